@@ -1,0 +1,267 @@
+//! What a name refers to: a local, a module's or class's member, an import or a builtin.
+//!
+//! Nothing outside the running function is executed ahead of time. A name's value is worked out when
+//! it is first needed, from just the statements that mention it, so only those get parsed.
+
+use rustc_hash::FxHashMap;
+
+use super::store::Cell;
+use super::symbols::{Identity, Symbol, SymbolId, TextId, Traits};
+use super::value::{Atom, Value};
+use super::{Frame, FrameId, Run};
+use crate::limits::deeper;
+use crate::module::Module;
+use crate::names::is_builtin;
+use crate::project::Place;
+use crate::source::imports::Import;
+use crate::source::outline::PieceKind;
+use crate::syntax::{Kind, Node, NodeKey};
+
+/// Values worked out so far. An entry is `None` while it is under way, which ends cycles.
+#[derive(Default)]
+pub(super) struct Known<'a> {
+    /// By module, name, and the last piece that has a say.
+    members: FxHashMap<(usize, TextId, usize), Option<Value<'a>>>,
+    starred: FxHashMap<(usize, TextId), Option<Value<'a>>>,
+    locals: FxHashMap<(NodeKey, TextId), Option<Value<'a>>>,
+    pub(super) expressions: FxHashMap<NodeKey, super::StepId>,
+    pub(super) hierarchies: FxHashMap<SymbolId, std::rc::Rc<[Atom]>>,
+}
+
+fn address(module: &Module) -> usize {
+    std::ptr::from_ref(module).addr()
+}
+
+impl<'a> Run<'a> {
+    /// The cell of `name` as it is used at `node`.
+    pub(super) fn variable(&mut self, node: Node<'a>, name: &[u8]) -> Cell {
+        let scope = node.scope_binding(name);
+        let frame = scope.and_then(|scope| self.activation(scope, Some(self.frame))).unwrap_or(self.frame);
+        Cell::Variable(frame, scope.map_or(0, |scope| scope.range().end as u32), self.symbols.text_id(name))
+    }
+
+    pub(super) fn set_variable(&mut self, node: Node<'a>, name: &[u8], value: Value<'a>) {
+        let cell = self.variable(node, name);
+        self.store.set(cell, value);
+    }
+
+    /// The frame that holds a scope's variables, as seen from another. Classes and comprehensions share their function's.
+    fn activation(&self, scope: Node<'a>, from: Option<FrameId>) -> Option<FrameId> {
+        let function = [scope].into_iter().chain(scope.enclosing_scopes()).find(|scope| scope.kind().is_function());
+        std::iter::successors(from, |&frame| self.frame(frame).closure)
+            .find(|&frame| self.frame(frame).function == function)
+    }
+
+    pub(super) fn lookup(&mut self, node: Node<'a>) -> Value<'a> {
+        let (name, module) = (node.text(), node.module());
+        let cell = self.variable(node, name);
+        if let Some(scope) = node.scope_binding(name) {
+            let value = self.read(cell).where_set().or_else(|| self.local(scope, name, Some(self.frame)));
+            if value.is_some() || scope.kind() != Kind::ClassDefinition {
+                return value.unwrap_or_else(Value::unknown);
+            }
+        }
+        if node.enclosing_scopes().any(|scope| scope.kind().is_function()) {
+            return self.global(module, name, usize::MAX).written_at(node);
+        }
+        // At import, only the statements above have run.
+        let piece = node.piece();
+        let own = self.read(cell);
+        if !own.may_be_unset() {
+            return own;
+        }
+        let member = module.pieces()[piece].class.and_then(|class| self.member(module, Some(class), name, piece));
+        let earlier = member.unwrap_or_else(|| self.global(module, name, piece));
+        own.or_else(|| earlier.written_at(node))
+    }
+
+    /// A variable of a function, or of a class inside a statement.
+    pub(super) fn local(&mut self, scope: Node<'a>, name: &[u8], from: Option<FrameId>) -> Option<Value<'a>> {
+        let key = (scope.key(), self.symbols.text_id(name));
+        if let Some(frame) = self.activation(scope, from) {
+            let value = self.read(Cell::Variable(frame, scope.range().end as u32, key.1)).where_set();
+            if value.is_some() || self.frame(frame).function.is_some() {
+                return value;
+            }
+        }
+        if let Some(known) = self.known.locals.get(&key) {
+            return known.clone();
+        }
+        self.known.locals.insert(key, None);
+        // The function isn't running, so its name is known only if every binding agrees.
+        let mut values = scope.binders(name).map(|binder| deeper(|| self.aside(|run| run.bound_by(binder, name))));
+        let first = values.next()?;
+        let value = match values.all(|other| other.is_same_as(&first)) {
+            true => first,
+            false => self.symbols.add(Symbol::Unknown, Traits::PENDING).into(),
+        };
+        self.aside(|run| run.expose(&value, Atom::UNKNOWN));
+        self.known.locals.insert(key, Some(value.clone()));
+        Some(value)
+    }
+
+    /// The value that one binding gives a name, out of any context.
+    fn bound_by(&mut self, binder: Node<'a>, name: &[u8]) -> Value<'a> {
+        let construct = binder.ancestors().find(|node| {
+            node.is_statement() || node.kind().is_function() || matches!(node.kind(), Kind::Assignment | Kind::WithItem)
+        });
+        match construct.map(|node| (node, node.kind())) {
+            Some((node, Kind::Assignment)) => drop(self.assignment(node)),
+            Some((node, Kind::ImportStatement | Kind::ImportFromStatement)) => self.perform(node),
+            Some((node, Kind::FunctionDefinition | Kind::ClassDefinition)) if node.name() == binder => {
+                return self.definition(node, None).into();
+            }
+            _ => {}
+        }
+        let cell = self.variable(binder, name);
+        self.read(cell).where_set().unwrap_or_else(|| self.symbols.add(Symbol::Unknown, Traits::PENDING).into())
+    }
+
+    /// A name in a module, once the pieces before `before` have run.
+    pub(crate) fn global(&mut self, module: &'a Module, name: &[u8], before: usize) -> Value<'a> {
+        self.module_member(module, name, before).unwrap_or_else(|| match name {
+            b"__name__" => self.text(module.path().file_stem().unwrap_or_default().as_encoded_bytes()).into(),
+            _ if is_builtin(name) => self.imported(&[b"builtins.", name].concat(), None).into(),
+            _ if name.starts_with(b"__") => Value::unknown(),
+            _ => {
+                let name = self.symbols.text_id(name);
+                self.symbols.intern(Identity::Unbound(name), Symbol::Unbound(name), Traits::default()).into()
+            }
+        })
+    }
+
+    pub(crate) fn module_member(&mut self, module: &'a Module, name: &[u8], before: usize) -> Option<Value<'a>> {
+        if module.is_declared_global(name) {
+            return Some(Value::unknown());
+        }
+        self.member(module, None, name, before).or_else(|| {
+            let key = (address(module), self.symbols.text_id(name));
+            if let Some(known) = self.known.starred.get(&key) {
+                return known.clone();
+            }
+            self.known.starred.insert(key, None);
+            let value = module.star_imports().iter().rev().find_map(|import| {
+                let source = self.context.imported_modules(module, import).pop()?;
+                deeper(|| self.module_member(source, name, usize::MAX))
+            });
+            self.known.starred.insert(key, value.clone());
+            value
+        })
+    }
+
+    /// A name that a module, or a class piece in it, binds itself.
+    pub(crate) fn member(
+        &mut self,
+        module: &'a Module,
+        class: Option<usize>,
+        name: &[u8],
+        before: usize,
+    ) -> Option<Value<'a>> {
+        let all = module.mentions_of(name);
+        self.context.effort.spend(all.len() / 16);
+        let mentions: Vec<_> = all
+            .iter()
+            .filter(|mention| mention.piece < before && module.pieces()[mention.piece].class == class)
+            .collect();
+        let key = (address(module), self.symbols.text_id(name), mentions.last()?.piece);
+        if let Some(known) = self.known.members.get(&key) {
+            return known.clone();
+        }
+        self.known.members.insert(key, None);
+        let is_definition = |piece: usize| module.pieces()[piece].kind != PieceKind::Statement;
+        let first = mentions.iter().rposition(|mention| is_definition(mention.piece)).unwrap_or(0);
+        let mut value = Value::from(Atom::Unset);
+        for mention in &mentions[first..] {
+            if mention.may_bind || self.is_mutable(&value) {
+                value = deeper(|| self.aside(|run| run.after_piece(module.syntax(mention.piece), key.1, value)));
+            }
+        }
+        if self.is_mutable(&value) && module.may_be_changed_by_a_function(name) {
+            self.aside(|run| run.expose(&value, Atom::UNKNOWN));
+        }
+        let value = value.where_set();
+        self.known.members.insert(key, value.clone());
+        value
+    }
+
+    /// The value of a name after one module-level piece has run.
+    fn after_piece(&mut self, piece: Node<'a>, name: TextId, before: Value<'a>) -> Value<'a> {
+        let cell = Cell::Variable(self.frame, 0, name);
+        self.store.set(cell, before);
+        self.block(Some(piece));
+        self.store.get(cell)
+    }
+
+    fn is_mutable(&self, value: &Value<'a>) -> bool {
+        value.atoms().any(|atom| match self.symbols.of(atom) {
+            Some(Symbol::Result { callee, .. }) => !self.is_standard(*callee) && !self.is_pytest(*callee),
+            Some(Symbol::Dict | Symbol::List | Symbol::Instance { .. }) => true,
+            _ => false,
+        })
+    }
+
+    /// Runs a module-level piece, as importing the module does.
+    pub(crate) fn run_piece(&mut self, piece: Node<'a>) {
+        self.in_frame(Frame { phase: Some(super::Phase::Import), ..Frame::default() }, |run| run.block(Some(piece)));
+    }
+
+    pub(crate) fn definition(&mut self, node: Node<'a>, closure: Option<FrameId>) -> SymbolId {
+        let symbol = match node.kind() {
+            Kind::ClassDefinition => Symbol::Class { node, closure },
+            _ => Symbol::Function { node, closure },
+        };
+        self.symbols.intern(Identity::Definition(node.key(), closure), symbol, Traits::default())
+    }
+
+    pub(super) fn import(&mut self, importer: &'a Module, import: &Import) -> Value<'a> {
+        let project = self.context.project;
+        let mut names = import.module.iter();
+        let mut module = match import.level {
+            0 => {
+                let Some(first) = names.next() else { return Value::unknown() };
+                self.imported(first, project.top_level(importer.path(), first))
+            }
+            level => {
+                let Some((place, name)) = project.relative_package(importer.path(), level) else {
+                    return Value::unknown();
+                };
+                self.imported(&name.join(&b'.'), Some(place))
+            }
+        };
+        if import.member.is_some() || import.alias.is_some() {
+            module = names.fold(module, |package, name| self.submodule(package, name));
+        }
+        import.member.map_or(module.into(), |name| self.attribute(Atom::Symbol(module), name))
+    }
+
+    fn imported(&mut self, path: &[u8], place: Option<Place>) -> SymbolId {
+        let path = self.symbols.text_id(path);
+        let identity = Identity::Imported(path, place.as_ref().map_or(0, Place::identity));
+        self.symbols.find(&identity).unwrap_or_else(|| {
+            let module = place.as_ref().and_then(|place| self.context.enter(place));
+            self.symbols.intern(identity, Symbol::Imported { path, place, module }, Traits::default())
+        })
+    }
+
+    pub(super) fn submodule(&mut self, package: SymbolId, name: &[u8]) -> SymbolId {
+        let Symbol::Imported { path, place, .. } = self.symbols.get(package) else { return SymbolId::UNKNOWN };
+        let place = place.as_ref().and_then(|place| self.context.project.submodule(place, name));
+        self.imported(&[&self.symbols.text(*path), &b"."[..], name].concat(), place)
+    }
+
+    pub(super) fn module_attribute(&mut self, owner: SymbolId, name: &[u8]) -> Value<'a> {
+        let &Symbol::Imported { module: Some(module), .. } = self.symbols.get(owner) else {
+            return self.submodule(owner, name).into();
+        };
+        self.module_member(module, name, usize::MAX).unwrap_or_else(|| {
+            let inner = self.submodule(owner, name);
+            let is_on_disk = matches!(self.symbols.get(inner), Symbol::Imported { place: Some(_), .. });
+            // The helper may have taken the name from a library with `import *`.
+            if is_on_disk || module.star_imports().is_empty() {
+                inner.into()
+            } else {
+                self.global(module, name, usize::MAX)
+            }
+        })
+    }
+}

@@ -1,0 +1,151 @@
+//! Arithmetic and comparison.
+
+use super::Run;
+use super::store::Cell;
+use super::symbols::{Identity, Symbol};
+use super::value::{Atom, Value};
+use crate::syntax::Node;
+use crate::syntax::literal::GAP;
+
+impl<'a> Run<'a> {
+    pub(super) fn arithmetic(
+        &mut self,
+        operator: &[u8],
+        left: &Value<'a>,
+        right: &Value<'a>,
+        node: Node<'a>,
+    ) -> Value<'a> {
+        self.map_pairs(left, right, |run, left, right| {
+            if let (Some(left), Some(right)) = (left.integer(), right.integer()) {
+                return integer_operation(operator, left, right).map_or(Atom::UNKNOWN, Atom::Int).into();
+            }
+            let has_text = matches!(left, Atom::Text(_)) || matches!(right, Atom::Text(_));
+            match (operator, run.symbols.of(left)) {
+                (b"+", Some(Symbol::List | Symbol::Tuple { .. })) => run.concatenate(left, right, node).into(),
+                (b"|", Some(Symbol::Dict)) => {
+                    let merged = run.dict(node);
+                    [left, right].into_iter().for_each(|part| run.update(merged, &part.into()));
+                    merged.into()
+                }
+                (b"+", _) if has_text => run.join_texts(&[left.into(), right.into()], b""),
+                (b"/", _) if has_text => run.join_texts(&[left.into(), right.into()], b"/"),
+                (b"%", _) if matches!(left, Atom::Text(_)) => run.percent_format(left, right),
+                _ => run.operation(operator, left, right).into(),
+            }
+        })
+    }
+
+    /// An unknown result that is the same each time it is computed from the same operands.
+    pub(super) fn operation(&mut self, operator: &[u8], left: Atom, right: Atom) -> Atom {
+        let traits = self.symbols.traits([left, right]);
+        let is_stable = |atom: Atom| {
+            atom.symbol()
+                .is_none_or(|id| !id.is_anonymous() && !matches!(self.symbols.get(id), Symbol::List | Symbol::Dict))
+        };
+        if !is_stable(left) || !is_stable(right) {
+            return traits.unknown();
+        }
+        let operator = self.symbols.text_id(operator);
+        Atom::Symbol(self.symbols.intern(Identity::Operation(operator, left, right), Symbol::Unknown, traits))
+    }
+
+    pub(super) fn comparison(&mut self, node: Node<'a>) -> Value<'a> {
+        let operands: Vec<_> = node.children().map(|operand| self.evaluate(operand)).collect();
+        match (operands.as_slice(), node.tokens().nth(1)) {
+            ([left, right], Some(operator)) => {
+                self.map_pairs(left, right, |run, left, right| run.compare(operator, left, right).into())
+            }
+            _ => self.symbols.traits(operands.iter().flat_map(Value::atoms)).unknown().into(),
+        }
+    }
+
+    pub(super) fn compare(&mut self, operator: Node<'a>, left: Atom, right: Atom) -> Atom {
+        // `not in` and `is not` are two tokens, with any spacing between them.
+        let words: Vec<_> = operator.tokens().map(Node::text).collect();
+        let less = |left: Atom, right: Atom| Some(left.integer()? < right.integer()?);
+        let (name, operands, known, is_negated): (&[u8], _, _, _) = match (operator.text(), words.as_slice()) {
+            (b"==" | b"is", _) => (b"==", (left, right), self.equal(left, right), false),
+            (b"!=", _) | (_, [b"is", _]) => (b"==", (left, right), self.equal(left, right), true),
+            (b"in", _) => (b"in", (left, right), self.contains(right, left), false),
+            (_, [b"not", _]) => (b"in", (left, right), self.contains(right, left), true),
+            (b"<" | b">=", _) => (b"<", (left, right), less(left, right), operator.text() == b">="),
+            _ => (b"<", (right, left), less(right, left), operator.text() == b"<="),
+        };
+        let result = known.map_or_else(|| self.operation(name, operands.0, operands.1), Atom::Bool);
+        if is_negated { self.negate(result) } else { result }
+    }
+
+    pub(super) fn equal(&mut self, left: Atom, right: Atom) -> Option<bool> {
+        if let (Some(left), Some(right)) = (left.integer(), right.integer()) {
+            return Some(left == right);
+        }
+        match (left, right) {
+            (Atom::None, Atom::None) => Some(true),
+            (Atom::None, other) | (other, Atom::None) => self.is_an_object(other).then_some(false),
+            (Atom::Symbol(_), Atom::Symbol(_)) => {
+                let names = [left, right].map(|atom| self.is_a_definition(atom).then(|| self.name_of(atom)));
+                let [Some(left_name), Some(right_name)] = names else { return None };
+                // One class is often exported under several paths, but seldom under several names.
+                (left == right || left_name.parts.last() != right_name.parts.last()).then_some(left == right)
+            }
+            _ => (self.key(&left.into()).is_some() && self.key(&right.into()).is_some()).then_some(left == right),
+        }
+    }
+
+    fn is_a_definition(&self, atom: Atom) -> bool {
+        matches!(self.symbols.of(atom), Some(Symbol::Function { .. } | Symbol::Class { .. }))
+            || self.looks_like_class(atom)
+    }
+
+    /// Whether the value is certainly not `None`.
+    pub(super) fn is_an_object(&self, atom: Atom) -> bool {
+        match self.symbols.of(atom) {
+            None => matches!(atom, Atom::Bool(_) | Atom::Int(_) | Atom::Text(_)),
+            Some(Symbol::Result { callee, .. }) => self.looks_like_class(*callee),
+            Some(Symbol::Imported { .. } | Symbol::Unbound(_)) => self.looks_like_class(atom),
+            Some(Symbol::Unknown | Symbol::Attribute { .. }) => false,
+            Some(_) => true,
+        }
+    }
+
+    fn contains(&mut self, container: Atom, item: Atom) -> Option<bool> {
+        if let (Atom::Text(text), Atom::Text(part)) = (container, item) {
+            let (text, part) = (self.symbols.text(text), self.symbols.text(part));
+            let is_found = memchr::memmem::find(&text, &part).is_some();
+            return (!part.contains(&GAP) && (is_found || !text.contains(&GAP))).then_some(is_found);
+        }
+        if let Some(dict) = container.symbol().filter(|&id| matches!(self.symbols.get(id), Symbol::Dict)) {
+            let entry = self.known_field(dict, self.key(&item.into())?)?;
+            let is_set = !entry.may_be_unset();
+            if is_set || entry.only().is_some() {
+                return Some(is_set);
+            }
+            // Each side of the coming branch knows more than can be tracked here.
+            self.store.set(Cell::Field(dict, item), Value::unknown());
+            return None;
+        }
+        let (items, is_complete) = self.items(container)?;
+        self.context.effort.spend(items.len() / 4);
+        let answers: Vec<_> = items.iter().map(|other| self.equal(other.only()?, item)).collect();
+        let is_found = answers.contains(&Some(true));
+        (is_found || is_complete && !answers.contains(&None)).then_some(is_found)
+    }
+}
+
+/// `None` for anything that isn't an integer that fits.
+fn integer_operation(operator: &[u8], left: i64, right: i64) -> Option<i64> {
+    match operator {
+        b"+" => left.checked_add(right),
+        b"-" => left.checked_sub(right),
+        b"*" => left.checked_mul(right),
+        b"//" if right > 0 => Some(left.div_euclid(right)),
+        b"%" if right > 0 => Some(left.rem_euclid(right)),
+        b"**" => left.checked_pow(right.try_into().ok()?),
+        b"<<" => left.checked_mul(2i64.checked_pow(right.try_into().ok()?)?),
+        b">>" => left.checked_shr(right.try_into().ok()?),
+        b"&" => Some(left & right),
+        b"|" => Some(left | right),
+        b"^" => Some(left ^ right),
+        _ => None,
+    }
+}

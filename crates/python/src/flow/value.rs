@@ -1,0 +1,155 @@
+//! What an expression may evaluate to.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::symbols::{SymbolId, TextId};
+use crate::limits::MAX_ALTERNATIVES;
+use crate::syntax::Node;
+
+/// One possible value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Atom {
+    /// A variable, field or argument that was never given a value.
+    Unset,
+    None,
+    Bool(bool),
+    Int(i64),
+    /// A string, bytes or path, with gaps where it is unknown.
+    Text(TextId),
+    Symbol(SymbolId),
+    /// In a field: its object was since handed to this unseen callee, which may have changed it.
+    Exposed(SymbolId),
+}
+
+impl Atom {
+    pub(crate) const UNKNOWN: Self = Self::Symbol(SymbolId::UNKNOWN);
+
+    pub(crate) fn symbol(self) -> Option<SymbolId> {
+        match self {
+            Self::Symbol(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn integer(self) -> Option<i64> {
+        match self {
+            Self::Int(number) => Some(number),
+            Self::Bool(truth) => Some(truth.into()),
+            _ => None,
+        }
+    }
+}
+
+/// An undecided condition, and the way that it went.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Guard {
+    pub(super) condition: SymbolId,
+    pub(super) holds: bool,
+}
+
+impl Guard {
+    pub(super) fn opposite(self) -> Self {
+        Self { holds: !self.holds, ..self }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Alternative<'a> {
+    pub(super) atom: Atom,
+    /// It arises only on this side of a condition. A later branch on the same condition can rule it out.
+    pub(super) guard: Option<Guard>,
+    /// The expression that produced it.
+    pub(super) origin: Option<Node<'a>>,
+}
+
+/// One alternative for each path that leads here.
+#[derive(Clone, Default)]
+pub(crate) struct Value<'a>(pub(super) SmallVec<[Alternative<'a>; 1]>);
+
+impl From<Atom> for Value<'_> {
+    fn from(atom: Atom) -> Self {
+        Self(smallvec![Alternative { atom, guard: None, origin: None }])
+    }
+}
+
+impl From<SymbolId> for Value<'_> {
+    fn from(id: SymbolId) -> Self {
+        Atom::Symbol(id).into()
+    }
+}
+
+impl<'a> Value<'a> {
+    pub(crate) fn unknown() -> Self {
+        Atom::UNKNOWN.into()
+    }
+
+    pub(crate) fn atoms(&self) -> impl Iterator<Item = Atom> + '_ {
+        self.0.iter().map(|alternative| alternative.atom)
+    }
+
+    pub(crate) fn symbols(&self) -> SmallVec<[SymbolId; 2]> {
+        self.atoms().filter_map(Atom::symbol).collect()
+    }
+
+    /// The value, if it is the same on every path.
+    pub(crate) fn only(&self) -> Option<Atom> {
+        match self.0.as_slice() {
+            [alternative] => Some(alternative.atom),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn only_symbol(&self) -> Option<SymbolId> {
+        self.only()?.symbol()
+    }
+
+    pub(super) fn may_be_unset(&self) -> bool {
+        self.atoms().any(|atom| atom == Atom::Unset)
+    }
+
+    pub(super) fn is_exposed(&self) -> bool {
+        self.atoms().any(|atom| matches!(atom, Atom::Exposed(_)))
+    }
+
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        self.0.iter().map(|own| (own.atom, own.guard)).eq(other.0.iter().map(|other| (other.atom, other.guard)))
+    }
+
+    pub(super) fn add(&mut self, new: Alternative<'a>) {
+        if let Some(same) = self.0.iter_mut().find(|own| own.atom == new.atom) {
+            same.guard = same.guard.filter(|_| same.guard == new.guard);
+        } else if self.0.len() < MAX_ALTERNATIVES {
+            self.0.push(new);
+        } else {
+            // Nothing is claimed any more, whether this is a value or a field.
+            *self = if self.is_exposed() { Atom::Exposed(SymbolId::UNKNOWN).into() } else { Self::unknown() };
+        }
+    }
+
+    pub(crate) fn join(mut self, other: &Self) -> Self {
+        other.0.iter().for_each(|&alternative| self.add(alternative));
+        self
+    }
+
+    pub(super) fn guarded(mut self, guard: Option<Guard>) -> Self {
+        self.0.iter_mut().for_each(|alternative| alternative.guard = alternative.guard.or(guard));
+        self
+    }
+
+    /// Puts `default` on the paths where there is no value.
+    pub(super) fn or_else(mut self, default: impl FnOnce() -> Self) -> Self {
+        let Some(index) = self.0.iter().position(|alternative| alternative.atom == Atom::Unset) else { return self };
+        let guard = self.0.remove(index).guard;
+        self.join(&default().guarded(guard))
+    }
+
+    /// Drops the paths where there is no value, on which Python would have raised.
+    pub(super) fn where_set(self) -> Option<Self> {
+        Some(self.or_else(Self::default)).filter(|value| !value.0.is_empty())
+    }
+
+    pub(super) fn written_at(mut self, node: Node<'a>) -> Self {
+        self.0.iter_mut().for_each(|alternative| alternative.origin = Some(node));
+        self
+    }
+}

@@ -1,0 +1,72 @@
+//! The stated limits on input and effort. `docs/limits.md` gives the same figures.
+
+use std::cell::Cell;
+
+/// CPython's own limit. tree-sitter's scanner aborts the process at 511.
+pub(crate) const MAX_INDENTS: usize = 100;
+/// CPython's own limit.
+pub(crate) const MAX_BRACKETS: usize = 200;
+/// Nesting of the syntax tree, which a chain such as `a + b + ...` deepens without any bracket.
+pub(crate) const MAX_TREE_DEPTH: usize = 10_000;
+/// Steps of analysis for one checked file.
+const MAX_STEPS: usize = 30_000_000;
+/// Steps of one run through one function. They are all kept, so this bounds memory.
+pub(crate) const MAX_RUN_STEPS: usize = 2_000_000;
+
+/// Helpers are followed this deep; past it, a call's effect is unknown.
+pub(crate) const MAX_CALL_DEPTH: usize = 12;
+/// How often one run enters one function from other helpers. This keeps a wide fan-out linear.
+pub(crate) const MAX_ENTRIES: u32 = 64;
+/// A value with more alternatives than this is unknown.
+pub(crate) const MAX_ALTERNATIVES: usize = 24;
+/// A longer string or sequence, computed from others, is unknown.
+pub(crate) const MAX_COMPUTED_LENGTH: usize = 1 << 16;
+/// Nested loops over known items run once for each item, up to this many rounds in all.
+pub(crate) const MAX_ROUNDS: usize = 32;
+/// Up to this many combinations of parameters all run. With more, each value runs at least once.
+pub(crate) const MAX_COMBINATIONS: usize = 32;
+
+/// Why a file is not checked.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("cannot read the file: {0}")]
+    Unreadable(String),
+    #[error("the file is larger than the limit of {0} bytes (the `max-file-size` setting)")]
+    TooLarge(u32),
+    #[error("the file holds NUL bytes, so it is UTF-16 or binary, which Python can't run; save it as UTF-8")]
+    NotText,
+    #[error("line {0} is indented past the limit of {MAX_INDENTS} levels")]
+    TooIndented(u32),
+    #[error("line {0} nests brackets past the limit of {MAX_BRACKETS} levels")]
+    TooManyBrackets(u32),
+    #[error("the code at line {0} nests expressions past the limit of {MAX_TREE_DEPTH} levels")]
+    TooDeep(u32),
+    #[error("the analysis passed the limit of {MAX_STEPS} steps for a file, or {MAX_RUN_STEPS} for one function")]
+    TooMuchEffort,
+}
+
+/// What is left of one file's allowance of steps. It counts work, not time, so results repeat.
+pub struct Effort(Cell<usize>);
+
+impl Default for Effort {
+    fn default() -> Self {
+        Self(Cell::new(MAX_STEPS))
+    }
+}
+
+impl Effort {
+    /// Returns whether the work may go on.
+    pub fn spend(&self, steps: usize) -> bool {
+        self.0.set(self.0.get().saturating_sub(steps));
+        !self.is_exhausted()
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.0.get() == 0
+    }
+}
+
+/// Runs one level of a recursion whose depth the input decides.
+pub(crate) fn deeper<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 4 << 20, level)
+}

@@ -1,0 +1,194 @@
+//! Dotted names, and the patterns that rules match them with.
+
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+use wildmatch::WildMatch;
+
+use crate::source::is_word_byte;
+
+fn word_set(words: &'static str) -> FxHashSet<&'static [u8]> {
+    words.split_whitespace().map(str::as_bytes).collect()
+}
+
+pub(crate) fn is_builtin(name: &[u8]) -> bool {
+    static NAMES: LazyLock<FxHashSet<&[u8]>> = LazyLock::new(|| word_set(include_str!("builtins.txt")));
+    NAMES.contains(name)
+}
+
+pub(crate) fn is_standard_module(name: &[u8]) -> bool {
+    static NAMES: LazyLock<FxHashSet<&[u8]>> = LazyLock::new(|| word_set(include_str!("stdlib_modules.txt")));
+    NAMES.contains(name)
+}
+
+/// What an expression names, once imports and aliases are resolved.
+#[derive(Debug, Clone)]
+pub(crate) struct QualifiedName {
+    pub(crate) root: Root,
+    pub(crate) parts: Vec<Rc<[u8]>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Root {
+    /// The first part is a top-level module.
+    Imported,
+    /// The first part has no visible binding, as after `import *`.
+    Unbound,
+    /// A definition in the test tree. The parts start with its folders, and imports start at this index.
+    Defined(usize),
+    /// The parts are attributes of a value that is unknown.
+    Unknown,
+    /// The parts are attributes of a value that is known but has no name, such as a string.
+    Nameless,
+}
+
+/// A dotted name with wildcards: `pkg.f`, `pkg.*`, `pkg.**.f`, `*.method` or `pkg.set_*`.
+#[derive(Debug, Clone)]
+pub struct NamePattern {
+    parts: Vec<Part>,
+}
+
+#[derive(Debug, Clone)]
+enum Part {
+    Word(Box<[u8]>),
+    Glob(WildMatch),
+    AnyParts { at_least: usize },
+}
+
+impl NamePattern {
+    /// Returns `None` if the text is not a dotted name.
+    pub fn new(text: &str) -> Option<Self> {
+        let last = text.split('.').count() - 1;
+        let parts = text.split('.').enumerate().map(|(index, part)| match part {
+            _ if part.is_empty() || !part.bytes().all(|byte| is_word_byte(byte) || byte == b'*') => None,
+            "**" => Some(Part::AnyParts { at_least: 0 }),
+            "*" if index == 0 || index == last => Some(Part::AnyParts { at_least: 1 }),
+            _ if part.contains('*') => Some(Part::Glob(WildMatch::new(part))),
+            _ => Some(Part::Word(part.as_bytes().into())),
+        });
+        let mut parts: Vec<_> = parts.collect::<Option<_>>()?;
+        if last == 0 && is_builtin(text.as_bytes()) {
+            parts.insert(0, Part::Word(b"builtins".as_slice().into()));
+        }
+        Some(Self { parts })
+    }
+
+    /// The last part without a wildcard. Code that uses the name has to spell this word somewhere.
+    pub fn keyword(&self) -> Option<&[u8]> {
+        self.parts.iter().rev().find_map(|part| match part {
+            Part::Word(word) => Some(&**word),
+            _ => None,
+        })
+    }
+
+    /// Whether an import or assignment that renames `word` hides this name from a search for its spelling.
+    pub fn is_spelled(&self, word: &[u8]) -> bool {
+        match self.parts.last() {
+            Some(Part::Glob(glob)) => glob.matches(&String::from_utf8_lossy(word)),
+            _ => self.keyword() == Some(word),
+        }
+    }
+
+    /// Returns `None` when the name is too unknown to tell.
+    pub(crate) fn matches(&self, name: &QualifiedName) -> Option<bool> {
+        let parts = name.parts.as_slice();
+        if let [Part::AnyParts { .. }, method @ ..] = self.parts.as_slice()
+            && matches!(name.root, Root::Unknown | Root::Nameless)
+        {
+            let is_decided = name.root == Root::Nameless || parts.len() >= method.len();
+            return is_decided.then(|| (0..parts.len()).any(|first| fits(method, &parts[first..])));
+        }
+        let is_plain = || self.parts.iter().all(|part| matches!(part, Part::Word(_)));
+        match name.root {
+            Root::Imported => Some(fits(&self.parts, parts)),
+            Root::Unbound => {
+                let by_last_part = matches!(
+                    self.parts.as_slice(),
+                    [Part::Word(_), .., Part::Word(word)] | [Part::Word(word)] if parts.last().is_some_and(|last| **last == **word)
+                );
+                Some(by_last_part || fits(&self.parts, parts))
+            }
+            Root::Defined(importable) => Some(
+                fits(&self.parts, &parts[importable..])
+                    || is_plain() && (0..parts.len()).any(|first| fits(&self.parts, &parts[first..])),
+            ),
+            Root::Nameless => Some(false),
+            Root::Unknown => None,
+        }
+    }
+}
+
+fn fits(pattern: &[Part], parts: &[Rc<[u8]>]) -> bool {
+    if let (Some(Part::Word(wanted)), Some(last)) = (pattern.last(), parts.last())
+        && **wanted != **last
+    {
+        return false;
+    }
+    // The lengths of the prefixes of `parts` that the pattern so far can match, in order.
+    let mut ends = smallvec::SmallVec::<[usize; 8]>::from_elem(0, 1);
+    for wanted in pattern {
+        let Some(&shortest) = ends.first() else { return false };
+        let accepts = |part: &[u8]| match wanted {
+            Part::Word(word) => **word == *part,
+            Part::Glob(glob) => glob.matches(&String::from_utf8_lossy(part)),
+            Part::AnyParts { .. } => true,
+        };
+        ends = match wanted {
+            Part::AnyParts { at_least } => (shortest + at_least..=parts.len()).collect(),
+            _ => ends
+                .iter()
+                .filter(|&&end| parts.get(end).is_some_and(|part| accepts(part)))
+                .map(|end| end + 1)
+                .collect(),
+        };
+    }
+    ends.last() == Some(&parts.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(pattern: &str, root: Root, name: &str) -> Option<bool> {
+        let parts = name.split('.').map(|part| part.as_bytes().into()).collect();
+        NamePattern::new(pattern).unwrap().matches(&QualifiedName { root, parts })
+    }
+
+    #[test]
+    fn wildcards() {
+        for (pattern, name, expected) in [
+            ("a.**.f", "a.f", true),
+            ("a.**.f", "a.b.c.f", true),
+            ("a.**.f", "b.f", false),
+            ("a.*", "a.b.c", true),
+            ("a.*", "a", false),
+            ("a.set*", "a.settrace", true),
+            ("*.f", "a.b.f", true),
+            ("all", "builtins.all", true),
+            ("all", "numpy.all", false),
+        ] {
+            assert_eq!(check(pattern, Root::Imported, name), Some(expected), "{pattern} on {name}");
+        }
+    }
+
+    #[test]
+    fn an_unbound_name_matches_by_its_last_part_but_never_a_wildcard() {
+        assert_eq!(check("a.**.f", Root::Unbound, "f"), Some(true));
+        assert_eq!(check("a.*", Root::Unbound, "f"), Some(false));
+        assert_eq!(check("*.f", Root::Unbound, "f"), Some(false));
+    }
+
+    #[test]
+    fn only_a_method_pattern_decides_an_unknown_receiver() {
+        assert_eq!(check("*.f", Root::Unknown, "x.f"), Some(true));
+        assert_eq!(check("*.g", Root::Unknown, "x.f"), Some(false));
+        assert_eq!(check("a.f", Root::Unknown, "f"), None);
+    }
+
+    #[test]
+    fn a_test_folder_is_not_the_library_that_it_is_named_after() {
+        assert_eq!(check("requests.*", Root::Defined(2), "tests.requests.test_a.f"), Some(false));
+        assert_eq!(check("helpers.net.f", Root::Defined(2), "tests.helpers.net.f"), Some(true));
+    }
+}

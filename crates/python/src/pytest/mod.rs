@@ -1,0 +1,12 @@
+//! How pytest and pytest-run-parallel see the code: tests, fixtures, marks and parameters.
+
+mod collect;
+mod fixtures;
+mod marks;
+mod parallel;
+mod plan;
+mod settings;
+
+pub use collect::{Collector, Entry, Role};
+pub(crate) use plan::Plan;
+pub(crate) use settings::Settings;

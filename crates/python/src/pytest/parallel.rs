@@ -1,0 +1,130 @@
+//! Whether pytest-run-parallel 0.10 would run a test in several threads.
+//!
+//! The plugin reads a test's source for calls that it knows to be unsafe. This follows its reading,
+//! blind spots included. Warnings, ctypes and hypothesis are left out: on current versions they run in parallel.
+
+use rustc_hash::FxHashSet;
+
+use super::{Role, Settings};
+use crate::flow::{Atom, Run, Symbol};
+use crate::names::Root;
+use crate::syntax::{Field, Kind, Node, NodeKey};
+
+const UNSAFE_FIXTURES: [&[u8]; 6] =
+    [b"monkeypatch", b"capsys", b"capsysbinary", b"capteesys", b"capfd", b"capfdbinary"];
+const UNSAFE_FUNCTIONS: [&str; 3] = ["unittest.mock.*", "mock.*", "gc.collect"];
+/// The plugin reads the functions that a test calls, and those that they call.
+const PLUGIN_DEPTH: usize = 2;
+
+impl<'a> Run<'a> {
+    /// Only a test can tell.
+    pub fn runs_in_parallel(&mut self) -> Option<bool> {
+        let plan = self.plan.clone().filter(|plan| plan.entry.role == Role::Test)?;
+        let settings = self.context.project.folder_of(self.context.checked.path()).pytest.clone();
+        let case = self.case;
+        let closest = |name: &[u8]| plan.marks(case).find(|mark| *mark.name == *name);
+        let mut allows_several = |name: &[u8]| {
+            let count = self.pick(&closest(name)?.arguments, &["n"], Some(0)).and_then(|count| count.only());
+            Some(count.and_then(|count| {
+                count.integer().map(|count| count > 1).or(matches!(count, Atom::Text(_)).then_some(true))
+            }))
+        };
+        let several = match allows_several(b"force_parallel_threads") {
+            Some(forced) => forced,
+            None => allows_several(b"parallel_threads")
+                .unwrap_or(Some(true))
+                .zip(allows_several(b"parallel_threads_limit").unwrap_or(Some(true)))
+                .map(|(a, b)| a && b),
+        };
+        let listed = settings.thread_unsafe_fixtures.iter().map(String::as_bytes);
+        if closest(b"thread_unsafe").is_some()
+            || UNSAFE_FIXTURES.into_iter().chain(listed).any(|name| plan.fixture_names.contains(name))
+            || self.plugin_finds_unsafe_code(plan.entry.node, 0, &settings, &mut FxHashSet::default())
+        {
+            return Some(false);
+        }
+        several
+    }
+
+    fn plugin_finds_unsafe_code(
+        &mut self,
+        definition: Node<'a>,
+        depth: usize,
+        settings: &Settings,
+        seen: &mut FxHashSet<(NodeKey, usize)>,
+    ) -> bool {
+        if !seen.insert((definition.key(), depth)) {
+            return false;
+        }
+        let module = definition.module();
+        let members =
+            definition.class_piece().map(|class| module.members_of(Some(class)).map(|(piece, _)| module.syntax(piece)));
+        let mut nodes =
+            [definition.decorated()].into_iter().chain(members.into_iter().flatten()).flat_map(Node::descendants);
+        nodes.any(|node| match (node.kind(), node.child(Field::Function)) {
+            (Kind::Assignment, _) => {
+                node.child(Field::Left).is_some_and(|name| name.text() == b"__thread_safe__")
+                    && node.child(Field::Right).is_some_and(|value| value.kind() == Kind::False)
+            }
+            (Kind::Call, Some(callee)) => {
+                let Some((value, is_unsafe)) = self.plugin_reads_callee(callee, settings) else { return false };
+                is_unsafe
+                    || depth < PLUGIN_DEPTH
+                        && match self.symbols.of(value) {
+                            Some(&(Symbol::Function { node, .. } | Symbol::Class { node, .. })) => {
+                                self.plugin_finds_unsafe_code(node, depth + 1, settings, seen)
+                            }
+                            _ => false,
+                        }
+            }
+            _ => false,
+        })
+    }
+
+    /// What a callee is among its module's globals, which is all that the plugin looks at, and whether it is listed.
+    fn plugin_reads_callee(&mut self, callee: Node<'a>, settings: &Settings) -> Option<(Atom, bool)> {
+        let owner = |node: &Node<'a>| node.child(Field::Object).filter(|_| node.kind() == Kind::Attribute);
+        let mut chain: Vec<_> = std::iter::successors(Some(callee), owner)
+            .map(|node| node.child(Field::Attribute).unwrap_or(node))
+            .collect();
+        chain.reverse();
+        let (first, attributes) = chain.split_first().filter(|(first, _)| first.kind() == Kind::Identifier)?;
+        self.context.effort.spend(chain.len());
+        let root = self.global(callee.module(), first.text(), usize::MAX).only().unwrap_or(Atom::UNKNOWN);
+        let root_name = self.name_of(root);
+        let real: Vec<&[u8]> = match root_name.root {
+            Root::Imported => root_name.parts.iter().map(|part| &**part).collect(),
+            Root::Defined(importable) => root_name.parts[importable..].iter().map(|part| &**part).collect(),
+            _ => Vec::new(),
+        };
+        let is_listed = |parts: &[&[u8]]| {
+            let name = parts.join(&b'.');
+            let mut entries =
+                UNSAFE_FUNCTIONS.into_iter().chain(settings.thread_unsafe_functions.iter().map(String::as_str));
+            entries.any(|entry| {
+                entry.strip_suffix('*').map_or(name == entry.as_bytes(), |prefix| name.starts_with(prefix.as_bytes()))
+            })
+        };
+        let is_unsafe = match attributes {
+            // A bare name counts only if it is a function written in Python: not a class, nor `gc.collect`.
+            [] => {
+                is_listed(&real)
+                    && real != [&b"gc"[..], b"collect"]
+                    && real.last().is_some_and(|name| !name[0].is_ascii_uppercase())
+            }
+            _ => {
+                let is_module = real != [&b"unittest"[..], b"mock", b"patch"] && real != [&b"mock"[..], b"patch"];
+                let through_alias =
+                    attributes.len() == 1 && is_module && is_listed(&[&real[..], &[attributes[0].text()]].concat());
+                through_alias || is_listed(&chain.iter().map(|part| part.text()).collect::<Vec<_>>())
+            }
+        };
+        let value =
+            attributes.iter().try_fold(root, |owner, name| self.aside(|run| run.attribute(owner, name.text())).only());
+        let value = match value.and_then(|value| self.symbols.of(value)) {
+            Some(&Symbol::Method { function, .. }) => Atom::Symbol(function),
+            _ => value.unwrap_or(Atom::UNKNOWN),
+        };
+        Some((value, is_unsafe))
+    }
+}

@@ -1,0 +1,202 @@
+//! A handle on one node of a file's syntax.
+
+use std::ops::Range;
+
+use super::scopes::Scopes;
+use super::unit::{Entry, Unit};
+use super::{Field, Kind};
+use crate::limits::Refusal;
+use crate::module::Module;
+
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    module: &'a Module,
+    unit: &'a Unit,
+    pub(super) index: u32,
+}
+
+/// Names a node by file, byte range and kind, whichever parse it came from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct NodeKey {
+    module: usize,
+    start: u32,
+    end: u32,
+    kind: u16,
+}
+
+impl PartialEq for Node<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl<'a> Node<'a> {
+    pub(crate) fn root(module: &'a Module, unit: &'a Unit) -> Self {
+        Self { module, unit, index: 0 }
+    }
+
+    fn entry(self) -> &'a Entry {
+        &self.unit.nodes[self.index as usize]
+    }
+
+    pub(super) fn at(self, index: u32) -> Self {
+        Self { index, ..self }
+    }
+
+    pub(super) fn scopes(self) -> &'a Scopes {
+        self.unit.scopes.get_or_init(|| Scopes::new(self.at(0)))
+    }
+
+    pub(super) fn tree_size(self) -> usize {
+        self.unit.nodes.len()
+    }
+
+    pub fn key(self) -> NodeKey {
+        let entry = self.entry();
+        // A class's header is parsed with or without its members, so its end says nothing.
+        let end = if matches!(entry.kind, Kind::ClassDefinition | Kind::DecoratedDefinition) { 0 } else { entry.end };
+        NodeKey { module: std::ptr::from_ref(self.module).addr(), start: entry.start, end, kind: entry.grammar_kind }
+    }
+
+    pub fn module(self) -> &'a Module {
+        self.module
+    }
+
+    pub fn is_in(self, module: &Module) -> bool {
+        std::ptr::eq(self.module, module)
+    }
+
+    pub fn kind(self) -> Kind {
+        self.entry().kind
+    }
+
+    pub fn field(self) -> Field {
+        self.entry().field
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.entry().start as usize..self.entry().end as usize
+    }
+
+    pub fn text(self) -> &'a [u8] {
+        &self.module.text()[self.range()]
+    }
+
+    pub fn has_error(self) -> bool {
+        self.entry().has_error
+    }
+
+    pub fn parent(self) -> Option<Self> {
+        (self.index > 0).then(|| self.at(self.entry().parent))
+    }
+
+    /// The node itself, then its parents.
+    pub fn ancestors(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |node| node.parent())
+    }
+
+    /// Its children, punctuation and keywords included.
+    pub fn tokens(self) -> impl Iterator<Item = Self> {
+        let within = move |index| (index < self.entry().after).then(|| self.at(index));
+        std::iter::successors(within(self.index + 1), move |child| within(child.entry().after))
+    }
+
+    pub fn children(self) -> impl Iterator<Item = Self> {
+        self.tokens().filter(|child| child.entry().is_named)
+    }
+
+    pub fn child(self, field: Field) -> Option<Self> {
+        self.tokens().find(|child| child.field() == field)
+    }
+
+    pub(crate) fn first_child(self) -> Option<Self> {
+        self.children().next()
+    }
+
+    pub(crate) fn children_of_kind(self, kind: Kind) -> impl Iterator<Item = Self> {
+        self.children().filter(move |child| child.kind() == kind)
+    }
+
+    /// The node itself and every named node in it, in source order.
+    pub fn descendants(self) -> impl Iterator<Item = Self> {
+        (self.index..self.entry().after).map(move |index| self.at(index)).filter(|node| node.entry().is_named)
+    }
+
+    pub fn is_statement(self) -> bool {
+        self.parent().is_some_and(|parent| matches!(parent.kind(), Kind::Block | Kind::Module))
+    }
+
+    pub fn without_parentheses(self) -> Self {
+        let inner = |node: &Self| node.first_child().filter(|_| node.kind() == Kind::ParenthesizedExpression);
+        std::iter::successors(Some(self), inner).last().unwrap_or(self)
+    }
+
+    /// A definition's name; any other node stands for itself.
+    pub fn name(self) -> Self {
+        self.child(Field::Name).unwrap_or(self)
+    }
+
+    /// A definition together with its decorators.
+    pub fn decorated(self) -> Self {
+        self.parent().filter(|parent| parent.kind() == Kind::DecoratedDefinition).unwrap_or(self)
+    }
+
+    /// The expressions of a definition's decorators, outermost first.
+    pub(crate) fn decorators(self) -> impl Iterator<Item = Self> {
+        self.decorated().children_of_kind(Kind::Decorator).filter_map(Self::first_child)
+    }
+
+    /// The index of the piece that holds the node.
+    pub(crate) fn piece(self) -> usize {
+        let line = || self.module.logical_line_at(self.range().start).unwrap_or(0);
+        self.unit.piece.unwrap_or_else(|| self.module.piece_of_line(line()))
+    }
+
+    /// The same node in the tree of its own piece, if it fits in one.
+    pub fn in_piece(self) -> Option<Self> {
+        match self.unit.piece {
+            Some(_) => Some(self),
+            None if self.module.pieces().is_empty() => None,
+            None => self.module.syntax(self.piece()).find(self.key()),
+        }
+    }
+
+    /// The same node in the tree of the whole file.
+    pub fn in_whole_file(self) -> Option<Self> {
+        self.module.whole_syntax().find(self.key())
+    }
+
+    fn starting_at(self, start: usize) -> impl Iterator<Item = Self> {
+        let first = self.unit.nodes.partition_point(|entry| (entry.start as usize) < start);
+        let nodes = (first..self.tree_size()).map(move |index| self.at(index as u32));
+        nodes.take_while(move |node| node.range().start == start)
+    }
+
+    fn find(self, key: NodeKey) -> Option<Self> {
+        self.starting_at(key.start as usize).find(|node| node.key() == key)
+    }
+
+    pub fn tree_root(self) -> Self {
+        self.at(0)
+    }
+
+    /// The tree to run queries on. [`Self::captured`] maps what they capture back to nodes.
+    pub fn tree_sitter_root(self) -> Result<tree_sitter::Node<'a>, Refusal> {
+        match self.unit.is_too_deep {
+            true => Err(Refusal::TooDeep(self.module.line_index().line_of(self.unit.base))),
+            false => Ok(self.unit.tree.root_node()),
+        }
+    }
+
+    pub fn captured(self, node: tree_sitter::Node) -> Option<Self> {
+        let offset = |at: usize| (self.unit.base + at).min(self.module.text().len());
+        let (start, end, kind) = (offset(node.start_byte()), offset(node.end_byte()), node.kind_id());
+        self.starting_at(start).find(|found| found.range().end == end && found.entry().grammar_kind == kind)
+    }
+
+    /// The innermost node at the first place where the code doesn't parse.
+    pub fn first_error(self) -> Option<Self> {
+        let inner = |node: &Self| node.tokens().find(|child| child.has_error());
+        std::iter::successors(Some(self).filter(|node| node.has_error()), inner).last()
+    }
+}

@@ -1,0 +1,120 @@
+//! Rewrites valid Python that tree-sitter-python gets wrong into code of the same length that it gets right.
+//!
+//! Only the parser sees the result. Names and literals are always read from the real source, at the same offsets.
+
+use std::ops::Range;
+
+use crate::module::Module;
+use crate::source::tokens::{Token, tokens};
+
+/// Stands in for an unpacking `*`. It binds loosely enough, and `Unit` turns the node back into a splat.
+pub(super) const STAR_STAND_IN: u8 = b'~';
+
+/// The parser's input for some logical lines: each is one physical line of ASCII, with no comment.
+pub(super) fn parser_input(module: &Module, lines: Range<usize>) -> Vec<u8> {
+    let span = module.span_of_lines(lines.clone());
+    let mut input = module.without_comments(span.clone());
+    for byte in &mut input {
+        match *byte {
+            b'\r' => *byte = b'\n',
+            b'\\' => *byte = b' ',
+            _ => {}
+        }
+    }
+    for line in &module.logical_lines()[lines] {
+        let code = module.flattened(line);
+        let target = &mut input[line.range().start - span.start..][..code.len()];
+        for (out, &byte) in target.iter_mut().zip(code.iter()) {
+            *out = if byte.is_ascii() { byte } else { b'_' };
+        }
+        repair_line(&tokens(&code).collect::<Vec<_>>(), target);
+    }
+    input.push(b'\n');
+    input
+}
+
+fn repair_line(tokens: &[Token], out: &mut [u8]) {
+    let text = |index: usize| tokens.get(index).map_or(b"".as_slice(), |token| token.text);
+    let mut openers: Vec<Bracket> = Vec::new();
+    let mut blanked_until = 0;
+    for (index, token) in tokens.iter().enumerate() {
+        let previous = index.checked_sub(1).map_or(b"".as_slice(), text);
+        let is_followed_by_word = tokens.get(index + 1).is_some_and(Token::is_word);
+        openers.truncate(token.depth);
+        match token.text {
+            _ if index < blanked_until => {}
+            // Python 2's statements, and `type(m).x = v`, which reads as a type alias.
+            b"print" | b"exec" => out[token.start] = b'_',
+            b"type" if !is_followed_by_word => out[token.start] = b'_',
+            b"lazy" if matches!(previous, b"" | b":" | b";") && matches!(text(index + 1), b"import" | b"from") => {
+                let keyword = tokens[index + 1];
+                out[token.start..keyword.end()].fill(b' ');
+                out[token.start..][..keyword.text.len()].copy_from_slice(keyword.text);
+            }
+            // Defaults of type parameters.
+            b"[" if token.depth == 0 && index >= 2 && is_definition(text(index - 2), &tokens[index - 1]) => {
+                let inside = contents(tokens, index);
+                if let Some(close) = tokens.get(index + inside.len() + 1)
+                    && inside.iter().any(|token| token.text == b"=")
+                {
+                    out[token.start..close.end()].fill(b' ');
+                    blanked_until = index + inside.len() + 1;
+                }
+                openers.push(Bracket::Other);
+            }
+            b"(" | b"[" | b"{" => {
+                let unpacks_in_comprehension = text(index + 1) == b"*"
+                    && contents(tokens, index)
+                        .iter()
+                        .any(|inner| inner.depth == token.depth + 1 && inner.text == b"for");
+                openers.push(match token.text {
+                    _ if unpacks_in_comprehension => Bracket::Comprehension,
+                    b"[" if ends_operand(previous) => Bracket::Subscript,
+                    _ => Bracket::Other,
+                });
+            }
+            b"*" if !ends_operand(previous) && previous != b"*" => match (openers.last(), text(index + 1)) {
+                (Some(Bracket::Comprehension), b"*") if previous == b"{" => {
+                    out[token.start] = b'0';
+                    out[tokens[index + 1].start] = b':';
+                }
+                (_, b"*" | b"," | b"" | b";") => {}
+                (Some(Bracket::Comprehension), _) if matches!(previous, b"(" | b"[" | b"{") => {
+                    out[token.start] = STAR_STAND_IN;
+                }
+                // Outside displays and calls, the grammar only unpacks plain names.
+                (None | Some(Bracket::Subscript), _) if !is_followed_by_word && previous != b"except" => {
+                    out[token.start] = STAR_STAND_IN;
+                }
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+}
+
+enum Bracket {
+    Subscript,
+    /// One that starts by unpacking, as Python 3.15 allows.
+    Comprehension,
+    Other,
+}
+
+fn is_definition(keyword: &[u8], name: &Token) -> bool {
+    matches!(keyword, b"def" | b"class" | b"type") && name.is_word() && ends_operand(name.text)
+}
+
+/// The tokens between the bracket at `open` and its partner.
+fn contents<'t, 'a>(tokens: &'t [Token<'a>], open: usize) -> &'t [Token<'a>] {
+    let after = &tokens[open + 1..];
+    &after[..after.iter().take_while(|token| token.depth > tokens[open].depth).count()]
+}
+
+/// Whether a `*` after this token multiplies, and a `[` subscripts.
+fn ends_operand(token: &[u8]) -> bool {
+    match token {
+        b"" | b"return" | b"yield" | b"in" | b"import" | b"lambda" | b"except" | b"case" | b"else" | b"if" | b"for"
+        | b"and" | b"or" | b"not" | b"assert" => false,
+        [first, ..] => crate::source::is_word_byte(*first) || b")]}\"'.".contains(first),
+    }
+}
