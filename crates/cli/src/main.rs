@@ -1,1 +1,68 @@
-fn main() {}
+//! The `testvet` command.
+
+mod allocator;
+mod args;
+mod authoring;
+mod check;
+mod fix;
+mod output;
+mod rule_docs;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use include_dir::{Dir, include_dir};
+use testvet_engine::{Options, Problem, Workspace};
+
+use crate::args::{Args, Command, SchemaKind};
+use crate::output::Console;
+
+static RULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
+
+/// The exit status.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Clean = 0,
+    Findings = 1,
+    Trouble = 2,
+}
+
+fn main() -> ExitCode {
+    allocator::share_with_tree_sitter();
+    let args = Args::parse();
+    let mut console = Console::new(std::env::current_dir().unwrap_or_default());
+    let status = run(args.command, &mut console).unwrap_or_else(|problem| {
+        console.problem(&problem);
+        Status::Trouble
+    });
+    ExitCode::from(console.finish(status) as u8)
+}
+
+fn run(command: Command, console: &mut Console) -> Result<Status, Problem> {
+    let mut options = Options::default();
+    options.working_directory =
+        std::env::current_dir().map_err(|error| Problem::new(format!("cannot find the working directory: {error}")))?;
+    let files = RULES.dirs().flat_map(Dir::files);
+    options.built_in_rules = files.filter_map(|file| file.path().to_str().zip(file.contents_utf8())).collect();
+    match command {
+        Command::Check(args) => return check::run(&args, options, console),
+        Command::Rule(args) => rule_docs::run(&args, options, console)?,
+        Command::Test(args) => return authoring::test(&args, options, console),
+        Command::Query(args) => return authoring::query(&args, options, console),
+        Command::Tree { file } => {
+            let workspace = Workspace::new(options);
+            console.print(workspace.syntax_tree(&workspace.absolute(&file))?);
+        }
+        Command::Server => testvet_lsp::serve(options).map_err(Problem::new)?,
+        Command::Schema { kind: SchemaKind::Rule } => console.print(format!("{:#}\n", testvet_engine::rule_schema())),
+        Command::Schema { kind: SchemaKind::Config } => {
+            console.print(format!("{:#}\n", testvet_engine::config_schema()))
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Args::command(), "testvet", &mut script);
+            console.print_bytes(&script);
+        }
+    }
+    Ok(Status::Clean)
+}

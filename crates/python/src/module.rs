@@ -205,6 +205,13 @@ impl Module {
         Node::root(self, self.whole.get_or_init(|| Unit::parse(self, 0..self.scan.lines.len(), None)))
     }
 
+    /// For a node of the whole file's tree, the roots of the pieces in it after the first.
+    pub fn pieces_within<'a>(&'a self, node: Node<'a>) -> impl Iterator<Item = Node<'a>> {
+        let piece_at = |offset| self.logical_line_at(offset).map_or(0, |line| self.piece_of_line(line));
+        let pieces = piece_at(node.range().start) + 1..piece_at(node.range().end.saturating_sub(1)) + 1;
+        pieces.map(|piece| self.syntax(piece))
+    }
+
     /// The pieces that have been parsed so far.
     pub fn parsed(&self) -> impl Iterator<Item = Node<'_>> {
         self.pieces.iter().filter_map(|piece| Some(Node::root(self, piece.unit.get()?)))

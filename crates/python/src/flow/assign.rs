@@ -27,7 +27,7 @@ impl<'a> Run<'a> {
                 let new = self.arithmetic(&operator[..operator.len() - 1], &old, &change, node);
                 // The target's own parts were evaluated when it was read.
                 let was_recording = std::mem::replace(&mut self.is_recording, false);
-                self.assign(target, new.written_at(node));
+                self.assign(target, new);
                 self.is_recording = was_recording;
             }
         }

@@ -122,7 +122,7 @@ impl<'a> Run<'a> {
     pub fn is_imported(&self, fact: Fact<'a>) -> Option<bool> {
         match self.symbols.of(fact.atom) {
             Some(Symbol::Imported { path, .. }) => Some(!self.symbols.text(*path).starts_with(b"builtins.")),
-            Some(Symbol::Class { node, closure: None }) => Some(!node.is_in(self.context.checked)),
+            _ if fact.atom.symbol().is_some_and(|id| self.symbols.record(id).is_imported) => Some(true),
             Some(Symbol::Unknown | Symbol::Attribute { .. } | Symbol::Unbound(_)) => None,
             _ => Some(false),
         }
@@ -167,7 +167,7 @@ impl<'a> Run<'a> {
         items.iter().chain(&rest).flat_map(|item| self.facts(item, fact.tick)).collect()
     }
 
-    /// The `def` or `lambda` of a function that can be seen.
+    /// The `def` or `lambda` of a function that can be seen, even inside unseen wrappers such as ctypes'.
     pub fn definition_of(&self, fact: Fact<'a>) -> Option<Node<'a>> {
         let mut atom = fact.atom;
         loop {
@@ -175,6 +175,8 @@ impl<'a> Run<'a> {
                 Symbol::Function { node, .. } => return Some(*node),
                 Symbol::Method { function, .. } => atom = Atom::Symbol(*function),
                 Symbol::Partial { callee, .. } => atom = callee.only()?,
+                Symbol::Result { arguments, .. } => atom = arguments.positional.first()?.only()?,
+                Symbol::Attribute { of, .. } => atom = *of,
                 _ => return None,
             }
         }

@@ -52,7 +52,11 @@ impl<'a> Run<'a> {
                 self.concatenate(atom, Atom::Symbol(nothing), node).into()
             }
             symbol @ (Symbol::Dict | Symbol::Result { .. } | Symbol::Instance { .. }) => {
-                let copy = self.symbols.build(symbol, self.symbols.traits([atom]), node);
+                let copy = self.symbols.build(
+                    symbol,
+                    self.symbols.traits([atom]),
+                    self.symbols.record(id).origin.unwrap_or(node),
+                );
                 self.copy_fields(id, copy);
                 copy.into()
             }
@@ -94,6 +98,11 @@ impl<'a> Run<'a> {
             }
             _ => self.unknown_attribute(owner, name).into(),
         };
+        if matches!(self.symbols.get(id), Symbol::Imported { .. }) || self.symbols.record(id).is_imported {
+            for inner in default.symbols().into_iter().filter(|inner| !inner.is_anonymous()) {
+                self.symbols.record_mut(inner).is_imported = true;
+            }
+        }
         field.or_else(|| default)
     }
 

@@ -11,7 +11,7 @@ use crate::limits::{MAX_RUN_STEPS, deeper};
 use crate::syntax::Node;
 
 /// Steps are numbered in the order that they start.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct StepId(u32);
 
 pub(super) struct Step<'a> {
@@ -32,7 +32,7 @@ pub(super) struct Steps<'a> {
     /// The innermost step under way.
     pub(super) current: Option<StepId>,
     /// Calls into helpers that a bound kept the run from following.
-    cut_off: Vec<StepId>,
+    cut_off: rustc_hash::FxHashSet<StepId>,
     /// How many steps belong to the run itself, once it is over. Later ones only answer questions.
     own: usize,
     /// Every step of the run, by frame and then by position in the source. Built on first use.

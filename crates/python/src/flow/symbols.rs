@@ -132,6 +132,8 @@ pub(super) struct Record<'a> {
     pub(super) origin: Option<Node<'a>>,
     /// Every field that it has had, on any path.
     pub(super) keys: Vec<Atom>,
+    /// It was reached from an import by attributes alone, though it is defined in the test tree.
+    pub(super) is_imported: bool,
     pub(super) name: Option<Rc<QualifiedName>>,
 }
 
@@ -155,7 +157,7 @@ impl Default for Symbols<'_> {
 
 impl<'a> Symbols<'a> {
     pub(crate) fn add(&mut self, symbol: Symbol<'a>, traits: Traits) -> SymbolId {
-        self.records.push(Record { symbol, traits, origin: None, keys: Vec::new(), name: None });
+        self.records.push(Record { symbol, traits, origin: None, keys: Vec::new(), is_imported: false, name: None });
         SymbolId(self.records.len() as u32 - 1)
     }
 

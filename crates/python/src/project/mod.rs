@@ -123,7 +123,7 @@ impl Project {
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn module(self, path: &Path) -> Option<&'a Module> {
+    pub fn module(self, path: &Path) -> Option<&'a Module> {
         if path == self.checked.path() { Some(self.checked) } else { self.project.helper(path) }
     }
 

@@ -20,7 +20,7 @@ pub struct LineIndex {
 }
 
 impl LineIndex {
-    pub(crate) fn new(text: &[u8]) -> Self {
+    pub fn new(text: &[u8]) -> Self {
         let first = if text.starts_with(BOM) { BOM.len() } else { 0 };
         let later = memchr::memchr2_iter(b'\n', b'\r', text).filter(|&at| !text[at..].starts_with(b"\r\n"));
         let starts = [first].into_iter().chain(later.map(|at| at + 1)).map(|at| at as u32).collect();
@@ -32,12 +32,12 @@ impl LineIndex {
     }
 
     /// The bytes of a line, its line end included.
-    pub(crate) fn line_range(&self, text: &[u8], line: u32) -> Range<usize> {
+    pub fn line_range(&self, text: &[u8], line: u32) -> Range<usize> {
         let start_of = |index: usize| self.starts.get(index).map_or(text.len(), |&start| start as usize);
         start_of(line as usize - 1)..start_of(line as usize)
     }
 
-    pub(crate) fn position(&self, text: &[u8], offset: usize) -> Position {
+    pub fn position(&self, text: &[u8], offset: usize) -> Position {
         let line = self.line_of(offset);
         let before = text.get(self.starts[line as usize - 1] as usize..offset).unwrap_or_default();
         let (mut characters, mut units) = (before.len(), before.len());

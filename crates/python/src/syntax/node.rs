@@ -82,6 +82,10 @@ impl<'a> Node<'a> {
         &self.module.text()[self.range()]
     }
 
+    pub fn is_named(self) -> bool {
+        self.entry().is_named
+    }
+
     pub fn has_error(self) -> bool {
         self.entry().has_error
     }
@@ -120,6 +124,12 @@ impl<'a> Node<'a> {
     /// The node itself and every named node in it, in source order.
     pub fn descendants(self) -> impl Iterator<Item = Self> {
         (self.index..self.entry().after).map(move |index| self.at(index)).filter(|node| node.entry().is_named)
+    }
+
+    /// The tokens that spell the node.
+    pub fn leaves(self) -> impl Iterator<Item = Self> {
+        let all = (self.index..self.entry().after).map(move |index| self.at(index));
+        all.filter(|node| node.entry().after == node.index + 1 || node.kind() == Kind::StringContent)
     }
 
     pub fn is_statement(self) -> bool {

@@ -1,0 +1,152 @@
+//! The command line. The doc comments here are the `--help` text.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum};
+use testvet_engine::{ConfigSource, Options};
+
+/// Finds the mistakes that make Python tests flaky, exhaust a machine, or never fail.
+#[derive(Parser)]
+#[command(name = "testvet", version, after_help = "Exit status: 0 clean, 1 findings, 2 something could not be done.")]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Check test files, or the test trees in folders
+    Check(CheckArgs),
+    /// List the rules, or explain one
+    Rule(RuleArgs),
+    /// Run the examples in rule files
+    Test(TestArgs),
+    /// Show the matches of a query, predicates included
+    Query(QueryArgs),
+    /// Print the syntax tree that queries see
+    Tree {
+        /// A Python file
+        file: PathBuf,
+    },
+    /// Run the language server on stdio
+    Server,
+    /// Print the JSON Schema of rule files or of configuration
+    Schema { kind: SchemaKind },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct CheckArgs {
+    /// Files and folders [default: .]
+    pub(crate) paths: Vec<PathBuf>,
+    /// Run only these rules or packs, or `all`
+    #[arg(long, value_name = "RULES", value_delimiter = ',')]
+    pub(crate) select: Option<Vec<String>>,
+    /// Run these rules or packs too
+    #[arg(long, value_name = "RULES", value_delimiter = ',')]
+    pub(crate) extend_select: Vec<String>,
+    /// Don't run these rules or packs
+    #[arg(long, value_name = "RULES", value_delimiter = ',')]
+    pub(crate) ignore: Vec<String>,
+    /// How to show findings
+    #[arg(long, value_name = "FORMAT", default_value = "full")]
+    pub(crate) output_format: Format,
+    /// Apply the safe fixes
+    #[arg(long)]
+    pub(crate) fix: bool,
+    /// Include the fixes that may change what a test does
+    #[arg(long)]
+    pub(crate) unsafe_fixes: bool,
+    /// Print the fixes as a diff and write nothing. Exits 1 if there is any
+    #[arg(long)]
+    pub(crate) diff: bool,
+    /// Hide the findings recorded in this file
+    #[arg(long, value_name = "FILE")]
+    pub(crate) baseline: Option<PathBuf>,
+    /// Record the current findings in this file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["baseline", "fix", "diff", "stdin_filename"])]
+    pub(crate) write_baseline: Option<PathBuf>,
+    /// Check standard input as if it were this file
+    #[arg(long, value_name = "PATH")]
+    pub(crate) stdin_filename: Option<PathBuf>,
+    /// Filter the files that are named outright as a folder's files are
+    #[arg(long)]
+    pub(crate) force_exclude: bool,
+    #[command(flatten)]
+    pub(crate) config: ConfigArgs,
+    /// Parse everything, whatever the rules' triggers say
+    #[arg(long)]
+    pub(crate) exhaustive: bool,
+    /// Show how many findings each rule has
+    #[arg(long, conflicts_with = "diff")]
+    pub(crate) statistics: bool,
+    /// Exit 0 even with findings
+    #[arg(long)]
+    pub(crate) exit_zero: bool,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ConfigArgs {
+    /// Use this configuration for every file
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Use no testvet configuration
+    #[arg(long, conflicts_with = "config")]
+    isolated: bool,
+}
+
+impl ConfigArgs {
+    pub(crate) fn applied_to(&self, mut options: Options) -> Options {
+        options.config = match &self.config {
+            Some(path) => ConfigSource::File(options.absolute(path)),
+            None if self.isolated => ConfigSource::None,
+            None => ConfigSource::Nearest,
+        };
+        options
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct RuleArgs {
+    /// The rule to explain
+    pub(crate) id: Option<String>,
+    /// Explain every rule, as Markdown
+    #[arg(long, conflicts_with = "id")]
+    pub(crate) all: bool,
+    #[command(flatten)]
+    pub(crate) config: ConfigArgs,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct TestArgs {
+    /// Rule files and folders [default: every loaded rule]
+    pub(crate) paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) config: ConfigArgs,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct QueryArgs {
+    /// tree-sitter patterns, each followed by its predicates
+    pub(crate) query: String,
+    /// Files and folders [default: .]
+    pub(crate) paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) config: ConfigArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    Full,
+    Concise,
+    Json,
+    Github,
+    Sarif,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum SchemaKind {
+    Rule,
+    Config,
+}

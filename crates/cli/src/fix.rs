@@ -1,0 +1,88 @@
+//! `--fix` and `--diff`. Fixes are made in memory, and nothing is written until they have all settled.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use similar::TextDiff;
+use testvet_engine::{Overlay, Workspace, apply_fixes, write_fixed};
+
+use crate::check::check_files;
+use crate::output::{Console, Report, counted};
+
+/// A fix may uncover another finding, or have to wait for one that it overlaps.
+const MAX_PASSES: usize = 10;
+
+pub(crate) struct Change {
+    before: Vec<u8>,
+    pub(crate) after: Vec<u8>,
+    pub(crate) count: usize,
+}
+
+pub(crate) type Changes = BTreeMap<PathBuf, Change>;
+
+/// Fixes and checks again until nothing changes. `report` is left describing the fixed text.
+pub(crate) fn until_stable(
+    workspace: &Workspace,
+    files: &[PathBuf],
+    mut unsaved: Overlay,
+    report: &mut Report,
+    includes_unsafe: bool,
+) -> Changes {
+    let mut changes = Changes::new();
+    for _ in 0..MAX_PASSES {
+        let mut dropped = Vec::new();
+        let mut has_changed = false;
+        for (file, source) in report.files.iter().filter_map(|file| Some((file, file.source.as_ref()?))) {
+            let fixed = apply_fixes(source, &file.findings, includes_unsafe);
+            dropped.extend(fixed.dropped);
+            if fixed.text != *source {
+                let change = changes.entry(file.path.clone()).or_insert(Change {
+                    before: source.clone(),
+                    after: Vec::new(),
+                    count: 0,
+                });
+                (change.after, change.count) = (fixed.text.clone(), change.count + fixed.count);
+                unsaved.insert(file.path.clone(), fixed.text);
+                has_changed = true;
+            }
+        }
+        if !has_changed {
+            report.add_problems(dropped);
+            break;
+        }
+        *report = check_files(&workspace.renewed(unsaved.clone()), files);
+    }
+    changes
+}
+
+pub(crate) fn write(workspace: &Workspace, changes: &Changes, report: &mut Report) {
+    for (path, change) in changes {
+        let Err(problem) = write_fixed(path, &change.before, &change.after) else {
+            report.fixed += change.count;
+            continue;
+        };
+        report.add_problems(vec![problem]);
+        // Report what is really on disk.
+        let on_disk = check_files(&workspace.renewed(Overlay::new()), std::slice::from_ref(path));
+        if let (Some(file), Some(real)) =
+            (report.files.iter_mut().find(|file| file.path == *path), on_disk.files.into_iter().next())
+        {
+            *file = real;
+        }
+    }
+}
+
+/// Returns whether there is any change.
+pub(crate) fn show_diff(changes: &Changes, report: &Report, console: &mut Console) -> bool {
+    for (path, change) in changes {
+        let name = console.shown_path(path);
+        let mut patch = Vec::new();
+        let diff = TextDiff::from_lines(&change.before, &change.after);
+        diff.unified_diff().header(&name, &name).to_writer(&mut patch).expect("writing to memory can't fail");
+        console.print_source(&patch);
+    }
+    report.problems.iter().for_each(|problem| console.problem(problem));
+    let count = changes.values().map(|change| change.count).sum();
+    console.note(&format!("Would fix {} in {}.", counted(count, "finding"), counted(changes.len(), "file")));
+    !changes.is_empty()
+}

@@ -1,0 +1,116 @@
+//! A check's results, in each output format.
+
+mod console;
+mod github;
+mod json;
+mod sarif;
+mod snippet;
+mod text;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use testvet_engine::{Checked, Finding, Problem, RuleInfo, Severity, Workspace};
+
+pub(crate) use self::console::{Console, clean, clean_lines, counted};
+pub(crate) use self::snippet::Snippet;
+use crate::args::{CheckArgs, Format};
+
+#[derive(Default)]
+pub(crate) struct Report {
+    pub(crate) files: Vec<Checked>,
+    pub(crate) problems: Vec<Problem>,
+    /// How many findings were fixed.
+    pub(crate) fixed: usize,
+}
+
+/// The documentation of each rule that has a finding, and how many it has.
+type Rules = BTreeMap<String, (RuleInfo, usize)>;
+
+fn level(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+    }
+}
+
+/// The folder that GitHub takes paths to be relative to.
+fn repository_root(working_directory: &Path) -> PathBuf {
+    let checkout =
+        || working_directory.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(working_directory);
+    let workspace = std::env::var_os("GITHUB_WORKSPACE").and_then(|path| dunce::canonicalize(path).ok());
+    workspace.filter(|workspace| working_directory.starts_with(workspace)).unwrap_or_else(|| checkout().to_owned())
+}
+
+impl Report {
+    pub(crate) fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.files.iter().flat_map(|file| &file.findings)
+    }
+
+    /// One broken configuration fails each of its files, and is listed once.
+    pub(crate) fn add_problems(&mut self, problems: Vec<Problem>) {
+        self.problems.extend(problems);
+        self.problems.sort_by_cached_key(|problem| {
+            (problem.path.clone(), problem.location.as_ref().map(|place| place.start), problem.message.clone())
+        });
+        self.problems.dedup();
+    }
+
+    fn rules(&self, workspace: &Workspace) -> Result<Rules, Problem> {
+        let mut rules = Rules::new();
+        for finding in self.findings() {
+            if let Some((_, count)) = rules.get_mut(&finding.rule) {
+                *count += 1;
+            } else {
+                let folder = finding.location.path.parent().unwrap_or(&finding.location.path);
+                rules.insert(finding.rule.clone(), (workspace.rule(folder, &finding.rule)?, 1));
+            }
+        }
+        Ok(rules)
+    }
+
+    /// For each stale baseline entry, its file and what to say of it.
+    fn stale_entries(&self) -> impl Iterator<Item = (&Path, String)> {
+        self.files.iter().flat_map(|file| {
+            file.stale.iter().map(|entry| {
+                let scope = if entry.scope.is_empty() { "the module".to_owned() } else { format!("`{}`", entry.scope) };
+                let gone = counted(entry.count, &format!("`{}` finding", entry.rule));
+                (
+                    file.path.as_path(),
+                    format!("stale baseline entry: {scope} no longer has {gone}; `--write-baseline` drops it"),
+                )
+            })
+        })
+    }
+
+    pub(crate) fn show(&self, args: &CheckArgs, workspace: &Workspace, console: &mut Console) -> Result<(), Problem> {
+        let rules = self.rules(workspace)?;
+        let is_for_people = matches!(args.output_format, Format::Full | Format::Concise);
+        let root = repository_root(&console.working_directory);
+        console.print(match args.output_format {
+            _ if is_for_people && args.statistics => text::statistics(&rules),
+            Format::Full => {
+                self.findings().map(|finding| text::full(finding, &rules[&finding.rule].0, console)).collect()
+            }
+            Format::Concise => self.findings().map(|finding| text::concise(finding, console)).collect(),
+            Format::Json => json::to_text(&json::report(self, &console.working_directory)),
+            Format::Sarif => json::to_text(&sarif::report(self, &rules, &root)),
+            Format::Github => github::annotations(self, &root),
+        });
+        if args.output_format == Format::Github {
+            github::write_step_summary(self, &root)?;
+        } else {
+            self.problems.iter().for_each(|problem| console.problem(problem));
+            self.stale_entries()
+                .for_each(|(path, message)| console.note(&format!("warning: {}: {message}", console.shown_path(path))));
+        }
+        let summary = text::summary(self, args.unsafe_fixes);
+        if is_for_people && !self.files.is_empty() {
+            console.print(summary + "\n");
+        } else {
+            text::statistics(&rules).lines().filter(|_| args.statistics).for_each(|line| console.note(line));
+            console.note(&summary);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,82 @@
+//! `testvet rule`. With `--all`, it writes `docs/rules.md`.
+
+use testvet_engine::{Options, Problem, RuleInfo, Workspace};
+
+use crate::args::RuleArgs;
+use crate::output::{Console, clean_lines};
+
+pub(crate) fn run(args: &RuleArgs, options: Options, console: &mut Console) -> Result<(), Problem> {
+    let folder = options.working_directory.clone();
+    let workspace = Workspace::new(args.config.applied_to(options));
+    let text = match &args.id {
+        Some(id) => explanation(&workspace.rule(&folder, id)?, "#"),
+        None if args.all => reference(&workspace.rules(&folder)?),
+        None => listing(&workspace.rules(&folder)?),
+    };
+    console.print(clean_lines(&text));
+    Ok(())
+}
+
+fn listing(rules: &[RuleInfo]) -> String {
+    let pack = |rule: &RuleInfo| rule.pack.clone().unwrap_or_default();
+    let id_width = rules.iter().map(|rule| rule.id.len()).max().unwrap_or(0);
+    let pack_width = rules.iter().map(|rule| pack(rule).len()).max().unwrap_or(0);
+    let row = |rule: &RuleInfo| {
+        format!(
+            "{:id_width$}  {:pack_width$}  {:3}  {}\n",
+            rule.id,
+            pack(rule),
+            if rule.is_selected { "on" } else { "off" },
+            rule.summary
+        )
+    };
+    rules.iter().map(row).collect()
+}
+
+fn availability(rule: &RuleInfo) -> &'static str {
+    match (rule.is_default, rule.is_opt_in) {
+        (true, _) => "on by default",
+        (_, true) => "opt-in, by its id",
+        _ => "opt-in, by its pack",
+    }
+}
+
+fn reference(rules: &[RuleInfo]) -> String {
+    let mut text = String::from("# Rules\n\nGenerated from the rule files by `testvet rule --all`.\n\n");
+    text += "| Rule | Pack | Selection | Finds |\n|---|---|---|---|\n";
+    for rule in rules {
+        let pack = rule.pack.as_deref().unwrap_or_default();
+        text += &format!(
+            "| [`{0}`](#{0}) | {pack} | {1} | {2} |\n",
+            rule.id,
+            availability(rule),
+            rule.summary.replace('|', "\\|")
+        );
+    }
+    rules.iter().fold(text, |text, rule| text + "\n" + &explanation(rule, "##"))
+}
+
+fn explanation(rule: &RuleInfo, heading: &str) -> String {
+    let pack = rule.pack.as_ref().map(|pack| format!(" It is in the pack `{pack}`.")).unwrap_or_default();
+    let mut paragraphs = vec![format!("{heading} {}", rule.id), rule.summary.clone(), rule.why.clone()];
+    paragraphs.extend((!rule.help.is_empty()).then(|| format!("**Instead:** {}", rule.help)));
+    if let Some((code, fixed)) = &rule.example {
+        paragraphs.push(format!("```python\n{}\n```", code.trim_end()));
+        paragraphs.extend(fixed.iter().map(|fixed| format!("After the fix:\n\n```python\n{}\n```", fixed.trim_end())));
+    }
+    let fixes = rule
+        .fixes
+        .iter()
+        .map(|(title, is_safe)| format!("- Fix ({}): {title}.", if *is_safe { "safe" } else { "unsafe" }));
+    let quoted =
+        |entries: &Vec<String>| entries.iter().map(|entry| format!("`{entry}`")).collect::<Vec<_>>().join(", ");
+    let lists = rule.names.iter().map(|(name, entries)| {
+        format!("- List `{name}`: {}.", if entries.is_empty() { "empty".to_owned() } else { quoted(entries) })
+    });
+    let values = rule.values.iter().map(|(name, value)| format!("- Value `{name}`: `{value}`."));
+    let facts =
+        [format!("- This rule is {}.{pack}", availability(rule))].into_iter().chain(fixes).chain(lists).chain(values);
+    paragraphs.push(facts.collect::<Vec<_>>().join("\n"));
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    paragraphs.join("\n\n") + "\n"
+}

@@ -1,0 +1,124 @@
+//! Configuration as it is written. The doc comments here become the JSON Schema's descriptions.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use bstr::ByteSlice;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::problem::{Document, Problem};
+use crate::rule::Text;
+
+const DEFAULT_MAX_FILE_SIZE: u32 = 4 << 20;
+
+/// `testvet.toml`, or `[tool.testvet]` in `pyproject.toml`. Paths and globs are relative to that file.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(title = "testvet configuration")]
+pub(crate) struct Config {
+    /// Rule ids, packs or `all`, in place of the default rules.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub(crate) select: Option<Vec<Text>>,
+    /// Rule ids or packs to add to the selection.
+    #[schemars(with = "Vec<String>")]
+    pub(crate) extend_select: Vec<Text>,
+    /// Rule ids or packs to turn off.
+    #[schemars(with = "Vec<String>")]
+    pub(crate) ignore: Vec<Text>,
+    /// Globs for Python files to check besides the test tree.
+    #[schemars(with = "Vec<String>")]
+    pub(crate) include: Vec<Text>,
+    /// Globs for files and folders to leave out.
+    #[schemars(with = "Vec<String>")]
+    pub(crate) exclude: Vec<Text>,
+    /// For each glob, the rule ids or packs to turn off there.
+    #[schemars(with = "BTreeMap<String, Vec<String>>")]
+    pub(crate) per_file_ignores: BTreeMap<Text, Vec<Text>>,
+    /// The project's own rule files, or folders of them.
+    #[schemars(with = "Vec<String>")]
+    pub(crate) rule_paths: Vec<Text>,
+    /// Folders of helpers outside the test tree, for calls to be followed into.
+    #[schemars(with = "Vec<String>")]
+    pub(crate) helper_paths: Vec<Text>,
+    /// A file written by `--write-baseline`. Its findings are hidden.
+    pub(crate) baseline: Option<String>,
+    /// A larger Python file is refused. In bytes.
+    #[schemars(range(min = 1, max = 4294967295u32))]
+    pub(crate) max_file_size: u32,
+    /// Entries to add to the rules' name lists.
+    #[schemars(with = "BTreeMap<String, Vec<String>>")]
+    pub(crate) names: BTreeMap<Text, Vec<Text>>,
+    /// Replacements for the rules' values, such as the one that a fix writes.
+    #[schemars(with = "BTreeMap<String, Code>")]
+    pub(crate) values: BTreeMap<Text, Code>,
+}
+
+/// Python code, or a number.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a value is a string of Python code, or an integer")]
+pub(crate) enum Code {
+    Text(String),
+    Integer(i64),
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let (select, extend_select, ignore, include, exclude, per_file_ignores) = Default::default();
+        let (rule_paths, helper_paths, baseline, names, values) = Default::default();
+        let max_file_size = DEFAULT_MAX_FILE_SIZE;
+        Self {
+            select,
+            extend_select,
+            ignore,
+            include,
+            exclude,
+            per_file_ignores,
+            rule_paths,
+            helper_paths,
+            baseline,
+            max_file_size,
+            names,
+            values,
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Pyproject {
+    tool: Tools,
+}
+
+#[derive(Default, Deserialize)]
+struct Tools {
+    testvet: Option<Config>,
+}
+
+impl Config {
+    /// `None` for a `pyproject.toml` without testvet's table.
+    pub(crate) fn read(path: &Path) -> Result<Option<(Self, Document)>, Problem> {
+        let document = Document::read(path)?;
+        let config = if path.ends_with("pyproject.toml") {
+            document.parse::<Pyproject>()?.tool.testvet
+        } else {
+            Some(document.parse()?)
+        };
+        Ok(config.map(|config| (config, document)))
+    }
+
+    pub(crate) fn in_folder(folder: &Path) -> Result<Option<(Self, Document)>, Problem> {
+        let (own, shared) = (folder.join("testvet.toml"), folder.join("pyproject.toml"));
+        if own.is_file() {
+            return Self::read(&own);
+        }
+        // Test data may hold broken pyproject files, which are no concern of testvet's.
+        let is_ours = std::fs::read(&shared).is_ok_and(|text| text.contains_str("testvet"));
+        if is_ours { Self::read(&shared) } else { Ok(None) }
+    }
+}
+
+/// The JSON Schema of `testvet.toml`.
+pub fn config_schema() -> serde_json::Value {
+    schemars::schema_for!(Config).to_value()
+}

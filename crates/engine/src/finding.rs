@@ -1,0 +1,99 @@
+//! What a check returns.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use testvet_python::{Module, Position};
+
+use crate::location::Location;
+use crate::rule::{Rule, Severity};
+
+#[derive(Debug, Clone)]
+pub struct Finding {
+    pub rule: String,
+    pub severity: Severity,
+    pub message: String,
+    pub help: String,
+    /// Always in the checked file.
+    pub location: Location,
+    /// The chain that leads to the site, and where the values in it were built.
+    pub related: Vec<Related>,
+    pub fix: Option<Fix>,
+    /// An edit that hides this finding with a comment.
+    pub suppression: Option<Edit>,
+    pub(crate) identity: Identity,
+}
+
+#[derive(Debug, Clone)]
+pub struct Related {
+    pub message: String,
+    pub location: Location,
+}
+
+#[derive(Debug, Clone)]
+pub struct Fix {
+    pub title: String,
+    pub is_safe: bool,
+    /// In source order, all in the checked file.
+    pub edits: Vec<Edit>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Edit {
+    pub start: Position,
+    pub end: Position,
+    pub text: Vec<u8>,
+    pub(crate) range: Range<usize>,
+}
+
+impl Edit {
+    pub(crate) fn new(module: &Module, range: Range<usize>, text: Vec<u8>) -> Self {
+        Self { start: module.position(range.start), end: module.position(range.end), text, range }
+    }
+}
+
+/// What a finding is recognised by once its lines have moved. Baselines store it, so it must never change.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Identity {
+    /// The definitions around it, such as `TestPool.test_size`.
+    pub(crate) scope: String,
+    /// Its code, without anything that a formatter changes.
+    pub(crate) code: String,
+}
+
+/// Longer code is cut to this many bytes, and followed by its hash.
+const MAX_CODE: usize = 100;
+
+impl Identity {
+    fn new(module: &Module, range: Range<usize>) -> Self {
+        let scope = module.definitions_around(range.start).join(&b'.').to_str_lossy().into_owned();
+        let mut code = module.without_comments(range);
+        code.retain(|&byte| !byte.is_ascii_whitespace() && byte != b'\\');
+        let mut code = code.replace(",)", ")").replace(",]", "]").replace(",}", "}").replace("'", "\"");
+        if code.len() > MAX_CODE {
+            code = [&code[..MAX_CODE], b"#", &sha1_smol::Sha1::from(&code).hexdigest().as_bytes()[..8]].concat();
+        }
+        Self { scope, code: code.to_str_lossy().into_owned() }
+    }
+}
+
+impl Finding {
+    pub(crate) fn new(rule: &Rule, module: &Module, range: Range<usize>, message: String, help: String) -> Self {
+        Self {
+            rule: rule.id.clone(),
+            severity: rule.severity,
+            message,
+            help,
+            identity: Identity::new(module, range.clone()),
+            location: Location::in_module(module, range),
+            related: Vec::new(),
+            fix: None,
+            suppression: None,
+        }
+    }
+
+    /// The same for this finding wherever its lines move in its file. Identical defects in one function share it.
+    pub fn fingerprint(&self) -> String {
+        sha1_smol::Sha1::from([&*self.rule, &self.identity.scope, &self.identity.code].join("\n")).hexdigest()
+    }
+}

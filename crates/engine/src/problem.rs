@@ -1,0 +1,93 @@
+//! Something that could not be done.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use crate::location::Location;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Problem {
+    pub message: String,
+    pub help: Option<String>,
+    /// The file that it concerns, as an absolute path.
+    pub path: Option<PathBuf>,
+    pub location: Option<Box<Location>>,
+}
+
+impl Problem {
+    pub fn new(message: impl ToString) -> Self {
+        Self { message: message.to_string(), help: None, path: None, location: None }
+    }
+
+    pub fn in_file(path: &Path, message: impl ToString) -> Self {
+        Self { path: Some(path.to_owned()), ..Self::new(message) }
+    }
+
+    pub(crate) fn with_help(self, help: impl Into<Option<String>>) -> Self {
+        Self { help: help.into(), ..self }
+    }
+}
+
+/// "Did you mean", for the candidate that is nearest to a wrong name, if any is near.
+pub(crate) fn suggestion<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<Item = S>) -> Option<String> {
+    let wrong: String = wrong.to_lowercase().chars().take(100).collect();
+    let scored = candidates.into_iter().map(|candidate| (strsim::jaro_winkler(&wrong, candidate.as_ref()), candidate));
+    let (_, nearest) = scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    Some(format!("did you mean `{}`?", nearest.as_ref()))
+}
+
+/// A TOML file that a user wrote, kept so that problems can point into it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Document {
+    pub(crate) path: PathBuf,
+    pub(crate) text: String,
+}
+
+/// Rule and configuration files are written by hand.
+const MAX_DOCUMENT_SIZE: u64 = 1 << 20;
+
+impl Document {
+    pub(crate) fn new(path: PathBuf, text: &str) -> Self {
+        Self { path, text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n") }
+    }
+
+    pub(crate) fn read(path: &Path) -> Result<Self, Problem> {
+        let unreadable = |error| Problem::in_file(path, format!("cannot read the file: {error}"));
+        if path.metadata().map_err(unreadable)?.len() > MAX_DOCUMENT_SIZE {
+            return Err(Problem::in_file(
+                path,
+                format!("the file is larger than the limit of {MAX_DOCUMENT_SIZE} bytes"),
+            ));
+        }
+        let bytes = std::fs::read(path).map_err(unreadable)?;
+        let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
+        let text =
+            text.ok_or_else(|| Problem::in_file(path, "the file is not UTF-8, which TOML requires; save it as UTF-8"))?;
+        Ok(Self::new(path.to_owned(), text))
+    }
+
+    pub(crate) fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T, Problem> {
+        toml::from_str(&self.text).map_err(|error| {
+            // serde says "unknown field `a`, expected one of `b`, `c`".
+            let mut names = error.message().split('`').skip(1).step_by(2);
+            let is_unknown = error.message().starts_with("unknown");
+            let help = names.next().filter(|_| is_unknown).and_then(|wrong| suggestion(wrong, names));
+            let message =
+                error.message().replace("unknown field", "unknown key").replace("missing field", "missing key");
+            self.problem(error.span().unwrap_or_default(), message).with_help(help)
+        })
+    }
+
+    pub(crate) fn problem(&self, span: Range<usize>, message: impl ToString) -> Problem {
+        let location = Location::in_text(&self.path, self.text.as_bytes(), span);
+        Problem { location: Some(Box::new(location)), ..Problem::in_file(&self.path, message) }
+    }
+
+    /// Where a part of a string's value is in the file. With escapes in it, that is the whole string.
+    pub(crate) fn span_within(&self, string: &toml::Spanned<String>, part: Range<usize>) -> Range<usize> {
+        let start = self.text.get(string.span()).and_then(|written| written.find(string.get_ref()));
+        start.map_or(string.span(), |start| {
+            string.span().start + start + part.start..string.span().start + start + part.end
+        })
+    }
+}

@@ -1,0 +1,173 @@
+//! A rule as it is written. The doc comments here become the JSON Schema's descriptions.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toml::Spanned;
+
+pub(crate) type Text = Spanned<String>;
+
+/// A testvet rule.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(title = "testvet rule")]
+pub(crate) struct RuleFile {
+    /// The rule's name, in lower case with hyphens.
+    #[schemars(with = "String", regex(pattern = "^[a-z][a-z0-9-]*$"))]
+    pub(crate) id: Text,
+    /// A name that selects this rule together with others.
+    #[schemars(with = "Option<String>")]
+    pub(crate) pack: Option<Text>,
+    /// Whether the rule is on when `select` is not given.
+    #[serde(default = "yes")]
+    pub(crate) default: bool,
+    /// The rule is on only when it is selected by its id or by `all`, not by its pack.
+    #[serde(default)]
+    pub(crate) opt_in: bool,
+    #[serde(default)]
+    pub(crate) severity: Severity,
+    /// What the rule finds, in one sentence.
+    pub(crate) summary: String,
+    /// What a finding says. `{test}`, `{capture}` and `{value}` are filled in.
+    #[schemars(with = "String")]
+    pub(crate) message: Text,
+    /// What to write instead, with the same placeholders as `message`.
+    #[schemars(with = "Option<String>")]
+    pub(crate) help: Option<Text>,
+    /// Why it matters, in Markdown. Findings show the first paragraph.
+    #[serde(default)]
+    pub(crate) why: String,
+    #[serde(default)]
+    pub(crate) report: Report,
+    /// Whether a site is judged in each context that reaches it. If false, it is judged once, where it stands.
+    #[serde(default = "yes")]
+    pub(crate) follow_calls: bool,
+    /// A word that also suppresses the rule, as in `# word: reason`.
+    #[schemars(with = "Option<String>")]
+    pub(crate) marker: Option<Text>,
+    /// Only definitions that hold one of these, or use a helper that does, are parsed. With none, all are.
+    #[serde(default)]
+    #[schemars(with = "Vec<Trigger>")]
+    pub(crate) triggers: Vec<Spanned<Trigger>>,
+    /// tree-sitter patterns, each followed by its predicates.
+    #[schemars(with = "String")]
+    pub(crate) query: Option<Text>,
+    /// Named sub-queries, for predicates such as `#is?` and `#inside?`.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub(crate) queries: BTreeMap<String, Text>,
+    /// Lists that predicates and triggers refer to as `$name`. A project's configuration can add to them.
+    #[serde(default)]
+    pub(crate) names: BTreeMap<String, Vec<String>>,
+    /// Placeholders for messages and fixes. A project's configuration can replace them.
+    #[serde(default)]
+    pub(crate) values: BTreeMap<String, String>,
+    /// For each capture to show as a related location, its label.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub(crate) related: BTreeMap<Text, String>,
+    /// The first one that applies is offered.
+    #[serde(default)]
+    #[schemars(with = "Vec<FixFile>")]
+    pub(crate) fix: Vec<Spanned<FixFile>>,
+    #[serde(default)]
+    pub(crate) example: Vec<Example>,
+}
+
+fn yes() -> bool {
+    true
+}
+
+/// How findings are shown. Both kinds give exit status 1.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Severity {
+    #[default]
+    Error,
+    Warning,
+}
+
+/// Where a finding is placed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Report {
+    /// At the site if its own function decides it, or else at the innermost call that does.
+    #[default]
+    Site,
+    /// At the call in the test or fixture that leads to the site. A fixture is judged without its tests.
+    Entry,
+    /// At the name of each test that reaches the site, through its fixtures too.
+    Test,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+#[serde(expecting = "a trigger is a word, a list of words, or a table with `line` and perhaps `under`")]
+pub(crate) enum Trigger {
+    /// A word, or `$name` for any name in that list.
+    Word(String),
+    /// Words that must all occur.
+    All(Vec<String>),
+    Line {
+        /// A regex over one statement, joined into one line without its indentation or comments.
+        line: String,
+        /// A regex that the header of some block around the statement must match.
+        under: Option<String>,
+    },
+}
+
+/// Exactly one of `replace`, `decorate`, `set-field` and `set-attribute` says what to do.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(rename = "Fix")]
+pub(crate) struct FixFile {
+    pub(crate) title: String,
+    /// Whether `--fix` applies it without `--unsafe-fixes`.
+    #[serde(default)]
+    pub(crate) safe: bool,
+    /// The capture to change. The fix doesn't apply unless that is bound, and in the checked file.
+    #[schemars(with = "Option<String>")]
+    pub(crate) at: Option<Text>,
+    /// Text to put in the capture's place.
+    #[schemars(with = "Option<String>")]
+    pub(crate) replace: Option<Text>,
+    /// A decorator, without `@`, to add to the test.
+    #[schemars(with = "Option<String>")]
+    pub(crate) decorate: Option<Text>,
+    /// An entry or keyword argument to add to the dict display or call that built the capture.
+    pub(crate) set_field: Option<Assignment>,
+    /// An attribute to assign on the line after the capture is built.
+    pub(crate) set_attribute: Option<Assignment>,
+    /// Modules to import, if the file doesn't already.
+    #[serde(default)]
+    pub(crate) imports: Vec<String>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Assignment {
+    pub(crate) name: String,
+    #[schemars(with = "String")]
+    pub(crate) value: Text,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Example {
+    /// A test file. `# expect: ID` ends each line that has a finding, and no other line may have one.
+    #[schemars(with = "String")]
+    pub(crate) code: Text,
+    /// The same file once the fixes are applied.
+    #[schemars(with = "Option<String>")]
+    pub(crate) fixed: Option<Text>,
+    /// Other files by relative path, such as `conftest.py` or `helpers.py`.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub(crate) files: BTreeMap<Text, Text>,
+}
+
+/// The JSON Schema of rule files.
+pub fn rule_schema() -> serde_json::Value {
+    schemars::schema_for!(RuleFile).to_value()
+}

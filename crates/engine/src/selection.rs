@@ -1,0 +1,56 @@
+//! Which rules are on. As in ruff, an id beats a pack, a pack beats `all`, and a later layer beats an earlier one.
+
+use crate::problem::suggestion;
+use crate::rule::RuleSource;
+
+/// Each entry is a rule's id, a pack or `all`, in any letter case.
+#[derive(Debug, Clone, Default)]
+pub struct Selection {
+    /// Replaces whatever was selected before.
+    pub select: Option<Vec<String>>,
+    pub extend_select: Vec<String>,
+    pub ignore: Vec<String>,
+}
+
+/// How closely a selector names a rule, if it does.
+fn closeness(selector: &str, rule: &RuleSource, is_selecting: bool) -> Option<u8> {
+    let pack = rule.pack().filter(|_| !(is_selecting && rule.file.opt_in));
+    let names = [Some("all"), pack, Some(rule.id())];
+    names
+        .iter()
+        .rposition(|name| name.is_some_and(|name| name.eq_ignore_ascii_case(selector.trim())))
+        .map(|index| index as u8)
+}
+
+pub(crate) fn names(selector: &str, rule: &RuleSource) -> bool {
+    closeness(selector, rule, false).is_some()
+}
+
+/// A message and help, if a selector names none of these rules.
+pub(crate) fn complaint<'r>(
+    selector: &str,
+    rules: impl Iterator<Item = &'r RuleSource> + Clone,
+) -> Option<(String, String)> {
+    if rules.clone().any(|rule| names(selector, rule)) {
+        return None;
+    }
+    let known = rules.flat_map(|rule| [Some(rule.id()), rule.pack()]).flatten();
+    let help = suggestion(selector, known).unwrap_or_else(|| "`testvet rule` lists the rules and packs".to_owned());
+    Some((format!("there is no rule or pack `{selector}`"), help))
+}
+
+impl Selection {
+    pub(crate) fn selectors(&self) -> impl Iterator<Item = &String> {
+        self.select.iter().flatten().chain(&self.extend_select).chain(&self.ignore)
+    }
+
+    pub(crate) fn applied_to(&self, rule: &RuleSource, was_on: bool) -> bool {
+        let selecting = self.select.iter().flatten().chain(&self.extend_select);
+        let on = selecting.filter_map(|selector| closeness(selector, rule, true)).max();
+        let off = self.ignore.iter().filter_map(|selector| closeness(selector, rule, false)).max();
+        match (on, off) {
+            (None, None) => was_on && (self.select.is_none() || rule.is_raised_by_engine()),
+            _ => on > off,
+        }
+    }
+}

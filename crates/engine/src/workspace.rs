@@ -1,0 +1,253 @@
+//! One run's view of the file system: configuration and helpers are read once, when first needed.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use rustc_hash::FxHashMap;
+use testvet_python::Overlay;
+
+use crate::baseline::StaleEntry;
+use crate::config::Config;
+use crate::finding::Finding;
+use crate::problem::{Document, Problem, suggestion};
+use crate::rule::{Additions, RuleInfo, RuleSource};
+use crate::ruleset::RuleSet;
+use crate::selection::{self, Selection};
+use crate::settings::Settings;
+
+/// Paths are absolute.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    pub working_directory: PathBuf,
+    /// The name and text of each rule file that needs no configuration to be found.
+    pub built_in_rules: Vec<(&'static str, &'static str)>,
+    pub config: ConfigSource,
+    /// Applied after the configuration's own.
+    pub selection: Selection,
+    /// In place of the configuration's.
+    pub baseline: Option<PathBuf>,
+    pub ignores_baseline: bool,
+    /// Parse everything, whatever the rules' triggers say.
+    pub is_exhaustive: bool,
+    pub overlay: Arc<Overlay>,
+}
+
+impl Options {
+    pub fn absolute(&self, path: &Path) -> PathBuf {
+        path_clean::clean(self.working_directory.join(path))
+    }
+}
+
+#[derive(Clone, Default)]
+pub enum ConfigSource {
+    /// The file nearest to each checked file.
+    #[default]
+    Nearest,
+    File(PathBuf),
+    None,
+}
+
+/// The result for one file.
+pub struct Checked {
+    pub path: PathBuf,
+    /// In source order.
+    pub findings: Vec<Finding>,
+    /// The text that was checked, if any finding has a fix.
+    pub source: Option<Vec<u8>>,
+    /// How many findings the baseline hid.
+    pub hidden: usize,
+    pub stale: Vec<StaleEntry>,
+    pub(crate) rules_that_ran: Vec<String>,
+}
+
+type Loaded = Result<Arc<Settings>, Problem>;
+
+pub struct Workspace {
+    pub(crate) options: Options,
+    /// Replaces the selected rules.
+    pub(crate) query: Option<Arc<RuleSource>>,
+    compiled: Arc<Compiled>,
+    by_folder: Mutex<FxHashMap<PathBuf, Loaded>>,
+    /// For files with no configuration of their own.
+    fallback: OnceLock<Loaded>,
+}
+
+/// What depends only on the rules' text, so it can't go stale.
+#[derive(Default)]
+struct Compiled {
+    built_in: OnceLock<Result<Vec<Arc<RuleSource>>, Problem>>,
+    rule_sets: Mutex<FxHashMap<RuleSetKey, Arc<RuleSet>>>,
+}
+
+type RuleSetKey = (Vec<Document>, Additions);
+
+fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
+    cache.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Workspace {
+    pub fn new(options: Options) -> Self {
+        Self { options, query: None, compiled: Arc::default(), by_folder: Mutex::default(), fallback: OnceLock::new() }
+    }
+
+    /// A workspace whose only rule reports each match of a query.
+    pub fn for_query(options: Options, query: &str) -> Result<Self, Problem> {
+        let source = RuleSource::of_query(query)?;
+        source.compile(&Additions::default())?;
+        Ok(Self { query: Some(Arc::new(source)), ..Self::new(options) })
+    }
+
+    /// A fresh view of the files, with other unsaved text. Rules that haven't changed stay compiled.
+    pub fn renewed(&self, overlay: Overlay) -> Self {
+        let options = Options { overlay: Arc::new(overlay), ..self.options.clone() };
+        Self { query: self.query.clone(), compiled: self.compiled.clone(), ..Self::new(options) }
+    }
+
+    pub fn absolute(&self, path: &Path) -> PathBuf {
+        self.options.absolute(path)
+    }
+
+    pub(crate) fn built_in_rules(&self) -> Result<Vec<Arc<RuleSource>>, Problem> {
+        let parse =
+            |&(name, text): &(&str, &str)| RuleSource::parse(Document::new(name.into(), text), true).map(Arc::new);
+        self.compiled.built_in.get_or_init(|| self.options.built_in_rules.iter().map(parse).collect()).clone()
+    }
+
+    pub(crate) fn compile(&self, sources: &[&Arc<RuleSource>], additions: &Additions) -> Result<Arc<RuleSet>, Problem> {
+        let key = (sources.iter().map(|source| source.document.clone()).collect(), additions.clone());
+        let mut known = lock(&self.compiled.rule_sets);
+        if let Some(rules) = known.get(&key) {
+            return Ok(rules.clone());
+        }
+        let rules = sources.iter().map(|source| source.compile(additions)).collect::<Result<_, _>>()?;
+        Ok(known.entry(key).or_insert(Arc::new(RuleSet::new(rules))).clone())
+    }
+
+    pub(crate) fn settings_in(&self, folder: &Path) -> Loaded {
+        if !matches!(self.options.config, ConfigSource::Nearest) {
+            return self.fallback_settings();
+        }
+        if let Some(known) = lock(&self.by_folder).get(folder) {
+            return known.clone();
+        }
+        let loaded = Config::in_folder(folder).and_then(|own| match (own, folder.parent()) {
+            (Some((config, document)), _) => Settings::new(self, &config, &document).map(Arc::new),
+            (None, Some(parent)) => self.settings_in(parent),
+            (None, None) => self.fallback_settings(),
+        });
+        lock(&self.by_folder).entry(folder.to_owned()).or_insert(loaded).clone()
+    }
+
+    pub(crate) fn settings_for(&self, file: &Path) -> Loaded {
+        self.settings_in(file.parent().unwrap_or(file))
+    }
+
+    fn fallback_settings(&self) -> Loaded {
+        let load = || {
+            let (config, document) = match &self.options.config {
+                ConfigSource::File(path) => Config::read(path)?
+                    .ok_or_else(|| Problem::in_file(path, "the file has no `[tool.testvet]` table"))?,
+                _ => (Config::default(), Document::new(PathBuf::new(), "")),
+            };
+            Settings::new(self, &config, &document).map(Arc::new)
+        };
+        self.fallback.get_or_init(load).clone()
+    }
+
+    /// Each configuration that has been loaded so far, once.
+    fn loaded(&self) -> Vec<Arc<Settings>> {
+        let mut all: Vec<_> = lock(&self.by_folder).values().chain(self.fallback.get()).flatten().cloned().collect();
+        all.sort_by_key(Arc::as_ptr);
+        all.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        all
+    }
+
+    /// A selector from the command line has to name a rule under at least one of the loaded configurations.
+    pub(crate) fn check_selection(&self) -> Result<(), Problem> {
+        let loaded = self.loaded();
+        let sources = loaded.iter().flat_map(|settings| &settings.sources).map(|source| &**source);
+        let mut selectors = self.options.selection.selectors().filter(|_| !loaded.is_empty());
+        selectors
+            .find_map(|selector| selection::complaint(selector, sources.clone()))
+            .map_or(Ok(()), |(message, help)| Err(Problem::new(message).with_help(help)))
+    }
+
+    /// The rules that are loaded for a folder.
+    pub fn rules(&self, folder: &Path) -> Result<Vec<RuleInfo>, Problem> {
+        let settings = self.settings_in(folder)?;
+        Ok(settings
+            .sources
+            .iter()
+            .map(|source| source.info(&settings.additions, settings.rules.position(source.id()).is_some()))
+            .collect())
+    }
+
+    pub fn rule(&self, folder: &Path, id: &str) -> Result<RuleInfo, Problem> {
+        let settings = self.settings_in(folder)?;
+        let unknown = || {
+            Problem::new(format!("there is no rule `{id}`"))
+                .with_help(suggestion(id, settings.sources.iter().map(|source| source.id())))
+        };
+        let source = settings.sources.iter().find(|source| source.id().eq_ignore_ascii_case(id)).ok_or_else(unknown)?;
+        Ok(source.info(&settings.additions, settings.rules.position(source.id()).is_some()))
+    }
+
+    /// Checks one file. A panic is a problem with that file, and the others can still be checked.
+    pub fn check(&self, path: &Path) -> Result<Checked, Problem> {
+        contain_panic(path, || {
+            let settings = self.settings_for(path)?;
+            if let Some((config, why)) = settings.project.pytest_settings_error(path) {
+                return Err(Problem::in_file(&config, format!("cannot read pytest's settings: {why}")));
+            }
+            let module = settings.project.read(path).map_err(|refusal| Problem::in_file(path, refusal))?;
+            let check = settings.check_for(path, self.options.is_exhaustive);
+            let mut checked = Checked {
+                path: path.to_owned(),
+                findings: check.run(&module)?,
+                source: None,
+                hidden: 0,
+                stale: Vec::new(),
+                rules_that_ran: check.enabled.ones().map(|rule| check.rules.rules[rule].id.clone()).collect(),
+            };
+            settings.baseline.iter().for_each(|baseline| baseline.apply(&mut checked));
+            checked.source =
+                checked.findings.iter().any(|finding| finding.fix.is_some()).then(|| module.text().to_vec());
+            Ok(checked)
+        })
+    }
+
+    /// The helpers and conftests that checks so far have needed and could not read.
+    pub fn helper_problems(&self) -> Vec<Problem> {
+        let refused = self.loaded().into_iter().flat_map(|settings| {
+            settings.project.refused_helpers().into_iter().filter(move |(path, _)| !settings.excludes(path))
+        });
+        refused.map(|(path, refusal)| Problem::in_file(&path, refusal)).collect()
+    }
+}
+
+fn contain_panic<T>(path: &Path, work: impl FnOnce() -> Result<T, Problem>) -> Result<T, Problem> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let why = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied())
+            .unwrap_or("no reason given");
+        Err(Problem::in_file(path, format!("internal error: {why}"))
+            .with_help("this is a bug in testvet; please report it with the file".to_owned()))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_a_problem_with_its_file() {
+        let problem =
+            contain_panic::<()>(Path::new("/test_a.py"), || panic!("index {} is out of range", 3)).unwrap_err();
+        assert_eq!(problem.path.as_deref(), Some(Path::new("/test_a.py")));
+        assert_eq!(problem.message, "internal error: index 3 is out of range");
+    }
+}
