@@ -1,12 +1,12 @@
 //! The selected rules, with their patterns merged into tree-sitter queries on demand.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use fixedbitset::FixedBitSet;
 use tree_sitter::Query;
 
 use crate::rule::Rule;
-use crate::rule::query::Shape;
+use crate::rule::shape::{KIND_CHECK, Shape};
 use crate::triggers::Triggers;
 
 pub(crate) struct RuleSet {
@@ -16,7 +16,7 @@ pub(crate) struct RuleSet {
     pub(crate) shapes: Vec<Shape>,
     /// For each rule, the indices in `shapes` of its own.
     pub(crate) shapes_of: Vec<Vec<usize>>,
-    merged: Mutex<Vec<Arc<Merged>>>,
+    merged: [[OnceLock<Arc<Merged>>; 2]; 2],
 }
 
 /// One query that finds several shapes in a single pass.
@@ -29,8 +29,16 @@ pub(crate) struct Compiled {
     pub(crate) query: Query,
     /// For each of the query's patterns, its shape.
     pub(crate) shapes: Vec<usize>,
-    /// For each of the query's captures, its number in a shape.
-    pub(crate) numbers: Vec<usize>,
+    /// What each of the query's captures is for.
+    pub(crate) captures: Vec<Purpose>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    /// The capture with this number in its shape.
+    Numbered(usize),
+    /// The match only counts if the node has the kind with this id.
+    Kind(u16),
 }
 
 impl RuleSet {
@@ -43,25 +51,20 @@ impl RuleSet {
             })
         };
         let shapes_of = rules.iter().map(|rule| rule.queries.shapes.iter().map(&mut index_of).collect()).collect();
-        Self { triggers: Triggers::new(&rules), rules, shapes, shapes_of, merged: Mutex::default() }
+        Self { triggers: Triggers::new(&rules), rules, shapes, shapes_of, merged: Default::default() }
     }
 
     pub(crate) fn position(&self, id: &str) -> Option<usize> {
         self.rules.iter().position(|rule| rule.id == id)
     }
 
-    /// A query with at least these shapes. Compiling costs more than a few needless patterns, so any superset will do.
-    pub(crate) fn merged(&self, shapes: &FixedBitSet) -> Arc<Merged> {
-        let mut known = self.merged.lock().unwrap_or_else(PoisonError::into_inner);
-        let smallest = known
-            .iter()
-            .filter(|merged| merged.shapes.is_superset(shapes))
-            .min_by_key(|merged| merged.shapes.count_ones(..));
-        smallest.cloned().unwrap_or_else(|| {
-            let merged = Self::exactly(shapes);
-            known.push(merged.clone());
-            merged
-        })
+    /// A query with at least these shapes. A compile costs as much as searching dozens of definitions, so there are
+    /// at most two for each kind of tree: what the first file needs, which is all when it is the only one, and everything.
+    pub(crate) fn merged(&self, shapes: &FixedBitSet, is_whole: bool) -> Arc<Merged> {
+        let [first, everything] = &self.merged[usize::from(is_whole)];
+        let first = first.get_or_init(|| Self::exactly(shapes));
+        let all = || (0..self.shapes.len()).filter(|&shape| self.shapes[shape].spans_definitions == is_whole).collect();
+        if first.shapes.is_superset(shapes) { first } else { everything.get_or_init(|| Self::exactly(&all())) }.clone()
     }
 
     pub(crate) fn exactly(shapes: &FixedBitSet) -> Arc<Merged> {
@@ -72,13 +75,13 @@ impl RuleSet {
         merged.compiled.get_or_init(|| {
             let shapes: Vec<_> = merged.shapes.ones().collect();
             let text = shapes.iter().map(|&shape| self.shapes[shape].text.as_str()).collect::<Vec<_>>().join("\n");
-            let query = Query::new(&testvet_python::language(), &text).expect("each shape compiled alone");
-            let numbers = query
-                .capture_names()
-                .iter()
-                .map(|name| name.parse().expect("a shape's captures are numbers"))
-                .collect();
-            Compiled { query, shapes, numbers }
+            let language = testvet_python::language();
+            let query = Query::new(&language, &text).expect("each shape compiled alone");
+            let purpose = |name: &&str| match name.strip_prefix(KIND_CHECK) {
+                Some(kind) => Purpose::Kind(language.id_for_node_kind(kind, true)),
+                None => Purpose::Numbered(name.parse().expect("a shape's other captures are numbers")),
+            };
+            Compiled { captures: query.capture_names().iter().map(purpose).collect(), query, shapes }
         })
     }
 }

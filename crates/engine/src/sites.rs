@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use testvet_python::{Field, Kind, Node, NodeKey, Refusal};
 use tree_sitter::{QueryCursor, QueryCursorOptions, QueryCursorState, StreamingIterator};
 
-use crate::ruleset::{Merged, RuleSet};
+use crate::ruleset::{Merged, Purpose, RuleSet};
 
 /// Partial matches that a query may hold at once. Its cost grows with their square.
 const MAX_PARTIAL_MATCHES: u32 = 2048;
@@ -29,7 +30,7 @@ pub(crate) struct Match<'a> {
     pub(crate) shape: usize,
     pub(crate) site: Node<'a>,
     /// By their numbers in the shape. Of a repeated capture, the first.
-    pub(crate) captures: Vec<(usize, Node<'a>)>,
+    pub(crate) captures: SmallVec<[(usize, Node<'a>); 2]>,
 }
 
 #[derive(Default)]
@@ -92,8 +93,10 @@ impl<'a> Sites<'a> {
             time_left: MAX_QUERY_TIME,
             stop: None,
         };
-        let wanted = [false, true].map(|is_whole| sites.shapes(sites.active.ones(), is_whole));
-        sites.queries = wanted.map(|shapes| (!shapes.is_clear()).then(|| rules.merged(&shapes)));
+        sites.queries = [false, true].map(|is_whole| {
+            let shapes = sites.shapes(sites.active.ones(), is_whole);
+            (!shapes.is_clear()).then(|| rules.merged(&shapes, is_whole))
+        });
         sites
     }
 
@@ -159,11 +162,16 @@ impl<'a> Sites<'a> {
         let mut matches = cursor.matches_with_options(&compiled.query, tree, &[][..], options);
         let mut all = Vec::new();
         while let Some(found) = matches.next().filter(|_| all.len() < MAX_MATCHES) {
-            let nodes = found
-                .captures()
-                .iter()
-                .filter_map(|capture| Some((compiled.numbers[capture.index as usize], root.captured(capture.node)?)));
-            let mut captures: Vec<_> = nodes.collect();
+            let purposes =
+                found.captures().iter().map(|capture| (compiled.captures[capture.index as usize], capture.node));
+            if purposes.clone().any(|(purpose, node)| matches!(purpose, Purpose::Kind(id) if id != node.kind_id())) {
+                continue;
+            }
+            let numbered = purposes.filter_map(|(purpose, node)| match purpose {
+                Purpose::Numbered(number) => Some((number, root.captured(node)?)),
+                Purpose::Kind(_) => None,
+            });
+            let mut captures: SmallVec<[_; 2]> = numbered.collect();
             captures.sort_by_key(|&(number, _)| number);
             captures.dedup_by_key(|&mut (number, _)| number);
             if let Some(&(0, site)) = captures.first() {

@@ -26,7 +26,10 @@ pub struct Module {
     pieces: Vec<Piece>,
     line_index: OnceLock<LineIndex>,
     mentions: OnceLock<Mentions>,
+    /// The lines that may hold an import.
     import_lines: OnceLock<Vec<LogicalLine>>,
+    /// The names of the special fixtures that it imports from helpers.
+    pub(crate) imported_fixtures: OnceLock<Vec<Box<[u8]>>>,
     whole: OnceLock<Unit>,
 }
 
@@ -55,8 +58,8 @@ impl Module {
         }
         let scan = scan(&text)?;
         let pieces = outline::pieces(&text, &scan.lines);
-        let (line_index, mentions, import_lines, whole) = Default::default();
-        Ok(Self { path, text, scan, pieces, line_index, mentions, import_lines, whole })
+        let (line_index, mentions, import_lines, imported_fixtures, whole) = Default::default();
+        Ok(Self { path, text, scan, pieces, line_index, mentions, import_lines, imported_fixtures, whole })
     }
 
     pub fn path(&self) -> &Path {
@@ -194,6 +197,14 @@ impl Module {
         found
     }
 
+    /// A piece's imports, if it is one import statement.
+    pub fn as_import(&self, piece: &Piece) -> Option<Vec<Import<'_>>> {
+        let line = &self.scan.lines[piece.lines.start];
+        (piece.lines.len() == 1 && !line.is_divided)
+            .then(|| self.imports_in(line))
+            .filter(|imports| !imports.is_empty())
+    }
+
     /// The syntax of one piece, parsed on first use.
     pub fn syntax(&self, piece: usize) -> Node<'_> {
         let lines = self.pieces[piece].lines.clone();
@@ -296,9 +307,14 @@ impl Module {
 
     /// Every import in the file, at any depth.
     pub fn imports(&self) -> impl Iterator<Item = Import<'_>> {
-        let lines = self
-            .import_lines
-            .get_or_init(|| self.scan.lines.iter().filter(|line| !self.imports_in(line).is_empty()).copied().collect());
+        let lines = self.import_lines.get_or_init(|| {
+            self.scan
+                .lines
+                .iter()
+                .filter(|line| line.is_divided || imports::starts_import(&self.text[line.range()]))
+                .copied()
+                .collect()
+        });
         lines.iter().flat_map(|line| self.imports_in(line))
     }
 

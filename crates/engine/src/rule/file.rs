@@ -103,12 +103,18 @@ pub(crate) enum Report {
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields)]
-#[serde(expecting = "a trigger is a word, a list of words, or a table with `line` and perhaps `under`")]
+#[serde(expecting = "a trigger is a word, a table with `line` and perhaps `under`, or a list of those")]
 pub(crate) enum Trigger {
+    One(Clue),
+    /// Clues that must all be found.
+    All(Vec<Clue>),
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub(crate) enum Clue {
     /// A word, or `$name` for any name in that list.
     Word(String),
-    /// Words that must all occur.
-    All(Vec<String>),
     Line {
         /// A regex over one statement, joined into one line without its indentation or comments.
         line: String,

@@ -241,7 +241,10 @@ impl Compiler<'_> {
             "any-of" => return Ok(Test::Source(subject, SourceTest::OneOf(self.strings(arguments)?))),
             "match" => return Ok(Test::Source(subject, SourceTest::Matches(regex(arguments)?))),
             "same" => {
-                return Ok(Test::Same(subject, self.use_capture(arguments.capture().ok_or_else(|| arguments.wrong())?)));
+                return Ok(Test::Same(
+                    subject,
+                    self.use_capture(arguments.capture().ok_or_else(|| arguments.wrong())?),
+                ));
             }
             "argument" => return self.part(subject, arguments, usize::MAX, true).map(Test::Argument),
             "field" => return self.part(subject, arguments, 1, true).map(Test::Field),

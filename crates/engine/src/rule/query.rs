@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use testvet_python::NamePattern;
-use tree_sitter::QueryErrorKind;
 
 use super::file::Text;
 use super::predicate::{Needs, Predicate};
+use super::shape::{self, Shape};
 use super::syntax::{self, Mistake, SITE, Token};
 use super::{Lists, RuleSource};
 use crate::problem::{Problem, suggestion};
@@ -26,13 +26,6 @@ impl Capture {
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct QueryId(usize);
-
-/// What tree-sitter is given. Captures are numbered, so that rules which match the same syntax share one.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Shape {
-    pub(crate) text: String,
-    pub(crate) spans_definitions: bool,
-}
 
 pub(crate) struct Pattern {
     /// An index into the rule's shapes.
@@ -149,13 +142,13 @@ impl<'r> Compiler<'r> {
             let number = captures.iter().position(|&known| Some(known) == capture);
             words.push(number.map_or_else(|| token.text.to_owned(), |number| format!("@{number}")));
         }
-        let shape = Shape { text: words.join(" "), spans_definitions: pattern.spans_definitions() };
+        let shape = Shape { text: shape::quick_to_compile(&words), spans_definitions: pattern.spans_definitions() };
         let shapes = &mut self.compiled.shapes;
         let index = match shapes.iter().position(|known| *known == shape) {
             Some(index) => index,
             None => {
                 if !self.source.is_built_in {
-                    check_structure(&shape.text, &words, &pattern.structure)?;
+                    shape::check(&words, &pattern.structure)?;
                 }
                 shapes.push(shape);
                 shapes.len() - 1
@@ -232,32 +225,4 @@ impl<'r> Compiler<'r> {
         self.scope.bound.extend(inner.bound);
         self.grow(inner.size, span).map(|()| id)
     }
-}
-
-/// Has tree-sitter check a shape, and points to the token that it objects to.
-fn check_structure(shape: &str, words: &[String], tokens: &[Token]) -> Result<(), Mistake> {
-    let language = testvet_python::language();
-    let Err(error) = tree_sitter::Query::new(&language, shape) else { return Ok(()) };
-    let mut end = 0;
-    let index = words.iter().position(|word| {
-        end += word.len() + 1;
-        end > error.offset + 1
-    });
-    let token = &tokens[index.unwrap_or(tokens.len() - 1)];
-    let name = token.text.trim_matches(['!', ':']);
-    let kinds = (0..language.node_kind_count() as u16).filter(|&id| language.node_kind_is_named(id));
-    let fields = (1..=language.field_count() as u16).filter_map(|id| language.field_name_for_id(id));
-    let see_tree = || Some("`testvet tree FILE` shows the kinds and fields in some code".to_owned());
-    let (message, help) = match error.kind {
-        QueryErrorKind::NodeType => (
-            format!("unknown node kind `{name}`"),
-            suggestion(name, kinds.filter_map(|id| language.node_kind_for_id(id))),
-        ),
-        QueryErrorKind::Field => (format!("unknown field `{name}`"), suggestion(name, fields)),
-        QueryErrorKind::Structure => {
-            ("Python's grammar never has this here, so the pattern can't match".to_owned(), None)
-        }
-        _ => ("the pattern's syntax is wrong here".to_owned(), None),
-    };
-    Err(Mistake::new(&token.span, message).with_help(help.or_else(see_tree)))
 }

@@ -3,7 +3,7 @@
 use regex::bytes::Regex;
 use testvet_python::{NamePattern, is_word_byte};
 
-use super::file::Trigger;
+use super::file::{self, Trigger};
 use super::predicate::regex;
 use super::{Complaint, Lists, expand};
 
@@ -16,23 +16,24 @@ pub(crate) enum Clue {
 
 /// The clues that must all be found. One that can't be searched for is left out, so it counts as found.
 pub(super) fn compile(trigger: &Trigger, lists: &Lists) -> Result<Vec<Clue>, Complaint> {
-    let words = match trigger {
-        Trigger::Word(word) => std::slice::from_ref(word),
-        Trigger::All(words) => words,
-        Trigger::Line { line, under } => {
+    let written = match trigger {
+        Trigger::One(clue) => std::slice::from_ref(clue),
+        Trigger::All(clues) => clues,
+    };
+    let keyword = |entry: &str| match NamePattern::new(entry) {
+        Some(pattern) => pattern.keyword().map(<[u8]>::to_vec),
+        None => Some(entry.as_bytes().to_vec()).filter(|text| !text.is_empty()),
+    };
+    let compile = |clue: &file::Clue| match clue {
+        file::Clue::Word(word) => {
+            Ok(expand(lists, word)?.into_iter().map(keyword).collect::<Option<_>>().map(Clue::AnyWord))
+        }
+        file::Clue::Line { line, under } => {
             let under = under.as_ref().map(|under| line_regex(under, lists)).transpose()?;
-            return Ok(vec![Clue::Line { line: line_regex(line, lists)?, under }]);
+            Ok(Some(Clue::Line { line: line_regex(line, lists)?, under }))
         }
     };
-    let mut clues = Vec::new();
-    for word in words {
-        let keyword = |entry: &str| match NamePattern::new(entry) {
-            Some(pattern) => pattern.keyword().map(<[u8]>::to_vec),
-            None => Some(entry.as_bytes().to_vec()).filter(|text| !text.is_empty()),
-        };
-        clues.extend(expand(lists, word)?.into_iter().map(keyword).collect::<Option<_>>().map(Clue::AnyWord));
-    }
-    Ok(clues)
+    written.iter().filter_map(|clue| compile(clue).transpose()).collect()
 }
 
 /// In a regex, `$list` stands for the last part of any name in the list.

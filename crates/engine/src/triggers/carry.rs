@@ -2,10 +2,13 @@
 //!
 //! Names are compared as words, with no regard to scope. That can only trigger too much, which costs time and never a finding.
 
+use std::sync::OnceLock;
+
+use aho_corasick::AhoCorasick;
 use bstr::ByteSlice;
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
-use testvet_python::{Context, Module, Piece, PieceKind, words};
+use testvet_python::{Context, Module, PieceKind, words};
 
 use super::{Aliases, Found, Triggers, note};
 
@@ -16,11 +19,15 @@ pub(super) struct Inherited {
     /// Clues that apply without being named, as from an automatic fixture.
     pub(super) everywhere: FixedBitSet,
     pub(super) aliases: Aliases,
+    pub(super) searcher: OnceLock<AhoCorasick>,
 }
 
 impl Inherited {
-    pub(super) fn is_empty(&self) -> bool {
-        self.names.is_empty() && self.everywhere.is_clear()
+    /// Whether a file with no clue of its own could get any.
+    pub(super) fn concerns(&self, module: &Module) -> bool {
+        let searcher =
+            self.searcher.get_or_init(|| AhoCorasick::new(self.names.keys()).expect("names fit in the automaton"));
+        !self.everywhere.is_clear() || !self.names.is_empty() && searcher.is_match(module.text())
     }
 }
 
@@ -62,11 +69,6 @@ impl<'a> Graph<'a> {
     }
 }
 
-fn is_import(module: &Module, piece: &Piece) -> bool {
-    let line = &module.logical_lines()[piece.lines.start];
-    piece.lines.len() == 1 && module.later_statements(line).is_empty() && !module.imports_in(line).is_empty()
-}
-
 impl Triggers {
     /// Adds to each module's `found` what its pieces get through names, and returns what the modules pass on.
     pub(super) fn carry(
@@ -92,7 +94,9 @@ impl Triggers {
             link_definitions(context, module, first, &mut graph);
         }
         for (module, &first) in modules.iter().zip(&firsts) {
-            for (index, piece) in module.pieces().iter().enumerate().filter(|(_, piece)| !is_import(module, piece)) {
+            for (index, piece) in
+                module.pieces().iter().enumerate().filter(|(_, piece)| module.as_import(piece).is_none())
+            {
                 graph.link(EVERYWHERE, first + index);
                 let own_name = module.piece_name(piece);
                 for word in words(module.piece_text(piece)).filter(|word| word.as_ptr() != own_name.as_ptr()) {
@@ -106,7 +110,7 @@ impl Triggers {
         }
         let names = graph.names.iter().filter(|&(_, &vertex)| !graph.clues[vertex].is_clear());
         let names = names.map(|(name, &vertex)| (name.to_vec(), graph.clues[vertex].clone())).collect();
-        Inherited { names, everywhere: graph.clues[EVERYWHERE].clone(), aliases: Aliases::default() }
+        Inherited { names, everywhere: graph.clues[EVERYWHERE].clone(), ..Inherited::default() }
     }
 
     /// An imported name takes the clues in its own path, not those of its neighbours in the statement.
@@ -125,7 +129,7 @@ impl Triggers {
 }
 
 fn link_definitions<'a>(context: Context, module: &'a Module, first: usize, graph: &mut Graph<'a>) {
-    for (index, piece) in module.pieces().iter().enumerate().filter(|(_, piece)| !is_import(module, piece)) {
+    for (index, piece) in module.pieces().iter().enumerate().filter(|(_, piece)| module.as_import(piece).is_none()) {
         let vertex = first + index;
         let mut defined = Vec::new();
         // A statement such as `NAME.append(x)` changes the name that it starts with.

@@ -85,7 +85,7 @@ impl Triggers {
         let module = context.checked;
         let inherited = helpers.inherited_by(self, context);
         let mut found = self.find(module, &self.aliases(module, inherited.aliases.clone()));
-        if !inherited.is_empty() || found.values().any(|clues| !clues.is_disjoint(&self.carried)) {
+        if found.values().any(|clues| !clues.is_disjoint(&self.carried)) || inherited.concerns(module) {
             self.carry(context, &[module], std::slice::from_mut(&mut found), &inherited);
         }
         let rules_for = |clues: &FixedBitSet| -> FixedBitSet {

@@ -172,7 +172,10 @@ impl<'a> Run<'a> {
         let first = mentions.iter().rposition(|mention| is_definition(mention.piece)).unwrap_or(0);
         let mut value = Value::from(Atom::Unset);
         for mention in &mentions[first..] {
-            if mention.may_bind || self.is_mutable(&value) {
+            if let Some(imports) = module.as_import(&module.pieces()[mention.piece]) {
+                let import = imports.iter().rfind(|import| import.bound_name() == name);
+                value = import.map_or(value, |import| deeper(|| self.aside(|run| run.import(module, import))));
+            } else if mention.may_bind || self.is_mutable(&value) {
                 value = deeper(|| self.aside(|run| run.after_piece(module.syntax(mention.piece), key.1, value)));
             }
         }

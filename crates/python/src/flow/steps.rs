@@ -10,6 +10,8 @@ use super::{Arguments, FrameId, Phase, Run};
 use crate::limits::{MAX_RUN_STEPS, deeper};
 use crate::syntax::Node;
 
+const NEARBY_STEPS: usize = 32;
+
 /// Steps are numbered in the order that they start.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct StepId(u32);
@@ -66,8 +68,18 @@ impl<'a> Steps<'a> {
         self.cut_off.extend(self.current);
     }
 
+    /// Most questions are about a call's own parts, which need no index.
+    fn find_inside(&self, node: Node<'a>, outer: StepId) -> Option<StepId> {
+        let frame = self.get(outer).frame;
+        let mut nearby = (outer.0..self.get(outer).after).take(NEARBY_STEPS).map(StepId);
+        nearby.find(|&step| self.get(step).frame == frame && self.get(step).node == node)
+    }
+
     /// The step that evaluated `node` in the frame of `near`: the last before `near` ended, or else the first.
     pub(super) fn find(&mut self, node: Node<'a>, near: StepId) -> Option<StepId> {
+        if let Some(inner) = self.find_inside(node, near) {
+            return Some(inner);
+        }
         let all = &self.all;
         let place = |index: u32| (all[index as usize].frame.0, all[index as usize].node.range().start);
         if self.by_place.is_empty() {

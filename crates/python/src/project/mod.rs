@@ -4,6 +4,7 @@ mod folder;
 mod resolve;
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -25,8 +26,9 @@ pub struct Project {
     helper_paths: Vec<PathBuf>,
     max_file_size: u32,
     overlay: Arc<Overlay>,
-    folders: Mutex<FxHashMap<PathBuf, Arc<Folder>>>,
-    helpers: FrozenMap<PathBuf, Box<OnceLock<Result<Module, Refusal>>>>,
+    /// Keyed by strings, which hash and compare much faster than paths.
+    folders: Mutex<FxHashMap<OsString, Arc<Folder>>>,
+    helpers: FrozenMap<OsString, Box<OnceLock<Result<Module, Refusal>>>>,
     refused_helpers: Mutex<Vec<(PathBuf, Refusal)>>,
 }
 
@@ -75,7 +77,8 @@ impl Project {
     }
 
     fn helper(&self, path: &Path) -> Option<&Module> {
-        let slot = self.helpers.get(path).unwrap_or_else(|| self.helpers.insert(path.to_owned(), Box::default()));
+        let slot =
+            self.helpers.get(path.as_os_str()).unwrap_or_else(|| self.helpers.insert(path.into(), Box::default()));
         let remember = |refusal: &Refusal| lock(&self.refused_helpers).push((path.to_owned(), refusal.clone()));
         slot.get_or_init(|| self.read(path).inspect_err(remember)).as_ref().ok()
     }
@@ -114,17 +117,17 @@ impl Project {
     }
 
     fn folder(&self, path: &Path) -> Arc<Folder> {
-        if let Some(known) = lock(&self.folders).get(path) {
+        if let Some(known) = lock(&self.folders).get(path.as_os_str()) {
             return known.clone();
         }
         let folder = Folder::new(self, path, path.parent().map(|parent| self.folder(parent)));
-        lock(&self.folders).entry(path.to_owned()).or_insert(Arc::new(folder)).clone()
+        lock(&self.folders).entry(path.into()).or_insert(Arc::new(folder)).clone()
     }
 }
 
 impl<'a> Context<'a> {
     pub fn module(self, path: &Path) -> Option<&'a Module> {
-        if path == self.checked.path() { Some(self.checked) } else { self.project.helper(path) }
+        if path.as_os_str() == self.checked.path().as_os_str() { Some(self.checked) } else { self.project.helper(path) }
     }
 
     /// The conftests that apply to a file, nearest first.

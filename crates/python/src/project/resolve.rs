@@ -1,6 +1,6 @@
 //! Finds the file behind an import, as pytest's `sys.path` would.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Context, Folder, Project, lock};
@@ -16,6 +16,8 @@ pub(crate) struct Place {
     folder: Option<Arc<Folder>>,
     /// It was found beside a test or a conftest, so it belongs to the suite whatever its folder is called.
     is_beside_tests: bool,
+    /// It is in the test tree or a helper folder.
+    is_in_suite: bool,
 }
 
 impl Place {
@@ -35,15 +37,19 @@ impl Project {
         let path = folder.path.join(str::from_utf8(name).ok()?);
         let package = path.is_dir().then(|| self.package(self.folder(&path)));
         let module = Some(path.with_extension("py")).filter(|file| self.is_file(file));
-        let module = module.map(|file| Place { file: Some(file.into()), folder: None, is_beside_tests: false });
+        let module = module.map(|file| self.place(Some(file), None));
         let place = package.clone().filter(|package| package.file.is_some()).or(module).or(package);
         children.insert(name.into(), place.clone());
         place
     }
 
     fn package(&self, folder: Arc<Folder>) -> Place {
-        let file = folder.is_package.then(|| folder.path.join("__init__.py").into());
-        Place { file, folder: Some(folder), is_beside_tests: false }
+        self.place(folder.is_package.then(|| folder.path.join("__init__.py")), Some(folder))
+    }
+
+    fn place(&self, file: Option<PathBuf>, folder: Option<Arc<Folder>>) -> Place {
+        let is_in_suite = file.as_ref().is_some_and(|file| self.is_in_helper_path(file) || self.is_in_test_tree(file));
+        Place { file: file.map(Arc::from), folder, is_beside_tests: false, is_in_suite }
     }
 
     pub(crate) fn submodule(&self, package: &Place, name: &[u8]) -> Option<Place> {
@@ -116,9 +122,7 @@ impl<'a> Context<'a> {
     /// The module at a place, if it belongs to the test suite. The library under test is never read.
     pub(crate) fn enter(self, place: &Place) -> Option<&'a Module> {
         let file = place.file.as_deref()?;
-        let belongs =
-            place.is_beside_tests || self.project.is_in_helper_path(file) || self.project.is_in_test_tree(file);
-        belongs.then(|| self.module(file)).flatten()
+        (place.is_beside_tests || place.is_in_suite).then(|| self.module(file)).flatten()
     }
 
     /// The modules of the test suite that an import statement loads.

@@ -138,7 +138,8 @@ impl<'a> Run<'a> {
                     let offered = source.into_iter().flat_map(|source| declared(source, None));
                     offered.filter(move |&name| import.is_star() || import.member == Some(name))
                 });
-                declared(module, None).chain(imported).collect()
+                let imported = module.imported_fixtures.get_or_init(|| imported.map(Box::from).collect());
+                declared(module, None).chain(imported.iter().map(|name| &**name)).collect()
             }
         };
         names.into_iter().filter_map(|name| self.fixture_bound_to(level, name)).collect()

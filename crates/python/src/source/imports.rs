@@ -24,9 +24,13 @@ impl<'a> Import<'a> {
     }
 }
 
+pub(crate) fn starts_import(text: &[u8]) -> bool {
+    matches!(text.first(), Some(b'i' | b'f' | b'l')) && matches!(first_word(text), b"import" | b"from" | b"lazy")
+}
+
 /// The imports of the statement that `text` starts with; none if it is another kind of statement.
 pub(crate) fn read(text: &[u8]) -> Vec<Import<'_>> {
-    if !matches!(first_word(text), b"import" | b"from" | b"lazy") {
+    if !starts_import(text) {
         return Vec::new();
     }
     let words: Vec<_> = tokens(text).map(|token| token.text).take_while(|&word| word != b";").collect();
