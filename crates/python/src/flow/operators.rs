@@ -1,7 +1,6 @@
 //! Arithmetic and comparison.
 
 use super::Run;
-use super::store::Cell;
 use super::symbols::{Identity, Symbol};
 use super::value::{Atom, Value};
 use crate::syntax::Node;
@@ -53,7 +52,20 @@ impl<'a> Run<'a> {
         let operands: Vec<_> = node.children().map(|operand| self.evaluate(operand)).collect();
         match (operands.as_slice(), node.tokens().nth(1)) {
             ([left, right], Some(operator)) => {
-                self.map_pairs(left, right, |run, left, right| run.compare(operator, left, right).into())
+                let result = self.map_pairs(left, right, |run, left, right| run.compare(operator, left, right).into());
+                // After `if key not in d: d[key] = x`, both sides have the key, which is more than can be tracked.
+                if operator.text().ends_with(b"in") && self.truth(&result).is_none() {
+                    let dicts = Value(
+                        right
+                            .0
+                            .iter()
+                            .copied()
+                            .filter(|option| matches!(self.symbols.of(option.atom), Some(Symbol::Dict)))
+                            .collect(),
+                    );
+                    self.key(left).into_iter().for_each(|key| self.set_on_each(&dicts, Some(key), Value::unknown()));
+                }
+                result
             }
             _ => self.symbols.traits(operands.iter().flat_map(Value::atoms)).unknown().into(),
         }
@@ -116,13 +128,7 @@ impl<'a> Run<'a> {
         }
         if let Some(dict) = container.symbol().filter(|&id| matches!(self.symbols.get(id), Symbol::Dict)) {
             let entry = self.known_field(dict, self.key(&item.into())?)?;
-            let is_set = !entry.may_be_unset();
-            if is_set || entry.only().is_some() {
-                return Some(is_set);
-            }
-            // Each side of the coming branch knows more than can be tracked here.
-            self.store.set(Cell::Field(dict, item), Value::unknown());
-            return None;
+            return (!entry.may_be_unset() || entry.only().is_some()).then_some(!entry.may_be_unset());
         }
         let (items, is_complete) = self.items(container)?;
         self.context.effort.spend(items.len() / 4);

@@ -86,10 +86,15 @@ impl<'a> Steps<'a> {
             self.by_place = (0..self.own as u32).collect();
             self.by_place.sort_by_cached_key(|&index| place(index));
         }
-        let wanted = (self.get(near).frame.0, node.range().start);
-        let there = self.by_place[self.by_place.partition_point(|&index| place(index) < wanted)..].iter().copied();
-        let steps = there.take_while(|&index| place(index) == wanted).filter(|&index| all[index as usize].node == node);
-        steps.reduce(|best, index| if index < self.get(near).after { index } else { best }).map(StepId)
+        let in_frame = |frame: u32| {
+            let wanted = (frame, node.range().start);
+            let there = self.by_place[self.by_place.partition_point(|&index| place(index) < wanted)..].iter().copied();
+            let steps =
+                there.take_while(|&index| place(index) == wanted).filter(|&index| all[index as usize].node == node);
+            steps.reduce(|best, index| if index < self.get(near).after { index } else { best }).map(StepId)
+        };
+        // The entry's decorators are evaluated in the first frame.
+        in_frame(self.get(near).frame.0).or_else(|| in_frame(0))
     }
 }
 

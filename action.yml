@@ -1,0 +1,26 @@
+name: testvet
+description: Find the mistakes that make Python tests flaky, exhaust a machine, or never fail.
+inputs:
+  paths:
+    description: Files and folders to check, one a line.
+    default: .
+  args:
+    description: More arguments for `testvet check`, separated by whitespace.
+    default: ""
+  working-directory:
+    description: The folder to run in.
+    default: .
+  sarif-file:
+    description: If set, the findings are also written to this file as SARIF, relative to `working-directory`.
+    default: ""
+runs:
+  using: composite
+  steps:
+    # Inputs reach the script only through the environment, so they are never read as code.
+    - run: bash "$GITHUB_ACTION_PATH/scripts/action.sh"
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        TESTVET_PATHS: ${{ inputs.paths }}
+        TESTVET_ARGS: ${{ inputs.args }}
+        TESTVET_SARIF_FILE: ${{ inputs.sarif-file }}

@@ -1,0 +1,5 @@
+from cuda.core import PinnedMemoryResource
+
+
+def shared_pinned(options):
+    return PinnedMemoryResource(options)
