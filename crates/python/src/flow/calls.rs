@@ -266,7 +266,8 @@ impl<'a> Run<'a> {
                         named.any(|(_, name)| name == key)
                     };
                     let keywords = arguments.keywords.iter().filter(|(key, _)| !is_named(key)).cloned().collect();
-                    let dict = self.dict(parameter.name);
+                    let call = self.frame(self.frame).caller.map(|step| self.node(step));
+                    let dict = self.dict(call.filter(|call| call.kind() == Kind::Call).unwrap_or(parameter.name));
                     self.update_from_keywords(dict, &Arguments { keywords, ..arguments.clone() });
                     dict.into()
                 }

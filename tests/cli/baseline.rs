@@ -1,0 +1,84 @@
+//! Baselines.
+
+use crate::support::{Project, UNCAPPED, assert_has, finish};
+
+/// Version 1 of the format. Every later release must read this.
+const VERSION_1: &str = r#"{
+  "version": 1,
+  "findings": [
+    {"path":"tests/test_a.py","rule":"uncapped-pool","scope":"test_pool","code":"DeviceMemoryResource(dev,{})","count":1},
+    {"path":"tests/test_b.py","rule":"uncapped-pool","scope":"test_pool","code":"DeviceMemoryResource(dev,{})","count":1}
+  ]
+}
+"#;
+
+fn project() -> Project {
+    let config = ("testvet.toml", "baseline = 'base.json'");
+    Project::new(&[("tests/test_a.py", UNCAPPED), ("tests/test_b.py", UNCAPPED), ("base.json", VERSION_1), config])
+}
+
+#[test]
+fn writing_gives_the_stored_format_even_when_the_configured_file_is_missing() {
+    let project = project();
+    std::fs::remove_file(project.path("base.json")).unwrap();
+    assert_eq!(project.run(&["check", "--write-baseline", "base.json"]).status, 0);
+    assert_eq!(project.read("base.json"), VERSION_1);
+}
+
+#[test]
+fn entries_survive_moved_lines_reformatting_and_another_working_directory() {
+    let project = project();
+    project.write("tests/test_a.py", format!("\n\n{}", UNCAPPED.replace("(dev, {})", "(\r\n  dev,  # note\n  {},\n)")));
+    project.write("base.json", format!("\u{feff}{}", VERSION_1.replace('\n', "\r\n")));
+    let outcome = finish(
+        project.command(&["check", "--isolated", "--baseline", "../base.json"]).current_dir(project.path("tests")),
+        "",
+    );
+    assert_eq!((outcome.status, outcome.stderr.as_str()), (0, ""));
+    assert_has(&outcome.stdout, "2 hidden by the baseline");
+}
+
+#[test]
+fn a_second_identical_defect_is_reported() {
+    let project = project();
+    project.write("tests/test_a.py", format!("{UNCAPPED}    DeviceMemoryResource(dev, {{}})\n"));
+    assert_eq!(project.findings(&[]), ["tests/test_a.py:4 uncapped-pool"]);
+}
+
+#[test]
+fn an_entry_is_stale_only_if_its_file_and_rule_were_checked() {
+    let project = project();
+    project.write("tests/test_a.py", "");
+    let outcome = project.run(&["check"]);
+    assert_eq!(outcome.status, 0);
+    assert_has(&outcome.stderr, "tests/test_a.py: stale baseline entry");
+    assert_eq!(project.run(&["check", "tests/test_b.py"]).stderr, "");
+    assert_eq!(project.run(&["check", "--select", "cannot-fail"]).stderr, "");
+}
+
+#[test]
+fn rewriting_part_of_a_baseline_keeps_the_rest() {
+    let project = project();
+    project.run(&["check", "--write-baseline", "base.json", "tests/test_a.py"]);
+    project.run(&["check", "--write-baseline", "base.json", "--select", "cannot-fail"]);
+    assert_eq!(project.read("base.json"), VERSION_1);
+    std::fs::remove_file(project.path("tests/test_b.py")).unwrap();
+    project.run(&["check", "--write-baseline", "base.json"]);
+    assert!(!project.read("base.json").contains("test_b.py"));
+}
+
+#[test]
+fn another_file_is_neither_read_as_a_baseline_nor_overwritten() {
+    let project = project();
+    project.assert_refused(&["check", "--write-baseline", "tests/test_a.py"], &["not a testvet baseline"]);
+    assert_eq!(project.read("tests/test_a.py"), UNCAPPED);
+    project.write("base.json", r#"{"version": 2, "entries": {}}"#);
+    project.assert_refused(&["check"], &["version 2"]);
+}
+
+#[test]
+fn hidden_findings_are_not_fixed() {
+    let project = project();
+    assert_eq!(project.run(&["check", "--fix", "--unsafe-fixes"]).status, 0);
+    assert_eq!(project.read("tests/test_a.py"), UNCAPPED);
+}

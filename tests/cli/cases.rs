@@ -1,0 +1,85 @@
+//! The labelled projects in `tests/cases`, where `# expect: RULE` marks every true finding.
+
+use crate::support::{Project, assert_has, listed};
+
+pub(crate) const CASES: [&str; 4] = ["founding", "more", "kinds", "parallel"];
+
+pub(crate) fn case(name: &str) -> Project {
+    Project::copy_of(&format!("tests/cases/{name}"))
+}
+
+fn labels(project: &Project) -> Vec<String> {
+    let in_file = |name: &String| {
+        let text = project.read(name);
+        let labelled =
+            (1..).zip(text.lines()).filter_map(|(number, line)| Some((number, line.split_once("# expect: ")?.1)));
+        labelled.map(|(number, rule)| format!("{name}:{number} {rule}")).collect::<Vec<_>>()
+    };
+    project.python_files().iter().flat_map(in_file).collect()
+}
+
+#[test]
+fn findings_are_exactly_the_labels() {
+    for project in CASES.map(case) {
+        let expected = labels(&project);
+        assert!(!expected.is_empty());
+        assert_eq!(project.findings(&[]), expected);
+    }
+}
+
+#[test]
+fn a_file_alone_gives_what_it_gives_in_the_whole_tree() {
+    for project in CASES.map(case) {
+        let whole = project.json(&[]);
+        for name in project.python_files() {
+            let own = whole["findings"].as_array().unwrap().iter().filter(|finding| finding["path"] == name);
+            assert_eq!(project.json(&[&name])["findings"], own.cloned().collect::<serde_json::Value>(), "{name}");
+        }
+    }
+}
+
+#[test]
+fn triggers_lose_nothing() {
+    for project in CASES.map(case) {
+        assert_eq!(project.json(&["--select", "all"]), project.json(&["--select", "all", "--exhaustive"]));
+    }
+}
+
+#[test]
+fn the_example_suite_has_the_three_mistakes_that_the_readme_shows() {
+    let expected = ["14 uncapped-pool", "17 thread-unsafe-cuda-gdb", "22 always-true-assert"];
+    assert_eq!(
+        Project::copy_of("examples").findings(&[]),
+        expected.map(|found| format!("tests/test_memory.py:{found}"))
+    );
+}
+
+#[test]
+fn a_librarys_own_tests_may_discard_its_checks() {
+    let test = "import numpy as np\ndef test_it():\n    np.allclose(1, 1)\n";
+    let project =
+        Project::new(&[("a/numpy/__init__.py", ""), ("a/numpy/lib/tests/test_a.py", test), ("b/test_b.py", test)]);
+    assert_eq!(project.findings(&[]), ["b/test_b.py:3 discarded-check"]);
+}
+
+#[test]
+fn calls_past_the_depth_bound_are_unknown_not_an_error() {
+    let chain = |depth: usize| {
+        let helpers: String = (0..depth).map(|level| format!("def h{level}(o):\n    h{}(o)\n", level + 1)).collect();
+        let code =
+            format!("from cuda.core import PinnedMemoryResource as h{depth}\ndef test_it():\n    h0({{}})\n{helpers}");
+        Project::new(&[("test_a.py", &code)]).findings(&[])
+    };
+    assert_eq!(chain(12), ["test_a.py:3 uncapped-pool"]);
+    assert!(chain(13).is_empty());
+}
+
+#[test]
+fn only_needed_code_is_reported_as_unparsed() {
+    let code = "from cuda.core import PinnedMemoryResource as P\ndef test_a():\n    P({},\n\ndef test_b():\n    P({})\ndef test_c():\n    x = = 1\n";
+    let project = Project::new(&[("test_a.py", code)]);
+    let found = listed(&project.json(&[])).join(" ");
+    assert_has(&found, "test_a.py:6 uncapped-pool");
+    assert_eq!(found.matches("unparsed-code").count(), 1, "{found}");
+    assert_has(&project.findings(&["--exhaustive"]).join(" "), "test_a.py:8 unparsed-code");
+}

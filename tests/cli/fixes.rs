@@ -1,0 +1,118 @@
+//! `--fix` and `--diff`.
+
+use crate::support::{IMPORT, Project, UNCAPPED, assert_has, finish};
+
+const FIX_ALL: [&str; 3] = ["check", "--fix", "--unsafe-fixes"];
+const MARK: &str = "@pytest.mark.thread_unsafe(reason=\"starts cuda-gdb\")";
+
+/// The file after fixing, which must leave no finding and be final.
+#[track_caller]
+fn fixed(code: &[u8]) -> Vec<u8> {
+    let project = Project::new(&[("testvet.toml", "[values]\npool-cap = 4096")]);
+    project.write("test_a.py", code);
+    let read = || std::fs::read(project.path("test_a.py")).unwrap();
+    assert_eq!(project.run(&FIX_ALL).status, 0);
+    let once = read();
+    project.run(&FIX_ALL);
+    assert_eq!(read(), once);
+    once
+}
+
+#[track_caller]
+fn assert_fixed(before: &str, after: &str) {
+    assert_eq!(String::from_utf8(fixed(before.as_bytes())).unwrap(), after);
+}
+
+#[test]
+fn a_cap_goes_where_the_options_are_built() {
+    let head = "from cuda.core import PinnedMemoryResource as P, PinnedMemoryResourceOptions as O\nfrom cuda.bindings import driver as d\n";
+    for (before, after) in [
+        ("P({})", "P({\"max_size\": 4096})"),
+        ("P(dict(a=1,))", "P(dict(a=1, max_size=4096,))"),
+        ("o = O()\nP(o), P(o)", "o = O(max_size=4096)\nP(o), P(o)"),
+        ("P(O(\n    a=1,  # note\n))", "P(O(\n    a=1,  # note\n    max_size=4096,\n))"),
+        ("NONE = 0\nP(O(max_size=NONE))", "NONE = 0\nP(O(max_size=4096))"),
+        ("def h(**k): P(k)\nh(a=1)", "def h(**k): P(k)\nh(a=1, max_size=4096)"),
+        (
+            "p = d.CUmemPoolProps()  # note\nd.cuMemPoolCreate(p)",
+            "p = d.CUmemPoolProps()  # note\np.maxSize = 4096\nd.cuMemPoolCreate(p)",
+        ),
+        (
+            "p = d.CUmemPoolProps(); d.cuMemPoolCreate(p)",
+            "p = d.CUmemPoolProps(); p.maxSize = 4096; d.cuMemPoolCreate(p)",
+        ),
+    ] {
+        assert_fixed(&format!("{head}{before}"), &format!("{head}{after}"));
+    }
+}
+
+#[test]
+fn the_mark_brings_one_import_and_keeps_the_files_layout() {
+    let before = "\u{feff}'''Doc.'''\r\nfrom __future__ import annotations\r\nimport os\r\nclass TestA:\r\n\t@other\r\n\tdef test_a(self): os.system('cuda-gdb')\r\n\tasync def test_b(self): os.system('cuda-gdb')";
+    let after = before
+        .replace("import os\r\n", "import os\r\nimport pytest\r\n")
+        .replace("\t@other", &format!("\t{MARK}\r\n\t@other"))
+        .replace("\tasync", &format!("\t{MARK}\r\n\tasync"));
+    assert_fixed(before, &after);
+    let bare = "def test_a():\n    import os\n    os.system('cuda-gdb')\n";
+    assert_fixed(
+        &format!("#!/usr/bin/env python\n{bare}"),
+        &format!("#!/usr/bin/env python\nimport pytest\n{MARK}\n{bare}"),
+    );
+}
+
+#[test]
+fn bytes_that_are_not_utf8_are_kept() {
+    let with_head = |code: &str| [b"# coding: latin-1\n# caf\xe9\n", code.as_bytes()].concat();
+    assert_eq!(fixed(&with_head(UNCAPPED)), with_head(&UNCAPPED.replace("{}", "{\"max_size\": 4096}")));
+}
+
+#[test]
+fn unsafe_fixes_need_their_flag_and_diff_writes_nothing() {
+    let project = Project::new(&[("test_a.py", UNCAPPED)]);
+    assert_eq!(project.run(&["check", "--fix"]).status, 1);
+    assert_eq!(project.run(&["check", "--diff"]).status, 0);
+    let outcome = project.run(&["check", "--diff", "--unsafe-fixes", "--fix"]);
+    assert_eq!(outcome.status, 1);
+    assert_has(&outcome.stdout, "--- test_a.py\n+++ test_a.py\n");
+    assert_has(&outcome.stdout, "+    DeviceMemoryResource(dev, {\"max_size\": 2 * 1024 * 1024})\n");
+    assert_eq!(project.read("test_a.py"), UNCAPPED);
+}
+
+#[test]
+fn a_fix_that_would_not_parse_is_dropped_and_the_others_are_kept() {
+    let code = format!("{UNCAPPED}    assert (x for x in dev)\n");
+    let project = Project::new(&[("test_a.py", &code), ("testvet.toml", "[values]\npool-cap = '2 MiB'")]);
+    project.assert_refused(&FIX_ALL, &["test_a.py:3:5", "would not parse"]);
+    assert_eq!(project.read("test_a.py"), code.replace("assert (", "assert all("));
+}
+
+#[test]
+fn a_fix_never_reaches_into_another_file() {
+    let code = format!("{IMPORT}from helpers import OPTIONS\nDeviceMemoryResource(0, OPTIONS)\n");
+    let project = Project::new(&[("tests/test_a.py", &code), ("tests/helpers.py", "OPTIONS = {}\n")]);
+    assert_eq!(project.run(&FIX_ALL).status, 1);
+    assert_eq!((project.read("tests/test_a.py"), project.read("tests/helpers.py")), (code, "OPTIONS = {}\n".into()));
+}
+
+#[test]
+fn standard_input_is_fixed_to_standard_output() {
+    let project = Project::new(&[("test_a.py", "on_disk = 1\n")]);
+    let outcome = finish(project.command(&FIX_ALL).args(["--stdin-filename", "test_a.py"]), UNCAPPED);
+    assert_eq!((outcome.status, outcome.stdout), (0, UNCAPPED.replace("{}", "{\"max_size\": 2 * 1024 * 1024}")));
+    assert_eq!(project.read("test_a.py"), "on_disk = 1\n");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_fix_writes_through_a_symlink_and_keeps_the_mode() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let project = Project::new(&[("real.py", UNCAPPED)]);
+    std::fs::set_permissions(project.path("real.py"), PermissionsExt::from_mode(0o751)).unwrap();
+    symlink("real.py", project.path("test_link.py")).unwrap();
+    assert_eq!(project.run(&FIX_ALL).status, 0);
+    assert!(project.path("test_link.py").is_symlink());
+    assert_has(&project.read("real.py"), "max_size");
+    assert_eq!(project.path("real.py").metadata().unwrap().permissions().mode() & 0o777, 0o751);
+}
