@@ -116,3 +116,12 @@ fn a_fix_writes_through_a_symlink_and_keeps_the_mode() {
     assert_has(&project.read("real.py"), "max_size");
     assert_eq!(project.path("real.py").metadata().unwrap().permissions().mode() & 0o777, 0o751);
 }
+
+#[test]
+fn a_fix_that_never_settles_changes_nothing() {
+    let rule = "id = 'grow'\nsummary = ''\nmessage = ''\nquery = '(list)'\n[[fix]]\ntitle = ''\nreplace = '({site})'";
+    let project =
+        Project::new(&[("testvet.toml", "rule-paths = ['grow.toml']"), ("grow.toml", rule), ("test_a.py", "x = []\n")]);
+    project.assert_refused(&FIX_ALL, &["never settle", "`grow`"]);
+    assert_eq!(project.read("test_a.py"), "x = []\n");
+}

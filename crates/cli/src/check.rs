@@ -115,7 +115,11 @@ pub(crate) fn check_files(workspace: &Workspace, files: &[PathBuf]) -> Report {
         progress.inc(1);
         result
     };
-    let results: Vec<Result<Checked, Problem>> = files.par_iter().with_max_len(1).map(check).collect();
+    let results: Vec<Result<Checked, Problem>> = match files {
+        // An editor's or hook's single file needn't wait for a thread pool.
+        [file] => vec![check(file)],
+        _ => files.par_iter().with_max_len(1).map(check).collect(),
+    };
     progress.finish_and_clear();
     let mut report = Report::default();
     let mut problems = workspace.helper_problems();

@@ -1,10 +1,10 @@
 //! `--fix` and `--diff`. Fixes are made in memory, and nothing is written until they have all settled.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use similar::TextDiff;
-use testvet_engine::{Overlay, Workspace, apply_fixes, write_fixed};
+use testvet_engine::{Overlay, Problem, Workspace, apply_fixes, write_fixed};
 
 use crate::check::check_files;
 use crate::output::{Console, Report, counted};
@@ -29,29 +29,47 @@ pub(crate) fn until_stable(
     includes_unsafe: bool,
 ) -> Changes {
     let mut changes = Changes::new();
-    for _ in 0..MAX_PASSES {
+    let mut problems = Vec::new();
+    let mut unsettled = BTreeSet::new();
+    for pass in 1.. {
         let mut dropped = Vec::new();
         let mut has_changed = false;
         for (file, source) in report.files.iter().filter_map(|file| Some((file, file.source.as_ref()?))) {
             let fixed = apply_fixes(source, &file.findings, includes_unsafe);
             dropped.extend(fixed.dropped);
-            if fixed.text != *source {
-                let change = changes.entry(file.path.clone()).or_insert(Change {
-                    before: source.clone(),
-                    after: Vec::new(),
-                    count: 0,
-                });
+            if fixed.text == *source || unsettled.contains(&file.path) {
+                continue;
+            }
+            has_changed = true;
+            let mut change =
+                changes.remove(&file.path).unwrap_or(Change { before: source.clone(), after: Vec::new(), count: 0 });
+            if pass > MAX_PASSES {
+                let rules: BTreeSet<_> = file
+                    .findings
+                    .iter()
+                    .filter(|finding| finding.fix.is_some())
+                    .map(|finding| format!("`{}`", finding.rule))
+                    .collect();
+                let rules = Vec::from_iter(rules).join(", ");
+                problems.push(Problem::in_file(
+                    &file.path,
+                    format!("the fixes were dropped, because they never settle: {rules} still wants a change"),
+                ));
+                unsettled.insert(file.path.clone());
+                unsaved.insert(file.path.clone(), change.before);
+            } else {
                 (change.after, change.count) = (fixed.text.clone(), change.count + fixed.count);
                 unsaved.insert(file.path.clone(), fixed.text);
-                has_changed = true;
+                changes.insert(file.path.clone(), change);
             }
         }
         if !has_changed {
-            report.add_problems(dropped);
+            problems.append(&mut dropped);
             break;
         }
         *report = check_files(&workspace.renewed(unsaved.clone()), files);
     }
+    report.add_problems(problems);
     changes
 }
 

@@ -26,6 +26,8 @@ struct Document {
     text: String,
     version: i32,
     findings: Vec<Finding>,
+    /// What went wrong in its last check. A problem is only announced when no document has it already.
+    problems: BTreeSet<String>,
 }
 
 pub(crate) struct Server {
@@ -34,13 +36,11 @@ pub(crate) struct Server {
     documents: BTreeMap<Url, Document>,
     /// The documents to check again, the most recently touched last.
     waiting: Vec<Url>,
-    /// The problems that have been shown in a message. After that, they are only diagnostics.
-    shown: BTreeSet<String>,
 }
 
 impl Server {
     pub(crate) fn new(connection: Connection, workspace: Workspace) -> Self {
-        Self { connection, workspace, documents: BTreeMap::new(), waiting: Vec::new(), shown: BTreeSet::new() }
+        Self { connection, workspace, documents: BTreeMap::new(), waiting: Vec::new() }
     }
 
     pub(crate) fn run(mut self, client: &ClientCapabilities) -> Fallible<()> {
@@ -89,7 +89,13 @@ impl Server {
             DidOpenTextDocument::METHOD => {
                 let opened = from_value::<<DidOpenTextDocument as Notice>::Params>(params)?.text_document;
                 let Ok(path) = opened.uri.to_file_path() else { return Ok(()) };
-                let document = Document { path, text: opened.text, version: opened.version, findings: Vec::new() };
+                let document = Document {
+                    path,
+                    text: opened.text,
+                    version: opened.version,
+                    findings: Vec::new(),
+                    problems: BTreeSet::new(),
+                };
                 self.documents.insert(opened.uri.clone(), document);
                 Some(opened.uri)
             }
@@ -139,15 +145,17 @@ impl Server {
         };
         let problems = result.as_ref().err().cloned().into_iter().chain(self.workspace.helper_problems());
         let problems: BTreeSet<_> = problems.map(|problem| convert::describe(&problem)).collect();
-        for problem in problems.difference(&self.shown) {
+        for problem in problems
+            .iter()
+            .filter(|&problem| self.documents.values().all(|document| !document.problems.contains(problem)))
+        {
             self.notify::<ShowMessage>(ShowMessageParams {
                 typ: MessageType::ERROR,
                 message: format!("testvet: {problem}"),
             })?;
         }
-        self.shown.extend(problems);
         let Some(document) = self.documents.get_mut(uri) else { return Ok(()) };
-        document.findings = result.unwrap_or_default();
+        (document.findings, document.problems) = (result.unwrap_or_default(), problems);
         let version = Some(document.version);
         self.notify::<PublishDiagnostics>(PublishDiagnosticsParams::new(uri.clone(), diagnostics, version))
     }

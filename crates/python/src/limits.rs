@@ -19,6 +19,8 @@ pub(crate) const MAX_CALL_DEPTH: usize = 12;
 pub(crate) const MAX_ENTRIES: u32 = 64;
 /// A value with more alternatives than this is unknown.
 pub(crate) const MAX_ALTERNATIVES: usize = 24;
+/// A module-level name in more statements than this has unknown fields.
+pub(crate) const MAX_MENTIONS: usize = 32;
 /// A longer string or sequence, computed from others, is unknown.
 pub(crate) const MAX_COMPUTED_LENGTH: usize = 1 << 16;
 /// Nested loops over known items run once for each item, up to this many rounds in all.

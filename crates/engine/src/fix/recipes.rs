@@ -40,15 +40,22 @@ fn main_edit(recipe: &FixRecipe, hit: &Hit, module: &Module) -> Option<Edit> {
             let below = if is_wrapped { target } else { target.decorated() };
             layout::line_before(module, below.range().start, &[b"@", &text[..]].concat())
         }
-        Action::SetField(name) => match target.kind() {
-            Kind::Dictionary => Some(append(target, &[format!("\"{name}\": ").as_bytes(), &text].concat())),
-            _ => {
-                // `**other` may hold the same keyword on some path.
-                let arguments = target.child(Field::Arguments).filter(|list| list.kind() == Kind::ArgumentList)?;
-                let is_plain = arguments.children().all(|argument| argument.kind() != Kind::DictionarySplat);
-                is_plain.then(|| append(arguments, &[name.as_bytes(), b"=", &text].concat()))
-            }
-        },
+        Action::SetField(name) => {
+            let (brackets, key) = match target.kind() {
+                Kind::Dictionary => (target, format!("\"{name}\": ")),
+                _ => (
+                    target.child(Field::Arguments).filter(|list| list.kind() == Kind::ArgumentList)?,
+                    format!("{name}="),
+                ),
+            };
+            // The field may be given here and removed later. In a call, `**other` may repeat it, which is an error.
+            let clashes = |item: Node| {
+                let written = item.child(Field::Key).or(item.child(Field::Name));
+                written.is_some_and(|key| testvet_python::words(key.text()).eq([name.as_bytes()]))
+                    || item.kind() == Kind::DictionarySplat && target.kind() == Kind::Call
+            };
+            (!brackets.children().any(clashes)).then(|| append(brackets, &[key.as_bytes(), &text].concat()))
+        }
         Action::SetAttribute(name) => {
             let assignment = target.parent().filter(|parent| parent.kind() == Kind::Assignment)?;
             let variable = assignment

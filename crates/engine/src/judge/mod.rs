@@ -168,7 +168,11 @@ impl<'a> Judge<'a> {
         assumed: &mut Assumed<'a>,
     ) -> Vec<Hit<'a>> {
         let mut hits = Vec::new();
-        for &rule in rules.iter().filter(|_| !found.site.has_error()) {
+        let all = self.rules;
+        let has_shape = |&&rule: &&usize| {
+            all.rules[rule].queries.main.iter().any(|pattern| all.shapes_of[rule][pattern.shape] == found.shape)
+        };
+        for &rule in rules.iter().filter(has_shape).filter(|_| !found.site.has_error()) {
             let had_effort = !self.context.effort.is_exhausted();
             let mut solver =
                 Solver { context: self.context, rules: self.rules, rule, sites: &mut self.sites, run, assumed, step };

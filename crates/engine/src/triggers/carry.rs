@@ -4,7 +4,7 @@
 
 use std::sync::OnceLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use bstr::ByteSlice;
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
@@ -25,8 +25,12 @@ pub(super) struct Inherited {
 impl Inherited {
     /// Whether a file with no clue of its own could get any.
     pub(super) fn concerns(&self, module: &Module) -> bool {
-        let searcher =
-            self.searcher.get_or_init(|| AhoCorasick::new(self.names.keys()).expect("names fit in the automaton"));
+        let searcher = self.searcher.get_or_init(|| {
+            AhoCorasick::builder()
+                .kind(Some(AhoCorasickKind::ContiguousNFA))
+                .build(self.names.keys())
+                .expect("names fit in the automaton")
+        });
         !self.everywhere.is_clear() || !self.names.is_empty() && searcher.is_match(module.text())
     }
 }

@@ -284,7 +284,7 @@ impl<'a> Run<'a> {
     }
 
     pub(crate) fn default_value(&mut self, default: Node<'a>) -> Value<'a> {
-        let closure = self.frame(self.frame).closure;
-        self.aside(|run| run.in_frame(Frame { closure, ..Frame::default() }, |run| run.evaluate(default)))
+        let Frame { closure, depth, .. } = *self.frame(self.frame);
+        self.aside(|run| run.in_frame(Frame { closure, depth, ..Frame::default() }, |run| run.evaluate(default)))
     }
 }

@@ -9,7 +9,7 @@ use super::store::Cell;
 use super::symbols::{Identity, Symbol, SymbolId, TextId, Traits};
 use super::value::{Atom, Value};
 use super::{Frame, FrameId, Run};
-use crate::limits::deeper;
+use crate::limits::{MAX_MENTIONS, deeper};
 use crate::module::Module;
 use crate::names::is_builtin;
 use crate::project::Place;
@@ -171,7 +171,16 @@ impl<'a> Run<'a> {
         let is_definition = |piece: usize| module.pieces()[piece].kind != PieceKind::Statement;
         let first = mentions.iter().rposition(|mention| is_definition(mention.piece)).unwrap_or(0);
         let mut value = Value::from(Atom::Unset);
-        for mention in &mentions[first..] {
+        let mut mentions = mentions[first..].to_vec();
+        // Each use of a name would replay all the earlier ones, so one that is used very often is only roughly known.
+        let is_rough = mentions.len() > MAX_MENTIONS;
+        if is_rough {
+            mentions.retain(|mention| mention.may_bind);
+            if mentions.len() > MAX_MENTIONS {
+                (mentions, value) = (Vec::new(), Value::unknown());
+            }
+        }
+        for mention in mentions {
             if let Some(imports) = module.as_import(&module.pieces()[mention.piece]) {
                 let import = imports.iter().rfind(|import| import.bound_name() == name);
                 value = import.map_or(value, |import| deeper(|| self.aside(|run| run.import(module, import))));
@@ -179,7 +188,7 @@ impl<'a> Run<'a> {
                 value = deeper(|| self.aside(|run| run.after_piece(module.syntax(mention.piece), key.1, value)));
             }
         }
-        if self.is_mutable(&value) && module.may_be_changed_by_a_function(name) {
+        if self.is_mutable(&value) && (is_rough || module.may_be_changed_by_a_function(name)) {
             self.aside(|run| run.expose(&value, Atom::UNKNOWN));
         }
         let value = value.where_set();

@@ -36,12 +36,19 @@ pub(super) struct Mark(usize);
 
 pub(super) type Changes<'a> = Vec<(Cell, Value<'a>)>;
 
-#[derive(Default)]
 pub(super) struct Store<'a> {
     history: FxHashMap<Cell, SmallVec<[(Tick, Value<'a>); 1]>>,
     /// Each write that can still be undone, with the moment before it.
     trail: Vec<(Cell, Tick)>,
     now: Tick,
+}
+
+impl Default for Store<'_> {
+    fn default() -> Self {
+        // Enough for a typical test, which would otherwise regrow the table five times.
+        let history = FxHashMap::with_capacity_and_hasher(200, Default::default());
+        Self { history, trail: Vec::new(), now: Tick::default() }
+    }
 }
 
 impl<'a> Store<'a> {

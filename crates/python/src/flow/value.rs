@@ -1,6 +1,6 @@
 //! What an expression may evaluate to.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::symbols::{SymbolId, TextId};
 use crate::limits::MAX_ALTERNATIVES;
@@ -63,12 +63,19 @@ pub(super) struct Alternative<'a> {
 }
 
 /// One alternative for each path that leads here.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Value<'a>(pub(super) SmallVec<[Alternative<'a>; 1]>);
+
+impl Clone for Value<'_> {
+    /// Values are cloned at every step, and the derived form goes through an iterator.
+    fn clone(&self) -> Self {
+        Self(SmallVec::from_slice(&self.0))
+    }
+}
 
 impl From<Atom> for Value<'_> {
     fn from(atom: Atom) -> Self {
-        Self(smallvec![Alternative { atom, guard: None, origin: None }])
+        Self(SmallVec::from_buf([Alternative { atom, guard: None, origin: None }]))
     }
 }
 

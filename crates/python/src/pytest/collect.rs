@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::Settings;
 use super::fixtures::is_xunit_setup;
 use crate::flow::{Atom, Run, Symbol, SymbolId};
@@ -32,20 +34,15 @@ pub struct Collector<'a> {
     run: Run<'a>,
     settings: Arc<Settings>,
     holds_tests: bool,
-    /// The checked file's test classes. Found on first use.
-    test_classes: Option<Vec<(Node<'a>, SymbolId)>>,
+    /// For each class, the checked file's test classes that are it or inherit from it. Found on first use.
+    heirs: Option<FxHashMap<Atom, Vec<(Node<'a>, SymbolId)>>>,
 }
 
 impl<'a> Collector<'a> {
     pub fn new(context: Context<'a>) -> Self {
         let path = context.checked.path();
         let settings = context.project.folder_of(path).pytest.clone();
-        Self {
-            run: Run::lexical(context),
-            settings,
-            holds_tests: context.project.holds_tests(path),
-            test_classes: None,
-        }
+        Self { run: Run::lexical(context), settings, holds_tests: context.project.holds_tests(path), heirs: None }
     }
 
     /// The entries in one piece of the checked file. For a test class, they include the tests that it inherits.
@@ -82,8 +79,8 @@ impl<'a> Collector<'a> {
         }
         let classes = match function.owning_class() {
             None if self.settings.collects_function(name) => vec![None],
-            Some(_) if self.settings.collects_function(name) || name.starts_with(b"test") => {
-                let classes = self.test_classes().into_iter();
+            Some(owner) if self.settings.collects_function(name) || name.starts_with(b"test") => {
+                let classes = self.heirs_of(owner).into_iter();
                 classes
                     .filter(|&(_, class)| self.test_method(class, name) == Some(function))
                     .map(|(node, _)| Some(node))
@@ -122,27 +119,29 @@ impl<'a> Collector<'a> {
         inherited.map(|node| Entry { role: Role::Test, node, class: Some(class_node) }).collect()
     }
 
-    fn test_classes(&mut self) -> Vec<(Node<'a>, SymbolId)> {
-        if self.test_classes.is_none() {
-            let module = self.run.context.checked;
-            let may_hold_class = |index: &usize| {
-                let piece = &module.pieces()[*index];
-                piece.kind == PieceKind::Class
-                    || piece.kind == PieceKind::Statement
-                        && module.logical_lines()[piece.lines.clone()]
-                            .iter()
-                            .any(|line| module.text()[line.range()].starts_with(b"class"))
-            };
-            let nodes =
-                (0..module.pieces().len()).filter(may_hold_class).flat_map(|index| module.syntax(index).descendants());
-            let classes: Vec<_> = nodes
-                .filter(|node| node.kind() == Kind::ClassDefinition)
-                .map(|node| (node, self.run.definition(node, None)))
-                .collect();
-            self.test_classes =
-                Some(classes.into_iter().filter(|&(node, class)| self.is_test_class(node, class)).collect());
+    fn heirs_of(&mut self, class: Node<'a>) -> Vec<(Node<'a>, SymbolId)> {
+        let heirs = self.heirs.take().unwrap_or_else(|| self.find_heirs());
+        let class = Atom::Symbol(self.run.definition(class, None));
+        self.heirs.insert(heirs).get(&class).cloned().unwrap_or_default()
+    }
+
+    fn find_heirs(&mut self) -> FxHashMap<Atom, Vec<(Node<'a>, SymbolId)>> {
+        let module = self.run.context.checked;
+        let may_hold_class = |&index: &usize| {
+            let piece = &module.pieces()[index];
+            let mut lines = module.logical_lines()[piece.lines.clone()].iter();
+            piece.kind != PieceKind::Function && lines.any(|line| module.text()[line.range()].starts_with(b"class"))
+        };
+        let nodes =
+            (0..module.pieces().len()).filter(may_hold_class).flat_map(|index| module.syntax(index).descendants());
+        let mut heirs = FxHashMap::<_, Vec<_>>::default();
+        for node in nodes.filter(|node| node.kind() == Kind::ClassDefinition) {
+            let class = self.run.definition(node, None);
+            if self.is_test_class(node, class) {
+                self.run.hierarchy(class).iter().for_each(|&base| heirs.entry(base).or_default().push((node, class)));
+            }
         }
-        self.test_classes.clone().unwrap_or_default()
+        heirs
     }
 
     fn is_test_class(&mut self, node: Node<'a>, class: SymbolId) -> bool {

@@ -19,6 +19,9 @@ pub(crate) fn push_content(opener: &[u8], mut content: &[u8], out: &mut Vec<u8>)
     let has_prefix = |letters: &[u8]| opener.iter().any(|byte| letters.contains(&byte.to_ascii_lowercase()));
     let (is_raw, is_interpolated) = (has_prefix(b"r"), has_prefix(b"ft"));
     loop {
+        let plain = content.iter().take_while(|byte| !matches!(byte, b'\\' | b'\r' | b'{' | b'}')).count();
+        out.extend(&content[..plain]);
+        content = &content[plain..];
         let (byte, length) = match *content {
             [] => return,
             [b'\r', b'\n', ..] => (Some(b'\n'), 2),
