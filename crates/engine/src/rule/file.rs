@@ -12,6 +12,10 @@ pub(crate) type Text = Spanned<String>;
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(title = "testvet rule")]
+#[schemars(extend("anyOf" = [
+    { "required": ["query"] },
+    { "properties": { "id": { "enum": [super::UNPARSED_CODE, super::UNUSED_SUPPRESSION] } } },
+]))]
 pub(crate) struct RuleFile {
     /// The rule's name, in lower case with hyphens.
     #[schemars(with = "String", regex(pattern = "^[a-z][a-z0-9-]*$"))]
@@ -51,7 +55,7 @@ pub(crate) struct RuleFile {
     #[schemars(with = "Vec<Trigger>")]
     pub(crate) triggers: Vec<Spanned<Trigger>>,
     /// tree-sitter patterns, each followed by its predicates.
-    #[schemars(with = "String")]
+    #[schemars(with = "Option<String>")]
     pub(crate) query: Option<Text>,
     /// Named sub-queries, for predicates such as `#is?` and `#inside?`.
     #[serde(default)]
