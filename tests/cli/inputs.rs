@@ -108,6 +108,20 @@ fn long_code() {
 }
 
 #[test]
+fn a_long_elif_chain_keeps_every_path() {
+    let chain = |last: &str| {
+        let clauses: String = (1..20).map(|n| format!("elif dev == {n}: o['max_size'] = 1\n")).collect();
+        let code = format!(
+            "{IMPORT}def test_a(dev):\n o = {{}}\n if dev: return\n {}{last}\n DeviceMemoryResource(dev, o)\n",
+            clauses.replace('\n', "\n ")
+        );
+        Project::new(&[("test_a.py", &code)]).findings(&[])
+    };
+    assert_eq!(chain("else: pass"), ["test_a.py:25 uncapped-pool"]);
+    assert!(chain("else: o['max_size'] = 2").is_empty());
+}
+
+#[test]
 fn huge_values() {
     assert_read(in_test(
         "    DeviceMemoryResource(dev, {'max_size': 9 ** 9 ** 9 ** 9})\n    x = 'a' * 10 ** 12, 1 << 10 ** 12\n",

@@ -21,6 +21,8 @@ pub(crate) const MAX_ENTRIES: u32 = 64;
 pub(crate) const MAX_ALTERNATIVES: usize = 24;
 /// A module-level name in more statements than this has unknown fields.
 pub(crate) const MAX_MENTIONS: usize = 32;
+/// A module-level name that is defined through a longer chain of others is unknown.
+pub(crate) const MAX_NAME_CHAIN: usize = 64;
 /// A longer string or sequence, computed from others, is unknown.
 pub(crate) const MAX_COMPUTED_LENGTH: usize = 1 << 16;
 /// Nested loops over known items run once for each item, up to this many rounds in all.

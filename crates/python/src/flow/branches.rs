@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Run;
 use super::conditions::Condition;
-use super::store::{Cell, Changes, Mark};
+use super::store::{Cell, Changes, Mark, Store};
 use super::value::{Atom, Guard, Value};
 
 /// How a path that is still running differs from the point where it parted.
@@ -13,11 +13,40 @@ pub(super) struct Path<'a> {
     guard: Option<Guard>,
 }
 
-/// Gathers the paths that jump to one place.
+/// Gathers the paths that jump to one place, joining each as it arrives.
+#[derive(Default)]
 pub(super) struct Target<'a> {
     pub(super) mark: Mark,
-    pub(super) paths: Vec<Path<'a>>,
     pub(super) value: Value<'a>,
+    joined: Changes<'a>,
+    positions: FxHashMap<Cell, usize>,
+    /// When the last path arrived. The next can differ from it only in what was written since.
+    last_arrival: Option<Mark>,
+}
+
+impl<'a> Target<'a> {
+    fn receive(&mut self, store: &Store<'a>) {
+        let Some(last) = self.last_arrival.replace(store.mark()) else {
+            self.joined = store.changes_since(self.mark);
+            return;
+        };
+        self.positions.extend(
+            self.joined.iter().enumerate().skip(self.positions.len()).map(|(position, (cell, _))| (*cell, position)),
+        );
+        for (cell, before) in store.touched_since(last) {
+            let position = *self.positions.entry(cell).or_insert_with(|| {
+                self.joined.push((cell, before));
+                self.joined.len() - 1
+            });
+            let value = &mut self.joined[position].1;
+            *value = std::mem::take(value).join(&store.get(cell));
+        }
+    }
+
+    /// The paths that arrived, as one.
+    pub(super) fn into_path(self) -> Option<Path<'a>> {
+        self.last_arrival.map(|_| Path { changes: self.joined, guard: None })
+    }
 }
 
 /// The places that the current path could jump to, innermost last.
@@ -26,6 +55,8 @@ pub(super) struct Exits<'a> {
     pub(super) returns: Vec<Target<'a>>,
     pub(super) breaks: Vec<Target<'a>>,
     pub(super) continues: Vec<Target<'a>>,
+    /// The ends of long `elif` chains.
+    pub(super) chain_ends: Vec<Target<'a>>,
     /// The bodies of `try` statements, and of context managers that swallow errors.
     pub(super) catchers: Vec<Target<'a>>,
 }
@@ -136,29 +167,26 @@ impl<'a> Run<'a> {
 
     /// Runs `work` with a new innermost target on one of the stacks, and returns what jumped to it.
     pub(super) fn gather(&mut self, stack: Stack<'a>, work: impl FnOnce(&mut Self)) -> Target<'a> {
-        stack(&mut self.exits).push(Target { mark: self.store.mark(), paths: Vec::new(), value: Value::default() });
+        stack(&mut self.exits).push(Target { mark: self.store.mark(), ..Target::default() });
         work(self);
         stack(&mut self.exits).pop().expect("targets are pushed and popped in pairs")
     }
 
     /// Goes on from the current path together with those that jumped.
-    pub(super) fn land(&mut self, target: Target<'a>) {
-        let Target { mark, mut paths, .. } = target;
-        if !paths.is_empty() {
-            paths.extend(self.is_live.then(|| self.path_since(mark)));
-            self.store.undo(mark);
-            self.merge(paths);
+    pub(super) fn land(&mut self, mut target: Target<'a>) {
+        if target.last_arrival.is_some() {
+            if self.is_live {
+                target.receive(&self.store);
+            }
+            self.store.undo(target.mark);
+            self.merge(Vec::from_iter(target.into_path()));
         }
     }
 
     /// Sends a copy of the current path to the innermost target of a stack.
     pub(super) fn send(&mut self, stack: Stack<'a>, value: &Value<'a>) {
-        let Some(mark) = stack(&mut self.exits).last().map(|target| target.mark).filter(|_| self.is_live) else {
-            return;
-        };
-        let path = self.path_since(mark);
-        if let Some(target) = stack(&mut self.exits).last_mut() {
-            target.paths.push(path);
+        if let Some(target) = stack(&mut self.exits).last_mut().filter(|_| self.is_live) {
+            target.receive(&self.store);
             target.value = std::mem::take(&mut target.value).join(value);
         }
     }
@@ -171,14 +199,12 @@ impl<'a> Run<'a> {
 
     /// Notes that an exception could be raised here. A handler starts from the first such place or a later state.
     pub(super) fn may_raise(&mut self) {
-        for index in (0..self.exits.catchers.len()).rev() {
-            if !self.exits.catchers[index].paths.is_empty() || !self.is_live {
-                break;
-            }
-            let mut path = self.path_since(self.exits.catchers[index].mark);
+        for catcher in
+            self.exits.catchers.iter_mut().rev().take_while(|catcher| self.is_live && catcher.last_arrival.is_none())
+        {
+            catcher.receive(&self.store);
             // The exception could as well come from another branch.
-            path.changes.retain(|(cell, _)| !matches!(cell, Cell::Truth(_)));
-            self.exits.catchers[index].paths.push(path);
+            catcher.joined.retain(|(cell, _)| !matches!(cell, Cell::Truth(_)));
         }
     }
 

@@ -9,7 +9,7 @@ use super::store::Cell;
 use super::symbols::{Identity, Symbol, SymbolId, TextId, Traits};
 use super::value::{Atom, Value};
 use super::{Frame, FrameId, Run};
-use crate::limits::{MAX_MENTIONS, deeper};
+use crate::limits::{MAX_MENTIONS, MAX_NAME_CHAIN, deeper};
 use crate::module::Module;
 use crate::names::is_builtin;
 use crate::project::Place;
@@ -166,6 +166,9 @@ impl<'a> Run<'a> {
         let key = (address(module), self.symbols.text_id(name), mentions.last()?.piece);
         if let Some(known) = self.known.members.get(&key) {
             return known.clone();
+        }
+        if self.asides >= MAX_NAME_CHAIN {
+            return Some(Value::unknown());
         }
         self.known.members.insert(key, None);
         let is_definition = |piece: usize| module.pieces()[piece].kind != PieceKind::Statement;

@@ -76,6 +76,8 @@ pub struct Run<'a> {
     entries: FxHashMap<NodeKey, u32>,
     /// The product of the lengths of the loops that are being run item by item.
     rounds: usize,
+    /// How many `aside`s are under way.
+    asides: usize,
     /// How many paths have ended on a condition that depends on the assumption.
     doubtful_ends: usize,
 }
@@ -124,6 +126,7 @@ impl<'a> Run<'a> {
             known: lookup::Known::default(),
             entries: FxHashMap::default(),
             rounds: 1,
+            asides: 0,
             doubtful_ends: 0,
         }
     }
@@ -131,6 +134,7 @@ impl<'a> Run<'a> {
     /// Forgets the last case's steps and effects, ready for the next.
     pub(crate) fn restart(&mut self) {
         self.store.undo(store::Mark::default());
+        self.store.keep(store::Mark::default());
         self.steps = steps::Steps::default();
         self.entries.clear();
         self.known.expressions.clear();
@@ -156,7 +160,9 @@ impl<'a> Run<'a> {
         let path = (self.is_live, self.is_recording, self.is_in_condition, self.rounds);
         (self.is_live, self.is_recording, self.is_in_condition, self.rounds) = (true, false, false, 1);
         let (exits, doubt, mark) = (std::mem::take(&mut self.exits), self.is_in_doubt(), self.store.mark());
+        self.asides += 1;
         let result = self.in_frame(Frame::default(), work);
+        self.asides -= 1;
         self.set_doubt(doubt);
         self.store.keep(mark);
         self.exits = exits;

@@ -1,12 +1,13 @@
 //! Statements and control flow.
 
 use super::Run;
-use super::branches::Target;
 use super::symbols::{Symbol, Traits};
 use super::value::{Atom, Value};
-use crate::limits::{MAX_ROUNDS, deeper};
+use crate::limits::MAX_ROUNDS;
 use crate::source::imports;
 use crate::syntax::{Field, Kind, Node};
+
+const MAX_NESTED_CLAUSES: usize = 16;
 
 impl<'a> Run<'a> {
     pub(crate) fn block(&mut self, block: Option<Node<'a>>) {
@@ -129,14 +130,38 @@ impl<'a> Run<'a> {
         if clause.kind() == Kind::ElseClause {
             return self.block(clause.child(Field::Body));
         }
+        if clauses.len() > MAX_NESTED_CLAUSES {
+            return self.long_if_chain(clauses);
+        }
         let condition = self.condition(clause.child(Field::Condition));
         self.branch(&condition, |run, holds| {
             match holds {
                 true => run.block(clause.child(Field::Consequence)),
-                false => deeper(|| run.if_chain(others)),
+                false => run.if_chain(others),
             }
             Value::default()
         });
+    }
+
+    /// Nested branches would merge each clause's effects once for every clause before it, so here each jumps to the end.
+    fn long_if_chain(&mut self, clauses: &[Node<'a>]) {
+        let (most, last) = clauses.split_at(clauses.len() - 1);
+        let run_clauses = |run: &mut Self| {
+            for clause in most {
+                let condition = run.condition(clause.child(Field::Condition));
+                run.branch(&condition, |run, holds| {
+                    if holds {
+                        run.block(clause.child(Field::Consequence));
+                        run.send(|exits| &mut exits.chain_ends, &Value::default());
+                        run.is_live = false;
+                    }
+                    Value::default()
+                });
+            }
+            run.if_chain(last);
+        };
+        let end = self.gather(|exits| &mut exits.chain_ends, run_clauses);
+        self.land(end);
     }
 
     fn run_loop(&mut self, node: Node<'a>) {
@@ -206,8 +231,8 @@ impl<'a> Run<'a> {
 
     fn try_statement(&mut self, node: Node<'a>) {
         let block_of = |clause: Node<'a>| clause.children_of_kind(Kind::Block).next();
-        let Target { mark, paths: mut raised, .. } =
-            self.gather(|exits| &mut exits.catchers, |run| run.block(block_of(node)));
+        let caught = self.gather(|exits| &mut exits.catchers, |run| run.block(block_of(node)));
+        let (mark, mut raised) = (caught.mark, Vec::from_iter(caught.into_path()));
         let can_raise = !raised.is_empty();
         raised.extend(self.is_live.then(|| self.path_since(mark)));
         self.block(node.children_of_kind(Kind::ElseClause).next().and_then(block_of));

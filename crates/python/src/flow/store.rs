@@ -32,7 +32,10 @@ pub(super) struct Tick(u32);
 
 /// A point that the store can go back to.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Mark(usize);
+pub(super) struct Mark {
+    trail: usize,
+    journal: usize,
+}
 
 pub(super) type Changes<'a> = Vec<(Cell, Value<'a>)>;
 
@@ -40,6 +43,8 @@ pub(super) struct Store<'a> {
     history: FxHashMap<Cell, SmallVec<[(Tick, Value<'a>); 1]>>,
     /// Each write that can still be undone, with the moment before it.
     trail: Vec<(Cell, Tick)>,
+    /// The same for every write, undone or undoing.
+    journal: Vec<(Cell, Tick)>,
     now: Tick,
 }
 
@@ -47,7 +52,7 @@ impl Default for Store<'_> {
     fn default() -> Self {
         // Enough for a typical test, which would otherwise regrow the table five times.
         let history = FxHashMap::with_capacity_and_hasher(200, Default::default());
-        Self { history, trail: Vec::new(), now: Tick::default() }
+        Self { history, trail: Vec::new(), journal: Vec::new(), now: Tick::default() }
     }
 }
 
@@ -76,37 +81,46 @@ impl<'a> Store<'a> {
     }
 
     fn write(&mut self, cell: Cell, value: Value<'a>) {
+        self.journal.push((cell, self.now));
         self.now.0 += 1;
         self.history.entry(cell).or_default().push((self.now, value));
     }
 
     pub(super) fn mark(&self) -> Mark {
-        Mark(self.trail.len())
+        Mark { trail: self.trail.len(), journal: self.journal.len() }
     }
 
     pub(super) fn writes_since(&self, mark: Mark) -> usize {
-        self.trail.len() - mark.0
-    }
-
-    /// The first write to each cell since a mark.
-    fn touched_since(&self, mark: Mark) -> Vec<(Cell, Tick)> {
-        let mut seen = FxHashSet::default();
-        self.trail[mark.0..].iter().copied().filter(|&(cell, _)| seen.insert(cell)).collect()
+        self.trail.len() - mark.trail
     }
 
     pub(super) fn changes_since(&self, mark: Mark) -> Changes<'a> {
-        self.touched_since(mark).into_iter().map(|(cell, _)| (cell, self.get(cell))).collect()
+        first_writes(&self.trail[mark.trail..]).into_iter().map(|(cell, _)| (cell, self.get(cell))).collect()
+    }
+
+    /// Each cell that any path has written since a mark, with the value that it had then.
+    pub(super) fn touched_since(&self, mark: Mark) -> Changes<'a> {
+        first_writes(&self.journal[mark.journal..])
+            .into_iter()
+            .map(|(cell, before)| (cell, self.get_at(cell, before)))
+            .collect()
     }
 
     pub(super) fn undo(&mut self, mark: Mark) {
-        for (cell, before) in self.touched_since(mark) {
+        for (cell, before) in first_writes(&self.trail[mark.trail..]) {
             self.write(cell, self.get_at(cell, before));
         }
-        self.keep(mark);
+        self.trail.truncate(mark.trail);
     }
 
-    /// Makes the writes since a mark permanent.
+    /// Makes the writes since a mark permanent, as if they had always been there.
     pub(super) fn keep(&mut self, mark: Mark) {
-        self.trail.truncate(mark.0);
+        self.trail.truncate(mark.trail);
+        self.journal.truncate(mark.journal);
     }
+}
+
+fn first_writes(writes: &[(Cell, Tick)]) -> Vec<(Cell, Tick)> {
+    let mut seen = FxHashSet::with_capacity_and_hasher(writes.len(), Default::default());
+    writes.iter().copied().filter(|&(cell, _)| seen.insert(cell)).collect()
 }

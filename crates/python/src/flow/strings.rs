@@ -56,17 +56,34 @@ impl<'a> Run<'a> {
 
     pub(super) fn join_texts(&mut self, parts: &[Value<'a>], separator: &[u8]) -> Value<'a> {
         let traits = self.symbols.traits(parts.iter().flat_map(Value::atoms));
-        let Some((first, others)) = parts.split_first().filter(|_| !traits.is_assumed) else {
+        if traits.is_assumed {
             return traits.unknown().into();
-        };
-        let first = self
-            .map(first, |run, atom| if let Atom::Text(_) = atom { atom } else { run.text(&run.shown(atom)) }.into());
-        others.iter().fold(first, |joined, next| {
-            self.map_pairs(&joined, next, |run, start, end| {
-                let text = [&run.shown(start), separator, &run.shown(end)].concat();
-                run.text(if text.len() > MAX_COMPUTED_LENGTH { &[GAP] } else { &text }).into()
-            })
-        })
+        }
+        // Parts that are the same on every path are joined first, so that a long string isn't rebuilt for each.
+        let mut runs = Vec::new();
+        for run in parts.chunk_by(|a, b| a.only().is_some() && b.only().is_some()) {
+            runs.push(match run {
+                [part] => self.map(part, |run, atom| {
+                    if let Atom::Text(_) = atom { atom } else { run.text(&run.shown(atom)) }.into()
+                }),
+                _ => self.joined(run.iter().filter_map(Value::only), separator),
+            });
+        }
+        let join = |run: &mut Self, start, end| run.joined([start, end].into_iter(), separator);
+        runs.into_iter()
+            .reduce(|joined, next| self.map_pairs(&joined, &next, join))
+            .unwrap_or_else(|| self.text(b"").into())
+    }
+
+    fn joined(&mut self, parts: impl Iterator<Item = Atom>, separator: &[u8]) -> Value<'a> {
+        let mut text = Vec::new();
+        for (index, part) in parts.enumerate() {
+            text.extend([if index == 0 { &[] } else { separator }, &self.shown(part)].concat());
+            if text.len() > MAX_COMPUTED_LENGTH {
+                return self.text(&[GAP]).into();
+            }
+        }
+        self.text(&text).into()
     }
 
     pub(super) fn percent_format(&mut self, template: Atom, operand: Atom) -> Value<'a> {

@@ -201,3 +201,31 @@ def test_inline_by_keyword(factory):
 async def test_async(dev):
     async with dev.lock:
         await dev.run(lambda: Pool(dev, {}))  # expect: uncapped-pool
+
+
+def capped_on_most_returns(mode):
+    options = {"max_size": 1}
+    if mode.first:
+        return options
+    del options["max_size"]
+    if mode.second:
+        return options
+    options["max_size"] = 2
+    return options
+
+
+def capped_on_every_return(mode, options):
+    if mode.first:
+        options["max_size"] = 1
+        return
+    options["max_size"] = 2
+    if mode.second:
+        return
+    options["max_size"] = 3
+
+
+def test_several_returns(dev, mode):
+    options = {}
+    capped_on_every_return(mode, options)
+    Pool(dev, options)
+    Pool(dev, capped_on_most_returns(mode))  # expect: uncapped-pool
