@@ -13,6 +13,7 @@ fn found(code: &str, arguments: &[&str]) -> Vec<String> {
 fn a_comment_covers_its_statement_or_block_and_no_more() {
     for code in [
         "P({})  # noqa: E501  # TestVet: Ignore[ Uncapped-Pool ]\n",
+        "P({})  #\u{a0}testvet:\u{a0}ignore[uncapped-pool]\n",
         "# testvet: ignore[uncapped-pool] -- why\n# more words\nP({})\n",
         "x = [\n  # testvet: ignore[uncapped-pool]\n  P({}),\n]\n",
         "@a  # testvet: ignore[uncapped-pool]\n@b\ndef test_a():\n    if x:\n        P({})\n",

@@ -50,7 +50,8 @@ pub(crate) fn find(module: &Module, rules: &[Rule]) -> Vec<Suppression> {
     let marked: Vec<_> = rules.iter().filter_map(|rule| Some((rule.marker.as_deref()?, &rule.id))).collect();
     for comment in module.comments() {
         // One comment may hold several tools' notes, each after its own `#`.
-        for note in module.text()[comment.clone()].split_str("#").skip(1) {
+        // One pasted from a web page may have no-break spaces.
+        for note in module.text()[comment.clone()].replace("\u{a0}", " ").split_str("#").skip(1) {
             let mut add = |rule: String, is_file: bool, is_used: bool| {
                 let covers = if is_file { 0..usize::MAX } else { coverage(module, comment) };
                 found.push(Suppression { rule, comment: comment.clone(), covers, is_used });

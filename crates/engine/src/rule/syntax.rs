@@ -97,7 +97,7 @@ pub(super) fn parse(query: &str) -> Result<Vec<Pattern<'_>>, Mistake> {
             continue;
         }
         let is_suffix = token.text.starts_with('@') || matches!(token.text, "*" | "+" | "?");
-        if open.is_empty() && !(is_suffix && !patterns.is_empty()) {
+        if open.is_empty() && (patterns.is_empty() || !is_suffix) {
             if !matches!(token.text, "(" | "[") && !token.text.starts_with('"') {
                 return Err(Mistake::new(&token.span, "a pattern starts with `(` or `[`"));
             }

@@ -120,3 +120,7 @@ def test_write_through_a_helper():  # expect: thread-unsafe-write
 
 def test_write_to_a_copy():
     set_mode(dict(os.environ))
+
+
+def test_named_as_the_executable():  # expect: thread-unsafe-cuda-gdb
+    sp.run(["debugger", "--batch"], executable="cuda-gdb")
