@@ -72,7 +72,7 @@ pub(crate) fn query(args: &QueryArgs, options: Options, console: &mut Console) -
     console.note(&format!(
         "{matches} {} in {}.",
         if matches == 1 { "match" } else { "matches" },
-        counted(report.files.len(), "file")
+        counted(report.checked, "file")
     ));
     Ok(if report.problems.is_empty() { Status::Clean } else { Status::Trouble })
 }

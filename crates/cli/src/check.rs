@@ -34,7 +34,17 @@ pub(crate) fn run(args: &CheckArgs, options: Options, console: &mut Console) -> 
 
     let workspace = Workspace::new(options);
     let paths = stdin.clone().map_or_else(|| args.paths.clone(), |path| vec![path]);
-    let (files, mut problems) = discover(&workspace, paths, args.force_exclude)?;
+    let (files, problems) = discover(&workspace, paths, args.force_exclude)?;
+    if let Some(path) = &args.write_baseline {
+        // A clean file matters here too: its old entries go.
+        let mut report = check_keeping(&workspace, &files, |_| true);
+        report.add_problems(problems);
+        Baseline::write(&workspace.absolute(path), &report.files)?;
+        report.problems.iter().for_each(|problem| console.problem(problem));
+        let (findings, files) = (counted(report.findings().count(), "finding"), counted(report.checked, "file"));
+        console.note(&format!("Recorded {findings} from {files} in {}.", path.display()));
+        return Ok(exit_status(args, false, &report));
+    }
     let mut report = check_files(&workspace, &files);
     if args.fix || args.diff {
         let changes = fix::until_stable(&workspace, &files, unsaved.clone(), &mut report, args.unsafe_fixes);
@@ -51,14 +61,7 @@ pub(crate) fn run(args: &CheckArgs, options: Options, console: &mut Console) -> 
             fix::write(&workspace, &changes, &mut report);
         }
     }
-    report.add_problems(std::mem::take(&mut problems));
-    if let Some(path) = &args.write_baseline {
-        Baseline::write(&workspace.absolute(path), &report.files)?;
-        report.problems.iter().for_each(|problem| console.problem(problem));
-        let (findings, files) = (counted(report.findings().count(), "finding"), counted(report.files.len(), "file"));
-        console.note(&format!("Recorded {findings} from {files} in {}.", path.display()));
-        return Ok(exit_status(args, false, &report));
-    }
+    report.add_problems(problems);
     report.show(args, &workspace, console)?;
     Ok(exit_status(args, report.findings().next().is_some(), &report))
 }
@@ -100,8 +103,12 @@ pub(crate) fn discover(
     workspace.discover(&if paths.is_empty() { vec![".".into()] } else { paths }, filters_named_files)
 }
 
-/// Checks files in parallel. The report keeps their order.
+/// Checks files in parallel. The report keeps those that have something to show.
 pub(crate) fn check_files(workspace: &Workspace, files: &[PathBuf]) -> Report {
+    check_keeping(workspace, files, |file| !file.findings.is_empty() || !file.stale.is_empty() || file.hidden > 0)
+}
+
+fn check_keeping(workspace: &Workspace, files: &[PathBuf], is_kept: impl Fn(&Checked) -> bool + Sync) -> Report {
     let style = ProgressStyle::with_template("Checking {pos}/{len} files {wide_bar}").expect("the template is valid");
     let progress =
         ProgressBar::with_draw_target(Some(files.len() as u64), ProgressDrawTarget::hidden()).with_style(style);
@@ -113,18 +120,17 @@ pub(crate) fn check_files(workspace: &Workspace, files: &[PathBuf]) -> Report {
             show_progress.call_once(|| progress.set_draw_target(ProgressDrawTarget::stderr()));
         }
         progress.inc(1);
-        result
+        Some(result).filter(|result| result.as_ref().map_or(true, &is_kept))
     };
     let results: Vec<Result<Checked, Problem>> = match files {
         // An editor's or hook's single file needn't wait for a thread pool.
-        [file] => vec![check(file)],
-        _ => files.par_iter().with_max_len(1).map(check).collect(),
+        [file] => Vec::from_iter(check(file)),
+        _ => files.par_iter().with_max_len(1).filter_map(check).collect(),
     };
     progress.finish_and_clear();
-    let mut report = Report::default();
-    let mut problems = workspace.helper_problems();
-    report.files =
-        results.into_iter().filter_map(|result| result.map_err(|problem| problems.push(problem)).ok()).collect();
-    report.add_problems(problems);
+    let mut problems = Vec::new();
+    let kept = results.into_iter().filter_map(|result| result.map_err(|problem| problems.push(problem)).ok()).collect();
+    let mut report = Report { files: kept, checked: files.len() - problems.len(), ..Report::default() };
+    report.add_problems([problems, workspace.helper_problems()].concat());
     report
 }

@@ -82,11 +82,9 @@ pub(crate) fn write(workspace: &Workspace, changes: &Changes, report: &mut Repor
         report.add_problems(vec![problem]);
         // Report what is really on disk.
         let on_disk = check_files(&workspace.renewed(Overlay::new()), std::slice::from_ref(path));
-        if let (Some(file), Some(real)) =
-            (report.files.iter_mut().find(|file| file.path == *path), on_disk.files.into_iter().next())
-        {
-            *file = real;
-        }
+        report.files.retain(|file| file.path != *path);
+        report.files.extend(on_disk.files);
+        report.files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
     }
 }
 

@@ -89,8 +89,7 @@ impl Baseline {
             allowance.map(|count| *count -= 1).is_none()
         });
         checked.hidden = before - checked.findings.len();
-        let unmatched =
-            left.into_iter().filter(|((rule, _), count)| *count > 0 && checked.rules_that_ran.contains(rule));
+        let unmatched = left.into_iter().filter(|((rule, _), count)| *count > 0 && checked.has_run(rule));
         checked.stale =
             unmatched.map(|((rule, identity), count)| StaleEntry { rule, scope: identity.scope, count }).collect();
     }
@@ -103,7 +102,7 @@ impl Baseline {
         baseline.files.retain(|file, _| baseline.folder.join(file).exists());
         for file in checked {
             let entries = baseline.files.entry(baseline.key(&file.path)).or_default();
-            entries.retain(|(rule, _), _| !file.rules_that_ran.contains(rule));
+            entries.retain(|(rule, _), _| !file.has_run(rule));
             file.findings
                 .iter()
                 .for_each(|finding| *entries.entry((finding.rule.clone(), finding.identity.clone())).or_default() += 1);

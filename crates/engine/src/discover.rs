@@ -1,6 +1,6 @@
 //! Which files are checked.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
@@ -35,18 +35,17 @@ impl Workspace {
         paths: &[PathBuf],
         filters_named_files: bool,
     ) -> Result<(Vec<PathBuf>, Vec<Problem>), Problem> {
-        let mut results = Vec::new();
+        let (mut files, mut problems) = (Vec::new(), Vec::new());
+        let mut add = |result: Result<PathBuf, Problem>| {
+            result.map_or_else(|problem| problems.push(problem), |file| files.push(file))
+        };
         for path in paths.iter().map(|path| self.absolute(path)) {
-            let named = || self.named_file(&path, filters_named_files).transpose();
             match path.is_dir() {
-                true => results.extend(self.walk(&path, filters_named_files)),
-                false => results.extend(named()),
+                true => self.walk(&path, filters_named_files, &mut add),
+                false => self.named_file(&path, filters_named_files).transpose().into_iter().for_each(&mut add),
             }
         }
         self.check_selection()?;
-        let mut problems = Vec::new();
-        let files =
-            results.into_iter().filter_map(|result| result.map_err(|problem| problems.push(problem)).ok()).collect();
         Ok((distinct(files), problems))
     }
 
@@ -86,22 +85,21 @@ impl Workspace {
                 .any(|matcher| matcher.matched(relative, path.is_dir()).is_ignore())
     }
 
-    fn walk(&self, root: &Path, is_filtered: bool) -> Vec<Result<PathBuf, Problem>> {
+    fn walk(&self, root: &Path, is_filtered: bool, add: &mut impl FnMut(Result<PathBuf, Problem>)) {
         if let Err(problem) = self.settings_in(root) {
-            return vec![Err(problem)];
+            return add(Err(problem));
         }
         if is_filtered && self.is_ignored(root) {
-            return Vec::new();
+            return;
         }
         let is_wanted = |entry: &ignore::DirEntry| match entry.file_type().is_some_and(|kind| kind.is_dir()) {
             true => !is_skipped_folder(entry.path()),
             false => has_extension(entry.path(), &["py"]),
         };
-        let mut results = Vec::new();
         // What an excluded folder holds, even a configuration of its own, doesn't matter. The walk is depth first.
         let mut excluded: Option<PathBuf> = None;
         for entry in walker(root).filter_entry(is_wanted).build() {
-            let (path, error) = match entry {
+            let (path, is_folder) = match entry {
                 Ok(entry) if entry.depth() == 0 => continue,
                 Ok(entry) => (entry.path().to_owned(), Ok(entry.file_type().is_some_and(|kind| kind.is_dir()))),
                 Err(error) => match unreadable(&error) {
@@ -112,19 +110,19 @@ impl Workspace {
             if excluded.as_ref().is_some_and(|folder| path.starts_with(folder)) {
                 continue;
             }
-            match (self.settings_for(&path), error) {
-                (Err(problem), _) => results.push(Err(problem)),
+            match (self.settings_for(&path), is_folder) {
+                (Err(problem), _) => add(Err(problem)),
                 (Ok(settings), Ok(true)) => excluded = settings.excludes(&path).then_some(path),
-                (Ok(settings), Ok(false)) => results.extend(settings.includes(&path).then_some(Ok(path))),
+                (Ok(settings), Ok(false)) if settings.includes(&path) => add(Ok(path)),
+                (Ok(_), Ok(false)) => {}
                 (Ok(settings), Err(why)) => {
-                    let matters = path.is_dir() && !settings.excludes(&path)
-                        || has_extension(&path, &["py"]) && settings.includes(&path);
-                    results
-                        .extend(matters.then(|| Err(Problem::in_file(&path, format!("cannot read the file: {why}")))));
+                    let is_test_file = has_extension(&path, &["py"]) && settings.includes(&path);
+                    if is_test_file || path.is_dir() && !settings.excludes(&path) {
+                        add(Err(Problem::in_file(&path, format!("cannot read the file: {why}"))));
+                    }
                 }
             }
         }
-        results
     }
 }
 
@@ -139,23 +137,22 @@ fn unreadable(error: &ignore::Error) -> Option<(&Path, String)> {
     }
 }
 
-/// Keeps one path for each file, preferring the one without symlinks.
-fn distinct(files: Vec<PathBuf>) -> Vec<PathBuf> {
-    let mut folders = HashMap::new();
-    let mut by_target = BTreeMap::new();
-    for file in files {
-        let resolve = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let target = match (file.parent(), file.file_name()) {
-            (Some(folder), Some(name)) if !file.is_symlink() => {
-                folders.entry(folder.to_owned()).or_insert_with(|| resolve(folder)).join(name)
-            }
-            _ => resolve(&file),
-        };
-        let candidate = (file != target, file.into_os_string());
-        let best = by_target.entry(target.into_os_string()).or_insert_with(|| candidate.clone());
-        *best = candidate.min(best.clone());
-    }
-    let mut files: Vec<_> = by_target.into_values().map(|(_, file)| file).collect();
-    files.sort();
-    files.into_iter().map(PathBuf::from).collect()
+/// Sorts the files, and keeps one path for each, preferring the one without symlinks.
+fn distinct(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
+    files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    files.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
+    let resolve = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let mut linked_folders = HashMap::new();
+    let mut targets = HashSet::new();
+    let mut is_repeat = |file: &PathBuf| {
+        let folder = file.parent().unwrap_or(file);
+        let is_linked =
+            *linked_folders.entry(folder.as_os_str().to_owned()).or_insert_with(|| resolve(folder) != folder);
+        let Some(target) = (is_linked || file.is_symlink()).then(|| resolve(file)) else { return false };
+        target != *file && files.binary_search_by(|other| other.as_os_str().cmp(target.as_os_str())).is_ok()
+            || !targets.insert(target)
+    };
+    let mut repeats = files.iter().map(&mut is_repeat).collect::<Vec<_>>().into_iter();
+    files.retain(|_| repeats.next() != Some(true));
+    files
 }

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use testvet_python::Overlay;
 
@@ -59,7 +60,14 @@ pub struct Checked {
     /// How many findings the baseline hid.
     pub hidden: usize,
     pub stale: Vec<StaleEntry>,
-    pub(crate) rules_that_ran: Vec<String>,
+    rules: Arc<RuleSet>,
+    enabled: FixedBitSet,
+}
+
+impl Checked {
+    pub(crate) fn has_run(&self, rule: &str) -> bool {
+        self.rules.position(rule).is_some_and(|rule| self.enabled.contains(rule))
+    }
 }
 
 type Loaded = Result<Arc<Settings>, Problem>;
@@ -209,7 +217,8 @@ impl Workspace {
                 source: None,
                 hidden: 0,
                 stale: Vec::new(),
-                rules_that_ran: check.enabled.ones().map(|rule| check.rules.rules[rule].id.clone()).collect(),
+                rules: settings.rules.clone(),
+                enabled: check.enabled,
             };
             settings.baseline.iter().for_each(|baseline| baseline.apply(&mut checked));
             checked.source =

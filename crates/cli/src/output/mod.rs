@@ -18,6 +18,9 @@ use crate::args::{CheckArgs, Format};
 
 #[derive(Default)]
 pub(crate) struct Report {
+    /// How many files were checked.
+    pub(crate) checked: usize,
+    /// In order, those of them that matter.
     pub(crate) files: Vec<Checked>,
     pub(crate) problems: Vec<Problem>,
     /// How many findings were fixed.
@@ -105,7 +108,7 @@ impl Report {
                 .for_each(|(path, message)| console.note(&format!("warning: {}: {message}", console.shown_path(path))));
         }
         let summary = text::summary(self, args.unsafe_fixes);
-        if is_for_people && !self.files.is_empty() {
+        if is_for_people && self.checked > 0 {
             console.print(summary + "\n");
         } else {
             text::statistics(&rules).lines().filter(|_| args.statistics).for_each(|line| console.note(line));

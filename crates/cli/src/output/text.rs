@@ -53,7 +53,7 @@ pub(super) fn statistics(rules: &Rules) -> String {
 }
 
 pub(super) fn summary(report: &Report, includes_unsafe: bool) -> String {
-    let mut sentences = vec![match (report.files.len(), report.findings().count()) {
+    let mut sentences = vec![match (report.checked, report.findings().count()) {
         (0, _) => "No files were checked".to_owned(),
         (files, 0) => format!("Checked {}: no findings", counted(files, "file")),
         (files, findings) => format!("Checked {}: {}", counted(files, "file"), counted(findings, "finding")),

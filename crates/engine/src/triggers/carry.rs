@@ -10,16 +10,15 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use testvet_python::{Context, Module, PieceKind, words};
 
-use super::{Aliases, Found, Triggers, note};
+use super::{Found, Triggers, note};
 
 /// What some modules pass on to those that use them.
 #[derive(Default)]
 pub(super) struct Inherited {
-    pub(super) names: FxHashMap<Vec<u8>, FixedBitSet>,
+    names: FxHashMap<Vec<u8>, FixedBitSet>,
     /// Clues that apply without being named, as from an automatic fixture.
-    pub(super) everywhere: FixedBitSet,
-    pub(super) aliases: Aliases,
-    pub(super) searcher: OnceLock<AhoCorasick>,
+    everywhere: FixedBitSet,
+    searcher: OnceLock<AhoCorasick>,
 }
 
 impl Inherited {

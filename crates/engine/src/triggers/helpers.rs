@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::hash::Hash;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
@@ -13,15 +13,17 @@ use super::{Aliases, Found, Triggers};
 
 #[derive(Default)]
 pub(crate) struct Helpers {
-    summaries: Memo<PathBuf, Summary>,
-    inherited: Memo<Vec<PathBuf>, Inherited>,
+    summaries: Memo<Arc<Path>, Summary>,
+    inherited: Memo<Vec<Arc<Path>>, Inherited>,
 }
 
+/// What is kept of a helper until a run needs its code.
+#[derive(Default)]
 struct Summary {
     /// Only the clues that are carried.
     found: Found,
-    has_aliases: bool,
-    uses: Vec<PathBuf>,
+    aliases: Aliases,
+    uses: Vec<Arc<Path>>,
 }
 
 /// Computes each key's value once, without making other keys wait.
@@ -40,46 +42,38 @@ impl<K: Hash + Eq, V> Memo<K, V> {
     }
 }
 
-fn modules_used_by<'a>(context: Context<'a>, module: &'a Module) -> Vec<PathBuf> {
-    let imported = module.imports().flat_map(|import| context.imported_modules(module, &import));
-    let all = imported.chain(context.conftests(module)).chain(context.plugins(module));
-    all.map(|used| used.path().to_owned()).collect()
+fn summarize(triggers: &Triggers, context: Context, module: &Module) -> Summary {
+    let mut found = if triggers.carried.is_clear() { Found::new() } else { triggers.find(module, &Aliases::default()) };
+    found.retain(|_, clues| !clues.is_disjoint(&triggers.carried));
+    let aliases = triggers.aliases(triggers.renamings(module), Aliases::default());
+    Summary { found, aliases, uses: context.project.files_used_by(module) }
 }
 
 impl Helpers {
-    pub(super) fn inherited_by(&self, triggers: &Triggers, context: Context) -> Arc<Inherited> {
+    pub(super) fn inherited_by(&self, triggers: &Triggers, context: Context) -> (Arc<Inherited>, Aliases) {
         if triggers.carried.is_clear() && triggers.watched.is_empty() {
-            return Arc::default();
+            return Default::default();
         }
-        let mut reached = BTreeMap::<&Path, _>::new();
-        let mut waiting = modules_used_by(context, context.checked);
+        let mut reached = BTreeMap::new();
+        let mut waiting = context.project.files_used_by(context.checked);
         while let Some(path) = waiting.pop() {
-            let is_new = path != context.checked.path() && !reached.contains_key(path.as_path());
-            let Some(module) = is_new.then(|| context.module(&path)).flatten() else { continue };
-            let summary = self.summaries.get(path, || {
-                let mut found =
-                    if triggers.carried.is_clear() { Found::new() } else { triggers.find(module, &Aliases::default()) };
-                found.retain(|_, clues| !clues.is_disjoint(&triggers.carried));
-                let has_aliases = !triggers.aliases(module, Aliases::default()).is_empty();
-                Summary { found, has_aliases, uses: modules_used_by(context, module) }
-            });
-            waiting.extend(summary.uses.iter().cloned());
-            reached.insert(module.path(), (module, summary));
+            if *path != *context.checked.path() && !reached.contains_key(&path) {
+                let read = || context.project.read_helper(&path).map(|module| summarize(triggers, context, &module));
+                let summary = self.summaries.get(path.clone(), || read().unwrap_or_default());
+                waiting.extend(summary.uses.iter().cloned());
+                reached.insert(path, summary);
+            }
         }
-        if reached.values().all(|(_, summary)| summary.found.is_empty() && !summary.has_aliases) {
-            return Arc::default();
+        let aliases = reached.values().flat_map(|summary| summary.aliases.clone()).collect();
+        if reached.values().all(|summary| summary.found.is_empty()) {
+            return (Arc::default(), aliases);
         }
-        self.inherited.get(reached.keys().map(|&path| path.to_owned()).collect(), || {
-            let (modules, mut found): (Vec<_>, Vec<_>) =
-                reached.values().map(|(module, summary)| (*module, summary.found.clone())).unzip();
-            let aliases = modules.iter().fold(Aliases::default(), |aliases, module| triggers.aliases(module, aliases));
-            let has_clues = found.iter().any(|found| !found.is_empty());
-            let carried = if has_clues {
-                triggers.carry(context, &modules, &mut found, &Inherited::default())
-            } else {
-                Inherited::default()
-            };
-            Inherited { aliases, ..carried }
-        })
+        let carry = || {
+            let loaded =
+                reached.iter().filter_map(|(path, summary)| Some((context.module(path)?, summary.found.clone())));
+            let (modules, mut found): (Vec<_>, Vec<_>) = loaded.unzip();
+            triggers.carry(context, &modules, &mut found, &Inherited::default())
+        };
+        (self.inherited.get(reached.keys().cloned().collect(), carry), aliases)
     }
 }

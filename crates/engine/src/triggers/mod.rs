@@ -12,6 +12,7 @@ use fixedbitset::FixedBitSet;
 use regex::bytes::Regex;
 use rustc_hash::FxHashMap;
 use testvet_python::{Context, Module, NamePattern, is_word_byte, words};
+use thread_local::ThreadLocal;
 
 pub(crate) use self::helpers::Helpers;
 use crate::rule::Rule;
@@ -28,6 +29,8 @@ pub(crate) struct Triggers {
     /// Each distinct word, with the clues that it satisfies.
     words: Vec<(Vec<u8>, FixedBitSet)>,
     lines: Vec<LineClue>,
+    /// Threads that share a regex contend for its scratch space on every line.
+    own_lines: ThreadLocal<Vec<LineClue>>,
     /// The clues of rules that follow calls. They pass from a helper to its users.
     carried: FixedBitSet,
     /// For each rule, its alternatives, each a set of clues that must all be found.
@@ -36,6 +39,7 @@ pub(crate) struct Triggers {
     watched: Vec<NamePattern>,
 }
 
+#[derive(Clone)]
 struct LineClue {
     clue: usize,
     line: Regex,
@@ -70,6 +74,7 @@ impl Triggers {
             searcher: searcher.expect("rule files are too small to overflow the automaton"),
             words: words.into_iter().collect(),
             lines,
+            own_lines: ThreadLocal::new(),
             carried,
             rules: numbered,
             watched: rules
@@ -83,8 +88,8 @@ impl Triggers {
     /// For each piece of the checked file that triggers any rule, those rules.
     pub(crate) fn rules_by_piece(&self, context: Context, helpers: &Helpers) -> BTreeMap<usize, FixedBitSet> {
         let module = context.checked;
-        let inherited = helpers.inherited_by(self, context);
-        let mut found = self.find(module, &self.aliases(module, inherited.aliases.clone()));
+        let (inherited, aliases) = helpers.inherited_by(self, context);
+        let mut found = self.find(module, &self.aliases(self.renamings(module), aliases));
         if found.values().any(|clues| !clues.is_disjoint(&self.carried)) || inherited.concerns(module) {
             self.carry(context, &[module], std::slice::from_mut(&mut found), &inherited);
         }
@@ -141,6 +146,7 @@ impl Triggers {
         }
         // For each clue, the depth of the header that the current line is under.
         let mut headers = vec![None; self.lines.len()];
+        let clues = self.own_lines.get_or(|| self.lines.clone());
         for (index, line) in lines.iter().enumerate() {
             let flat = module.flattened(line);
             let later = module.later_statements(line);
@@ -160,7 +166,7 @@ impl Triggers {
             }
             let matches = |regex: &Regex| regex.is_match(&flat) || texts.iter().any(|text| regex.is_match(text));
             let is_header = flat.ends_with(b":") || !texts.is_empty();
-            for (clue, header) in self.lines.iter().zip(&mut headers) {
+            for (clue, header) in clues.iter().zip(&mut headers) {
                 if let Some(under) = &clue.under {
                     *header = header
                         .filter(|&depth| depth < line.depth)
@@ -174,20 +180,23 @@ impl Triggers {
         found
     }
 
-    /// Adds the aliases that a module makes with `import a as b` or `b = a`.
-    fn aliases(&self, module: &Module, mut aliases: Aliases) -> Aliases {
+    /// Each `import a as b` and `b = a` in a module, as `b` and `a`.
+    fn renamings<'m>(&self, module: &'m Module) -> Vec<(&'m [u8], &'m [u8])> {
         if self.watched.is_empty() {
-            return aliases;
+            return Vec::new();
         }
         let imported = module
             .imports()
             .filter_map(|import| Some((import.alias?, import.member.or(import.module.last().copied())?)));
         let assigned = module.logical_lines().iter().filter_map(|line| renaming(&module.text()[line.range()]));
-        for (alias, name) in imported.chain(assigned).filter(|(alias, name)| alias != name) {
-            let name = aliases
-                .get(name)
-                .cloned()
-                .or_else(|| self.watched.iter().any(|pattern| pattern.is_spelled(name)).then(|| name.to_vec()));
+        imported.chain(assigned).filter(|(alias, name)| alias != name).collect()
+    }
+
+    /// Adds those of some renamings that are of a watched name, or of an alias of one.
+    fn aliases<'n>(&self, renamings: impl IntoIterator<Item = (&'n [u8], &'n [u8])>, mut aliases: Aliases) -> Aliases {
+        for (alias, name) in renamings {
+            let is_watched = || self.watched.iter().any(|pattern| pattern.is_spelled(name));
+            let name = aliases.get(name).cloned().or_else(|| is_watched().then(|| name.to_vec()));
             aliases.extend(name.map(|name| (alias.to_vec(), name)));
         }
         aliases

@@ -141,7 +141,7 @@ impl<'a> Run<'a> {
             }
             self.known.starred.insert(key, None);
             let value = module.star_imports().iter().rev().find_map(|import| {
-                let source = self.context.imported_modules(module, import).pop()?;
+                let source = self.context.imported_module(module, import)?;
                 deeper(|| self.module_member(source, name, usize::MAX))
             });
             self.known.starred.insert(key, value.clone());
@@ -180,7 +180,7 @@ impl<'a> Run<'a> {
         if is_rough {
             mentions.retain(|mention| mention.may_bind);
             if mentions.len() > MAX_MENTIONS {
-                (mentions, value) = (Vec::new(), Value::unknown());
+                (mentions, value) = (mentions.split_off(mentions.len() - MAX_MENTIONS), Value::unknown());
             }
         }
         for mention in mentions {

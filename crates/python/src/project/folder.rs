@@ -8,6 +8,8 @@ use rustc_hash::FxHashMap;
 use super::{Place, Project};
 use crate::pytest::Settings;
 
+type Places = Mutex<FxHashMap<Box<[u8]>, Option<Place>>>;
+
 pub(crate) struct Folder {
     pub(super) path: PathBuf,
     pub(super) parent: Option<Arc<Folder>>,
@@ -16,12 +18,12 @@ pub(crate) struct Folder {
     pub(super) project_root: Option<PathBuf>,
     pub(super) is_under_tests: bool,
     /// Nearest first.
-    pub(super) conftests: Vec<PathBuf>,
+    pub(super) conftests: Vec<Arc<Path>>,
     pub(crate) pytest: Arc<Settings>,
     /// The modules and packages in it, as far as they were asked for.
-    pub(super) children: Mutex<FxHashMap<Box<[u8]>, Option<Place>>>,
+    pub(super) children: Places,
     /// The same for top-level names imported by its files.
-    pub(super) imports: Mutex<FxHashMap<Box<[u8]>, Option<Place>>>,
+    pub(super) imports: Places,
 }
 
 impl Folder {
@@ -41,7 +43,7 @@ impl Folder {
         // pytest looks for conftests no further up than its configuration file.
         let outer_conftests =
             parent.iter().filter(|_| !is_root && own_settings.is_none()).flat_map(|parent| &parent.conftests);
-        let own_conftest = has("conftest.py").then(|| path.join("conftest.py"));
+        let own_conftest = has("conftest.py").then(|| path.join("conftest.py").into());
         Self {
             path: path.to_owned(),
             is_package: has("__init__.py"),

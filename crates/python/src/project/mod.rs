@@ -20,7 +20,7 @@ use crate::module::Module;
 /// Unsaved text, by absolute path. It stands in for the file on disk.
 pub type Overlay = HashMap<PathBuf, Vec<u8>>;
 
-/// Loads each helper once, on demand, for any number of threads. All paths are absolute.
+/// Keeps each helper that a run needs, for any number of threads. All paths are absolute.
 pub struct Project {
     working_directory: PathBuf,
     helper_paths: Vec<PathBuf>,
@@ -28,7 +28,7 @@ pub struct Project {
     overlay: Arc<Overlay>,
     /// Keyed by strings, which hash and compare much faster than paths.
     folders: Mutex<FxHashMap<OsString, Arc<Folder>>>,
-    helpers: FrozenMap<OsString, Box<OnceLock<Result<Module, Refusal>>>>,
+    helpers: FrozenMap<OsString, Box<OnceLock<Option<Module>>>>,
     refused_helpers: Mutex<Vec<(PathBuf, Refusal)>>,
 }
 
@@ -79,8 +79,12 @@ impl Project {
     fn helper(&self, path: &Path) -> Option<&Module> {
         let slot =
             self.helpers.get(path.as_os_str()).unwrap_or_else(|| self.helpers.insert(path.into(), Box::default()));
-        let remember = |refusal: &Refusal| lock(&self.refused_helpers).push((path.to_owned(), refusal.clone()));
-        slot.get_or_init(|| self.read(path).inspect_err(remember)).as_ref().ok()
+        slot.get_or_init(|| self.read_helper(path)).as_ref()
+    }
+
+    /// Reads a helper afresh, without keeping it. If it is refused, that is remembered.
+    pub fn read_helper(&self, path: &Path) -> Option<Module> {
+        self.read(path).map_err(|refusal| lock(&self.refused_helpers).push((path.to_owned(), refusal))).ok()
     }
 
     /// The helpers and conftests that were needed and could not be read.
@@ -131,7 +135,7 @@ impl<'a> Context<'a> {
     }
 
     /// The conftests that apply to a file, nearest first.
-    pub fn conftests(self, module: &Module) -> Vec<&'a Module> {
+    pub(crate) fn conftests(self, module: &Module) -> Vec<&'a Module> {
         let folder = self.project.folder_of(module.path());
         folder.conftests.iter().filter_map(|path| self.module(path)).collect()
     }

@@ -21,6 +21,11 @@ pub(crate) struct Place {
 }
 
 impl Place {
+    /// Its file, if that belongs to the test suite. The library under test is never read.
+    fn file_in_suite(&self) -> Option<&Arc<Path>> {
+        self.file.as_ref().filter(|_| self.is_beside_tests || self.is_in_suite)
+    }
+
     /// Tells apart two modules of the same name.
     pub(crate) fn identity(&self) -> usize {
         let folder = self.folder.as_ref().map(|folder| Arc::as_ptr(folder).addr());
@@ -116,38 +121,54 @@ impl Project {
                 || folder.is_project_root() && (holds(folder) || holds(&self.folder(&folder.path.join("src"))))
         })
     }
-}
 
-impl<'a> Context<'a> {
-    /// The module at a place, if it belongs to the test suite. The library under test is never read.
-    pub(crate) fn enter(self, place: &Place) -> Option<&'a Module> {
-        let file = place.file.as_deref()?;
-        (place.is_beside_tests || place.is_in_suite).then(|| self.module(file)).flatten()
-    }
-
-    /// The modules of the test suite that an import statement loads.
-    pub fn imported_modules(self, importer: &Module, import: &Import) -> Vec<&'a Module> {
+    /// The files of the test suite that an import statement loads, outermost package first.
+    fn imported_files(&self, importer: &Module, import: &Import) -> Vec<Arc<Path>> {
         let mut names = import.module.iter().chain(&import.member);
         let first = match import.level {
-            0 => names.next().and_then(|name| self.project.top_level(importer.path(), name)),
-            level => self.project.relative_package(importer.path(), level).map(|(place, _)| place),
+            0 => names.next().and_then(|name| self.top_level(importer.path(), name)),
+            level => self.relative_package(importer.path(), level).map(|(place, _)| place),
         };
-        let places = std::iter::successors(first, |place| self.project.submodule(place, names.next()?));
-        places.filter_map(|place| self.enter(&place)).collect()
+        let places = std::iter::successors(first, |place| self.submodule(place, names.next()?));
+        places.filter_map(|place| place.file_in_suite().cloned()).collect()
     }
 
-    /// The modules of the test suite that a file's `pytest_plugins` names.
-    pub fn plugins(self, module: &'a Module) -> Vec<&'a Module> {
+    /// The files of the test suite that a file's `pytest_plugins` names.
+    fn plugin_files(&self, module: &Module) -> Vec<Arc<Path>> {
         let declarations = module.pieces().iter().map(|piece| module.piece_text(piece));
         let declarations = declarations.filter(|text| text.starts_with(b"pytest_plugins"));
         let strings = declarations.flat_map(crate::source::tokens::tokens).filter_map(|token| match token.text {
             [b'"' | b'\'', name @ .., _] => Some(name),
             _ => None,
         });
-        let load = |name: &[u8]| {
-            let module_path = name.split(|&byte| byte == b'.').collect();
-            self.imported_modules(module, &Import { level: 0, module: module_path, member: None, alias: None }).pop()
+        let find = |name: &[u8]| {
+            let path = name.split(|&byte| byte == b'.').collect();
+            self.imported_files(module, &Import { level: 0, module: path, member: None, alias: None }).pop()
         };
-        strings.filter_map(load).collect()
+        strings.filter_map(find).collect()
+    }
+
+    /// The helpers, conftests and plugins that a file uses directly.
+    pub fn files_used_by(&self, module: &Module) -> Vec<Arc<Path>> {
+        let imported = module.imports().flat_map(|import| self.imported_files(module, &import));
+        imported
+            .chain(self.folder_of(module.path()).conftests.iter().cloned())
+            .chain(self.plugin_files(module))
+            .collect()
+    }
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn enter(self, place: &Place) -> Option<&'a Module> {
+        self.module(place.file_in_suite()?)
+    }
+
+    /// The innermost module of the test suite that an import statement loads.
+    pub(crate) fn imported_module(self, importer: &Module, import: &Import) -> Option<&'a Module> {
+        self.module(&self.project.imported_files(importer, import).pop()?)
+    }
+
+    pub(crate) fn plugins(self, module: &Module) -> Vec<&'a Module> {
+        self.project.plugin_files(module).iter().filter_map(|path| self.module(path)).collect()
     }
 }

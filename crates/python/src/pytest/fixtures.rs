@@ -134,7 +134,7 @@ impl<'a> Run<'a> {
             },
             Level::Module(module) => {
                 let imported = module.imports().filter(|import| import.member.is_some()).flat_map(|import| {
-                    let source = self.context.imported_modules(module, &import).pop();
+                    let source = self.context.imported_module(module, &import);
                     let offered = source.into_iter().flat_map(|source| declared(source, None));
                     offered.filter(move |&name| import.is_star() || import.member == Some(name))
                 });
