@@ -57,9 +57,11 @@ fn the_example_suite_has_the_three_mistakes_that_the_readme_shows() {
 #[test]
 fn a_librarys_own_tests_may_discard_its_checks() {
     let test = "import numpy as np\ndef test_it():\n    np.allclose(1, 1)\n";
-    let project =
-        Project::new(&[("a/numpy/__init__.py", ""), ("a/numpy/lib/tests/test_a.py", test), ("b/test_b.py", test)]);
-    assert_eq!(project.findings(&[]), ["b/test_b.py:3 discarded-check"]);
+    let project = Project::new(&[("numpy/__init__.py", ""), ("scipy/__init__.py", "")]);
+    ["numpy/lib/tests/test_a.py", "scipy/tests/test_b.py", "tests/test_c.py"]
+        .iter()
+        .for_each(|name| project.write(name, test));
+    assert_eq!(project.findings(&[]), ["scipy/tests/test_b.py:3 discarded-check"]);
 }
 
 #[test]

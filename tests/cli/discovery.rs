@@ -44,6 +44,14 @@ fn a_tests_folder_above_the_project_does_not_count() {
 }
 
 #[test]
+fn a_sample_project_inside_a_tests_folder_is_part_of_it() {
+    let project = Project::new(&[("tests/sample/setup.py", UNCAPPED)]);
+    assert_eq!(paths(&project, &[]), ["tests/sample/setup.py"]);
+    std::fs::remove_dir(project.path(".git")).unwrap();
+    assert_eq!(paths(&project, &[]), ["tests/sample/setup.py"]);
+}
+
+#[test]
 fn a_file_named_twice_is_checked_once() {
     let project = Project::new(&[("tests/test_a.py", UNCAPPED)]);
     assert_eq!(paths(&project, &["tests", "./tests/../tests/test_a.py", "tests/test_a.py", "."]), ["tests/test_a.py"]);

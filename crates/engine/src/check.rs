@@ -11,7 +11,7 @@ use crate::judge::{self, Hit};
 use crate::location::Location;
 use crate::problem::{Problem, suggestion};
 use crate::rule::query::Capture;
-use crate::rule::template::{Slot, Template};
+use crate::rule::template::Template;
 use crate::rule::{UNPARSED_CODE, UNUSED_SUPPRESSION};
 use crate::ruleset::RuleSet;
 use crate::sites::Stop;
@@ -149,21 +149,6 @@ impl Check<'_> {
             )
         };
         reasons.into_iter().map(finding).filter(|finding| !suppress::hide(suppressions, finding)).collect()
-    }
-}
-
-impl<'a> Hit<'a> {
-    /// The function that the finding is in.
-    pub(crate) fn function(&self) -> Option<Node<'a>> {
-        let start = self.entry.map_or(self.site, |entry| entry.node);
-        start.ancestors().find(|node| node.kind() == testvet_python::Kind::FunctionDefinition)
-    }
-
-    pub(crate) fn slot(&self, slot: Slot) -> Option<Node<'a>> {
-        match slot {
-            Slot::Test => self.function().map(Node::name),
-            Slot::Capture(capture) => self.captures[capture.0],
-        }
     }
 }
 

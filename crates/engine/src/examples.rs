@@ -19,12 +19,14 @@ const MAIN_FILE: &str = "test_example.py";
 const EXPECT: &str = "# expect:";
 const MAX_FIX_PASSES: usize = 10;
 
+#[non_exhaustive]
 pub struct RuleTest {
     pub id: String,
     pub examples: usize,
     pub failures: Vec<ExampleFailure>,
 }
 
+#[non_exhaustive]
 pub struct ExampleFailure {
     pub mismatch: Mismatch,
     /// In the rule file.

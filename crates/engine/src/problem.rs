@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::location::Location;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Problem {
     pub message: String,
     pub help: Option<String>,

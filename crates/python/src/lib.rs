@@ -7,6 +7,7 @@
 mod command;
 mod flow;
 mod limits;
+mod mentions;
 mod module;
 mod names;
 mod project;

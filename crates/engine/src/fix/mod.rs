@@ -12,6 +12,7 @@ pub(crate) use self::recipes::for_hit;
 use crate::finding::{Edit, Finding};
 use crate::problem::Problem;
 
+#[non_exhaustive]
 pub struct Fixed {
     pub text: Vec<u8>,
     /// How many findings were fixed.

@@ -8,10 +8,11 @@ use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
-use testvet_python::{Caller, Collector, Context, Entry, Node, NodeKey, Phase, Refusal, Role, Run, StepId};
+use testvet_python::{Caller, Collector, Context, Entry, Kind, Node, NodeKey, Phase, Refusal, Role, Run, StepId};
 
 use self::solve::{Assumed, Solver};
 use crate::rule::Report;
+use crate::rule::template::Slot;
 use crate::ruleset::RuleSet;
 use crate::sites::{Match, Sites, Stop, is_anchor};
 
@@ -34,6 +35,19 @@ fn route(callers: &[Caller], site: Node) -> Route {
 }
 
 impl<'a> Hit<'a> {
+    /// The function that the finding is in.
+    pub(crate) fn function(&self) -> Option<Node<'a>> {
+        let start = self.entry.map_or(self.site, |entry| entry.node);
+        start.ancestors().find(|node| node.kind() == Kind::FunctionDefinition)
+    }
+
+    pub(crate) fn slot(&self, slot: Slot) -> Option<Node<'a>> {
+        match slot {
+            Slot::Test => self.function().map(Node::name),
+            Slot::Capture(capture) => self.captures[capture.0],
+        }
+    }
+
     /// Where the finding goes.
     pub(crate) fn place(&self, rules: &RuleSet, context: Context) -> Node<'a> {
         let outermost = self.callers.first().map_or(self.site, |caller| caller.node);

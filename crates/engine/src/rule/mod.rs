@@ -53,6 +53,7 @@ pub(crate) struct RuleSource {
 
 /// A rule's documentation.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct RuleInfo {
     pub id: String,
     pub pack: Option<String>,

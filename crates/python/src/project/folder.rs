@@ -31,10 +31,13 @@ impl Folder {
         let has = |name: &str| project.is_file(&path.join(name));
         let own_settings = Settings::in_folder(path);
         let outer_root = parent.as_ref().and_then(|parent| parent.project_root.clone());
-        let is_checkout =
-            path.join(".git").exists() || outer_root.is_none() && (has("pyproject.toml") || has("setup.py"));
+        let is_repository = path.join(".git").exists();
+        let is_checkout = is_repository || outer_root.is_none() && (has("pyproject.toml") || has("setup.py"));
         let is_root = is_checkout || outer_root.is_none() && (own_settings.is_some() || has("testvet.toml"));
-        let is_boundary = is_root || outer_root.is_none() && path == project.working_directory;
+        // Without a repository, the working directory is the best sign of where the project starts.
+        let is_below_start = path.starts_with(&project.working_directory) && path != project.working_directory;
+        let is_boundary =
+            is_repository || outer_root.is_none() && !is_below_start && (is_root || path == project.working_directory);
 
         // A `tests` folder may hold its own pytest.ini, but a checkout that happens to be named so is not one.
         let is_tests = !is_checkout && (path.ends_with("tests") || path.ends_with("test"));

@@ -112,14 +112,16 @@ impl Project {
         (parts, importable)
     }
 
-    /// Whether `name` is the package that a file lies in, or that its project holds.
+    /// Whether `name` is the package that a file lies in or, for a test tree outside any, one that its project holds.
     pub(crate) fn is_own_package(&self, file: &Path, name: &[u8]) -> bool {
-        let folder = self.folder_of(file);
+        let start = self.folder_of(file);
+        let in_project = || start.ancestors().take_while(|folder| folder.project_root == start.project_root);
+        if let Some(package) = in_project().filter(|folder| folder.is_package && !folder.is_under_tests).last() {
+            return package.name() == name;
+        }
         let holds = |folder: &Folder| self.place_in(folder, name).is_some_and(|place| place.file.is_some());
-        folder.ancestors().any(|folder| {
-            folder.is_package && folder.name() == name && folder.parent.as_ref().is_none_or(|parent| !parent.is_package)
-                || folder.is_project_root() && (holds(folder) || holds(&self.folder(&folder.path.join("src"))))
-        })
+        in_project()
+            .any(|folder| folder.is_project_root() && (holds(folder) || holds(&self.folder(&folder.path.join("src")))))
     }
 
     /// The files of the test suite that an import statement loads, outermost package first.
