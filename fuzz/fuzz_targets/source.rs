@@ -11,7 +11,8 @@ static WORKSPACE: LazyLock<Workspace> = LazyLock::new(|| {
     let packs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../rules").read_dir().unwrap();
     let files = packs.flat_map(|pack| pack.unwrap().path().read_dir().unwrap());
     let mut options = Options::default();
-    options.built_in_rules = files.map(|file| ("rule", &*std::fs::read_to_string(file.unwrap().path()).unwrap().leak())).collect();
+    options.built_in_rules =
+        files.map(|file| ("rule", &*std::fs::read_to_string(file.unwrap().path()).unwrap().leak())).collect();
     options.config = ConfigSource::None;
     options.selection.select = Some(vec!["all".into()]);
     Workspace::new(options)
