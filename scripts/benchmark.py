@@ -88,8 +88,8 @@ def receive(server: IO[bytes]) -> dict[str, Any]:
     return message
 
 
-def server_latency(file: Path) -> float:
-    """The median time from a change to its diagnostics."""
+def server_latencies(file: Path, peer: Job) -> list[float]:
+    """The times from a change to its diagnostics. The peer runs after each."""
     text, times = file.read_text(), []
     with subprocess.Popen([TESTVET, "server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         assert server.stdin and server.stdout
@@ -110,7 +110,8 @@ def server_latency(file: Path) -> float:
             times.append(time.perf_counter() - started)
             if (published["version"], len(published["diagnostics"])) != (version, expected):
                 sys.exit("the server's answer is not for this change")
-    return statistics.median(times)
+            peer.run()
+    return times
 
 
 def ratio(ours: list[float], theirs: list[float]) -> float:
@@ -131,7 +132,8 @@ def main() -> None:
         ("corpus, default rules", default, "ruff", ruff),
         ("corpus, default rules", default, "ast-grep", Job([*AST_GREP, *files], corpus)),
         ("ten copies of the corpus", Job(check, copies), "one copy", default),
-        ("corpus on one core", Job(check, corpus, cores=1), "two cores", default),
+        ("corpus on one core", Job(check, corpus, cores=1), "two cores", Job(check, corpus)),
+        ("ruff on one core", Job(ruff.command, corpus, cores=1), "two cores", Job(ruff.command, corpus)),
     ]
     if cuda := arguments.cuda_python:
         for name, paths in (("cuda-python's test folders", CUDA_FOLDERS), ("its `test_memory.py`", [CUDA_FILE])):
@@ -149,8 +151,9 @@ def main() -> None:
         print(f"| {name} | {own} | {peer} | {other} | {ratio(ours.cpu, theirs.cpu):.2f} ", end="")
         print(f"| {ratio(ours.wall, theirs.wall):.2f} |")
     if cuda:
-        latency, scan = server_latency((cuda / CUDA_FILE).resolve()), median(rows[-1][3].wall)
-        print(f"\nServer, change to diagnostics: {latency * 1000:.0f} ms, {latency / scan:.2f} of ast-grep's run.")
+        scan = Job([*AST_GREP, CUDA_FILE], cuda)
+        times = server_latencies((cuda / CUDA_FILE).resolve(), scan)
+        print(f"\nServer: {median(times) * 1000:.0f} ms, {ratio(times, scan.wall):.2f} of ast-grep's wall time.")
     else:
         print("\nThe cuda-python rows and the server's time need --cuda-python.")
 
