@@ -10,7 +10,7 @@ use crate::baseline::Baseline;
 use crate::check::Check;
 use crate::config::{Code, Config};
 use crate::problem::{Document, Problem, suggestion};
-use crate::rule::{Additions, RuleSource, Text};
+use crate::rule::{Additions, RuleInfo, RuleSource, Text};
 use crate::ruleset::RuleSet;
 use crate::selection::{self, Selection};
 use crate::triggers::Helpers;
@@ -21,7 +21,7 @@ pub(crate) struct Settings {
     root: PathBuf,
     /// Every rule that is loaded, selected or not.
     pub(crate) sources: Vec<Arc<RuleSource>>,
-    pub(crate) additions: Additions,
+    additions: Additions,
     pub(crate) rules: Arc<RuleSet>,
     include: GlobSet,
     exclude: GlobSet,
@@ -127,6 +127,10 @@ impl Settings {
             && path.strip_prefix(&self.root).is_ok_and(|relative| {
                 relative.ancestors().any(|part| !part.as_os_str().is_empty() && globs.is_match(part))
             })
+    }
+
+    pub(crate) fn info(&self, source: &RuleSource) -> RuleInfo {
+        source.info(&self.additions, self.rules.position(source.id()).is_some())
     }
 
     pub(crate) fn excludes(&self, path: &Path) -> bool {

@@ -91,7 +91,7 @@ struct Compiled {
 
 type RuleSetKey = (Vec<Document>, Additions);
 
-fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
     cache.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -185,11 +185,7 @@ impl Workspace {
     /// The rules that are loaded for a folder.
     pub fn rules(&self, folder: &Path) -> Result<Vec<RuleInfo>, Problem> {
         let settings = self.settings_in(folder)?;
-        Ok(settings
-            .sources
-            .iter()
-            .map(|source| source.info(&settings.additions, settings.rules.position(source.id()).is_some()))
-            .collect())
+        Ok(settings.sources.iter().map(|source| settings.info(source)).collect())
     }
 
     pub fn rule(&self, folder: &Path, id: &str) -> Result<RuleInfo, Problem> {
@@ -199,7 +195,7 @@ impl Workspace {
                 .with_help(suggestion(id, settings.sources.iter().map(|source| source.id())))
         };
         let source = settings.sources.iter().find(|source| source.id().eq_ignore_ascii_case(id)).ok_or_else(unknown)?;
-        Ok(source.info(&settings.additions, settings.rules.position(source.id()).is_some()))
+        Ok(settings.info(source))
     }
 
     /// Checks one file. A panic is a problem with that file, and the others can still be checked.

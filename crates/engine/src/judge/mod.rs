@@ -73,6 +73,7 @@ pub(crate) fn hits<'a>(
     rules: &'a RuleSet,
     triggered: &BTreeMap<usize, FixedBitSet>,
 ) -> Result<Vec<Hit<'a>>, Stop> {
+    let Some(&first_piece) = triggered.keys().next() else { return Ok(Vec::new()) };
     let active = triggered.values().fold(FixedBitSet::new(), |all, rules| &all | rules);
     let (sites, collector) = (Sites::new(rules, active.clone()), Collector::new(context));
     let mut judge = Judge { context, rules, sites, collector, decided_alone: FxHashMap::default() };
@@ -94,10 +95,8 @@ pub(crate) fn hits<'a>(
         }
         judge.check_limits()?;
     }
-    if let Some(&piece) = triggered.keys().next() {
-        let lexical: Vec<_> = active.ones().filter(|&rule| !rules.rules[rule].follows_calls).collect();
-        hits.extend(judge.in_place(context.checked.syntax(piece), &lexical, true));
-    }
+    let lexical: Vec<_> = active.ones().filter(|&rule| !rules.rules[rule].follows_calls).collect();
+    hits.extend(judge.in_place(context.checked.syntax(first_piece), &lexical, true));
     judge.check_limits().map(|()| hits)
 }
 

@@ -24,13 +24,14 @@ pub(super) struct Inherited {
 impl Inherited {
     /// Whether a file with no clue of its own could get any.
     pub(super) fn concerns(&self, module: &Module) -> bool {
-        let searcher = self.searcher.get_or_init(|| {
+        let build = || {
             AhoCorasick::builder()
                 .kind(Some(AhoCorasickKind::ContiguousNFA))
                 .build(self.names.keys())
                 .expect("names fit in the automaton")
-        });
-        !self.everywhere.is_clear() || !self.names.is_empty() && searcher.is_match(module.text())
+        };
+        !self.everywhere.is_clear()
+            || !self.names.is_empty() && self.searcher.get_or_init(build).is_match(module.text())
     }
 }
 
@@ -154,6 +155,8 @@ fn link_definitions<'a>(context: Context, module: &'a Module, first: usize, grap
         if piece.kind != PieceKind::Class && context.applies_unasked(module, piece) {
             graph.link(vertex, owner);
         }
-        piece.class.into_iter().for_each(|_| graph.link(owner, vertex));
+        if piece.class.is_some() {
+            graph.link(owner, vertex);
+        }
     }
 }

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 use testvet_python::{Context, Module};
 
 use super::carry::Inherited;
 use super::{Aliases, Found, Triggers};
+use crate::workspace::lock;
 
 #[derive(Default)]
 pub(crate) struct Helpers {
@@ -37,7 +38,7 @@ impl<K, V> Default for Memo<K, V> {
 
 impl<K: Hash + Eq, V> Memo<K, V> {
     fn get(&self, key: K, compute: impl FnOnce() -> V) -> Arc<V> {
-        let slot = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        let slot = lock(&self.0).entry(key).or_default().clone();
         slot.get_or_init(|| Arc::new(compute())).clone()
     }
 }
@@ -45,7 +46,7 @@ impl<K: Hash + Eq, V> Memo<K, V> {
 fn summarize(triggers: &Triggers, context: Context, module: &Module) -> Summary {
     let mut found = if triggers.carried.is_clear() { Found::new() } else { triggers.find(module, &Aliases::default()) };
     found.retain(|_, clues| !clues.is_disjoint(&triggers.carried));
-    let aliases = triggers.aliases(triggers.renamings(module), Aliases::default());
+    let aliases = triggers.aliases(module, Aliases::default());
     Summary { found, aliases, uses: context.project.files_used_by(module) }
 }
 

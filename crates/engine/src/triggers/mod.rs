@@ -89,7 +89,7 @@ impl Triggers {
     pub(crate) fn rules_by_piece(&self, context: Context, helpers: &Helpers) -> BTreeMap<usize, FixedBitSet> {
         let module = context.checked;
         let (inherited, aliases) = helpers.inherited_by(self, context);
-        let mut found = self.find(module, &self.aliases(self.renamings(module), aliases));
+        let mut found = self.find(module, &self.aliases(module, aliases));
         if found.values().any(|clues| !clues.is_disjoint(&self.carried)) || inherited.concerns(module) {
             self.carry(context, &[module], std::slice::from_mut(&mut found), &inherited);
         }
@@ -180,21 +180,16 @@ impl Triggers {
         found
     }
 
-    /// Each `import a as b` and `b = a` in a module, as `b` and `a`.
-    fn renamings<'m>(&self, module: &'m Module) -> Vec<(&'m [u8], &'m [u8])> {
+    /// Adds the aliases that a module makes, with `import a as b` or `b = a`, of a watched name or of another alias.
+    fn aliases(&self, module: &Module, mut aliases: Aliases) -> Aliases {
         if self.watched.is_empty() {
-            return Vec::new();
+            return aliases;
         }
         let imported = module
             .imports()
             .filter_map(|import| Some((import.alias?, import.member.or(import.module.last().copied())?)));
         let assigned = module.logical_lines().iter().filter_map(|line| renaming(&module.text()[line.range()]));
-        imported.chain(assigned).filter(|(alias, name)| alias != name).collect()
-    }
-
-    /// Adds those of some renamings that are of a watched name, or of an alias of one.
-    fn aliases<'n>(&self, renamings: impl IntoIterator<Item = (&'n [u8], &'n [u8])>, mut aliases: Aliases) -> Aliases {
-        for (alias, name) in renamings {
+        for (alias, name) in imported.chain(assigned).filter(|(alias, name)| alias != name) {
             let is_watched = || self.watched.iter().any(|pattern| pattern.is_spelled(name));
             let name = aliases.get(name).cloned().or_else(|| is_watched().then(|| name.to_vec()));
             aliases.extend(name.map(|name| (alias.to_vec(), name)));
