@@ -11,8 +11,9 @@ static WORKSPACE: LazyLock<Workspace> = LazyLock::new(|| {
     let packs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../rules").read_dir().unwrap();
     let files = packs.flat_map(|pack| pack.unwrap().path().read_dir().unwrap());
     let mut options = Options::default();
-    options.built_in_rules =
-        files.map(|file| ("rule", &*std::fs::read_to_string(file.unwrap().path()).unwrap().leak())).collect();
+    options.built_in_rules = files
+        .map(|file| ("rule", &*std::fs::read_to_string(file.unwrap().path()).unwrap().leak()))
+        .collect();
     options.config = ConfigSource::None;
     options.selection.select = Some(vec!["all".into()]);
     Workspace::new(options)
@@ -20,7 +21,8 @@ static WORKSPACE: LazyLock<Workspace> = LazyLock::new(|| {
 
 libfuzzer_sys::fuzz_target!(|source: &[u8]| {
     let path = Path::new("/no-such-folder/test_fuzz.py");
-    if let Ok(checked) = WORKSPACE.renewed([(path.to_owned(), source.to_vec())].into()).check(path) {
+    if let Ok(checked) = WORKSPACE.renewed([(path.to_owned(), source.to_vec())].into()).check(path)
+    {
         apply_fixes(source, &checked.findings, true);
     }
 });

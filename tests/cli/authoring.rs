@@ -5,12 +5,15 @@ use crate::support::{Project, UNCAPPED, assert_has, repository};
 const HEAD: &str = "id = 'mine'\nsummary = 'Mine.'\nmessage = 'found'\n";
 
 fn with_rule(rule: &str, files: &[(&str, &str)]) -> Project {
-    Project::new(&[&[("testvet.toml", "rule-paths = ['rules']"), ("rules/mine.toml", rule)], files].concat())
+    Project::new(
+        &[&[("testvet.toml", "rule-paths = ['rules']"), ("rules/mine.toml", rule)], files].concat(),
+    )
 }
 
 /// The lines of `code` on which a rule with this query and these tables has findings.
 fn lines(query: &str, tables: &str, code: &str) -> Vec<u32> {
-    let project = with_rule(&format!("{HEAD}query = '''{query}'''\n{tables}"), &[("test_a.py", code)]);
+    let project =
+        with_rule(&format!("{HEAD}query = '''{query}'''\n{tables}"), &[("test_a.py", code)]);
     project
         .findings(&["--select", "mine"])
         .iter()
@@ -38,13 +41,19 @@ fn generated_files_are_current() {
         ("schemas/config.schema.json", &["schema", "config"]),
     ] {
         let stored = std::fs::read_to_string(repository().join(file)).unwrap();
-        assert!(Project::new(&[]).run(arguments).stdout == stored, "{file} is out of date; run scripts/generate.sh");
+        assert!(
+            Project::new(&[]).run(arguments).stdout == stored,
+            "{file} is out of date; run scripts/generate.sh"
+        );
     }
 }
 
 const NETWORK_SUITE: [(&str, &str); 3] = [
     ("tests/net.py", "from requests import get as fetch\ndef home():\n    return fetch('/')\n"),
-    ("tests/conftest.py", "import pytest, net\n@pytest.fixture\ndef page():\n    return net.home()\n"),
+    (
+        "tests/conftest.py",
+        "import pytest, net\n@pytest.fixture\ndef page():\n    return net.home()\n",
+    ),
     (
         "tests/test_a.py",
         "import pytest\nfrom net import home\ndef test_helper():\n    home()\ndef test_fixture(page): pass\n@pytest.mark.network\ndef test_marked(page): pass\n",
@@ -78,22 +87,33 @@ query = '''
 '''"#;
     let project = with_rule(rule, &[]);
     NETWORK_SUITE.iter().for_each(|(name, code)| {
-        project.write(name, code.replace("requests import get", "boto3 import client").replace("network", "aws"))
+        project.write(
+            name,
+            code.replace("requests import get", "boto3 import client").replace("network", "aws"),
+        )
     });
-    assert_eq!(project.findings(&[]), ["tests/test_a.py:3 unmarked-aws-test", "tests/test_a.py:5 unmarked-aws-test"]);
+    assert_eq!(
+        project.findings(&[]),
+        ["tests/test_a.py:3 unmarked-aws-test", "tests/test_a.py:5 unmarked-aws-test"]
+    );
 }
 
 #[test]
 fn predicates_that_no_built_in_rule_uses() {
     let named = |name: &str| format!("(call function: (_) @f) (#eq? @f \"{name}\")");
     let related = |predicate: &str, code| {
-        lines(&format!("{} (#{predicate}? @site \"b\")", named("a")), &format!("[queries]\nb = '{}'", named("b")), code)
+        lines(
+            &format!("{} (#{predicate}? @site \"b\")", named("a")),
+            &format!("[queries]\nb = '{}'", named("b")),
+            code,
+        )
     };
     let code = "def h():\n    b()\ndef test_x():\n    a()\n    b()\n    a()\ndef test_y():\n    h()\n    a()\n";
     assert_eq!(related("preceded-by", code), [6]);
     assert_eq!(related("followed-by", code), [4]);
     assert_eq!(related("runs-after", code), [6, 9]);
-    let phases = "import pytest\na()\n@pytest.fixture\ndef f():\n    a()\ndef test_x(f):\n    a()\n";
+    let phases =
+        "import pytest\na()\n@pytest.fixture\ndef f():\n    a()\ndef test_x(f):\n    a()\n";
     let in_phase = |phase| lines(&format!("{} (#phase? \"{phase}\")", named("a")), "", phases);
     assert_eq!(["import", "fixture", "test"].map(in_phase), [[2], [5], [7]]);
 }
@@ -134,23 +154,39 @@ fn a_wrong_rule_fails_at_load_and_points_into_the_file() {
         ("query = '(call functon: (_))'", &["mine.toml:4:16", "did you mean `function`?"]),
         ("query = '(call (block))'", &["can't match"]),
         ("query = '(call'", &["never closed"]),
-        ("query = '(call) (#resolve-to? @site \"a\")'", &["mine.toml:4:18", "did you mean `#resolves-to?`?"]),
+        (
+            "query = '(call) (#resolve-to? @site \"a\")'",
+            &["mine.toml:4:18", "did you mean `#resolves-to?`?"],
+        ),
         ("query = '(call) (#resolves-to? @site)'", &["wrong arguments", "@capture \"name\"..."]),
         ("query = '(call) (#parallel? @site)'", &["mine.toml:4:29", "wrong arguments"]),
-        ("query = '(call) @callee (#imported? @calee)'", &["mine.toml:4:37", "did you mean `callee`?"]),
-        ("query = '(call) (#not-argument? @site 0 @x) (#imported? @x)'", &["nothing binds the capture `@x`"]),
-        ("query = '(call) (#resolves-to? @site \"$cals\")'\n[names]\ncalls = []", &["did you mean `calls`?"]),
+        (
+            "query = '(call) @callee (#imported? @calee)'",
+            &["mine.toml:4:37", "did you mean `callee`?"],
+        ),
+        (
+            "query = '(call) (#not-argument? @site 0 @x) (#imported? @x)'",
+            &["nothing binds the capture `@x`"],
+        ),
+        (
+            "query = '(call) (#resolves-to? @site \"$cals\")'\n[names]\ncalls = []",
+            &["did you mean `calls`?"],
+        ),
         ("query = '(call) (#match? @site \"(\")'", &["invalid regex"]),
         (
             "query = '(call) (#is? @site \"a\")'\n[queries]\na = '(call) (#is? @site \"a\")'",
             &["mine.toml:6:25", "uses itself"],
         ),
         ("query = '(call) (#parallel?)'\nfollow-calls = false", &["follow-calls"]),
-        ("query = '(call)'\nhelp = 'a {tset}'", &["mine.toml:5:11", "unknown placeholder `{tset}`"]),
+        (
+            "query = '(call)'\nhelp = 'a {tset}'",
+            &["mine.toml:5:11", "unknown placeholder `{tset}`"],
+        ),
         ("query = '(call)'\ntriggers = [{ line = '(' }]", &["mine.toml:5:13", "invalid regex"]),
         ("query = '(call)'\n[[fix]]\ntitle = ''", &["exactly one of"]),
     ] {
-        with_rule(&format!("{HEAD}{rest}"), &[]).assert_refused(&["check", "--select", "cuda"], parts);
+        with_rule(&format!("{HEAD}{rest}"), &[])
+            .assert_refused(&["check", "--select", "cuda"], parts);
     }
     let with_id = |id| with_rule(&format!("{}query = '(call)'", HEAD.replace("mine", id)), &[]);
     with_id("uncapped-pool").assert_refused(&["check"], &["mine.toml:1:6", "duplicate id"]);
@@ -169,22 +205,40 @@ fn a_very_slow_rule_is_stopped_and_named() {
 
 #[test]
 fn test_shows_each_mismatch_in_place() {
-    let example = "[[example]]\ncode = '''\na()  # expect: mine\nb()\nc  # expect: mine\n'''\nfixed = 'd()'";
+    let example =
+        "[[example]]\ncode = '''\na()  # expect: mine\nb()\nc  # expect: mine\n'''\nfixed = 'd()'";
     let project = with_rule(&format!("{HEAD}triggers = ['b']\nquery = '(call)'\n{example}"), &[]);
     let outcome = project.run(&["test", "rules/mine.toml"]);
     assert_eq!(outcome.status, 1);
-    for part in ["lost: ", "mine.toml:8:1", "surplus: ", "mine.toml:9:1", "missed: ", "mine.toml:10:1", "-d()\n+a()"] {
+    for part in [
+        "lost: ",
+        "mine.toml:8:1",
+        "surplus: ",
+        "mine.toml:9:1",
+        "missed: ",
+        "mine.toml:10:1",
+        "-d()\n+a()",
+    ] {
         assert_has(&outcome.stdout, part);
     }
-    assert_has(&with_rule(&format!("{HEAD}query = '(call)'"), &[]).run(&["test"]).stdout, "no example has");
+    assert_has(
+        &with_rule(&format!("{HEAD}query = '(call)'"), &[]).run(&["test"]).stdout,
+        "no example has",
+    );
 }
 
 #[test]
 fn query_tree_and_completions() {
     let project = Project::new(&[("test_a.py", UNCAPPED)]);
     let query = r#"((call function: (_) @f) (#resolves-to? @f "cuda.*"))"#;
-    assert_eq!(project.run(&["query", query]).stdout, "test_a.py:3:5: DeviceMemoryResource(dev, {})\n");
+    assert_eq!(
+        project.run(&["query", query]).stdout,
+        "test_a.py:3:5: DeviceMemoryResource(dev, {})\n"
+    );
     project.assert_refused(&["query", "(cal)"], &["did you mean `call`?"]);
-    assert_has(&project.run(&["tree", "test_a.py"]).stdout, "function: (identifier) 3:5-3:25 \"DeviceMemoryResource\"");
+    assert_has(
+        &project.run(&["tree", "test_a.py"]).stdout,
+        "function: (identifier) 3:5-3:25 \"DeviceMemoryResource\"",
+    );
     assert_has(&project.run(&["completions", "bash"]).stdout, "--unsafe-fixes");
 }

@@ -14,7 +14,12 @@ const VERSION_1: &str = r#"{
 
 fn project() -> Project {
     let config = ("testvet.toml", "baseline = 'base.json'");
-    Project::new(&[("tests/test_a.py", UNCAPPED), ("tests/test_b.py", UNCAPPED), ("base.json", VERSION_1), config])
+    Project::new(&[
+        ("tests/test_a.py", UNCAPPED),
+        ("tests/test_b.py", UNCAPPED),
+        ("base.json", VERSION_1),
+        config,
+    ])
 }
 
 #[test]
@@ -28,10 +33,15 @@ fn writing_gives_the_stored_format_even_when_the_configured_file_is_missing() {
 #[test]
 fn entries_survive_moved_lines_reformatting_and_another_working_directory() {
     let project = project();
-    project.write("tests/test_a.py", format!("\n\n{}", UNCAPPED.replace("(dev, {})", "(\r\n  dev,  # note\n  {},\n)")));
+    project.write(
+        "tests/test_a.py",
+        format!("\n\n{}", UNCAPPED.replace("(dev, {})", "(\r\n  dev,  # note\n  {},\n)")),
+    );
     project.write("base.json", format!("\u{feff}{}", VERSION_1.replace('\n', "\r\n")));
     let outcome = finish(
-        project.command(&["check", "--isolated", "--baseline", "../base.json"]).current_dir(project.path("tests")),
+        project
+            .command(&["check", "--isolated", "--baseline", "../base.json"])
+            .current_dir(project.path("tests")),
         "",
     );
     assert_eq!((outcome.status, outcome.stderr.as_str()), (0, ""));
@@ -70,7 +80,10 @@ fn rewriting_part_of_a_baseline_keeps_the_rest() {
 #[test]
 fn another_file_is_neither_read_as_a_baseline_nor_overwritten() {
     let project = project();
-    project.assert_refused(&["check", "--write-baseline", "tests/test_a.py"], &["not a testvet baseline"]);
+    project.assert_refused(
+        &["check", "--write-baseline", "tests/test_a.py"],
+        &["not a testvet baseline"],
+    );
     assert_eq!(project.read("tests/test_a.py"), UNCAPPED);
     project.write("base.json", r#"{"version": 2, "entries": {}}"#);
     project.assert_refused(&["check"], &["version 2"]);

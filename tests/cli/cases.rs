@@ -11,8 +11,9 @@ pub(crate) fn case(name: &str) -> Project {
 fn labels(project: &Project) -> Vec<String> {
     let in_file = |name: &String| {
         let text = project.read(name);
-        let labelled =
-            (1..).zip(text.lines()).filter_map(|(number, line)| Some((number, line.split_once("# expect: ")?.1)));
+        let labelled = (1..)
+            .zip(text.lines())
+            .filter_map(|(number, line)| Some((number, line.split_once("# expect: ")?.1)));
         labelled.map(|(number, rule)| format!("{name}:{number} {rule}")).collect::<Vec<_>>()
     };
     project.python_files().iter().flat_map(in_file).collect()
@@ -32,8 +33,16 @@ fn a_file_alone_gives_what_it_gives_in_the_whole_tree() {
     for project in CASES.map(case) {
         let whole = project.json(&[]);
         for name in project.python_files() {
-            let own = whole["findings"].as_array().unwrap().iter().filter(|finding| finding["path"] == name);
-            assert_eq!(project.json(&[&name])["findings"], own.cloned().collect::<serde_json::Value>(), "{name}");
+            let own = whole["findings"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(|finding| finding["path"] == name);
+            assert_eq!(
+                project.json(&[&name])["findings"],
+                own.cloned().collect::<serde_json::Value>(),
+                "{name}"
+            );
         }
     }
 }
@@ -41,7 +50,10 @@ fn a_file_alone_gives_what_it_gives_in_the_whole_tree() {
 #[test]
 fn triggers_lose_nothing() {
     for project in CASES.map(case) {
-        assert_eq!(project.json(&["--select", "all"]), project.json(&["--select", "all", "--exhaustive"]));
+        assert_eq!(
+            project.json(&["--select", "all"]),
+            project.json(&["--select", "all", "--exhaustive"])
+        );
     }
 }
 
@@ -67,9 +79,11 @@ fn a_librarys_own_tests_may_discard_its_checks() {
 #[test]
 fn calls_past_the_depth_bound_are_unknown_not_an_error() {
     let chain = |depth: usize| {
-        let helpers: String = (0..depth).map(|level| format!("def h{level}(o):\n    h{}(o)\n", level + 1)).collect();
-        let code =
-            format!("from cuda.core import PinnedMemoryResource as h{depth}\ndef test_it():\n    h0({{}})\n{helpers}");
+        let helpers: String =
+            (0..depth).map(|level| format!("def h{level}(o):\n    h{}(o)\n", level + 1)).collect();
+        let code = format!(
+            "from cuda.core import PinnedMemoryResource as h{depth}\ndef test_it():\n    h0({{}})\n{helpers}"
+        );
         Project::new(&[("test_a.py", &code)]).findings(&[])
     };
     assert_eq!(chain(12), ["test_a.py:3 uncapped-pool"]);

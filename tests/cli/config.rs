@@ -6,7 +6,8 @@ const THREE: &str = "import os\nfrom cuda.core import PinnedMemoryResource as P\
 
 fn rules(config: &str, arguments: &[&str]) -> Vec<String> {
     let found = Project::new(&[("testvet.toml", config), ("test_a.py", THREE)]).findings(arguments);
-    let mut rules: Vec<_> = found.iter().map(|line| line.split_once(' ').unwrap().1.to_owned()).collect();
+    let mut rules: Vec<_> =
+        found.iter().map(|line| line.split_once(' ').unwrap().1.to_owned()).collect();
     rules.dedup();
     rules
 }
@@ -16,17 +17,26 @@ fn selection_works_as_ruffs_does() {
     assert_eq!(rules("", &[]), ["uncapped-pool", "always-true-assert"]);
     assert_eq!(rules("", &["--select", "CUDA"]), ["uncapped-pool"]);
     assert_eq!(rules("", &["--select", "unguarded-pool-setup"]), ["unguarded-pool-setup"]);
-    assert_eq!(rules("", &["--extend-select", "threads", "--ignore", "cuda,cannot-fail"]), ["thread-unsafe-call"]);
+    assert_eq!(
+        rules("", &["--extend-select", "threads", "--ignore", "cuda,cannot-fail"]),
+        ["thread-unsafe-call"]
+    );
     assert_eq!(rules("select = ['uncapped-pool']\nignore = ['cuda']", &[]), ["uncapped-pool"]);
     assert_eq!(rules("ignore = ['uncapped-pool']", &["--select", "cuda"]), ["uncapped-pool"]);
-    assert_eq!(rules("select = ['threads']", &["--isolated"]), ["uncapped-pool", "always-true-assert"]);
+    assert_eq!(
+        rules("select = ['threads']", &["--isolated"]),
+        ["uncapped-pool", "always-true-assert"]
+    );
     assert!(rules("", &["--select", "all"]).contains(&"unguarded-pool-setup".to_owned()));
 }
 
 #[test]
 fn the_nearest_file_applies_and_anchors_its_globs() {
     let project = Project::new(&[
-        ("pyproject.toml", "[tool.testvet]\nexclude = ['old']\nper-file-ignores = { 'a/test_quiet*' = ['cuda'] }"),
+        (
+            "pyproject.toml",
+            "[tool.testvet]\nexclude = ['old']\nper-file-ignores = { 'a/test_quiet*' = ['cuda'] }",
+        ),
         ("a/pyproject.toml", "[project]\nname = 'no-table-for-testvet'"),
         ("a/test_quiet.py", UNCAPPED),
         ("a/old/test_a.py", UNCAPPED),
@@ -35,7 +45,10 @@ fn the_nearest_file_applies_and_anchors_its_globs() {
         ("b/test_b.py", UNCAPPED),
     ]);
     assert_eq!(project.findings(&[]), ["a/old/test_a.py:3 uncapped-pool"]);
-    let from_inside = finish(project.command(&["check", "--output-format", "json"]).current_dir(project.path("a")), "");
+    let from_inside = finish(
+        project.command(&["check", "--output-format", "json"]).current_dir(project.path("a")),
+        "",
+    );
     assert_eq!(listed(&from_inside.json()), ["old/test_a.py:3 uncapped-pool"]);
     assert!(project.findings(&["--config", "b/testvet.toml"]).is_empty());
 }
@@ -62,7 +75,8 @@ fn pytests_settings_are_read_from_each_of_its_files() {
         ),
         ("setup.cfg", "[tool:pytest]\npython_files = check_*.py"),
     ] {
-        let project = Project::new(&[(name, text), ("check_a.py", UNCAPPED), ("test_b.py", UNCAPPED)]);
+        let project =
+            Project::new(&[(name, text), ("check_a.py", UNCAPPED), ("test_b.py", UNCAPPED)]);
         assert_eq!(project.findings(&[]), ["check_a.py:3 uncapped-pool"], "{name}");
     }
 }
@@ -70,12 +84,21 @@ fn pytests_settings_are_read_from_each_of_its_files() {
 #[test]
 fn each_mistake_is_named_with_its_place() {
     for (config, parts) in [
-        ("\nselct = []", &["testvet.toml:2:1", "unknown key `selct`", "did you mean `select`?"][..]),
+        (
+            "\nselct = []",
+            &["testvet.toml:2:1", "unknown key `selct`", "did you mean `select`?"][..],
+        ),
         ("rule_paths = []", &["did you mean `rule-paths`?"]),
         ("ignore = ['uncaped-pool']", &["testvet.toml:1:11", "did you mean `uncapped-pool`?"]),
         ("select = 'cuda'", &["testvet.toml:1:10", "expected a sequence"]),
-        ("[names]\nthread-unsafe-call = []", &["testvet.toml:2:1", "did you mean `thread-unsafe-calls`?"]),
-        ("[names]\nthread-unsafe-calls = ['os.chdir()']", &["testvet.toml:2:24", "not a Python name"]),
+        (
+            "[names]\nthread-unsafe-call = []",
+            &["testvet.toml:2:1", "did you mean `thread-unsafe-calls`?"],
+        ),
+        (
+            "[names]\nthread-unsafe-calls = ['os.chdir()']",
+            &["testvet.toml:2:24", "not a Python name"],
+        ),
         ("[values]\npool-size = 1", &["did you mean `pool-cap`?"]),
         ("exclude = ['a[']", &["testvet.toml:1:12", "invalid glob"]),
         ("rule-paths = ['nowhere']", &["`nowhere` doesn't exist"]),
@@ -84,7 +107,8 @@ fn each_mistake_is_named_with_its_place() {
         ("select = [", &["testvet.toml:1:"]),
         ("s\0e\0", &["not UTF-8"]),
     ] {
-        Project::new(&[("testvet.toml", config), ("test_a.py", UNCAPPED)]).assert_refused(&["check"], parts);
+        Project::new(&[("testvet.toml", config), ("test_a.py", UNCAPPED)])
+            .assert_refused(&["check"], parts);
     }
     let project = Project::new(&[("test_a.py", UNCAPPED)]);
     project.assert_refused(&["check", "--select", "cudaa"], &["did you mean `cuda`?"]);

@@ -3,13 +3,23 @@
 use crate::support::{Project, UNCAPPED, assert_has, finish, listed};
 
 fn paths(project: &Project, arguments: &[&str]) -> Vec<String> {
-    project.findings(arguments).iter().map(|found| found.split_once(':').unwrap().0.to_owned()).collect()
+    project
+        .findings(arguments)
+        .iter()
+        .map(|found| found.split_once(':').unwrap().0.to_owned())
+        .collect()
 }
 
 const GIVEN: [&str; 6] =
     ["a_test.py", "conftest.py", "extra/e.py", "pkg/test/deep/er.py", "test_a.py", "tests/util.py"];
-const LEFT_OUT: [&str; 6] =
-    ["pkg/lib.py", "built/test_a.py", "env/lib/test_a.py", ".tox/test_a.py", "tests/old/test_a.py", "tests/notes.txt"];
+const LEFT_OUT: [&str; 6] = [
+    "pkg/lib.py",
+    "built/test_a.py",
+    "env/lib/test_a.py",
+    ".tox/test_a.py",
+    "tests/old/test_a.py",
+    "tests/notes.txt",
+];
 
 fn tree() -> Project {
     let project = Project::new(&[
@@ -38,8 +48,11 @@ fn a_named_file_is_checked_unless_force_exclude_filters_it() {
 
 #[test]
 fn a_tests_folder_above_the_project_does_not_count() {
-    let project =
-        Project::new(&[("tests/app/.git/HEAD", ""), ("tests/app/lib.py", UNCAPPED), ("tests/app/test_a.py", UNCAPPED)]);
+    let project = Project::new(&[
+        ("tests/app/.git/HEAD", ""),
+        ("tests/app/lib.py", UNCAPPED),
+        ("tests/app/test_a.py", UNCAPPED),
+    ]);
     assert_eq!(paths(&project, &["tests/app"]), ["tests/app/test_a.py"]);
 }
 
@@ -54,27 +67,43 @@ fn a_sample_project_inside_a_tests_folder_is_part_of_it() {
 #[test]
 fn a_file_named_twice_is_checked_once() {
     let project = Project::new(&[("tests/test_a.py", UNCAPPED)]);
-    assert_eq!(paths(&project, &["tests", "./tests/../tests/test_a.py", "tests/test_a.py", "."]), ["tests/test_a.py"]);
+    assert_eq!(
+        paths(&project, &["tests", "./tests/../tests/test_a.py", "tests/test_a.py", "."]),
+        ["tests/test_a.py"]
+    );
 }
 
 #[test]
 fn what_cannot_be_checked_is_named_and_the_rest_goes_on() {
-    let project = Project::new(&[("test_a.py", UNCAPPED), ("test_b.pyx", ""), ("test_c.ipynb", "{}")]);
-    let arguments = ["check", "test_a.py", "test_b.pyx", "test_c.ipynb", "test_d.py", "--exit-zero"];
+    let project =
+        Project::new(&[("test_a.py", UNCAPPED), ("test_b.pyx", ""), ("test_c.ipynb", "{}")]);
+    let arguments =
+        ["check", "test_a.py", "test_b.pyx", "test_c.ipynb", "test_d.py", "--exit-zero"];
     project.assert_refused(
         &arguments,
-        &["test_b.pyx: this is Cython", "test_c.ipynb: this is a notebook", "test_d.py: cannot read"],
+        &[
+            "test_b.pyx: this is Cython",
+            "test_c.ipynb: this is a notebook",
+            "test_d.py: cannot read",
+        ],
     );
     assert_has(&project.run(&arguments).stdout, "uncapped-pool");
 }
 
 #[test]
 fn standard_input_stands_in_for_its_file() {
-    let project =
-        Project::new(&[("tests/conftest.py", "import pytest\n@pytest.fixture\ndef options():\n    return {}\n")]);
+    let project = Project::new(&[(
+        "tests/conftest.py",
+        "import pytest\n@pytest.fixture\ndef options():\n    return {}\n",
+    )]);
     let code = UNCAPPED.replace("(dev)", "(dev, options)").replace("{}", "options");
     let outcome = finish(
-        &mut project.command(&["check", "--output-format=json", "--stdin-filename=tests/test_new.py", "-"]),
+        &mut project.command(&[
+            "check",
+            "--output-format=json",
+            "--stdin-filename=tests/test_new.py",
+            "-",
+        ]),
         &code,
     );
     assert_eq!(listed(&outcome.json()), ["tests/test_new.py:3 uncapped-pool"]);
@@ -87,13 +116,19 @@ fn links_and_odd_files_get_a_result_or_a_message() {
     use std::os::unix::ffi::OsStrExt;
     use std::os::unix::fs::symlink;
 
-    let project = Project::new(&[("tests/test_a.py", UNCAPPED), ("tests/test_ b\n\u{1b}[2J.py", UNCAPPED)]);
+    let project =
+        Project::new(&[("tests/test_a.py", UNCAPPED), ("tests/test_ b\n\u{1b}[2J.py", UNCAPPED)]);
     symlink(".", project.path("tests/loop")).unwrap();
     symlink("test_a.py", project.path("tests/test_link.py")).unwrap();
     symlink("nowhere", project.path("tests/unrelated")).unwrap();
     assert_eq!(paths(&project, &[]), ["tests/test_ b\n\u{1b}[2J.py", "tests/test_a.py"]);
     // Some file systems refuse a name that isn't UTF-8.
-    if std::fs::write(project.path("tests").join(std::ffi::OsStr::from_bytes(b"test_\xff.py")), UNCAPPED).is_ok() {
+    if std::fs::write(
+        project.path("tests").join(std::ffi::OsStr::from_bytes(b"test_\xff.py")),
+        UNCAPPED,
+    )
+    .is_ok()
+    {
         assert_eq!(paths(&project, &[]).len(), 3);
     }
     symlink("nowhere", project.path("tests/test_broken.py")).unwrap();
@@ -101,6 +136,10 @@ fn links_and_odd_files_get_a_result_or_a_message() {
     symlink("/dev/null", project.path("tests/test_device.py")).unwrap();
     project.assert_refused(
         &["check"],
-        &["test_broken.py: cannot read", "test_self.py: cannot read", "test_device.py: cannot read"],
+        &[
+            "test_broken.py: cannot read",
+            "test_self.py: cannot read",
+            "test_device.py: cannot read",
+        ],
     );
 }

@@ -64,7 +64,10 @@ fn the_mark_brings_one_import_and_keeps_the_files_layout() {
 #[test]
 fn bytes_that_are_not_utf8_are_kept() {
     let with_head = |code: &str| [b"# coding: latin-1\n# caf\xe9\n", code.as_bytes()].concat();
-    assert_eq!(fixed(&with_head(UNCAPPED)), with_head(&UNCAPPED.replace("{}", "{\"max_size\": 4096}")));
+    assert_eq!(
+        fixed(&with_head(UNCAPPED)),
+        with_head(&UNCAPPED.replace("{}", "{\"max_size\": 4096}"))
+    );
 }
 
 #[test]
@@ -75,14 +78,18 @@ fn unsafe_fixes_need_their_flag_and_diff_writes_nothing() {
     let outcome = project.run(&["check", "--diff", "--unsafe-fixes", "--fix"]);
     assert_eq!(outcome.status, 1);
     assert_has(&outcome.stdout, "--- test_a.py\n+++ test_a.py\n");
-    assert_has(&outcome.stdout, "+    DeviceMemoryResource(dev, {\"max_size\": 2 * 1024 * 1024})\n");
+    assert_has(
+        &outcome.stdout,
+        "+    DeviceMemoryResource(dev, {\"max_size\": 2 * 1024 * 1024})\n",
+    );
     assert_eq!(project.read("test_a.py"), UNCAPPED);
 }
 
 #[test]
 fn a_fix_that_would_not_parse_is_dropped_and_the_others_are_kept() {
     let code = format!("{UNCAPPED}    assert (x for x in dev)\n");
-    let project = Project::new(&[("test_a.py", &code), ("testvet.toml", "[values]\npool-cap = '2 MiB'")]);
+    let project =
+        Project::new(&[("test_a.py", &code), ("testvet.toml", "[values]\npool-cap = '2 MiB'")]);
     project.assert_refused(&FIX_ALL, &["test_a.py:3:5", "would not parse"]);
     assert_eq!(project.read("test_a.py"), code.replace("assert (", "assert all("));
 }
@@ -90,16 +97,24 @@ fn a_fix_that_would_not_parse_is_dropped_and_the_others_are_kept() {
 #[test]
 fn a_fix_never_reaches_into_another_file() {
     let code = format!("{IMPORT}from helpers import OPTIONS\nDeviceMemoryResource(0, OPTIONS)\n");
-    let project = Project::new(&[("tests/test_a.py", &code), ("tests/helpers.py", "OPTIONS = {}\n")]);
+    let project =
+        Project::new(&[("tests/test_a.py", &code), ("tests/helpers.py", "OPTIONS = {}\n")]);
     assert_eq!(project.run(&FIX_ALL).status, 1);
-    assert_eq!((project.read("tests/test_a.py"), project.read("tests/helpers.py")), (code, "OPTIONS = {}\n".into()));
+    assert_eq!(
+        (project.read("tests/test_a.py"), project.read("tests/helpers.py")),
+        (code, "OPTIONS = {}\n".into())
+    );
 }
 
 #[test]
 fn standard_input_is_fixed_to_standard_output() {
     let project = Project::new(&[("test_a.py", "on_disk = 1\n")]);
-    let outcome = finish(project.command(&FIX_ALL).args(["--stdin-filename", "test_a.py"]), UNCAPPED);
-    assert_eq!((outcome.status, outcome.stdout), (0, UNCAPPED.replace("{}", "{\"max_size\": 2 * 1024 * 1024}")));
+    let outcome =
+        finish(project.command(&FIX_ALL).args(["--stdin-filename", "test_a.py"]), UNCAPPED);
+    assert_eq!(
+        (outcome.status, outcome.stdout),
+        (0, UNCAPPED.replace("{}", "{\"max_size\": 2 * 1024 * 1024}"))
+    );
     assert_eq!(project.read("test_a.py"), "on_disk = 1\n");
 }
 
@@ -120,8 +135,11 @@ fn a_fix_writes_through_a_symlink_and_keeps_the_mode() {
 #[test]
 fn a_fix_that_never_settles_changes_nothing() {
     let rule = "id = 'grow'\nsummary = ''\nmessage = ''\nquery = '(list)'\n[[fix]]\ntitle = ''\nreplace = '({site})'";
-    let project =
-        Project::new(&[("testvet.toml", "rule-paths = ['grow.toml']"), ("grow.toml", rule), ("test_a.py", "x = []\n")]);
+    let project = Project::new(&[
+        ("testvet.toml", "rule-paths = ['grow.toml']"),
+        ("grow.toml", rule),
+        ("test_a.py", "x = []\n"),
+    ]);
     project.assert_refused(&FIX_ALL, &["never settle", "`grow`"]);
     assert_eq!(project.read("test_a.py"), "x = []\n");
 }

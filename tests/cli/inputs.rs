@@ -51,7 +51,12 @@ fn however_the_file_is_saved() {
     assert_read(plain.replace("    ", "\t"));
     assert_read(plain.trim_end());
     assert_read(plain.replace("def", "\x0c\ndef"));
-    assert_read(format!("# coding: latin-1\n{plain}").chars().map(|character| character as u8).collect::<Vec<_>>());
+    assert_read(
+        format!("# coding: latin-1\n{plain}")
+            .chars()
+            .map(|character| character as u8)
+            .collect::<Vec<_>>(),
+    );
 }
 
 #[test]
@@ -97,7 +102,10 @@ fn valid_python_that_the_grammar_misreads() {
 #[test]
 fn long_code() {
     assert_read(in_test(&format!("    x = 1\n{}", "    # note\n".repeat(20_000))));
-    assert_read(format!("{IMPORT}def test_pool(dev):\n    x = '{}'; {CALL}\n", "a".repeat(100_000)));
+    assert_read(format!(
+        "{IMPORT}def test_pool(dev):\n    x = '{}'; {CALL}\n",
+        "a".repeat(100_000)
+    ));
     assert_read(in_test(&"    x = f(1)\n".repeat(20_000)));
     assert_read(in_test(&"    if dev.a:\n        x = 1\n    else:\n        x = 2\n".repeat(2_000)));
     assert_read(in_test(&format!(
@@ -110,7 +118,8 @@ fn long_code() {
 #[test]
 fn a_long_elif_chain_keeps_every_path() {
     let chain = |last: &str| {
-        let clauses: String = (1..20).map(|n| format!("elif dev == {n}: o['max_size'] = 1\n")).collect();
+        let clauses: String =
+            (1..20).map(|n| format!("elif dev == {n}: o['max_size'] = 1\n")).collect();
         let code = format!(
             "{IMPORT}def test_a(dev):\n o = {{}}\n if dev: return\n {}{last}\n DeviceMemoryResource(dev, o)\n",
             clauses.replace('\n', "\n ")
@@ -126,14 +135,19 @@ fn huge_values() {
     assert_read(in_test(
         "    DeviceMemoryResource(dev, {'max_size': 9 ** 9 ** 9 ** 9})\n    x = 'a' * 10 ** 12, 1 << 10 ** 12\n",
     ));
-    assert_read(in_test(&format!("    s = 'ab'; t = (s,)\n{}", "    s = s + s; t = t + t; u = (u, u)\n".repeat(100))));
+    assert_read(in_test(&format!(
+        "    s = 'ab'; t = (s,)\n{}",
+        "    s = s + s; t = t + t; u = (u, u)\n".repeat(100)
+    )));
 }
 
 #[test]
 fn recursion_and_fan_out() {
     let after = |helpers: &str| format!("{}{helpers}", in_test("    h0(dev)\n"));
     assert_read(after("def h0(d):\n    h1(d); h1(d)\ndef h1(d):\n    h0(d); h0(d)\n"));
-    let wide: String = (0..40).map(|n| format!("def h{n}(d):\n{}", format!("    h{}(d)\n", n + 1).repeat(8))).collect();
+    let wide: String = (0..40)
+        .map(|n| format!("def h{n}(d):\n{}", format!("    h{}(d)\n", n + 1).repeat(8)))
+        .collect();
     assert_read(after(&format!("{wide}def h40(d):\n    DeviceMemoryResource(d)\n")));
     assert_read(format!(
         "import pytest\n{}class A(B): pass\nclass B(A): pass\n@pytest.fixture\ndef dev(other): pass\n@pytest.fixture\ndef other(dev): pass\n",
@@ -161,18 +175,28 @@ fn nesting_up_to_cpythons_limits_is_read_and_past_them_refused() {
             " ".repeat(depth)
         )
     };
-    let bracketed = |depth| format!("{IMPORT}x = {}{CALL}{}\n", "(".repeat(depth), ")".repeat(depth));
+    let bracketed =
+        |depth| format!("{IMPORT}x = {}{CALL}{}\n", "(".repeat(depth), ")".repeat(depth));
     assert_read(indented(100));
     assert_read(bracketed(198));
     assert_refused(indented(600), "limit of 100 levels");
     assert_refused(bracketed(100_000), "limit of 200 levels");
-    assert_refused(in_test(&format!("    x = {}\n", ["a"; 20_000].join("+"))), "limit of 10000 levels");
+    assert_refused(
+        in_test(&format!("    x = {}\n", ["a"; 20_000].join("+"))),
+        "limit of 10000 levels",
+    );
 }
 
 #[test]
 fn oversized_and_utf16_files_are_refused() {
-    assert_refused(in_test(&format!("    x = [{}]\n", "1,".repeat(3 << 20))), "limit of 4194304 bytes");
-    assert_refused(UNCAPPED.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), "UTF-16");
+    assert_refused(
+        in_test(&format!("    x = [{}]\n", "1,".repeat(3 << 20))),
+        "limit of 4194304 bytes",
+    );
+    assert_refused(
+        UNCAPPED.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+        "UTF-16",
+    );
     Project::new(&[("testvet.toml", "max-file-size = 10"), ("test_a.py", UNCAPPED)])
         .assert_refused(&["check"], &["limit of 10 bytes"]);
 }
@@ -185,7 +209,8 @@ fn too_much_analysis_is_refused() {
 
 #[test]
 fn a_helper_that_cannot_be_read_is_named() {
-    let project = Project::new(&[("tests/test_a.py", "import helpers\n"), ("tests/helpers.py", "a\0")]);
+    let project =
+        Project::new(&[("tests/test_a.py", "import helpers\n"), ("tests/helpers.py", "a\0")]);
     project.assert_refused(&["check", "tests/test_a.py"], &["tests/helpers.py", "UTF-16"]);
 }
 

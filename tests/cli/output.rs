@@ -7,7 +7,8 @@ use serde_json::json;
 use crate::support::{IMPORT, Project, UNCAPPED, assert_has, finish};
 
 fn through_a_helper() -> Project {
-    let helper = format!("{IMPORT}def pool(options):\n    return DeviceMemoryResource(0, options)\n");
+    let helper =
+        format!("{IMPORT}def pool(options):\n    return DeviceMemoryResource(0, options)\n");
     Project::new(&[
         ("tests/helpers.py", &helper),
         ("tests/test_a.py", "from helpers import pool\ndef test_a():\n    'é😀', pool({})\n"),
@@ -17,8 +18,7 @@ fn through_a_helper() -> Project {
 #[test]
 fn json_has_the_promised_fields() {
     let report = through_a_helper().json(&[]);
-    let edit =
-        json!({"text": "\"max_size\": 2 * 1024 * 1024", "line": 3, "column": 17, "end_line": 3, "end_column": 17});
+    let edit = json!({"text": "\"max_size\": 2 * 1024 * 1024", "line": 3, "column": 17, "end_line": 3, "end_column": 17});
     let expected = json!({
         "rule": "uncapped-pool", "severity": "error", "message": "this creates a memory pool with no size cap",
         "help": "Give the pool a cap that fits the test, such as `max_size=2 * 1024 * 1024` (`maxSize` on the bindings' props).",
@@ -54,16 +54,26 @@ fn concise_statistics_and_the_closing_line() {
     let concise = project.run(&["check", "--output-format", "concise", "--exit-zero"]);
     assert_eq!(
         (concise.status, concise.stdout),
-        (0, format!("tests/test_a.py:3:11: uncapped-pool this creates a memory pool with no size cap\n{summary}"))
+        (
+            0,
+            format!(
+                "tests/test_a.py:3:11: uncapped-pool this creates a memory pool with no size cap\n{summary}"
+            )
+        )
     );
-    assert_eq!(project.run(&["check", "--statistics"]).stdout, format!("    1  uncapped-pool\n{summary}"));
+    assert_eq!(
+        project.run(&["check", "--statistics"]).stdout,
+        format!("    1  uncapped-pool\n{summary}")
+    );
 }
 
 #[test]
 fn colour_is_for_terminals_and_no_color_turns_it_off() {
     let project = through_a_helper();
     let has_colour = |variables: &[(&str, &str)]| {
-        finish(project.command(&["check"]).envs(variables.iter().copied()), "").stdout.contains('\x1b')
+        finish(project.command(&["check"]).envs(variables.iter().copied()), "")
+            .stdout
+            .contains('\x1b')
     };
     assert!(!has_colour(&[]));
     assert!(has_colour(&[("CLICOLOR_FORCE", "1")]));
@@ -80,7 +90,10 @@ fn control_characters_never_come_out_raw() {
     ]);
     for format in ["full", "concise", "json", "github", "sarif"] {
         // Forced colour keeps the stream from stripping escapes on its own.
-        let outcome = finish(project.command(&["check", "--output-format", format]).env("CLICOLOR_FORCE", "1"), "");
+        let outcome = finish(
+            project.command(&["check", "--output-format", format]).env("CLICOLOR_FORCE", "1"),
+            "",
+        );
         let output = outcome.stdout + &outcome.stderr;
         assert_has(&output, "comparison-as-message");
         assert!(
@@ -93,7 +106,8 @@ fn control_characters_never_come_out_raw() {
 #[test]
 fn a_closed_pipe_is_quiet() {
     let project = Project::new(&[("test_a.py", &UNCAPPED.repeat(300))]);
-    let mut child = project.command(&["check"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        project.command(&["check"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     drop(child.stdout.take());
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(1), Vec::new()));
@@ -133,24 +147,46 @@ fn the_step_summary_lists_everything_that_fits() {
     };
     assert_eq!(summary_after(0).matches("`uncapped-pool`").count(), 60);
     let nearly_full = summary_after((1 << 20) - 2000);
-    assert!(nearly_full.len() <= 1 << 20 && nearly_full.ends_with("did not fit here; the log has them all.\n"));
+    assert!(
+        nearly_full.len() <= 1 << 20
+            && nearly_full.ends_with("did not fit here; the log has them all.\n")
+    );
 }
 
 #[test]
 fn sarif_has_help_the_chain_and_fingerprints_that_survive_moves() {
     let project = through_a_helper();
     let run = || {
-        finish(project.command(&["check", "--output-format", "sarif"]).current_dir(project.path("tests")), "").json()["runs"][0].clone()
+        finish(
+            project
+                .command(&["check", "--output-format", "sarif"])
+                .current_dir(project.path("tests")),
+            "",
+        )
+        .json()["runs"][0]
+            .clone()
     };
     let before = run();
-    assert_has(before["tool"]["driver"]["rules"][0]["help"]["text"].as_str().unwrap(), "Give the pool a cap");
+    assert_has(
+        before["tool"]["driver"]["rules"][0]["help"]["text"].as_str().unwrap(),
+        "Give the pool a cap",
+    );
     assert_eq!(
         before["results"][0]["relatedLocations"][1]["physicalLocation"]["artifactLocation"]["uri"],
         "tests/helpers.py"
     );
-    project.write("tests/test_a.py", format!("\n\n{}    pool({{}})\n", project.read("tests/test_a.py")));
+    project.write(
+        "tests/test_a.py",
+        format!("\n\n{}    pool({{}})\n", project.read("tests/test_a.py")),
+    );
     let after = run();
     assert_eq!(after["results"][0]["locations"][0]["physicalLocation"]["region"]["startLine"], 5);
-    assert_eq!(after["results"][0]["partialFingerprints"], before["results"][0]["partialFingerprints"]);
-    assert_ne!(after["results"][1]["partialFingerprints"], before["results"][0]["partialFingerprints"]);
+    assert_eq!(
+        after["results"][0]["partialFingerprints"],
+        before["results"][0]["partialFingerprints"]
+    );
+    assert_ne!(
+        after["results"][1]["partialFingerprints"],
+        before["results"][0]["partialFingerprints"]
+    );
 }

@@ -19,8 +19,14 @@ struct Layout {
 }
 
 fn layouts() -> impl Strategy<Value = Layout> {
-    let filler =
-        prop::sample::select(vec!["", "", "\n", "# note ( ' \"\n", "        # assert x, y == 1\n \t\n", "\x0c\n"]);
+    let filler = prop::sample::select(vec![
+        "",
+        "",
+        "\n",
+        "# note ( ' \"\n",
+        "        # assert x, y == 1\n \t\n",
+        "\x0c\n",
+    ]);
     let line_end = prop::sample::select(vec!["\n", "\r\n", "\r"]);
     let indent = prop::sample::select(vec![" ", "  ", "\t", "        "]);
     (line_end, indent, prop::collection::vec(filler, 1..8), any::<[bool; 3]>()).prop_map(
@@ -42,7 +48,8 @@ impl Layout {
     /// Returns the new text and, for each of its lines, the line that it came from.
     fn apply(&self, code: &str) -> (String, Vec<usize>) {
         let mut fillers = self.fillers.iter().cycle();
-        let (mut text, mut origins) = (String::from(if self.has_bom { "\u{feff}" } else { "" }), Vec::new());
+        let (mut text, mut origins) =
+            (String::from(if self.has_bom { "\u{feff}" } else { "" }), Vec::new());
         for (index, line) in code.lines().enumerate() {
             let content = line.trim_start();
             let mut new = self.indent.repeat((line.len() - content.len()) / 4) + content;
@@ -55,10 +62,18 @@ impl Layout {
                 && !content.contains("import ")
                 && !content.contains("base.M")
             {
-                let runs =
-                    new.as_bytes().chunk_by(|a, b| is_word(*a) == is_word(*b)).map(|run| str::from_utf8(run).unwrap());
+                let runs = new
+                    .as_bytes()
+                    .chunk_by(|a, b| is_word(*a) == is_word(*b))
+                    .map(|run| str::from_utf8(run).unwrap());
                 new = runs
-                    .map(|run| if LOCALS.contains(&run) { format!("größe_{run}") } else { run.to_owned() })
+                    .map(|run| {
+                        if LOCALS.contains(&run) {
+                            format!("größe_{run}")
+                        } else {
+                            run.to_owned()
+                        }
+                    })
                     .collect();
             }
             let new = format!("{}{new}\n", fillers.next().unwrap());
@@ -82,7 +97,9 @@ fn laid_out(name: &str, layout: &Layout) -> (Project, impl Fn(&str) -> String + 
         origins.insert(file, lines);
     }
     let as_it_was = move |finding: &str| {
-        let [path, line, rule] = finding.split([':', ' ']).collect::<Vec<_>>()[..] else { panic!("{finding}") };
+        let [path, line, rule] = finding.split([':', ' ']).collect::<Vec<_>>()[..] else {
+            panic!("{finding}")
+        };
         format!("{path}:{} {rule}", origins[path][line.parse::<usize>().unwrap() - 1])
     };
     (project, as_it_was)

@@ -9,8 +9,7 @@ use serde_json::Value;
 
 pub(crate) const IMPORT: &str = "from cuda.core import DeviceMemoryResource\n";
 /// A test file with one `uncapped-pool` finding, on line 3.
-pub(crate) const UNCAPPED: &str =
-    "from cuda.core import DeviceMemoryResource\ndef test_pool(dev):\n    DeviceMemoryResource(dev, {})\n";
+pub(crate) const UNCAPPED: &str = "from cuda.core import DeviceMemoryResource\ndef test_pool(dev):\n    DeviceMemoryResource(dev, {})\n";
 
 pub(crate) fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -23,7 +22,9 @@ pub(crate) fn files_in(folder: &Path) -> Vec<String> {
         let name = entry.file_name().into_string().unwrap();
         match entry.path().is_dir() {
             true if name.starts_with(['.', '_']) => {}
-            true => files.extend(files_in(&entry.path()).iter().map(|inner| format!("{name}/{inner}"))),
+            true => {
+                files.extend(files_in(&entry.path()).iter().map(|inner| format!("{name}/{inner}")))
+            }
             false => files.push(name),
         }
     }
@@ -54,7 +55,9 @@ impl Project {
     /// A copy of a folder of the repository.
     pub(crate) fn copy_of(folder: &str) -> Self {
         let (project, source) = (Self::new(&[]), repository().join(folder));
-        files_in(&source).iter().for_each(|name| project.write(name, fs::read(source.join(name)).unwrap()));
+        files_in(&source)
+            .iter()
+            .for_each(|name| project.write(name, fs::read(source.join(name)).unwrap()));
         project
     }
 
@@ -110,22 +113,37 @@ impl Project {
 
 impl Outcome {
     pub(crate) fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
     }
 }
 
 pub(crate) fn finish(command: &mut Command, input: &str) -> Outcome {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
-    Outcome { status: output.status.code().unwrap_or_else(|| panic!("killed: {stderr}")), stdout, stderr }
+    Outcome {
+        status: output.status.code().unwrap_or_else(|| panic!("killed: {stderr}")),
+        stdout,
+        stderr,
+    }
 }
 
 pub(crate) fn listed(report: &Value) -> Vec<String> {
     let line = |found: &Value| {
-        format!("{}:{} {}", found["path"].as_str().unwrap(), found["line"], found["rule"].as_str().unwrap())
+        format!(
+            "{}:{} {}",
+            found["path"].as_str().unwrap(),
+            found["line"],
+            found["rule"].as_str().unwrap()
+        )
     };
     report["findings"].as_array().unwrap().iter().map(line).collect()
 }

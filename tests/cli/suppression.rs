@@ -21,14 +21,19 @@ fn a_comment_covers_its_statement_or_block_and_no_more() {
         "def helper(o):\n    P(o)  # testvet: ignore[uncapped-pool]\ndef test_a():\n    helper({})\n",
     ] {
         let next_line = code.lines().count() + 2;
-        assert_eq!(found(&format!("{code}P({{}})\n"), &[]), [format!("{next_line} uncapped-pool")], "{code}");
+        assert_eq!(
+            found(&format!("{code}P({{}})\n"), &[]),
+            [format!("{next_line} uncapped-pool")],
+            "{code}"
+        );
     }
     assert!(found("P({})\n# testvet: ignore-file[uncapped-pool] -- why\n", &[]).is_empty());
 }
 
 #[test]
 fn a_comment_that_hides_nothing_is_reported_if_its_rule_ran() {
-    let code = "P()  # testvet: ignore[uncapped-pool]\nP()  # uncapped-pool-ok: markers never are\n";
+    let code =
+        "P()  # testvet: ignore[uncapped-pool]\nP()  # uncapped-pool-ok: markers never are\n";
     assert_eq!(found(code, &[]), ["2 unused-suppression"]);
     assert_eq!(found(code, &["--select", "cuda"]), ["2 unused-suppression"]);
     assert!(found(code, &["--select", "cannot-fail"]).is_empty());
@@ -37,7 +42,10 @@ fn a_comment_that_hides_nothing_is_reported_if_its_rule_ran() {
 
 #[test]
 fn a_mistyped_comment_says_what_is_wrong() {
-    let project = Project::new(&[("test_a.py", "x = 1  # testvet: ignore[uncaped-pool]\ny = 1  # testvet: ignore\n")]);
+    let project = Project::new(&[(
+        "test_a.py",
+        "x = 1  # testvet: ignore[uncaped-pool]\ny = 1  # testvet: ignore\n",
+    )]);
     let output = project.run(&["check"]).stdout;
     assert_has(&output, "did you mean `uncapped-pool`?");
     assert_has(&output, "names no rule in brackets");

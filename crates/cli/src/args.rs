@@ -7,7 +7,11 @@ use testvet_engine::{ConfigSource, Options};
 
 /// Finds the mistakes that make Python tests flaky, exhaust a machine, or never fail.
 #[derive(Parser)]
-#[command(name = "testvet", version, after_help = "Exit status: 0 clean, 1 findings, 2 something could not be done.")]
+#[command(
+    name = "testvet",
+    version,
+    after_help = "Exit status: 0 clean, 1 findings, 2 something could not be done."
+)]
 pub(crate) struct Args {
     #[command(subcommand)]
     pub(crate) command: Command,

@@ -9,13 +9,21 @@ use crate::args::{QueryArgs, TestArgs};
 use crate::check::{check_files, discover};
 use crate::output::{Console, Snippet, clean, clean_lines, counted};
 
-pub(crate) fn test(args: &TestArgs, options: Options, console: &mut Console) -> Result<Status, Problem> {
+pub(crate) fn test(
+    args: &TestArgs,
+    options: Options,
+    console: &mut Console,
+) -> Result<Status, Problem> {
     let mut status = Status::Clean;
     let (mut passed, mut failed) = (0, 0);
     for result in Workspace::new(args.config.applied_to(options)).test_rules(&args.paths)? {
         let outcome = match result {
             Ok(test) if test.failures.is_empty() => {
-                console.print(format!("ok      {} ({})\n", test.id, counted(test.examples, "example")));
+                console.print(format!(
+                    "ok      {} ({})\n",
+                    test.id,
+                    counted(test.examples, "example")
+                ));
                 Status::Clean
             }
             Ok(test) => {
@@ -38,25 +46,38 @@ pub(crate) fn test(args: &TestArgs, options: Options, console: &mut Console) -> 
 fn show_failure(failure: &ExampleFailure, console: &mut Console) {
     let message = match &failure.mismatch {
         Mismatch::NothingExpected => {
-            "no example has an `# expect:` comment for this rule, so nothing shows that it works".to_owned()
+            "no example has an `# expect:` comment for this rule, so nothing shows that it works"
+                .to_owned()
         }
         Mismatch::Missed => "missed: this line expects a finding, and has none".to_owned(),
-        Mismatch::Surplus(message) => format!("surplus: this line expects no finding, and has: {message}"),
-        Mismatch::LostByTriggers => "lost: the query finds this, but none of the rule's triggers leads here".to_owned(),
+        Mismatch::Surplus(message) => {
+            format!("surplus: this line expects no finding, and has: {message}")
+        }
+        Mismatch::LostByTriggers => {
+            "lost: the query finds this, but none of the rule's triggers leads here".to_owned()
+        }
         Mismatch::Unparsed => "this example doesn't parse as Python".to_owned(),
         Mismatch::Fixed { .. } => "the fixes give other text than `fixed`".to_owned(),
     };
-    let snippet = Snippet { severity: Severity::Error, message: &message, location: &failure.location };
+    let snippet =
+        Snippet { severity: Severity::Error, message: &message, location: &failure.location };
     console.print(snippet.render(console));
     if let Mismatch::Fixed { expected, actual } = &failure.mismatch {
         console.print(clean_lines(
-            &TextDiff::from_lines(expected, actual).unified_diff().header("fixed", "actual").to_string(),
+            &TextDiff::from_lines(expected, actual)
+                .unified_diff()
+                .header("fixed", "actual")
+                .to_string(),
         ));
     }
 }
 
 /// Exits 0 whether or not anything matches: a match is no finding.
-pub(crate) fn query(args: &QueryArgs, options: Options, console: &mut Console) -> Result<Status, Problem> {
+pub(crate) fn query(
+    args: &QueryArgs,
+    options: Options,
+    console: &mut Console,
+) -> Result<Status, Problem> {
     let workspace = Workspace::for_query(args.config.applied_to(options), &args.query)?;
     let (files, problems) = discover(&workspace, args.paths.clone(), false)?;
     let mut report = check_files(&workspace, &files);
@@ -64,7 +85,11 @@ pub(crate) fn query(args: &QueryArgs, options: Options, console: &mut Console) -
     for found in report.findings() {
         console.print(format!("{}: {}\n", console.place(&found.location), clean(&found.message)));
         for related in &found.related {
-            console.print(format!("    {}: {}\n", console.place(&related.location), clean(&related.message)));
+            console.print(format!(
+                "    {}: {}\n",
+                console.place(&related.location),
+                clean(&related.message)
+            ));
         }
     }
     report.problems.iter().for_each(|problem| console.problem(problem));

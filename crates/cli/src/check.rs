@@ -16,10 +16,15 @@ use crate::{Status, fix};
 /// A run that ends sooner shows no progress bar.
 const PROGRESS_DELAY: Duration = Duration::from_millis(500);
 
-pub(crate) fn run(args: &CheckArgs, options: Options, console: &mut Console) -> Result<Status, Problem> {
+pub(crate) fn run(
+    args: &CheckArgs,
+    options: Options,
+    console: &mut Console,
+) -> Result<Status, Problem> {
     let mut options = args.config.applied_to(options);
-    let listed =
-        |selectors: &[String]| selectors.iter().filter(|selector| !selector.trim().is_empty()).cloned().collect();
+    let listed = |selectors: &[String]| {
+        selectors.iter().filter(|selector| !selector.trim().is_empty()).cloned().collect()
+    };
     options.selection = Selection {
         select: args.select.as_deref().map(listed),
         extend_select: listed(&args.extend_select),
@@ -29,7 +34,10 @@ pub(crate) fn run(args: &CheckArgs, options: Options, console: &mut Console) -> 
     options.ignores_baseline = args.write_baseline.is_some();
     options.is_exhaustive = args.exhaustive;
     let stdin = stdin_path(args)?.map(|path| options.absolute(path));
-    let unsaved = stdin.iter().map(|path| Ok((path.clone(), read_stdin()?))).collect::<Result<Overlay, Problem>>()?;
+    let unsaved = stdin
+        .iter()
+        .map(|path| Ok((path.clone(), read_stdin()?)))
+        .collect::<Result<Overlay, Problem>>()?;
     options.overlay = Arc::new(unsaved.clone());
 
     let workspace = Workspace::new(options);
@@ -41,13 +49,15 @@ pub(crate) fn run(args: &CheckArgs, options: Options, console: &mut Console) -> 
         report.add_problems(problems);
         Baseline::write(&workspace.absolute(path), &report.files)?;
         report.problems.iter().for_each(|problem| console.problem(problem));
-        let (findings, files) = (counted(report.findings().count(), "finding"), counted(report.checked, "file"));
+        let (findings, files) =
+            (counted(report.findings().count(), "finding"), counted(report.checked, "file"));
         console.note(&format!("Recorded {findings} from {files} in {}.", path.display()));
         return Ok(exit_status(args, false, &report));
     }
     let mut report = check_files(&workspace, &files);
     if args.fix || args.diff {
-        let changes = fix::until_stable(&workspace, &files, unsaved.clone(), &mut report, args.unsafe_fixes);
+        let changes =
+            fix::until_stable(&workspace, &files, unsaved.clone(), &mut report, args.unsafe_fixes);
         if args.diff {
             report.add_problems(problems);
             return Ok(exit_status(args, fix::show_diff(&changes, &report, console), &report));
@@ -77,9 +87,9 @@ fn exit_status(args: &CheckArgs, has_findings: bool, report: &Report) -> Status 
 fn stdin_path(args: &CheckArgs) -> Result<Option<&Path>, Problem> {
     let is_dash = |path: &PathBuf| path.as_os_str() == "-";
     match &args.stdin_filename {
-        Some(_) if !args.paths.iter().all(is_dash) => {
-            Err(Problem::new("`--stdin-filename` checks standard input, so it can't be used with paths"))
-        }
+        Some(_) if !args.paths.iter().all(is_dash) => Err(Problem::new(
+            "`--stdin-filename` checks standard input, so it can't be used with paths",
+        )),
         None if args.paths.iter().any(is_dash) => {
             Err(Problem::new("to check standard input, give its path with `--stdin-filename`"))
         }
@@ -100,18 +110,27 @@ pub(crate) fn discover(
     paths: Vec<PathBuf>,
     filters_named_files: bool,
 ) -> Result<(Vec<PathBuf>, Vec<Problem>), Problem> {
-    workspace.discover(&if paths.is_empty() { vec![".".into()] } else { paths }, filters_named_files)
+    workspace
+        .discover(&if paths.is_empty() { vec![".".into()] } else { paths }, filters_named_files)
 }
 
 /// Checks files in parallel. The report keeps those that have something to show.
 pub(crate) fn check_files(workspace: &Workspace, files: &[PathBuf]) -> Report {
-    check_keeping(workspace, files, |file| !file.findings.is_empty() || !file.stale.is_empty() || file.hidden > 0)
+    check_keeping(workspace, files, |file| {
+        !file.findings.is_empty() || !file.stale.is_empty() || file.hidden > 0
+    })
 }
 
-fn check_keeping(workspace: &Workspace, files: &[PathBuf], is_kept: impl Fn(&Checked) -> bool + Sync) -> Report {
-    let style = ProgressStyle::with_template("Checking {pos}/{len} files {wide_bar}").expect("the template is valid");
+fn check_keeping(
+    workspace: &Workspace,
+    files: &[PathBuf],
+    is_kept: impl Fn(&Checked) -> bool + Sync,
+) -> Report {
+    let style = ProgressStyle::with_template("Checking {pos}/{len} files {wide_bar}")
+        .expect("the template is valid");
     let progress =
-        ProgressBar::with_draw_target(Some(files.len() as u64), ProgressDrawTarget::hidden()).with_style(style);
+        ProgressBar::with_draw_target(Some(files.len() as u64), ProgressDrawTarget::hidden())
+            .with_style(style);
     let show_progress = std::sync::Once::new();
     let check = |file: &PathBuf| {
         let result = workspace.check(file);
@@ -129,8 +148,12 @@ fn check_keeping(workspace: &Workspace, files: &[PathBuf], is_kept: impl Fn(&Che
     };
     progress.finish_and_clear();
     let mut problems = Vec::new();
-    let kept = results.into_iter().filter_map(|result| result.map_err(|problem| problems.push(problem)).ok()).collect();
-    let mut report = Report { files: kept, checked: files.len() - problems.len(), ..Report::default() };
+    let kept = results
+        .into_iter()
+        .filter_map(|result| result.map_err(|problem| problems.push(problem)).ok())
+        .collect();
+    let mut report =
+        Report { files: kept, checked: files.len() - problems.len(), ..Report::default() };
     report.add_problems([problems, workspace.helper_problems()].concat());
     report
 }

@@ -34,15 +34,20 @@ pub(crate) fn until_stable(
     for pass in 1.. {
         let mut dropped = Vec::new();
         let mut has_changed = false;
-        for (file, source) in report.files.iter().filter_map(|file| Some((file, file.source.as_ref()?))) {
+        for (file, source) in
+            report.files.iter().filter_map(|file| Some((file, file.source.as_ref()?)))
+        {
             let fixed = apply_fixes(source, &file.findings, includes_unsafe);
             dropped.extend(fixed.dropped);
             if fixed.text == *source || unsettled.contains(&file.path) {
                 continue;
             }
             has_changed = true;
-            let mut change =
-                changes.remove(&file.path).unwrap_or(Change { before: source.clone(), after: Vec::new(), count: 0 });
+            let mut change = changes.remove(&file.path).unwrap_or(Change {
+                before: source.clone(),
+                after: Vec::new(),
+                count: 0,
+            });
             if pass > MAX_PASSES {
                 let rules: BTreeSet<_> = file
                     .findings
@@ -94,11 +99,18 @@ pub(crate) fn show_diff(changes: &Changes, report: &Report, console: &mut Consol
         let name = console.shown_path(path);
         let mut patch = Vec::new();
         let diff = TextDiff::from_lines(&change.before, &change.after);
-        diff.unified_diff().header(&name, &name).to_writer(&mut patch).expect("writing to memory can't fail");
+        diff.unified_diff()
+            .header(&name, &name)
+            .to_writer(&mut patch)
+            .expect("writing to memory can't fail");
         console.print_source(&patch);
     }
     report.problems.iter().for_each(|problem| console.problem(problem));
     let count = changes.values().map(|change| change.count).sum();
-    console.note(&format!("Would fix {} in {}.", counted(count, "finding"), counted(changes.len(), "file")));
+    console.note(&format!(
+        "Would fix {} in {}.",
+        counted(count, "finding"),
+        counted(changes.len(), "file")
+    ));
     !changes.is_empty()
 }

@@ -40,10 +40,11 @@ fn main() -> ExitCode {
 
 fn run(command: Command, console: &mut Console) -> Result<Status, Problem> {
     let mut options = Options::default();
-    options.working_directory =
-        std::env::current_dir().map_err(|error| Problem::new(format!("cannot find the working directory: {error}")))?;
+    options.working_directory = std::env::current_dir()
+        .map_err(|error| Problem::new(format!("cannot find the working directory: {error}")))?;
     let files = RULES.dirs().flat_map(Dir::files);
-    options.built_in_rules = files.filter_map(|file| file.path().to_str().zip(file.contents_utf8())).collect();
+    options.built_in_rules =
+        files.filter_map(|file| file.path().to_str().zip(file.contents_utf8())).collect();
     match command {
         Command::Check(args) => return check::run(&args, options, console),
         Command::Rule(args) => rule_docs::run(&args, options, console)?,
@@ -54,7 +55,9 @@ fn run(command: Command, console: &mut Console) -> Result<Status, Problem> {
             console.print(workspace.syntax_tree(&workspace.absolute(&file))?);
         }
         Command::Server => testvet_lsp::serve(options).map_err(Problem::new)?,
-        Command::Schema { kind: SchemaKind::Rule } => console.print(format!("{:#}\n", testvet_engine::rule_schema())),
+        Command::Schema { kind: SchemaKind::Rule } => {
+            console.print(format!("{:#}\n", testvet_engine::rule_schema()))
+        }
         Command::Schema { kind: SchemaKind::Config } => {
             console.print(format!("{:#}\n", testvet_engine::config_schema()))
         }

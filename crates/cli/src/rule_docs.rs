@@ -42,7 +42,8 @@ fn availability(rule: &RuleInfo) -> &'static str {
 }
 
 fn reference(rules: &[RuleInfo]) -> String {
-    let mut text = String::from("# Rules\n\nGenerated from the rule files by `testvet rule --all`.\n\n");
+    let mut text =
+        String::from("# Rules\n\nGenerated from the rule files by `testvet rule --all`.\n\n");
     text += "| Rule | Pack | Selection | Finds |\n|---|---|---|---|\n";
     for rule in rules {
         let pack = rule.pack.as_deref().unwrap_or_default();
@@ -57,25 +58,37 @@ fn reference(rules: &[RuleInfo]) -> String {
 }
 
 fn explanation(rule: &RuleInfo, heading: &str) -> String {
-    let pack = rule.pack.as_ref().map(|pack| format!(" It is in the pack `{pack}`.")).unwrap_or_default();
-    let mut paragraphs = vec![format!("{heading} {}", rule.id), rule.summary.clone(), rule.why.clone()];
+    let pack =
+        rule.pack.as_ref().map(|pack| format!(" It is in the pack `{pack}`.")).unwrap_or_default();
+    let mut paragraphs =
+        vec![format!("{heading} {}", rule.id), rule.summary.clone(), rule.why.clone()];
     paragraphs.extend((!rule.help.is_empty()).then(|| format!("**Instead:** {}", rule.help)));
     if let Some((code, fixed)) = &rule.example {
         paragraphs.push(format!("```python\n{}\n```", code.trim_end()));
-        paragraphs.extend(fixed.iter().map(|fixed| format!("After the fix:\n\n```python\n{}\n```", fixed.trim_end())));
+        paragraphs.extend(
+            fixed
+                .iter()
+                .map(|fixed| format!("After the fix:\n\n```python\n{}\n```", fixed.trim_end())),
+        );
     }
-    let fixes = rule
-        .fixes
-        .iter()
-        .map(|(title, is_safe)| format!("- Fix ({}): {title}.", if *is_safe { "safe" } else { "unsafe" }));
-    let quoted =
-        |entries: &Vec<String>| entries.iter().map(|entry| format!("`{entry}`")).collect::<Vec<_>>().join(", ");
+    let fixes = rule.fixes.iter().map(|(title, is_safe)| {
+        format!("- Fix ({}): {title}.", if *is_safe { "safe" } else { "unsafe" })
+    });
+    let quoted = |entries: &Vec<String>| {
+        entries.iter().map(|entry| format!("`{entry}`")).collect::<Vec<_>>().join(", ")
+    };
     let lists = rule.names.iter().map(|(name, entries)| {
-        format!("- List `{name}`: {}.", if entries.is_empty() { "empty".to_owned() } else { quoted(entries) })
+        format!(
+            "- List `{name}`: {}.",
+            if entries.is_empty() { "empty".to_owned() } else { quoted(entries) }
+        )
     });
     let values = rule.values.iter().map(|(name, value)| format!("- Value `{name}`: `{value}`."));
-    let facts =
-        [format!("- This rule is {}.{pack}", availability(rule))].into_iter().chain(fixes).chain(lists).chain(values);
+    let facts = [format!("- This rule is {}.{pack}", availability(rule))]
+        .into_iter()
+        .chain(fixes)
+        .chain(lists)
+        .chain(values);
     paragraphs.push(facts.collect::<Vec<_>>().join("\n"));
     paragraphs.retain(|paragraph| !paragraph.is_empty());
     paragraphs.join("\n\n") + "\n"

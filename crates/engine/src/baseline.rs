@@ -55,23 +55,35 @@ impl Baseline {
 
     pub(crate) fn read(path: &Path) -> Result<Self, Problem> {
         let help = || "`testvet check --write-baseline FILE` writes one".to_owned();
-        let text = std::fs::read(path)
-            .map_err(|error| Problem::in_file(path, format!("cannot read the baseline: {error}")).with_help(help()))?;
+        let text = std::fs::read(path).map_err(|error| {
+            Problem::in_file(path, format!("cannot read the baseline: {error}")).with_help(help())
+        })?;
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-        let invalid =
-            |error| Problem::in_file(path, format!("this is not a testvet baseline, which is JSON in UTF-8: {error}"));
+        let invalid = |error| {
+            Problem::in_file(
+                path,
+                format!("this is not a testvet baseline, which is JSON in UTF-8: {error}"),
+            )
+        };
         let Header { version } = serde_json::from_slice(text).map_err(invalid)?;
         if version != VERSION {
             return Err(Problem::in_file(
                 path,
-                format!("the baseline has version {version}, and this testvet reads version {VERSION}"),
+                format!(
+                    "the baseline has version {version}, and this testvet reads version {VERSION}"
+                ),
             ));
         }
         let mut baseline = Self::empty(path);
         for Entry { path, rule, scope, code, count } in
             serde_json::from_slice::<Contents>(text).map_err(invalid)?.findings
         {
-            let total = baseline.files.entry(path).or_default().entry((rule, Identity { scope, code })).or_default();
+            let total = baseline
+                .files
+                .entry(path)
+                .or_default()
+                .entry((rule, Identity { scope, code }))
+                .or_default();
             *total = total.saturating_add(count);
         }
         Ok(baseline)
@@ -86,13 +98,17 @@ impl Baseline {
         let Some(mut left) = self.files.get(&self.key(&checked.path)).cloned() else { return };
         let before = checked.findings.len();
         checked.findings.retain(|finding| {
-            let allowance = left.get_mut(&(finding.rule.clone(), finding.identity.clone())).filter(|count| **count > 0);
+            let allowance = left
+                .get_mut(&(finding.rule.clone(), finding.identity.clone()))
+                .filter(|count| **count > 0);
             allowance.map(|count| *count -= 1).is_none()
         });
         checked.hidden = before - checked.findings.len();
-        let unmatched = left.into_iter().filter(|((rule, _), count)| *count > 0 && checked.has_run(rule));
-        checked.stale =
-            unmatched.map(|((rule, identity), count)| StaleEntry { rule, scope: identity.scope, count }).collect();
+        let unmatched =
+            left.into_iter().filter(|((rule, _), count)| *count > 0 && checked.has_run(rule));
+        checked.stale = unmatched
+            .map(|((rule, identity), count)| StaleEntry { rule, scope: identity.scope, count })
+            .collect();
     }
 
     /// Records these files' findings. An existing baseline keeps its entries for other files that still exist,
@@ -104,9 +120,9 @@ impl Baseline {
         for file in checked {
             let entries = baseline.files.entry(baseline.key(&file.path)).or_default();
             entries.retain(|(rule, _), _| !file.has_run(rule));
-            file.findings
-                .iter()
-                .for_each(|finding| *entries.entry((finding.rule.clone(), finding.identity.clone())).or_default() += 1);
+            file.findings.iter().for_each(|finding| {
+                *entries.entry((finding.rule.clone(), finding.identity.clone())).or_default() += 1
+            });
         }
         // One entry a line, so that a diff shows whole findings.
         let entries = baseline.files.into_iter().flat_map(|(path, entries)| {
@@ -118,8 +134,12 @@ impl Baseline {
                 count,
             })
         });
-        let lines: Vec<_> = entries.map(|entry| format!("\n    {}", serde_json::json!(entry))).collect();
-        let text = format!("{{\n  \"version\": {VERSION},\n  \"findings\": [{}\n  ]\n}}\n", lines.join(","));
+        let lines: Vec<_> =
+            entries.map(|entry| format!("\n    {}", serde_json::json!(entry))).collect();
+        let text = format!(
+            "{{\n  \"version\": {VERSION},\n  \"findings\": [{}\n  ]\n}}\n",
+            lines.join(",")
+        );
         crate::fix::write_atomically(path, text.as_bytes())
             .map_err(|error| Problem::in_file(path, format!("cannot write the baseline: {error}")))
     }

@@ -64,7 +64,8 @@ pub(crate) enum Code {
 
 impl Default for Config {
     fn default() -> Self {
-        let (select, extend_select, ignore, include, exclude, per_file_ignores) = Default::default();
+        let (select, extend_select, ignore, include, exclude, per_file_ignores) =
+            Default::default();
         let (rule_paths, helper_paths, baseline, names, values) = Default::default();
         let max_file_size = DEFAULT_MAX_FILE_SIZE;
         Self {

@@ -9,7 +9,8 @@ use crate::problem::Problem;
 use crate::workspace::Workspace;
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+    path.extension()
+        .is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
 }
 
 /// Hidden folders, as pytest skips them, and those that hold other people's code.
@@ -42,7 +43,11 @@ impl Workspace {
         for path in paths.iter().map(|path| self.absolute(path)) {
             match path.is_dir() {
                 true => self.walk(&path, filters_named_files, &mut add),
-                false => self.named_file(&path, filters_named_files).transpose().into_iter().for_each(&mut add),
+                false => self
+                    .named_file(&path, filters_named_files)
+                    .transpose()
+                    .into_iter()
+                    .for_each(&mut add),
             }
         }
         self.check_selection()?;
@@ -52,10 +57,13 @@ impl Workspace {
     fn named_file(&self, path: &Path, is_filtered: bool) -> Result<Option<PathBuf>, Problem> {
         let settings = self.settings_for(path)?;
         if !self.options.overlay.contains_key(path) {
-            path.metadata().map_err(|error| Problem::in_file(path, format!("cannot read the file: {error}")))?;
+            path.metadata().map_err(|error| {
+                Problem::in_file(path, format!("cannot read the file: {error}"))
+            })?;
         }
         if is_filtered {
-            let is_given = has_extension(path, &["py"]) && settings.includes(path) && !self.is_ignored(path);
+            let is_given =
+                has_extension(path, &["py"]) && settings.includes(path) && !self.is_ignored(path);
             return Ok(is_given.then(|| path.to_owned()));
         }
         let kind = match path.extension() {
@@ -69,8 +77,8 @@ impl Workspace {
 
     /// Whether a walk from the top of the repository would pass over this path.
     fn is_ignored(&self, path: &Path) -> bool {
-        let working_directory =
-            Some(self.options.working_directory.as_path()).filter(|folder| path.starts_with(folder));
+        let working_directory = Some(self.options.working_directory.as_path())
+            .filter(|folder| path.starts_with(folder));
         let top = path
             .ancestors()
             .find(|folder| folder.join(".git").exists())
@@ -78,7 +86,10 @@ impl Workspace {
             .or(path.parent())
             .unwrap_or(path);
         let relative = path.strip_prefix(top).unwrap_or(path);
-        path.ancestors().skip(1).take_while(|&folder| folder != top && folder.starts_with(top)).any(is_skipped_folder)
+        path.ancestors()
+            .skip(1)
+            .take_while(|&folder| folder != top && folder.starts_with(top))
+            .any(is_skipped_folder)
             || walker(top)
                 .build_matchers()
                 .iter_mut()
@@ -92,16 +103,20 @@ impl Workspace {
         if is_filtered && self.is_ignored(root) {
             return;
         }
-        let is_wanted = |entry: &ignore::DirEntry| match entry.file_type().is_some_and(|kind| kind.is_dir()) {
-            true => !is_skipped_folder(entry.path()),
-            false => has_extension(entry.path(), &["py"]),
-        };
+        let is_wanted =
+            |entry: &ignore::DirEntry| match entry.file_type().is_some_and(|kind| kind.is_dir()) {
+                true => !is_skipped_folder(entry.path()),
+                false => has_extension(entry.path(), &["py"]),
+            };
         // What an excluded folder holds, even a configuration of its own, doesn't matter. The walk is depth first.
         let mut excluded: Option<PathBuf> = None;
         for entry in walker(root).filter_entry(is_wanted).build() {
             let (path, is_folder) = match entry {
                 Ok(entry) if entry.depth() == 0 => continue,
-                Ok(entry) => (entry.path().to_owned(), Ok(entry.file_type().is_some_and(|kind| kind.is_dir()))),
+                Ok(entry) => (
+                    entry.path().to_owned(),
+                    Ok(entry.file_type().is_some_and(|kind| kind.is_dir())),
+                ),
                 Err(error) => match unreadable(&error) {
                     Some((path, why)) => (path.to_owned(), Err(why)),
                     None => continue,
@@ -129,9 +144,10 @@ impl Workspace {
 /// The path that a walk could not read, and why. A symlink loop loses nothing, so it is no error.
 fn unreadable(error: &ignore::Error) -> Option<(&Path, String)> {
     match error {
-        ignore::Error::WithPath { path, err } => {
-            Some((path, std::error::Error::source(err.io_error()?).map_or(err.to_string(), ToString::to_string)))
-        }
+        ignore::Error::WithPath { path, err } => Some((
+            path,
+            std::error::Error::source(err.io_error()?).map_or(err.to_string(), ToString::to_string),
+        )),
         ignore::Error::WithDepth { err, .. } => unreadable(err),
         _ => None,
     }
@@ -146,10 +162,14 @@ fn distinct(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
     let mut targets = HashSet::new();
     let mut is_repeat = |file: &PathBuf| {
         let folder = file.parent().unwrap_or(file);
-        let is_linked =
-            *linked_folders.entry(folder.as_os_str().to_owned()).or_insert_with(|| resolve(folder) != folder);
-        let Some(target) = (is_linked || file.is_symlink()).then(|| resolve(file)) else { return false };
-        target != *file && files.binary_search_by(|other| other.as_os_str().cmp(target.as_os_str())).is_ok()
+        let is_linked = *linked_folders
+            .entry(folder.as_os_str().to_owned())
+            .or_insert_with(|| resolve(folder) != folder);
+        let Some(target) = (is_linked || file.is_symlink()).then(|| resolve(file)) else {
+            return false;
+        };
+        target != *file
+            && files.binary_search_by(|other| other.as_os_str().cmp(target.as_os_str())).is_ok()
             || !targets.insert(target)
     };
     let mut repeats = files.iter().map(&mut is_repeat).collect::<Vec<_>>().into_iter();

@@ -68,14 +68,23 @@ impl Workspace {
 }
 
 fn test_rule(source: &RuleSource) -> Result<RuleTest, Problem> {
-    let tester = Tester { source, rules: RuleSet::new(vec![source.compile(&Additions::default())?]) };
+    let tester =
+        Tester { source, rules: RuleSet::new(vec![source.compile(&Additions::default())?]) };
     let mut failures = Vec::new();
     for example in &source.file.example {
         failures.extend(tester.run(example)?);
     }
-    let mut texts = source.file.example.iter().flat_map(|example| example.files.values().chain([&example.code]));
+    let mut texts = source
+        .file
+        .example
+        .iter()
+        .flat_map(|example| example.files.values().chain([&example.code]));
     if texts.all(|text| tester.expected_lines(text).is_empty()) {
-        let location = Location::in_text(&source.document.path, source.document.text.as_bytes(), source.file.id.span());
+        let location = Location::in_text(
+            &source.document.path,
+            source.document.text.as_bytes(),
+            source.file.id.span(),
+        );
         failures.push(ExampleFailure { mismatch: Mismatch::NothingExpected, location });
     }
     Ok(RuleTest { id: source.id().to_owned(), examples: source.file.example.len(), failures })
@@ -88,17 +97,24 @@ struct Tester<'r> {
 
 fn without_expectations(code: &str) -> String {
     code.lines()
-        .map(|line| line.split_once(EXPECT).map_or(line, |(code, _)| code.trim_end()).to_owned() + "\n")
+        .map(|line| {
+            line.split_once(EXPECT).map_or(line, |(code, _)| code.trim_end()).to_owned() + "\n"
+        })
         .collect()
 }
 
 impl Tester<'_> {
     fn expected_lines(&self, code: &Text) -> BTreeSet<u32> {
         let names_rule = |line: &str| {
-            line.split_once(EXPECT)
-                .is_some_and(|(_, ids)| ids.split(',').any(|id| id.trim().eq_ignore_ascii_case(self.source.id())))
+            line.split_once(EXPECT).is_some_and(|(_, ids)| {
+                ids.split(',').any(|id| id.trim().eq_ignore_ascii_case(self.source.id()))
+            })
         };
-        (1..).zip(code.get_ref().lines()).filter(|(_, line)| names_rule(line)).map(|(number, _)| number).collect()
+        (1..)
+            .zip(code.get_ref().lines())
+            .filter(|(_, line)| names_rule(line))
+            .map(|(number, _)| number)
+            .collect()
     }
 
     fn failure(&self, mismatch: Mismatch, code: &Text, line: u32) -> ExampleFailure {
@@ -106,19 +122,26 @@ impl Tester<'_> {
         let whole = LineIndex::new(text).line_range(text, line);
         let end = whole.start + text[whole.clone()].trim_ascii_end().len();
         let span = document.span_within(code, end - text[whole].trim_ascii().len()..end);
-        ExampleFailure { mismatch, location: Location::in_text(&document.path, document.text.as_bytes(), span) }
+        ExampleFailure {
+            mismatch,
+            location: Location::in_text(&document.path, document.text.as_bytes(), span),
+        }
     }
 
     fn run(&self, example: &Example) -> Result<Vec<ExampleFailure>, Problem> {
-        let unwritable =
-            |error: std::io::Error| Problem::new(format!("cannot write an example to a temporary folder: {error}"));
+        let unwritable = |error: std::io::Error| {
+            Problem::new(format!("cannot write an example to a temporary folder: {error}"))
+        };
         let folder = tempfile::tempdir().map_err(unwritable)?;
         // A `tests` folder in a checkout of its own, so that nothing around it has a say.
         let root = folder.path().join("tests");
         std::fs::create_dir(folder.path().join(".git")).map_err(unwritable)?;
         let mut files = vec![(root.join(MAIN_FILE), &example.code)];
         for (name, text) in &example.files {
-            if !Path::new(name.get_ref()).components().all(|part| matches!(part, Component::Normal(_))) {
+            if !Path::new(name.get_ref())
+                .components()
+                .all(|part| matches!(part, Component::Normal(_)))
+            {
                 return Err(self
                     .source
                     .document
@@ -133,33 +156,59 @@ impl Tester<'_> {
         }
         let project = Project::new(folder.path().to_owned(), Vec::new(), u32::MAX, Arc::default());
         let mut failures = Vec::new();
-        for (path, code) in files.iter().filter(|(path, _)| path.extension().is_some_and(|extension| extension == "py"))
+        for (path, code) in files
+            .iter()
+            .filter(|(path, _)| path.extension().is_some_and(|extension| extension == "py"))
         {
             failures.extend(self.compare(&project, path, code)?);
         }
         if let Some(expected) = &example.fixed {
             let mut text = example.code.get_ref().clone().into_bytes();
             for _ in 0..MAX_FIX_PASSES {
-                text = crate::fix::apply_fixes(&text, &self.findings(&project, &files[0].0, &text, true)?.1, true).text;
+                text = crate::fix::apply_fixes(
+                    &text,
+                    &self.findings(&project, &files[0].0, &text, true)?.1,
+                    true,
+                )
+                .text;
             }
-            let (expected_text, actual) =
-                (without_expectations(expected.get_ref()), without_expectations(&String::from_utf8_lossy(&text)));
+            let (expected_text, actual) = (
+                without_expectations(expected.get_ref()),
+                without_expectations(&String::from_utf8_lossy(&text)),
+            );
             if actual != expected_text {
-                failures.push(self.failure(Mismatch::Fixed { expected: expected_text, actual }, expected, 1));
+                failures.push(self.failure(
+                    Mismatch::Fixed { expected: expected_text, actual },
+                    expected,
+                    1,
+                ));
             }
         }
         Ok(failures)
     }
 
-    fn compare(&self, project: &Project, path: &Path, code: &Text) -> Result<Vec<ExampleFailure>, Problem> {
+    fn compare(
+        &self,
+        project: &Project,
+        path: &Path,
+        code: &Text,
+    ) -> Result<Vec<ExampleFailure>, Problem> {
         let (module, found) = self.findings(project, path, code.get_ref().as_bytes(), true)?;
-        let triggered = self.findings(project, path, code.get_ref().as_bytes(), self.source.is_raised_by_engine())?.1;
-        let is_on = |findings: &[Finding], line| findings.iter().any(|finding| finding.location.start.line == line);
+        let triggered = self
+            .findings(project, path, code.get_ref().as_bytes(), self.source.is_raised_by_engine())?
+            .1;
+        let is_on = |findings: &[Finding], line| {
+            findings.iter().any(|finding| finding.location.start.line == line)
+        };
         let expected = self.expected_lines(code);
-        let errors =
-            module.parsed().filter_map(|piece| piece.first_error()).filter(|_| !self.source.is_raised_by_engine());
+        let errors = module
+            .parsed()
+            .filter_map(|piece| piece.first_error())
+            .filter(|_| !self.source.is_raised_by_engine());
         let mut failures: Vec<_> = errors
-            .map(|error| self.failure(Mismatch::Unparsed, code, module.position(error.range().start).line))
+            .map(|error| {
+                self.failure(Mismatch::Unparsed, code, module.position(error.range().start).line)
+            })
             .collect();
         for &line in expected.iter().filter(|&&line| !is_on(&triggered, line)) {
             failures.push(self.failure(
@@ -168,10 +217,11 @@ impl Tester<'_> {
                 line,
             ));
         }
-        let surplus = found.into_iter().filter(|finding| !expected.contains(&finding.location.start.line));
-        failures.extend(
-            surplus.map(|finding| self.failure(Mismatch::Surplus(finding.message), code, finding.location.start.line)),
-        );
+        let surplus =
+            found.into_iter().filter(|finding| !expected.contains(&finding.location.start.line));
+        failures.extend(surplus.map(|finding| {
+            self.failure(Mismatch::Surplus(finding.message), code, finding.location.start.line)
+        }));
         Ok(failures)
     }
 
@@ -183,13 +233,22 @@ impl Tester<'_> {
         is_exhaustive: bool,
     ) -> Result<(Module, Vec<Finding>), Problem> {
         let in_rule_file = |why: String| {
-            Problem::in_file(&self.source.document.path, format!("an example could not be checked: {why}"))
+            Problem::in_file(
+                &self.source.document.path,
+                format!("an example could not be checked: {why}"),
+            )
         };
-        let module =
-            Module::new(path.to_owned(), text.to_vec()).map_err(|refusal| in_rule_file(refusal.to_string()))?;
+        let module = Module::new(path.to_owned(), text.to_vec())
+            .map_err(|refusal| in_rule_file(refusal.to_string()))?;
         let (enabled, known_ids) = ([0].into_iter().collect(), vec![self.source.id()]);
-        let check =
-            Check { rules: &self.rules, enabled, known_ids, project, helpers: &Default::default(), is_exhaustive };
+        let check = Check {
+            rules: &self.rules,
+            enabled,
+            known_ids,
+            project,
+            helpers: &Default::default(),
+            is_exhaustive,
+        };
         let findings = check.run(&module).map_err(|problem| in_rule_file(problem.message))?;
         Ok((module, findings))
     }

@@ -71,16 +71,28 @@ impl Identity {
         let scope = module.definitions_around(range.start).join(&b'.').to_str_lossy().into_owned();
         let mut code = module.without_comments(range);
         code.retain(|&byte| !byte.is_ascii_whitespace() && byte != b'\\');
-        let mut code = code.replace(",)", ")").replace(",]", "]").replace(",}", "}").replace("'", "\"");
+        let mut code =
+            code.replace(",)", ")").replace(",]", "]").replace(",}", "}").replace("'", "\"");
         if code.len() > MAX_CODE {
-            code = [&code[..MAX_CODE], b"#", &sha1_smol::Sha1::from(&code).hexdigest().as_bytes()[..8]].concat();
+            code = [
+                &code[..MAX_CODE],
+                b"#",
+                &sha1_smol::Sha1::from(&code).hexdigest().as_bytes()[..8],
+            ]
+            .concat();
         }
         Self { scope, code: code.to_str_lossy().into_owned() }
     }
 }
 
 impl Finding {
-    pub(crate) fn new(rule: &Rule, module: &Module, range: Range<usize>, message: String, help: String) -> Self {
+    pub(crate) fn new(
+        rule: &Rule,
+        module: &Module,
+        range: Range<usize>,
+        message: String,
+        help: String,
+    ) -> Self {
         Self {
             rule: rule.id.clone(),
             severity: rule.severity,
@@ -96,6 +108,7 @@ impl Finding {
 
     /// The same for this finding wherever its lines move in its file. Identical defects in one function share it.
     pub fn fingerprint(&self) -> String {
-        sha1_smol::Sha1::from([&*self.rule, &self.identity.scope, &self.identity.code].join("\n")).hexdigest()
+        sha1_smol::Sha1::from([&*self.rule, &self.identity.scope, &self.identity.code].join("\n"))
+            .hexdigest()
     }
 }

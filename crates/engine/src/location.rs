@@ -38,7 +38,12 @@ impl Location {
     }
 
     pub(crate) fn in_text(path: &Path, text: &[u8], range: Range<usize>) -> Self {
-        Self::new(path, text, &LineIndex::new(text), range.start.min(text.len())..range.end.min(text.len()))
+        Self::new(
+            path,
+            text,
+            &LineIndex::new(text),
+            range.start.min(text.len())..range.end.min(text.len()),
+        )
     }
 
     fn new(path: &Path, text: &[u8], lines: &LineIndex, range: Range<usize>) -> Self {
@@ -53,7 +58,8 @@ impl Location {
             } else {
                 0
             };
-            let shown = whole.start + skipped.min(length)..whole.start + length.min(skipped + EXCERPT_WIDTH);
+            let shown = whole.start + skipped.min(length)
+                ..whole.start + length.min(skipped + EXCERPT_WIDTH);
             let place = |offset: usize| offset.clamp(shown.start, shown.end) - shown.start;
             if is_first {
                 excerpt.highlight.start = place(range.start);

@@ -30,10 +30,16 @@ impl Problem {
 }
 
 /// "Did you mean", for the candidate that is nearest to a wrong name, if any is near.
-pub(crate) fn suggestion<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<Item = S>) -> Option<String> {
+pub(crate) fn suggestion<S: AsRef<str>>(
+    wrong: &str,
+    candidates: impl IntoIterator<Item = S>,
+) -> Option<String> {
     let wrong: String = wrong.to_lowercase().chars().take(100).collect();
-    let scored = candidates.into_iter().map(|candidate| (strsim::jaro_winkler(&wrong, candidate.as_ref()), candidate));
-    let (_, nearest) = scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let scored = candidates
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(&wrong, candidate.as_ref()), candidate));
+    let (_, nearest) =
+        scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0))?;
     Some(format!("did you mean `{}`?", nearest.as_ref()))
 }
 
@@ -62,8 +68,9 @@ impl Document {
         }
         let bytes = std::fs::read(path).map_err(unreadable)?;
         let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
-        let text =
-            text.ok_or_else(|| Problem::in_file(path, "the file is not UTF-8, which TOML requires; save it as UTF-8"))?;
+        let text = text.ok_or_else(|| {
+            Problem::in_file(path, "the file is not UTF-8, which TOML requires; save it as UTF-8")
+        })?;
         Ok(Self::new(path.to_owned(), text))
     }
 
@@ -72,9 +79,12 @@ impl Document {
             // serde says "unknown field `a`, expected one of `b`, `c`".
             let mut names = error.message().split('`').skip(1).step_by(2);
             let is_unknown = error.message().starts_with("unknown");
-            let help = names.next().filter(|_| is_unknown).and_then(|wrong| suggestion(wrong, names));
-            let message =
-                error.message().replace("unknown field", "unknown key").replace("missing field", "missing key");
+            let help =
+                names.next().filter(|_| is_unknown).and_then(|wrong| suggestion(wrong, names));
+            let message = error
+                .message()
+                .replace("unknown field", "unknown key")
+                .replace("missing field", "missing key");
             self.problem(error.span().unwrap_or_default(), message).with_help(help)
         })
     }
@@ -85,7 +95,11 @@ impl Document {
     }
 
     /// Where a part of a string's value is in the file. With escapes in it, that is the whole string.
-    pub(crate) fn span_within(&self, string: &toml::Spanned<String>, part: Range<usize>) -> Range<usize> {
+    pub(crate) fn span_within(
+        &self,
+        string: &toml::Spanned<String>,
+        part: Range<usize>,
+    ) -> Range<usize> {
         let start = self.text.get(string.span()).and_then(|written| written.find(string.get_ref()));
         start.map_or(string.span(), |start| {
             string.span().start + start + part.start..string.span().start + start + part.end

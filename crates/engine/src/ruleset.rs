@@ -50,8 +50,17 @@ impl RuleSet {
                 shapes.len() - 1
             })
         };
-        let shapes_of = rules.iter().map(|rule| rule.queries.shapes.iter().map(&mut index_of).collect()).collect();
-        Self { triggers: Triggers::new(&rules), rules, shapes, shapes_of, merged: Default::default() }
+        let shapes_of = rules
+            .iter()
+            .map(|rule| rule.queries.shapes.iter().map(&mut index_of).collect())
+            .collect();
+        Self {
+            triggers: Triggers::new(&rules),
+            rules,
+            shapes,
+            shapes_of,
+            merged: Default::default(),
+        }
     }
 
     pub(crate) fn position(&self, id: &str) -> Option<usize> {
@@ -63,8 +72,17 @@ impl RuleSet {
     pub(crate) fn merged(&self, shapes: &FixedBitSet, is_whole: bool) -> Arc<Merged> {
         let [first, everything] = &self.merged[usize::from(is_whole)];
         let first = first.get_or_init(|| Self::exactly(shapes));
-        let all = || (0..self.shapes.len()).filter(|&shape| self.shapes[shape].spans_definitions == is_whole).collect();
-        if first.shapes.is_superset(shapes) { first } else { everything.get_or_init(|| Self::exactly(&all())) }.clone()
+        let all = || {
+            (0..self.shapes.len())
+                .filter(|&shape| self.shapes[shape].spans_definitions == is_whole)
+                .collect()
+        };
+        if first.shapes.is_superset(shapes) {
+            first
+        } else {
+            everything.get_or_init(|| Self::exactly(&all()))
+        }
+        .clone()
     }
 
     pub(crate) fn exactly(shapes: &FixedBitSet) -> Arc<Merged> {
@@ -74,14 +92,24 @@ impl RuleSet {
     pub(crate) fn compiled<'m>(&self, merged: &'m Merged) -> &'m Compiled {
         merged.compiled.get_or_init(|| {
             let shapes: Vec<_> = merged.shapes.ones().collect();
-            let text = shapes.iter().map(|&shape| self.shapes[shape].text.as_str()).collect::<Vec<_>>().join("\n");
+            let text = shapes
+                .iter()
+                .map(|&shape| self.shapes[shape].text.as_str())
+                .collect::<Vec<_>>()
+                .join("\n");
             let language = testvet_python::language();
             let query = Query::new(&language, &text).expect("each shape compiled alone");
             let purpose = |name: &&str| match name.strip_prefix(KIND_CHECK) {
                 Some(kind) => Purpose::Kind(language.id_for_node_kind(kind, true)),
-                None => Purpose::Numbered(name.parse().expect("a shape's other captures are numbers")),
+                None => {
+                    Purpose::Numbered(name.parse().expect("a shape's other captures are numbers"))
+                }
             };
-            Compiled { captures: query.capture_names().iter().map(purpose).collect(), query, shapes }
+            Compiled {
+                captures: query.capture_names().iter().map(purpose).collect(),
+                query,
+                shapes,
+            }
         })
     }
 }

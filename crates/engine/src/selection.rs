@@ -35,7 +35,8 @@ pub(crate) fn complaint<'r>(
         return None;
     }
     let known = rules.flat_map(|rule| [Some(rule.id()), rule.pack()]).flatten();
-    let help = suggestion(selector, known).unwrap_or_else(|| "`testvet rule` lists the rules and packs".to_owned());
+    let help = suggestion(selector, known)
+        .unwrap_or_else(|| "`testvet rule` lists the rules and packs".to_owned());
     Some((format!("there is no rule or pack `{selector}`"), help))
 }
 

@@ -37,21 +37,27 @@ fn plain(texts: &[Text]) -> Vec<String> {
 }
 
 impl Settings {
-    pub(crate) fn new(workspace: &Workspace, config: &Config, document: &Document) -> Result<Self, Problem> {
+    pub(crate) fn new(
+        workspace: &Workspace,
+        config: &Config,
+        document: &Document,
+    ) -> Result<Self, Problem> {
         let options = &workspace.options;
         let root = document.path.parent().unwrap_or(&options.working_directory).to_owned();
         let existing = |path: &Text| {
             let absolute = path_clean::clean(root.join(path.get_ref()));
-            absolute
-                .exists()
-                .then_some(absolute)
-                .ok_or_else(|| document.problem(path.span(), format!("`{}` doesn't exist", path.get_ref())))
+            absolute.exists().then_some(absolute).ok_or_else(|| {
+                document.problem(path.span(), format!("`{}` doesn't exist", path.get_ref()))
+            })
         };
         let mut sources = workspace.built_in_rules()?;
         for path in &config.rule_paths {
             let found = read_rules(&existing(path)?)?;
             if found.is_empty() {
-                return Err(document.problem(path.span(), format!("`{}` holds no `.toml` rule file", path.get_ref())));
+                return Err(document.problem(
+                    path.span(),
+                    format!("`{}` holds no `.toml` rule file", path.get_ref()),
+                ));
             }
             found.into_iter().try_for_each(|source| add_rule(&mut sources, source))?;
         }
@@ -73,9 +79,10 @@ impl Settings {
             ignore: plain(&config.ignore),
         };
         let is_on = |source: &&Arc<RuleSource>| {
-            options
-                .selection
-                .applied_to(source, selection.applied_to(source, source.file.default && !source.file.opt_in))
+            options.selection.applied_to(
+                source,
+                selection.applied_to(source, source.file.default && !source.file.opt_in),
+            )
         };
         let (mut selected, others): (Vec<_>, Vec<_>) = sources.iter().partition(is_on);
         // A project's rule is checked at load even while it is off.
@@ -90,12 +97,18 @@ impl Settings {
 
         let mut per_file_ignores = Vec::new();
         for (glob, selectors) in &config.per_file_ignores {
-            let is_named =
-                |&rule: &usize| selectors.iter().any(|selector| selection::names(selector.get_ref(), selected[rule]));
-            per_file_ignores
-                .push((globs(std::slice::from_ref(glob), document)?, (0..selected.len()).filter(is_named).collect()));
+            let is_named = |&rule: &usize| {
+                selectors
+                    .iter()
+                    .any(|selector| selection::names(selector.get_ref(), selected[rule]))
+            };
+            per_file_ignores.push((
+                globs(std::slice::from_ref(glob), document)?,
+                (0..selected.len()).filter(is_named).collect(),
+            ));
         }
-        let configured_baseline = config.baseline.as_ref().map(|path| path_clean::clean(root.join(path)));
+        let configured_baseline =
+            config.baseline.as_ref().map(|path| path_clean::clean(root.join(path)));
         let baseline = options
             .baseline
             .clone()
@@ -125,7 +138,9 @@ impl Settings {
     fn covers(&self, globs: &GlobSet, path: &Path) -> bool {
         !globs.is_empty()
             && path.strip_prefix(&self.root).is_ok_and(|relative| {
-                relative.ancestors().any(|part| !part.as_os_str().is_empty() && globs.is_match(part))
+                relative
+                    .ancestors()
+                    .any(|part| !part.as_os_str().is_empty() && globs.is_match(part))
             })
     }
 
@@ -139,12 +154,16 @@ impl Settings {
 
     /// Whether a Python file is one that a folder gives.
     pub(crate) fn includes(&self, path: &Path) -> bool {
-        (self.project.is_in_test_tree(path) || self.covers(&self.include, path)) && !self.excludes(path)
+        (self.project.is_in_test_tree(path) || self.covers(&self.include, path))
+            && !self.excludes(path)
     }
 
     pub(crate) fn check_for(&self, path: &Path, is_exhaustive: bool) -> Check<'_> {
-        let ignored =
-            self.per_file_ignores.iter().filter(|(globs, _)| self.covers(globs, path)).flat_map(|(_, rules)| rules);
+        let ignored = self
+            .per_file_ignores
+            .iter()
+            .filter(|(globs, _)| self.covers(globs, path))
+            .flat_map(|(_, rules)| rules);
         let ignored: Vec<_> = ignored.collect();
         Check {
             rules: &self.rules,
@@ -167,9 +186,13 @@ pub(crate) fn read_rules(path: &Path) -> Result<Vec<Arc<RuleSource>>, Problem> {
         .sort_by_file_name(Ord::cmp)
         .build()
     {
-        let entry = entry.map_err(|error| Problem::in_file(path, format!("cannot read the rules: {error}")))?;
+        let entry = entry
+            .map_err(|error| Problem::in_file(path, format!("cannot read the rules: {error}")))?;
         let is_rule = entry.depth() == 0
-            || entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
+            || entry
+                .path()
+                .extension()
+                .is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
         if is_rule && entry.path().is_file() {
             sources.push(Arc::new(RuleSource::parse(Document::read(entry.path())?, false)?));
         }
@@ -192,38 +215,59 @@ fn add_rule(sources: &mut Vec<Arc<RuleSource>>, new: Arc<RuleSource>) -> Result<
         };
         return Err(new.document.problem(
             new.file.id.span(),
-            format!("duplicate id: `{}` or its pack has the same name as {other} or its pack", new.id()),
+            format!(
+                "duplicate id: `{}` or its pack has the same name as {other} or its pack",
+                new.id()
+            ),
         ));
     }
     sources.push(new);
     Ok(())
 }
 
-fn additions(config: &Config, document: &Document, sources: &[Arc<RuleSource>]) -> Result<Additions, Problem> {
-    let require = |name: &Text, what: &str, known: Vec<&String>| match known.contains(&name.get_ref()) {
-        true => Ok(name.get_ref().clone()),
-        false => Err(document
-            .problem(name.span(), format!("no rule has a {what} `{}`", name.get_ref()))
-            .with_help(suggestion(name.get_ref(), known))),
-    };
+fn additions(
+    config: &Config,
+    document: &Document,
+    sources: &[Arc<RuleSource>],
+) -> Result<Additions, Problem> {
+    let require =
+        |name: &Text, what: &str, known: Vec<&String>| match known.contains(&name.get_ref()) {
+            true => Ok(name.get_ref().clone()),
+            false => Err(document
+                .problem(name.span(), format!("no rule has a {what} `{}`", name.get_ref()))
+                .with_help(suggestion(name.get_ref(), known))),
+        };
     let mut additions = Additions::default();
     for (name, entries) in &config.names {
-        let name = require(name, "name list", sources.iter().flat_map(|source| source.file.names.keys()).collect())?;
+        let name = require(
+            name,
+            "name list",
+            sources.iter().flat_map(|source| source.file.names.keys()).collect(),
+        )?;
         // Only the rule knows whether a list holds Python names or other words, so let it try each entry that isn't one.
         for entry in entries.iter().filter(|entry| NamePattern::new(entry.get_ref()).is_none()) {
-            let trial =
-                Additions { names: [(name.clone(), vec![entry.get_ref().clone()])].into(), ..Additions::default() };
+            let trial = Additions {
+                names: [(name.clone(), vec![entry.get_ref().clone()])].into(),
+                ..Additions::default()
+            };
             let mut users = sources.iter().filter(|source| {
-                source.file.names.contains_key(&name) && source.compile(&Additions::default()).is_ok()
+                source.file.names.contains_key(&name)
+                    && source.compile(&Additions::default()).is_ok()
             });
             if let Some(problem) = users.find_map(|source| source.compile(&trial).err()) {
-                return Err(document.problem(entry.span(), problem.message).with_help(problem.help));
+                return Err(document
+                    .problem(entry.span(), problem.message)
+                    .with_help(problem.help));
             }
         }
         additions.names.insert(name, plain(entries));
     }
     for (name, value) in &config.values {
-        let name = require(name, "value", sources.iter().flat_map(|source| source.file.values.keys()).collect())?;
+        let name = require(
+            name,
+            "value",
+            sources.iter().flat_map(|source| source.file.values.keys()).collect(),
+        )?;
         additions.values.insert(
             name,
             match value {
@@ -238,7 +282,9 @@ fn additions(config: &Config, document: &Document, sources: &[Arc<RuleSource>]) 
 fn globs(patterns: &[Text], document: &Document) -> Result<GlobSet, Problem> {
     let compile = |pattern: &Text| {
         let anchored = pattern.get_ref().trim_start_matches("./").trim_matches('/');
-        Glob::new(anchored).map_err(|error| document.problem(pattern.span(), format!("invalid glob: {}", error.kind())))
+        Glob::new(anchored).map_err(|error| {
+            document.problem(pattern.span(), format!("invalid glob: {}", error.kind()))
+        })
     };
     let globs = patterns.iter().map(compile).collect::<Result<Vec<_>, _>>()?;
     GlobSet::new(globs).map_err(|error| Problem::in_file(&document.path, error))

@@ -43,12 +43,15 @@ pub(crate) struct Matches<'a> {
 impl<'a> Matches<'a> {
     /// Those whose sites start in a range.
     pub(crate) fn starting_in(&self, range: std::ops::Range<usize>) -> &[Match<'a>] {
-        let later = &self.all[self.all.partition_point(|found| found.site.range().start < range.start)..];
+        let later =
+            &self.all[self.all.partition_point(|found| found.site.range().start < range.start)..];
         &later[..later.partition_point(|found| found.site.range().start < range.end)]
     }
 
     pub(crate) fn at(&self, node: Node<'a>) -> impl Iterator<Item = &Match<'a>> {
-        self.starting_in(node.range().start..node.range().start + 1).iter().filter(move |found| found.site == node)
+        self.starting_in(node.range().start..node.range().start + 1)
+            .iter()
+            .filter(move |found| found.site == node)
     }
 
     /// Those that are judged when a run passes this node.
@@ -66,7 +69,11 @@ pub(crate) fn is_anchor(node: Node) -> bool {
 
 /// The call, statement or function that a run passes when it passes this node.
 fn anchor(site: Node) -> Node {
-    let outer = site.ancestors().find(|&node| is_anchor(node)).or_else(|| site.children().next()).unwrap_or(site);
+    let outer = site
+        .ancestors()
+        .find(|&node| is_anchor(node))
+        .or_else(|| site.children().next())
+        .unwrap_or(site);
     outer.child(Field::Definition).unwrap_or(outer)
 }
 
@@ -107,8 +114,14 @@ impl<'a> Sites<'a> {
 
     /// The matches in the tree that holds a node: that of its piece, or of its whole file.
     pub(crate) fn around(&mut self, node: Node<'a>, is_whole: bool) -> Rc<Matches<'a>> {
-        let root = if is_whole { Some(node.module().whole_syntax()) } else { node.in_piece().map(Node::tree_root) };
-        let (Some(root), Some(merged), None) = (root, self.queries[usize::from(is_whole)].clone(), &self.stop) else {
+        let root = if is_whole {
+            Some(node.module().whole_syntax())
+        } else {
+            node.in_piece().map(Node::tree_root)
+        };
+        let (Some(root), Some(merged), None) =
+            (root, self.queries[usize::from(is_whole)].clone(), &self.stop)
+        else {
             return Rc::default();
         };
         if let Some(known) = self.found.get(&(root.key(), is_whole)) {
@@ -121,25 +134,39 @@ impl<'a> Sites<'a> {
         let mut all = found.map_err(|stop| self.stop = Some(stop)).unwrap_or_default();
         all.sort_by_key(|found| (found.site.range().start, found.shape));
         let mut by_anchor = FxHashMap::<_, Vec<_>>::default();
-        all.iter()
-            .enumerate()
-            .for_each(|(index, found)| by_anchor.entry(anchor(found.site).key()).or_default().push(index));
-        self.found.entry((root.key(), is_whole)).or_insert(Rc::new(Matches { all, by_anchor })).clone()
+        all.iter().enumerate().for_each(|(index, found)| {
+            by_anchor.entry(anchor(found.site).key()).or_default().push(index)
+        });
+        self.found
+            .entry((root.key(), is_whole))
+            .or_insert(Rc::new(Matches { all, by_anchor }))
+            .clone()
     }
 
     /// The merged query can't say whose pattern was slow, and may hold patterns that this file doesn't need.
-    fn search_rule_by_rule(&mut self, root: Node<'a>, is_whole: bool) -> Result<Vec<Match<'a>>, Stop> {
+    fn search_rule_by_rule(
+        &mut self,
+        root: Node<'a>,
+        is_whole: bool,
+    ) -> Result<Vec<Match<'a>>, Stop> {
         let was_out_of_time = self.time_left.is_zero();
         let mut all = Vec::new();
         let mut slowest = (Duration::ZERO, Vec::new());
         for shape in self.shapes(self.active.ones(), is_whole).ones() {
-            let rules: Vec<_> =
-                self.active.ones().filter(|&rule| self.rules.shapes_of[rule].contains(&shape)).collect();
+            let rules: Vec<_> = self
+                .active
+                .ones()
+                .filter(|&rule| self.rules.shapes_of[rule].contains(&shape))
+                .collect();
             let merged = RuleSet::exactly(&[shape].into_iter().collect());
             self.rules.compiled(&merged);
             let (budget, before) = (MAX_QUERY_TIME / 5, self.time_left);
             self.time_left = budget;
-            all.append(&mut self.search(root, &merged).map_err(|_| Stop::SlowQuery { rules: rules.clone() })?);
+            all.append(
+                &mut self
+                    .search(root, &merged)
+                    .map_err(|_| Stop::SlowQuery { rules: rules.clone() })?,
+            );
             let spent = budget - self.time_left;
             self.time_left = before.saturating_sub(spent);
             slowest = slowest.max((spent, rules));
@@ -153,7 +180,11 @@ impl<'a> Sites<'a> {
         let started = Instant::now();
         let allowed = self.time_left;
         let mut check_time = |_: &QueryCursorState| {
-            if started.elapsed() < allowed { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            if started.elapsed() < allowed {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
         };
         let mut cursor = QueryCursor::new();
         cursor.set_match_limit(MAX_PARTIAL_MATCHES);
@@ -162,9 +193,14 @@ impl<'a> Sites<'a> {
         let mut matches = cursor.matches_with_options(&compiled.query, tree, &[][..], options);
         let mut all = Vec::new();
         while let Some(found) = matches.next().filter(|_| all.len() < MAX_MATCHES) {
-            let purposes =
-                found.captures().iter().map(|capture| (compiled.captures[capture.index as usize], capture.node));
-            if purposes.clone().any(|(purpose, node)| matches!(purpose, Purpose::Kind(id) if id != node.kind_id())) {
+            let purposes = found
+                .captures()
+                .iter()
+                .map(|capture| (compiled.captures[capture.index as usize], capture.node));
+            if purposes
+                .clone()
+                .any(|(purpose, node)| matches!(purpose, Purpose::Kind(id) if id != node.kind_id()))
+            {
                 continue;
             }
             let numbered = purposes.filter_map(|(purpose, node)| match purpose {
@@ -181,7 +217,9 @@ impl<'a> Sites<'a> {
         drop(matches);
         self.time_left = allowed.saturating_sub(started.elapsed());
         // A cancelled query, and one that dropped matches, both look like one that finished.
-        let is_complete = !self.time_left.is_zero() && !cursor.did_exceed_match_limit() && all.len() < MAX_MATCHES;
+        let is_complete = !self.time_left.is_zero()
+            && !cursor.did_exceed_match_limit()
+            && all.len() < MAX_MATCHES;
         if is_complete { Ok(all) } else { Err(Stop::SlowQuery { rules: Vec::new() }) }
     }
 }

@@ -23,10 +23,16 @@ pub(crate) struct Suppression {
 
 impl Suppression {
     fn hides(&self, finding: &Finding) -> bool {
-        let related =
-            finding.related.iter().map(|related| &related.location).filter(|other| other.path == finding.location.path);
+        let related = finding
+            .related
+            .iter()
+            .map(|related| &related.location)
+            .filter(|other| other.path == finding.location.path);
         self.rule == finding.rule
-            && [&finding.location].into_iter().chain(related).any(|place| self.covers.contains(&place.range.start))
+            && [&finding.location]
+                .into_iter()
+                .chain(related)
+                .any(|place| self.covers.contains(&place.range.start))
     }
 }
 
@@ -47,7 +53,8 @@ fn after<'t>(text: &'t [u8], word: &str) -> Option<&'t [u8]> {
 
 pub(crate) fn find(module: &Module, rules: &[Rule]) -> Vec<Suppression> {
     let mut found = Vec::new();
-    let marked: Vec<_> = rules.iter().filter_map(|rule| Some((rule.marker.as_deref()?, &rule.id))).collect();
+    let marked: Vec<_> =
+        rules.iter().filter_map(|rule| Some((rule.marker.as_deref()?, &rule.id))).collect();
     for comment in module.comments() {
         // One comment may hold several tools' notes, each after its own `#`.
         // One pasted from a web page may have no-break spaces.
@@ -57,14 +64,15 @@ pub(crate) fn find(module: &Module, rules: &[Rule]) -> Vec<Suppression> {
                 found.push(Suppression { rule, comment: comment.clone(), covers, is_used });
             };
             for (marker, id) in &marked {
-                if after(note, marker)
-                    .is_some_and(|rest| rest.first().is_none_or(|&next| !is_word_byte(next) && next != b'-'))
-                {
+                if after(note, marker).is_some_and(|rest| {
+                    rest.first().is_none_or(|&next| !is_word_byte(next) && next != b'-')
+                }) {
                     add((*id).clone(), false, true);
                 }
             }
-            let Some(rest) =
-                after(note, PREFIX).and_then(|rest| after(rest, ":")).and_then(|rest| after(rest, "ignore"))
+            let Some(rest) = after(note, PREFIX)
+                .and_then(|rest| after(rest, ":"))
+                .and_then(|rest| after(rest, "ignore"))
             else {
                 continue;
             };
@@ -88,12 +96,14 @@ pub(crate) fn find(module: &Module, rules: &[Rule]) -> Vec<Suppression> {
 fn coverage(module: &Module, comment: &Range<usize>) -> Range<usize> {
     let (lines, text) = (module.logical_lines(), module.text());
     let is_part_of = |&line: &usize| {
-        text.get(lines[line].range().end..comment.start).is_none_or(|gap| gap.find_byteset("\r\n").is_none())
+        text.get(lines[line].range().end..comment.start)
+            .is_none_or(|gap| gap.find_byteset("\r\n").is_none())
     };
     let previous = module.logical_line_at(comment.start);
     let own = previous.filter(is_part_of).unwrap_or(previous.map_or(0, |line| line + 1));
     let Some(depth) = lines.get(own).map(|line| line.depth) else { return 0..0 };
-    let is_decorator = |&line: &usize| lines[line].depth == depth && text[lines[line].range()].starts_with(b"@");
+    let is_decorator =
+        |&line: &usize| lines[line].depth == depth && text[lines[line].range()].starts_with(b"@");
     let first = own - (0..own).rev().take_while(is_decorator).count();
     let header = (own + (own..lines.len()).take_while(is_decorator).count()).min(lines.len() - 1);
     let body = lines[header + 1..].iter().take_while(|line| line.depth > depth).count();
@@ -102,6 +112,11 @@ fn coverage(module: &Module, comment: &Range<usize>) -> Range<usize> {
 
 /// An edit that puts a comment on the line above a finding's statement.
 pub(crate) fn edit_for(module: &Module, finding: &Finding) -> Option<Edit> {
-    let start = module.logical_lines()[module.logical_line_at(finding.location.range.start)?].range().start;
-    layout::line_before(module, start, format!("# {PREFIX}: ignore[{}] -- reason", finding.rule).as_bytes())
+    let start =
+        module.logical_lines()[module.logical_line_at(finding.location.range.start)?].range().start;
+    layout::line_before(
+        module,
+        start,
+        format!("# {PREFIX}: ignore[{}] -- reason", finding.rule).as_bytes(),
+    )
 }

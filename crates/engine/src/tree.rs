@@ -18,10 +18,18 @@ impl Workspace {
         let (mut text, mut depth) = (String::new(), 0);
         loop {
             let raw = cursor.node();
-            if let Some(node) = root.captured(raw).filter(|_| raw.is_named() || cursor.field_name().is_some()) {
-                let field = cursor.field_name().map(|field| format!("{field}: ")).unwrap_or_default();
-                let kind = if raw.is_named() { format!("({})", raw.kind()) } else { format!("\"{}\"", raw.kind()) };
-                let (start, end) = (module.position(node.range().start), module.position(node.range().end));
+            if let Some(node) =
+                root.captured(raw).filter(|_| raw.is_named() || cursor.field_name().is_some())
+            {
+                let field =
+                    cursor.field_name().map(|field| format!("{field}: ")).unwrap_or_default();
+                let kind = if raw.is_named() {
+                    format!("({})", raw.kind())
+                } else {
+                    format!("\"{}\"", raw.kind())
+                };
+                let (start, end) =
+                    (module.position(node.range().start), module.position(node.range().end));
                 let leaf = if raw.is_named() && raw.child_count() == 0 {
                     format!(" {:?}", node.text().as_bstr())
                 } else {

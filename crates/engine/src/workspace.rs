@@ -97,7 +97,13 @@ pub(crate) fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Workspace {
     pub fn new(options: Options) -> Self {
-        Self { options, query: None, compiled: Arc::default(), by_folder: Mutex::default(), fallback: OnceLock::new() }
+        Self {
+            options,
+            query: None,
+            compiled: Arc::default(),
+            by_folder: Mutex::default(),
+            fallback: OnceLock::new(),
+        }
     }
 
     /// A workspace whose only rule reports each match of a query.
@@ -118,18 +124,28 @@ impl Workspace {
     }
 
     pub(crate) fn built_in_rules(&self) -> Result<Vec<Arc<RuleSource>>, Problem> {
-        let parse =
-            |&(name, text): &(&str, &str)| RuleSource::parse(Document::new(name.into(), text), true).map(Arc::new);
-        self.compiled.built_in.get_or_init(|| self.options.built_in_rules.iter().map(parse).collect()).clone()
+        let parse = |&(name, text): &(&str, &str)| {
+            RuleSource::parse(Document::new(name.into(), text), true).map(Arc::new)
+        };
+        self.compiled
+            .built_in
+            .get_or_init(|| self.options.built_in_rules.iter().map(parse).collect())
+            .clone()
     }
 
-    pub(crate) fn compile(&self, sources: &[&Arc<RuleSource>], additions: &Additions) -> Result<Arc<RuleSet>, Problem> {
-        let key = (sources.iter().map(|source| source.document.clone()).collect(), additions.clone());
+    pub(crate) fn compile(
+        &self,
+        sources: &[&Arc<RuleSource>],
+        additions: &Additions,
+    ) -> Result<Arc<RuleSet>, Problem> {
+        let key =
+            (sources.iter().map(|source| source.document.clone()).collect(), additions.clone());
         let mut known = lock(&self.compiled.rule_sets);
         if let Some(rules) = known.get(&key) {
             return Ok(rules.clone());
         }
-        let rules = sources.iter().map(|source| source.compile(additions)).collect::<Result<_, _>>()?;
+        let rules =
+            sources.iter().map(|source| source.compile(additions)).collect::<Result<_, _>>()?;
         Ok(known.entry(key).or_insert(Arc::new(RuleSet::new(rules))).clone())
     }
 
@@ -155,8 +171,9 @@ impl Workspace {
     fn fallback_settings(&self) -> Loaded {
         let load = || {
             let (config, document) = match &self.options.config {
-                ConfigSource::File(path) => Config::read(path)?
-                    .ok_or_else(|| Problem::in_file(path, "the file has no `[tool.testvet]` table"))?,
+                ConfigSource::File(path) => Config::read(path)?.ok_or_else(|| {
+                    Problem::in_file(path, "the file has no `[tool.testvet]` table")
+                })?,
                 _ => (Config::default(), Document::new(PathBuf::new(), "")),
             };
             Settings::new(self, &config, &document).map(Arc::new)
@@ -166,7 +183,8 @@ impl Workspace {
 
     /// Each configuration that has been loaded so far, once.
     fn loaded(&self) -> Vec<Arc<Settings>> {
-        let mut all: Vec<_> = lock(&self.by_folder).values().chain(self.fallback.get()).flatten().cloned().collect();
+        let mut all: Vec<_> =
+            lock(&self.by_folder).values().chain(self.fallback.get()).flatten().cloned().collect();
         all.sort_by_key(Arc::as_ptr);
         all.dedup_by(|a, b| Arc::ptr_eq(a, b));
         all
@@ -194,7 +212,11 @@ impl Workspace {
             Problem::new(format!("there is no rule `{id}`"))
                 .with_help(suggestion(id, settings.sources.iter().map(|source| source.id())))
         };
-        let source = settings.sources.iter().find(|source| source.id().eq_ignore_ascii_case(id)).ok_or_else(unknown)?;
+        let source = settings
+            .sources
+            .iter()
+            .find(|source| source.id().eq_ignore_ascii_case(id))
+            .ok_or_else(unknown)?;
         Ok(settings.info(source))
     }
 
@@ -203,9 +225,13 @@ impl Workspace {
         contain_panic(path, || {
             let settings = self.settings_for(path)?;
             if let Some((config, why)) = settings.project.pytest_settings_error(path) {
-                return Err(Problem::in_file(&config, format!("cannot read pytest's settings: {why}")));
+                return Err(Problem::in_file(
+                    &config,
+                    format!("cannot read pytest's settings: {why}"),
+                ));
             }
-            let module = settings.project.read(path).map_err(|refusal| Problem::in_file(path, refusal))?;
+            let module =
+                settings.project.read(path).map_err(|refusal| Problem::in_file(path, refusal))?;
             let check = settings.check_for(path, self.options.is_exhaustive);
             let mut checked = Checked {
                 path: path.to_owned(),
@@ -217,8 +243,11 @@ impl Workspace {
                 enabled: check.enabled,
             };
             settings.baseline.iter().for_each(|baseline| baseline.apply(&mut checked));
-            checked.source =
-                checked.findings.iter().any(|finding| finding.fix.is_some()).then(|| module.text().to_vec());
+            checked.source = checked
+                .findings
+                .iter()
+                .any(|finding| finding.fix.is_some())
+                .then(|| module.text().to_vec());
             Ok(checked)
         })
     }
@@ -226,7 +255,11 @@ impl Workspace {
     /// The helpers and conftests that checks so far have needed and could not read.
     pub fn helper_problems(&self) -> Vec<Problem> {
         let refused = self.loaded().into_iter().flat_map(|settings| {
-            settings.project.refused_helpers().into_iter().filter(move |(path, _)| !settings.excludes(path))
+            settings
+                .project
+                .refused_helpers()
+                .into_iter()
+                .filter(move |(path, _)| !settings.excludes(path))
         });
         refused.map(|(path, refusal)| Problem::in_file(&path, refusal)).collect()
     }
@@ -251,7 +284,8 @@ mod tests {
     #[test]
     fn a_panic_becomes_a_problem_with_its_file() {
         let problem =
-            contain_panic::<()>(Path::new("/test_a.py"), || panic!("index {} is out of range", 3)).unwrap_err();
+            contain_panic::<()>(Path::new("/test_a.py"), || panic!("index {} is out of range", 3))
+                .unwrap_err();
         assert_eq!(problem.path.as_deref(), Some(Path::new("/test_a.py")));
         assert_eq!(problem.message, "internal error: index 3 is out of range");
     }

@@ -3,13 +3,15 @@
 use crate::syntax::literal::GAP;
 
 /// Programs that run the command given in their own arguments.
-const LAUNCHERS: [&[u8]; 8] = [b"env", b"exec", b"nice", b"nohup", b"stdbuf", b"sudo", b"time", b"timeout"];
+const LAUNCHERS: [&[u8]; 8] =
+    [b"env", b"exec", b"nice", b"nohup", b"stdbuf", b"sudo", b"time", b"timeout"];
 const SHELLS: [&[u8]; 4] = [b"bash", b"dash", b"sh", b"zsh"];
 
 /// The file names, without folder or `.exe`, of the programs that a shell command starts.
 pub(crate) fn programs_in_script(script: &[u8]) -> Vec<Vec<u8>> {
     // A backslash is far more often Windows' separator than an escape.
-    let script: Vec<u8> = script.iter().map(|&byte| if byte == b'\\' { b'/' } else { byte }).collect();
+    let script: Vec<u8> =
+        script.iter().map(|&byte| if byte == b'\\' { b'/' } else { byte }).collect();
     let mut quote = None;
     let commands = script.split(|&byte| {
         match quote {
@@ -27,7 +29,9 @@ pub(crate) fn programs_in_arguments(arguments: &[Vec<u8>]) -> Vec<Vec<u8>> {
     let mut programs = Vec::new();
     for (index, word) in arguments.iter().enumerate() {
         let is_launcher_option = !programs.is_empty()
-            && word.first().is_some_and(|&b| b == b'-' || b == GAP && word.len() == 1 || b.is_ascii_digit());
+            && word
+                .first()
+                .is_some_and(|&b| b == b'-' || b == GAP && word.len() == 1 || b.is_ascii_digit());
         if word.contains(&b'=') || is_launcher_option {
             continue;
         }
@@ -64,7 +68,10 @@ mod tests {
     use super::*;
 
     fn programs(script: &str) -> Vec<String> {
-        programs_in_script(script.as_bytes()).into_iter().map(|name| String::from_utf8(name).unwrap()).collect()
+        programs_in_script(script.as_bytes())
+            .into_iter()
+            .map(|name| String::from_utf8(name).unwrap())
+            .collect()
     }
 
     #[test]
@@ -76,7 +83,10 @@ mod tests {
 
     #[test]
     fn sees_through_lists_launchers_and_shells() {
-        assert_eq!(programs("cd x && timeout -k 5 60 gdb | tee log"), ["cd", "timeout", "gdb", "tee"]);
+        assert_eq!(
+            programs("cd x && timeout -k 5 60 gdb | tee log"),
+            ["cd", "timeout", "gdb", "tee"]
+        );
         assert_eq!(programs("bash -lc 'gdb -q'"), ["bash", "gdb"]);
     }
 }

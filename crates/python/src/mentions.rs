@@ -9,8 +9,10 @@ use crate::source::outline::{self, Piece, PieceKind};
 use crate::source::tokens::tokens;
 use crate::source::{first_word, words};
 
-const KEYWORDS: [&[u8]; 12] =
-    [b"if", b"elif", b"else", b"try", b"except", b"finally", b"for", b"in", b"with", b"as", b"not", b"del"];
+const KEYWORDS: [&[u8]; 12] = [
+    b"if", b"elif", b"else", b"try", b"except", b"finally", b"for", b"in", b"with", b"as", b"not",
+    b"del",
+];
 
 /// A piece that may bind a name, or change the object that it names.
 #[derive(Clone, Copy)]
@@ -43,13 +45,19 @@ impl Module {
             if let Some((_, name)) = outline::definition(self.text(), line.range()) {
                 visit(&self.text()[name], true);
             } else if imports.is_empty() || line.is_divided {
-                let binds_anywhere = matches!(first_word(text), b"for" | b"with" | b"del") || text.contains_str(":=");
+                let binds_anywhere = matches!(first_word(text), b"for" | b"with" | b"del")
+                    || text.contains_str(":=");
                 let equals = tokens(text).filter(|token| token.depth == 0 && token.text == b"=");
-                let is_comparison =
-                    |at: usize| text[at..].starts_with(b"==") || b"=!<>".contains(&text[at.saturating_sub(1)]);
-                let targets = equals.filter(|token| !is_comparison(token.start)).last().filter(|_| !binds_anywhere);
+                let is_comparison = |at: usize| {
+                    text[at..].starts_with(b"==") || b"=!<>".contains(&text[at.saturating_sub(1)])
+                };
+                let targets = equals
+                    .filter(|token| !is_comparison(token.start))
+                    .last()
+                    .filter(|_| !binds_anywhere);
                 let names = tokens(targets.map_or(text, |equals| &text[..equals.start]));
-                for name in names.filter(|token| token.is_word() && !KEYWORDS.contains(&token.text)) {
+                for name in names.filter(|token| token.is_word() && !KEYWORDS.contains(&token.text))
+                {
                     visit(name.text, binds_anywhere || targets.is_some());
                 }
             }
@@ -67,16 +75,23 @@ impl Module {
                         None => known.push(Mention { piece: index, may_bind }),
                     }
                 });
-                let head =
-                    if piece.kind == PieceKind::Function { self.piece_head(piece) } else { self.piece_text(piece) };
-                if head.contains_str("fixture") && words(head).any(|word| matches!(word, b"autouse" | b"name")) {
+                let head = if piece.kind == PieceKind::Function {
+                    self.piece_head(piece)
+                } else {
+                    self.piece_text(piece)
+                };
+                if head.contains_str("fixture")
+                    && words(head).any(|word| matches!(word, b"autouse" | b"name"))
+                {
                     mentions.special_fixtures.push(index);
                 }
                 for line in piece.lines.clone() {
                     let text = &self.text()[self.logical_lines()[line].range()];
                     let first = first_word(text);
                     if first == b"global" {
-                        mentions.in_functions.extend(words(text).skip(1).map(|name| (name.into(), true)));
+                        mentions
+                            .in_functions
+                            .extend(words(text).skip(1).map(|name| (name.into(), true)));
                     } else if piece.kind == PieceKind::Function {
                         if matches!(text.get(first.len()), Some(b'.' | b'['))
                             && !mentions.in_functions.contains_key(first)
@@ -109,7 +124,11 @@ impl Module {
     }
 
     pub(crate) fn star_imports(&self) -> Vec<Import<'_>> {
-        let imports = self.mentions().stars.iter().flat_map(|&line| self.imports_in(&self.logical_lines()[line]));
+        let imports = self
+            .mentions()
+            .stars
+            .iter()
+            .flat_map(|&line| self.imports_in(&self.logical_lines()[line]));
         imports.filter(Import::is_star).collect()
     }
 }

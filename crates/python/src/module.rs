@@ -36,7 +36,17 @@ impl Module {
         let scan = scan(&text)?;
         let pieces = outline::pieces(&text, &scan.lines);
         let (line_index, mentions, import_lines, imported_fixtures, whole) = Default::default();
-        Ok(Self { path, text, scan, pieces, line_index, mentions, import_lines, imported_fixtures, whole })
+        Ok(Self {
+            path,
+            text,
+            scan,
+            pieces,
+            line_index,
+            mentions,
+            import_lines,
+            imported_fixtures,
+            whole,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -62,7 +72,9 @@ impl Module {
     /// The pieces directly in a class piece, or at the top of the module, with their indices.
     pub(crate) fn members_of(&self, class: Option<usize>) -> impl Iterator<Item = (usize, &Piece)> {
         let later = self.pieces.iter().enumerate().skip(class.map_or(0, |class| class + 1));
-        later.take_while(move |(_, piece)| piece.class >= class).filter(move |(_, piece)| piece.class == class)
+        later
+            .take_while(move |(_, piece)| piece.class >= class)
+            .filter(move |(_, piece)| piece.class == class)
     }
 
     pub fn line_index(&self) -> &LineIndex {
@@ -113,7 +125,9 @@ impl Module {
         for line in self.scan.lines[piece.header..=line.max(piece.header)].iter().rev() {
             if line.depth < depth {
                 depth = line.depth;
-                names.extend(outline::definition(&self.text, line.range()).map(|(_, name)| &self.text[name]));
+                names.extend(
+                    outline::definition(&self.text, line.range()).map(|(_, name)| &self.text[name]),
+                );
             }
         }
         let classes = std::iter::successors(piece.class, |&class| self.pieces[class].class);
@@ -126,7 +140,9 @@ impl Module {
     pub fn without_comments(&self, range: Range<usize>) -> Vec<u8> {
         let mut copy = self.text[range.clone()].to_vec();
         let first = self.scan.comments.partition_point(|comment| comment.start < range.start);
-        for comment in self.scan.comments[first..].iter().take_while(|comment| comment.start < range.end) {
+        for comment in
+            self.scan.comments[first..].iter().take_while(|comment| comment.start < range.end)
+        {
             copy[comment.start - range.start..comment.end.min(range.end) - range.start].fill(b' ');
         }
         copy
@@ -170,7 +186,11 @@ impl Module {
     pub fn imports_in(&self, line: &LogicalLine) -> Vec<Import<'_>> {
         let text = &self.text[line.range()];
         let mut found = imports::read(text);
-        found.extend(self.later_statements(line).into_iter().flat_map(|statement| imports::read(&text[statement])));
+        found.extend(
+            self.later_statements(line)
+                .into_iter()
+                .flat_map(|statement| imports::read(&text[statement])),
+        );
         found
     }
 
@@ -185,18 +205,26 @@ impl Module {
     /// The syntax of one piece, parsed on first use.
     pub fn syntax(&self, piece: usize) -> Node<'_> {
         let lines = self.pieces[piece].lines.clone();
-        Node::root(self, self.pieces[piece].unit.get_or_init(|| Box::new(Unit::parse(self, lines, Some(piece)))))
+        Node::root(
+            self,
+            self.pieces[piece].unit.get_or_init(|| Box::new(Unit::parse(self, lines, Some(piece)))),
+        )
     }
 
     /// The syntax of the whole file as one tree, for patterns that span definitions.
     pub fn whole_syntax(&self) -> Node<'_> {
-        Node::root(self, self.whole.get_or_init(|| Unit::parse(self, 0..self.scan.lines.len(), None)))
+        Node::root(
+            self,
+            self.whole.get_or_init(|| Unit::parse(self, 0..self.scan.lines.len(), None)),
+        )
     }
 
     /// For a node of the whole file's tree, the roots of the pieces in it after the first.
     pub fn pieces_within<'a>(&'a self, node: Node<'a>) -> impl Iterator<Item = Node<'a>> {
-        let piece_at = |offset| self.logical_line_at(offset).map_or(0, |line| self.piece_of_line(line));
-        let pieces = piece_at(node.range().start) + 1..piece_at(node.range().end.saturating_sub(1)) + 1;
+        let piece_at =
+            |offset| self.logical_line_at(offset).map_or(0, |line| self.piece_of_line(line));
+        let pieces =
+            piece_at(node.range().start) + 1..piece_at(node.range().end.saturating_sub(1)) + 1;
         pieces.map(|piece| self.syntax(piece))
     }
 

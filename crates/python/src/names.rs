@@ -13,12 +13,14 @@ fn word_set(words: &'static str) -> FxHashSet<&'static [u8]> {
 }
 
 pub(crate) fn is_builtin(name: &[u8]) -> bool {
-    static NAMES: LazyLock<FxHashSet<&[u8]>> = LazyLock::new(|| word_set(include_str!("builtins.txt")));
+    static NAMES: LazyLock<FxHashSet<&[u8]>> =
+        LazyLock::new(|| word_set(include_str!("builtins.txt")));
     NAMES.contains(name)
 }
 
 pub(crate) fn is_standard_module(name: &[u8]) -> bool {
-    static NAMES: LazyLock<FxHashSet<&[u8]>> = LazyLock::new(|| word_set(include_str!("stdlib_modules.txt")));
+    static NAMES: LazyLock<FxHashSet<&[u8]>> =
+        LazyLock::new(|| word_set(include_str!("stdlib_modules.txt")));
     NAMES.contains(name)
 }
 
@@ -61,7 +63,11 @@ impl NamePattern {
     pub fn new(text: &str) -> Option<Self> {
         let last = text.split('.').count() - 1;
         let parts = text.split('.').enumerate().map(|(index, part)| match part {
-            _ if part.is_empty() || !part.bytes().all(|byte| is_word_byte(byte) || byte == b'*') => None,
+            _ if part.is_empty()
+                || !part.bytes().all(|byte| is_word_byte(byte) || byte == b'*') =>
+            {
+                None
+            }
             "**" => Some(Part::AnyParts { at_least: 0 }),
             "*" if index == 0 || index == last => Some(Part::AnyParts { at_least: 1 }),
             _ if part.contains('*') => Some(Part::Glob(WildMatch::new(part))),
@@ -111,7 +117,8 @@ impl NamePattern {
             }
             Root::Defined(importable) => Some(
                 fits(&self.parts, &parts[importable..])
-                    || is_plain() && (0..parts.len()).any(|first| fits(&self.parts, &parts[first..])),
+                    || is_plain()
+                        && (0..parts.len()).any(|first| fits(&self.parts, &parts[first..])),
             ),
             Root::Nameless => Some(false),
             Root::Unknown => None,

@@ -17,7 +17,11 @@ pub(crate) fn is_control(character: char) -> bool {
 /// Users' text on one line, with control characters spelt out.
 pub(crate) fn clean(text: &str) -> String {
     let spell = |character: char| {
-        if is_control(character) { character.escape_default().to_string() } else { character.to_string() }
+        if is_control(character) {
+            character.escape_default().to_string()
+        } else {
+            character.to_string()
+        }
     };
     text.chars().map(spell).collect()
 }
@@ -34,7 +38,8 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
 
 /// A path from a folder, with `/`.
 pub(crate) fn relative(path: &Path, folder: &Path) -> String {
-    let relative = pathdiff::diff_paths(path, folder).filter(|relative| !relative.as_os_str().is_empty());
+    let relative =
+        pathdiff::diff_paths(path, folder).filter(|relative| !relative.as_os_str().is_empty());
     relative.as_deref().unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
@@ -59,14 +64,22 @@ impl Console {
     }
 
     pub(crate) fn place(&self, location: &Location) -> String {
-        format!("{}:{}:{}", self.shown_path(&location.path), location.start.line, location.start.column)
+        format!(
+            "{}:{}:{}",
+            self.shown_path(&location.path),
+            location.start.line,
+            location.start.column
+        )
     }
 
     /// Prints text that is already clean. Its colours are dropped off a terminal and under `NO_COLOR`.
     pub(crate) fn print(&mut self, text: impl AsRef<str>) {
         let text = text.as_ref().as_bytes();
-        let result =
-            if self.is_diverted { anstream::stderr().write_all(text) } else { anstream::stdout().write_all(text) };
+        let result = if self.is_diverted {
+            anstream::stderr().write_all(text)
+        } else {
+            anstream::stdout().write_all(text)
+        };
         self.failure = self.failure.take().or(result.err());
     }
 
@@ -88,12 +101,18 @@ impl Console {
     }
 
     pub(crate) fn problem(&self, problem: &Problem) {
-        let path = problem.path.as_ref().map(|path| format!("{}: ", self.shown_path(path))).unwrap_or_default();
+        let path = problem
+            .path
+            .as_ref()
+            .map(|path| format!("{}: ", self.shown_path(path)))
+            .unwrap_or_default();
         let mut text = match &problem.location {
-            Some(location) => {
-                Snippet { severity: Severity::Error, message: &format!("{path}{}", problem.message), location }
-                    .render(self)
+            Some(location) => Snippet {
+                severity: Severity::Error,
+                message: &format!("{path}{}", problem.message),
+                location,
             }
+            .render(self),
             None => format!("error: {path}{}\n", clean_lines(problem.message.trim_end())),
         };
         text.extend(problem.help.iter().map(|help| format!("  help: {}\n", clean(help))));
@@ -103,7 +122,9 @@ impl Console {
     /// A reader that stopped early, as `head` does, is no error.
     pub(crate) fn finish(mut self, status: Status) -> Status {
         let failure = self.failure.take().or(io::stdout().flush().err());
-        let Some(error) = failure.filter(|error| error.kind() != io::ErrorKind::BrokenPipe) else { return status };
+        let Some(error) = failure.filter(|error| error.kind() != io::ErrorKind::BrokenPipe) else {
+            return status;
+        };
         self.problem(&Problem::new(format!("cannot write the output: {error}")));
         Status::Trouble
     }

@@ -21,13 +21,22 @@ fn property(text: &str) -> String {
     data(text).replace(':', "%3A").replace(',', "%2C")
 }
 
-fn command(level: &str, title: &str, file: Option<String>, place: Option<&Location>, message: &str) -> String {
+fn command(
+    level: &str,
+    title: &str,
+    file: Option<String>,
+    place: Option<&Location>,
+    message: &str,
+) -> String {
     let mut properties = vec![format!("title={}", property(title))];
     properties.extend(file.map(|file| format!("file={}", property(&file))));
     if let Some(Location { start, end, .. }) = place {
         properties.push(format!("line={},endLine={}", start.line, end.line));
         // GitHub takes columns only within one line.
-        properties.extend((start.line == end.line).then(|| format!("col={},endColumn={}", start.column, end.column)));
+        properties.extend(
+            (start.line == end.line)
+                .then(|| format!("col={},endColumn={}", start.column, end.column)),
+        );
     }
     format!("::{level} {}::{}\n", properties.join(","), data(message.trim_end()))
 }
@@ -39,54 +48,90 @@ fn place(location: &Location, root: &Path) -> String {
 pub(super) fn annotations(report: &Report, root: &Path) -> String {
     let findings = report.findings().map(|finding| {
         // The log shows only the message, so it repeats the place.
-        let mut lines = vec![format!("{}: {} {}", place(&finding.location, root), finding.rule, finding.message)];
+        let mut lines = vec![format!(
+            "{}: {} {}",
+            place(&finding.location, root),
+            finding.rule,
+            finding.message
+        )];
         lines.extend(
-            finding.related.iter().map(|related| format!("{}: {}", place(&related.location, root), related.message)),
+            finding
+                .related
+                .iter()
+                .map(|related| format!("{}: {}", place(&related.location, root), related.message)),
         );
         lines.push(finding.help.clone());
-        let (title, file) = (format!("testvet ({})", finding.rule), relative(&finding.location.path, root));
-        command(level(finding.severity), &title, Some(file), Some(&finding.location), &lines.join("\n"))
+        let (title, file) =
+            (format!("testvet ({})", finding.rule), relative(&finding.location.path, root));
+        command(
+            level(finding.severity),
+            &title,
+            Some(file),
+            Some(&finding.location),
+            &lines.join("\n"),
+        )
     });
     let problems = report.problems.iter().map(|problem| {
         let file = problem.path.as_ref().map(|path| relative(path, root));
         command("error", "testvet", file, problem.location.as_deref(), &describe(problem, root))
     });
-    let stale = report
-        .stale_entries()
-        .map(|(path, message)| command("warning", "testvet", Some(relative(path, root)), None, &message));
+    let stale = report.stale_entries().map(|(path, message)| {
+        command("warning", "testvet", Some(relative(path, root)), None, &message)
+    });
     problems.chain(findings).chain(stale).collect()
 }
 
 fn describe(problem: &Problem, root: &Path) -> String {
-    let path = problem.path.as_ref().map(|path| format!("{}: ", relative(path, root))).unwrap_or_default();
+    let path =
+        problem.path.as_ref().map(|path| format!("{}: ", relative(path, root))).unwrap_or_default();
     format!("{path}{}\n{}", problem.message, problem.help.as_deref().unwrap_or_default())
 }
 
 /// Text for a table cell in which nothing is markup.
 fn cell(text: &str) -> String {
     let escape = |character: char| {
-        if character.is_ascii_punctuation() { format!("\\{character}") } else { character.to_string() }
+        if character.is_ascii_punctuation() {
+            format!("\\{character}")
+        } else {
+            character.to_string()
+        }
     };
     clean(text.trim_end()).chars().map(escape).collect()
 }
 
 /// GitHub shows only the first few annotations, so the summary lists everything that fits.
 pub(super) fn write_step_summary(report: &Report, root: &Path) -> Result<(), Problem> {
-    let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else { return Ok(()) };
-    let failed = |error| Problem::in_file(Path::new(&path), format!("cannot write the step summary: {error}"));
-    let mut file = std::fs::File::options().create(true).append(true).open(&path).map_err(failed)?;
+    let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else {
+        return Ok(());
+    };
+    let failed = |error| {
+        Problem::in_file(Path::new(&path), format!("cannot write the step summary: {error}"))
+    };
+    let mut file =
+        std::fs::File::options().create(true).append(true).open(&path).map_err(failed)?;
     let room = MAX_SUMMARY_SIZE.saturating_sub(file.metadata().map_err(failed)?.len() as usize);
 
-    let problems = report.problems.iter().map(|problem| format!("| | error | {} |\n", cell(&describe(problem, root))));
+    let problems = report
+        .problems
+        .iter()
+        .map(|problem| format!("| | error | {} |\n", cell(&describe(problem, root))));
     let findings = report.findings().map(|finding| {
-        format!("| {} | `{}` | {} |\n", cell(&place(&finding.location, root)), finding.rule, cell(&finding.message))
+        format!(
+            "| {} | `{}` | {} |\n",
+            cell(&place(&finding.location, root)),
+            finding.rule,
+            cell(&finding.message)
+        )
     });
     let rows: Vec<_> = problems.chain(findings).collect();
     let mut text = format!("\n### testvet\n\n{}\n\n", super::text::summary(report, false));
     text.extend((!rows.is_empty()).then_some("| Place | Rule | Message |\n|---|---|---|\n"));
     for (index, row) in rows.iter().enumerate() {
         if text.len() + row.len() + SUMMARY_RESERVE > room {
-            text += &format!("\n{} did not fit here; the log has them all.\n", counted(rows.len() - index, "more row"));
+            text += &format!(
+                "\n{} did not fit here; the log has them all.\n",
+                counted(rows.len() - index, "more row")
+            );
             break;
         }
         text += row;

@@ -21,9 +21,12 @@ pub(super) fn to_text(value: &Value) -> String {
 }
 
 fn with_span(mut object: Value, start: Position, end: Position) -> Value {
-    for (key, number) in
-        [("line", start.line), ("column", start.column), ("end_line", end.line), ("end_column", end.column)]
-    {
+    for (key, number) in [
+        ("line", start.line),
+        ("column", start.column),
+        ("end_line", end.line),
+        ("end_column", end.column),
+    ] {
         object[key] = number.into();
     }
     object
@@ -35,10 +38,9 @@ fn with_location(mut object: Value, location: &Location, folder: &Path) -> Value
 }
 
 fn fix(fix: &Fix) -> Value {
-    let edits = fix
-        .edits
-        .iter()
-        .map(|edit| with_span(json!({ "text": String::from_utf8_lossy(&edit.text) }), edit.start, edit.end));
+    let edits = fix.edits.iter().map(|edit| {
+        with_span(json!({ "text": String::from_utf8_lossy(&edit.text) }), edit.start, edit.end)
+    });
     json!({ "title": fix.title, "safe": fix.is_safe, "edits": edits.collect::<Value>() })
 }
 
@@ -48,7 +50,9 @@ fn finding(finding: &Finding, folder: &Path) -> Value {
     object["related"] = finding
         .related
         .iter()
-        .map(|related| with_location(json!({ "message": related.message }), &related.location, folder))
+        .map(|related| {
+            with_location(json!({ "message": related.message }), &related.location, folder)
+        })
         .collect();
     object["fix"] = finding.fix.as_ref().map(fix).into();
     object

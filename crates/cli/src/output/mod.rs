@@ -39,10 +39,17 @@ fn level(severity: Severity) -> &'static str {
 
 /// The folder that GitHub takes paths to be relative to.
 fn repository_root(working_directory: &Path) -> PathBuf {
-    let checkout =
-        || working_directory.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(working_directory);
-    let workspace = std::env::var_os("GITHUB_WORKSPACE").and_then(|path| dunce::canonicalize(path).ok());
-    workspace.filter(|workspace| working_directory.starts_with(workspace)).unwrap_or_else(|| checkout().to_owned())
+    let checkout = || {
+        working_directory
+            .ancestors()
+            .find(|folder| folder.join(".git").exists())
+            .unwrap_or(working_directory)
+    };
+    let workspace =
+        std::env::var_os("GITHUB_WORKSPACE").and_then(|path| dunce::canonicalize(path).ok());
+    workspace
+        .filter(|workspace| working_directory.starts_with(workspace))
+        .unwrap_or_else(|| checkout().to_owned())
 }
 
 impl Report {
@@ -54,7 +61,11 @@ impl Report {
     pub(crate) fn add_problems(&mut self, problems: Vec<Problem>) {
         self.problems.extend(problems);
         self.problems.sort_by_cached_key(|problem| {
-            (problem.path.clone(), problem.location.as_ref().map(|place| place.start), problem.message.clone())
+            (
+                problem.path.clone(),
+                problem.location.as_ref().map(|place| place.start),
+                problem.message.clone(),
+            )
         });
         self.problems.dedup();
     }
@@ -86,16 +97,24 @@ impl Report {
         })
     }
 
-    pub(crate) fn show(&self, args: &CheckArgs, workspace: &Workspace, console: &mut Console) -> Result<(), Problem> {
+    pub(crate) fn show(
+        &self,
+        args: &CheckArgs,
+        workspace: &Workspace,
+        console: &mut Console,
+    ) -> Result<(), Problem> {
         let rules = self.rules(workspace)?;
         let is_for_people = matches!(args.output_format, Format::Full | Format::Concise);
         let root = repository_root(&console.working_directory);
         console.print(match args.output_format {
             _ if is_for_people && args.statistics => text::statistics(&rules),
-            Format::Full => {
-                self.findings().map(|finding| text::full(finding, &rules[&finding.rule].0, console)).collect()
+            Format::Full => self
+                .findings()
+                .map(|finding| text::full(finding, &rules[&finding.rule].0, console))
+                .collect(),
+            Format::Concise => {
+                self.findings().map(|finding| text::concise(finding, console)).collect()
             }
-            Format::Concise => self.findings().map(|finding| text::concise(finding, console)).collect(),
             Format::Json => json::to_text(&json::report(self, &console.working_directory)),
             Format::Sarif => json::to_text(&sarif::report(self, &rules, &root)),
             Format::Github => github::annotations(self, &root),
@@ -104,14 +123,18 @@ impl Report {
             github::write_step_summary(self, &root)?;
         } else {
             self.problems.iter().for_each(|problem| console.problem(problem));
-            self.stale_entries()
-                .for_each(|(path, message)| console.note(&format!("warning: {}: {message}", console.shown_path(path))));
+            self.stale_entries().for_each(|(path, message)| {
+                console.note(&format!("warning: {}: {message}", console.shown_path(path)))
+            });
         }
         let summary = text::summary(self, args.unsafe_fixes);
         if is_for_people && self.checked > 0 {
             console.print(summary + "\n");
         } else {
-            text::statistics(&rules).lines().filter(|_| args.statistics).for_each(|line| console.note(line));
+            text::statistics(&rules)
+                .lines()
+                .filter(|_| args.statistics)
+                .for_each(|line| console.note(line));
             console.note(&summary);
         }
         Ok(())

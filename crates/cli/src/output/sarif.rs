@@ -11,7 +11,8 @@ use super::console::relative;
 use super::{Report, Rules, level};
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
-const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-').remove(b'~');
+const ESCAPED_IN_URI: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-').remove(b'~');
 
 /// In a message, `[text](target)` would be a link.
 fn message(text: &str) -> Value {
@@ -26,13 +27,14 @@ fn file(path: &Path, root: &Path) -> Value {
 
 fn location(location: &Location, root: &Path) -> Value {
     let (mut object, start, end) = (file(&location.path, root), location.start, location.end);
-    object["physicalLocation"]["region"] =
-        json!({ "startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column });
+    object["physicalLocation"]["region"] = json!({ "startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column });
     object
 }
 
 fn rule(rule: &RuleInfo) -> Value {
-    let join = |parts: &[&str]| parts.iter().copied().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
+    let join = |parts: &[&str]| {
+        parts.iter().copied().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+    };
     let help = join(&[&rule.summary, &rule.why, &rule.help]);
     json!({
         "id": rule.id,
@@ -56,7 +58,10 @@ pub(super) fn report(report: &Report, rules: &Rules, root: &Path) -> Value {
     let mut seen = HashMap::<_, usize>::new();
     let results = report.findings().map(|finding| {
         let (path, fingerprint) = (relative(&finding.location.path, root), finding.fingerprint());
-        let occurrence = seen.entry((path.clone(), fingerprint.clone())).and_modify(|count| *count += 1).or_insert(1);
+        let occurrence = seen
+            .entry((path.clone(), fingerprint.clone()))
+            .and_modify(|count| *count += 1)
+            .or_insert(1);
         let related = finding.related.iter().enumerate().map(|(index, related)| {
             let mut object = location(&related.location, root);
             (object["id"], object["message"]) = ((index + 1).into(), message(&related.message));
@@ -74,7 +79,8 @@ pub(super) fn report(report: &Report, rules: &Rules, root: &Path) -> Value {
     });
     let results: Value = results.collect();
     let rules: Value = rules.values().map(|(info, _)| rule(info)).collect();
-    let notifications: Value = report.problems.iter().map(|problem| notification(problem, root)).collect();
+    let notifications: Value =
+        report.problems.iter().map(|problem| notification(problem, root)).collect();
     json!({
         "$schema": SCHEMA,
         "version": "2.1.0",

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use miette::{
-    Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents, Severity,
-    SourceCode, SourceSpan, SpanContents,
+    Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError,
+    MietteSpanContents, Severity, SourceCode, SourceSpan, SpanContents,
 };
 use testvet_engine::Location;
 
@@ -19,8 +19,11 @@ pub(crate) struct Snippet<'a> {
 impl Snippet<'_> {
     pub(crate) fn render(&self, console: &Console) -> String {
         let excerpt = &self.location.excerpt;
-        let cleaned = |range: std::ops::Range<usize>| clean_lines(&String::from_utf8_lossy(&excerpt.text[range]));
-        let (before, highlighted) = (cleaned(0..excerpt.highlight.start), cleaned(excerpt.highlight.clone()));
+        let cleaned = |range: std::ops::Range<usize>| {
+            clean_lines(&String::from_utf8_lossy(&excerpt.text[range]))
+        };
+        let (before, highlighted) =
+            (cleaned(0..excerpt.highlight.start), cleaned(excerpt.highlight.clone()));
         let window = Window {
             severity: self.severity,
             message: clean(self.message),
@@ -28,10 +31,14 @@ impl Snippet<'_> {
             line: self.location.start.line as usize - 1,
             column: self.location.start.column as usize - 1,
             highlight: (before.len(), highlighted.len()).into(),
-            text: before + &highlighted + &cleaned(excerpt.highlight.end..excerpt.text.len()) + "\n",
+            text: before
+                + &highlighted
+                + &cleaned(excerpt.highlight.end..excerpt.text.len())
+                + "\n",
         };
-        let handler =
-            GraphicalReportHandler::new_themed(GraphicalTheme::unicode()).with_wrap_lines(false).with_context_lines(0);
+        let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode())
+            .with_wrap_lines(false)
+            .with_context_lines(0);
         let mut text = String::new();
         handler.render_report(&mut text, &window).expect("the highlight is inside the window");
         text.trim_start_matches('\n').to_owned()

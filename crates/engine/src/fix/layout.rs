@@ -23,7 +23,10 @@ fn line_at(module: &Module, offset: usize) -> Line<'_> {
     let range = module.line_range(number);
     let text = &module.text()[range.clone()];
     // The last line may have no line end of its own.
-    let line_end = [ending(number), ending(1), b"\n"].into_iter().find(|ending| !ending.is_empty()).unwrap_or_default();
+    let line_end = [ending(number), ending(1), b"\n"]
+        .into_iter()
+        .find(|ending| !ending.is_empty())
+        .unwrap_or_default();
     let indentation = &text[..text.find_not_byteset(" \t\x0c").unwrap_or(text.len())];
     Line { start: range.start, indentation, end: range.end - ending(number).len(), line_end }
 }
@@ -36,8 +39,9 @@ pub(crate) fn starts_line(module: &Module, offset: usize) -> bool {
 /// Adds a line above the code at `offset`, if that starts its line.
 pub(crate) fn line_before(module: &Module, offset: usize, text: &[u8]) -> Option<Edit> {
     let line = line_at(module, offset);
-    starts_line(module, offset)
-        .then(|| Edit::new(module, line.start..line.start, [line.indentation, text, line.line_end].concat()))
+    starts_line(module, offset).then(|| {
+        Edit::new(module, line.start..line.start, [line.indentation, text, line.line_end].concat())
+    })
 }
 
 /// Adds a line below some code, indented as its start is.

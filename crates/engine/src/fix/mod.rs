@@ -23,13 +23,19 @@ pub struct Fixed {
 
 /// Applies the findings' fixes to the source that they were found in. Of two that collide, the second waits for another pass.
 pub fn apply_fixes(source: &[u8], findings: &[Finding], includes_unsafe: bool) -> Fixed {
-    let fixes = findings
-        .iter()
-        .filter_map(|finding| Some((finding, finding.fix.as_ref().filter(|fix| fix.is_safe || includes_unsafe)?)));
+    let fixes = findings.iter().filter_map(|finding| {
+        Some((finding, finding.fix.as_ref().filter(|fix| fix.is_safe || includes_unsafe)?))
+    });
     let mut chosen: Vec<(&Finding, &[Edit])> = Vec::new();
     for (finding, fix) in fixes {
-        let collide = |a: &Edit, b: &Edit| a != b && a.range.start <= b.range.end && b.range.start <= a.range.end;
-        if !chosen.iter().flat_map(|(_, edits)| *edits).any(|taken| fix.edits.iter().any(|edit| collide(taken, edit))) {
+        let collide = |a: &Edit, b: &Edit| {
+            a != b && a.range.start <= b.range.end && b.range.start <= a.range.end
+        };
+        if !chosen
+            .iter()
+            .flat_map(|(_, edits)| *edits)
+            .any(|taken| fix.edits.iter().any(|edit| collide(taken, edit)))
+        {
             chosen.push((finding, &fix.edits));
         }
     }
@@ -44,7 +50,10 @@ pub fn apply_fixes(source: &[u8], findings: &[Finding], includes_unsafe: bool) -
             location: Some(Box::new(finding.location.clone())),
             ..Problem::in_file(
                 &finding.location.path,
-                format!("the fix for `{}` was dropped, because the result would not parse", finding.rule),
+                format!(
+                    "the fix for `{}` was dropped, because the result would not parse",
+                    finding.rule
+                ),
             )
         }));
     }
@@ -65,13 +74,16 @@ fn edited(source: &[u8], fixes: &[(&Finding, &[Edit])]) -> Vec<u8> {
 
 /// How many of a file's pieces don't parse.
 fn syntax_errors(text: &[u8]) -> usize {
-    let count = |module: Module| (0..module.pieces().len()).filter(|&piece| module.syntax(piece).has_error()).count();
+    let count = |module: Module| {
+        (0..module.pieces().len()).filter(|&piece| module.syntax(piece).has_error()).count()
+    };
     Module::new(Default::default(), text.to_vec()).map_or(usize::MAX, count)
 }
 
 /// Replaces a file in one step, through any symlink and with the same mode, unless it no longer holds `before`.
 pub fn write_fixed(path: &Path, before: &[u8], after: &[u8]) -> Result<(), Problem> {
-    let failed = |error: std::io::Error| Problem::in_file(path, format!("cannot write the fixes: {error}"));
+    let failed =
+        |error: std::io::Error| Problem::in_file(path, format!("cannot write the fixes: {error}"));
     if std::fs::read(path).map_err(failed)? != before {
         return Err(Problem::in_file(
             path,
@@ -86,7 +98,8 @@ pub fn write_fixed(path: &Path, before: &[u8], after: &[u8]) -> Result<(), Probl
 
 pub(crate) fn write_atomically(path: &Path, contents: &[u8]) -> std::io::Result<()> {
     // Creating it first gives a new file the usual mode, where a temporary one is private.
-    let permissions = std::fs::File::options().create(true).append(true).open(path)?.metadata()?.permissions();
+    let permissions =
+        std::fs::File::options().create(true).append(true).open(path)?.metadata()?.permissions();
     let target = dunce::canonicalize(path)?;
     let mut temporary = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
     temporary.write_all(contents)?;

@@ -8,7 +8,9 @@ use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
-use testvet_python::{Caller, Collector, Context, Entry, Kind, Node, NodeKey, Phase, Refusal, Role, Run, StepId};
+use testvet_python::{
+    Caller, Collector, Context, Entry, Kind, Node, NodeKey, Phase, Refusal, Role, Run, StepId,
+};
 
 use self::solve::{Assumed, Solver};
 use crate::rule::Report;
@@ -52,7 +54,11 @@ impl<'a> Hit<'a> {
     pub(crate) fn place(&self, rules: &RuleSet, context: Context) -> Node<'a> {
         let outermost = self.callers.first().map_or(self.site, |caller| caller.node);
         let Some(entry) = self.entry else { return outermost };
-        let place = if rules.rules[self.rule].report == Report::Test { entry.node.name() } else { outermost };
+        let place = if rules.rules[self.rule].report == Report::Test {
+            entry.node.name()
+        } else {
+            outermost
+        };
         // A test that is inherited from another file is reported at the class that inherits it.
         entry.class.filter(|_| !place.is_in(context.checked)).map_or(place, Node::name)
     }
@@ -86,10 +92,13 @@ pub(crate) fn hits<'a>(
             piece_rules.ones().partition(|&rule| rules.rules[rule].follows_calls);
         hits.extend(judge.in_place(root, &lexical, false));
         for entry in if following.is_empty() { Vec::new() } else { judge.collector.entries(root) } {
-            let is_new =
-                |&rule: &usize| entered.insert((entry.role, entry.node.key(), entry.class.map(Node::key), rule));
-            let applicable =
-                following.iter().copied().filter(|&rule| starts_from(rules.rules[rule].report, entry.role));
+            let is_new = |&rule: &usize| {
+                entered.insert((entry.role, entry.node.key(), entry.class.map(Node::key), rule))
+            };
+            let applicable = following
+                .iter()
+                .copied()
+                .filter(|&rule| starts_from(rules.rules[rule].report, entry.role));
             let found = judge.along_runs(entry, &applicable.filter(is_new).collect::<Vec<_>>());
             hits.extend(found.into_iter().filter(|hit| judge.belongs_to_entry(hit, entry)));
         }
@@ -110,7 +119,8 @@ fn starts_from(report: Report, role: Role) -> bool {
 
 impl<'a> Judge<'a> {
     fn check_limits(&mut self) -> Result<(), Stop> {
-        let exhausted = || self.context.effort.is_exhausted().then_some(Stop::Refused(Refusal::TooMuchEffort));
+        let exhausted =
+            || self.context.effort.is_exhausted().then_some(Stop::Refused(Refusal::TooMuchEffort));
         self.sites.stop.take().or_else(exhausted).map_or(Ok(()), Err)
     }
 
@@ -118,7 +128,10 @@ impl<'a> Judge<'a> {
     fn needing(&self, rules: &[usize], is_whole: bool) -> Vec<usize> {
         let needs = |&rule: &usize| {
             let queries = &self.rules.rules[rule].queries;
-            queries.main.iter().any(|pattern| queries.shapes[pattern.shape].spans_definitions == is_whole)
+            queries
+                .main
+                .iter()
+                .any(|pattern| queries.shapes[pattern.shape].spans_definitions == is_whole)
         };
         rules.iter().copied().filter(needs).collect()
     }
@@ -131,7 +144,11 @@ impl<'a> Judge<'a> {
         }
         let (mut run, mut assumed) = (Run::lexical(self.context), Assumed::default());
         let matches = self.sites.around(node, is_whole);
-        matches.all.iter().flat_map(|found| self.judge(found, &rules, &mut run, None, &mut assumed)).collect()
+        matches
+            .all
+            .iter()
+            .flat_map(|found| self.judge(found, &rules, &mut run, None, &mut assumed))
+            .collect()
     }
 
     /// Judges the sites that an entry reaches, in each of its parameter cases.
@@ -150,10 +167,12 @@ impl<'a> Judge<'a> {
             run.follow_case(case);
             for step in run.steps() {
                 // What a function's decorators do belongs to the import of its module.
-                let is_borrowed = entry.role != Role::Import && run.phase(step) == Some(Phase::Import);
+                let is_borrowed =
+                    entry.role != Role::Import && run.phase(step) == Some(Phase::Import);
                 let node = run.node(step);
-                for (is_whole, rules) in
-                    by_tree.iter().filter(|(_, rules)| !rules.is_empty() && !is_borrowed && is_anchor(node))
+                for (is_whole, rules) in by_tree
+                    .iter()
+                    .filter(|(_, rules)| !rules.is_empty() && !is_borrowed && is_anchor(node))
                 {
                     for found in self.sites.around(node, *is_whole).anchored_at(node) {
                         let found = self.judge(found, rules, &mut run, Some(step), &mut assumed);
@@ -161,7 +180,11 @@ impl<'a> Judge<'a> {
                             (
                                 hit.rule,
                                 route(&hit.callers, hit.site),
-                                hit.captures.iter().flatten().map(|node| node.key()).collect::<Vec<_>>(),
+                                hit.captures
+                                    .iter()
+                                    .flatten()
+                                    .map(|node| node.key())
+                                    .collect::<Vec<_>>(),
                             )
                         };
                         hits.extend(found.into_iter().filter(|hit| seen.insert(identity(hit))));
@@ -183,12 +206,23 @@ impl<'a> Judge<'a> {
         let mut hits = Vec::new();
         let all = self.rules;
         let has_shape = |&&rule: &&usize| {
-            all.rules[rule].queries.main.iter().any(|pattern| all.shapes_of[rule][pattern.shape] == found.shape)
+            all.rules[rule]
+                .queries
+                .main
+                .iter()
+                .any(|pattern| all.shapes_of[rule][pattern.shape] == found.shape)
         };
         for &rule in rules.iter().filter(has_shape).filter(|_| !found.site.has_error()) {
             let had_effort = !self.context.effort.is_exhausted();
-            let mut solver =
-                Solver { context: self.context, rules: self.rules, rule, sites: &mut self.sites, run, assumed, step };
+            let mut solver = Solver {
+                context: self.context,
+                rules: self.rules,
+                rule,
+                sites: &mut self.sites,
+                run,
+                assumed,
+                step,
+            };
             if let Some(captures) = solver.solve(found) {
                 let callers = step.map(|step| run.callers(step)).unwrap_or_default();
                 hits.push(Hit { rule, entry: run.entry(), callers, site: found.site, captures });
@@ -206,17 +240,17 @@ impl<'a> Judge<'a> {
             Report::Test => true,
             Report::Entry => hit.callers.first().is_none_or(|first| first.step.is_some()),
             Report::Site => {
-                let inherited =
-                    Some((entry.node, &hit.callers[..])).filter(|_| !entry.node.is_in(self.context.checked));
+                let inherited = Some((entry.node, &hit.callers[..]))
+                    .filter(|_| !entry.node.is_in(self.context.checked));
                 let helpers = hit
                     .callers
                     .iter()
                     .enumerate()
                     .rev()
                     .map(|(index, caller)| (caller.function, &hit.callers[index + 1..]));
-                !helpers
-                    .chain(inherited)
-                    .any(|(function, rest)| self.routes_alone(function, hit.rule).contains(&route(rest, hit.site)))
+                !helpers.chain(inherited).any(|(function, rest)| {
+                    self.routes_alone(function, hit.rule).contains(&route(rest, hit.site))
+                })
             }
         }
     }
@@ -226,7 +260,11 @@ impl<'a> Judge<'a> {
             return known.clone();
         }
         let entry = self.collector.alone(function);
-        let routes = self.along_runs(entry, &[rule]).iter().map(|hit| route(&hit.callers, hit.site)).collect();
+        let routes = self
+            .along_runs(entry, &[rule])
+            .iter()
+            .map(|hit| route(&hit.callers, hit.site))
+            .collect();
         self.decided_alone.entry((function.key(), rule)).or_insert(Rc::new(routes)).clone()
     }
 }

@@ -24,7 +24,8 @@ impl<'s, 'a> Solver<'s, 'a> {
         // A sub-query's captures are visible afterwards, unless they would hide the user's own.
         let mut is_later_unknown = false;
         let mut resume = |solver: &mut Self, inner: &Bindings<'a>| {
-            let merged: Vec<_> = outer.iter().zip(inner).map(|(outer, inner)| outer.or(*inner)).collect();
+            let merged: Vec<_> =
+                outer.iter().zip(inner).map(|(outer, inner)| outer.or(*inner)).collect();
             let answer = next(solver, &merged);
             is_later_unknown |= answer.is_none();
             answer
@@ -32,16 +33,24 @@ impl<'s, 'a> Solver<'s, 'a> {
         let queries = &self.rule().queries;
         let mut is_cut_off = false;
         let answer = any(queries.named(query), |pattern| {
-            let mut search =
-                Search { pattern, is_whole: queries.shapes[pattern.shape].spans_definitions, outer, next: &mut resume };
+            let mut search = Search {
+                pattern,
+                is_whole: queries.shapes[pattern.shape].spans_definitions,
+                outer,
+                next: &mut resume,
+            };
             match relation {
                 Relation::Is => self.is(&mut search, node.without_parentheses(), subject.near),
                 Relation::Inside => self.inside(&mut search, node, subject.near),
                 Relation::Contains => {
                     let function = subject.value.and_then(|value| self.run.definition_of(value));
-                    any([node].into_iter().chain(function), |node| self.contains(&mut search, node, subject.near))
+                    any([node].into_iter().chain(function), |node| {
+                        self.contains(&mut search, node, subject.near)
+                    })
                 }
-                Relation::PrecededBy | Relation::FollowedBy => self.beside(&mut search, node, subject.near, relation),
+                Relation::PrecededBy | Relation::FollowedBy => {
+                    self.beside(&mut search, node, subject.near, relation)
+                }
                 Relation::RunsInside => {
                     let callers = self
                         .run
@@ -74,17 +83,34 @@ impl<'s, 'a> Solver<'s, 'a> {
         }
     }
 
-    fn try_match(&mut self, search: &mut Search<'_, 's, 'a>, found: &Match<'a>, near: Option<StepId>) -> Truth {
+    fn try_match(
+        &mut self,
+        search: &mut Search<'_, 's, 'a>,
+        found: &Match<'a>,
+        near: Option<StepId>,
+    ) -> Truth {
         self.context.effort.spend(1).then_some(())?;
         self.pattern(search.pattern, found, near, search.outer, search.next)
     }
 
-    fn is(&mut self, search: &mut Search<'_, 's, 'a>, node: Node<'a>, near: Option<StepId>) -> Truth {
-        any(self.sites.around(node, search.is_whole).at(node), |found| self.try_match(search, found, near))
+    fn is(
+        &mut self,
+        search: &mut Search<'_, 's, 'a>,
+        node: Node<'a>,
+        near: Option<StepId>,
+    ) -> Truth {
+        any(self.sites.around(node, search.is_whole).at(node), |found| {
+            self.try_match(search, found, near)
+        })
     }
 
     /// A block around a nested function doesn't enclose its body when that runs, so only definitions count beyond it.
-    fn inside(&mut self, search: &mut Search<'_, 's, 'a>, node: Node<'a>, near: Option<StepId>) -> Truth {
+    fn inside(
+        &mut self,
+        search: &mut Search<'_, 's, 'a>,
+        node: Node<'a>,
+        near: Option<StepId>,
+    ) -> Truth {
         let node = if search.is_whole { node.in_whole_file() } else { node.in_piece() }?;
         let matches = self.sites.around(node, search.is_whole);
         let mut is_beyond = false;
@@ -98,13 +124,20 @@ impl<'s, 'a> Solver<'s, 'a> {
         })
     }
 
-    fn contains(&mut self, search: &mut Search<'_, 's, 'a>, node: Node<'a>, near: Option<StepId>) -> Truth {
+    fn contains(
+        &mut self,
+        search: &mut Search<'_, 's, 'a>,
+        node: Node<'a>,
+        near: Option<StepId>,
+    ) -> Truth {
         // A class's members are pieces of their own.
         let members = node.module().pieces_within(node);
         any([node].into_iter().chain(members), |part| {
             let matches = self.sites.around(part, search.is_whole);
-            let within =
-                matches.starting_in(part.range()).iter().filter(|found| found.site.range().end <= part.range().end);
+            let within = matches
+                .starting_in(part.range())
+                .iter()
+                .filter(|found| found.site.range().end <= part.range().end);
             any(within, |found| self.try_match(search, found, near))
         })
     }
@@ -118,9 +151,14 @@ impl<'s, 'a> Solver<'s, 'a> {
     ) -> Truth {
         let function = function_around(node);
         let (own, scope) = (node.range(), function.unwrap_or(node.tree_root()).range());
-        let range = if relation == Relation::PrecededBy { scope.start..own.start } else { own.end..scope.end };
+        let range = if relation == Relation::PrecededBy {
+            scope.start..own.start
+        } else {
+            own.end..scope.end
+        };
         any(self.sites.around(node, search.is_whole).starting_in(range.clone()), |found| {
-            let is_beside = found.site.range().end <= range.end && function_around(found.site) == function;
+            let is_beside =
+                found.site.range().end <= range.end && function_around(found.site) == function;
             self.context.effort.spend(1).then_some(())?;
             if is_beside { self.try_match(search, found, near) } else { Some(false) }
         })

@@ -50,7 +50,10 @@ pub(super) struct Solver<'s, 'a> {
 }
 
 /// "Some", in three-valued logic. Stops at the first that holds.
-pub(super) fn any<T>(items: impl IntoIterator<Item = T>, mut test: impl FnMut(T) -> Truth) -> Truth {
+pub(super) fn any<T>(
+    items: impl IntoIterator<Item = T>,
+    mut test: impl FnMut(T) -> Truth,
+) -> Truth {
     let mut answer = Some(false);
     for item in items {
         match test(item) {
@@ -71,7 +74,9 @@ impl<'s, 'a> Solver<'s, 'a> {
         let queries = &self.rule().queries;
         let mut solution = None;
         let mut keep = |_: &mut Self, bindings: &Bindings<'a>| {
-            solution = Some(bindings.iter().map(|binding| binding.and_then(|binding| binding.node)).collect());
+            solution = Some(
+                bindings.iter().map(|binding| binding.and_then(|binding| binding.node)).collect(),
+            );
             Some(true)
         };
         any(&queries.main, |pattern| self.pattern(pattern, found, self.step, &[], &mut keep));
@@ -93,17 +98,28 @@ impl<'s, 'a> Solver<'s, 'a> {
         bindings.resize(self.rule().queries.capture_names.len(), None);
         pattern.captures.iter().for_each(|capture| bindings[capture.0] = None);
         for &(number, node) in &found.captures {
-            bindings[pattern.captures[number].0] = Some(Binding { node: Some(node), near, value: None });
+            bindings[pattern.captures[number].0] =
+                Some(Binding { node: Some(node), near, value: None });
         }
         self.all(&pattern.predicates, &bindings, next)
     }
 
-    fn all(&mut self, predicates: &'a [Predicate], bindings: &Bindings<'a>, next: Next<'_, 's, 'a>) -> Truth {
+    fn all(
+        &mut self,
+        predicates: &'a [Predicate],
+        bindings: &Bindings<'a>,
+        next: Next<'_, 's, 'a>,
+    ) -> Truth {
         let Some((first, rest)) = predicates.split_first() else { return next(self, bindings) };
         self.predicate(first, bindings, &mut |solver, bindings| solver.all(rest, bindings, next))
     }
 
-    fn predicate(&mut self, predicate: &'a Predicate, bindings: &Bindings<'a>, next: Next<'_, 's, 'a>) -> Truth {
+    fn predicate(
+        &mut self,
+        predicate: &'a Predicate,
+        bindings: &Bindings<'a>,
+        next: Next<'_, 's, 'a>,
+    ) -> Truth {
         if !self.context.effort.spend(1) {
             return None;
         }
@@ -118,14 +134,18 @@ impl<'s, 'a> Solver<'s, 'a> {
         let node = |capture: &Capture| bindings[capture.0]?.node;
         let holds = match test {
             Test::All(predicates) => return self.all(predicates, bindings, next),
-            Test::Either(predicates) => return any(predicates, |predicate| self.predicate(predicate, bindings, next)),
+            Test::Either(predicates) => {
+                return any(predicates, |predicate| self.predicate(predicate, bindings, next));
+            }
             Test::Related(subject, relation, query) => {
                 return self.related(bindings[subject.0]?, *relation, *query, bindings, next);
             }
             Test::Argument(part) | Test::Field(part) => {
                 return self.bind_part(part, matches!(test, Test::Field(_)), bindings, next);
             }
-            Test::Unless(predicates) => self.all(predicates, bindings, &mut |_, _| Some(true)) != Some(true),
+            Test::Unless(predicates) => {
+                self.all(predicates, bindings, &mut |_, _| Some(true)) != Some(true)
+            }
             Test::Unset(part) => any(self.parts(part, true, bindings[part.of.0]?), |values| {
                 Some(values?.iter().any(|value| value.is_unset()))
             })?,
@@ -138,9 +158,12 @@ impl<'s, 'a> Solver<'s, 'a> {
                 self.context.effort.spend(source.len() / 64) && regex.is_match(source)
             }
             Test::SameSource(left, right) => spelling(node(left)?).eq(spelling(node(right)?)),
-            Test::Value(subject, test) => any(self.values(bindings[subject.0]?), |value| self.value_test(test, value))?,
+            Test::Value(subject, test) => {
+                any(self.values(bindings[subject.0]?), |value| self.value_test(test, value))?
+            }
             Test::Same(left, right) => {
-                let (left, right) = (self.values(bindings[left.0]?), self.values(bindings[right.0]?));
+                let (left, right) =
+                    (self.values(bindings[left.0]?), self.values(bindings[right.0]?));
                 any(left, |left| any(&right, |&right| self.run.is_same(left, right)))?
             }
             Test::ReachableWhen(assumption) => match self.reached_under(assumption)? {
@@ -154,9 +177,10 @@ impl<'s, 'a> Solver<'s, 'a> {
                 None => return None,
             },
             Test::Phase(phases) => phases.contains(&self.run.phase(self.step?)?),
-            Test::HasMark(names) => {
-                self.run.has_mark(names).or((self.rule().report == Report::Entry).then_some(false))?
-            }
+            Test::HasMark(names) => self
+                .run
+                .has_mark(names)
+                .or((self.rule().report == Report::Entry).then_some(false))?,
             Test::Parallel => self.run.runs_in_parallel()?,
         };
         if holds { next(self, bindings) } else { Some(false) }
@@ -165,14 +189,18 @@ impl<'s, 'a> Solver<'s, 'a> {
     fn values(&mut self, binding: Binding<'a>) -> Vec<Fact<'a>> {
         match (binding.value, binding.node) {
             (Some(value), _) => vec![value],
-            (None, node) => node.map(|node| self.run.values(node, binding.near)).unwrap_or_default(),
+            (None, node) => {
+                node.map(|node| self.run.values(node, binding.near)).unwrap_or_default()
+            }
         }
     }
 
     fn value_test(&mut self, test: &ValueTest, value: Fact<'a>) -> Truth {
         match test {
             ValueTest::ResolvesTo(names) => self.run.resolves_to(value, names),
-            ValueTest::Includes(names) => any(self.run.elements(value), |element| self.run.resolves_to(element, names)),
+            ValueTest::Includes(names) => {
+                any(self.run.elements(value), |element| self.run.resolves_to(element, names))
+            }
             ValueTest::InstanceOf(names) => self.run.is_instance_of(value, names),
             ValueTest::ComesFrom(places) => Some(places.contains(&self.run.provenance(value)?)),
             ValueTest::Imported => self.run.is_imported(value),
@@ -185,9 +213,15 @@ impl<'s, 'a> Solver<'s, 'a> {
     }
 
     /// For each possible value of the subject, the values of its part, if they can be told.
-    fn parts(&mut self, part: &Part, is_field: bool, subject: Binding<'a>) -> Vec<Option<Vec<Fact<'a>>>> {
-        if let Some(call) =
-            subject.node.filter(|node| !is_field && subject.value.is_none() && node.kind() == Kind::Call)
+    fn parts(
+        &mut self,
+        part: &Part,
+        is_field: bool,
+        subject: Binding<'a>,
+    ) -> Vec<Option<Vec<Fact<'a>>>> {
+        if let Some(call) = subject
+            .node
+            .filter(|node| !is_field && subject.value.is_none() && node.kind() == Kind::Call)
         {
             return vec![self.run.argument(call, subject.near, &part.names, part.position)];
         }
@@ -201,13 +235,23 @@ impl<'s, 'a> Solver<'s, 'a> {
         values.map(part_of).collect()
     }
 
-    fn bind_part(&mut self, part: &Part, is_field: bool, bindings: &Bindings<'a>, next: Next<'_, 's, 'a>) -> Truth {
+    fn bind_part(
+        &mut self,
+        part: &Part,
+        is_field: bool,
+        bindings: &Bindings<'a>,
+        next: Next<'_, 's, 'a>,
+    ) -> Truth {
         let subject = bindings[part.of.0]?;
         let mut bindings = bindings.to_vec();
         any(self.parts(part, is_field, subject), |values| {
             any(values?.into_iter().filter(|value| !value.is_unset()), |value| {
                 if let Some(capture) = part.binds {
-                    bindings[capture.0] = Some(Binding { node: value.origin, near: subject.near, value: Some(value) });
+                    bindings[capture.0] = Some(Binding {
+                        node: value.origin,
+                        near: subject.near,
+                        value: Some(value),
+                    });
                 }
                 next(self, &bindings)
             })
@@ -224,17 +268,21 @@ impl<'s, 'a> Solver<'s, 'a> {
     fn reached_under(&mut self, assumption: &Assumption) -> Option<Option<bool>> {
         let (entry, step, case) = (self.run.entry()?, self.step?, self.run.case());
         let Assumed { runs, followed } = &mut *self.assumed;
-        let other =
-            runs.entry(assumption.clone()).or_insert_with(|| Run::of(self.context, entry, Some(assumption.clone())));
+        let other = runs
+            .entry(assumption.clone())
+            .or_insert_with(|| Run::of(self.context, entry, Some(assumption.clone())));
         if followed.get(assumption).is_none_or(|(last_case, _)| *last_case != case) {
             other.follow_case(case);
             let mut by_node = FxHashMap::<_, Vec<_>>::default();
-            other.steps().for_each(|step| by_node.entry(other.node(step).key()).or_default().push(step));
+            other
+                .steps()
+                .for_each(|step| by_node.entry(other.node(step).key()).or_default().push(step));
             followed.insert(assumption.clone(), (case, by_node));
         }
         let route_to = |run: &Run, step| -> Route { route(&run.callers(step), run.node(step)) };
         let wanted = route_to(self.run, step);
-        let candidates = followed[assumption].1.get(&self.run.node(step).key()).map_or(&[][..], Vec::as_slice);
+        let candidates =
+            followed[assumption].1.get(&self.run.node(step).key()).map_or(&[][..], Vec::as_slice);
         self.context.effort.spend(candidates.len());
         Some(
             candidates

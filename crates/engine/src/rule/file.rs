@@ -107,7 +107,9 @@ pub(crate) enum Report {
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields)]
-#[serde(expecting = "a trigger is a word, a table with `line` and perhaps `under`, or a list of those")]
+#[serde(
+    expecting = "a trigger is a word, a table with `line` and perhaps `under`, or a list of those"
+)]
 pub(crate) enum Trigger {
     One(Clue),
     /// Clues that must all be found.

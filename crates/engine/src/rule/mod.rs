@@ -33,7 +33,8 @@ type Complaint = (String, Option<String>);
 /// The entries of a `$list`; any other text is its own only entry.
 fn expand<'t>(lists: &'t Lists, text: &'t str) -> Result<Vec<&'t str>, Complaint> {
     let Some(name) = text.strip_prefix('$') else { return Ok(vec![text]) };
-    let unknown = || (format!("there is no list `{name}` under `[names]`"), suggestion(name, lists.keys()));
+    let unknown =
+        || (format!("there is no list `{name}` under `[names]`"), suggestion(name, lists.keys()));
     Ok(lists.get(name).ok_or_else(unknown)?.iter().map(String::as_str).collect())
 }
 
@@ -107,7 +108,8 @@ pub(crate) enum Action {
 impl RuleSource {
     pub(crate) fn parse(document: Document, is_built_in: bool) -> Result<Self, Problem> {
         let file: RuleFile = document.parse()?;
-        for word in [Some(&file.id), file.pack.as_ref(), file.marker.as_ref()].into_iter().flatten() {
+        for word in [Some(&file.id), file.pack.as_ref(), file.marker.as_ref()].into_iter().flatten()
+        {
             let text = word.get_ref();
             let is_kebab = text.starts_with(|c: char| c.is_ascii_lowercase())
                 && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
@@ -123,10 +125,13 @@ impl RuleSource {
 
     /// A rule that reports each match of a query.
     pub(crate) fn of_query(query: &str) -> Result<Self, Problem> {
-        let template = Document::new(PathBuf::new(), "id = 'query'\nsummary = 'A match.'\nmessage = '{site}'");
+        let template =
+            Document::new(PathBuf::new(), "id = 'query'\nsummary = 'A match.'\nmessage = '{site}'");
         let document = Document::new("query".into(), query);
-        let file =
-            RuleFile { query: Some(Spanned::new(0..document.text.len(), document.text.clone())), ..template.parse()? };
+        let file = RuleFile {
+            query: Some(Spanned::new(0..document.text.len(), document.text.clone())),
+            ..template.parse()?
+        };
         Ok(Self { document, file, is_built_in: false })
     }
 
@@ -143,13 +148,14 @@ impl RuleSource {
     }
 
     fn with(&self, additions: &Additions) -> Additions {
-        let mut own = Additions { names: self.file.names.clone(), values: self.file.values.clone() };
-        own.names
-            .iter_mut()
-            .for_each(|(name, list)| list.extend(additions.names.get(name).into_iter().flatten().cloned()));
-        own.values
-            .iter_mut()
-            .for_each(|(name, value)| value.clone_from(additions.values.get(name).unwrap_or(&self.file.values[name])));
+        let mut own =
+            Additions { names: self.file.names.clone(), values: self.file.values.clone() };
+        own.names.iter_mut().for_each(|(name, list)| {
+            list.extend(additions.names.get(name).into_iter().flatten().cloned())
+        });
+        own.values.iter_mut().for_each(|(name, value)| {
+            value.clone_from(additions.values.get(name).unwrap_or(&self.file.values[name]))
+        });
         own
     }
 
@@ -162,38 +168,54 @@ impl RuleSource {
             None => return Err(document.problem(file.id.span(), "missing key `query`")),
         };
         if !file.follow_calls && file.report != Report::Site {
-            return Err(document.problem(file.id.span(), "with `follow-calls = false`, `report` can only be `site`"));
+            return Err(document.problem(
+                file.id.span(),
+                "with `follow-calls = false`, `report` can only be `site`",
+            ));
         }
         let mut triggers = Vec::new();
         for trigger in &file.triggers {
             let clues = trigger::compile(trigger.get_ref(), &names);
-            triggers.push(clues.map_err(|(message, help)| document.problem(trigger.span(), message).with_help(help))?);
+            triggers.push(clues.map_err(|(message, help)| {
+                document.problem(trigger.span(), message).with_help(help)
+            })?);
         }
         if triggers.is_empty() && file.query.is_some() {
             triggers.push(Vec::new());
         }
         let template = |text| Template::compile(self, text, &queries, &values);
-        let related = file.related.iter().map(|(name, label)| Ok((self.capture(name, &queries)?, label.clone())));
+        let related = file
+            .related
+            .iter()
+            .map(|(name, label)| Ok((self.capture(name, &queries)?, label.clone())));
         Ok(Rule {
             id: self.id().to_owned(),
             severity: file.severity,
             report: file.report,
             // Syntax is the same in every context, so there is nothing to follow.
-            follows_calls: file.follow_calls && (queries.needs_values || file.report != Report::Site),
+            follows_calls: file.follow_calls
+                && (queries.needs_values || file.report != Report::Site),
             marker: file.marker.clone().map(Spanned::into_inner),
             message: template(&file.message)?,
             help: file.help.as_ref().map(template).transpose()?.unwrap_or_default(),
             triggers,
             related: related.collect::<Result<_, _>>()?,
-            fixes: file.fix.iter().map(|fix| self.fix(fix, &queries, &values)).collect::<Result<_, _>>()?,
+            fixes: file
+                .fix
+                .iter()
+                .map(|fix| self.fix(fix, &queries, &values))
+                .collect::<Result<_, _>>()?,
             queries,
         })
     }
 
     fn capture(&self, name: &Text, queries: &Queries) -> Result<Capture, Problem> {
         let plain = name.get_ref().trim_start_matches('@');
-        let unknown = || self.document.problem(name.span(), format!("the query binds no capture `@{plain}`"));
-        queries.bound_capture(plain).ok_or_else(|| unknown().with_help(suggestion(plain, queries.bound_names())))
+        let unknown =
+            || self.document.problem(name.span(), format!("the query binds no capture `@{plain}`"));
+        queries
+            .bound_capture(plain)
+            .ok_or_else(|| unknown().with_help(suggestion(plain, queries.bound_names())))
     }
 
     fn fix(
@@ -207,7 +229,9 @@ impl RuleSource {
             fix.replace.as_ref().map(|text| (Action::Replace, text)),
             fix.decorate.as_ref().map(|text| (Action::Decorate, text)),
             fix.set_field.as_ref().map(|set| (Action::SetField(set.name.clone()), &set.value)),
-            fix.set_attribute.as_ref().map(|set| (Action::SetAttribute(set.name.clone()), &set.value)),
+            fix.set_attribute
+                .as_ref()
+                .map(|set| (Action::SetAttribute(set.name.clone()), &set.value)),
         ];
         let mut actions = actions.into_iter().flatten();
         let (Some((action, text)), None) = (actions.next(), actions.next()) else {
@@ -230,7 +254,8 @@ impl RuleSource {
         let file = &self.file;
         let Additions { names, values } = self.with(additions);
         let help = file.help.as_ref().map(|help| help.get_ref().clone()).unwrap_or_default();
-        let mut fixes: Vec<_> = file.fix.iter().map(|fix| (fix.get_ref().title.clone(), fix.get_ref().safe)).collect();
+        let mut fixes: Vec<_> =
+            file.fix.iter().map(|fix| (fix.get_ref().title.clone(), fix.get_ref().safe)).collect();
         fixes.dedup();
         RuleInfo {
             id: self.id().to_owned(),
@@ -241,14 +266,15 @@ impl RuleSource {
             severity: file.severity,
             summary: file.summary.clone(),
             why: file.why.trim().to_owned(),
-            help: values.iter().fold(help, |help, (name, value)| help.replace(&format!("{{{name}}}"), value)),
+            help: values
+                .iter()
+                .fold(help, |help, (name, value)| help.replace(&format!("{{{name}}}"), value)),
             fixes,
             names,
             values,
-            example: file
-                .example
-                .first()
-                .map(|example| (example.code.get_ref().clone(), example.fixed.clone().map(Spanned::into_inner))),
+            example: file.example.first().map(|example| {
+                (example.code.get_ref().clone(), example.fixed.clone().map(Spanned::into_inner))
+            }),
         }
     }
 }

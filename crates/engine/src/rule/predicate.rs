@@ -122,7 +122,8 @@ const PLACES: [(&str, Provenance); 4] = [
     ("own-package", Provenance::OwnPackage),
     ("elsewhere", Provenance::Elsewhere),
 ];
-const PHASES: [(&str, Phase); 3] = [("import", Phase::Import), ("fixture", Phase::Fixture), ("test", Phase::Test)];
+const PHASES: [(&str, Phase); 3] =
+    [("import", Phase::Import), ("fixture", Phase::Fixture), ("test", Phase::Test)];
 
 /// A predicate's arguments, taken from the left.
 struct Arguments<'c, 'q> {
@@ -141,9 +142,15 @@ impl<'c, 'q> Arguments<'c, 'q> {
     }
 
     fn wrong(&self) -> Mistake {
-        let span = if let [Argument::Token(token), ..] = self.rest { &token.span } else { &self.name.span };
-        let usage = format!("write `({})`", format!("{} {}", self.name.text, self.usage).trim_end());
-        Mistake::new(span, format!("wrong arguments for `{}`", self.name.text)).with_help(Some(usage))
+        let span = if let [Argument::Token(token), ..] = self.rest {
+            &token.span
+        } else {
+            &self.name.span
+        };
+        let usage =
+            format!("write `({})`", format!("{} {}", self.name.text, self.usage).trim_end());
+        Mistake::new(span, format!("wrong arguments for `{}`", self.name.text))
+            .with_help(Some(usage))
     }
 
     fn capture(&mut self) -> Option<&'c Token<'q>> {
@@ -176,21 +183,31 @@ fn unquote(string: &str) -> String {
 pub(crate) fn regex(pattern: &str) -> Result<Regex, String> {
     let built = regex::bytes::RegexBuilder::new(pattern).unicode(false).size_limit(1 << 20).build();
     built.map_err(|error| {
-        format!("invalid regex: {}", error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: "))
+        format!(
+            "invalid regex: {}",
+            error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ")
+        )
     })
 }
 
 impl Compiler<'_> {
     pub(super) fn predicate(&mut self, call: &Call) -> Result<Predicate, Mistake> {
         let written = call.name.text.trim_start_matches('#');
-        let (is_negated, written) = written.strip_prefix("not-").map_or((false, written), |plain| (true, plain));
-        let Some(&(name, usage, needs)) = PREDICATES.iter().find(|(name, ..)| written.strip_suffix('?') == Some(name))
+        let (is_negated, written) =
+            written.strip_prefix("not-").map_or((false, written), |plain| (true, plain));
+        let Some(&(name, usage, needs)) =
+            PREDICATES.iter().find(|(name, ..)| written.strip_suffix('?') == Some(name))
         else {
             let prefix = if is_negated { "#not-" } else { "#" };
-            let help = suggestion(call.name.text, PREDICATES.iter().map(|(name, ..)| format!("{prefix}{name}?")));
-            return Err(
-                Mistake::new(&call.name.span, format!("unknown predicate `{}`", call.name.text)).with_help(help)
+            let help = suggestion(
+                call.name.text,
+                PREDICATES.iter().map(|(name, ..)| format!("{prefix}{name}?")),
             );
+            return Err(Mistake::new(
+                &call.name.span,
+                format!("unknown predicate `{}`", call.name.text),
+            )
+            .with_help(help));
         };
         self.require(needs, &call.name)?;
         let bound_before = self.scope.bound.clone();
@@ -218,27 +235,44 @@ impl Compiler<'_> {
                 arguments.rest = value;
                 Test::ReachableWhen(Assumption { attributes, value: Some(constant(arguments)?) })
             }
-            "depends-on" => Test::DependsOn(Assumption { attributes: self.strings(arguments)?, value: None }),
+            "depends-on" => {
+                Test::DependsOn(Assumption { attributes: self.strings(arguments)?, value: None })
+            }
             "phase" => Test::Phase(choices(arguments, &PHASES)?),
             "has-mark" => Test::HasMark(self.strings(arguments)?),
             "parallel" => Test::Parallel,
             _ => {
-                let subject = self.use_capture(arguments.capture().ok_or_else(|| arguments.wrong())?);
+                let subject =
+                    self.use_capture(arguments.capture().ok_or_else(|| arguments.wrong())?);
                 return self.test_of(subject, name, arguments);
             }
         })
     }
 
-    fn test_of(&mut self, subject: Capture, name: &str, arguments: &mut Arguments) -> Result<Test, Mistake> {
+    fn test_of(
+        &mut self,
+        subject: Capture,
+        name: &str,
+        arguments: &mut Arguments,
+    ) -> Result<Test, Mistake> {
         let regex = |arguments: &mut Arguments| {
-            arguments.string().and_then(|(text, span)| regex(&text).map_err(|why| Mistake::new(&span, why)))
+            arguments
+                .string()
+                .and_then(|(text, span)| regex(&text).map_err(|why| Mistake::new(&span, why)))
         };
         let relation = match name {
             "eq" => match arguments.capture() {
                 Some(other) => return Ok(Test::SameSource(subject, self.use_capture(other))),
-                None => return Ok(Test::Source(subject, SourceTest::OneOf(vec![arguments.string()?.0]))),
+                None => {
+                    return Ok(Test::Source(
+                        subject,
+                        SourceTest::OneOf(vec![arguments.string()?.0]),
+                    ));
+                }
             },
-            "any-of" => return Ok(Test::Source(subject, SourceTest::OneOf(self.strings(arguments)?))),
+            "any-of" => {
+                return Ok(Test::Source(subject, SourceTest::OneOf(self.strings(arguments)?)));
+            }
             "match" => return Ok(Test::Source(subject, SourceTest::Matches(regex(arguments)?))),
             "same" => {
                 return Ok(Test::Same(
@@ -246,7 +280,9 @@ impl Compiler<'_> {
                     self.use_capture(arguments.capture().ok_or_else(|| arguments.wrong())?),
                 ));
             }
-            "argument" => return self.part(subject, arguments, usize::MAX, true).map(Test::Argument),
+            "argument" => {
+                return self.part(subject, arguments, usize::MAX, true).map(Test::Argument);
+            }
             "field" => return self.part(subject, arguments, 1, true).map(Test::Field),
             "unset" => return self.part(subject, arguments, 1, false).map(Test::Unset),
             "is" => Relation::Is,
@@ -292,19 +328,28 @@ impl Compiler<'_> {
         most_names: usize,
         may_bind: bool,
     ) -> Result<Part, Mistake> {
-        let names: Vec<_> =
-            std::iter::from_fn(|| arguments.string().ok()).take(most_names).map(|(name, _)| name).collect();
-        let position =
-            arguments.take_if(|text| text.parse::<usize>().is_ok()).and_then(|token| token.text.parse().ok());
+        let names: Vec<_> = std::iter::from_fn(|| arguments.string().ok())
+            .take(most_names)
+            .map(|(name, _)| name)
+            .collect();
+        let position = arguments
+            .take_if(|text| text.parse::<usize>().is_ok())
+            .and_then(|token| token.text.parse().ok());
         if names.is_empty() && (most_names == 1 || position.is_none()) {
             return Err(arguments.wrong());
         }
-        let binds = may_bind.then(|| arguments.capture()).flatten().map(|token| self.bind_capture(token.text));
+        let binds = may_bind
+            .then(|| arguments.capture())
+            .flatten()
+            .map(|token| self.bind_capture(token.text));
         Ok(Part { of, names, position, binds })
     }
 
     /// One or more strings, with each `$list` spread out.
-    fn spanned_strings(&self, arguments: &mut Arguments) -> Result<Vec<(String, Range<usize>)>, Mistake> {
+    fn spanned_strings(
+        &self,
+        arguments: &mut Arguments,
+    ) -> Result<Vec<(String, Range<usize>)>, Mistake> {
         let mut strings = Vec::new();
         loop {
             let (text, span) = arguments.string()?;
@@ -323,11 +368,17 @@ impl Compiler<'_> {
 
     fn name_patterns(&mut self, arguments: &mut Arguments) -> Result<Vec<NamePattern>, Mistake> {
         let compile = |(text, span): (String, Range<usize>)| {
-            let help = "write a dotted name such as `package.function`, `package.*` or `*.method`".to_owned();
-            NamePattern::new(&text)
-                .ok_or_else(|| Mistake::new(&span, format!("`{text}` is not a Python name")).with_help(Some(help)))
+            let help = "write a dotted name such as `package.function`, `package.*` or `*.method`"
+                .to_owned();
+            NamePattern::new(&text).ok_or_else(|| {
+                Mistake::new(&span, format!("`{text}` is not a Python name")).with_help(Some(help))
+            })
         };
-        let patterns = self.spanned_strings(arguments)?.into_iter().map(compile).collect::<Result<Vec<_>, _>>()?;
+        let patterns = self
+            .spanned_strings(arguments)?
+            .into_iter()
+            .map(compile)
+            .collect::<Result<Vec<_>, _>>()?;
         self.compiled.names.extend(patterns.iter().cloned());
         Ok(patterns)
     }
@@ -351,9 +402,14 @@ fn choices<T: Copy>(arguments: &mut Arguments, options: &[(&str, T)]) -> Result<
     let mut chosen = Vec::new();
     while chosen.is_empty() || !arguments.rest.is_empty() {
         let (text, span) = arguments.string()?;
-        let names = || options.iter().map(|(name, _)| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+        let names =
+            || options.iter().map(|(name, _)| format!("`{name}`")).collect::<Vec<_>>().join(", ");
         let found = options.iter().find(|(name, _)| *name == text);
-        chosen.push(found.ok_or_else(|| Mistake::new(&span, format!("`{text}` is not one of {}", names())))?.1);
+        chosen.push(
+            found
+                .ok_or_else(|| Mistake::new(&span, format!("`{text}` is not one of {}", names())))?
+                .1,
+        );
     }
     Ok(chosen)
 }

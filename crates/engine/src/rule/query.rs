@@ -102,16 +102,26 @@ pub(super) fn compile(source: &RuleSource, lists: &Lists, main: &Text) -> Result
         let names = &compiler.compiled.capture_names;
         let help = suggestion(
             &names[capture.0],
-            scope.bound.iter().map(|bound| &names[bound.0]).filter(|&name| *name != names[capture.0]),
+            scope
+                .bound
+                .iter()
+                .map(|bound| &names[bound.0])
+                .filter(|&name| *name != names[capture.0]),
         );
         return Err(source
             .document
-            .problem(span.clone(), format!("nothing binds the capture `@{}` before this", names[capture.0]))
+            .problem(
+                span.clone(),
+                format!("nothing binds the capture `@{}` before this", names[capture.0]),
+            )
             .with_help(help));
     }
-    if let Some((name, text)) = source.file.queries.iter().find(|(name, _)| !compiler.done.contains_key(name.as_str()))
+    if let Some((name, text)) =
+        source.file.queries.iter().find(|(name, _)| !compiler.done.contains_key(name.as_str()))
     {
-        return Err(source.document.problem(text.span(), format!("no predicate uses the sub-query `{name}`")));
+        return Err(source
+            .document
+            .problem(text.span(), format!("no predicate uses the sub-query `{name}`")));
     }
     Ok(Queries { main: patterns, bound: scope.bound, ..compiler.compiled })
 }
@@ -121,16 +131,23 @@ impl<'r> Compiler<'r> {
         let outer = (std::mem::replace(&mut self.text, text), std::mem::take(&mut self.scope));
         let mut bound = BTreeSet::new();
         let patterns = syntax::parse(text.get_ref()).and_then(|patterns| {
-            let compile = |pattern| self.pattern(pattern).inspect(|_| bound.append(&mut self.scope.bound));
+            let compile =
+                |pattern| self.pattern(pattern).inspect(|_| bound.append(&mut self.scope.bound));
             patterns.iter().map(compile).collect::<Result<Vec<_>, _>>()
         });
         self.text = outer.0;
         let scope = Scope { bound, ..std::mem::replace(&mut self.scope, outer.1) };
         let document = &self.source.document;
         let locate = |mistake: Mistake| {
-            document.problem(document.span_within(text, mistake.span), mistake.message).with_help(mistake.help)
+            document
+                .problem(document.span_within(text, mistake.span), mistake.message)
+                .with_help(mistake.help)
         };
-        Ok((patterns.map_err(|mistake| self.inner_problem.take().unwrap_or_else(|| locate(mistake)))?, scope))
+        Ok((
+            patterns
+                .map_err(|mistake| self.inner_problem.take().unwrap_or_else(|| locate(mistake)))?,
+            scope,
+        ))
     }
 
     fn pattern(&mut self, pattern: &syntax::Pattern) -> Result<Pattern, Mistake> {
@@ -142,7 +159,10 @@ impl<'r> Compiler<'r> {
             let number = captures.iter().position(|&known| Some(known) == capture);
             words.push(number.map_or_else(|| token.text.to_owned(), |number| format!("@{number}")));
         }
-        let shape = Shape { text: shape::quick_to_compile(&words), spans_definitions: pattern.spans_definitions() };
+        let shape = Shape {
+            text: shape::quick_to_compile(&words),
+            spans_definitions: pattern.spans_definitions(),
+        };
         let shapes = &mut self.compiled.shapes;
         let index = match shapes.iter().position(|known| *known == shape) {
             Some(index) => index,
@@ -155,7 +175,8 @@ impl<'r> Compiler<'r> {
             }
         };
         self.grow(1, &pattern.structure[0].span)?;
-        let predicates = pattern.predicates.iter().map(|call| self.predicate(call)).collect::<Result<_, _>>()?;
+        let predicates =
+            pattern.predicates.iter().map(|call| self.predicate(call)).collect::<Result<_, _>>()?;
         Ok(Pattern { shape: index, captures, predicates })
     }
 
@@ -165,7 +186,9 @@ impl<'r> Compiler<'r> {
             true => Ok(()),
             false => Err(Mistake::new(
                 span,
-                format!("the rule has over {MAX_PREDICATES} patterns and predicates, counting each use of a sub-query"),
+                format!(
+                    "the rule has over {MAX_PREDICATES} patterns and predicates, counting each use of a sub-query"
+                ),
             )),
         }
     }
@@ -173,7 +196,10 @@ impl<'r> Compiler<'r> {
     pub(super) fn require(&mut self, needs: Needs, name: &Token) -> Result<(), Mistake> {
         self.compiled.needs_values |= needs > Needs::Syntax;
         if needs == Needs::Run && !self.source.file.follow_calls {
-            return Err(Mistake::new(&name.span, format!("`{}` can't be used with `follow-calls = false`", name.text)));
+            return Err(Mistake::new(
+                &name.span,
+                format!("`{}` can't be used with `follow-calls = false`", name.text),
+            ));
         }
         self.grow(1, &name.span)
     }
@@ -195,20 +221,33 @@ impl<'r> Compiler<'r> {
     pub(super) fn use_capture(&mut self, token: &Token) -> Capture {
         let capture = self.capture(token.text);
         if !self.scope.bound.contains(&capture) {
-            self.scope.free.entry(capture).or_insert(self.source.document.span_within(self.text, token.span.clone()));
+            self.scope
+                .free
+                .entry(capture)
+                .or_insert(self.source.document.span_within(self.text, token.span.clone()));
         }
         capture
     }
 
-    pub(super) fn use_query(&mut self, name: &str, span: &Range<usize>) -> Result<QueryId, Mistake> {
+    pub(super) fn use_query(
+        &mut self,
+        name: &str,
+        span: &Range<usize>,
+    ) -> Result<QueryId, Mistake> {
         let queries = &self.source.file.queries;
         let Some((name, text)) = queries.get_key_value(name) else {
-            return Err(Mistake::new(span, format!("there is no sub-query `{name}` under `[queries]`"))
-                .with_help(suggestion(name, queries.keys())));
+            return Err(Mistake::new(
+                span,
+                format!("there is no sub-query `{name}` under `[queries]`"),
+            )
+            .with_help(suggestion(name, queries.keys())));
         };
         if !self.done.contains_key(name.as_str()) {
             if self.done.len() == MAX_SUB_QUERIES {
-                return Err(Mistake::new(span, format!("a rule may have {MAX_SUB_QUERIES} sub-queries at most")));
+                return Err(Mistake::new(
+                    span,
+                    format!("a rule may have {MAX_SUB_QUERIES} sub-queries at most"),
+                ));
             }
             self.done.insert(name, None);
             let (patterns, scope) = self.query(text).map_err(|problem| {
@@ -221,7 +260,9 @@ impl<'r> Compiler<'r> {
         let (id, inner) = self.done[name.as_str()]
             .clone()
             .ok_or_else(|| Mistake::new(span, format!("the sub-query `{name}` uses itself")))?;
-        self.scope.free.extend(inner.free.into_iter().filter(|(capture, _)| !self.scope.bound.contains(capture)));
+        self.scope.free.extend(
+            inner.free.into_iter().filter(|(capture, _)| !self.scope.bound.contains(capture)),
+        );
         self.scope.bound.extend(inner.bound);
         self.grow(inner.size, span).map(|()| id)
     }

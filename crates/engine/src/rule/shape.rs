@@ -26,8 +26,9 @@ pub(super) fn quick_to_compile(words: &[String]) -> String {
     let mut replaced: Vec<Option<&str>> = Vec::new();
     let mut text = Vec::new();
     for (index, word) in words.iter().enumerate() {
-        let is_inner_parent =
-            replaced.len() > 1 && words[index - 1] == "(" && words.get(index + 1).is_some_and(|next| next != ")");
+        let is_inner_parent = replaced.len() > 1
+            && words[index - 1] == "("
+            && words.get(index + 1).is_some_and(|next| next != ")");
         match word.as_str() {
             "(" => replaced.push(None),
             ")" => {
@@ -59,9 +60,12 @@ pub(super) fn check(words: &[String], tokens: &[Token]) -> Result<(), Mistake> {
     });
     let token = &tokens[index.unwrap_or(tokens.len() - 1)];
     let name = token.text.trim_matches(['!', ':']);
-    let kinds = (0..language.node_kind_count() as u16).filter(|&id| language.node_kind_is_named(id));
-    let fields = (1..=language.field_count() as u16).filter_map(|id| language.field_name_for_id(id));
-    let see_tree = || Some("`testvet tree FILE` shows the kinds and fields in some code".to_owned());
+    let kinds =
+        (0..language.node_kind_count() as u16).filter(|&id| language.node_kind_is_named(id));
+    let fields =
+        (1..=language.field_count() as u16).filter_map(|id| language.field_name_for_id(id));
+    let see_tree =
+        || Some("`testvet tree FILE` shows the kinds and fields in some code".to_owned());
     let (message, help) = match error.kind {
         QueryErrorKind::NodeType => (
             format!("unknown node kind `{name}`"),

@@ -66,7 +66,9 @@ fn tokenize(query: &str) -> Result<Vec<Token<'_>>, Mistake> {
                     is_escaped = c == '\\' && !is_escaped;
                     closes
                 });
-                close.ok_or_else(|| Mistake::new(&(start..start + 1), "this string is never closed"))? + 1
+                close.ok_or_else(|| {
+                    Mistake::new(&(start..start + 1), "this string is never closed")
+                })? + 1
             }
             '#' => word + usize::from(rest[word..].starts_with(['?', '!'])),
             '.' => 0,
@@ -90,9 +92,9 @@ pub(super) fn parse(query: &str) -> Result<Vec<Pattern<'_>>, Mistake> {
     let mut open: Vec<Token> = Vec::new();
     while let Some(token) = tokens.next() {
         if let Some(name) = tokens.next_if(|next| token.text == "(" && next.text.starts_with('#')) {
-            let pattern = patterns
-                .last_mut()
-                .ok_or_else(|| Mistake::new(&name.span, "a predicate must follow a pattern, such as `(call)`"))?;
+            let pattern = patterns.last_mut().ok_or_else(|| {
+                Mistake::new(&name.span, "a predicate must follow a pattern, such as `(call)`")
+            })?;
             pattern.predicates.push(call(name, &mut tokens, 0)?);
             continue;
         }
@@ -105,11 +107,19 @@ pub(super) fn parse(query: &str) -> Result<Vec<Pattern<'_>>, Mistake> {
         }
         match token.text {
             "(" | "[" if open.len() == MAX_NESTING => {
-                return Err(Mistake::new(&token.span, format!("a pattern may nest {MAX_NESTING} deep at most")));
+                return Err(Mistake::new(
+                    &token.span,
+                    format!("a pattern may nest {MAX_NESTING} deep at most"),
+                ));
             }
             "(" | "[" => open.push(token.clone()),
-            ")" | "]" if open.pop().is_none_or(|opener| (opener.text == "(") != (token.text == ")")) => {
-                return Err(Mistake::new(&token.span, "this bracket doesn't match the one that is open"));
+            ")" | "]"
+                if open.pop().is_none_or(|opener| (opener.text == "(") != (token.text == ")")) =>
+            {
+                return Err(Mistake::new(
+                    &token.span,
+                    "this bracket doesn't match the one that is open",
+                ));
             }
             _ => {}
         }
@@ -133,14 +143,23 @@ pub(super) fn parse(query: &str) -> Result<Vec<Pattern<'_>>, Mistake> {
     Ok(patterns)
 }
 
-fn call<'q>(name: Token<'q>, tokens: &mut impl Iterator<Item = Token<'q>>, depth: usize) -> Result<Call<'q>, Mistake> {
+fn call<'q>(
+    name: Token<'q>,
+    tokens: &mut impl Iterator<Item = Token<'q>>,
+    depth: usize,
+) -> Result<Call<'q>, Mistake> {
     let mut arguments = Vec::new();
     loop {
-        let token = tokens.next().ok_or_else(|| Mistake::new(&name.span, "this predicate is never closed"))?;
+        let token = tokens
+            .next()
+            .ok_or_else(|| Mistake::new(&name.span, "this predicate is never closed"))?;
         arguments.push(match token.text {
             ")" => return Ok(Call { name, arguments }),
             "(" if depth == MAX_NESTING => {
-                return Err(Mistake::new(&token.span, format!("predicates may nest {MAX_NESTING} deep at most")));
+                return Err(Mistake::new(
+                    &token.span,
+                    format!("predicates may nest {MAX_NESTING} deep at most"),
+                ));
             }
             "(" => match tokens.next().filter(|inner| inner.text.starts_with('#')) {
                 Some(inner) => Argument::Call(call(inner, tokens, depth + 1)?),
@@ -161,11 +180,15 @@ impl Pattern<'_> {
     fn end_of_node(&self, first: usize) -> usize {
         let mut depth = 0;
         let length = self.structure[first..].iter().position(|token| {
-            depth += i32::from(matches!(token.text, "(" | "[")) - i32::from(matches!(token.text, ")" | "]"));
+            depth += i32::from(matches!(token.text, "(" | "["))
+                - i32::from(matches!(token.text, ")" | "]"));
             depth <= 0
         });
         let end = length.map_or(self.structure.len(), |length| first + length + 1);
-        end + self.structure[end..].iter().take_while(|token| token.text.starts_with(['@', '*', '+', '?'])).count()
+        end + self.structure[end..]
+            .iter()
+            .take_while(|token| token.text.starts_with(['@', '*', '+', '?']))
+            .count()
     }
 
     fn is_group(&self) -> bool {
@@ -179,9 +202,11 @@ impl Pattern<'_> {
             self.structure.remove(0);
         }
         if !self.structure.iter().any(|token| token.text.strip_prefix('@') == Some(SITE)) {
-            let first = if self.is_group() { 1 + usize::from(self.structure[1].text == ".") } else { 0 };
+            let first =
+                if self.is_group() { 1 + usize::from(self.structure[1].text == ".") } else { 0 };
             let end = self.end_of_node(first);
-            self.structure.insert(end, Token { text: "@site", span: self.structure[0].span.clone() });
+            self.structure
+                .insert(end, Token { text: "@site", span: self.structure[0].span.clone() });
         }
     }
 
@@ -191,6 +216,9 @@ impl Pattern<'_> {
         self.is_group()
             || matches!(root[..], ["(", "block", _])
             || matches!(root[..], ["(", "_", third] if third != ")")
-            || self.structure.iter().any(|token| matches!(token.text, "module" | "class_definition"))
+            || self
+                .structure
+                .iter()
+                .any(|token| matches!(token.text, "module" | "class_definition"))
     }
 }

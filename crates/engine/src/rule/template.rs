@@ -45,9 +45,12 @@ impl Template {
                 _ if name == "test" => Segment::Slot(Slot::Test),
                 _ => {
                     let start = whole.len() - rest.len();
-                    let known = queries.bound_names().chain(values.keys().map(String::as_str)).chain(["test"]);
-                    let help =
-                        suggestion(name, known).unwrap_or_else(|| "for a brace itself, write `{{` or `}}`".to_owned());
+                    let known = queries
+                        .bound_names()
+                        .chain(values.keys().map(String::as_str))
+                        .chain(["test"]);
+                    let help = suggestion(name, known)
+                        .unwrap_or_else(|| "for a brace itself, write `{{` or `}}`".to_owned());
                     let span = source.document.span_within(text, start..start + length);
                     return Err(source
                         .document
@@ -72,6 +75,7 @@ impl Template {
 
     /// For text that is shown without a match.
     pub(crate) fn plain(&self) -> String {
-        String::from_utf8_lossy(&self.render(|_| Some(b"...".to_vec())).unwrap_or_default()).into_owned()
+        String::from_utf8_lossy(&self.render(|_| Some(b"...".to_vec())).unwrap_or_default())
+            .into_owned()
     }
 }

@@ -25,9 +25,11 @@ pub(super) fn compile(trigger: &Trigger, lists: &Lists) -> Result<Vec<Clue>, Com
         None => Some(entry.as_bytes().to_vec()).filter(|text| !text.is_empty()),
     };
     let compile = |clue: &file::Clue| match clue {
-        file::Clue::Word(word) => {
-            Ok(expand(lists, word)?.into_iter().map(keyword).collect::<Option<_>>().map(Clue::AnyWord))
-        }
+        file::Clue::Word(word) => Ok(expand(lists, word)?
+            .into_iter()
+            .map(keyword)
+            .collect::<Option<_>>()
+            .map(Clue::AnyWord)),
         file::Clue::Line { line, under } => {
             let under = under.as_ref().map(|under| line_regex(under, lists)).transpose()?;
             Ok(Some(Clue::Line { line: line_regex(line, lists)?, under }))
@@ -41,17 +43,22 @@ fn line_regex(written: &str, lists: &Lists) -> Result<Regex, Complaint> {
     let mut pattern = String::new();
     let mut rest = written;
     while let Some(at) = rest.find('$') {
-        let name = rest[at + 1..].bytes().take_while(|&byte| is_word_byte(byte) || byte == b'-').count();
+        let name =
+            rest[at + 1..].bytes().take_while(|&byte| is_word_byte(byte) || byte == b'-').count();
         let (before, reference) = (&rest[..at], &rest[at..=at + name]);
         pattern.push_str(before);
         if name == 0 || before.ends_with('\\') {
             pattern.push_str(reference);
         } else {
-            let last_part =
-                |entry: &str| regex::escape(entry.rsplit('.').next().unwrap_or(entry)).replace(r"\*", r"\w*");
+            let last_part = |entry: &str| {
+                regex::escape(entry.rsplit('.').next().unwrap_or(entry)).replace(r"\*", r"\w*")
+            };
             // The last alternative never matches, and keeps an empty list from matching everything.
-            let alternatives: Vec<_> =
-                expand(lists, reference)?.into_iter().map(last_part).chain([r"[^\s\S]".to_owned()]).collect();
+            let alternatives: Vec<_> = expand(lists, reference)?
+                .into_iter()
+                .map(last_part)
+                .chain([r"[^\s\S]".to_owned()])
+                .collect();
             pattern.push_str(&format!("(?:{})", alternatives.join("|")));
         }
         rest = &rest[at + name + 1..];

@@ -60,7 +60,8 @@ impl<'a> Graph<'a> {
     }
 
     fn spread(&mut self) {
-        let mut waiting: Vec<_> = (0..self.clues.len()).filter(|&vertex| !self.clues[vertex].is_clear()).collect();
+        let mut waiting: Vec<_> =
+            (0..self.clues.len()).filter(|&vertex| !self.clues[vertex].is_clear()).collect();
         while let Some(from) = waiting.pop() {
             let clues = self.clues[from].clone();
             for &to in &self.edges[from] {
@@ -83,37 +84,56 @@ impl Triggers {
         inherited: &Inherited,
     ) -> Inherited {
         let mut firsts = vec![EVERYWHERE + 1];
-        modules.iter().for_each(|module| firsts.push(firsts[firsts.len() - 1] + module.pieces().len()));
+        modules
+            .iter()
+            .for_each(|module| firsts.push(firsts[firsts.len() - 1] + module.pieces().len()));
         let size = firsts[modules.len()];
-        let mut graph =
-            Graph { clues: vec![FixedBitSet::new(); size], edges: vec![Vec::new(); size], names: FxHashMap::default() };
+        let mut graph = Graph {
+            clues: vec![FixedBitSet::new(); size],
+            edges: vec![Vec::new(); size],
+            names: FxHashMap::default(),
+        };
         graph.clues[EVERYWHERE] = inherited.everywhere.clone();
         for (name, clues) in &inherited.names {
             let vertex = graph.name(name);
             graph.clues[vertex] = clues.clone();
         }
         for ((module, &first), found) in modules.iter().zip(&firsts).zip(&*found) {
-            found.iter().for_each(|(piece, clues)| graph.clues[first + piece] = clues & &self.carried);
+            found
+                .iter()
+                .for_each(|(piece, clues)| graph.clues[first + piece] = clues & &self.carried);
             self.link_imports(module, &mut graph);
             link_definitions(context, module, first, &mut graph);
         }
         for (module, &first) in modules.iter().zip(&firsts) {
-            for (index, piece) in
-                module.pieces().iter().enumerate().filter(|(_, piece)| module.as_import(piece).is_none())
+            for (index, piece) in module
+                .pieces()
+                .iter()
+                .enumerate()
+                .filter(|(_, piece)| module.as_import(piece).is_none())
             {
                 graph.link(EVERYWHERE, first + index);
                 let own_name = module.piece_name(piece);
-                for word in words(module.piece_text(piece)).filter(|word| word.as_ptr() != own_name.as_ptr()) {
-                    graph.names.get(word).copied().into_iter().for_each(|name| graph.link(name, first + index));
+                for word in words(module.piece_text(piece))
+                    .filter(|word| word.as_ptr() != own_name.as_ptr())
+                {
+                    graph
+                        .names
+                        .get(word)
+                        .copied()
+                        .into_iter()
+                        .for_each(|name| graph.link(name, first + index));
                 }
             }
         }
         graph.spread();
         for ((module, &first), found) in modules.iter().zip(&firsts).zip(found) {
-            (0..module.pieces().len()).for_each(|piece| note(found, piece, graph.clues[first + piece].ones()));
+            (0..module.pieces().len())
+                .for_each(|piece| note(found, piece, graph.clues[first + piece].ones()));
         }
         let names = graph.names.iter().filter(|&(_, &vertex)| !graph.clues[vertex].is_clear());
-        let names = names.map(|(name, &vertex)| (name.to_vec(), graph.clues[vertex].clone())).collect();
+        let names =
+            names.map(|(name, &vertex)| (name.to_vec(), graph.clues[vertex].clone())).collect();
         Inherited { names, everywhere: graph.clues[EVERYWHERE].clone(), ..Inherited::default() }
     }
 
@@ -122,7 +142,9 @@ impl Triggers {
         for import in module.imports() {
             let bound = if import.is_star() { EVERYWHERE } else { graph.name(import.bound_name()) };
             for part in import.module.iter().chain(&import.member) {
-                self.each_word(part, |_, clues| graph.clues[bound].union_with(&(clues & &self.carried)));
+                self.each_word(part, |_, clues| {
+                    graph.clues[bound].union_with(&(clues & &self.carried))
+                });
             }
             if let (Some(member), Some(_)) = (import.member, import.alias) {
                 let original = graph.name(member);
@@ -133,13 +155,16 @@ impl Triggers {
 }
 
 fn link_definitions<'a>(context: Context, module: &'a Module, first: usize, graph: &mut Graph<'a>) {
-    for (index, piece) in module.pieces().iter().enumerate().filter(|(_, piece)| module.as_import(piece).is_none()) {
+    for (index, piece) in
+        module.pieces().iter().enumerate().filter(|(_, piece)| module.as_import(piece).is_none())
+    {
         let vertex = first + index;
         let mut defined = Vec::new();
         // A statement such as `NAME.append(x)` changes the name that it starts with.
         let subject = words(module.piece_text(piece)).next();
-        module
-            .each_name_in(piece, |name, may_bind| defined.extend((may_bind || Some(name) == subject).then_some(name)));
+        module.each_name_in(piece, |name, may_bind| {
+            defined.extend((may_bind || Some(name) == subject).then_some(name))
+        });
         let head = module.piece_head(piece);
         if head.contains_str("fixture") {
             defined.extend(words(head).skip_while(|&word| word != b"name").nth(1));

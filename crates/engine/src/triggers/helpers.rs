@@ -44,14 +44,22 @@ impl<K: Hash + Eq, V> Memo<K, V> {
 }
 
 fn summarize(triggers: &Triggers, context: Context, module: &Module) -> Summary {
-    let mut found = if triggers.carried.is_clear() { Found::new() } else { triggers.find(module, &Aliases::default()) };
+    let mut found = if triggers.carried.is_clear() {
+        Found::new()
+    } else {
+        triggers.find(module, &Aliases::default())
+    };
     found.retain(|_, clues| !clues.is_disjoint(&triggers.carried));
     let aliases = triggers.aliases(module, Aliases::default());
     Summary { found, aliases, uses: context.project.files_used_by(module) }
 }
 
 impl Helpers {
-    pub(super) fn inherited_by(&self, triggers: &Triggers, context: Context) -> (Arc<Inherited>, Aliases) {
+    pub(super) fn inherited_by(
+        &self,
+        triggers: &Triggers,
+        context: Context,
+    ) -> (Arc<Inherited>, Aliases) {
         if triggers.carried.is_clear() && triggers.watched.is_empty() {
             return Default::default();
         }
@@ -59,7 +67,12 @@ impl Helpers {
         let mut waiting = context.project.files_used_by(context.checked);
         while let Some(path) = waiting.pop() {
             if *path != *context.checked.path() && !reached.contains_key(&path) {
-                let read = || context.project.read_helper(&path).map(|module| summarize(triggers, context, &module));
+                let read = || {
+                    context
+                        .project
+                        .read_helper(&path)
+                        .map(|module| summarize(triggers, context, &module))
+                };
                 let summary = self.summaries.get(path.clone(), || read().unwrap_or_default());
                 waiting.extend(summary.uses.iter().cloned());
                 reached.insert(path, summary);
@@ -70,8 +83,9 @@ impl Helpers {
             return (Arc::default(), aliases);
         }
         let carry = || {
-            let loaded =
-                reached.iter().filter_map(|(path, summary)| Some((context.module(path)?, summary.found.clone())));
+            let loaded = reached
+                .iter()
+                .filter_map(|(path, summary)| Some((context.module(path)?, summary.found.clone())));
             let (modules, mut found): (Vec<_>, Vec<_>) = loaded.unzip();
             triggers.carry(context, &modules, &mut found, &Inherited::default())
         };

@@ -56,9 +56,9 @@ impl Triggers {
         let (mut lines, mut carried, mut count) = (Vec::new(), FixedBitSet::new(), 0);
         let mut number = |clue: &Clue, is_carried: bool| {
             match clue.clone() {
-                Clue::AnyWord(any) => {
-                    any.into_iter().for_each(|word| words.entry(word).or_default().grow_and_insert(count))
-                }
+                Clue::AnyWord(any) => any
+                    .into_iter()
+                    .for_each(|word| words.entry(word).or_default().grow_and_insert(count)),
                 Clue::Line { line, under } => lines.push(LineClue { clue: count, line, under }),
             }
             carried.extend(is_carried.then_some(count));
@@ -66,10 +66,14 @@ impl Triggers {
             count - 1
         };
         let alternatives = |rule: &Rule| {
-            rule.triggers.iter().map(|all| all.iter().map(|clue| number(clue, rule.follows_calls)).collect()).collect()
+            rule.triggers
+                .iter()
+                .map(|all| all.iter().map(|clue| number(clue, rule.follows_calls)).collect())
+                .collect()
         };
         let numbered = rules.iter().map(alternatives).collect();
-        let searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(words.keys());
+        let searcher =
+            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(words.keys());
         Self {
             searcher: searcher.expect("rule files are too small to overflow the automaton"),
             words: words.into_iter().collect(),
@@ -86,11 +90,17 @@ impl Triggers {
     }
 
     /// For each piece of the checked file that triggers any rule, those rules.
-    pub(crate) fn rules_by_piece(&self, context: Context, helpers: &Helpers) -> BTreeMap<usize, FixedBitSet> {
+    pub(crate) fn rules_by_piece(
+        &self,
+        context: Context,
+        helpers: &Helpers,
+    ) -> BTreeMap<usize, FixedBitSet> {
         let module = context.checked;
         let (inherited, aliases) = helpers.inherited_by(self, context);
         let mut found = self.find(module, &self.aliases(module, aliases));
-        if found.values().any(|clues| !clues.is_disjoint(&self.carried)) || inherited.concerns(module) {
+        if found.values().any(|clues| !clues.is_disjoint(&self.carried))
+            || inherited.concerns(module)
+        {
             self.carry(context, &[module], std::slice::from_mut(&mut found), &inherited);
         }
         let rules_for = |clues: &FixedBitSet| -> FixedBitSet {
@@ -99,10 +109,15 @@ impl Triggers {
                 .collect()
         };
         let always = rules_for(&FixedBitSet::new());
-        let mut by_piece: BTreeMap<_, _> =
-            (0..module.pieces().len()).filter(|_| !always.is_clear()).map(|piece| (piece, always.clone())).collect();
+        let mut by_piece: BTreeMap<_, _> = (0..module.pieces().len())
+            .filter(|_| !always.is_clear())
+            .map(|piece| (piece, always.clone()))
+            .collect();
         by_piece.extend(
-            found.iter().map(|(&piece, clues)| (piece, rules_for(clues))).filter(|(_, rules)| !rules.is_clear()),
+            found
+                .iter()
+                .map(|(&piece, clues)| (piece, rules_for(clues)))
+                .filter(|(_, rules)| !rules.is_clear()),
         );
         by_piece
     }
@@ -120,8 +135,10 @@ impl Triggers {
                 continue;
             }
             // The longest word hides those that it starts with.
-            for (word, clues) in
-                self.words[..=found.pattern().as_usize()].iter().rev().take_while(|(word, _)| word[0] == text[start])
+            for (word, clues) in self.words[..=found.pattern().as_usize()]
+                .iter()
+                .rev()
+                .take_while(|(word, _)| word[0] == text[start])
             {
                 let goes_on = matches!(text.get(start + word.len() - 1..), Some([last, next, ..]) if is_word_byte(*last) && is_word_byte(*next));
                 if text[start..].starts_with(word) && !goes_on {
@@ -135,9 +152,13 @@ impl Triggers {
     fn find(&self, module: &Module, aliases: &Aliases) -> Found {
         let mut found = Found::new();
         let lines = module.logical_lines();
-        let line_with = |offset| module.logical_line_at(offset).filter(|&line| lines[line].range().contains(&offset));
+        let line_with = |offset| {
+            module.logical_line_at(offset).filter(|&line| lines[line].range().contains(&offset))
+        };
         self.each_word(module.text(), |offset, clues| {
-            line_with(offset).into_iter().for_each(|line| note(&mut found, module.piece_of_line(line), clues.ones()));
+            line_with(offset)
+                .into_iter()
+                .for_each(|line| note(&mut found, module.piece_of_line(line), clues.ones()));
         });
         let uses = aliases.keys().flat_map(|alias| module.text().find_iter(alias));
         let aliased: FixedBitSet = uses.filter_map(line_with).collect();
@@ -161,10 +182,14 @@ impl Triggers {
                         .collect::<Vec<_>>(),
                 );
                 texts.iter().for_each(|text| {
-                    self.each_word(text, |_, clues| note(&mut found, module.piece_of_line(index), clues.ones()))
+                    self.each_word(text, |_, clues| {
+                        note(&mut found, module.piece_of_line(index), clues.ones())
+                    })
                 });
             }
-            let matches = |regex: &Regex| regex.is_match(&flat) || texts.iter().any(|text| regex.is_match(text));
+            let matches = |regex: &Regex| {
+                regex.is_match(&flat) || texts.iter().any(|text| regex.is_match(text))
+            };
             let is_header = flat.ends_with(b":") || !texts.is_empty();
             for (clue, header) in clues.iter().zip(&mut headers) {
                 if let Some(under) = &clue.under {
@@ -185,10 +210,11 @@ impl Triggers {
         if self.watched.is_empty() {
             return aliases;
         }
-        let imported = module
-            .imports()
-            .filter_map(|import| Some((import.alias?, import.member.or(import.module.last().copied())?)));
-        let assigned = module.logical_lines().iter().filter_map(|line| renaming(&module.text()[line.range()]));
+        let imported = module.imports().filter_map(|import| {
+            Some((import.alias?, import.member.or(import.module.last().copied())?))
+        });
+        let assigned =
+            module.logical_lines().iter().filter_map(|line| renaming(&module.text()[line.range()]));
         for (alias, name) in imported.chain(assigned).filter(|(alias, name)| alias != name) {
             let is_watched = || self.watched.iter().any(|pattern| pattern.is_spelled(name));
             let name = aliases.get(name).cloned().or_else(|| is_watched().then(|| name.to_vec()));

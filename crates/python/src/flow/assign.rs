@@ -7,7 +7,8 @@ use crate::syntax::{Field, Kind, Node};
 
 impl<'a> Run<'a> {
     pub(super) fn assignment(&mut self, node: Node<'a>) -> Value<'a> {
-        let (Some(target), Some(source)) = (node.child(Field::Left), node.child(Field::Right)) else {
+        let (Some(target), Some(source)) = (node.child(Field::Left), node.child(Field::Right))
+        else {
             return Atom::None.into();
         };
         let value = self.evaluate(source);
@@ -16,7 +17,8 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn augmented_assignment(&mut self, node: Node<'a>) -> Value<'a> {
-        let (Some(target), Some(operator)) = (node.child(Field::Left), node.child(Field::Operator)) else {
+        let (Some(target), Some(operator)) = (node.child(Field::Left), node.child(Field::Operator))
+        else {
             return Value::unknown();
         };
         let (old, change) = (self.evaluate(target), self.evaluate_field(node, Field::Right));
@@ -42,20 +44,25 @@ impl<'a> Run<'a> {
             Kind::Identifier => self.set_variable(target, target.text(), value),
             Kind::Attribute => {
                 let owner = self.evaluate_field(target, Field::Object);
-                let name = self.symbols.text_id(target.child(Field::Attribute).unwrap_or(target).text());
+                let name =
+                    self.symbols.text_id(target.child(Field::Attribute).unwrap_or(target).text());
                 self.set_on_each(&owner, Some(Atom::Text(name)), value);
             }
             Kind::Subscript => {
                 let owner = self.evaluate_field(target, Field::Value);
                 let key = self.evaluate_field(target, Field::Subscript);
-                let is_dict = owner.atoms().all(|atom| matches!(self.symbols.of(atom), Some(Symbol::Dict)));
+                let is_dict =
+                    owner.atoms().all(|atom| matches!(self.symbols.of(atom), Some(Symbol::Dict)));
                 for list in owner.symbols() {
                     self.forget_items(list);
                 }
                 self.set_on_each(&owner, self.key(&key).filter(|_| is_dict), value);
             }
             Kind::AsPatternTarget | Kind::ParenthesizedExpression => {
-                target.first_child().into_iter().for_each(|inner| self.assign(inner, value.clone()));
+                target
+                    .first_child()
+                    .into_iter()
+                    .for_each(|inner| self.assign(inner, value.clone()));
             }
             Kind::PatternList
             | Kind::TuplePattern
@@ -66,7 +73,10 @@ impl<'a> Run<'a> {
                 self.unpack(target, &value);
             }
             Kind::ListSplatPattern | Kind::ListSplat => {
-                target.first_child().into_iter().for_each(|inner| self.assign(inner, Value::unknown()));
+                target
+                    .first_child()
+                    .into_iter()
+                    .for_each(|inner| self.assign(inner, Value::unknown()));
             }
             _ => {}
         }

@@ -31,7 +31,11 @@ impl<'a> Target<'a> {
             return;
         };
         self.positions.extend(
-            self.joined.iter().enumerate().skip(self.positions.len()).map(|(position, (cell, _))| (*cell, position)),
+            self.joined
+                .iter()
+                .enumerate()
+                .skip(self.positions.len())
+                .map(|(position, (cell, _))| (*cell, position)),
         );
         for (cell, before) in store.touched_since(last) {
             let position = *self.positions.entry(cell).or_insert_with(|| {
@@ -100,7 +104,9 @@ impl<'a> Run<'a> {
         for (cell, mut merged, count, changed_under) in cells {
             let before = self.store.get(cell);
             if count < total {
-                let unchanged_under = changed_under.map(Guard::opposite).filter(|&guard| guards.contains(&Some(guard)));
+                let unchanged_under = changed_under
+                    .map(Guard::opposite)
+                    .filter(|&guard| guards.contains(&Some(guard)));
                 merged = merged.join(&before.clone().guarded(unchanged_under));
             }
             if matches!(cell, Cell::Truth(_)) && merged.only().is_none() {
@@ -147,9 +153,16 @@ impl<'a> Run<'a> {
     }
 
     /// Runs `work` once for each of several possibilities, as separate paths.
-    pub(super) fn each<T>(&mut self, options: Vec<T>, mut work: impl FnMut(&mut Self, T) -> Value<'a>) -> Value<'a> {
+    pub(super) fn each<T>(
+        &mut self,
+        options: Vec<T>,
+        mut work: impl FnMut(&mut Self, T) -> Value<'a>,
+    ) -> Value<'a> {
         if options.len() == 1 || !self.is_live {
-            return options.into_iter().next().map_or_else(Value::unknown, |option| work(self, option));
+            return options
+                .into_iter()
+                .next()
+                .map_or_else(Value::unknown, |option| work(self, option));
         }
         let mut value = Value::default();
         let attempt = |option| {
@@ -199,8 +212,12 @@ impl<'a> Run<'a> {
 
     /// Notes that an exception could be raised here. A handler starts from the first such place or a later state.
     pub(super) fn may_raise(&mut self) {
-        for catcher in
-            self.exits.catchers.iter_mut().rev().take_while(|catcher| self.is_live && catcher.last_arrival.is_none())
+        for catcher in self
+            .exits
+            .catchers
+            .iter_mut()
+            .rev()
+            .take_while(|catcher| self.is_live && catcher.last_arrival.is_none())
         {
             catcher.receive(&self.store);
             // The exception could as well come from another branch.
@@ -209,7 +226,8 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn is_in_doubt(&self) -> bool {
-        self.assumption.is_some() && self.store.get(Cell::Doubt).atoms().any(|atom| atom == Atom::Bool(true))
+        self.assumption.is_some()
+            && self.store.get(Cell::Doubt).atoms().any(|atom| atom == Atom::Bool(true))
     }
 
     pub(crate) fn set_doubt(&mut self, is_in_doubt: bool) {

@@ -29,16 +29,25 @@ impl<'a> Arguments<'a> {
 
     /// An argument, which may be unset, or `None` if it could be hidden in `*args` or `**kwargs`.
     pub(super) fn find(&self, names: &[TextId], position: Option<usize>) -> Option<Value<'a>> {
-        let by_name = || self.keywords.iter().rev().find(|(name, _)| names.contains(name)).map(|(_, value)| value);
-        let may_be_hidden =
-            self.has_more_positional && position.is_some() || self.has_more_keywords && !names.is_empty();
-        let found = position.and_then(|position| self.positional.get(position)).or_else(by_name).cloned();
-        Some(found.unwrap_or(Atom::Unset.into())).filter(|value| !(may_be_hidden && value.may_be_unset()))
+        let by_name = || {
+            self.keywords
+                .iter()
+                .rev()
+                .find(|(name, _)| names.contains(name))
+                .map(|(_, value)| value)
+        };
+        let may_be_hidden = self.has_more_positional && position.is_some()
+            || self.has_more_keywords && !names.is_empty();
+        let found =
+            position.and_then(|position| self.positional.get(position)).or_else(by_name).cloned();
+        Some(found.unwrap_or(Atom::Unset.into()))
+            .filter(|value| !(may_be_hidden && value.may_be_unset()))
     }
 
     fn followed_by(&self, later: &Self) -> Self {
         let mut all = self.clone();
-        all.positional.extend(later.positional.iter().filter(|_| !self.has_more_positional).cloned());
+        all.positional
+            .extend(later.positional.iter().filter(|_| !self.has_more_positional).cloned());
         all.keywords.extend(later.keywords.iter().cloned());
         all.has_more_positional |= later.has_more_positional;
         all.has_more_keywords |= later.has_more_keywords;
@@ -65,7 +74,11 @@ pub(crate) fn parameters(function: Node<'_>) -> Vec<Parameter<'_>> {
     let mut parameters = Vec::new();
     let mut is_keyword_only = false;
     for node in function.child(Field::Parameters).into_iter().flat_map(Node::children) {
-        let bare = if node.kind() == Kind::TypedParameter { node.first_child().unwrap_or(node) } else { node.name() };
+        let bare = if node.kind() == Kind::TypedParameter {
+            node.first_child().unwrap_or(node)
+        } else {
+            node.name()
+        };
         let kind = match bare.kind() {
             Kind::Identifier if is_keyword_only => Some(ParameterKind::KeywordOnly),
             Kind::Identifier => Some(ParameterKind::Positional(parameters.len())),
@@ -75,7 +88,11 @@ pub(crate) fn parameters(function: Node<'_>) -> Vec<Parameter<'_>> {
         };
         is_keyword_only |= matches!(bare.kind(), Kind::ListSplatPattern | Kind::KeywordSeparator);
         let name = bare.first_child().unwrap_or(bare);
-        parameters.extend(kind.map(|kind| Parameter { name, default: node.child(Field::Value), kind }));
+        parameters.extend(kind.map(|kind| Parameter {
+            name,
+            default: node.child(Field::Value),
+            kind,
+        }));
     }
     parameters
 }
@@ -103,8 +120,9 @@ impl<'a> Run<'a> {
 
     fn arguments(&mut self, list: Option<Node<'a>>) -> Arguments<'a> {
         let mut arguments = Arguments::default();
-        let nodes =
-            list.map(|list| if list.kind() == Kind::ArgumentList { list.children().collect() } else { vec![list] });
+        let nodes = list.map(|list| {
+            if list.kind() == Kind::ArgumentList { list.children().collect() } else { vec![list] }
+        });
         for node in nodes.unwrap_or_default() {
             let operand = match node.kind() {
                 Kind::KeywordArgument => node.child(Field::Value),
@@ -113,17 +131,26 @@ impl<'a> Run<'a> {
             };
             let value = self.evaluate(operand.unwrap_or(node));
             match node.kind() {
-                Kind::KeywordArgument => arguments.keywords.push((self.symbols.text_id(node.name().text()), value)),
+                Kind::KeywordArgument => {
+                    arguments.keywords.push((self.symbols.text_id(node.name().text()), value))
+                }
                 Kind::DictionarySplat => self.spread_keywords(&value, &mut arguments, node),
                 _ if arguments.has_more_positional => self.expose(&value, Atom::UNKNOWN),
-                Kind::ListSplat => arguments.has_more_positional = !self.spread(&value, &mut arguments.positional),
+                Kind::ListSplat => {
+                    arguments.has_more_positional = !self.spread(&value, &mut arguments.positional)
+                }
                 _ => arguments.positional.push(value),
             }
         }
         arguments
     }
 
-    fn spread_keywords(&mut self, source: &Value<'a>, arguments: &mut Arguments<'a>, node: Node<'a>) {
+    fn spread_keywords(
+        &mut self,
+        source: &Value<'a>,
+        arguments: &mut Arguments<'a>,
+        node: Node<'a>,
+    ) {
         let merged = self.dict(node);
         self.update(merged, source);
         let (entries, is_complete) = self.entries(merged);
@@ -135,22 +162,36 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub(crate) fn invoke(&mut self, callee: Atom, arguments: &Rc<Arguments<'a>>, node: Node<'a>) -> Value<'a> {
+    pub(crate) fn invoke(
+        &mut self,
+        callee: Atom,
+        arguments: &Rc<Arguments<'a>>,
+        node: Node<'a>,
+    ) -> Value<'a> {
         match self.symbols.of(callee).cloned() {
-            Some(Symbol::Function { node: function, closure }) => self.follow(function, closure, arguments),
+            Some(Symbol::Function { node: function, closure }) => {
+                self.follow(function, closure, arguments)
+            }
             Some(Symbol::Method { function, receiver }) => {
                 let arguments = Arguments::of(vec![receiver.into()]).followed_by(arguments);
                 self.invoke(Atom::Symbol(function), &Rc::new(arguments), node)
             }
             Some(Symbol::Class { .. }) => self.instantiate(callee, arguments, node),
-            Some(Symbol::Instance { .. }) => {
-                self.call_method(callee, b"__call__", arguments, node).unwrap_or_else(Value::unknown)
-            }
-            _ => self.call_known(callee, arguments, node).unwrap_or_else(|| self.call_unseen(callee, arguments, node)),
+            Some(Symbol::Instance { .. }) => self
+                .call_method(callee, b"__call__", arguments, node)
+                .unwrap_or_else(Value::unknown),
+            _ => self
+                .call_known(callee, arguments, node)
+                .unwrap_or_else(|| self.call_unseen(callee, arguments, node)),
         }
     }
 
-    fn call_unseen(&mut self, callee: Atom, arguments: &Rc<Arguments<'a>>, node: Node<'a>) -> Value<'a> {
+    fn call_unseen(
+        &mut self,
+        callee: Atom,
+        arguments: &Rc<Arguments<'a>>,
+        node: Node<'a>,
+    ) -> Value<'a> {
         self.may_raise();
         let is_callable = |atom| {
             matches!(
@@ -174,19 +215,34 @@ impl<'a> Run<'a> {
         }
         let from_arguments = self.symbols.traits(arguments.values().flat_map(Value::atoms));
         let traits = self.symbols.traits([callee])
-            | Traits { is_pending: from_arguments.is_pending && !self.looks_like_class(callee), ..from_arguments };
-        self.symbols.build(Symbol::Result { callee, arguments: arguments.clone() }, traits, node).into()
+            | Traits {
+                is_pending: from_arguments.is_pending && !self.looks_like_class(callee),
+                ..from_arguments
+            };
+        self.symbols
+            .build(Symbol::Result { callee, arguments: arguments.clone() }, traits, node)
+            .into()
     }
 
-    fn follow(&mut self, function: Node<'a>, closure: Option<FrameId>, arguments: &Arguments<'a>) -> Value<'a> {
+    fn follow(
+        &mut self,
+        function: Node<'a>,
+        closure: Option<FrameId>,
+        arguments: &Arguments<'a>,
+    ) -> Value<'a> {
         let caller = *self.frame(self.frame);
         let entries = self.entries.entry(function.key()).or_default();
         *entries += u32::from(caller.depth > 0);
         let is_too_often = caller.depth > 0 && *entries > MAX_ENTRIES;
-        let mut callers =
-            std::iter::successors(Some(&caller), |frame| Some(self.frame(self.steps.get(frame.caller?).frame)));
+        let mut callers = std::iter::successors(Some(&caller), |frame| {
+            Some(self.frame(self.steps.get(frame.caller?).frame))
+        });
         let is_recursive = callers.any(|frame| frame.function == Some(function));
-        if !self.follows_calls || is_too_often || is_recursive || caller.depth >= MAX_CALL_DEPTH || function.has_error()
+        if !self.follows_calls
+            || is_too_often
+            || is_recursive
+            || caller.depth >= MAX_CALL_DEPTH
+            || function.has_error()
         {
             if !is_recursive {
                 self.steps.note_cut_off();
@@ -196,11 +252,20 @@ impl<'a> Run<'a> {
             return self.symbols.add(Symbol::Unknown, Traits::PENDING).into();
         }
         let call = self.steps.current;
-        let frame =
-            Frame { function: Some(function), closure, caller: call, request: None, depth: caller.depth + 1, ..caller };
+        let frame = Frame {
+            function: Some(function),
+            closure,
+            caller: call,
+            request: None,
+            depth: caller.depth + 1,
+            ..caller
+        };
         let value = self.activate(frame, |run| run.bind_arguments(function, arguments));
         match function.is_generator() {
-            true => self.symbols.add(Symbol::Generator { yielded: value, call }, Traits::default()).into(),
+            true => self
+                .symbols
+                .add(Symbol::Generator { yielded: value, call }, Traits::default())
+                .into(),
             false => value,
         }
     }
@@ -214,9 +279,13 @@ impl<'a> Run<'a> {
         request: Option<Node<'a>>,
         values: Vec<(Node<'a>, Value<'a>)>,
     ) -> Value<'a> {
-        let &Symbol::Function { node, closure } = self.symbols.get(function) else { return Value::unknown() };
+        let &Symbol::Function { node, closure } = self.symbols.get(function) else {
+            return Value::unknown();
+        };
         let frame = Frame { function: Some(node), closure, caller: None, request, phase, depth: 0 };
-        self.activate(frame, |run| values.into_iter().for_each(|(name, value)| run.assign(name, value)))
+        self.activate(frame, |run| {
+            values.into_iter().for_each(|(name, value)| run.assign(name, value))
+        })
     }
 
     fn activate(&mut self, frame: Frame<'a>, bind: impl FnOnce(&mut Self)) -> Value<'a> {
@@ -251,7 +320,10 @@ impl<'a> Run<'a> {
 
     fn bind_arguments(&mut self, function: Node<'a>, arguments: &Arguments<'a>) {
         let parameters = parameters(function);
-        let names: Vec<_> = parameters.iter().map(|parameter| self.symbols.text_id(parameter.name.text())).collect();
+        let names: Vec<_> = parameters
+            .iter()
+            .map(|parameter| self.symbols.text_id(parameter.name.text()))
+            .collect();
         for (parameter, name) in parameters.iter().zip(&names) {
             let value = match parameter.kind {
                 ParameterKind::OtherPositional(first) => {
@@ -261,21 +333,39 @@ impl<'a> Run<'a> {
                 ParameterKind::OtherKeywords => {
                     let is_named = |key: &TextId| {
                         let mut named = parameters.iter().zip(&names).filter(|(other, _)| {
-                            matches!(other.kind, ParameterKind::Positional(_) | ParameterKind::KeywordOnly)
+                            matches!(
+                                other.kind,
+                                ParameterKind::Positional(_) | ParameterKind::KeywordOnly
+                            )
                         });
                         named.any(|(_, name)| name == key)
                     };
-                    let keywords = arguments.keywords.iter().filter(|(key, _)| !is_named(key)).cloned().collect();
+                    let keywords = arguments
+                        .keywords
+                        .iter()
+                        .filter(|(key, _)| !is_named(key))
+                        .cloned()
+                        .collect();
                     let call = self.frame(self.frame).caller.map(|step| self.node(step));
-                    let dict = self.dict(call.filter(|call| call.kind() == Kind::Call).unwrap_or(parameter.name));
+                    let dict = self.dict(
+                        call.filter(|call| call.kind() == Kind::Call).unwrap_or(parameter.name),
+                    );
                     self.update_from_keywords(dict, &Arguments { keywords, ..arguments.clone() });
                     dict.into()
                 }
                 kind => {
-                    let position = if let ParameterKind::Positional(position) = kind { Some(position) } else { None };
-                    let given = arguments.find(&[*name], position).unwrap_or_else(|| Traits::PENDING.unknown().into());
+                    let position = if let ParameterKind::Positional(position) = kind {
+                        Some(position)
+                    } else {
+                        None
+                    };
+                    let given = arguments
+                        .find(&[*name], position)
+                        .unwrap_or_else(|| Traits::PENDING.unknown().into());
                     given.or_else(|| {
-                        parameter.default.map_or_else(Value::unknown, |default| self.default_value(default))
+                        parameter
+                            .default
+                            .map_or_else(Value::unknown, |default| self.default_value(default))
                     })
                 }
             };
@@ -285,6 +375,8 @@ impl<'a> Run<'a> {
 
     pub(crate) fn default_value(&mut self, default: Node<'a>) -> Value<'a> {
         let Frame { closure, depth, .. } = *self.frame(self.frame);
-        self.aside(|run| run.in_frame(Frame { closure, depth, ..Frame::default() }, |run| run.evaluate(default)))
+        self.aside(|run| {
+            run.in_frame(Frame { closure, depth, ..Frame::default() }, |run| run.evaluate(default))
+        })
     }
 }

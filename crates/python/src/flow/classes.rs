@@ -23,7 +23,9 @@ impl<'a> Node<'a> {
     pub(crate) fn owning_class(self) -> Option<Node<'a>> {
         match self.enclosing_scopes().next() {
             Some(scope) => Some(scope).filter(|scope| scope.kind() == Kind::ClassDefinition),
-            None => self.module().syntax(self.module().pieces()[self.piece()].class?).first_definition(),
+            None => {
+                self.module().syntax(self.module().pieces()[self.piece()].class?).first_definition()
+            }
         }
     }
 
@@ -57,11 +59,15 @@ impl<'a> Run<'a> {
                 .flat_map(Node::children)
                 .filter(|base| base.kind() != Kind::KeywordArgument)
             {
-                let base =
-                    self.aside(|run| run.in_frame(Frame { closure, ..Frame::default() }, |run| run.evaluate(base)));
-                let inherited = deeper(|| self.hierarchy(base.only_symbol().unwrap_or(SymbolId::UNKNOWN)));
+                let base = self.aside(|run| {
+                    run.in_frame(Frame { closure, ..Frame::default() }, |run| run.evaluate(base))
+                });
+                let inherited =
+                    deeper(|| self.hierarchy(base.only_symbol().unwrap_or(SymbolId::UNKNOWN)));
                 // A shared base comes after all that derive from it.
-                order.retain(|&earlier| earlier == Atom::Symbol(class) || !inherited.contains(&earlier));
+                order.retain(|&earlier| {
+                    earlier == Atom::Symbol(class) || !inherited.contains(&earlier)
+                });
                 order.extend(inherited.iter().filter(|&&base| base != Atom::Symbol(class)));
                 order.truncate(MAX_ANCESTORS);
             }
@@ -74,11 +80,15 @@ impl<'a> Run<'a> {
     pub(crate) fn own_member(&mut self, class: Atom, name: &[u8]) -> Option<Value<'a>> {
         let &Symbol::Class { node, closure } = self.symbols.of(class)? else { return None };
         let key = Atom::Text(self.symbols.text_id(name));
-        self.read(Cell::Field(class.symbol()?, key)).where_set().or_else(|| match node.class_piece() {
-            Some(piece) if node.child(Field::Body).is_none_or(|body| body.first_child().is_none()) => {
-                self.member(node.module(), Some(piece), name, usize::MAX)
+        self.read(Cell::Field(class.symbol()?, key)).where_set().or_else(|| {
+            match node.class_piece() {
+                Some(piece)
+                    if node.child(Field::Body).is_none_or(|body| body.first_child().is_none()) =>
+                {
+                    self.member(node.module(), Some(piece), name, usize::MAX)
+                }
+                _ => self.local(node, name, closure),
             }
-            _ => self.local(node, name, closure),
         })
     }
 
@@ -92,16 +102,24 @@ impl<'a> Run<'a> {
             Symbol::Super { class, receiver } => (*receiver, Some(*class)),
             _ => (owner, None),
         };
-        let class = if let Symbol::Instance { class } = self.symbols.get(receiver) { *class } else { receiver };
+        let class = if let Symbol::Instance { class } = self.symbols.get(receiver) {
+            *class
+        } else {
+            receiver
+        };
         let hierarchy = self.hierarchy(class);
         let is_skipped = |base: &Atom| matches!(self.symbols.of(*base), Some(Symbol::Class { node, .. }) if Some(node.key()) == after);
-        let bases = &hierarchy[hierarchy.iter().position(is_skipped).map_or(0, |index| index + 1)..];
+        let bases =
+            &hierarchy[hierarchy.iter().position(is_skipped).map_or(0, |index| index + 1)..];
         let Some(member) = bases.iter().find_map(|&base| self.own_member(base, name)) else {
             // A method of a library's base class, such as `unittest.TestCase.skipTest`, keeps that name.
-            let library_base =
-                bases.iter().find(|&&base| matches!(self.symbols.of(base), Some(Symbol::Imported { .. })));
+            let library_base = bases
+                .iter()
+                .find(|&&base| matches!(self.symbols.of(base), Some(Symbol::Imported { .. })));
             return match library_base.and_then(|base| base.symbol()) {
-                Some(base) if self.is_test_case(Atom::Symbol(base)) && is_test_case_method(name) => {
+                Some(base)
+                    if self.is_test_case(Atom::Symbol(base)) && is_test_case_method(name) =>
+                {
                     self.submodule(base, name).into()
                 }
                 _ => self.unknown_attribute(Atom::Symbol(receiver), name).into(),
@@ -111,10 +129,13 @@ impl<'a> Run<'a> {
         self.map(&member, |run, atom| match (atom.symbol(), run.symbols.of(atom)) {
             (Some(function), Some(&Symbol::Function { node, .. })) => {
                 let receiver = if node.has_decorator(b"classmethod") { class } else { receiver };
-                if node.is_static_method() || receiver == class && !node.has_decorator(b"classmethod") {
+                if node.is_static_method()
+                    || receiver == class && !node.has_decorator(b"classmethod")
+                {
                     return atom.into();
                 }
-                let method = run.symbols.add(Symbol::Method { function, receiver }, Traits::default());
+                let method =
+                    run.symbols.add(Symbol::Method { function, receiver }, Traits::default());
                 match node.has_decorator(b"property") {
                     true => run.invoke(Atom::Symbol(method), &Rc::default(), node),
                     false if node.has_decorator(b".setter") => Value::unknown(),
@@ -135,7 +156,12 @@ impl<'a> Run<'a> {
         self.symbols.add(Symbol::Instance { class }, Traits::default())
     }
 
-    pub(super) fn instantiate(&mut self, class: Atom, arguments: &Rc<Arguments<'a>>, node: Node<'a>) -> Value<'a> {
+    pub(super) fn instantiate(
+        &mut self,
+        class: Atom,
+        arguments: &Rc<Arguments<'a>>,
+        node: Node<'a>,
+    ) -> Value<'a> {
         let instance = self.instance(class.symbol().unwrap_or(SymbolId::UNKNOWN));
         self.symbols.record_mut(instance).origin = Some(node);
         if self.call_method(Atom::Symbol(instance), b"__init__", arguments, node).is_none() {
@@ -161,7 +187,9 @@ impl<'a> Run<'a> {
         let &Symbol::Instance { class } = self.symbols.of(instance)? else { return None };
         let function = self.inherited_member(class, name)?.only_symbol()?;
         let Symbol::Function { .. } = self.symbols.get(function) else { return None };
-        let method = self.symbols.add(Symbol::Method { function, receiver: instance.symbol()? }, Traits::default());
+        let method = self
+            .symbols
+            .add(Symbol::Method { function, receiver: instance.symbol()? }, Traits::default());
         Some(self.invoke(Atom::Symbol(method), arguments, node))
     }
 
@@ -177,7 +205,8 @@ impl<'a> Run<'a> {
                     .iter()
                     .find_map(|name| run.call_method(atom, name, &Rc::default(), node));
                 // The exit is followed now, to see what it reaches, and its effects are dropped.
-                let error = Rc::new(Arguments { has_more_positional: true, ..Arguments::default() });
+                let error =
+                    Rc::new(Arguments { has_more_positional: true, ..Arguments::default() });
                 run.attempt(|run| {
                     drop(
                         [b"__exit__".as_slice(), b"__aexit__"]
@@ -198,10 +227,15 @@ impl<'a> Run<'a> {
         let method = self.frame(self.frame).function?;
         let class = method.owning_class()?.key();
         let receiver = self.lookup(super::parameters(method).first()?.name).only_symbol()?;
-        let is_known = matches!(self.symbols.get(receiver), Symbol::Instance { .. } | Symbol::Class { .. });
+        let is_known =
+            matches!(self.symbols.get(receiver), Symbol::Instance { .. } | Symbol::Class { .. });
         Some(
-            if is_known { self.symbols.add(Symbol::Super { class, receiver }, Traits::default()) } else { receiver }
-                .into(),
+            if is_known {
+                self.symbols.add(Symbol::Super { class, receiver }, Traits::default())
+            } else {
+                receiver
+            }
+            .into(),
         )
     }
 }

@@ -74,7 +74,14 @@ impl<'a> Run<'a> {
             if holds == goes_on {
                 return right.insert(run.condition(node.child(Field::Right))).value.clone();
             }
-            Value(left.value.0.iter().copied().filter(|&option| run.truth_of(option) != Some(goes_on)).collect())
+            Value(
+                left.value
+                    .0
+                    .iter()
+                    .copied()
+                    .filter(|&option| run.truth_of(option) != Some(goes_on))
+                    .collect(),
+            )
         });
         match right {
             None => left,
@@ -82,41 +89,65 @@ impl<'a> Run<'a> {
             Some(right) => {
                 let truth = right.truth.filter(|&holds| holds != goes_on);
                 let mut lessons = [Vec::new(), Vec::new()];
-                let both = left.lessons[usize::from(goes_on)].iter().chain(&right.lessons[usize::from(goes_on)]);
+                let both = left.lessons[usize::from(goes_on)]
+                    .iter()
+                    .chain(&right.lessons[usize::from(goes_on)]);
                 lessons[usize::from(goes_on)] = both.take(MAX_LESSONS).cloned().collect();
-                Condition { value, truth, guard: None, is_assumed: left.is_assumed || right.is_assumed, lessons }
+                Condition {
+                    value,
+                    truth,
+                    guard: None,
+                    is_assumed: left.is_assumed || right.is_assumed,
+                    lessons,
+                }
             }
         }
     }
 
     pub(super) fn judge(&self, value: Value<'a>) -> Condition<'a> {
         let truth = self.truth(&value);
-        let guard = value.only_symbol().filter(|id| !id.is_anonymous()).map(|id| match self.symbols.get(id) {
-            Symbol::Not(inner) => Guard { condition: *inner, holds: false },
-            _ => Guard { condition: id, holds: true },
+        let guard = value.only_symbol().filter(|id| !id.is_anonymous()).map(|id| {
+            match self.symbols.get(id) {
+                Symbol::Not(inner) => Guard { condition: *inner, holds: false },
+                _ => Guard { condition: id, holds: true },
+            }
         });
-        let lesson =
-            |holds: bool| guard.map(|guard| (Cell::Truth(guard.condition), Atom::Bool(guard.holds == holds).into()));
+        let lesson = |holds: bool| {
+            guard.map(|guard| {
+                (Cell::Truth(guard.condition), Atom::Bool(guard.holds == holds).into())
+            })
+        };
         let lessons = [false, true].map(|holds| lesson(holds).into_iter().collect());
         Condition { is_assumed: self.is_assumed(&value), value, truth, guard, lessons }
     }
 
     pub(crate) fn is_assumed(&self, value: &Value<'a>) -> bool {
-        let guards = value.0.iter().filter_map(|option| option.guard).map(|guard| Atom::Symbol(guard.condition));
+        let guards = value
+            .0
+            .iter()
+            .filter_map(|option| option.guard)
+            .map(|guard| Atom::Symbol(guard.condition));
         self.assumption.is_some() && self.symbols.traits(value.atoms().chain(guards)).is_assumed
     }
 
     /// After `if x` or `if x is None`, each side keeps only the values of `x` that lead there.
     fn narrow(&mut self, node: Node<'a>, condition: &mut Condition<'a>) {
-        let parts: Vec<_> =
-            if node.kind() == Kind::ComparisonOperator { node.tokens().take(4).collect() } else { vec![node] };
-        let Some(name) = parts.first().filter(|name| name.kind() == Kind::Identifier) else { return };
+        let parts: Vec<_> = if node.kind() == Kind::ComparisonOperator {
+            node.tokens().take(4).collect()
+        } else {
+            vec![node]
+        };
+        let Some(name) = parts.first().filter(|name| name.kind() == Kind::Identifier) else {
+            return;
+        };
         let cell = self.variable(*name, name.text());
         let options = self.read(cell);
         let comparison = match parts[..] {
             _ if options.only().is_some() => return,
             [_] => None,
-            [_, operator, other] if other.first_child().is_none() || other.kind() == Kind::String => {
+            [_, operator, other]
+                if other.first_child().is_none() || other.kind() == Kind::String =>
+            {
                 let Some(other) = self.aside(|run| run.evaluate(other)).only() else { return };
                 Some((operator, other))
             }
@@ -124,13 +155,17 @@ impl<'a> Run<'a> {
         };
         let mut kept = [Value::default(), Value::default()];
         for &option in &options.0 {
-            let atom = comparison.map_or(option.atom, |(operator, other)| self.compare(operator, option.atom, other));
+            let atom = comparison.map_or(option.atom, |(operator, other)| {
+                self.compare(operator, option.atom, other)
+            });
             let truth = self.truth_of(Alternative { atom, ..option });
             for holds in [false, true].into_iter().filter(|&holds| truth != Some(!holds)) {
                 kept[usize::from(holds)].add(option);
             }
         }
-        for (lessons, value) in condition.lessons.iter_mut().zip(kept).filter(|(_, value)| !value.0.is_empty()) {
+        for (lessons, value) in
+            condition.lessons.iter_mut().zip(kept).filter(|(_, value)| !value.0.is_empty())
+        {
             lessons.push((cell, value));
         }
     }
@@ -151,12 +186,20 @@ impl<'a> Run<'a> {
 
     pub(super) fn possible(&self, value: Value<'a>, tick: super::store::Tick) -> Value<'a> {
         let is_ruled_out = |guard: Guard| {
-            self.store.get_at(Cell::Truth(guard.condition), tick).only() == Some(Atom::Bool(!guard.holds))
+            self.store.get_at(Cell::Truth(guard.condition), tick).only()
+                == Some(Atom::Bool(!guard.holds))
         };
         if value.0.len() == 1 {
             return value;
         }
-        let kept = Value(value.0.iter().copied().filter(|option| !option.guard.is_some_and(is_ruled_out)).collect());
+        let kept = Value(
+            value
+                .0
+                .iter()
+                .copied()
+                .filter(|option| !option.guard.is_some_and(is_ruled_out))
+                .collect(),
+        );
         if kept.0.is_empty() { value } else { kept }
     }
 
@@ -181,22 +224,30 @@ impl<'a> Run<'a> {
         };
         let known = match self.symbols.get(id) {
             Symbol::Not(inner) => {
-                return self.truth_of(Alternative { atom: Atom::Symbol(*inner), ..option }).map(|holds| !holds);
+                return self
+                    .truth_of(Alternative { atom: Atom::Symbol(*inner), ..option })
+                    .map(|holds| !holds);
             }
-            Symbol::Tuple { .. } | Symbol::List => self
-                .items(option.atom)
-                .and_then(|(items, is_complete)| (is_complete || !items.is_empty()).then_some(!items.is_empty())),
+            Symbol::Tuple { .. } | Symbol::List => {
+                self.items(option.atom).and_then(|(items, is_complete)| {
+                    (is_complete || !items.is_empty()).then_some(!items.is_empty())
+                })
+            }
             Symbol::Dict => self.has_entries(id),
-            Symbol::Function { .. } | Symbol::Method { .. } | Symbol::Class { .. } | Symbol::Partial { .. } => {
-                Some(true)
-            }
+            Symbol::Function { .. }
+            | Symbol::Method { .. }
+            | Symbol::Class { .. }
+            | Symbol::Partial { .. } => Some(true),
             Symbol::Result { callee, .. } => {
                 (self.looks_like_class(*callee) && !self.is_standard(*callee)).then_some(true)
             }
             _ => None,
         };
-        let by_guard = || option.guard.filter(|guard| guard.condition == id).map(|guard| guard.holds);
-        known.or_else(by_guard).or_else(|| self.store.get(Cell::Truth(id)).only()?.integer().map(|holds| holds != 0))
+        let by_guard =
+            || option.guard.filter(|guard| guard.condition == id).map(|guard| guard.holds);
+        known
+            .or_else(by_guard)
+            .or_else(|| self.store.get(Cell::Truth(id)).only()?.integer().map(|holds| holds != 0))
     }
 
     pub(super) fn negate(&mut self, atom: Atom) -> Atom {
@@ -206,7 +257,11 @@ impl<'a> Run<'a> {
             (None, None) => self.symbols.traits([atom]).unknown(),
             (None, Some(id)) => Atom::Symbol(match self.symbols.get(id) {
                 Symbol::Not(inner) => *inner,
-                _ => self.symbols.intern(Identity::Not(id), Symbol::Not(id), self.symbols.traits([atom])),
+                _ => self.symbols.intern(
+                    Identity::Not(id),
+                    Symbol::Not(id),
+                    self.symbols.traits([atom]),
+                ),
             }),
         }
     }

@@ -21,11 +21,19 @@ impl<'a> Run<'a> {
         let is_complete = is_complete && items.len() <= MAX_COMPUTED_LENGTH;
         items.truncate(MAX_COMPUTED_LENGTH);
         self.context.effort.spend(items.len());
-        let traits = Traits { is_pending: false, ..self.symbols.traits(items.iter().flat_map(Value::atoms)) };
+        let traits = Traits {
+            is_pending: false,
+            ..self.symbols.traits(items.iter().flat_map(Value::atoms))
+        };
         self.symbols.add(Symbol::Tuple { items: items.into(), is_complete }, traits)
     }
 
-    pub(super) fn list(&mut self, items: Vec<Value<'a>>, is_complete: bool, node: Node<'a>) -> SymbolId {
+    pub(super) fn list(
+        &mut self,
+        items: Vec<Value<'a>>,
+        is_complete: bool,
+        node: Node<'a>,
+    ) -> SymbolId {
         let list = self.symbols.build(Symbol::List, Traits::default(), node);
         self.set_items(list, items, is_complete);
         list
@@ -45,13 +53,25 @@ impl<'a> Run<'a> {
         match self.symbols.of(atom)? {
             Symbol::Tuple { items, is_complete } => Some((items.clone(), *is_complete)),
             Symbol::List => {
-                let versions = self.possible(self.store.get_at(Cell::Items(atom.symbol()?), tick), tick).where_set()?;
-                let versions =
-                    versions.atoms().map(|version| self.items_at(version, tick)).collect::<Option<Vec<_>>>()?;
-                versions.into_iter().reduce(|(first, first_is_complete), (second, second_is_complete)| {
-                    let shared = first.iter().zip(second.iter()).map(|(first, second)| first.clone().join(second));
-                    (shared.collect(), first_is_complete && second_is_complete && first.len() == second.len())
-                })
+                let versions = self
+                    .possible(self.store.get_at(Cell::Items(atom.symbol()?), tick), tick)
+                    .where_set()?;
+                let versions = versions
+                    .atoms()
+                    .map(|version| self.items_at(version, tick))
+                    .collect::<Option<Vec<_>>>()?;
+                versions.into_iter().reduce(
+                    |(first, first_is_complete), (second, second_is_complete)| {
+                        let shared = first
+                            .iter()
+                            .zip(second.iter())
+                            .map(|(first, second)| first.clone().join(second));
+                        (
+                            shared.collect(),
+                            first_is_complete && second_is_complete && first.len() == second.len(),
+                        )
+                    },
+                )
             }
             _ => None,
         }
@@ -68,7 +88,9 @@ impl<'a> Run<'a> {
 
     /// Appends the items of `source`, and returns whether they are all known.
     pub(super) fn spread(&self, source: &Value<'a>, into: &mut Vec<Value<'a>>) -> bool {
-        let Some((items, is_complete)) = source.only().and_then(|atom| self.items(atom)) else { return false };
+        let Some((items, is_complete)) = source.only().and_then(|atom| self.items(atom)) else {
+            return false;
+        };
         self.context.effort.spend(items.len());
         into.extend(items.iter().cloned());
         is_complete
@@ -93,7 +115,8 @@ impl<'a> Run<'a> {
 
     pub(super) fn concatenate(&mut self, left: Atom, right: Atom, node: Node<'a>) -> SymbolId {
         let mut items = Vec::new();
-        let is_complete = self.spread(&left.into(), &mut items) && self.spread(&right.into(), &mut items);
+        let is_complete =
+            self.spread(&left.into(), &mut items) && self.spread(&right.into(), &mut items);
         self.list(items, is_complete, node)
     }
 
@@ -131,7 +154,8 @@ impl<'a> Run<'a> {
     pub(super) fn item(&mut self, owner: Atom, key: Atom) -> Value<'a> {
         let found = match (self.items(owner), owner.symbol(), key.integer()) {
             (Some((items, is_complete)), _, Some(index)) => {
-                let index = if index < 0 && is_complete { index + items.len() as i64 } else { index };
+                let index =
+                    if index < 0 && is_complete { index + items.len() as i64 } else { index };
                 usize::try_from(index).ok().and_then(|index| items.get(index)).cloned()
             }
             (None, Some(dict), _) if matches!(self.symbols.get(dict), Symbol::Dict) => {
@@ -141,7 +165,10 @@ impl<'a> Run<'a> {
         };
         found.unwrap_or_else(|| {
             // The item may be changed through a name that isn't known to be it.
-            if matches!(self.symbols.of(owner), Some(Symbol::List | Symbol::Tuple { .. } | Symbol::Dict)) {
+            if matches!(
+                self.symbols.of(owner),
+                Some(Symbol::List | Symbol::Tuple { .. } | Symbol::Dict)
+            ) {
                 self.expose_contents(owner);
             }
             self.operation(b"[]", owner, key).into()
@@ -165,7 +192,10 @@ impl<'a> Run<'a> {
         let dict = self.dict(node);
         for entry in node.children() {
             if entry.kind() == Kind::Pair {
-                let (key, value) = (self.evaluate_field(entry, Field::Key), self.evaluate_field(entry, Field::Value));
+                let (key, value) = (
+                    self.evaluate_field(entry, Field::Key),
+                    self.evaluate_field(entry, Field::Value),
+                );
                 self.set_on_each(&dict.into(), self.key(&key), value);
             } else if let Some(source) = entry.first_child() {
                 let source = self.evaluate(source);
@@ -200,7 +230,9 @@ impl<'a> Run<'a> {
     pub(super) fn entries(&self, dict: SymbolId) -> (Vec<(Atom, Value<'a>)>, bool) {
         let keys = &self.symbols.record(dict).keys;
         self.context.effort.spend(keys.len());
-        let entries = keys.iter().map(|&key| (key, self.known_field(dict, key).unwrap_or_else(Value::unknown)));
+        let entries = keys
+            .iter()
+            .map(|&key| (key, self.known_field(dict, key).unwrap_or_else(Value::unknown)));
         (
             entries.filter(|(_, value)| value.only() != Some(Atom::Unset)).collect(),
             !self.read(Cell::Exposure(dict)).is_exposed(),
@@ -247,14 +279,17 @@ impl<'a> Run<'a> {
                 match name {
                     b"pop" => self.set_field(receiver, key, Atom::Unset.into()),
                     b"setdefault" => self.set_field(receiver, key, value.clone()),
-                    _ if is_uncertain && self.is_in_condition => self.set_field(receiver, key, Value::unknown()),
+                    _ if is_uncertain && self.is_in_condition => {
+                        self.set_field(receiver, key, Value::unknown())
+                    }
                     _ => {}
                 }
                 return Some(value);
             }
             (true, b"items" | b"keys" | b"values", []) => {
                 let (entries, is_complete) = self.entries(receiver);
-                let is_complete = is_complete && entries.iter().all(|(_, value)| !value.may_be_unset());
+                let is_complete =
+                    is_complete && entries.iter().all(|(_, value)| !value.may_be_unset());
                 let item = |(key, value): (Atom, Value<'a>)| match name {
                     b"keys" => key.into(),
                     b"values" => value,

@@ -44,27 +44,45 @@ impl<'a> Run<'a> {
             }
             Kind::NotOperator | Kind::BooleanOperator => self.logic(node).value,
             Kind::ConditionalExpression => {
-                let [then, test, otherwise] = node.children().collect::<Vec<_>>()[..] else { return Value::unknown() };
+                let [then, test, otherwise] = node.children().collect::<Vec<_>>()[..] else {
+                    return Value::unknown();
+                };
                 let condition = self.condition(Some(test));
-                self.branch(&condition, |run, holds| run.evaluate(if holds { then } else { otherwise }))
+                self.branch(&condition, |run, holds| {
+                    run.evaluate(if holds { then } else { otherwise })
+                })
             }
             Kind::ComparisonOperator => self.comparison(node),
             Kind::BinaryOperator => {
-                let (left, right) = (self.evaluate_field(node, Field::Left), self.evaluate_field(node, Field::Right));
-                self.arithmetic(node.child(Field::Operator).unwrap_or(node).text(), &left, &right, node)
-                    .written_at(node)
+                let (left, right) = (
+                    self.evaluate_field(node, Field::Left),
+                    self.evaluate_field(node, Field::Right),
+                );
+                self.arithmetic(
+                    node.child(Field::Operator).unwrap_or(node).text(),
+                    &left,
+                    &right,
+                    node,
+                )
+                .written_at(node)
             }
             Kind::UnaryOperator => {
                 let operand = self.evaluate_field(node, Field::Argument);
-                let (left, operator) =
-                    if node.text().starts_with(b"~") { (-1, &b"-"[..]) } else { (0, &node.text()[..1]) };
+                let (left, operator) = if node.text().starts_with(b"~") {
+                    (-1, &b"-"[..])
+                } else {
+                    (0, &node.text()[..1])
+                };
                 self.arithmetic(operator, &Atom::Int(left).into(), &operand, node).written_at(node)
             }
-            Kind::Tuple | Kind::ExpressionList | Kind::List | Kind::Set => self.sequence_display(node),
+            Kind::Tuple | Kind::ExpressionList | Kind::List | Kind::Set => {
+                self.sequence_display(node)
+            }
             Kind::Dictionary => self.dict_display(node),
             Kind::Lambda => self.definition(node, Some(self.frame)).into(),
             Kind::Yield => {
-                let value = node.first_child().map_or(Atom::None.into(), |inner| self.evaluate(inner));
+                let value =
+                    node.first_child().map_or(Atom::None.into(), |inner| self.evaluate(inner));
                 let delegates = node.tokens().any(|token| token.text() == b"from");
                 let value = if delegates { self.any_item(&value) } else { value };
                 // The caller goes on from here; the rest is followed only to see what it reaches.
@@ -81,9 +99,16 @@ impl<'a> Run<'a> {
     }
 
     /// Applies an operation to each alternative of a value.
-    pub(super) fn map(&mut self, value: &Value<'a>, mut work: impl FnMut(&mut Self, Atom) -> Value<'a>) -> Value<'a> {
+    pub(super) fn map(
+        &mut self,
+        value: &Value<'a>,
+        mut work: impl FnMut(&mut Self, Atom) -> Value<'a>,
+    ) -> Value<'a> {
         let results = value.0.iter().map(|option| work(self, option.atom).guarded(option.guard));
-        results.reduce(|all, next| all.join(&next)).filter(|all| !all.0.is_empty()).unwrap_or_else(Value::unknown)
+        results
+            .reduce(|all, next| all.join(&next))
+            .filter(|all| !all.0.is_empty())
+            .unwrap_or_else(Value::unknown)
     }
 
     /// Applies an operation to each pair of alternatives that can occur on the same path.
@@ -96,10 +121,12 @@ impl<'a> Run<'a> {
         self.context.effort.spend(left.0.len() * right.0.len() / 4);
         let mut result = Value::default();
         for first in &left.0 {
-            for second in
-                right.0.iter().filter(|second| second.guard.is_none_or(|guard| Some(guard.opposite()) != first.guard))
-            {
-                result = result.join(&work(self, first.atom, second.atom).guarded(first.guard.or(second.guard)));
+            for second in right.0.iter().filter(|second| {
+                second.guard.is_none_or(|guard| Some(guard.opposite()) != first.guard)
+            }) {
+                result = result.join(
+                    &work(self, first.atom, second.atom).guarded(first.guard.or(second.guard)),
+                );
             }
         }
         if result.0.is_empty() { Value::unknown() } else { result }
@@ -107,8 +134,11 @@ impl<'a> Run<'a> {
 
     fn subscript(&mut self, node: Node<'a>) -> Value<'a> {
         let owner = self.evaluate_field(node, Field::Value);
-        let keys: Vec<_> =
-            node.children().filter(|key| key.field() == Field::Subscript).map(|key| self.evaluate(key)).collect();
+        let keys: Vec<_> = node
+            .children()
+            .filter(|key| key.field() == Field::Subscript)
+            .map(|key| self.evaluate(key))
+            .collect();
         self.may_raise();
         match keys.as_slice() {
             [key] => self.map_pairs(&owner, key, Self::item).written_at(node),
@@ -117,7 +147,8 @@ impl<'a> Run<'a> {
     }
 
     fn comprehension(&mut self, node: Node<'a>) -> Value<'a> {
-        let clauses: Vec<_> = node.children().filter(|clause| clause.field() != Field::Body).collect();
+        let clauses: Vec<_> =
+            node.children().filter(|clause| clause.field() != Field::Body).collect();
         let mut items = Vec::new();
         let is_exact = self.clauses(node, &clauses, &mut items);
         let traits = self.symbols.traits(items.iter().flat_map(Value::atoms));
@@ -132,7 +163,12 @@ impl<'a> Run<'a> {
     }
 
     /// Returns whether `items` are exactly the comprehension's own.
-    fn clauses(&mut self, node: Node<'a>, clauses: &[Node<'a>], items: &mut Vec<Value<'a>>) -> bool {
+    fn clauses(
+        &mut self,
+        node: Node<'a>,
+        clauses: &[Node<'a>],
+        items: &mut Vec<Value<'a>>,
+    ) -> bool {
         let [clause, others @ ..] = clauses else {
             items.push(self.evaluate_field(node, Field::Body));
             return true;

@@ -64,7 +64,11 @@ impl<'a> Run<'a> {
         value
             .0
             .iter()
-            .map(|option| Fact { atom: option.atom, tick, origin: built_at(option.atom).or(option.origin) })
+            .map(|option| Fact {
+                atom: option.atom,
+                tick,
+                origin: built_at(option.atom).or(option.origin),
+            })
             .collect()
     }
 
@@ -74,7 +78,8 @@ impl<'a> Run<'a> {
             return Some(step);
         }
         let node = node.in_piece()?;
-        let node = node.child(Field::Value).filter(|_| node.kind() == Kind::WithItem).unwrap_or(node);
+        let node =
+            node.child(Field::Value).filter(|_| node.kind() == Kind::WithItem).unwrap_or(node);
         if let Some(&step) = self.known.expressions.get(&node.key()) {
             return Some(step);
         }
@@ -85,9 +90,14 @@ impl<'a> Run<'a> {
 
     /// The values that an expression may have, in the same activation as the step `near`.
     pub fn values(&mut self, node: Node<'a>, near: Option<StepId>) -> Vec<Fact<'a>> {
-        let Some(step) = self.step_for(node, near) else { return self.facts(&Value::unknown(), Tick::default()) };
+        let Some(step) = self.step_for(node, near) else {
+            return self.facts(&Value::unknown(), Tick::default());
+        };
         let step = self.steps.get(step);
-        self.facts(&step.value, near.map_or(step.done, |near| step.done.max(self.steps.get(near).at)))
+        self.facts(
+            &step.value,
+            near.map_or(step.done, |near| step.done.max(self.steps.get(near).at)),
+        )
     }
 
     pub fn resolves_to(&mut self, fact: Fact<'a>, patterns: &[NamePattern]) -> Option<bool> {
@@ -106,12 +116,19 @@ impl<'a> Run<'a> {
         };
         Some(match (self.symbols.of(callee), self.top_module(callee)) {
             (
-                Some(Symbol::Function { .. } | Symbol::Method { .. } | Symbol::Class { .. } | Symbol::Instance { .. }),
+                Some(
+                    Symbol::Function { .. }
+                    | Symbol::Method { .. }
+                    | Symbol::Class { .. }
+                    | Symbol::Instance { .. },
+                ),
                 _,
             ) => Provenance::TestTree,
             _ if self.symbols.traits([callee]).is_pending => return None,
             _ if self.is_standard(callee) => Provenance::StandardLibrary,
-            (_, Some(module)) if self.context.project.is_own_package(self.context.checked.path(), &module) => {
+            (_, Some(module))
+                if self.context.project.is_own_package(self.context.checked.path(), &module) =>
+            {
                 Provenance::OwnPackage
             }
             _ => Provenance::Elsewhere,
@@ -121,8 +138,12 @@ impl<'a> Run<'a> {
     /// Whether the value is reached from an import by attributes alone, so that every thread shares it.
     pub fn is_imported(&self, fact: Fact<'a>) -> Option<bool> {
         match self.symbols.of(fact.atom) {
-            Some(Symbol::Imported { path, .. }) => Some(!self.symbols.text(*path).starts_with(b"builtins.")),
-            _ if fact.atom.symbol().is_some_and(|id| self.symbols.record(id).is_imported) => Some(true),
+            Some(Symbol::Imported { path, .. }) => {
+                Some(!self.symbols.text(*path).starts_with(b"builtins."))
+            }
+            _ if fact.atom.symbol().is_some_and(|id| self.symbols.record(id).is_imported) => {
+                Some(true)
+            }
             Some(Symbol::Unknown | Symbol::Attribute { .. } | Symbol::Unbound(_)) => None,
             _ => Some(false),
         }
@@ -162,7 +183,9 @@ impl<'a> Run<'a> {
 
     /// The items of a tuple or list; any other value is its own only item.
     pub fn elements(&self, fact: Fact<'a>) -> Vec<Fact<'a>> {
-        let Some((items, is_complete)) = self.items_at(fact.atom, fact.tick) else { return vec![fact] };
+        let Some((items, is_complete)) = self.items_at(fact.atom, fact.tick) else {
+            return vec![fact];
+        };
         let rest = (!is_complete).then(Value::unknown);
         items.iter().chain(&rest).flat_map(|item| self.facts(item, fact.tick)).collect()
     }
@@ -186,20 +209,26 @@ impl<'a> Run<'a> {
     pub fn starts_program(&self, fact: Fact<'a>, names: &[String]) -> Option<bool> {
         let commands = match self.items_at(fact.atom, fact.tick) {
             Some((items, _)) => {
-                let rest =
-                    items.iter().skip(1).take(64).map(|item| self.command_word(item.only().unwrap_or(Atom::UNKNOWN)));
+                let rest = items
+                    .iter()
+                    .skip(1)
+                    .take(64)
+                    .map(|item| self.command_word(item.only().unwrap_or(Atom::UNKNOWN)));
                 let rest: Vec<_> = rest.collect();
                 let firsts = items.first()?.atoms().filter(|&first| first != Atom::None);
                 firsts
-                    .map(|first| command::programs_in_arguments(&[&[self.command_word(first)], &rest[..]].concat()))
+                    .map(|first| {
+                        command::programs_in_arguments(
+                            &[&[self.command_word(first)], &rest[..]].concat(),
+                        )
+                    })
                     .collect()
             }
             None => vec![command::programs_in_script(&self.command_word(fact.atom))],
         };
-        any(commands
-            .iter()
-            .flatten()
-            .map(|program| (!program.contains(&GAP)).then(|| names.iter().any(|name| name.as_bytes() == program))))
+        any(commands.iter().flatten().map(|program| {
+            (!program.contains(&GAP)).then(|| names.iter().any(|name| name.as_bytes() == program))
+        }))
     }
 
     /// Unseen code that is given one name and returns the program to run, as `find_tool("x")` does, looks that name up.
@@ -243,7 +272,9 @@ impl<'a> Run<'a> {
         names: &[String],
         position: Option<usize>,
     ) -> Option<Vec<Fact<'a>>> {
-        let Symbol::Result { arguments, .. } = self.symbols.of(fact.atom)?.clone() else { return None };
+        let Symbol::Result { arguments, .. } = self.symbols.of(fact.atom)?.clone() else {
+            return None;
+        };
         let value = self.pick(&arguments, names, position)?;
         Some(self.facts(&value, fact.tick))
     }
@@ -259,10 +290,13 @@ impl<'a> Run<'a> {
     ) -> Option<Vec<Fact<'a>>> {
         let object = fact.atom.symbol()?;
         let key = self.text(name.as_bytes());
-        let mut value = self.possible(self.store.get_at(Cell::Field(object, key), fact.tick), fact.tick);
+        let mut value =
+            self.possible(self.store.get_at(Cell::Field(object, key), fact.tick), fact.tick);
         let mut exposure = value.clone();
         if value.may_be_unset() {
-            exposure = exposure.join(&self.possible(self.store.get_at(Cell::Exposure(object), fact.tick), fact.tick));
+            exposure = exposure.join(
+                &self.possible(self.store.get_at(Cell::Exposure(object), fact.tick), fact.tick),
+            );
             let initial = match self.symbols.get(object).clone() {
                 Symbol::Result { arguments, .. } => self.pick(&arguments, &[name], position)?,
                 Symbol::Dict => Atom::Unset.into(),
@@ -272,7 +306,8 @@ impl<'a> Run<'a> {
         }
         for atom in exposure.atoms() {
             if let Atom::Exposed(recipient) = atom {
-                matches_any(&self.name_of(Atom::Symbol(recipient)), trusted).filter(|&is_trusted| is_trusted)?;
+                matches_any(&self.name_of(Atom::Symbol(recipient)), trusted)
+                    .filter(|&is_trusted| is_trusted)?;
             }
         }
         value.0.retain(|option| !matches!(option.atom, Atom::Exposed(_)));

@@ -17,16 +17,22 @@ impl<'a> Run<'a> {
         node: Node<'a>,
     ) -> Option<Value<'a>> {
         let (of, name) = match *self.symbols.of(callee)? {
-            Symbol::Imported { path, .. } => return self.call_function(&self.symbols.text(path), arguments, node),
+            Symbol::Imported { path, .. } => {
+                return self.call_function(&self.symbols.text(path), arguments, node);
+            }
             Symbol::Attribute { of, name } => (of, self.symbols.text(name)),
             _ => return None,
         };
         match (self.symbols.of(of), &*name, arguments.positional.as_slice()) {
             (None, ..) => self.text_method(of, &name, arguments, node),
-            (Some(Symbol::List | Symbol::Dict), ..) => self.container_method(of.symbol()?, &name, arguments, node),
-            (Some(&Symbol::Unbound(module)), ..) => {
-                self.call_function(&[&self.symbols.text(module), &b"."[..], &name].concat(), arguments, node)
+            (Some(Symbol::List | Symbol::Dict), ..) => {
+                self.container_method(of.symbol()?, &name, arguments, node)
             }
+            (Some(&Symbol::Unbound(module)), ..) => self.call_function(
+                &[&self.symbols.text(module), &b"."[..], &name].concat(),
+                arguments,
+                node,
+            ),
             (_, b"enter_context" | b"enter_async_context", [manager]) => Some(self.enter(manager)),
             (_, b"joinpath", parts) => Some(self.join_texts(&[&[of.into()], parts].concat(), b"/")),
             (_, b"getfixturevalue", [name]) => {
@@ -38,11 +44,17 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn call_function(&mut self, path: &[u8], arguments: &Rc<Arguments<'a>>, node: Node<'a>) -> Option<Value<'a>> {
+    fn call_function(
+        &mut self,
+        path: &[u8],
+        arguments: &Rc<Arguments<'a>>,
+        node: Node<'a>,
+    ) -> Option<Value<'a>> {
         Some(match (path, arguments.positional.as_slice()) {
-            (b"pytest.skip" | b"pytest.xfail" | b"pytest.fail" | b"pytest.exit" | b"sys.exit", _) => {
-                self.never_returns()
-            }
+            (
+                b"pytest.skip" | b"pytest.xfail" | b"pytest.fail" | b"pytest.exit" | b"sys.exit",
+                _,
+            ) => self.never_returns(),
             _ if path.ends_with(b"TestCase.skipTest") => self.never_returns(),
             _ if arguments.has_more_positional => return None,
             (_, _) if path.starts_with(b"builtins.") => {
@@ -51,7 +63,10 @@ impl<'a> Run<'a> {
             (b"pytest.importorskip" | b"importlib.import_module", [name, ..]) => {
                 let name = self.exact_text(name).filter(|name| !name.starts_with(b"."))?;
                 let module = name.split(|&byte| byte == b'.').collect();
-                self.import(node.module(), &Import { level: 0, module, member: None, alias: Some(b"") })
+                self.import(
+                    node.module(),
+                    &Import { level: 0, module, member: None, alias: Some(b"") },
+                )
             }
             (
                 b"os.fspath"
@@ -68,29 +83,38 @@ impl<'a> Run<'a> {
                 [value],
             )
             | (b"typing.cast", [_, value]) => value.clone(),
-            (b"os.path.join" | b"pathlib.Path" | b"pathlib.PurePath" | b"pathlib.PosixPath", parts @ [_, ..]) => {
-                self.join_texts(parts, b"/")
-            }
+            (
+                b"os.path.join" | b"pathlib.Path" | b"pathlib.PurePath" | b"pathlib.PosixPath",
+                parts @ [_, ..],
+            ) => self.join_texts(parts, b"/"),
             (b"shutil.which", [name, ..]) => {
                 self.join_texts(&[Value::unknown(), name.clone()], b"/").join(&Atom::None.into())
             }
             (b"os.getenv" | b"os.environ.get", [_, default]) => {
                 Value::from(self.symbols.add(Symbol::Unknown, Traits::default())).join(default)
             }
-            (b"shlex.split", [command]) => {
-                self.map(command, |run, atom| run.words_of(crate::command::split(&run.shown(atom)).into_iter(), node))
+            (b"shlex.split", [command]) => self.map(command, |run, atom| {
+                run.words_of(crate::command::split(&run.shown(atom)).into_iter(), node)
+            }),
+            (b"shlex.join" | b"subprocess.list2cmdline", [words]) => {
+                self.join_items(words, b" ")?
             }
-            (b"shlex.join" | b"subprocess.list2cmdline", [words]) => self.join_items(words, b" ")?,
-            (b"copy.copy" | b"copy.deepcopy" | b"copy.replace" | b"dataclasses.replace", [original]) => {
-                self.map(original, |run, atom| {
-                    let copy = run.copy(atom, node);
-                    copy.symbols().into_iter().for_each(|copy| run.update_from_keywords(copy, arguments));
-                    copy
-                })
-            }
+            (
+                b"copy.copy" | b"copy.deepcopy" | b"copy.replace" | b"dataclasses.replace",
+                [original],
+            ) => self.map(original, |run, atom| {
+                let copy = run.copy(atom, node);
+                copy.symbols()
+                    .into_iter()
+                    .for_each(|copy| run.update_from_keywords(copy, arguments));
+                copy
+            }),
             (b"functools.partial", [callee, others @ ..]) => {
-                let arguments = Rc::new(Arguments { positional: others.to_vec(), ..(**arguments).clone() });
-                self.symbols.add(Symbol::Partial { callee: callee.clone(), arguments }, Traits::default()).into()
+                let arguments =
+                    Rc::new(Arguments { positional: others.to_vec(), ..(**arguments).clone() });
+                self.symbols
+                    .add(Symbol::Partial { callee: callee.clone(), arguments }, Traits::default())
+                    .into()
             }
             (b"types.SimpleNamespace", []) => {
                 let namespace = self.symbols.build(Symbol::Unknown, Traits::default(), node);
@@ -106,7 +130,12 @@ impl<'a> Run<'a> {
         Value::unknown()
     }
 
-    fn call_builtin(&mut self, name: &[u8], arguments: &Rc<Arguments<'a>>, node: Node<'a>) -> Option<Value<'a>> {
+    fn call_builtin(
+        &mut self,
+        name: &[u8],
+        arguments: &Rc<Arguments<'a>>,
+        node: Node<'a>,
+    ) -> Option<Value<'a>> {
         Some(match (name, arguments.positional.as_slice()) {
             (b"dict", sources) => {
                 let dict = self.dict(node);
@@ -171,8 +200,8 @@ impl<'a> Run<'a> {
         // Only a dict, `None` and a library's own objects are told apart; a string here may stand for a path.
         let is_plain = value == Atom::None || matches!(self.symbols.of(value), Some(Symbol::Dict));
         let is_dict = wanted.parts.last().is_some_and(|name| **name == *b"dict");
-        let is_library_object =
-            matches!(self.symbols.of(value), Some(Symbol::Result { callee, .. }) if !self.is_standard(*callee));
-        (is_plain && (is_dict || !self.is_standard(class)) || is_library_object && is_dict).then_some(false)
+        let is_library_object = matches!(self.symbols.of(value), Some(Symbol::Result { callee, .. }) if !self.is_standard(*callee));
+        (is_plain && (is_dict || !self.is_standard(class)) || is_library_object && is_dict)
+            .then_some(false)
     }
 }

@@ -36,8 +36,13 @@ impl<'a> Run<'a> {
     /// The cell of `name` as it is used at `node`.
     pub(super) fn variable(&mut self, node: Node<'a>, name: &[u8]) -> Cell {
         let scope = node.scope_binding(name);
-        let frame = scope.and_then(|scope| self.activation(scope, Some(self.frame))).unwrap_or(self.frame);
-        Cell::Variable(frame, scope.map_or(0, |scope| scope.range().end as u32), self.symbols.text_id(name))
+        let frame =
+            scope.and_then(|scope| self.activation(scope, Some(self.frame))).unwrap_or(self.frame);
+        Cell::Variable(
+            frame,
+            scope.map_or(0, |scope| scope.range().end as u32),
+            self.symbols.text_id(name),
+        )
     }
 
     pub(super) fn set_variable(&mut self, node: Node<'a>, name: &[u8], value: Value<'a>) {
@@ -47,7 +52,10 @@ impl<'a> Run<'a> {
 
     /// The frame that holds a scope's variables, as seen from another. Classes and comprehensions share their function's.
     fn activation(&self, scope: Node<'a>, from: Option<FrameId>) -> Option<FrameId> {
-        let function = [scope].into_iter().chain(scope.enclosing_scopes()).find(|scope| scope.kind().is_function());
+        let function = [scope]
+            .into_iter()
+            .chain(scope.enclosing_scopes())
+            .find(|scope| scope.kind().is_function());
         std::iter::successors(from, |&frame| self.frame(frame).closure)
             .find(|&frame| self.frame(frame).function == function)
     }
@@ -56,7 +64,8 @@ impl<'a> Run<'a> {
         let (name, module) = (node.text(), node.module());
         let cell = self.variable(node, name);
         if let Some(scope) = node.scope_binding(name) {
-            let value = self.read(cell).where_set().or_else(|| self.local(scope, name, Some(self.frame)));
+            let value =
+                self.read(cell).where_set().or_else(|| self.local(scope, name, Some(self.frame)));
             if value.is_some() || scope.kind() != Kind::ClassDefinition {
                 return value.unwrap_or_else(Value::unknown);
             }
@@ -70,16 +79,24 @@ impl<'a> Run<'a> {
         if !own.may_be_unset() {
             return own;
         }
-        let member = module.pieces()[piece].class.and_then(|class| self.member(module, Some(class), name, piece));
+        let member = module.pieces()[piece]
+            .class
+            .and_then(|class| self.member(module, Some(class), name, piece));
         let earlier = member.unwrap_or_else(|| self.global(module, name, piece));
         own.or_else(|| earlier.written_at(node))
     }
 
     /// A variable of a function, or of a class inside a statement.
-    pub(super) fn local(&mut self, scope: Node<'a>, name: &[u8], from: Option<FrameId>) -> Option<Value<'a>> {
+    pub(super) fn local(
+        &mut self,
+        scope: Node<'a>,
+        name: &[u8],
+        from: Option<FrameId>,
+    ) -> Option<Value<'a>> {
         let key = (scope.key(), self.symbols.text_id(name));
         if let Some(frame) = self.activation(scope, from) {
-            let value = self.read(Cell::Variable(frame, scope.range().end as u32, key.1)).where_set();
+            let value =
+                self.read(Cell::Variable(frame, scope.range().end as u32, key.1)).where_set();
             if value.is_some() || self.frame(frame).function.is_some() {
                 return value;
             }
@@ -89,7 +106,9 @@ impl<'a> Run<'a> {
         }
         self.known.locals.insert(key, None);
         // The function isn't running, so its name is known only if every binding agrees.
-        let mut values = scope.binders(name).map(|binder| deeper(|| self.aside(|run| run.bound_by(binder, name))));
+        let mut values = scope
+            .binders(name)
+            .map(|binder| deeper(|| self.aside(|run| run.bound_by(binder, name))));
         let first = values.next()?;
         let value = match values.all(|other| other.is_same_as(&first)) {
             true => first,
@@ -103,34 +122,49 @@ impl<'a> Run<'a> {
     /// The value that one binding gives a name, out of any context.
     fn bound_by(&mut self, binder: Node<'a>, name: &[u8]) -> Value<'a> {
         let construct = binder.ancestors().find(|node| {
-            node.is_statement() || node.kind().is_function() || matches!(node.kind(), Kind::Assignment | Kind::WithItem)
+            node.is_statement()
+                || node.kind().is_function()
+                || matches!(node.kind(), Kind::Assignment | Kind::WithItem)
         });
         match construct.map(|node| (node, node.kind())) {
             Some((node, Kind::Assignment)) => drop(self.assignment(node)),
             Some((node, Kind::ImportStatement | Kind::ImportFromStatement)) => self.perform(node),
-            Some((node, Kind::FunctionDefinition | Kind::ClassDefinition)) if node.name() == binder => {
+            Some((node, Kind::FunctionDefinition | Kind::ClassDefinition))
+                if node.name() == binder =>
+            {
                 return self.definition(node, None).into();
             }
             _ => {}
         }
         let cell = self.variable(binder, name);
-        self.read(cell).where_set().unwrap_or_else(|| self.symbols.add(Symbol::Unknown, Traits::PENDING).into())
+        self.read(cell)
+            .where_set()
+            .unwrap_or_else(|| self.symbols.add(Symbol::Unknown, Traits::PENDING).into())
     }
 
     /// A name in a module, once the pieces before `before` have run.
     pub(crate) fn global(&mut self, module: &'a Module, name: &[u8], before: usize) -> Value<'a> {
         self.module_member(module, name, before).unwrap_or_else(|| match name {
-            b"__name__" => self.text(module.path().file_stem().unwrap_or_default().as_encoded_bytes()).into(),
+            b"__name__" => {
+                self.text(module.path().file_stem().unwrap_or_default().as_encoded_bytes()).into()
+            }
             _ if is_builtin(name) => self.imported(&[b"builtins.", name].concat(), None).into(),
             _ if name.starts_with(b"__") => Value::unknown(),
             _ => {
                 let name = self.symbols.text_id(name);
-                self.symbols.intern(Identity::Unbound(name), Symbol::Unbound(name), Traits::default()).into()
+                self.symbols
+                    .intern(Identity::Unbound(name), Symbol::Unbound(name), Traits::default())
+                    .into()
             }
         })
     }
 
-    pub(crate) fn module_member(&mut self, module: &'a Module, name: &[u8], before: usize) -> Option<Value<'a>> {
+    pub(crate) fn module_member(
+        &mut self,
+        module: &'a Module,
+        name: &[u8],
+        before: usize,
+    ) -> Option<Value<'a>> {
         if module.is_declared_global(name) {
             return Some(Value::unknown());
         }
@@ -161,7 +195,9 @@ impl<'a> Run<'a> {
         self.context.effort.spend(all.len() / 16);
         let mentions: Vec<_> = all
             .iter()
-            .filter(|mention| mention.piece < before && module.pieces()[mention.piece].class == class)
+            .filter(|mention| {
+                mention.piece < before && module.pieces()[mention.piece].class == class
+            })
             .collect();
         let key = (address(module), self.symbols.text_id(name), mentions.last()?.piece);
         if let Some(known) = self.known.members.get(&key) {
@@ -180,15 +216,20 @@ impl<'a> Run<'a> {
         if is_rough {
             mentions.retain(|mention| mention.may_bind);
             if mentions.len() > MAX_MENTIONS {
-                (mentions, value) = (mentions.split_off(mentions.len() - MAX_MENTIONS), Value::unknown());
+                (mentions, value) =
+                    (mentions.split_off(mentions.len() - MAX_MENTIONS), Value::unknown());
             }
         }
         for mention in mentions {
             if let Some(imports) = module.as_import(&module.pieces()[mention.piece]) {
                 let import = imports.iter().rfind(|import| import.bound_name() == name);
-                value = import.map_or(value, |import| deeper(|| self.aside(|run| run.import(module, import))));
+                value = import.map_or(value, |import| {
+                    deeper(|| self.aside(|run| run.import(module, import)))
+                });
             } else if mention.may_bind || self.is_mutable(&value) {
-                value = deeper(|| self.aside(|run| run.after_piece(module.syntax(mention.piece), key.1, value)));
+                value = deeper(|| {
+                    self.aside(|run| run.after_piece(module.syntax(mention.piece), key.1, value))
+                });
             }
         }
         if self.is_mutable(&value) && (is_rough || module.may_be_changed_by_a_function(name)) {
@@ -209,7 +250,9 @@ impl<'a> Run<'a> {
 
     fn is_mutable(&self, value: &Value<'a>) -> bool {
         value.atoms().any(|atom| match self.symbols.of(atom) {
-            Some(Symbol::Result { callee, .. }) => !self.is_standard(*callee) && !self.is_pytest(*callee),
+            Some(Symbol::Result { callee, .. }) => {
+                !self.is_standard(*callee) && !self.is_pytest(*callee)
+            }
             Some(Symbol::Dict | Symbol::List | Symbol::Instance { .. }) => true,
             _ => false,
         })
@@ -217,7 +260,9 @@ impl<'a> Run<'a> {
 
     /// Runs a module-level piece, as importing the module does.
     pub(crate) fn run_piece(&mut self, piece: Node<'a>) {
-        self.in_frame(Frame { phase: Some(super::Phase::Import), ..Frame::default() }, |run| run.block(Some(piece)));
+        self.in_frame(Frame { phase: Some(super::Phase::Import), ..Frame::default() }, |run| {
+            run.block(Some(piece))
+        });
     }
 
     pub(crate) fn definition(&mut self, node: Node<'a>, closure: Option<FrameId>) -> SymbolId {
@@ -254,12 +299,18 @@ impl<'a> Run<'a> {
         let identity = Identity::Imported(path, place.as_ref().map_or(0, Place::identity));
         self.symbols.find(&identity).unwrap_or_else(|| {
             let module = place.as_ref().and_then(|place| self.context.enter(place));
-            self.symbols.intern(identity, Symbol::Imported { path, place, module }, Traits::default())
+            self.symbols.intern(
+                identity,
+                Symbol::Imported { path, place, module },
+                Traits::default(),
+            )
         })
     }
 
     pub(super) fn submodule(&mut self, package: SymbolId, name: &[u8]) -> SymbolId {
-        let Symbol::Imported { path, place, .. } = self.symbols.get(package) else { return SymbolId::UNKNOWN };
+        let Symbol::Imported { path, place, .. } = self.symbols.get(package) else {
+            return SymbolId::UNKNOWN;
+        };
         let place = place.as_ref().and_then(|place| self.context.project.submodule(place, name));
         self.imported(&[&self.symbols.text(*path), &b"."[..], name].concat(), place)
     }
@@ -270,7 +321,8 @@ impl<'a> Run<'a> {
         };
         self.module_member(module, name, usize::MAX).unwrap_or_else(|| {
             let inner = self.submodule(owner, name);
-            let is_on_disk = matches!(self.symbols.get(inner), Symbol::Imported { place: Some(_), .. });
+            let is_on_disk =
+                matches!(self.symbols.get(inner), Symbol::Imported { place: Some(_), .. });
             // The helper may have taken the name from a library with `import *`.
             if is_on_disk || module.star_imports().is_empty() {
                 inner.into()

@@ -158,8 +158,10 @@ impl<'a> Run<'a> {
     /// It leaves no steps, and what it builds outlives the branch that first needed it.
     pub(crate) fn aside<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let path = (self.is_live, self.is_recording, self.is_in_condition, self.rounds);
-        (self.is_live, self.is_recording, self.is_in_condition, self.rounds) = (true, false, false, 1);
-        let (exits, doubt, mark) = (std::mem::take(&mut self.exits), self.is_in_doubt(), self.store.mark());
+        (self.is_live, self.is_recording, self.is_in_condition, self.rounds) =
+            (true, false, false, 1);
+        let (exits, doubt, mark) =
+            (std::mem::take(&mut self.exits), self.is_in_doubt(), self.store.mark());
         self.asides += 1;
         let result = self.in_frame(Frame::default(), work);
         self.asides -= 1;

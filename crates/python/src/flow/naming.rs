@@ -15,7 +15,10 @@ fn unnamed(root: Root) -> Rc<QualifiedName> {
 }
 
 fn builtin(name: &[u8]) -> Rc<QualifiedName> {
-    Rc::new(QualifiedName { root: Root::Imported, parts: vec![b"builtins".as_slice().into(), name.into()] })
+    Rc::new(QualifiedName {
+        root: Root::Imported,
+        parts: vec![b"builtins".as_slice().into(), name.into()],
+    })
 }
 
 impl Run<'_> {
@@ -30,16 +33,21 @@ impl Run<'_> {
 
     fn find_name(&mut self, atom: Atom) -> Rc<QualifiedName> {
         let (root, parts) = match self.symbols.of(atom).cloned() {
-            Some(Symbol::Imported { path, .. }) => {
-                (Root::Imported, self.symbols.text(path).split(|&byte| byte == b'.').map(Rc::from).collect())
-            }
+            Some(Symbol::Imported { path, .. }) => (
+                Root::Imported,
+                self.symbols.text(path).split(|&byte| byte == b'.').map(Rc::from).collect(),
+            ),
             Some(Symbol::Unbound(name)) => (Root::Unbound, vec![self.symbols.text(name)]),
             Some(Symbol::Attribute { of, name }) => {
                 // A method is named after its class, as in `threading.Event.set`.
                 let class = self.class_name_of(of);
-                let is_instance = matches!(class.root, Root::Imported | Root::Unbound) && self.is_an_object(of);
+                let is_instance =
+                    matches!(class.root, Root::Imported | Root::Unbound) && self.is_an_object(of);
                 let owner = if is_instance { class } else { self.name_of(of) };
-                let is_own = matches!(self.symbols.of(of), Some(Symbol::Instance { .. } | Symbol::Class { .. }));
+                let is_own = matches!(
+                    self.symbols.of(of),
+                    Some(Symbol::Instance { .. } | Symbol::Class { .. })
+                );
                 let (root, parts) = if is_own || owner.parts.len() >= MAX_PARTS {
                     (Root::Unknown, &[][..])
                 } else {
@@ -48,13 +56,22 @@ impl Run<'_> {
                 (root, parts.iter().cloned().chain([self.symbols.text(name)]).collect())
             }
             Some(Symbol::Function { node, .. } | Symbol::Class { node, .. }) => {
-                let (mut parts, importable) = self.context.project.dotted_path(node.module().path());
+                let (mut parts, importable) =
+                    self.context.project.dotted_path(node.module().path());
                 parts.extend(node.module().definitions_around(node.name().range().start));
                 (Root::Defined(importable), parts.into_iter().map(Rc::from).collect())
             }
             Some(Symbol::Method { function, .. }) => return self.name_of(Atom::Symbol(function)),
-            Some(Symbol::Partial { callee, .. }) => return self.name_of(callee.only().unwrap_or(Atom::UNKNOWN)),
-            _ => return unnamed(if self.is_an_object(atom) { Root::Nameless } else { Root::Unknown }),
+            Some(Symbol::Partial { callee, .. }) => {
+                return self.name_of(callee.only().unwrap_or(Atom::UNKNOWN));
+            }
+            _ => {
+                return unnamed(if self.is_an_object(atom) {
+                    Root::Nameless
+                } else {
+                    Root::Unknown
+                });
+            }
         };
         Rc::new(QualifiedName { root, parts })
     }
@@ -70,13 +87,19 @@ impl Run<'_> {
             (_, Some(Symbol::Tuple { .. })) => builtin(b"tuple"),
             (_, Some(&Symbol::Result { callee, .. })) => self.name_of(callee),
             (_, Some(&Symbol::Instance { class })) => self.name_of(Atom::Symbol(class)),
-            _ => unnamed(if atom == Atom::None || self.is_an_object(atom) { Root::Nameless } else { Root::Unknown }),
+            _ => unnamed(if atom == Atom::None || self.is_an_object(atom) {
+                Root::Nameless
+            } else {
+                Root::Unknown
+            }),
         }
     }
 
     /// Whether a library's name is written in CapWords. Calling it then gives an object, never `None`.
     pub(super) fn looks_like_class(&self, atom: Atom) -> bool {
-        let Some(Symbol::Imported { path: name, .. } | Symbol::Unbound(name)) = self.symbols.of(atom) else {
+        let Some(Symbol::Imported { path: name, .. } | Symbol::Unbound(name)) =
+            self.symbols.of(atom)
+        else {
             return false;
         };
         let path = self.symbols.text(*name);
@@ -93,9 +116,13 @@ impl Run<'_> {
                 }
                 Some(Symbol::Unbound(name)) => return Some(self.symbols.text(*name).to_vec()),
                 Some(Symbol::Attribute { of, .. }) => atom = *of,
-                Some(Symbol::Result { callee, .. }) if self.looks_like_class(*callee) => atom = *callee,
+                Some(Symbol::Result { callee, .. }) if self.looks_like_class(*callee) => {
+                    atom = *callee
+                }
                 Some(Symbol::Partial { callee, .. }) => atom = callee.only()?,
-                None | Some(Symbol::Dict | Symbol::List | Symbol::Tuple { .. }) => return Some(b"builtins".to_vec()),
+                None | Some(Symbol::Dict | Symbol::List | Symbol::Tuple { .. }) => {
+                    return Some(b"builtins".to_vec());
+                }
                 _ => return None,
             }
         }

@@ -25,7 +25,8 @@ impl<'a> Run<'a> {
     /// A field's value, which may be unset, unless unseen code may have changed it.
     pub(super) fn known_field(&self, object: SymbolId, key: Atom) -> Option<Value<'a>> {
         let value = self.read(Cell::Field(object, key));
-        let is_exposed = value.is_exposed() || value.may_be_unset() && self.read(Cell::Exposure(object)).is_exposed();
+        let is_exposed = value.is_exposed()
+            || value.may_be_unset() && self.read(Cell::Exposure(object)).is_exposed();
         (!is_exposed).then_some(value)
     }
 
@@ -38,7 +39,8 @@ impl<'a> Run<'a> {
         let keys = self.symbols.record(source).keys.clone();
         self.context.effort.spend(keys.len());
         for key in keys {
-            let value = self.read(Cell::Field(source, key)).or_else(|| self.read(Cell::Field(target, key)));
+            let value =
+                self.read(Cell::Field(source, key)).or_else(|| self.read(Cell::Field(target, key)));
             self.set_field(target, key, value);
         }
     }
@@ -89,7 +91,9 @@ impl<'a> Run<'a> {
         }
         let default = match self.symbols.get(id) {
             Symbol::Imported { .. } => self.module_attribute(id, name),
-            Symbol::Class { .. } | Symbol::Instance { .. } | Symbol::Super { .. } => self.class_attribute(id, name),
+            Symbol::Class { .. } | Symbol::Instance { .. } | Symbol::Super { .. } => {
+                self.class_attribute(id, name)
+            }
             Symbol::Result { .. } if self.is_in_condition => {
                 // After `if not o.x: o.x = 1`, the other side has a value too, though no code gave it one.
                 let unknown = Value::from(self.unknown_attribute(owner, name));
@@ -98,7 +102,9 @@ impl<'a> Run<'a> {
             }
             _ => self.unknown_attribute(owner, name).into(),
         };
-        if matches!(self.symbols.get(id), Symbol::Imported { .. }) || self.symbols.record(id).is_imported {
+        if matches!(self.symbols.get(id), Symbol::Imported { .. })
+            || self.symbols.record(id).is_imported
+        {
             for inner in default.symbols().into_iter().filter(|inner| !inner.is_anonymous()) {
                 self.symbols.record_mut(inner).is_imported = true;
             }
@@ -109,14 +115,23 @@ impl<'a> Run<'a> {
     fn assumed_attribute(&mut self, name: &[u8]) -> Option<Atom> {
         let assumption = self.assumption.as_ref()?;
         assumption.attributes.iter().find(|attribute| attribute.as_bytes() == name)?;
-        Some(assumption.value.clone().map_or(Traits::ASSUMED.unknown(), |value| self.atom_of(&value)))
+        Some(
+            assumption
+                .value
+                .clone()
+                .map_or(Traits::ASSUMED.unknown(), |value| self.atom_of(&value)),
+        )
     }
 
     pub(super) fn unknown_attribute(&mut self, of: Atom, name: &[u8]) -> SymbolId {
         let (name, traits) = (self.symbols.text_id(name), self.symbols.traits([of]));
         match of.symbol().is_some_and(SymbolId::is_anonymous) {
             true => self.symbols.add(Symbol::Attribute { of, name }, traits),
-            false => self.symbols.intern(Identity::Attribute(of, name), Symbol::Attribute { of, name }, traits),
+            false => self.symbols.intern(
+                Identity::Attribute(of, name),
+                Symbol::Attribute { of, name },
+                traits,
+            ),
         }
     }
 
@@ -132,7 +147,9 @@ impl<'a> Run<'a> {
             waiting.extend(self.reachable_from(id));
             match self.symbols.get(id) {
                 Symbol::List => self.extend(id, &Value::unknown()),
-                Symbol::Dict | Symbol::Result { .. } | Symbol::Instance { .. } => self.mark_exposed(id, recipient),
+                Symbol::Dict | Symbol::Result { .. } | Symbol::Instance { .. } => {
+                    self.mark_exposed(id, recipient)
+                }
                 _ => {}
             }
         }
@@ -147,16 +164,24 @@ impl<'a> Run<'a> {
     fn reachable_from(&mut self, id: SymbolId) -> Vec<SymbolId> {
         let mut inner: Vec<Value<'a>> = match self.symbols.get(id).clone() {
             Symbol::Imported { .. } | Symbol::Class { .. } => return Vec::new(),
-            Symbol::List | Symbol::Tuple { .. } => self.items(Atom::Symbol(id)).unwrap_or_default().0.to_vec(),
+            Symbol::List | Symbol::Tuple { .. } => {
+                self.items(Atom::Symbol(id)).unwrap_or_default().0.to_vec()
+            }
             Symbol::Method { receiver, .. } => vec![receiver.into()],
-            Symbol::Partial { callee, arguments } => arguments.values().cloned().chain([callee]).collect(),
-            Symbol::Attribute { of, .. } if matches!(self.symbols.of(of), Some(Symbol::List | Symbol::Dict)) => {
+            Symbol::Partial { callee, arguments } => {
+                arguments.values().cloned().chain([callee]).collect()
+            }
+            Symbol::Attribute { of, .. }
+                if matches!(self.symbols.of(of), Some(Symbol::List | Symbol::Dict)) =>
+            {
                 vec![of.into()]
             }
             Symbol::Function { node, closure: Some(frame) } => self.captured_by(node, frame),
             _ => Vec::new(),
         };
-        inner.extend(self.symbols.record(id).keys.iter().map(|&key| self.store.get(Cell::Field(id, key))));
+        inner.extend(
+            self.symbols.record(id).keys.iter().map(|&key| self.store.get(Cell::Field(id, key))),
+        );
         self.context.effort.spend(inner.len() / 4);
         inner.iter().flat_map(Value::symbols).collect()
     }
@@ -166,7 +191,10 @@ impl<'a> Run<'a> {
         self.context.effort.spend(function.range().len() / 16);
         let outer = std::mem::replace(&mut self.frame, frame);
         let mut values = Vec::new();
-        for name in function.descendants().filter(|name| name.kind() == Kind::Identifier && *name != function.name()) {
+        for name in function
+            .descendants()
+            .filter(|name| name.kind() == Kind::Identifier && *name != function.name())
+        {
             let cell = self.variable(name, name.text());
             if let Some(value) = self.store.get(cell).where_set() {
                 values.push(value);
@@ -186,7 +214,9 @@ impl<'a> Run<'a> {
         self.context.effort.spend(cells.len() / 4);
         for cell in cells {
             let old = self.store.get(cell);
-            if !old.atoms().any(|atom| atom == Atom::Exposed(recipient) || atom == Atom::Exposed(SymbolId::UNKNOWN)) {
+            if !old.atoms().any(|atom| {
+                atom == Atom::Exposed(recipient) || atom == Atom::Exposed(SymbolId::UNKNOWN)
+            }) {
                 self.store.set(cell, old.join(&marker));
             }
         }

@@ -16,11 +16,15 @@ impl<'a> Run<'a> {
     ) -> Value<'a> {
         self.map_pairs(left, right, |run, left, right| {
             if let (Some(left), Some(right)) = (left.integer(), right.integer()) {
-                return integer_operation(operator, left, right).map_or(Atom::UNKNOWN, Atom::Int).into();
+                return integer_operation(operator, left, right)
+                    .map_or(Atom::UNKNOWN, Atom::Int)
+                    .into();
             }
             let has_text = matches!(left, Atom::Text(_)) || matches!(right, Atom::Text(_));
             match (operator, run.symbols.of(left)) {
-                (b"+", Some(Symbol::List | Symbol::Tuple { .. })) => run.concatenate(left, right, node).into(),
+                (b"+", Some(Symbol::List | Symbol::Tuple { .. })) => {
+                    run.concatenate(left, right, node).into()
+                }
                 (b"|", Some(Symbol::Dict)) => {
                     let merged = run.dict(node);
                     [left, right].into_iter().for_each(|part| run.update(merged, &part.into()));
@@ -38,21 +42,28 @@ impl<'a> Run<'a> {
     pub(super) fn operation(&mut self, operator: &[u8], left: Atom, right: Atom) -> Atom {
         let traits = self.symbols.traits([left, right]);
         let is_stable = |atom: Atom| {
-            atom.symbol()
-                .is_none_or(|id| !id.is_anonymous() && !matches!(self.symbols.get(id), Symbol::List | Symbol::Dict))
+            atom.symbol().is_none_or(|id| {
+                !id.is_anonymous() && !matches!(self.symbols.get(id), Symbol::List | Symbol::Dict)
+            })
         };
         if !is_stable(left) || !is_stable(right) {
             return traits.unknown();
         }
         let operator = self.symbols.text_id(operator);
-        Atom::Symbol(self.symbols.intern(Identity::Operation(operator, left, right), Symbol::Unknown, traits))
+        Atom::Symbol(self.symbols.intern(
+            Identity::Operation(operator, left, right),
+            Symbol::Unknown,
+            traits,
+        ))
     }
 
     pub(super) fn comparison(&mut self, node: Node<'a>) -> Value<'a> {
         let operands: Vec<_> = node.children().map(|operand| self.evaluate(operand)).collect();
         match (operands.as_slice(), node.tokens().nth(1)) {
             ([left, right], Some(operator)) => {
-                let result = self.map_pairs(left, right, |run, left, right| run.compare(operator, left, right).into());
+                let result = self.map_pairs(left, right, |run, left, right| {
+                    run.compare(operator, left, right).into()
+                });
                 // After `if key not in d: d[key] = x`, both sides have the key, which is more than can be tracked.
                 if operator.text().ends_with(b"in") && self.truth(&result).is_none() {
                     let dicts = Value(
@@ -60,10 +71,14 @@ impl<'a> Run<'a> {
                             .0
                             .iter()
                             .copied()
-                            .filter(|option| matches!(self.symbols.of(option.atom), Some(Symbol::Dict)))
+                            .filter(|option| {
+                                matches!(self.symbols.of(option.atom), Some(Symbol::Dict))
+                            })
                             .collect(),
                     );
-                    self.key(left).into_iter().for_each(|key| self.set_on_each(&dicts, Some(key), Value::unknown()));
+                    self.key(left)
+                        .into_iter()
+                        .for_each(|key| self.set_on_each(&dicts, Some(key), Value::unknown()));
                 }
                 result
             }
@@ -75,14 +90,19 @@ impl<'a> Run<'a> {
         // `not in` and `is not` are two tokens, with any spacing between them.
         let words: Vec<_> = operator.tokens().map(Node::text).collect();
         let less = |left: Atom, right: Atom| Some(left.integer()? < right.integer()?);
-        let (name, operands, known, is_negated): (&[u8], _, _, _) = match (operator.text(), words.as_slice()) {
-            (b"==" | b"is", _) => (b"==", (left, right), self.equal(left, right), false),
-            (b"!=", _) | (_, [b"is", _]) => (b"==", (left, right), self.equal(left, right), true),
-            (b"in", _) => (b"in", (left, right), self.contains(right, left), false),
-            (_, [b"not", _]) => (b"in", (left, right), self.contains(right, left), true),
-            (b"<" | b">=", _) => (b"<", (left, right), less(left, right), operator.text() == b">="),
-            _ => (b"<", (right, left), less(right, left), operator.text() == b"<="),
-        };
+        let (name, operands, known, is_negated): (&[u8], _, _, _) =
+            match (operator.text(), words.as_slice()) {
+                (b"==" | b"is", _) => (b"==", (left, right), self.equal(left, right), false),
+                (b"!=", _) | (_, [b"is", _]) => {
+                    (b"==", (left, right), self.equal(left, right), true)
+                }
+                (b"in", _) => (b"in", (left, right), self.contains(right, left), false),
+                (_, [b"not", _]) => (b"in", (left, right), self.contains(right, left), true),
+                (b"<" | b">=", _) => {
+                    (b"<", (left, right), less(left, right), operator.text() == b">=")
+                }
+                _ => (b"<", (right, left), less(right, left), operator.text() == b"<="),
+            };
         let result = known.map_or_else(|| self.operation(name, operands.0, operands.1), Atom::Bool);
         if is_negated { self.negate(result) } else { result }
     }
@@ -95,12 +115,15 @@ impl<'a> Run<'a> {
             (Atom::None, Atom::None) => Some(true),
             (Atom::None, other) | (other, Atom::None) => self.is_an_object(other).then_some(false),
             (Atom::Symbol(_), Atom::Symbol(_)) => {
-                let names = [left, right].map(|atom| self.is_a_definition(atom).then(|| self.name_of(atom)));
+                let names = [left, right]
+                    .map(|atom| self.is_a_definition(atom).then(|| self.name_of(atom)));
                 let [Some(left_name), Some(right_name)] = names else { return None };
                 // One class is often exported under several paths, but seldom under several names.
-                (left == right || left_name.parts.last() != right_name.parts.last()).then_some(left == right)
+                (left == right || left_name.parts.last() != right_name.parts.last())
+                    .then_some(left == right)
             }
-            _ => (self.key(&left.into()).is_some() && self.key(&right.into()).is_some()).then_some(left == right),
+            _ => (self.key(&left.into()).is_some() && self.key(&right.into()).is_some())
+                .then_some(left == right),
         }
     }
 
@@ -124,11 +147,15 @@ impl<'a> Run<'a> {
         if let (Atom::Text(text), Atom::Text(part)) = (container, item) {
             let (text, part) = (self.symbols.text(text), self.symbols.text(part));
             let is_found = memchr::memmem::find(&text, &part).is_some();
-            return (!part.contains(&GAP) && (is_found || !text.contains(&GAP))).then_some(is_found);
+            return (!part.contains(&GAP) && (is_found || !text.contains(&GAP)))
+                .then_some(is_found);
         }
-        if let Some(dict) = container.symbol().filter(|&id| matches!(self.symbols.get(id), Symbol::Dict)) {
+        if let Some(dict) =
+            container.symbol().filter(|&id| matches!(self.symbols.get(id), Symbol::Dict))
+        {
             let entry = self.known_field(dict, self.key(&item.into())?)?;
-            return (!entry.may_be_unset() || entry.only().is_some()).then_some(!entry.may_be_unset());
+            return (!entry.may_be_unset() || entry.only().is_some())
+                .then_some(!entry.may_be_unset());
         }
         let (items, is_complete) = self.items(container)?;
         self.context.effort.spend(items.len() / 4);

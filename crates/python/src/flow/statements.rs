@@ -58,7 +58,8 @@ impl<'a> Run<'a> {
             Kind::WithStatement => self.with_statement(node),
             Kind::MatchStatement => self.match_statement(node),
             Kind::ReturnStatement => {
-                let value = node.first_child().map_or(Atom::None.into(), |value| self.evaluate(value));
+                let value =
+                    node.first_child().map_or(Atom::None.into(), |value| self.evaluate(value));
                 self.leave(&value, node.scope().is_generator());
             }
             Kind::RaiseStatement => {
@@ -83,7 +84,9 @@ impl<'a> Run<'a> {
                     self.end_path();
                 }
             }
-            Kind::DeleteStatement => node.children().for_each(|target| self.assign(target, Atom::Unset.into())),
+            Kind::DeleteStatement => {
+                node.children().for_each(|target| self.assign(target, Atom::Unset.into()))
+            }
             _ => {}
         }
     }
@@ -104,9 +107,12 @@ impl<'a> Run<'a> {
         if self.is_recording {
             let parameters = node.child(Field::Parameters).into_iter().flat_map(Node::children);
             let defaults = parameters.filter_map(|parameter| parameter.child(Field::Value));
-            node.decorators().chain(defaults).for_each(|expression| drop(self.evaluate(expression)));
+            node.decorators()
+                .chain(defaults)
+                .for_each(|expression| drop(self.evaluate(expression)));
         }
-        let is_top_level = node.decorated().parent().is_some_and(|parent| parent.kind() == Kind::Module);
+        let is_top_level =
+            node.decorated().parent().is_some_and(|parent| parent.kind() == Kind::Module);
         if node.kind() == Kind::ClassDefinition && !is_top_level {
             self.block(node.child(Field::Body));
         }
@@ -166,7 +172,8 @@ impl<'a> Run<'a> {
 
     fn run_loop(&mut self, node: Node<'a>) {
         let body = |run: &mut Self| {
-            let continued = run.gather(|exits| &mut exits.continues, |run| run.block(node.child(Field::Body)));
+            let continued =
+                run.gather(|exits| &mut exits.continues, |run| run.block(node.child(Field::Body)));
             run.land(continued);
         };
         let broken = self.gather(
@@ -186,7 +193,10 @@ impl<'a> Run<'a> {
                     });
                     run.is_live &= test.is_none_or(|test| test.kind() != Kind::True);
                 }
-                run.block(node.child(Field::Alternative).and_then(|otherwise| otherwise.child(Field::Body)));
+                run.block(
+                    node.child(Field::Alternative)
+                        .and_then(|otherwise| otherwise.child(Field::Body)),
+                );
             },
         );
         self.land(broken);
@@ -196,12 +206,17 @@ impl<'a> Run<'a> {
     /// Returns whether each item had its own round.
     pub(super) fn iterate(&mut self, node: Node<'a>, mut body: impl FnMut(&mut Self)) -> bool {
         let iterable = self.evaluate_field(node, Field::Right);
-        let known = iterable.only().and_then(|atom| self.items(atom)).filter(|(_, is_complete)| *is_complete);
+        let known = iterable
+            .only()
+            .and_then(|atom| self.items(atom))
+            .filter(|(_, is_complete)| *is_complete);
         let mut round = |run: &mut Self, item: Value<'a>| {
             node.child(Field::Left).into_iter().for_each(|target| run.assign(target, item.clone()));
             body(run);
         };
-        if let Some((items, _)) = known.as_ref().filter(|(items, _)| items.len() * self.rounds <= MAX_ROUNDS) {
+        if let Some((items, _)) =
+            known.as_ref().filter(|(items, _)| items.len() * self.rounds <= MAX_ROUNDS)
+        {
             let outer = self.rounds;
             self.rounds *= items.len().max(1);
             items.iter().for_each(|item| round(self, item.clone()));
@@ -221,9 +236,16 @@ impl<'a> Run<'a> {
     /// A loop's body runs once for all its rounds, so a number or flag that it assigns is no longer known.
     fn forget_counters(&mut self, node: Node<'a>) {
         self.context.effort.spend(node.range().len() / 32);
-        for name in node.descendants().filter(|name| name.kind() == Kind::Identifier && name.is_target()) {
+        for name in
+            node.descendants().filter(|name| name.kind() == Kind::Identifier && name.is_target())
+        {
             let cell = self.variable(name, name.text());
-            if self.store.get(cell).atoms().any(|atom| atom.integer().is_some() || atom == Atom::None) {
+            if self
+                .store
+                .get(cell)
+                .atoms()
+                .any(|atom| atom.integer().is_some() || atom == Atom::None)
+            {
                 self.store.set(cell, Value::unknown());
             }
         }
@@ -243,7 +265,10 @@ impl<'a> Run<'a> {
         for handler in node.children_of_kind(Kind::ExceptClause) {
             self.attempt(|run| {
                 run.step(handler, |run| {
-                    handler.children().filter(|part| part.kind() != Kind::Block).for_each(|part| run.catch(part));
+                    handler
+                        .children()
+                        .filter(|part| part.kind() != Kind::Block)
+                        .for_each(|part| run.catch(part));
                     run.block(block_of(handler));
                     Atom::None.into()
                 });
@@ -267,7 +292,9 @@ impl<'a> Run<'a> {
             Field::Alias => self.assign(part, Value::unknown()),
             _ => {
                 self.evaluate(part);
-                part.child(Field::Alias).into_iter().for_each(|name| self.assign(name, Value::unknown()));
+                part.child(Field::Alias)
+                    .into_iter()
+                    .for_each(|name| self.assign(name, Value::unknown()));
             }
         }
     }
@@ -280,7 +307,8 @@ impl<'a> Run<'a> {
                 swallows |= manager.atoms().any(|atom| run.swallows_errors(atom));
                 let entered = run.enter(&manager);
                 // The grammar hangs `as x` on the last operand of `a if c else b`, not on the whole.
-                let last_operands = std::iter::successors(item.first_child(), |outer| outer.children().last());
+                let last_operands =
+                    std::iter::successors(item.first_child(), |outer| outer.children().last());
                 let pattern = last_operands
                     .take_while(|inner| inner.range().end == item.range().end)
                     .find(|inner| inner.kind() == Kind::AsPattern);
@@ -294,7 +322,8 @@ impl<'a> Run<'a> {
         if !swallows {
             return self.block(node.child(Field::Body));
         }
-        let raised = self.gather(|exits| &mut exits.catchers, |run| run.block(node.child(Field::Body)));
+        let raised =
+            self.gather(|exits| &mut exits.catchers, |run| run.block(node.child(Field::Body)));
         if !self.is_live {
             self.land(raised);
         }
@@ -302,14 +331,24 @@ impl<'a> Run<'a> {
 
     fn swallows_errors(&mut self, manager: Atom) -> bool {
         let Some(&Symbol::Result { callee, .. }) = self.symbols.of(manager) else { return false };
-        let name = self.name_of(callee).parts.last().map(|name| name.to_ascii_lowercase()).unwrap_or_default();
+        let name = self
+            .name_of(callee)
+            .parts
+            .last()
+            .map(|name| name.to_ascii_lowercase())
+            .unwrap_or_default();
         name == b"suppress" || memchr::memmem::find(&name, b"raises").is_some()
     }
 
     fn match_statement(&mut self, node: Node<'a>) {
-        let subjects: Vec<_> =
-            node.children().filter(|part| part.field() == Field::Subject).map(|part| self.evaluate(part)).collect();
-        let subject = Some(&subjects).filter(|subjects| subjects.len() == 1).and_then(|subjects| subjects[0].only());
+        let subjects: Vec<_> = node
+            .children()
+            .filter(|part| part.field() == Field::Subject)
+            .map(|part| self.evaluate(part))
+            .collect();
+        let subject = Some(&subjects)
+            .filter(|subjects| subjects.len() == 1)
+            .and_then(|subjects| subjects[0].only());
         let mut reachable = Vec::new();
         let mut is_exhaustive = false;
         for case in node.child(Field::Body).into_iter().flat_map(Node::children) {
@@ -317,7 +356,8 @@ impl<'a> Run<'a> {
             if fits != Some(false) && !is_exhaustive {
                 reachable.push(Some(case));
             }
-            is_exhaustive |= fits == Some(true) && case.children_of_kind(Kind::IfClause).next().is_none();
+            is_exhaustive |=
+                fits == Some(true) && case.children_of_kind(Kind::IfClause).next().is_none();
         }
         reachable.extend((!is_exhaustive).then_some(None));
         self.each(reachable, |run, case| {
@@ -337,13 +377,18 @@ impl<'a> Run<'a> {
 
     /// Decides a `case` with a wildcard or a single literal.
     fn fits_case(&mut self, subject: Option<Atom>, case: Node<'a>) -> Option<bool> {
-        let [pattern] = case.children_of_kind(Kind::CasePattern).collect::<Vec<_>>()[..] else { return None };
+        let [pattern] = case.children_of_kind(Kind::CasePattern).collect::<Vec<_>>()[..] else {
+            return None;
+        };
         if pattern.text() == b"_" {
             return Some(true);
         }
         let is_literal = |literal: &Node| {
             literal.range() == pattern.range()
-                && matches!(literal.kind(), Kind::String | Kind::Integer | Kind::True | Kind::False | Kind::None)
+                && matches!(
+                    literal.kind(),
+                    Kind::String | Kind::Integer | Kind::True | Kind::False | Kind::None
+                )
         };
         let literal = self.evaluate(pattern.first_child().filter(is_literal)?).only()?;
         self.equal(subject?, literal)

@@ -81,17 +81,24 @@ impl<'a> Steps<'a> {
             return Some(inner);
         }
         let all = &self.all;
-        let place = |index: u32| (all[index as usize].frame.0, all[index as usize].node.range().start);
+        let place =
+            |index: u32| (all[index as usize].frame.0, all[index as usize].node.range().start);
         if self.by_place.is_empty() {
             self.by_place = (0..self.own as u32).collect();
             self.by_place.sort_by_cached_key(|&index| place(index));
         }
         let in_frame = |frame: u32| {
             let wanted = (frame, node.range().start);
-            let there = self.by_place[self.by_place.partition_point(|&index| place(index) < wanted)..].iter().copied();
-            let steps =
-                there.take_while(|&index| place(index) == wanted).filter(|&index| all[index as usize].node == node);
-            steps.reduce(|best, index| if index < self.get(near).after { index } else { best }).map(StepId)
+            let there = self.by_place
+                [self.by_place.partition_point(|&index| place(index) < wanted)..]
+                .iter()
+                .copied();
+            let steps = there
+                .take_while(|&index| place(index) == wanted)
+                .filter(|&index| all[index as usize].node == node);
+            steps
+                .reduce(|best, index| if index < self.get(near).after { index } else { best })
+                .map(StepId)
         };
         // The entry's decorators are evaluated in the first frame.
         in_frame(self.get(near).frame.0).or_else(|| in_frame(0))
@@ -100,7 +107,11 @@ impl<'a> Steps<'a> {
 
 impl<'a> Run<'a> {
     /// Does the work of one statement or expression, and records it.
-    pub(super) fn step(&mut self, node: Node<'a>, work: impl FnOnce(&mut Self) -> Value<'a>) -> Value<'a> {
+    pub(super) fn step(
+        &mut self,
+        node: Node<'a>,
+        work: impl FnOnce(&mut Self) -> Value<'a>,
+    ) -> Value<'a> {
         let is_too_long = self.steps.all.len() >= MAX_RUN_STEPS;
         if !self.context.effort.spend(if is_too_long { usize::MAX } else { 1 }) || !self.is_live {
             return Value::unknown();
@@ -108,7 +119,15 @@ impl<'a> Run<'a> {
         let id = self.is_recording.then_some(StepId(self.steps.all.len() as u32));
         if id.is_some() {
             let (frame, at) = (self.frame, self.store.now());
-            self.steps.all.push(Step { node, frame, at, done: at, after: 0, value: Value::default(), arguments: None });
+            self.steps.all.push(Step {
+                node,
+                frame,
+                at,
+                done: at,
+                after: 0,
+                value: Value::default(),
+                arguments: None,
+            });
         }
         let outer = std::mem::replace(&mut self.steps.current, id);
         let mut value = deeper(|| work(self));
@@ -116,7 +135,10 @@ impl<'a> Run<'a> {
         if value.0.is_empty() {
             value = Value::unknown();
         }
-        value.0.iter_mut().for_each(|alternative| alternative.origin = alternative.origin.or(Some(node)));
+        value
+            .0
+            .iter_mut()
+            .for_each(|alternative| alternative.origin = alternative.origin.or(Some(node)));
         if let Some(id) = id {
             let after = self.steps.all.len() as u32;
             let step = &mut self.steps.all[id.0 as usize];
@@ -165,27 +187,37 @@ impl<'a> Run<'a> {
             let node = frame.caller.map(|call| self.node(call)).or(frame.request)?;
             Some(Caller { node, step: frame.caller, function: frame.function? })
         };
-        let mut chain: Vec<_> = std::iter::successors(link(step), |caller| link(caller.step?)).collect();
+        let mut chain: Vec<_> =
+            std::iter::successors(link(step), |caller| link(caller.step?)).collect();
         chain.reverse();
         chain
     }
 
     /// The steps that are part of one, through its calls. For a context manager, those of its body too.
     pub fn steps_during(&self, step: StepId) -> Vec<StepId> {
-        let generators = self.steps.get(step).value.symbols().into_iter().filter_map(|id| match self.symbols.get(id) {
-            Symbol::Generator { call, .. } => call.filter(|call| (call.0 as usize) < self.steps.own),
-            _ => None,
-        });
+        let generators =
+            self.steps.get(step).value.symbols().into_iter().filter_map(|id| {
+                match self.symbols.get(id) {
+                    Symbol::Generator { call, .. } => {
+                        call.filter(|call| (call.0 as usize) < self.steps.own)
+                    }
+                    _ => None,
+                }
+            });
         let own = self.span(step);
-        let earlier = generators.filter(|call| !own.contains(&call.0)).flat_map(|call| self.span(call));
+        let earlier =
+            generators.filter(|call| !own.contains(&call.0)).flat_map(|call| self.span(call));
         own.clone().chain(earlier).map(StepId).collect()
     }
 
     /// The steps of fixtures and of the entry that ended before this one started.
     pub fn steps_before(&self, step: StepId) -> Vec<StepId> {
-        let earlier = (0..step.0).map(StepId).filter(|&other| self.steps.get(other).after <= step.0);
+        let earlier =
+            (0..step.0).map(StepId).filter(|&other| self.steps.get(other).after <= step.0);
         earlier
-            .filter(|&other| self.phase(other) != Some(Phase::Import) || self.phase(step) == Some(Phase::Import))
+            .filter(|&other| {
+                self.phase(other) != Some(Phase::Import) || self.phase(step) == Some(Phase::Import)
+            })
             .collect()
     }
 
@@ -201,14 +233,21 @@ impl<'a> Run<'a> {
 
     /// Whether getting to the step depends on an assumed value that is unknown.
     pub fn is_doubtful(&self, step: StepId) -> bool {
-        self.store.get_at(Cell::Doubt, self.steps.get(step).at).atoms().any(|atom| atom == Atom::Bool(true))
+        self.store
+            .get_at(Cell::Doubt, self.steps.get(step).at)
+            .atoms()
+            .any(|atom| atom == Atom::Bool(true))
     }
 
     /// The results of the calls that `work` makes, through helpers too. Its effects are undone.
     pub(crate) fn results_of(&mut self, work: impl FnOnce(&mut Self)) -> Vec<Value<'a>> {
         let first = self.steps.all.len();
         self.attempt(work);
-        self.steps.all[first..].iter().filter(|step| step.arguments.is_some()).map(|step| step.value.clone()).collect()
+        self.steps.all[first..]
+            .iter()
+            .filter(|step| step.arguments.is_some())
+            .map(|step| step.value.clone())
+            .collect()
     }
 
     fn span(&self, step: StepId) -> Range<u32> {

@@ -95,7 +95,10 @@ impl<'a> Store<'a> {
     }
 
     pub(super) fn changes_since(&self, mark: Mark) -> Changes<'a> {
-        first_writes(&self.trail[mark.trail..]).into_iter().map(|(cell, _)| (cell, self.get(cell))).collect()
+        first_writes(&self.trail[mark.trail..])
+            .into_iter()
+            .map(|(cell, _)| (cell, self.get(cell)))
+            .collect()
     }
 
     /// Each cell that any path has written since a mark, with the value that it had then.

@@ -34,7 +34,8 @@ impl<'a> Run<'a> {
     pub(super) fn string(&mut self, node: Node<'a>) -> Value<'a> {
         let mut parts = Vec::new();
         let mut literal = Vec::new();
-        let strings = if node.kind() == Kind::String { vec![node] } else { node.children().collect() };
+        let strings =
+            if node.kind() == Kind::String { vec![node] } else { node.children().collect() };
         for string in strings {
             let opener = string.first_child().unwrap_or(string).text();
             for part in string.children() {
@@ -43,7 +44,8 @@ impl<'a> Run<'a> {
                     Kind::Interpolation => {
                         parts.push(self.text(&std::mem::take(&mut literal)).into());
                         parts.push(self.evaluate_field(part, Field::Expression));
-                        let formats: Vec<_> = part.children().skip(1).flat_map(Node::children).collect();
+                        let formats: Vec<_> =
+                            part.children().skip(1).flat_map(Node::children).collect();
                         formats.into_iter().for_each(|format| self.evaluate_children(format));
                     }
                     _ => {}
@@ -87,13 +89,17 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn percent_format(&mut self, template: Atom, operand: Atom) -> Value<'a> {
-        let items = self.items(operand).map_or_else(|| vec![operand.into()], |(items, _)| items.to_vec());
+        let items =
+            self.items(operand).map_or_else(|| vec![operand.into()], |(items, _)| items.to_vec());
         let mut items = items.into_iter();
         self.fill(template, b'%', |rest| match rest {
             [b'%', ..] => (1, None),
             _ => {
-                let name = if rest.starts_with(b"(") { rest.find_byte(b')').unwrap_or(0) } else { 0 };
-                let length = name + rest[name..].iter().take_while(|byte| !byte.is_ascii_alphabetic()).count() + 1;
+                let name =
+                    if rest.starts_with(b"(") { rest.find_byte(b')').unwrap_or(0) } else { 0 };
+                let length = name
+                    + rest[name..].iter().take_while(|byte| !byte.is_ascii_alphabetic()).count()
+                    + 1;
                 (length, Some(items.next().filter(|_| name == 0).unwrap_or_else(Value::unknown)))
             }
         })
@@ -112,7 +118,9 @@ impl<'a> Run<'a> {
             literal.extend(&rest[..at]);
             let (length, value) = field(&rest[at + 1..]);
             match value {
-                Some(value) => parts.extend([self.text(&std::mem::take(&mut literal)).into(), value]),
+                Some(value) => {
+                    parts.extend([self.text(&std::mem::take(&mut literal)).into(), value])
+                }
                 None => literal.push(opener),
             }
             rest = rest.get(at + 1 + length..).unwrap_or_default();
@@ -133,12 +141,17 @@ impl<'a> Run<'a> {
         let text = self.shown(receiver);
         let positional = arguments.positional.as_slice();
         Some(match (name, positional) {
-            (b"encode" | b"decode" | b"resolve" | b"absolute" | b"expanduser" | b"as_posix", _) => receiver.into(),
+            (b"encode" | b"decode" | b"resolve" | b"absolute" | b"expanduser" | b"as_posix", _) => {
+                receiver.into()
+            }
             (b"strip" | b"lstrip" | b"rstrip", []) => self.text(text.trim_ascii()).into(),
             (b"joinpath", _) => self.join_texts(&[&[receiver.into()], positional].concat(), b"/"),
-            (b"split", []) => self.words_of(text.fields_with(char::is_whitespace).map(<[u8]>::to_vec), node),
+            (b"split", []) => {
+                self.words_of(text.fields_with(char::is_whitespace).map(<[u8]>::to_vec), node)
+            }
             (b"split", [separator]) => {
-                let separator = self.exact_text(separator).filter(|separator| !separator.is_empty())?;
+                let separator =
+                    self.exact_text(separator).filter(|separator| !separator.is_empty())?;
                 self.words_of(text.split_str(&separator).map(<[u8]>::to_vec), node)
             }
             (b"join", [items]) => self.join_items(items, &text)?,
@@ -151,8 +164,11 @@ impl<'a> Run<'a> {
                 self.join_texts(&pieces, &self.shown(new.only()?))
             }
             (b"format", _) => {
-                let keywords: Vec<_> =
-                    arguments.keywords.iter().map(|(name, value)| (self.symbols.text(*name), value)).collect();
+                let keywords: Vec<_> = arguments
+                    .keywords
+                    .iter()
+                    .map(|(name, value)| (self.symbols.text(*name), value))
+                    .collect();
                 let mut next = positional.iter();
                 self.fill(receiver, b'{', |rest| {
                     let field = rest.find_byte(b'}').map_or(rest, |end| &rest[..end]);
@@ -160,7 +176,10 @@ impl<'a> Run<'a> {
                         _ if rest.starts_with(b"{") => return (1, None),
                         _ if field.is_empty() || field.starts_with(b":") => next.next(),
                         Some(index) => positional.get(index as usize),
-                        None => keywords.iter().find(|(name, _)| **name == *field).map(|(_, value)| *value),
+                        None => keywords
+                            .iter()
+                            .find(|(name, _)| **name == *field)
+                            .map(|(_, value)| *value),
                     };
                     (field.len() + 1, Some(value.cloned().unwrap_or_else(Value::unknown)))
                 })
@@ -171,12 +190,17 @@ impl<'a> Run<'a> {
 
     pub(super) fn join_items(&mut self, items: &Value<'a>, separator: &[u8]) -> Option<Value<'a>> {
         let (items, is_complete) = self.items(items.only()?)?;
-        let parts: Vec<_> = items.iter().cloned().chain((!is_complete).then(Value::unknown)).collect();
+        let parts: Vec<_> =
+            items.iter().cloned().chain((!is_complete).then(Value::unknown)).collect();
         Some(self.join_texts(&parts, separator))
     }
 
     /// A list of strings. Any number of words could hide in a gap, so the list ends at the first.
-    pub(super) fn words_of(&mut self, words: impl Iterator<Item = Vec<u8>>, node: Node<'a>) -> Value<'a> {
+    pub(super) fn words_of(
+        &mut self,
+        words: impl Iterator<Item = Vec<u8>>,
+        node: Node<'a>,
+    ) -> Value<'a> {
         let mut items = Vec::new();
         for word in words {
             items.push(self.text(&word).into());

@@ -49,7 +49,10 @@ impl BitOr for Traits {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
-        Self { is_pending: self.is_pending | other.is_pending, is_assumed: self.is_assumed | other.is_assumed }
+        Self {
+            is_pending: self.is_pending | other.is_pending,
+            is_assumed: self.is_assumed | other.is_assumed,
+        }
     }
 }
 
@@ -157,7 +160,14 @@ impl Default for Symbols<'_> {
 
 impl<'a> Symbols<'a> {
     pub(crate) fn add(&mut self, symbol: Symbol<'a>, traits: Traits) -> SymbolId {
-        self.records.push(Record { symbol, traits, origin: None, keys: Vec::new(), is_imported: false, name: None });
+        self.records.push(Record {
+            symbol,
+            traits,
+            origin: None,
+            keys: Vec::new(),
+            is_imported: false,
+            name: None,
+        });
         SymbolId(self.records.len() as u32 - 1)
     }
 
@@ -172,7 +182,12 @@ impl<'a> Symbols<'a> {
         self.by_identity.get(identity).copied()
     }
 
-    pub(super) fn intern(&mut self, identity: Identity, symbol: Symbol<'a>, traits: Traits) -> SymbolId {
+    pub(super) fn intern(
+        &mut self,
+        identity: Identity,
+        symbol: Symbol<'a>,
+        traits: Traits,
+    ) -> SymbolId {
         self.find(&identity).unwrap_or_else(|| {
             let id = self.add(symbol, traits);
             self.by_identity.insert(identity, id);

@@ -119,7 +119,10 @@ impl<'a> Value<'a> {
     }
 
     pub(super) fn is_same_as(&self, other: &Self) -> bool {
-        self.0.iter().map(|own| (own.atom, own.guard)).eq(other.0.iter().map(|other| (other.atom, other.guard)))
+        self.0
+            .iter()
+            .map(|own| (own.atom, own.guard))
+            .eq(other.0.iter().map(|other| (other.atom, other.guard)))
     }
 
     pub(super) fn add(&mut self, new: Alternative<'a>) {
@@ -129,7 +132,11 @@ impl<'a> Value<'a> {
             self.0.push(new);
         } else {
             // Nothing is claimed any more, whether this is a value or a field.
-            *self = if self.is_exposed() { Atom::Exposed(SymbolId::UNKNOWN).into() } else { Self::unknown() };
+            *self = if self.is_exposed() {
+                Atom::Exposed(SymbolId::UNKNOWN).into()
+            } else {
+                Self::unknown()
+            };
         }
     }
 
@@ -145,7 +152,10 @@ impl<'a> Value<'a> {
 
     /// Puts `default` on the paths where there is no value.
     pub(super) fn or_else(mut self, default: impl FnOnce() -> Self) -> Self {
-        let Some(index) = self.0.iter().position(|alternative| alternative.atom == Atom::Unset) else { return self };
+        let Some(index) = self.0.iter().position(|alternative| alternative.atom == Atom::Unset)
+        else {
+            return self;
+        };
         let guard = self.0.remove(index).guard;
         self.join(&default().guarded(guard))
     }

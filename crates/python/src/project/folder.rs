@@ -32,20 +32,28 @@ impl Folder {
         let own_settings = Settings::in_folder(path);
         let outer_root = parent.as_ref().and_then(|parent| parent.project_root.clone());
         let is_repository = path.join(".git").exists();
-        let is_checkout = is_repository || outer_root.is_none() && (has("pyproject.toml") || has("setup.py"));
-        let is_root = is_checkout || outer_root.is_none() && (own_settings.is_some() || has("testvet.toml"));
+        let is_checkout =
+            is_repository || outer_root.is_none() && (has("pyproject.toml") || has("setup.py"));
+        let is_root =
+            is_checkout || outer_root.is_none() && (own_settings.is_some() || has("testvet.toml"));
         // Without a repository, the working directory is the best sign of where the project starts.
-        let is_below_start = path.starts_with(&project.working_directory) && path != project.working_directory;
-        let is_boundary =
-            is_repository || outer_root.is_none() && !is_below_start && (is_root || path == project.working_directory);
+        let is_below_start =
+            path.starts_with(&project.working_directory) && path != project.working_directory;
+        let is_boundary = is_repository
+            || outer_root.is_none()
+                && !is_below_start
+                && (is_root || path == project.working_directory);
 
         // A `tests` folder may hold its own pytest.ini, but a checkout that happens to be named so is not one.
         let is_tests = !is_checkout && (path.ends_with("tests") || path.ends_with("test"));
-        let is_under_tests = is_tests || !is_boundary && parent.as_ref().is_some_and(|parent| parent.is_under_tests);
+        let is_under_tests =
+            is_tests || !is_boundary && parent.as_ref().is_some_and(|parent| parent.is_under_tests);
 
         // pytest looks for conftests no further up than its configuration file.
-        let outer_conftests =
-            parent.iter().filter(|_| !is_root && own_settings.is_none()).flat_map(|parent| &parent.conftests);
+        let outer_conftests = parent
+            .iter()
+            .filter(|_| !is_root && own_settings.is_none())
+            .flat_map(|parent| &parent.conftests);
         let own_conftest = has("conftest.py").then(|| path.join("conftest.py").into());
         Self {
             path: path.to_owned(),
@@ -53,7 +61,10 @@ impl Folder {
             project_root: if is_root { Some(path.to_owned()) } else { outer_root },
             is_under_tests,
             conftests: own_conftest.into_iter().chain(outer_conftests.cloned()).collect(),
-            pytest: own_settings.map(Arc::new).or_else(|| Some(parent.as_ref()?.pytest.clone())).unwrap_or_default(),
+            pytest: own_settings
+                .map(Arc::new)
+                .or_else(|| Some(parent.as_ref()?.pytest.clone()))
+                .unwrap_or_default(),
             children: Mutex::default(),
             imports: Mutex::default(),
             parent,

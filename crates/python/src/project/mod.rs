@@ -48,7 +48,15 @@ impl Project {
         overlay: Arc<Overlay>,
     ) -> Self {
         let (folders, helpers, refused_helpers) = Default::default();
-        Self { working_directory, helper_paths, max_file_size, overlay, folders, helpers, refused_helpers }
+        Self {
+            working_directory,
+            helper_paths,
+            max_file_size,
+            overlay,
+            folders,
+            helpers,
+            refused_helpers,
+        }
     }
 
     /// Reads a file afresh.
@@ -66,7 +74,9 @@ impl Project {
                     return Err(too_large);
                 }
                 let mut text = Vec::with_capacity(metadata.len() as usize + 1);
-                std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut text)).map_err(unreadable)?;
+                std::fs::File::open(path)
+                    .and_then(|mut file| file.read_to_end(&mut text))
+                    .map_err(unreadable)?;
                 text
             }
         };
@@ -77,14 +87,18 @@ impl Project {
     }
 
     fn helper(&self, path: &Path) -> Option<&Module> {
-        let slot =
-            self.helpers.get(path.as_os_str()).unwrap_or_else(|| self.helpers.insert(path.into(), Box::default()));
+        let slot = self
+            .helpers
+            .get(path.as_os_str())
+            .unwrap_or_else(|| self.helpers.insert(path.into(), Box::default()));
         slot.get_or_init(|| self.read_helper(path)).as_ref()
     }
 
     /// Reads a helper afresh, without keeping it. If it is refused, that is remembered.
     pub fn read_helper(&self, path: &Path) -> Option<Module> {
-        self.read(path).map_err(|refusal| lock(&self.refused_helpers).push((path.to_owned(), refusal))).ok()
+        self.read(path)
+            .map_err(|refusal| lock(&self.refused_helpers).push((path.to_owned(), refusal)))
+            .ok()
     }
 
     /// The helpers and conftests that were needed and could not be read.
@@ -100,7 +114,8 @@ impl Project {
 
     /// Whether functions in this file count as tests. Like pytest, take any file that can only have been named outright.
     pub(crate) fn holds_tests(&self, path: &Path) -> bool {
-        self.folder_of(path).pytest.collects_file(path) || !self.is_in_test_tree(path) && !self.is_in_helper_path(path)
+        self.folder_of(path).pytest.collects_file(path)
+            || !self.is_in_test_tree(path) && !self.is_in_helper_path(path)
     }
 
     /// The pytest configuration file for a path, and what is wrong with it, if it can't be read.
@@ -131,7 +146,11 @@ impl Project {
 
 impl<'a> Context<'a> {
     pub fn module(self, path: &Path) -> Option<&'a Module> {
-        if path.as_os_str() == self.checked.path().as_os_str() { Some(self.checked) } else { self.project.helper(path) }
+        if path.as_os_str() == self.checked.path().as_os_str() {
+            Some(self.checked)
+        } else {
+            self.project.helper(path)
+        }
     }
 
     /// The conftests that apply to a file, nearest first.

@@ -53,7 +53,9 @@ impl Project {
     }
 
     fn place(&self, file: Option<PathBuf>, folder: Option<Arc<Folder>>) -> Place {
-        let is_in_suite = file.as_ref().is_some_and(|file| self.is_in_helper_path(file) || self.is_in_test_tree(file));
+        let is_in_suite = file
+            .as_ref()
+            .is_some_and(|file| self.is_in_helper_path(file) || self.is_in_test_tree(file));
         Place { file: file.map(Arc::from), folder, is_beside_tests: false, is_in_suite }
     }
 
@@ -71,21 +73,29 @@ impl Project {
         if let Some(known) = lock(&start.imports).get(name) {
             return known.clone();
         }
-        let in_project = start.ancestors().take_while(|folder| folder.project_root == start.project_root);
-        let ancestors = in_project.filter(|folder| !folder.is_package || folder.is_project_root()).cloned();
+        let in_project =
+            start.ancestors().take_while(|folder| folder.project_root == start.project_root);
+        let ancestors =
+            in_project.filter(|folder| !folder.is_package || folder.is_project_root()).cloned();
         let outside_package = start.ancestors().find(|folder| !folder.is_package).cloned();
         let helper_roots = self.helper_paths.iter().flat_map(|path| path.ancestors().take(2));
-        let configured = start.pytest.pythonpath.iter().map(|path| path.as_path()).chain(helper_roots);
-        let search_path = ancestors.chain(outside_package).chain(configured.map(|path| self.folder(path)));
+        let configured =
+            start.pytest.pythonpath.iter().map(|path| path.as_path()).chain(helper_roots);
+        let search_path =
+            ancestors.chain(outside_package).chain(configured.map(|path| self.folder(path)));
         let found: Vec<Place> = search_path
             .filter_map(|folder| {
                 let place = self.place_in(&folder, name)?;
                 let holds_tests = Arc::ptr_eq(&folder, &start)
-                    || folder.conftests.first().and_then(|file| file.parent()) == Some(&folder.path);
+                    || folder.conftests.first().and_then(|file| file.parent())
+                        == Some(&folder.path);
                 // A package at the top of a project is the library under test.
-                let is_top =
-                    folder.is_project_root() || folder.project_root.is_none() && folder.path == self.working_directory;
-                Some(Place { is_beside_tests: holds_tests && (place.folder.is_none() || !is_top), ..place })
+                let is_top = folder.is_project_root()
+                    || folder.project_root.is_none() && folder.path == self.working_directory;
+                Some(Place {
+                    is_beside_tests: holds_tests && (place.folder.is_none() || !is_top),
+                    ..place
+                })
             })
             .collect();
         // As in Python, a folder without `__init__.py` is the last resort.
@@ -94,10 +104,15 @@ impl Project {
     }
 
     /// The package that `level` leading dots name in a file, with its dotted name.
-    pub(crate) fn relative_package(&self, importer: &Path, level: usize) -> Option<(Place, Vec<Vec<u8>>)> {
+    pub(crate) fn relative_package(
+        &self,
+        importer: &Path,
+        level: usize,
+    ) -> Option<(Place, Vec<Vec<u8>>)> {
         let folder = self.folder_of(importer).ancestors().nth(level - 1)?.clone();
         let outer = folder.ancestors().skip(1).take_while(|outer| outer.is_package);
-        let mut name: Vec<_> = [&folder].into_iter().chain(outer).map(|package| package.name().to_vec()).collect();
+        let mut name: Vec<_> =
+            [&folder].into_iter().chain(outer).map(|package| package.name().to_vec()).collect();
         name.reverse();
         Some((self.package(folder), name))
     }
@@ -107,7 +122,8 @@ impl Project {
         let folders = file.parent().into_iter().flatten();
         let stem = file.file_stem().filter(|&stem| stem != "__init__");
         let parts: Vec<_> = folders.chain(stem).map(|part| part.as_encoded_bytes()).collect();
-        let packages = self.folder_of(file).ancestors().take_while(|folder| folder.is_package).count();
+        let packages =
+            self.folder_of(file).ancestors().take_while(|folder| folder.is_package).count();
         let importable = parts.len().saturating_sub(packages + usize::from(stem.is_some()));
         (parts, importable)
     }
@@ -115,13 +131,19 @@ impl Project {
     /// Whether `name` is the package that a file lies in or, for a test tree outside any, one that its project holds.
     pub(crate) fn is_own_package(&self, file: &Path, name: &[u8]) -> bool {
         let start = self.folder_of(file);
-        let in_project = || start.ancestors().take_while(|folder| folder.project_root == start.project_root);
-        if let Some(package) = in_project().filter(|folder| folder.is_package && !folder.is_under_tests).last() {
+        let in_project =
+            || start.ancestors().take_while(|folder| folder.project_root == start.project_root);
+        if let Some(package) =
+            in_project().filter(|folder| folder.is_package && !folder.is_under_tests).last()
+        {
             return package.name() == name;
         }
-        let holds = |folder: &Folder| self.place_in(folder, name).is_some_and(|place| place.file.is_some());
-        in_project()
-            .any(|folder| folder.is_project_root() && (holds(folder) || holds(&self.folder(&folder.path.join("src")))))
+        let holds =
+            |folder: &Folder| self.place_in(folder, name).is_some_and(|place| place.file.is_some());
+        in_project().any(|folder| {
+            folder.is_project_root()
+                && (holds(folder) || holds(&self.folder(&folder.path.join("src"))))
+        })
     }
 
     /// The files of the test suite that an import statement loads, outermost package first.
@@ -139,13 +161,19 @@ impl Project {
     fn plugin_files(&self, module: &Module) -> Vec<Arc<Path>> {
         let declarations = module.pieces().iter().map(|piece| module.piece_text(piece));
         let declarations = declarations.filter(|text| text.starts_with(b"pytest_plugins"));
-        let strings = declarations.flat_map(crate::source::tokens::tokens).filter_map(|token| match token.text {
-            [b'"' | b'\'', name @ .., _] => Some(name),
-            _ => None,
+        let strings = declarations.flat_map(crate::source::tokens::tokens).filter_map(|token| {
+            match token.text {
+                [b'"' | b'\'', name @ .., _] => Some(name),
+                _ => None,
+            }
         });
         let find = |name: &[u8]| {
             let path = name.split(|&byte| byte == b'.').collect();
-            self.imported_files(module, &Import { level: 0, module: path, member: None, alias: None }).pop()
+            self.imported_files(
+                module,
+                &Import { level: 0, module: path, member: None, alias: None },
+            )
+            .pop()
         };
         strings.filter_map(find).collect()
     }

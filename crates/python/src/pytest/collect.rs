@@ -42,7 +42,12 @@ impl<'a> Collector<'a> {
     pub fn new(context: Context<'a>) -> Self {
         let path = context.checked.path();
         let settings = context.project.folder_of(path).pytest.clone();
-        Self { run: Run::lexical(context), settings, holds_tests: context.project.holds_tests(path), heirs: None }
+        Self {
+            run: Run::lexical(context),
+            settings,
+            holds_tests: context.project.holds_tests(path),
+            heirs: None,
+        }
     }
 
     /// The entries in one piece of the checked file. For a test class, they include the tests that it inherits.
@@ -63,7 +68,8 @@ impl<'a> Collector<'a> {
     /// A function of any file as a fixture or helper, without its callers.
     pub fn alone(&mut self, function: Node<'a>) -> Entry<'a> {
         let is_fixture = function.kind() == Kind::FunctionDefinition
-            && (is_xunit_setup(function.name().text()) || self.run.fixture_decorator(function).is_some());
+            && (is_xunit_setup(function.name().text())
+                || self.run.fixture_decorator(function).is_some());
         Entry {
             role: if is_fixture { Role::Fixture } else { Role::Helper },
             node: function,
@@ -89,14 +95,20 @@ impl<'a> Collector<'a> {
             _ => Vec::new(),
         };
         let is_test = !classes.is_empty() && self.run.fixture_decorator(function).is_none();
-        classes.into_iter().filter(|_| is_test).map(|class| Entry { role: Role::Test, node: function, class }).collect()
+        classes
+            .into_iter()
+            .filter(|_| is_test)
+            .map(|class| Entry { role: Role::Test, node: function, class })
+            .collect()
     }
 
     /// The function that pytest collects from a class under this name.
     fn test_method(&mut self, class: SymbolId, name: &[u8]) -> Option<Node<'a>> {
         let function = self.run.inherited_member(class, name)?.only()?;
         let &Symbol::Function { node, .. } = self.run.symbols.of(function)? else { return None };
-        (self.settings.collects_function(name) || name.starts_with(b"test") && self.is_unittest(class)).then_some(node)
+        (self.settings.collects_function(name)
+            || name.starts_with(b"test") && self.is_unittest(class))
+        .then_some(node)
     }
 
     fn inherited_tests(&mut self, class_node: Node<'a>) -> Vec<Entry<'a>> {
@@ -108,14 +120,16 @@ impl<'a> Collector<'a> {
             return Vec::new();
         }
         let hierarchy = self.run.hierarchy(class);
-        let mut names: Vec<_> = hierarchy[1..].iter().flat_map(|&base| self.run.method_names(base)).collect();
+        let mut names: Vec<_> =
+            hierarchy[1..].iter().flat_map(|&base| self.run.method_names(base)).collect();
         names.sort_unstable();
         names.dedup();
         names.retain(|name| self.settings.collects_function(name) || name.starts_with(b"test"));
-        let tests: Vec<_> = names.into_iter().filter_map(|name| self.test_method(class, name)).collect();
-        let inherited = tests
-            .into_iter()
-            .filter(|&node| node.owning_class() != Some(class_node) && self.run.fixture_decorator(node).is_none());
+        let tests: Vec<_> =
+            names.into_iter().filter_map(|name| self.test_method(class, name)).collect();
+        let inherited = tests.into_iter().filter(|&node| {
+            node.owning_class() != Some(class_node) && self.run.fixture_decorator(node).is_none()
+        });
         inherited.map(|node| Entry { role: Role::Test, node, class: Some(class_node) }).collect()
     }
 
@@ -130,15 +144,20 @@ impl<'a> Collector<'a> {
         let may_hold_class = |&index: &usize| {
             let piece = &module.pieces()[index];
             let mut lines = module.logical_lines()[piece.lines.clone()].iter();
-            piece.kind != PieceKind::Function && lines.any(|line| module.text()[line.range()].starts_with(b"class"))
+            piece.kind != PieceKind::Function
+                && lines.any(|line| module.text()[line.range()].starts_with(b"class"))
         };
-        let nodes =
-            (0..module.pieces().len()).filter(may_hold_class).flat_map(|index| module.syntax(index).descendants());
+        let nodes = (0..module.pieces().len())
+            .filter(may_hold_class)
+            .flat_map(|index| module.syntax(index).descendants());
         let mut heirs = FxHashMap::<_, Vec<_>>::default();
         for node in nodes.filter(|node| node.kind() == Kind::ClassDefinition) {
             let class = self.run.definition(node, None);
             if self.is_test_class(node, class) {
-                self.run.hierarchy(class).iter().for_each(|&base| heirs.entry(base).or_default().push((node, class)));
+                self.run
+                    .hierarchy(class)
+                    .iter()
+                    .for_each(|&base| heirs.entry(base).or_default().push((node, class)));
             }
         }
         heirs
@@ -148,10 +167,13 @@ impl<'a> Collector<'a> {
         if node.enclosing_scopes().any(|scope| scope.kind().is_function()) {
             return false;
         }
-        let declared = self.run.inherited_member(class, b"__test__").and_then(|value| self.run.truth(&value));
-        let is_named_so = declared == Some(true) || self.settings.collects_class(node.name().text());
+        let declared =
+            self.run.inherited_member(class, b"__test__").and_then(|value| self.run.truth(&value));
+        let is_named_so =
+            declared == Some(true) || self.settings.collects_class(node.name().text());
         declared != Some(false)
-            && (self.is_unittest(class) || is_named_so && self.run.inherited_member(class, b"__init__").is_none())
+            && (self.is_unittest(class)
+                || is_named_so && self.run.inherited_member(class, b"__init__").is_none())
     }
 
     fn is_unittest(&mut self, class: SymbolId) -> bool {

@@ -12,7 +12,8 @@ use crate::syntax::{Field, Kind, Node};
 
 /// The setup functions that pytest and unittest call by name, in the order that they run.
 const MODULE_SETUP: [&[u8]; 3] = [b"setup_module", b"setUpModule", b"setup_function"];
-const CLASS_SETUP: [&[u8]; 5] = [b"setup_class", b"setUpClass", b"setup_method", b"setUp", b"asyncSetUp"];
+const CLASS_SETUP: [&[u8]; 5] =
+    [b"setup_class", b"setUpClass", b"setup_method", b"setUp", b"asyncSetUp"];
 const TEARDOWN: [&[u8]; 8] = [
     b"teardown_module",
     b"tearDownModule",
@@ -36,7 +37,8 @@ impl Context<'_> {
         is_xunit_setup(name)
             || head.starts_with(b"pytestmark")
             || settings.usefixtures.iter().any(|used| used.as_bytes() == name)
-            || words(if name.is_empty() { module.piece_text(piece) } else { head }).any(|word| word == b"autouse")
+            || words(if name.is_empty() { module.piece_text(piece) } else { head })
+                .any(|word| word == b"autouse")
     }
 }
 
@@ -62,12 +64,19 @@ impl<'a> Run<'a> {
         let mut levels = Vec::new();
         for class in std::iter::successors(entry.class, |class| class.owning_class()) {
             let class = self.definition(class, None);
-            levels.extend(self.hierarchy(class).iter().filter_map(|base| base.symbol()).map(Level::Class));
+            levels.extend(
+                self.hierarchy(class).iter().filter_map(|base| base.symbol()).map(Level::Class),
+            );
         }
         let own = entry.class.unwrap_or(entry.node).module();
-        let conftests = self.context.conftests(own).into_iter().filter(|conftest| conftest.path() != own.path());
+        let conftests = self
+            .context
+            .conftests(own)
+            .into_iter()
+            .filter(|conftest| conftest.path() != own.path());
         let modules: Vec<_> = [own].into_iter().chain(conftests).collect();
-        let plugins: Vec<_> = modules.iter().flat_map(|module| self.context.plugins(module)).collect();
+        let plugins: Vec<_> =
+            modules.iter().flat_map(|module| self.context.plugins(module)).collect();
         levels.extend(modules.into_iter().chain(plugins).map(Level::Module));
         levels
     }
@@ -76,14 +85,19 @@ impl<'a> Run<'a> {
     pub(super) fn fixture_decorator(&mut self, function: Node<'a>) -> Option<Rc<Arguments<'a>>> {
         function.decorators().find_map(|decorator| {
             // Only evaluate the arguments of the decorator that matters: `parametrize` lists can be huge.
-            let callee =
-                decorator.child(Field::Function).filter(|_| decorator.kind() == Kind::Call).unwrap_or(decorator);
+            let callee = decorator
+                .child(Field::Function)
+                .filter(|_| decorator.kind() == Kind::Call)
+                .unwrap_or(decorator);
             let callee = self.aside(|run| run.evaluate(callee)).only()?;
             let (callee, arguments) = match self.symbols.of(callee)? {
                 Symbol::Result { callee, arguments } => (*callee, arguments.clone()),
                 _ => (callee, Rc::default()),
             };
-            self.name_of(callee).parts.last().filter(|name| matches!(&***name, b"fixture" | b"yield_fixture"))?;
+            self.name_of(callee)
+                .parts
+                .last()
+                .filter(|name| matches!(&***name, b"fixture" | b"yield_fixture"))?;
             let value = self.aside(|run| run.evaluate(decorator));
             match value.only().and_then(|atom| self.symbols.of(atom)) {
                 Some(Symbol::Result { arguments, .. }) => Some(arguments.clone()),
@@ -95,8 +109,9 @@ impl<'a> Run<'a> {
     pub(super) fn as_fixture(&mut self, atom: Atom, bound_name: &[u8]) -> Option<Fixture<'a>> {
         let &Symbol::Function { node, .. } = self.symbols.of(atom)? else { return None };
         let arguments = self.fixture_decorator(node)?;
-        let mut keyword =
-            |name: &str| self.pick(&arguments, &[name], None).filter(|value| value.only() != Some(Atom::Unset));
+        let mut keyword = |name: &str| {
+            self.pick(&arguments, &[name], None).filter(|value| value.only() != Some(Atom::Unset))
+        };
         let (name, autouse, params) = (keyword("name"), keyword("autouse"), keyword("params"));
         Some(Fixture {
             name: name.and_then(|name| self.exact_text(&name)).unwrap_or_else(|| bound_name.into()),
@@ -118,10 +133,15 @@ impl<'a> Run<'a> {
     /// The fixtures of a level that are automatic, or go by another name than their function's.
     pub(super) fn special_fixtures(&mut self, level: Level<'a>) -> Vec<Fixture<'a>> {
         let functions_in = |node: Node<'a>| {
-            node.descendants().filter(|inner| inner.kind() == Kind::FunctionDefinition).map(|inner| inner.name().text())
+            node.descendants()
+                .filter(|inner| inner.kind() == Kind::FunctionDefinition)
+                .map(|inner| inner.name().text())
         };
         let declared = |module: &'a Module, class: Option<usize>| {
-            let pieces = module.special_fixtures().iter().filter(move |&&piece| module.pieces()[piece].class == class);
+            let pieces = module
+                .special_fixtures()
+                .iter()
+                .filter(move |&&piece| module.pieces()[piece].class == class);
             pieces.flat_map(move |&piece| functions_in(module.syntax(piece)))
         };
         let names: Vec<&[u8]> = match level {
@@ -133,12 +153,14 @@ impl<'a> Run<'a> {
                 _ => Vec::new(),
             },
             Level::Module(module) => {
-                let imported = module.imports().filter(|import| import.member.is_some()).flat_map(|import| {
-                    let source = self.context.imported_module(module, &import);
-                    let offered = source.into_iter().flat_map(|source| declared(source, None));
-                    offered.filter(move |&name| import.is_star() || import.member == Some(name))
-                });
-                let imported = module.imported_fixtures.get_or_init(|| imported.map(Box::from).collect());
+                let imported =
+                    module.imports().filter(|import| import.member.is_some()).flat_map(|import| {
+                        let source = self.context.imported_module(module, &import);
+                        let offered = source.into_iter().flat_map(|source| declared(source, None));
+                        offered.filter(move |&name| import.is_star() || import.member == Some(name))
+                    });
+                let imported =
+                    module.imported_fixtures.get_or_init(|| imported.map(Box::from).collect());
                 declared(module, None).chain(imported.iter().map(|name| &**name)).collect()
             }
         };
@@ -158,15 +180,18 @@ impl<'a> Run<'a> {
                 .find(|fixture| *fixture.name == *name)
                 .cloned()
                 .or_else(|| self.fixture_bound_to(*level, name));
-            found.filter(|fixture| *fixture.name == *name && !overriding.contains(&fixture.function))
+            found
+                .filter(|fixture| *fixture.name == *name && !overriding.contains(&fixture.function))
         })
     }
 
     /// The xunit-style setup functions that run before a test.
     pub(super) fn xunit_setup(&mut self, entry: Entry<'a>) -> Vec<Fixture<'a>> {
         let module = entry.class.unwrap_or(entry.node).module();
-        let for_module = MODULE_SETUP.iter().filter(|&&name| entry.class.is_none() || name != b"setup_function");
-        let mut found: Vec<_> = for_module.map(|&name| (name, self.module_member(module, name, usize::MAX))).collect();
+        let for_module =
+            MODULE_SETUP.iter().filter(|&&name| entry.class.is_none() || name != b"setup_function");
+        let mut found: Vec<_> =
+            for_module.map(|&name| (name, self.module_member(module, name, usize::MAX))).collect();
         if let Some(class) = entry.class.map(|class| self.definition(class, None)) {
             found.extend(CLASS_SETUP.map(|name| (name, self.inherited_member(class, name))));
         }

@@ -24,7 +24,9 @@ impl<'a> Run<'a> {
                 if let Some(&Symbol::Class { node, .. }) = self.symbols.of(base) {
                     marks.extend(self.decorator_marks(node));
                     marks.extend(
-                        self.own_member(base, b"pytestmark").map(|value| self.marks_in(&value)).unwrap_or_default(),
+                        self.own_member(base, b"pytestmark")
+                            .map(|value| self.marks_in(&value))
+                            .unwrap_or_default(),
                     );
                 }
             }
@@ -44,12 +46,16 @@ impl<'a> Run<'a> {
             let value = self.aside(|run| run.evaluate(decorator));
             marks.extend(self.marks_in(&value));
             // A project's own decorator may apply marks to what it is given.
-            if let Some(function) =
-                value.only().filter(|&atom| matches!(self.symbols.of(atom), Some(Symbol::Function { .. })))
+            if let Some(function) = value
+                .only()
+                .filter(|&atom| matches!(self.symbols.of(atom), Some(Symbol::Function { .. })))
             {
                 let arguments = Rc::new(Arguments::of(vec![Value::unknown()]));
-                let results = self.results_of(|run| drop(run.invoke(function, &arguments, decorator)));
-                marks.extend(results.iter().flat_map(|result| self.marks_in(result)).collect::<Vec<_>>());
+                let results =
+                    self.results_of(|run| drop(run.invoke(function, &arguments, decorator)));
+                marks.extend(
+                    results.iter().flat_map(|result| self.marks_in(result)).collect::<Vec<_>>(),
+                );
             }
         }
         marks
@@ -65,7 +71,10 @@ impl<'a> Run<'a> {
             for item in items {
                 let found = item.atoms().filter_map(|atom| self.mark(atom)).collect::<Vec<_>>();
                 marks.extend(
-                    found.into_iter().map(|mark| Mark { is_certain: is_certain && item.only().is_some(), ..mark }),
+                    found.into_iter().map(|mark| Mark {
+                        is_certain: is_certain && item.only().is_some(),
+                        ..mark
+                    }),
                 );
             }
         }
@@ -80,7 +89,9 @@ impl<'a> Run<'a> {
         let name = self.name_of(callee);
         let parts: Vec<&[u8]> = name.parts.iter().map(|part| &**part).collect();
         let name: &[u8] = match parts.as_slice() {
-            [b"pytest", b"mark", name] | [b"pytest", b"mark", name, b"with_args"] | [b"mark", name] => name,
+            [b"pytest", b"mark", name]
+            | [b"pytest", b"mark", name, b"with_args"]
+            | [b"mark", name] => name,
             [b"unittest", b"skip"] => b"skip",
             [b"unittest", b"skipIf"] => b"skipif",
             [b"unittest", b"skipUnless"] => b"skipUnless",
@@ -101,8 +112,11 @@ impl<'a> Run<'a> {
         let Some(condition) = self.pick(&mark.arguments, &["condition"], Some(0)) else { return };
         // pytest evaluates a condition that is given as a string.
         if let Some(code) = self.exact_text(&condition) {
-            let mut attributes = self.assumption.iter().flat_map(|assumption| &assumption.attributes);
-            if attributes.any(|attribute| crate::source::words(&code).any(|word| word == attribute.as_bytes())) {
+            let mut attributes =
+                self.assumption.iter().flat_map(|assumption| &assumption.attributes);
+            if attributes.any(|attribute| {
+                crate::source::words(&code).any(|word| word == attribute.as_bytes())
+            }) {
                 self.set_doubt(true);
             }
             return;

@@ -24,9 +24,14 @@ impl<'a> Run<'a> {
         let case = self.case;
         let closest = |name: &[u8]| plan.marks(case).find(|mark| *mark.name == *name);
         let mut allows_several = |name: &[u8]| {
-            let count = self.pick(&closest(name)?.arguments, &["n"], Some(0)).and_then(|count| count.only());
+            let count = self
+                .pick(&closest(name)?.arguments, &["n"], Some(0))
+                .and_then(|count| count.only());
             Some(count.and_then(|count| {
-                count.integer().map(|count| count > 1).or(matches!(count, Atom::Text(_)).then_some(true))
+                count
+                    .integer()
+                    .map(|count| count > 1)
+                    .or(matches!(count, Atom::Text(_)).then_some(true))
             }))
         };
         let several = match allows_several(b"force_parallel_threads") {
@@ -38,8 +43,16 @@ impl<'a> Run<'a> {
         };
         let listed = settings.thread_unsafe_fixtures.iter().map(String::as_bytes);
         if closest(b"thread_unsafe").is_some()
-            || UNSAFE_FIXTURES.into_iter().chain(listed).any(|name| plan.fixture_names.contains(name))
-            || self.plugin_finds_unsafe_code(plan.entry.node, 0, &settings, &mut FxHashSet::default())
+            || UNSAFE_FIXTURES
+                .into_iter()
+                .chain(listed)
+                .any(|name| plan.fixture_names.contains(name))
+            || self.plugin_finds_unsafe_code(
+                plan.entry.node,
+                0,
+                &settings,
+                &mut FxHashSet::default(),
+            )
         {
             return Some(false);
         }
@@ -57,17 +70,22 @@ impl<'a> Run<'a> {
             return false;
         }
         let module = definition.module();
-        let members =
-            definition.class_piece().map(|class| module.members_of(Some(class)).map(|(piece, _)| module.syntax(piece)));
-        let mut nodes =
-            [definition.decorated()].into_iter().chain(members.into_iter().flatten()).flat_map(Node::descendants);
+        let members = definition
+            .class_piece()
+            .map(|class| module.members_of(Some(class)).map(|(piece, _)| module.syntax(piece)));
+        let mut nodes = [definition.decorated()]
+            .into_iter()
+            .chain(members.into_iter().flatten())
+            .flat_map(Node::descendants);
         nodes.any(|node| match (node.kind(), node.child(Field::Function)) {
             (Kind::Assignment, _) => {
                 node.child(Field::Left).is_some_and(|name| name.text() == b"__thread_safe__")
                     && node.child(Field::Right).is_some_and(|value| value.kind() == Kind::False)
             }
             (Kind::Call, Some(callee)) => {
-                let Some((value, is_unsafe)) = self.plugin_reads_callee(callee, settings) else { return false };
+                let Some((value, is_unsafe)) = self.plugin_reads_callee(callee, settings) else {
+                    return false;
+                };
                 is_unsafe
                     || depth < PLUGIN_DEPTH
                         && match self.symbols.of(value) {
@@ -82,27 +100,39 @@ impl<'a> Run<'a> {
     }
 
     /// What a callee is among its module's globals, which is all that the plugin looks at, and whether it is listed.
-    fn plugin_reads_callee(&mut self, callee: Node<'a>, settings: &Settings) -> Option<(Atom, bool)> {
-        let owner = |node: &Node<'a>| node.child(Field::Object).filter(|_| node.kind() == Kind::Attribute);
+    fn plugin_reads_callee(
+        &mut self,
+        callee: Node<'a>,
+        settings: &Settings,
+    ) -> Option<(Atom, bool)> {
+        let owner =
+            |node: &Node<'a>| node.child(Field::Object).filter(|_| node.kind() == Kind::Attribute);
         let mut chain: Vec<_> = std::iter::successors(Some(callee), owner)
             .map(|node| node.child(Field::Attribute).unwrap_or(node))
             .collect();
         chain.reverse();
-        let (first, attributes) = chain.split_first().filter(|(first, _)| first.kind() == Kind::Identifier)?;
+        let (first, attributes) =
+            chain.split_first().filter(|(first, _)| first.kind() == Kind::Identifier)?;
         self.context.effort.spend(chain.len());
-        let root = self.global(callee.module(), first.text(), usize::MAX).only().unwrap_or(Atom::UNKNOWN);
+        let root =
+            self.global(callee.module(), first.text(), usize::MAX).only().unwrap_or(Atom::UNKNOWN);
         let root_name = self.name_of(root);
         let real: Vec<&[u8]> = match root_name.root {
             Root::Imported => root_name.parts.iter().map(|part| &**part).collect(),
-            Root::Defined(importable) => root_name.parts[importable..].iter().map(|part| &**part).collect(),
+            Root::Defined(importable) => {
+                root_name.parts[importable..].iter().map(|part| &**part).collect()
+            }
             _ => Vec::new(),
         };
         let is_listed = |parts: &[&[u8]]| {
             let name = parts.join(&b'.');
-            let mut entries =
-                UNSAFE_FUNCTIONS.into_iter().chain(settings.thread_unsafe_functions.iter().map(String::as_str));
+            let mut entries = UNSAFE_FUNCTIONS
+                .into_iter()
+                .chain(settings.thread_unsafe_functions.iter().map(String::as_str));
             entries.any(|entry| {
-                entry.strip_suffix('*').map_or(name == entry.as_bytes(), |prefix| name.starts_with(prefix.as_bytes()))
+                entry
+                    .strip_suffix('*')
+                    .map_or(name == entry.as_bytes(), |prefix| name.starts_with(prefix.as_bytes()))
             })
         };
         let is_unsafe = match attributes {
@@ -113,14 +143,18 @@ impl<'a> Run<'a> {
                     && real.last().is_some_and(|name| !name[0].is_ascii_uppercase())
             }
             _ => {
-                let is_module = real != [&b"unittest"[..], b"mock", b"patch"] && real != [&b"mock"[..], b"patch"];
-                let through_alias =
-                    attributes.len() == 1 && is_module && is_listed(&[&real[..], &[attributes[0].text()]].concat());
-                through_alias || is_listed(&chain.iter().map(|part| part.text()).collect::<Vec<_>>())
+                let is_module = real != [&b"unittest"[..], b"mock", b"patch"]
+                    && real != [&b"mock"[..], b"patch"];
+                let through_alias = attributes.len() == 1
+                    && is_module
+                    && is_listed(&[&real[..], &[attributes[0].text()]].concat());
+                through_alias
+                    || is_listed(&chain.iter().map(|part| part.text()).collect::<Vec<_>>())
             }
         };
-        let value =
-            attributes.iter().try_fold(root, |owner, name| self.aside(|run| run.attribute(owner, name.text())).only());
+        let value = attributes.iter().try_fold(root, |owner, name| {
+            self.aside(|run| run.attribute(owner, name.text())).only()
+        });
         let value = match value.and_then(|value| self.symbols.of(value)) {
             Some(&Symbol::Method { function, .. }) => Atom::Symbol(function),
             _ => value.unwrap_or(Atom::UNKNOWN),

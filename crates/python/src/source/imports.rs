@@ -25,7 +25,8 @@ impl<'a> Import<'a> {
 }
 
 pub(crate) fn starts_import(text: &[u8]) -> bool {
-    matches!(text.first(), Some(b'i' | b'f' | b'l')) && matches!(first_word(text), b"import" | b"from" | b"lazy")
+    matches!(text.first(), Some(b'i' | b'f' | b'l'))
+        && matches!(first_word(text), b"import" | b"from" | b"lazy")
 }
 
 /// The imports of the statement that `text` starts with; none if it is another kind of statement.
@@ -33,7 +34,8 @@ pub(crate) fn read(text: &[u8]) -> Vec<Import<'_>> {
     if !starts_import(text) {
         return Vec::new();
     }
-    let words: Vec<_> = tokens(text).map(|token| token.text).take_while(|&word| word != b";").collect();
+    let words: Vec<_> =
+        tokens(text).map(|token| token.text).take_while(|&word| word != b";").collect();
     let (source, names) = match words.strip_prefix(&[b"lazy".as_slice()]).unwrap_or(&words) {
         [b"import", names @ ..] => (None, names),
         [b"from", rest @ ..] => match rest.iter().position(|&word| word == b"import") {
@@ -51,7 +53,12 @@ pub(crate) fn read(text: &[u8]) -> Vec<Import<'_>> {
             path => (path, None),
         };
         Some(match source {
-            Some(source) => Import { level, module: without_punctuation(source), member: Some(path.first()?), alias },
+            Some(source) => Import {
+                level,
+                module: without_punctuation(source),
+                member: Some(path.first()?),
+                alias,
+            },
             None => Import { level, module: path.to_vec(), member: None, alias },
         })
     });
@@ -68,7 +75,9 @@ mod tests {
 
     #[test]
     fn reads_every_form() {
-        let bound = |text: &'static str| read(text.as_bytes()).iter().map(Import::bound_name).collect::<Vec<_>>();
+        let bound = |text: &'static str| {
+            read(text.as_bytes()).iter().map(Import::bound_name).collect::<Vec<_>>()
+        };
         assert_eq!(bound("import a.b, c as d; import e"), [b"a", b"d"]);
         assert_eq!(bound("lazy from ..a.b import (c,  # x, y\n d as e,)"), [b"c", b"e"]);
         assert!(bound("lazy = 1").is_empty());

@@ -22,8 +22,10 @@ pub struct LineIndex {
 impl LineIndex {
     pub fn new(text: &[u8]) -> Self {
         let first = if text.starts_with(BOM) { BOM.len() } else { 0 };
-        let later = memchr::memchr2_iter(b'\n', b'\r', text).filter(|&at| !text[at..].starts_with(b"\r\n"));
-        let starts = [first].into_iter().chain(later.map(|at| at + 1)).map(|at| at as u32).collect();
+        let later =
+            memchr::memchr2_iter(b'\n', b'\r', text).filter(|&at| !text[at..].starts_with(b"\r\n"));
+        let starts =
+            [first].into_iter().chain(later.map(|at| at + 1)).map(|at| at as u32).collect();
         Self { starts, is_ascii: text[first..].is_ascii() }
     }
 
@@ -33,7 +35,8 @@ impl LineIndex {
 
     /// The bytes of a line, its line end included.
     pub fn line_range(&self, text: &[u8], line: u32) -> Range<usize> {
-        let start_of = |index: usize| self.starts.get(index).map_or(text.len(), |&start| start as usize);
+        let start_of =
+            |index: usize| self.starts.get(index).map_or(text.len(), |&start| start as usize);
         start_of(line as usize - 1)..start_of(line as usize)
     }
 

@@ -40,8 +40,11 @@ pub(crate) fn pieces(text: &[u8], lines: &[LogicalLine]) -> Vec<Piece> {
             open_classes.pop();
         }
         let class = open_classes.last().map(|&(index, _)| index);
-        let header = (first..lines.len()).find(|&index| !code(index).starts_with(b"@")).unwrap_or(lines.len() - 1);
-        let (kind, name) = definition(text, lines[header].range()).unwrap_or((PieceKind::Statement, 0..0));
+        let header = (first..lines.len())
+            .find(|&index| !code(index).starts_with(b"@"))
+            .unwrap_or(lines.len() - 1);
+        let (kind, name) =
+            definition(text, lines[header].range()).unwrap_or((PieceKind::Statement, 0..0));
         let continues = |&index: &usize| {
             lines[index].depth > depth
                 || lines[index].depth == depth

@@ -110,7 +110,8 @@ impl<'a> Scanner<'a> {
     }
 
     fn escape(&mut self) {
-        self.at = (self.at + if self.rest().starts_with(b"\\\r\n") { 3 } else { 2 }).min(self.text.len());
+        self.at =
+            (self.at + if self.rest().starts_with(b"\\\r\n") { 3 } else { 2 }).min(self.text.len());
     }
 
     fn logical_line(&mut self, depth: u8) -> Result<LogicalLine, TooDeep> {
@@ -126,9 +127,12 @@ impl<'a> Scanner<'a> {
                 b'#' => self.comment(),
                 b'\n' | b'\r' => {
                     let line_end = self.at;
-                    self.at += self.rest().iter().take_while(|byte| byte.is_ascii_whitespace()).count();
+                    self.at +=
+                        self.rest().iter().take_while(|byte| byte.is_ascii_whitespace()).count();
                     // No definition can stand in brackets: one was left open, and the rest is still worth reading.
-                    if matches!(first_word(self.rest()), b"def" | b"class") || self.rest().starts_with(b"async def ") {
+                    if matches!(first_word(self.rest()), b"def" | b"class")
+                        || self.rest().starts_with(b"async def ")
+                    {
                         self.at = first_decorator.unwrap_or(line_end);
                         self.forget_comments_from(self.at);
                         break;
@@ -184,7 +188,12 @@ impl<'a> Scanner<'a> {
     }
 
     fn is_interpolated(&self) -> bool {
-        let length = self.text[..self.at].iter().rev().take(3).take_while(|&&byte| is_word_byte(byte)).count();
+        let length = self.text[..self.at]
+            .iter()
+            .rev()
+            .take(3)
+            .take_while(|&&byte| is_word_byte(byte))
+            .count();
         matches!(
             self.text[self.at - length..self.at],
             [b'f' | b'F' | b't' | b'T']
@@ -200,7 +209,8 @@ impl<'a> Scanner<'a> {
         let delimiter = if self.rest().starts_with(&triple) { &triple[..] } else { &triple[..1] };
         self.at += delimiter.len();
         loop {
-            let is_plain = |&&byte: &&u8| byte != quote && !matches!(byte, b'\\' | b'{' | b'\n' | b'\r');
+            let is_plain =
+                |&&byte: &&u8| byte != quote && !matches!(byte, b'\\' | b'{' | b'\n' | b'\r');
             self.at += self.rest().iter().take_while(is_plain).count();
             match self.rest() {
                 [] => return Ok(false),
@@ -239,7 +249,9 @@ impl<'a> Scanner<'a> {
                 }
                 b'{' if in_format => self.field(delimiter, outer + 1)?,
                 _ if in_format && self.rest().starts_with(delimiter) => false,
-                b'"' | b'\'' if !in_format => self.string_body(self.is_interpolated(), outer + inner)?,
+                b'"' | b'\'' if !in_format => {
+                    self.string_body(self.is_interpolated(), outer + inner)?
+                }
                 b'#' if !in_format => {
                     self.comment();
                     true
@@ -268,7 +280,12 @@ mod tests {
     use super::*;
 
     fn lines(text: &str) -> Vec<(u8, &str)> {
-        scan(text.as_bytes()).unwrap().lines.iter().map(|line| (line.depth, &text[line.range()])).collect()
+        scan(text.as_bytes())
+            .unwrap()
+            .lines
+            .iter()
+            .map(|line| (line.depth, &text[line.range()]))
+            .collect()
     }
 
     #[test]
@@ -281,14 +298,19 @@ mod tests {
 
     #[test]
     fn f_strings_nest() {
-        for code in [r##"f"{d["#"]}""##, r##"f"{x:#x} {{ {y:'>{w}}""##, "f'{a # }'\n}'", r#"rf"\{a["("]}""#] {
+        for code in
+            [r##"f"{d["#"]}""##, r##"f"{x:#x} {{ {y:'>{w}}""##, "f'{a # }'\n}'", r#"rf"\{a["("]}""#]
+        {
             assert_eq!(lines(&format!("{code}\nnext")), [(0, code), (0, "next")]);
         }
     }
 
     #[test]
     fn broken_code_does_not_swallow_the_next_definition() {
-        assert_eq!(lines("f(a,\n@mark\ndef g(): pass"), [(0, "f(a,"), (0, "@mark"), (0, "def g(): pass")]);
+        assert_eq!(
+            lines("f(a,\n@mark\ndef g(): pass"),
+            [(0, "f(a,"), (0, "@mark"), (0, "def g(): pass")]
+        );
         assert_eq!(lines("f'{a'\nb = 'c\nd"), [(0, "f'{a'"), (0, "b = 'c"), (0, "d")]);
     }
 
@@ -297,7 +319,9 @@ mod tests {
         let nested = |depth| format!("{}{}", "(".repeat(depth), ")".repeat(depth));
         assert!(scan(nested(200).as_bytes()).is_ok());
         assert_eq!(scan(nested(201).as_bytes()).err(), Some(Refusal::TooManyBrackets(1)));
-        let indented = |depth| (0..=depth).map(|level| format!("{}if a:\n", " ".repeat(level))).collect::<String>();
+        let indented = |depth| {
+            (0..=depth).map(|level| format!("{}if a:\n", " ".repeat(level))).collect::<String>()
+        };
         assert!(scan(indented(100).as_bytes()).is_ok());
         assert_eq!(scan(indented(101).as_bytes()).err(), Some(Refusal::TooIndented(102)));
     }

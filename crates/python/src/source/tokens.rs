@@ -29,7 +29,8 @@ pub(crate) fn tokens(text: &[u8]) -> impl Iterator<Item = Token<'_>> {
             let start = at;
             let byte = *text.get(at)?;
             at = match byte {
-                b'#' => memchr::memchr2(b'\n', b'\r', &text[at..]).map_or(text.len(), |length| at + length),
+                b'#' => memchr::memchr2(b'\n', b'\r', &text[at..])
+                    .map_or(text.len(), |length| at + length),
                 b'"' | b'\'' => string_end(text, at),
                 _ => at + first_word(&text[at..]).len().max(1),
             };

@@ -73,7 +73,8 @@ impl Kind {
     pub(super) fn of(node: tree_sitter::Node) -> Self {
         static BY_ID: LazyLock<Vec<Kind>> = LazyLock::new(|| {
             let language = language();
-            let name = |id| language.node_kind_for_id(id).filter(|_| language.node_kind_is_named(id));
+            let name =
+                |id| language.node_kind_for_id(id).filter(|_| language.node_kind_is_named(id));
             (0..language.node_kind_count() as u16).map(|id| Kind::from_name(name(id))).collect()
         });
         BY_ID.get(usize::from(node.kind_id())).copied().unwrap_or(Self::Error)
@@ -98,7 +99,9 @@ impl Field {
     pub(super) fn of(cursor: &tree_sitter::TreeCursor) -> Self {
         static BY_ID: LazyLock<Vec<Field>> = LazyLock::new(|| {
             let language = language();
-            (0..=language.field_count() as u16).map(|id| Field::from_name(language.field_name_for_id(id))).collect()
+            (0..=language.field_count() as u16)
+                .map(|id| Field::from_name(language.field_name_for_id(id)))
+                .collect()
         });
         cursor.field_id().map_or(Self::Other, |id| BY_ID[usize::from(id.get())])
     }

@@ -16,17 +16,21 @@ pub(crate) fn integer(text: &[u8]) -> Option<i64> {
 
 /// Appends the value of a run of string content. `opener` is the string's prefix and quote.
 pub(crate) fn push_content(opener: &[u8], mut content: &[u8], out: &mut Vec<u8>) {
-    let has_prefix = |letters: &[u8]| opener.iter().any(|byte| letters.contains(&byte.to_ascii_lowercase()));
+    let has_prefix =
+        |letters: &[u8]| opener.iter().any(|byte| letters.contains(&byte.to_ascii_lowercase()));
     let (is_raw, is_interpolated) = (has_prefix(b"r"), has_prefix(b"ft"));
     loop {
-        let plain = content.iter().take_while(|byte| !matches!(byte, b'\\' | b'\r' | b'{' | b'}')).count();
+        let plain =
+            content.iter().take_while(|byte| !matches!(byte, b'\\' | b'\r' | b'{' | b'}')).count();
         out.extend(&content[..plain]);
         content = &content[plain..];
         let (byte, length) = match *content {
             [] => return,
             [b'\r', b'\n', ..] => (Some(b'\n'), 2),
             [b'\r', ..] => (Some(b'\n'), 1),
-            [brace @ (b'{' | b'}'), next, ..] if is_interpolated && next == brace => (Some(brace), 2),
+            [brace @ (b'{' | b'}'), next, ..] if is_interpolated && next == brace => {
+                (Some(brace), 2)
+            }
             [b'\\', _, ..] if !is_raw => escape(content),
             [byte, ..] => (Some(byte), 1),
         };
@@ -38,8 +42,9 @@ pub(crate) fn push_content(opener: &[u8], mut content: &[u8], out: &mut Vec<u8>)
 /// The byte that an escape stands for, and its length. Anything but ASCII is a gap.
 fn escape(text: &[u8]) -> (Option<u8>, usize) {
     let coded = |digits: std::ops::Range<usize>, radix| {
-        let code =
-            text.get(digits.clone()).and_then(|digits| u8::from_str_radix(str::from_utf8(digits).ok()?, radix).ok());
+        let code = text
+            .get(digits.clone())
+            .and_then(|digits| u8::from_str_radix(str::from_utf8(digits).ok()?, radix).ok());
         (Some(code.filter(u8::is_ascii).unwrap_or(GAP)), digits.end)
     };
     match text[1] {
@@ -52,9 +57,10 @@ fn escape(text: &[u8]) -> (Option<u8>, usize) {
         b'x' => coded(2..4, 16),
         b'u' => coded(2..6, 16),
         b'U' => coded(2..10, 16),
-        b'0'..=b'7' => {
-            coded(1..1 + text[1..].iter().take(3).take_while(|byte| (b'0'..=b'7').contains(byte)).count(), 8)
-        }
+        b'0'..=b'7' => coded(
+            1..1 + text[1..].iter().take(3).take_while(|byte| (b'0'..=b'7').contains(byte)).count(),
+            8,
+        ),
         b'a' | b'b' | b'f' | b'v' | b'N' => (Some(GAP), 2),
         _ => (Some(b'\\'), 1),
     }
@@ -66,7 +72,8 @@ mod tests {
 
     #[test]
     fn integers_in_every_base() {
-        let values = ["0X1_f", "0o17", "0b11", "1_000", "00", "1j"].map(|text| integer(text.as_bytes()));
+        let values =
+            ["0X1_f", "0o17", "0b11", "1_000", "00", "1j"].map(|text| integer(text.as_bytes()));
         assert_eq!(values, [Some(31), Some(15), Some(3), Some(1000), Some(0), None]);
     }
 

@@ -54,8 +54,17 @@ impl<'a> Node<'a> {
     pub fn key(self) -> NodeKey {
         let entry = self.entry();
         // A class's header is parsed with or without its members, so its end says nothing.
-        let end = if matches!(entry.kind, Kind::ClassDefinition | Kind::DecoratedDefinition) { 0 } else { entry.end };
-        NodeKey { module: std::ptr::from_ref(self.module).addr(), start: entry.start, end, kind: entry.grammar_kind }
+        let end = if matches!(entry.kind, Kind::ClassDefinition | Kind::DecoratedDefinition) {
+            0
+        } else {
+            entry.end
+        };
+        NodeKey {
+            module: std::ptr::from_ref(self.module).addr(),
+            start: entry.start,
+            end,
+            kind: entry.grammar_kind,
+        }
     }
 
     pub fn module(self) -> &'a Module {
@@ -123,13 +132,17 @@ impl<'a> Node<'a> {
 
     /// The node itself and every named node in it, in source order.
     pub fn descendants(self) -> impl Iterator<Item = Self> {
-        (self.index..self.entry().after).map(move |index| self.at(index)).filter(|node| node.entry().is_named)
+        (self.index..self.entry().after)
+            .map(move |index| self.at(index))
+            .filter(|node| node.entry().is_named)
     }
 
     /// The tokens that spell the node.
     pub fn leaves(self) -> impl Iterator<Item = Self> {
         let all = (self.index..self.entry().after).map(move |index| self.at(index));
-        all.filter(|node| node.entry().after == node.index + 1 || node.kind() == Kind::StringContent)
+        all.filter(|node| {
+            node.entry().after == node.index + 1 || node.kind() == Kind::StringContent
+        })
     }
 
     pub fn is_statement(self) -> bool {
@@ -137,7 +150,9 @@ impl<'a> Node<'a> {
     }
 
     pub fn without_parentheses(self) -> Self {
-        let inner = |node: &Self| node.first_child().filter(|_| node.kind() == Kind::ParenthesizedExpression);
+        let inner = |node: &Self| {
+            node.first_child().filter(|_| node.kind() == Kind::ParenthesizedExpression)
+        };
         std::iter::successors(Some(self), inner).last().unwrap_or(self)
     }
 
@@ -200,8 +215,10 @@ impl<'a> Node<'a> {
 
     pub fn captured(self, node: tree_sitter::Node) -> Option<Self> {
         let offset = |at: usize| (self.unit.base + at).min(self.module.text().len());
-        let (start, end, kind) = (offset(node.start_byte()), offset(node.end_byte()), node.kind_id());
-        self.starting_at(start).find(|found| found.range().end == end && found.entry().grammar_kind == kind)
+        let (start, end, kind) =
+            (offset(node.start_byte()), offset(node.end_byte()), node.kind_id());
+        self.starting_at(start)
+            .find(|found| found.range().end == end && found.entry().grammar_kind == kind)
     }
 
     /// The innermost node at the first place where the code doesn't parse.

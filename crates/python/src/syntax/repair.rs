@@ -46,13 +46,19 @@ fn repair_line(tokens: &[Token], out: &mut [u8]) {
             // Python 2's statements, and `type(m).x = v`, which reads as a type alias.
             b"print" | b"exec" => out[token.start] = b'_',
             b"type" if !is_followed_by_word => out[token.start] = b'_',
-            b"lazy" if matches!(previous, b"" | b":" | b";") && matches!(text(index + 1), b"import" | b"from") => {
+            b"lazy"
+                if matches!(previous, b"" | b":" | b";")
+                    && matches!(text(index + 1), b"import" | b"from") =>
+            {
                 let keyword = tokens[index + 1];
                 out[token.start..keyword.end()].fill(b' ');
                 out[token.start..][..keyword.text.len()].copy_from_slice(keyword.text);
             }
             // Defaults of type parameters.
-            b"[" if token.depth == 0 && index >= 2 && is_definition(text(index - 2), &tokens[index - 1]) => {
+            b"[" if token.depth == 0
+                && index >= 2
+                && is_definition(text(index - 2), &tokens[index - 1]) =>
+            {
                 let inside = contents(tokens, index);
                 if let Some(close) = tokens.get(index + inside.len() + 1)
                     && inside.iter().any(|token| token.text == b"=")
@@ -73,21 +79,25 @@ fn repair_line(tokens: &[Token], out: &mut [u8]) {
                     _ => Bracket::Other,
                 });
             }
-            b"*" if !ends_operand(previous) && previous != b"*" => match (openers.last(), text(index + 1)) {
-                (Some(Bracket::Comprehension), b"*") if previous == b"{" => {
-                    out[token.start] = b'0';
-                    out[tokens[index + 1].start] = b':';
+            b"*" if !ends_operand(previous) && previous != b"*" => {
+                match (openers.last(), text(index + 1)) {
+                    (Some(Bracket::Comprehension), b"*") if previous == b"{" => {
+                        out[token.start] = b'0';
+                        out[tokens[index + 1].start] = b':';
+                    }
+                    (_, b"*" | b"," | b"" | b";") => {}
+                    (Some(Bracket::Comprehension), _) if matches!(previous, b"(" | b"[" | b"{") => {
+                        out[token.start] = STAR_STAND_IN;
+                    }
+                    // Outside displays and calls, the grammar only unpacks plain names.
+                    (None | Some(Bracket::Subscript), _)
+                        if !is_followed_by_word && previous != b"except" =>
+                    {
+                        out[token.start] = STAR_STAND_IN;
+                    }
+                    _ => {}
                 }
-                (_, b"*" | b"," | b"" | b";") => {}
-                (Some(Bracket::Comprehension), _) if matches!(previous, b"(" | b"[" | b"{") => {
-                    out[token.start] = STAR_STAND_IN;
-                }
-                // Outside displays and calls, the grammar only unpacks plain names.
-                (None | Some(Bracket::Subscript), _) if !is_followed_by_word && previous != b"except" => {
-                    out[token.start] = STAR_STAND_IN;
-                }
-                _ => {}
-            },
+            }
             _ => {}
         }
     }
@@ -113,8 +123,8 @@ fn contents<'t, 'a>(tokens: &'t [Token<'a>], open: usize) -> &'t [Token<'a>] {
 /// Whether a `*` after this token multiplies, and a `[` subscripts.
 fn ends_operand(token: &[u8]) -> bool {
     match token {
-        b"" | b"return" | b"yield" | b"in" | b"import" | b"lambda" | b"except" | b"case" | b"else" | b"if" | b"for"
-        | b"and" | b"or" | b"not" | b"assert" => false,
+        b"" | b"return" | b"yield" | b"in" | b"import" | b"lambda" | b"except" | b"case"
+        | b"else" | b"if" | b"for" | b"and" | b"or" | b"not" | b"assert" => false,
         [first, ..] => crate::source::is_word_byte(*first) || b")]}\"'.".contains(first),
     }
 }

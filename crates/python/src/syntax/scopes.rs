@@ -16,8 +16,11 @@ pub(super) struct Scopes {
 
 impl Scopes {
     pub(super) fn new(root: Node) -> Self {
-        let mut scopes =
-            Self { scope_of: vec![0; root.tree_size()], binders: Default::default(), generators: Default::default() };
+        let mut scopes = Self {
+            scope_of: vec![0; root.tree_size()],
+            binders: Default::default(),
+            generators: Default::default(),
+        };
         let mut outer_names = Vec::new();
         for node in root.descendants().skip(1) {
             let scope = scopes.find_scope(node);
@@ -25,10 +28,13 @@ impl Scopes {
             match node.kind() {
                 Kind::Yield => drop(scopes.generators.insert(scope)),
                 Kind::GlobalStatement | Kind::NonlocalStatement => {
-                    outer_names.extend(node.children().map(|name| (name.text(), scope, node.kind())));
+                    outer_names
+                        .extend(node.children().map(|name| (name.text(), scope, node.kind())));
                 }
                 Kind::ImportStatement | Kind::ImportFromStatement => {
-                    imports::read(node.text()).iter().for_each(|import| scopes.bind(import.bound_name(), scope, node));
+                    imports::read(node.text())
+                        .iter()
+                        .for_each(|import| scopes.bind(import.bound_name(), scope, node));
                 }
                 Kind::Identifier if node.is_target() => {
                     let mut scope = scope;
@@ -42,10 +48,13 @@ impl Scopes {
         }
         // Inner functions first, so that a chain of `nonlocal` reaches the function that owns the name.
         for (name, scope, declaration) in outer_names.into_iter().rev() {
-            let Some(by_scope) = scopes.binders.get_mut(name).filter(|_| scope != 0) else { continue };
+            let Some(by_scope) = scopes.binders.get_mut(name).filter(|_| scope != 0) else {
+                continue;
+            };
             let moved = by_scope.remove(&scope).unwrap_or_default();
             let outer = |&inner: &u32| (inner != 0).then(|| scopes.scope_of[inner as usize]);
-            let owner = std::iter::successors(outer(&scope), outer).find(|owner| by_scope.contains_key(owner));
+            let owner = std::iter::successors(outer(&scope), outer)
+                .find(|owner| by_scope.contains_key(owner));
             if let (Kind::NonlocalStatement, Some(owner)) = (declaration, owner) {
                 by_scope.entry(owner).or_default().extend(moved);
             }
@@ -62,12 +71,14 @@ impl Scopes {
         let inherited = self.scope_of[parent.index as usize];
         let outside = self.scope_of[inherited as usize];
         match (parent.kind(), node.field()) {
-            (Kind::FunctionDefinition | Kind::Lambda | Kind::ClassDefinition, Field::Body | Field::Parameters) => {
-                parent.index
-            }
+            (
+                Kind::FunctionDefinition | Kind::Lambda | Kind::ClassDefinition,
+                Field::Body | Field::Parameters,
+            ) => parent.index,
             (Kind::DefaultParameter | Kind::TypedDefaultParameter, Field::Value) => outside,
             (Kind::ForInClause, Field::Right)
-                if node.at(inherited).children_of_kind(Kind::ForInClause).next() == Some(parent) =>
+                if node.at(inherited).children_of_kind(Kind::ForInClause).next()
+                    == Some(parent) =>
             {
                 outside
             }
@@ -85,7 +96,8 @@ impl<'a> Node<'a> {
 
     /// The scopes around the node, innermost first, without the tree's root.
     pub(crate) fn enclosing_scopes(self) -> impl Iterator<Item = Self> {
-        std::iter::successors(Some(self.scope()), |scope| Some(scope.scope())).take_while(|scope| scope.index != 0)
+        std::iter::successors(Some(self.scope()), |scope| Some(scope.scope()))
+            .take_while(|scope| scope.index != 0)
     }
 
     /// For a scope, the identifiers and import statements that bind `name` in it.
@@ -97,7 +109,8 @@ impl<'a> Node<'a> {
     /// The local scope that `name` belongs to when it is used at this node.
     pub(crate) fn scope_binding(self, name: &[u8]) -> Option<Self> {
         let visible = self.enclosing_scopes().enumerate();
-        let mut visible = visible.filter(|(distance, scope)| *distance == 0 || scope.kind() != Kind::ClassDefinition);
+        let mut visible = visible
+            .filter(|(distance, scope)| *distance == 0 || scope.kind() != Kind::ClassDefinition);
         visible.find(|(_, scope)| scope.binders(name).next().is_some()).map(|(_, scope)| scope)
     }
 
@@ -109,21 +122,28 @@ impl<'a> Node<'a> {
     pub(crate) fn is_target(self) -> bool {
         let Some(parent) = self.parent() else { return false };
         match parent.kind() {
-            Kind::Assignment | Kind::AugmentedAssignment | Kind::ForStatement | Kind::ForInClause => {
-                self.field() == Field::Left
-            }
+            Kind::Assignment
+            | Kind::AugmentedAssignment
+            | Kind::ForStatement
+            | Kind::ForInClause => self.field() == Field::Left,
             Kind::FunctionDefinition
             | Kind::ClassDefinition
             | Kind::NamedExpression
             | Kind::DefaultParameter
             | Kind::TypedDefaultParameter => self.field() == Field::Name,
-            Kind::Parameters | Kind::LambdaParameters | Kind::TypedParameter | Kind::AsPatternTarget => true,
+            Kind::Parameters
+            | Kind::LambdaParameters
+            | Kind::TypedParameter
+            | Kind::AsPatternTarget => true,
             Kind::SplatPattern => true,
             Kind::ExceptClause => self.field() == Field::Alias,
             Kind::AsPattern => parent.first_child() != Some(self),
             Kind::DottedName => {
                 parent.range() == self.range()
-                    && parent.ancestors().nth(1).is_some_and(|pattern| pattern.kind() != Kind::ClassPattern)
+                    && parent
+                        .ancestors()
+                        .nth(1)
+                        .is_some_and(|pattern| pattern.kind() != Kind::ClassPattern)
                     && parent
                         .ancestors()
                         .take_while(|node| !node.is_statement())

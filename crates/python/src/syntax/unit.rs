@@ -55,7 +55,8 @@ impl Unit {
         };
         let unit = Self::from_input(module, &input, base, piece);
         // `[*a.b()]` may come out as a call on `(*a).b`. Only the tree shows which stars were misread.
-        let misread: Vec<_> = unit.nodes.iter().filter(|entry| unit.is_misread_splat(entry)).collect();
+        let misread: Vec<_> =
+            unit.nodes.iter().filter(|entry| unit.is_misread_splat(entry)).collect();
         if misread.is_empty() {
             return unit;
         }
@@ -74,7 +75,9 @@ impl Unit {
     }
 
     fn from_input(module: &Module, input: &[u8], base: usize, piece: Option<usize>) -> Self {
-        let tree = PARSER.with_borrow_mut(|parser| parser.parse(input, None)).expect("nothing cancels the parser");
+        let tree = PARSER
+            .with_borrow_mut(|parser| parser.parse(input, None))
+            .expect("nothing cancels the parser");
         let text = module.text();
         let has_errors = tree.root_node().has_error();
         let mut nodes: Vec<Entry> = Vec::with_capacity(tree.root_node().descendant_count());
