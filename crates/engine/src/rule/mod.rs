@@ -3,6 +3,7 @@
 mod file;
 pub(crate) mod predicate;
 pub(crate) mod query;
+pub(crate) mod set;
 pub(crate) mod shape;
 mod syntax;
 pub(crate) mod template;

@@ -6,8 +6,8 @@ use super::store::{Cell, Tick};
 use super::symbols::Symbol;
 use super::value::{Atom, Value};
 use super::{Arguments, Run, StepId};
-use crate::command;
-use crate::names::{NamePattern, QualifiedName};
+use crate::flow::command;
+use crate::semantic::names::{NamePattern, QualifiedName};
 use crate::syntax::literal::GAP;
 use crate::syntax::{Field, Kind, Node};
 

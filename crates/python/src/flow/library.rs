@@ -94,7 +94,7 @@ impl<'a> Run<'a> {
                 Value::from(self.symbols.add(Symbol::Unknown, Traits::default())).join(default)
             }
             (b"shlex.split", [command]) => self.map(command, |run, atom| {
-                run.words_of(crate::command::split(&run.shown(atom)).into_iter(), node)
+                run.words_of(crate::flow::command::split(&run.shown(atom)).into_iter(), node)
             }),
             (b"shlex.join" | b"subprocess.list2cmdline", [words]) => {
                 self.join_items(words, b" ")?

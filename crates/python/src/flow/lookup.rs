@@ -10,11 +10,11 @@ use super::symbols::{Identity, Symbol, SymbolId, TextId, Traits};
 use super::value::{Atom, Value};
 use super::{Frame, FrameId, Run};
 use crate::limits::{MAX_MENTIONS, MAX_NAME_CHAIN, deeper};
-use crate::module::Module;
-use crate::names::is_builtin;
-use crate::project::Place;
+use crate::semantic::Place;
+use crate::semantic::names::is_builtin;
 use crate::source::imports::Import;
 use crate::source::outline::PieceKind;
+use crate::syntax::Module;
 use crate::syntax::{Kind, Node, NodeKey};
 
 /// Values worked out so far. An entry is `None` while it is under way, which ends cycles.

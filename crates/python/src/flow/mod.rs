@@ -7,6 +7,7 @@ mod assign;
 mod branches;
 mod calls;
 mod classes;
+mod command;
 mod conditions;
 mod containers;
 mod expressions;
@@ -16,6 +17,7 @@ mod lookup;
 mod naming;
 mod objects;
 mod operators;
+pub(crate) mod pytest;
 mod statements;
 mod steps;
 mod store;
@@ -32,8 +34,8 @@ pub use self::facts::{Constant, Fact, Provenance};
 pub use self::steps::{Caller, StepId};
 pub(crate) use self::symbols::{Symbol, SymbolId, Traits};
 pub(crate) use self::value::{Atom, Value};
-use crate::project::Context;
-use crate::pytest::Plan;
+use crate::flow::pytest::Plan;
+use crate::semantic::Context;
 use crate::syntax::{Node, NodeKey};
 
 /// When code runs.

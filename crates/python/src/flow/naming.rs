@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Run;
 use super::symbols::Symbol;
 use super::value::Atom;
-use crate::names::{QualifiedName, Root, is_standard_module};
+use crate::semantic::names::{QualifiedName, Root, is_standard_module};
 
 /// Of a longer chain of attributes, only the end is kept.
 const MAX_PARTS: usize = 32;

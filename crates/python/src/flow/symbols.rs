@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::value::{Atom, Value};
 use super::{Arguments, FrameId, StepId};
-use crate::module::Module;
-use crate::names::QualifiedName;
-use crate::project::Place;
+use crate::semantic::Place;
+use crate::semantic::names::QualifiedName;
+use crate::syntax::Module;
 use crate::syntax::{Node, NodeKey};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

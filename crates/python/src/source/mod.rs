@@ -2,6 +2,7 @@
 
 pub(crate) mod imports;
 mod lines;
+pub(crate) mod mentions;
 pub(crate) mod outline;
 pub(crate) mod scan;
 pub(crate) mod tokens;

@@ -2,12 +2,14 @@
 
 mod kind;
 pub(crate) mod literal;
+mod module;
 mod node;
 mod repair;
 pub(crate) mod scopes;
 mod unit;
 
 pub use kind::{Field, Kind};
+pub use module::Module;
 pub use node::{Node, NodeKey};
 pub(crate) use unit::Unit;
 

@@ -6,7 +6,7 @@ use super::scopes::Scopes;
 use super::unit::{Entry, Unit};
 use super::{Field, Kind};
 use crate::limits::Refusal;
-use crate::module::Module;
+use crate::syntax::Module;
 
 #[derive(Clone, Copy)]
 pub struct Node<'a> {

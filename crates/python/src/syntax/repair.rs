@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-use crate::module::Module;
 use crate::source::tokens::{Token, tokens};
+use crate::syntax::Module;
 
 /// Stands in for an unpacking `*`. It binds loosely enough, and `Unit` turns the node back into a splat.
 pub(super) const STAR_STAND_IN: u8 = b'~';

@@ -12,7 +12,7 @@ use super::repair::{STAR_STAND_IN, parser_input};
 use super::scopes::Scopes;
 use super::{Field, Kind, language};
 use crate::limits::MAX_TREE_DEPTH;
-use crate::module::Module;
+use crate::syntax::Module;
 
 pub(crate) struct Unit {
     pub(super) tree: Tree,

@@ -13,10 +13,10 @@ use testvet_python::{
 };
 
 use self::solve::{Assumed, Solver};
+use crate::check::sites::{Match, Sites, Stop, is_anchor};
 use crate::rule::Report;
+use crate::rule::set::RuleSet;
 use crate::rule::template::Slot;
-use crate::ruleset::RuleSet;
-use crate::sites::{Match, Sites, Stop, is_anchor};
 
 /// A site whose predicates hold.
 pub(crate) struct Hit<'a> {

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use super::Entry;
 use crate::flow::{Arguments, Atom, Run, Symbol, SymbolId, Value};
-use crate::module::Module;
-use crate::project::Context;
+use crate::semantic::Context;
 use crate::source::outline::Piece;
 use crate::source::words;
+use crate::syntax::Module;
 use crate::syntax::{Field, Kind, Node};
 
 /// The setup functions that pytest and unittest call by name, in the order that they run.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::finding::Identity;
+use crate::check::finding::Identity;
 use crate::problem::Problem;
 use crate::workspace::Checked;
 
@@ -140,7 +140,7 @@ impl Baseline {
             "{{\n  \"version\": {VERSION},\n  \"findings\": [{}\n  ]\n}}\n",
             lines.join(",")
         );
-        crate::fix::write_atomically(path, text.as_bytes())
+        crate::check::fix::write_atomically(path, text.as_bytes())
             .map_err(|error| Problem::in_file(path, format!("cannot write the baseline: {error}")))
     }
 }

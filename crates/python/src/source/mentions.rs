@@ -3,11 +3,11 @@
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
-use crate::module::Module;
 use crate::source::imports::Import;
 use crate::source::outline::{self, Piece, PieceKind};
 use crate::source::tokens::tokens;
 use crate::source::{first_word, words};
+use crate::syntax::Module;
 
 const KEYWORDS: [&[u8]; 12] = [
     b"if", b"elif", b"else", b"try", b"except", b"finally", b"for", b"in", b"with", b"as", b"not",

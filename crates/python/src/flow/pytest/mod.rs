@@ -5,8 +5,7 @@ mod fixtures;
 mod marks;
 mod parallel;
 mod plan;
-mod settings;
 
+use crate::settings::Settings;
 pub use collect::{Collector, Entry, Role};
 pub(crate) use plan::Plan;
-pub(crate) use settings::Settings;

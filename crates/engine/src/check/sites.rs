@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use testvet_python::{Field, Kind, Node, NodeKey, Refusal};
 use tree_sitter::{QueryCursor, QueryCursorOptions, QueryCursorState, StreamingIterator};
 
-use crate::ruleset::{Merged, Purpose, RuleSet};
+use crate::rule::set::{Merged, Purpose, RuleSet};
 
 /// Partial matches that a query may hold at once. Its cost grows with their square.
 const MAX_PARTIAL_MATCHES: u32 = 2048;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use crate::limits::Refusal;
-use crate::mentions::Mentions;
 use crate::source::imports::{self, Import};
+use crate::source::mentions::Mentions;
 use crate::source::outline::{self, Piece};
 use crate::source::scan::{LogicalLine, Scan, scan};
 use crate::source::tokens::tokens;

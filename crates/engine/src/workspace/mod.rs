@@ -1,5 +1,10 @@
 //! One run's view of the file system: configuration and helpers are read once, when first needed.
 
+mod discover;
+pub(crate) mod examples;
+mod settings;
+mod tree;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -8,14 +13,14 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use testvet_python::Overlay;
 
-use crate::baseline::StaleEntry;
-use crate::config::Config;
-use crate::finding::Finding;
+use crate::check::baseline::StaleEntry;
+use crate::check::finding::Finding;
+use crate::config::file::Config;
+use crate::config::selection::{self, Selection};
 use crate::problem::{Document, Problem, suggestion};
+use crate::rule::set::RuleSet;
 use crate::rule::{Additions, RuleInfo, RuleSource};
-use crate::ruleset::RuleSet;
-use crate::selection::{self, Selection};
-use crate::settings::Settings;
+use crate::workspace::settings::Settings;
 
 /// Paths are absolute.
 #[derive(Clone, Default)]

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use testvet_python::{LineIndex, Module, Project};
 
 use crate::check::Check;
-use crate::finding::Finding;
+use crate::check::finding::Finding;
 use crate::location::Location;
 use crate::problem::Problem;
+use crate::rule::set::RuleSet;
 use crate::rule::{Additions, Example, RuleSource, Text};
-use crate::ruleset::RuleSet;
-use crate::settings::read_rules;
 use crate::workspace::Workspace;
+use crate::workspace::settings::read_rules;
 
 const MAIN_FILE: &str = "test_example.py";
 const EXPECT: &str = "# expect:";
@@ -165,7 +165,7 @@ impl Tester<'_> {
         if let Some(expected) = &example.fixed {
             let mut text = example.code.get_ref().clone().into_bytes();
             for _ in 0..MAX_FIX_PASSES {
-                text = crate::fix::apply_fixes(
+                text = crate::check::fix::apply_fixes(
                     &text,
                     &self.findings(&project, &files[0].0, &text, true)?.1,
                     true,

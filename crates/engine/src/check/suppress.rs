@@ -5,8 +5,8 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use testvet_python::{Module, is_word_byte};
 
-use crate::finding::{Edit, Finding};
-use crate::fix::layout;
+use crate::check::finding::{Edit, Finding};
+use crate::check::fix::layout;
 use crate::rule::Rule;
 
 const PREFIX: &str = "testvet";

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Context, Folder, Project, lock};
-use crate::module::Module;
-use crate::names::is_standard_module;
+use super::files::lock;
+use super::{Context, Folder, Project};
+use crate::semantic::names::is_standard_module;
 use crate::source::imports::Import;
+use crate::syntax::Module;
 
 /// A module or package on disk.
 #[derive(Clone)]

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::FxHashMap;
 
 use super::{Place, Project};
-use crate::pytest::Settings;
+use crate::settings::Settings;
 
 type Places = Mutex<FxHashMap<Box<[u8]>, Option<Place>>>;
 

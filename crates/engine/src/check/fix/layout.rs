@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use testvet_python::Module;
 
-use crate::finding::Edit;
+use crate::check::finding::Edit;
 
 /// A physical line, in parts.
 struct Line<'m> {

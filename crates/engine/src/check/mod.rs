@@ -1,21 +1,28 @@
 //! The check of one file: find triggers, judge, suppress, and word the findings.
 
+pub(crate) mod baseline;
+pub(crate) mod finding;
+pub(crate) mod fix;
+mod judge;
+mod sites;
+mod suppress;
+
 use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
 use fixedbitset::FixedBitSet;
 use testvet_python::{Context, Effort, Module, Node, Project};
 
-use crate::finding::{Finding, Related};
-use crate::judge::{self, Hit};
+use crate::check::finding::{Finding, Related};
+use crate::check::judge::Hit;
+use crate::check::sites::Stop;
+use crate::check::suppress::Suppression;
 use crate::location::Location;
 use crate::problem::{Problem, suggestion};
 use crate::rule::query::Capture;
+use crate::rule::set::RuleSet;
 use crate::rule::template::Template;
 use crate::rule::{UNPARSED_CODE, UNUSED_SUPPRESSION};
-use crate::ruleset::RuleSet;
-use crate::sites::Stop;
-use crate::suppress::{self, Suppression};
 use crate::triggers::Helpers;
 
 /// Code that a message quotes is cut to this many characters.
@@ -138,7 +145,7 @@ impl Check<'_> {
             related: related
                 .map(|(node, message)| Related { message, location: Location::of(node) })
                 .collect(),
-            fix: crate::fix::for_hit(rule, hit, context.checked),
+            fix: crate::check::fix::for_hit(rule, hit, context.checked),
             ..Finding::new(
                 rule,
                 context.checked,

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Role, Settings};
 use crate::flow::{Atom, Run, Symbol};
-use crate::names::Root;
+use crate::semantic::names::Root;
 use crate::syntax::{Field, Kind, Node, NodeKey};
 
 const UNSAFE_FIXTURES: [&[u8]; 6] =

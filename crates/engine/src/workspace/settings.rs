@@ -6,13 +6,13 @@ use std::sync::Arc;
 use globset::{Glob, GlobSet};
 use testvet_python::{NamePattern, Project};
 
-use crate::baseline::Baseline;
 use crate::check::Check;
-use crate::config::{Code, Config};
+use crate::check::baseline::Baseline;
+use crate::config::file::{Code, Config};
+use crate::config::selection::{self, Selection};
 use crate::problem::{Document, Problem, suggestion};
+use crate::rule::set::RuleSet;
 use crate::rule::{Additions, RuleInfo, RuleSource, Text};
-use crate::ruleset::RuleSet;
-use crate::selection::{self, Selection};
 use crate::triggers::Helpers;
 use crate::workspace::Workspace;
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Settings;
 use super::fixtures::is_xunit_setup;
 use crate::flow::{Atom, Run, Symbol, SymbolId};
-use crate::project::Context;
+use crate::semantic::Context;
 use crate::source::outline::PieceKind;
 use crate::syntax::{Field, Kind, Node};
 

@@ -7,11 +7,11 @@ use rustc_hash::FxHashMap;
 use testvet_python::{Assumption, Context, Fact, Kind, Node, NodeKey, Role, Run, StepId};
 
 use super::{Route, route};
+use crate::check::sites::{Match, Sites};
 use crate::rule::predicate::{Part, Predicate, SourceTest, Test, ValueTest};
 use crate::rule::query::{Capture, Pattern};
+use crate::rule::set::RuleSet;
 use crate::rule::{Report, Rule};
-use crate::ruleset::RuleSet;
-use crate::sites::{Match, Sites};
 
 /// `None` is "can't tell", which never makes a finding.
 pub(super) type Truth = Option<bool>;

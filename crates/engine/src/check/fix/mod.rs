@@ -9,7 +9,7 @@ use std::path::Path;
 use testvet_python::Module;
 
 pub(crate) use self::recipes::for_hit;
-use crate::finding::{Edit, Finding};
+use crate::check::finding::{Edit, Finding};
 use crate::problem::Problem;
 
 #[non_exhaustive]

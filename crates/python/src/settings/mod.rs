@@ -10,9 +10,9 @@ pub(crate) struct Settings {
     python_classes: GlobSet,
     python_functions: GlobSet,
     pub(crate) pythonpath: Vec<PathBuf>,
-    pub(super) usefixtures: Vec<String>,
-    pub(super) thread_unsafe_fixtures: Vec<String>,
-    pub(super) thread_unsafe_functions: Vec<String>,
+    pub(crate) usefixtures: Vec<String>,
+    pub(crate) thread_unsafe_fixtures: Vec<String>,
+    pub(crate) thread_unsafe_functions: Vec<String>,
     pub(crate) error: Option<(PathBuf, String)>,
 }
 
@@ -100,11 +100,11 @@ impl Settings {
             || self.python_files.is_match(path)
     }
 
-    pub(super) fn collects_class(&self, name: &[u8]) -> bool {
+    pub(crate) fn collects_class(&self, name: &[u8]) -> bool {
         self.python_classes.is_match(&*String::from_utf8_lossy(name))
     }
 
-    pub(super) fn collects_function(&self, name: &[u8]) -> bool {
+    pub(crate) fn collects_function(&self, name: &[u8]) -> bool {
         self.python_functions.is_match(&*String::from_utf8_lossy(name))
     }
 }

@@ -12,7 +12,7 @@ use crate::flow::{
     Assumption, Atom, ParameterKind, Phase, Run, Symbol, SymbolId, Traits, Value, parameters,
 };
 use crate::limits::{MAX_COMBINATIONS, deeper};
-use crate::project::Context;
+use crate::semantic::Context;
 use crate::source::outline::PieceKind;
 use crate::syntax::Node;
 

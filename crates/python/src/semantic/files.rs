@@ -1,8 +1,5 @@
 //! The files around a checked file: the test tree, its conftests and its helpers.
 
-mod folder;
-mod resolve;
-
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::Read;
@@ -12,18 +9,17 @@ use std::sync::{Arc, Mutex, OnceLock};
 use elsa::sync::FrozenMap;
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::folder::Folder;
-pub(crate) use self::resolve::Place;
+use super::Folder;
 use crate::limits::{Effort, Refusal};
-use crate::module::Module;
+use crate::syntax::Module;
 
 /// Unsaved text, by absolute path. It stands in for the file on disk.
 pub type Overlay = HashMap<PathBuf, Vec<u8>>;
 
 /// Keeps each helper that a run needs, for any number of threads. All paths are absolute.
 pub struct Project {
-    working_directory: PathBuf,
-    helper_paths: Vec<PathBuf>,
+    pub(super) working_directory: PathBuf,
+    pub(super) helper_paths: Vec<PathBuf>,
     max_file_size: u32,
     overlay: Arc<Overlay>,
     /// Keyed by strings, which hash and compare much faster than paths.
@@ -123,11 +119,11 @@ impl Project {
         self.folder_of(path).pytest.error.clone()
     }
 
-    fn is_in_helper_path(&self, path: &Path) -> bool {
+    pub(super) fn is_in_helper_path(&self, path: &Path) -> bool {
         self.helper_paths.iter().any(|helpers| path.starts_with(helpers))
     }
 
-    fn is_file(&self, path: &Path) -> bool {
+    pub(super) fn is_file(&self, path: &Path) -> bool {
         self.overlay.contains_key(path) || path.is_file()
     }
 
@@ -135,7 +131,7 @@ impl Project {
         self.folder(file.parent().unwrap_or(file))
     }
 
-    fn folder(&self, path: &Path) -> Arc<Folder> {
+    pub(super) fn folder(&self, path: &Path) -> Arc<Folder> {
         if let Some(known) = lock(&self.folders).get(path.as_os_str()) {
             return known.clone();
         }
@@ -161,6 +157,6 @@ impl<'a> Context<'a> {
 }
 
 /// A panic is reported for its own file, and leaves these caches valid for the others.
-fn lock<T>(cache: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+pub(super) fn lock<T>(cache: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     cache.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

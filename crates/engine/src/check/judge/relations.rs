@@ -3,9 +3,9 @@
 use testvet_python::{Kind, Node, StepId};
 
 use super::solve::{Binding, Bindings, Next, Solver, Truth, any};
+use crate::check::sites::{Match, is_anchor};
 use crate::rule::predicate::Relation;
 use crate::rule::query::{Pattern, QueryId};
-use crate::sites::{Match, is_anchor};
 
 fn function_around(node: Node) -> Option<Node> {
     node.ancestors().skip(1).find(|outer| outer.kind().is_function())

@@ -1,0 +1,4 @@
+//! Configuration, and which rules it selects.
+
+pub(crate) mod file;
+pub(crate) mod selection;
