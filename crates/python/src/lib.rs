@@ -10,6 +10,7 @@ mod semantic;
 mod settings;
 mod source;
 mod syntax;
+mod truth;
 
 pub use flow::pytest::{Collector, Entry, Role};
 pub use flow::{Assumption, Caller, Constant, Fact, Phase, Provenance, Run, StepId};
@@ -17,7 +18,7 @@ pub use limits::{Effort, Refusal};
 pub use semantic::names::NamePattern;
 pub use semantic::{Context, Overlay, Project};
 pub use source::imports::Import;
-pub use source::outline::{Piece, PieceKind};
+pub use source::pieces::{Piece, PieceKind};
 pub use source::scan::LogicalLine;
 pub use source::{LineIndex, Position, is_word_byte, words};
 pub use syntax::Module;

@@ -7,7 +7,7 @@ use super::symbols::{Symbol, SymbolId, Traits};
 use super::value::{Atom, Value};
 use super::{Arguments, Frame, Run};
 use crate::limits::deeper;
-use crate::source::outline::PieceKind;
+use crate::source::pieces::PieceKind;
 use crate::syntax::{Field, Kind, Node};
 
 /// No real hierarchy comes near this; a generated one is cut short.

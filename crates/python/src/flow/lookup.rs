@@ -13,7 +13,7 @@ use crate::limits::{MAX_MENTIONS, MAX_NAME_CHAIN, deeper};
 use crate::semantic::Place;
 use crate::semantic::names::is_builtin;
 use crate::source::imports::Import;
-use crate::source::outline::PieceKind;
+use crate::source::pieces::PieceKind;
 use crate::syntax::Module;
 use crate::syntax::{Kind, Node, NodeKey};
 
@@ -165,7 +165,11 @@ impl<'a> Run<'a> {
         name: &[u8],
         before: usize,
     ) -> Option<Value<'a>> {
-        if module.is_declared_global(name) {
+        if module
+            .source
+            .find_word(name)
+            .is_some_and(|it| module.source.bindings().is_declared_global(it))
+        {
             return Some(Value::unknown());
         }
         self.member(module, None, name, before).or_else(|| {
@@ -191,7 +195,7 @@ impl<'a> Run<'a> {
         name: &[u8],
         before: usize,
     ) -> Option<Value<'a>> {
-        let all = module.mentions_of(name);
+        let all = module.mentions_of(class, name);
         self.context.effort.spend(all.len() / 16);
         let mentions: Vec<_> = all
             .iter()
@@ -232,7 +236,13 @@ impl<'a> Run<'a> {
                 });
             }
         }
-        if self.is_mutable(&value) && (is_rough || module.may_be_changed_by_a_function(name)) {
+        if self.is_mutable(&value)
+            && (is_rough
+                || module
+                    .source
+                    .find_word(name)
+                    .is_some_and(|it| module.source.may_be_changed_by_a_function(it)))
+        {
             self.aside(|run| run.expose(&value, Atom::UNKNOWN));
         }
         let value = value.where_set();
@@ -330,5 +340,32 @@ impl<'a> Run<'a> {
                 self.global(module, name, usize::MAX)
             }
         })
+    }
+}
+
+/// A piece that may bind a name, or change the object that it names.
+#[derive(Clone, Copy)]
+struct PieceMention {
+    piece: usize,
+    may_bind: bool,
+}
+
+impl Module {
+    fn mentions_of(&self, class: Option<usize>, name: &[u8]) -> Vec<PieceMention> {
+        let scope = class.and_then(|it| self.source.outline().headed_by(self.pieces()[it].header));
+        let mut pieces: Vec<PieceMention> = Vec::new();
+        for mention in self.source.mentions(scope, name) {
+            let (piece, may_bind) = (self.piece_of_line(mention.line), mention.usage.binds());
+            match pieces.last_mut() {
+                Some(last) if last.piece == piece => last.may_bind |= may_bind,
+                _ => pieces.push(PieceMention { piece, may_bind }),
+            }
+        }
+        pieces
+    }
+
+    fn star_imports(&self) -> Vec<Import<'_>> {
+        let lines = self.source.bindings().stars.iter().map(|&line| &self.source.lines[line]);
+        lines.flat_map(|line| self.imports_in(line)).filter(Import::is_star).collect()
     }
 }

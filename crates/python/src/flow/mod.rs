@@ -29,13 +29,14 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::calls::{Arguments, ParameterKind, parameters};
+pub(crate) use self::calls::Arguments;
 pub use self::facts::{Constant, Fact, Provenance};
 pub use self::steps::{Caller, StepId};
 pub(crate) use self::symbols::{Symbol, SymbolId, Traits};
 pub(crate) use self::value::{Atom, Value};
 use crate::flow::pytest::Plan;
 use crate::semantic::Context;
+pub(crate) use crate::syntax::parameters::{ParameterKind, parameters};
 use crate::syntax::{Node, NodeKey};
 
 /// When code runs.

@@ -1,19 +1,36 @@
-//! What can be told from a file's bytes without parsing them.
+//! What can be told from one file's bytes without parsing them.
+//!
+//! A [`Source`] is split into logical lines and pieces at once. Its lexemes, definitions and
+//! bindings are worked out on first use. Nothing here reads another file, or transcodes a byte.
 
+pub(crate) mod bindings;
+pub(crate) mod definitions;
+mod file;
 pub(crate) mod imports;
+pub(crate) mod lexemes;
 mod lines;
-pub(crate) mod mentions;
-pub(crate) mod outline;
+pub(crate) mod pieces;
 pub(crate) mod scan;
+pub(crate) mod tag;
 pub(crate) mod tokens;
 
+pub use file::Source;
 pub use lines::{LineIndex, Position};
 
 pub(crate) const BOM: &[u8] = b"\xEF\xBB\xBF";
 
-/// Whether the byte can be part of an identifier, in UTF-8 or any other encoding that extends ASCII.
+/// Whether the byte can be part of an identifier, in UTF-8 or any encoding that extends ASCII.
 pub fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte >= 0x80
+    static TABLE: [bool; 256] = {
+        let mut table = [false; 256];
+        let mut byte = 0;
+        while byte < 256 {
+            table[byte] = (byte as u8).is_ascii_alphanumeric() || byte as u8 == b'_' || byte >= 128;
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 /// The words of some text, those in strings and comments included.

@@ -1,9 +1,5 @@
 //! The grammar's node kinds and fields, as enums that can be matched on.
 
-use std::sync::LazyLock;
-
-use super::language;
-
 macro_rules! named_in_grammar {
     ($(#[$doc:meta])* $name:ident: $($variant:ident = $text:literal,)*) => {
         $(#[$doc])*
@@ -14,9 +10,9 @@ macro_rules! named_in_grammar {
         }
 
         impl $name {
-            fn from_name(name: Option<&str>) -> Self {
+            pub(super) fn from_name(name: &str) -> Self {
                 match name {
-                    $(Some($text) => Self::$variant,)*
+                    $($text => Self::$variant,)*
                     _ => Self::Other,
                 }
             }
@@ -27,59 +23,128 @@ macro_rules! named_in_grammar {
 named_in_grammar! {
     /// The kinds of named node that the analysis tells apart.
     Kind:
-    Error = "ERROR", AliasedImport = "aliased_import", ArgumentList = "argument_list", AsPattern = "as_pattern",
-    AsPatternTarget = "as_pattern_target", AssertStatement = "assert_statement", Assignment = "assignment",
-    Attribute = "attribute", AugmentedAssignment = "augmented_assignment", Await = "await",
-    BinaryOperator = "binary_operator", Block = "block", BooleanOperator = "boolean_operator",
-    BreakStatement = "break_statement", Call = "call", CaseClause = "case_clause", CasePattern = "case_pattern",
-    ClassDefinition = "class_definition", ClassPattern = "class_pattern", ComparisonOperator = "comparison_operator",
-    ConcatenatedString = "concatenated_string", ConditionalExpression = "conditional_expression",
-    ContinueStatement = "continue_statement", DecoratedDefinition = "decorated_definition", Decorator = "decorator",
-    DefaultParameter = "default_parameter", DeleteStatement = "delete_statement", Dictionary = "dictionary",
-    DictionaryComprehension = "dictionary_comprehension", DictionarySplat = "dictionary_splat",
-    DictionarySplatPattern = "dictionary_splat_pattern", DottedName = "dotted_name", ElifClause = "elif_clause",
-    ElseClause = "else_clause", ExceptClause = "except_clause", ExpressionList = "expression_list",
-    ExpressionStatement = "expression_statement", False = "false", FinallyClause = "finally_clause",
-    ForInClause = "for_in_clause", ForStatement = "for_statement", FunctionDefinition = "function_definition",
-    GeneratorExpression = "generator_expression", GlobalStatement = "global_statement", Identifier = "identifier",
-    IfClause = "if_clause", IfStatement = "if_statement", ImportFromStatement = "import_from_statement",
-    ImportStatement = "import_statement", Integer = "integer", Interpolation = "interpolation",
-    KeywordArgument = "keyword_argument", KeywordSeparator = "keyword_separator", Lambda = "lambda",
-    LambdaParameters = "lambda_parameters", List = "list", ListComprehension = "list_comprehension",
-    ListPattern = "list_pattern", ListSplat = "list_splat", ListSplatPattern = "list_splat_pattern",
-    MatchStatement = "match_statement", Module = "module", NamedExpression = "named_expression", None = "none",
-    NonlocalStatement = "nonlocal_statement", NotOperator = "not_operator", Pair = "pair", Parameters = "parameters",
-    ParenthesizedExpression = "parenthesized_expression", PatternList = "pattern_list",
-    PositionalSeparator = "positional_separator", RaiseStatement = "raise_statement",
-    ReturnStatement = "return_statement", Set = "set", SetComprehension = "set_comprehension",
-    SplatPattern = "splat_pattern", String = "string", StringContent = "string_content", Subscript = "subscript",
-    True = "true", TryStatement = "try_statement", Tuple = "tuple", TuplePattern = "tuple_pattern",
-    TypedDefaultParameter = "typed_default_parameter", TypedParameter = "typed_parameter",
-    UnaryOperator = "unary_operator", WhileStatement = "while_statement", WithClause = "with_clause",
-    WithItem = "with_item", WithStatement = "with_statement", Yield = "yield",
+    Error = "ERROR",
+    AliasedImport = "aliased_import",
+    ArgumentList = "argument_list",
+    AsPattern = "as_pattern",
+    AsPatternTarget = "as_pattern_target",
+    AssertStatement = "assert_statement",
+    Assignment = "assignment",
+    Attribute = "attribute",
+    AugmentedAssignment = "augmented_assignment",
+    Await = "await",
+    BinaryOperator = "binary_operator",
+    Block = "block",
+    BooleanOperator = "boolean_operator",
+    BreakStatement = "break_statement",
+    Call = "call",
+    CaseClause = "case_clause",
+    CasePattern = "case_pattern",
+    ClassDefinition = "class_definition",
+    ClassPattern = "class_pattern",
+    ComparisonOperator = "comparison_operator",
+    ConcatenatedString = "concatenated_string",
+    ConditionalExpression = "conditional_expression",
+    ContinueStatement = "continue_statement",
+    DecoratedDefinition = "decorated_definition",
+    Decorator = "decorator",
+    DefaultParameter = "default_parameter",
+    DeleteStatement = "delete_statement",
+    Dictionary = "dictionary",
+    DictionaryComprehension = "dictionary_comprehension",
+    DictionarySplat = "dictionary_splat",
+    DictionarySplatPattern = "dictionary_splat_pattern",
+    DottedName = "dotted_name",
+    ElifClause = "elif_clause",
+    ElseClause = "else_clause",
+    ExceptClause = "except_clause",
+    ExpressionList = "expression_list",
+    ExpressionStatement = "expression_statement",
+    False = "false",
+    FinallyClause = "finally_clause",
+    ForInClause = "for_in_clause",
+    ForStatement = "for_statement",
+    FunctionDefinition = "function_definition",
+    GeneratorExpression = "generator_expression",
+    GlobalStatement = "global_statement",
+    Identifier = "identifier",
+    IfClause = "if_clause",
+    IfStatement = "if_statement",
+    ImportFromStatement = "import_from_statement",
+    ImportStatement = "import_statement",
+    Integer = "integer",
+    Interpolation = "interpolation",
+    KeywordArgument = "keyword_argument",
+    KeywordSeparator = "keyword_separator",
+    Lambda = "lambda",
+    LambdaParameters = "lambda_parameters",
+    List = "list",
+    ListComprehension = "list_comprehension",
+    ListPattern = "list_pattern",
+    ListSplat = "list_splat",
+    ListSplatPattern = "list_splat_pattern",
+    MatchStatement = "match_statement",
+    Module = "module",
+    NamedExpression = "named_expression",
+    None = "none",
+    NonlocalStatement = "nonlocal_statement",
+    NotOperator = "not_operator",
+    Pair = "pair",
+    Parameters = "parameters",
+    ParenthesizedExpression = "parenthesized_expression",
+    PatternList = "pattern_list",
+    PositionalSeparator = "positional_separator",
+    RaiseStatement = "raise_statement",
+    ReturnStatement = "return_statement",
+    Set = "set",
+    SetComprehension = "set_comprehension",
+    SplatPattern = "splat_pattern",
+    String = "string",
+    StringContent = "string_content",
+    Subscript = "subscript",
+    True = "true",
+    TryStatement = "try_statement",
+    Tuple = "tuple",
+    TuplePattern = "tuple_pattern",
+    TypedDefaultParameter = "typed_default_parameter",
+    TypedParameter = "typed_parameter",
+    UnaryOperator = "unary_operator",
+    WhileStatement = "while_statement",
+    WithClause = "with_clause",
+    WithItem = "with_item",
+    WithStatement = "with_statement",
+    Yield = "yield",
 }
 
 named_in_grammar! {
     /// A node's role in its parent.
     Field:
-    Alias = "alias", Alternative = "alternative", Argument = "argument", Arguments = "arguments",
-    Attribute = "attribute", Body = "body", Condition = "condition", Consequence = "consequence",
-    Definition = "definition", Expression = "expression", Function = "function", Key = "key", Left = "left",
-    Name = "name", Object = "object", Operator = "operator", Operators = "operators", Parameters = "parameters",
-    Right = "right", Subject = "subject", Subscript = "subscript", Superclasses = "superclasses", Value = "value",
+    Alias = "alias",
+    Alternative = "alternative",
+    Argument = "argument",
+    Arguments = "arguments",
+    Attribute = "attribute",
+    Body = "body",
+    Condition = "condition",
+    Consequence = "consequence",
+    Definition = "definition",
+    Expression = "expression",
+    Function = "function",
+    Key = "key",
+    Left = "left",
+    Name = "name",
+    Object = "object",
+    Operator = "operator",
+    Operators = "operators",
+    Parameters = "parameters",
+    Right = "right",
+    Subject = "subject",
+    Subscript = "subscript",
+    Superclasses = "superclasses",
+    Value = "value",
 }
 
 impl Kind {
-    pub(super) fn of(node: tree_sitter::Node) -> Self {
-        static BY_ID: LazyLock<Vec<Kind>> = LazyLock::new(|| {
-            let language = language();
-            let name =
-                |id| language.node_kind_for_id(id).filter(|_| language.node_kind_is_named(id));
-            (0..language.node_kind_count() as u16).map(|id| Kind::from_name(name(id))).collect()
-        });
-        BY_ID.get(usize::from(node.kind_id())).copied().unwrap_or(Self::Error)
-    }
-
     pub fn is_function(self) -> bool {
         matches!(self, Self::FunctionDefinition | Self::Lambda)
     }
@@ -92,17 +157,5 @@ impl Kind {
                 | Self::DictionaryComprehension
                 | Self::GeneratorExpression
         )
-    }
-}
-
-impl Field {
-    pub(super) fn of(cursor: &tree_sitter::TreeCursor) -> Self {
-        static BY_ID: LazyLock<Vec<Field>> = LazyLock::new(|| {
-            let language = language();
-            (0..=language.field_count() as u16)
-                .map(|id| Field::from_name(language.field_name_for_id(id)))
-                .collect()
-        });
-        cursor.field_id().map_or(Self::Other, |id| BY_ID[usize::from(id.get())])
     }
 }

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use super::grammar::{GrammarNode, KindId};
 use super::scopes::Scopes;
-use super::unit::{Entry, Unit};
+use super::unit::{FlatNode, Unit};
 use super::{Field, Kind};
 use crate::limits::Refusal;
 use crate::syntax::Module;
@@ -11,7 +12,7 @@ use crate::syntax::Module;
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     module: &'a Module,
-    unit: &'a Unit,
+    pub(super) unit: &'a Unit,
     pub(super) index: u32,
 }
 
@@ -21,7 +22,7 @@ pub struct NodeKey {
     module: usize,
     start: u32,
     end: u32,
-    kind: u16,
+    kind: KindId,
 }
 
 impl PartialEq for Node<'_> {
@@ -31,11 +32,11 @@ impl PartialEq for Node<'_> {
 }
 
 impl<'a> Node<'a> {
-    pub(crate) fn root(module: &'a Module, unit: &'a Unit) -> Self {
+    pub(super) fn root(module: &'a Module, unit: &'a Unit) -> Self {
         Self { module, unit, index: 0 }
     }
 
-    fn entry(self) -> &'a Entry {
+    pub(super) fn flat(self) -> &'a FlatNode {
         &self.unit.nodes[self.index as usize]
     }
 
@@ -52,19 +53,11 @@ impl<'a> Node<'a> {
     }
 
     pub fn key(self) -> NodeKey {
-        let entry = self.entry();
+        let FlatNode { start, end, kind_id, .. } = *self.flat();
         // A class's header is parsed with or without its members, so its end says nothing.
-        let end = if matches!(entry.kind, Kind::ClassDefinition | Kind::DecoratedDefinition) {
-            0
-        } else {
-            entry.end
-        };
-        NodeKey {
-            module: std::ptr::from_ref(self.module).addr(),
-            start: entry.start,
-            end,
-            kind: entry.grammar_kind,
-        }
+        let may_be_class = matches!(self.kind(), Kind::ClassDefinition | Kind::DecoratedDefinition);
+        let end = if may_be_class { 0 } else { end };
+        NodeKey { module: self.module.address(), start, end, kind: kind_id }
     }
 
     pub fn module(self) -> &'a Module {
@@ -76,15 +69,15 @@ impl<'a> Node<'a> {
     }
 
     pub fn kind(self) -> Kind {
-        self.entry().kind
+        self.flat().kind
     }
 
     pub fn field(self) -> Field {
-        self.entry().field
+        self.flat().field
     }
 
     pub fn range(self) -> Range<usize> {
-        self.entry().start as usize..self.entry().end as usize
+        self.flat().start as usize..self.flat().end as usize
     }
 
     pub fn text(self) -> &'a [u8] {
@@ -92,15 +85,15 @@ impl<'a> Node<'a> {
     }
 
     pub fn is_named(self) -> bool {
-        self.entry().is_named
+        self.flat().is_named
     }
 
     pub fn has_error(self) -> bool {
-        self.entry().has_error
+        self.flat().has_error
     }
 
     pub fn parent(self) -> Option<Self> {
-        (self.index > 0).then(|| self.at(self.entry().parent))
+        if self.index == 0 { None } else { Some(self.at(self.flat().parent)) }
     }
 
     /// The node itself, then its parents.
@@ -110,12 +103,19 @@ impl<'a> Node<'a> {
 
     /// Its children, punctuation and keywords included.
     pub fn tokens(self) -> impl Iterator<Item = Self> {
-        let within = move |index| (index < self.entry().after).then(|| self.at(index));
-        std::iter::successors(within(self.index + 1), move |child| within(child.entry().after))
+        let (mut next, end) = (self.index + 1, self.flat().after);
+        std::iter::from_fn(move || {
+            if next >= end {
+                return None;
+            }
+            let child = self.at(next);
+            next = child.flat().after;
+            Some(child)
+        })
     }
 
     pub fn children(self) -> impl Iterator<Item = Self> {
-        self.tokens().filter(|child| child.entry().is_named)
+        self.tokens().filter(|child| child.flat().is_named)
     }
 
     pub fn child(self, field: Field) -> Option<Self> {
@@ -132,16 +132,13 @@ impl<'a> Node<'a> {
 
     /// The node itself and every named node in it, in source order.
     pub fn descendants(self) -> impl Iterator<Item = Self> {
-        (self.index..self.entry().after)
-            .map(move |index| self.at(index))
-            .filter(|node| node.entry().is_named)
+        self.subtree().filter(|node| node.is_named())
     }
 
     /// The tokens that spell the node.
     pub fn leaves(self) -> impl Iterator<Item = Self> {
-        let all = (self.index..self.entry().after).map(move |index| self.at(index));
-        all.filter(|node| {
-            node.entry().after == node.index + 1 || node.kind() == Kind::StringContent
+        self.subtree().filter(|node| {
+            node.flat().after == node.index + 1 || node.kind() == Kind::StringContent
         })
     }
 
@@ -149,11 +146,13 @@ impl<'a> Node<'a> {
         self.parent().is_some_and(|parent| matches!(parent.kind(), Kind::Block | Kind::Module))
     }
 
-    pub fn without_parentheses(self) -> Self {
-        let inner = |node: &Self| {
-            node.first_child().filter(|_| node.kind() == Kind::ParenthesizedExpression)
-        };
-        std::iter::successors(Some(self), inner).last().unwrap_or(self)
+    pub fn without_parentheses(mut self) -> Self {
+        while self.kind() == Kind::ParenthesizedExpression
+            && let Some(inner) = self.first_child()
+        {
+            self = inner;
+        }
+        self
     }
 
     /// A definition's name; any other node stands for itself.
@@ -191,8 +190,8 @@ impl<'a> Node<'a> {
         self.module.whole_syntax().find(self.key())
     }
 
-    fn starting_at(self, start: usize) -> impl Iterator<Item = Self> {
-        let first = self.unit.nodes.partition_point(|entry| (entry.start as usize) < start);
+    pub(crate) fn starting_at(self, start: usize) -> impl Iterator<Item = Self> {
+        let first = self.unit.nodes.partition_point(|node| (node.start as usize) < start);
         let nodes = (first..self.tree_size()).map(move |index| self.at(index as u32));
         nodes.take_while(move |node| node.range().start == start)
     }
@@ -205,20 +204,17 @@ impl<'a> Node<'a> {
         self.at(0)
     }
 
-    /// The tree to run queries on. [`Self::captured`] maps what they capture back to nodes.
+    /// tree-sitter's own tree. [`Self::captured`] maps its nodes back to these.
     pub fn tree_sitter_root(self) -> Result<tree_sitter::Node<'a>, Refusal> {
-        match self.unit.is_too_deep {
-            true => Err(Refusal::TooDeep(self.module.line_index().line_of(self.unit.base))),
-            false => Ok(self.unit.tree.root_node()),
-        }
+        self.check_depth()?;
+        Ok(self.unit.tree().root_node())
     }
 
     pub fn captured(self, node: tree_sitter::Node) -> Option<Self> {
         let offset = |at: usize| (self.unit.base + at).min(self.module.text().len());
         let (start, end, kind) =
             (offset(node.start_byte()), offset(node.end_byte()), node.kind_id());
-        self.starting_at(start)
-            .find(|found| found.range().end == end && found.entry().grammar_kind == kind)
+        self.starting_at(start).find(|found| found.range().end == end && found.kind_id().0 == kind)
     }
 
     /// The innermost node at the first place where the code doesn't parse.

@@ -4,16 +4,16 @@
 
 use std::ops::Range;
 
+use crate::source::Source;
 use crate::source::tokens::{Token, tokens};
-use crate::syntax::Module;
 
 /// Stands in for an unpacking `*`. It binds loosely enough, and `Unit` turns the node back into a splat.
 pub(super) const STAR_STAND_IN: u8 = b'~';
 
 /// The parser's input for some logical lines: each is one physical line of ASCII, with no comment.
-pub(super) fn parser_input(module: &Module, lines: Range<usize>) -> Vec<u8> {
-    let span = module.span_of_lines(lines.clone());
-    let mut input = module.without_comments(span.clone());
+pub(super) fn parser_input(source: &Source, lines: Range<usize>) -> Vec<u8> {
+    let span = source.span_of_lines(lines.clone());
+    let mut input = source.without_comments(span.clone());
     for byte in &mut input {
         match *byte {
             b'\r' => *byte = b'\n',
@@ -21,8 +21,8 @@ pub(super) fn parser_input(module: &Module, lines: Range<usize>) -> Vec<u8> {
             _ => {}
         }
     }
-    for line in &module.logical_lines()[lines] {
-        let code = module.flattened(line);
+    for line in &source.lines[lines] {
+        let code = source.flattened(line);
         let target = &mut input[line.range().start - span.start..][..code.len()];
         for (out, &byte) in target.iter_mut().zip(code.iter()) {
             *out = if byte.is_ascii() { byte } else { b'_' };

@@ -26,15 +26,17 @@ impl Scopes {
             let scope = scopes.find_scope(node);
             scopes.scope_of[node.index as usize] = scope;
             match node.kind() {
-                Kind::Yield => drop(scopes.generators.insert(scope)),
+                Kind::Yield => {
+                    scopes.generators.insert(scope);
+                }
                 Kind::GlobalStatement | Kind::NonlocalStatement => {
                     outer_names
                         .extend(node.children().map(|name| (name.text(), scope, node.kind())));
                 }
                 Kind::ImportStatement | Kind::ImportFromStatement => {
-                    imports::read(node.text())
-                        .iter()
-                        .for_each(|import| scopes.bind(import.bound_name(), scope, node));
+                    for import in imports::read(node.text()) {
+                        scopes.bind(import.bound_name(), scope, node);
+                    }
                 }
                 Kind::Identifier if node.is_target() => {
                     let mut scope = scope;
@@ -48,11 +50,14 @@ impl Scopes {
         }
         // Inner functions first, so that a chain of `nonlocal` reaches the function that owns the name.
         for (name, scope, declaration) in outer_names.into_iter().rev() {
-            let Some(by_scope) = scopes.binders.get_mut(name).filter(|_| scope != 0) else {
+            if scope == 0 {
                 continue;
-            };
+            }
+            let Some(by_scope) = scopes.binders.get_mut(name) else { continue };
             let moved = by_scope.remove(&scope).unwrap_or_default();
-            let outer = |&inner: &u32| (inner != 0).then(|| scopes.scope_of[inner as usize]);
+            let outer = |&inner: &u32| {
+                if inner == 0 { None } else { Some(scopes.scope_of[inner as usize]) }
+            };
             let owner = std::iter::successors(outer(&scope), outer)
                 .find(|owner| by_scope.contains_key(owner));
             if let (Kind::NonlocalStatement, Some(owner)) = (declaration, owner) {

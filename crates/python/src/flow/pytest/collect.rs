@@ -8,7 +8,7 @@ use super::Settings;
 use super::fixtures::is_xunit_setup;
 use crate::flow::{Atom, Run, Symbol, SymbolId};
 use crate::semantic::Context;
-use crate::source::outline::PieceKind;
+use crate::source::pieces::PieceKind;
 use crate::syntax::{Field, Kind, Node};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

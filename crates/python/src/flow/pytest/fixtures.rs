@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Entry;
 use crate::flow::{Arguments, Atom, Run, Symbol, SymbolId, Value};
 use crate::semantic::Context;
-use crate::source::outline::Piece;
+use crate::source::pieces::Piece;
 use crate::source::words;
 use crate::syntax::Module;
 use crate::syntax::{Field, Kind, Node};
@@ -138,11 +138,14 @@ impl<'a> Run<'a> {
                 .map(|inner| inner.name().text())
         };
         let declared = |module: &'a Module, class: Option<usize>| {
-            let pieces = module
-                .special_fixtures()
-                .iter()
-                .filter(move |&&piece| module.pieces()[piece].class == class);
-            pieces.flat_map(move |&piece| functions_in(module.syntax(piece)))
+            let pieces = module.members_of(class).filter(|(_, piece)| {
+                let is_function = piece.kind == crate::PieceKind::Function;
+                let head =
+                    if is_function { module.piece_head(piece) } else { module.piece_text(piece) };
+                words(head).any(|word| word.ends_with(b"fixture"))
+                    && words(head).any(|word| matches!(word, b"autouse" | b"name"))
+            });
+            pieces.flat_map(move |(piece, _)| functions_in(module.syntax(piece)))
         };
         let names: Vec<&[u8]> = match level {
             Level::Class(class) => match *self.symbols.get(class) {
@@ -159,9 +162,7 @@ impl<'a> Run<'a> {
                         let offered = source.into_iter().flat_map(|source| declared(source, None));
                         offered.filter(move |&name| import.is_star() || import.member == Some(name))
                     });
-                let imported =
-                    module.imported_fixtures.get_or_init(|| imported.map(Box::from).collect());
-                declared(module, None).chain(imported.iter().map(|name| &**name)).collect()
+                declared(module, None).chain(imported).collect()
             }
         };
         names.into_iter().filter_map(|name| self.fixture_bound_to(level, name)).collect()

@@ -13,7 +13,7 @@ use crate::flow::{
 };
 use crate::limits::{MAX_COMBINATIONS, deeper};
 use crate::semantic::Context;
-use crate::source::outline::PieceKind;
+use crate::source::pieces::PieceKind;
 use crate::syntax::Node;
 
 /// What is known of an entry before any of its code runs.

@@ -1,12 +1,10 @@
 //! Groups logical lines into the pieces that are parsed one at a time.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use super::first_word;
 use super::scan::LogicalLine;
 use super::tokens::tokens;
-use crate::syntax::Unit;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PieceKind {
@@ -26,10 +24,9 @@ pub struct Piece {
     /// The index of its first line that is not a decorator.
     pub(crate) header: usize,
     pub(crate) name: Range<usize>,
-    pub(crate) unit: OnceLock<Box<Unit>>,
 }
 
-pub(crate) fn pieces(text: &[u8], lines: &[LogicalLine]) -> Vec<Piece> {
+pub(super) fn pieces(text: &[u8], lines: &[LogicalLine]) -> Vec<Piece> {
     let code = |index: usize| &text[lines[index].range()];
     let mut pieces: Vec<Piece> = Vec::new();
     let mut open_classes: Vec<(usize, u8)> = Vec::new();
@@ -40,15 +37,16 @@ pub(crate) fn pieces(text: &[u8], lines: &[LogicalLine]) -> Vec<Piece> {
             open_classes.pop();
         }
         let class = open_classes.last().map(|&(index, _)| index);
-        let header = (first..lines.len())
-            .find(|&index| !code(index).starts_with(b"@"))
-            .unwrap_or(lines.len() - 1);
+        let mut header = first;
+        while header + 1 < lines.len() && code(header).starts_with(b"@") {
+            header += 1;
+        }
         let (kind, name) =
             definition(text, lines[header].range()).unwrap_or((PieceKind::Statement, 0..0));
         let continues = |&index: &usize| {
-            lines[index].depth > depth
-                || lines[index].depth == depth
-                    && matches!(first_word(code(index)), b"else" | b"elif" | b"except" | b"finally")
+            let is_clause =
+                || matches!(first_word(code(index)), b"else" | b"elif" | b"except" | b"finally");
+            lines[index].depth > depth || lines[index].depth == depth && is_clause()
         };
         let mut end = header + 1;
         if kind == PieceKind::Class {
@@ -56,7 +54,7 @@ pub(crate) fn pieces(text: &[u8], lines: &[LogicalLine]) -> Vec<Piece> {
         } else {
             end += (end..lines.len()).take_while(continues).count();
         }
-        pieces.push(Piece { kind, lines: first..end, class, header, name, unit: OnceLock::new() });
+        pieces.push(Piece { kind, lines: first..end, class, header, name });
         first = end;
     }
     pieces
@@ -71,4 +69,19 @@ pub(crate) fn definition(text: &[u8], line: Range<usize>) -> Option<(PieceKind, 
         _ => return None,
     };
     words.next().map(|name| (kind, line.start + name.start..line.start + name.end()))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::source::Source;
+
+    #[test]
+    fn members_are_pieces_and_clauses_stay_with_their_statement() {
+        let source = Source::of("@a\nclass C:\n  def f(s):\n    x\n  y\ntry: a\nexcept: b\nz");
+        let found: Vec<_> = source.pieces.iter().map(|it| (it.lines.clone(), it.class)).collect();
+        assert_eq!(
+            found,
+            [(0..2, None), (2..4, Some(0)), (4..5, Some(0)), (5..7, None), (7..8, None)]
+        );
+    }
 }
