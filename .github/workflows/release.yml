@@ -27,17 +27,56 @@ jobs:
         with:
           name: wheel-${{ matrix.os }}-${{ matrix.target }}
           path: dist
+          if-no-files-found: error
+  extension:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 20
+      - run: npm ci && npm run check
+        working-directory: editors/vscode
+      - uses: actions/upload-artifact@v4
+        with:
+          name: extension
+          path: editors/vscode/*.vsix
+          if-no-files-found: error
   release:
     if: github.ref_type == 'tag'
-    needs: wheel
+    needs: [wheel, extension]
     runs-on: ubuntu-latest
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
       - uses: actions/download-artifact@v5
         with:
           path: dist
           merge-multiple: true
-      - run: gh release create "$GITHUB_REF_NAME" dist/*.whl --draft --generate-notes --repo "$GITHUB_REPOSITORY"
+      - run: python3 scripts/package_release.py dist
+      # The action looks for its archive under the tag `v` + Cargo.toml's version.
+      - name: Check that the tag is the binary's version
+        run: |
+          tar -xzf dist/*-x86_64-unknown-linux-gnu.tar.gz -C "$RUNNER_TEMP"
+          diff <("$RUNNER_TEMP/testvet" --version) <(echo "testvet ${GITHUB_REF_NAME#v}")
+      - run: gh release create "$GITHUB_REF_NAME" dist/* --draft --generate-notes --repo "$GITHUB_REPOSITORY"
         env:
           GH_TOKEN: ${{ github.token }}
+  # Off until the owners set the variable; docs/install.md has the steps.
+  publish:
+    if: vars.PUBLISH_WHEELS == 'true'
+    needs: release
+    runs-on: ubuntu-latest
+    environment: pypi
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: wheel-*
+          path: dist
+          merge-multiple: true
+      - uses: pypa/gh-action-pypi-publish@release/v1
