@@ -11,7 +11,7 @@ inputs:
     description: The folder to run in.
     default: .
   sarif-file:
-    description: If set, the findings are also written to this file as SARIF, relative to `working-directory`.
+    description: If set, the findings are also written to this file as SARIF, before any fix. Relative to `working-directory`.
     default: ""
 runs:
   using: composite
@@ -24,3 +24,5 @@ runs:
         TESTVET_PATHS: ${{ inputs.paths }}
         TESTVET_ARGS: ${{ inputs.args }}
         TESTVET_SARIF_FILE: ${{ inputs.sarif-file }}
+        # Empty for `uses: ./path`. In a composite action, GitHub fills it in only under `env`.
+        TESTVET_ACTION_REPOSITORY: ${{ github.action_repository }}

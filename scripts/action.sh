@@ -1,15 +1,15 @@
 #!/usr/bin/env bash
-# The GitHub action: builds testvet from the action's own checkout, and runs it. action.yml names the inputs.
+# The GitHub action: installs testvet, and runs it. action.yml names the inputs.
 set -euo pipefail
 
 prefix="$RUNNER_TEMP/testvet"
-cargo install --quiet --locked --force --path "$GITHUB_ACTION_PATH" --root "$prefix"
+bash "$GITHUB_ACTION_PATH/scripts/action_install.sh" "$prefix"
+check=("$prefix/bin/testvet" check)
 
-command=("$prefix/bin/testvet" check)
 # Split on whitespace, with no globbing or other expansion.
 set -f
 # shellcheck disable=SC2206
-command+=(${TESTVET_ARGS:-})
+args=(${TESTVET_ARGS:-})
 
 paths=(--)
 while IFS= read -r path; do
@@ -17,8 +17,28 @@ while IFS= read -r path; do
   if [ -n "$path" ]; then paths+=("$path"); fi
 done <<<"${TESTVET_PATHS:-}"
 
-if [ -n "${TESTVET_SARIF_FILE:-}" ]; then
-  # The run below reports the same findings and errors, and its status is the step's.
+# Code scanning shows the commit, so the SARIF run comes first and changes nothing.
+write_sarif() {
+  local command=("${check[@]}")
+  while [ $# -gt 0 ]; do
+    case $1 in
+      --fix | --diff | --add-ignore | --add-ignore=* | --write-baseline=*) ;;
+      --write-baseline) if [ $# -gt 1 ]; then shift; fi ;;
+      *) command+=("$1") ;;
+    esac
+    shift
+  done
+  # Bash's own message is hidden: it holds the file's name, which could be read as a workflow command.
+  if ! true 2>/dev/null >"$TESTVET_SARIF_FILE"; then
+    echo "::error title=testvet::The sarif-file can't be written. Its folder must exist."
+    exit 2
+  fi
+  # The last run reports the same errors, and its status is the step's.
   "${command[@]}" --output-format sarif "${paths[@]}" >"$TESTVET_SARIF_FILE" 2>/dev/null || true
+}
+
+# macOS has bash 3.2, where `set -u` refuses a plain "${args[@]}" that is empty.
+if [ -n "${TESTVET_SARIF_FILE:-}" ]; then
+  write_sarif ${args[@]+"${args[@]}"}
 fi
-"${command[@]}" --output-format github "${paths[@]}"
+"${check[@]}" ${args[@]+"${args[@]}"} --output-format github "${paths[@]}"
