@@ -14,3 +14,11 @@
   language: rust
   pass_filenames: false
   always_run: true
+
+- id: testvet-system
+  name: testvet
+  description: Check the changed test files, with the testvet that is on PATH.
+  entry: testvet check --force-exclude
+  language: system
+  types: [python]
+  require_serial: true
