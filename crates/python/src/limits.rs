@@ -23,6 +23,8 @@ pub(crate) const MAX_ALTERNATIVES: usize = 24;
 pub(crate) const MAX_MENTIONS: usize = 32;
 /// A module-level name that is defined through a longer chain of others is unknown.
 pub(crate) const MAX_NAME_CHAIN: usize = 64;
+/// No real class has more bases than this; a generated one is cut short.
+pub(crate) const MAX_ANCESTORS: usize = 128;
 /// A longer string or sequence, computed from others, is unknown.
 pub(crate) const MAX_COMPUTED_LENGTH: usize = 1 << 16;
 /// Nested loops over known items run once for each item, up to this many rounds in all.

@@ -1,50 +1,51 @@
 //! Follows code through its branches and helpers, on values that may be only partly known.
 //!
-//! A [`Run`] leaves a list of steps, one for each statement and expression that it passed, and a
-//! store that remembers its own past. Rules ask their questions afterwards, of any step.
+//! The [`Interpreter`] executes nothing. Whatever really can happen is among what it finds, or it
+//! says "unknown". It leaves steps, the paths between them, and a store that remembers its own past,
+//! for `trace` to ask about. `state` holds those; `eval` works out values, `control` the order of
+//! things, and `pytest` runs a test as pytest would.
 
-mod assign;
-mod branches;
-mod calls;
-mod classes;
-mod command;
-mod conditions;
-mod containers;
-mod expressions;
-mod facts;
-mod library;
-mod lookup;
-mod naming;
-mod objects;
-mod operators;
+mod control;
+mod eval;
 pub(crate) mod pytest;
-mod statements;
-mod steps;
-mod store;
-mod strings;
-mod symbols;
-mod value;
+pub(crate) mod state;
 
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::calls::Arguments;
-pub use self::facts::{Constant, Fact, Provenance};
-pub use self::steps::{Caller, StepId};
-pub(crate) use self::symbols::{Symbol, SymbolId, Traits};
-pub(crate) use self::value::{Atom, Value};
-use crate::flow::pytest::Plan;
-use crate::semantic::Context;
+pub use self::control::DEFERRING_CALLS;
+use self::control::{Cleanup, Exits, Resumption};
+pub use self::eval::WRITING_CALLS;
+pub(crate) use self::eval::{Arguments, Place, Write};
+use self::pytest::{Plan, Watch};
+use self::state::paths::Paths;
+use self::state::steps::Steps;
+pub use self::state::steps::{Caller, StepId};
+use self::state::store::{Mark, Store};
+pub(crate) use self::state::symbols::{Symbol, SymbolId, Symbols, Traits};
+pub(crate) use self::state::value::{Atom, Value};
+use crate::limits::Effort;
+use crate::semantic::{Definition, Resolver};
+use crate::suite::Suite;
 pub(crate) use crate::syntax::parameters::{ParameterKind, parameters};
 use crate::syntax::{Node, NodeKey};
 
 /// When code runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Phase {
+pub enum Moment {
     Import,
-    Fixture,
+    Setup,
     Test,
+    Teardown,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Constant {
+    None,
+    Bool(bool),
+    Int(i64),
+    Text(String),
 }
 
 /// Pretends that every attribute with one of these names has this value.
@@ -55,38 +56,77 @@ pub struct Assumption {
     pub value: Option<Constant>,
 }
 
-/// One test, fixture, helper or module-level statement, followed for one parameter case at a time.
-pub struct Run<'a> {
-    pub(crate) context: Context<'a>,
-    pub(crate) plan: Option<Rc<Plan<'a>>>,
-    /// The index of the current parameter case.
-    pub(crate) case: usize,
-    /// The fixtures that have run in this case.
-    pub(crate) fixture_values: FxHashMap<SymbolId, Value<'a>>,
+pub(crate) struct Interpreter<'a> {
+    pub(crate) suite: Suite<'a>,
+    pub(crate) resolver: Resolver<'a>,
+    pub(crate) effort: &'a Effort,
     pub(crate) assumption: Option<Assumption>,
-    pub(crate) symbols: symbols::Symbols<'a>,
-    /// Whether the current path is still running.
-    pub(crate) is_live: bool,
-    follows_calls: bool,
-    is_recording: bool,
-    is_in_condition: bool,
-    store: store::Store<'a>,
-    steps: steps::Steps<'a>,
+    pub(crate) follows_calls: bool,
+
+    pub(crate) symbols: Symbols<'a>,
+    pub(crate) store: Store<'a>,
+    pub(crate) steps: Steps<'a>,
+    pub(crate) paths: Paths,
     frames: Vec<Frame<'a>>,
-    frame: FrameId,
-    exits: branches::Exits<'a>,
-    known: lookup::Known<'a>,
+    pub(crate) known: eval::Known<'a>,
+
+    here: Here<'a>,
+    /// How often helpers have entered each function.
     entries: FxHashMap<NodeKey, u32>,
-    /// The product of the lengths of the loops that are being run item by item.
-    rounds: usize,
+    cleanups: Vec<Cleanup<'a>>,
     /// How many `aside`s are under way.
     asides: usize,
     /// How many paths have ended on a condition that depends on the assumption.
     doubtful_ends: usize,
+
+    pub(crate) plan: Option<Rc<Plan<'a>>>,
+    /// The index of the current parameter case.
+    pub(crate) case: usize,
+    pub(crate) watch: Watch,
+    /// The fixtures that have run in this case.
+    fixture_values: FxHashMap<Definition<'a>, Value<'a>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+/// Where the current path is. An `aside` has one of its own.
+struct Here<'a> {
+    is_live: bool,
+    is_recording: bool,
+    is_in_condition: bool,
+    frame: FrameId,
+    /// Unknown in a helper that is judged alone.
+    moment: Option<Moment>,
+    exits: Exits<'a>,
+    /// The product of the rounds of the loops that are under way.
+    rounds: usize,
+    /// How many undecided branches are under way.
+    forks: usize,
+    /// Set while a generator's statements are skipped, up to the `yield` that it stopped at.
+    resuming: Option<Resumption<'a>>,
+}
+
+impl Default for Here<'_> {
+    fn default() -> Self {
+        Self {
+            is_live: true,
+            is_recording: true,
+            is_in_condition: false,
+            frame: FrameId::FIRST,
+            moment: Some(Moment::Import),
+            exits: Exits::default(),
+            rounds: 1,
+            forks: 0,
+            resuming: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct FrameId(u32);
+
+impl FrameId {
+    /// Where an entry's decorators are evaluated.
+    const FIRST: Self = Self(0);
+}
 
 /// One activation of a function, or a scratch space for code outside any.
 #[derive(Clone, Copy, Default)]
@@ -98,80 +138,88 @@ struct Frame<'a> {
     caller: Option<StepId>,
     /// For a fixture, the name by which the entry asks for it.
     request: Option<Node<'a>>,
-    /// Unknown in a helper that is judged alone.
-    phase: Option<Phase>,
     depth: usize,
+    on_yield: control::OnYield,
 }
 
-impl<'a> Run<'a> {
-    /// A run that executes nothing. It resolves names on demand, and never follows a call.
-    pub fn lexical(context: Context<'a>) -> Self {
-        Self { follows_calls: false, ..Self::new(context, None) }
-    }
-
-    pub(crate) fn new(context: Context<'a>, assumption: Option<Assumption>) -> Self {
+impl<'a> Interpreter<'a> {
+    pub(crate) fn new(suite: Suite<'a>, assumption: Option<Assumption>) -> Self {
         Self {
-            context,
-            plan: None,
-            case: 0,
-            fixture_values: FxHashMap::default(),
+            resolver: suite.resolver,
+            effort: suite.resolver.effort,
+            suite,
             assumption,
-            symbols: symbols::Symbols::default(),
-            is_live: true,
             follows_calls: true,
-            is_recording: true,
-            is_in_condition: false,
-            store: store::Store::default(),
-            steps: steps::Steps::default(),
-            frames: vec![Frame { phase: Some(Phase::Import), ..Frame::default() }],
-            frame: FrameId(0),
-            exits: branches::Exits::default(),
-            known: lookup::Known::default(),
+            symbols: Symbols::default(),
+            store: Store::default(),
+            steps: Steps::default(),
+            paths: Paths::default(),
+            frames: vec![Frame::default()],
+            known: eval::Known::default(),
+            here: Here::default(),
             entries: FxHashMap::default(),
-            rounds: 1,
+            cleanups: Vec::new(),
             asides: 0,
             doubtful_ends: 0,
+            plan: None,
+            case: 0,
+            watch: Watch::default(),
+            fixture_values: FxHashMap::default(),
         }
     }
 
     /// Forgets the last case's steps and effects, ready for the next.
-    pub(crate) fn restart(&mut self) {
-        self.store.undo(store::Mark::default());
-        self.store.keep(store::Mark::default());
-        self.steps = steps::Steps::default();
+    fn restart(&mut self) {
+        self.store.undo(Mark::default());
+        self.store.keep(Mark::default());
+        self.steps = Steps::default();
+        self.paths = Paths::default();
+        self.here = Here::default();
         self.entries.clear();
+        self.cleanups.clear();
         self.known.expressions.clear();
         self.fixture_values.clear();
-        self.is_live = true;
+    }
+
+    /// How much it has kept of all the cases so far.
+    pub(crate) fn size(&self) -> usize {
+        self.symbols.len() + self.store.len() + self.frames.len()
     }
 
     fn frame(&self, id: FrameId) -> &Frame<'a> {
         &self.frames[id.0 as usize]
     }
 
-    fn in_frame<T>(&mut self, frame: Frame<'a>, work: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = std::mem::replace(&mut self.frame, FrameId(self.frames.len() as u32));
+    fn add_frame(&mut self, frame: Frame<'a>) -> FrameId {
         self.frames.push(frame);
+        FrameId(self.frames.len() as u32 - 1)
+    }
+
+    fn in_frame<T>(&mut self, frame: FrameId, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.here.frame, frame);
         let result = work(self);
-        self.frame = outer;
+        self.here.frame = outer;
         result
     }
 
     /// Works something out that doesn't belong to the current path, such as a module's constant.
     /// It leaves no steps, and what it builds outlives the branch that first needed it.
     pub(crate) fn aside<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let path = (self.is_live, self.is_recording, self.is_in_condition, self.rounds);
-        (self.is_live, self.is_recording, self.is_in_condition, self.rounds) =
-            (true, false, false, 1);
-        let (exits, doubt, mark) =
-            (std::mem::take(&mut self.exits), self.is_in_doubt(), self.store.mark());
+        self.aside_in(Frame::default(), work)
+    }
+
+    fn aside_in<T>(&mut self, frame: Frame<'a>, work: impl FnOnce(&mut Self) -> T) -> T {
+        let frame = self.add_frame(frame);
+        let own = Here { is_recording: false, frame, moment: None, ..Here::default() };
+        let (doubt, mark) = (self.is_in_doubt(), self.store.mark());
+        let outer = std::mem::replace(&mut self.here, own);
+        let (step, point) = (self.steps.current.take(), self.paths.current);
         self.asides += 1;
-        let result = self.in_frame(Frame::default(), work);
+        let result = work(self);
         self.asides -= 1;
         self.set_doubt(doubt);
         self.store.keep(mark);
-        self.exits = exits;
-        (self.is_live, self.is_recording, self.is_in_condition, self.rounds) = path;
+        (self.here, self.steps.current, self.paths.current) = (outer, step, point);
         result
     }
 }

@@ -1,4 +1,4 @@
-//! The files around a checked file: the test tree, its conftests and its helpers.
+//! The files around a checked file: which of them make up the test suite, and their text.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -9,154 +9,238 @@ use std::sync::{Arc, Mutex, OnceLock};
 use elsa::sync::FrozenMap;
 use rustc_hash::FxHashMap;
 
-use super::Folder;
-use crate::limits::{Effort, Refusal};
+use super::folder::EntryKind;
+use super::{Folder, lock};
+use crate::limits::Refusal;
+use crate::source::pieces::PieceKind;
 use crate::syntax::Module;
 
 /// Unsaved text, by absolute path. It stands in for the file on disk.
 pub type Overlay = HashMap<PathBuf, Vec<u8>>;
 
-/// Keeps each helper that a run needs, for any number of threads. All paths are absolute.
-pub struct Project {
+/// Keeps each module that a run needs, for any number of threads. All paths are absolute.
+pub struct Files {
     pub(super) working_directory: PathBuf,
     pub(super) helper_paths: Vec<PathBuf>,
     max_file_size: u32,
-    overlay: Arc<Overlay>,
+    pub(super) overlay: Arc<Overlay>,
     /// Keyed by strings, which hash and compare much faster than paths.
     folders: Mutex<FxHashMap<OsString, Arc<Folder>>>,
-    helpers: FrozenMap<OsString, Box<OnceLock<Option<Module>>>>,
+    modules: FrozenMap<OsString, Box<OnceLock<Option<Arc<Module>>>>>,
+    /// What an earlier view of the same files had read. Each is used again if its text is the same.
+    earlier: FxHashMap<OsString, Arc<Module>>,
     refused_helpers: Mutex<Vec<(PathBuf, Refusal)>>,
 }
 
-/// What the analysis of one file works with.
-#[derive(Clone, Copy)]
-pub struct Context<'a> {
-    pub project: &'a Project,
-    pub checked: &'a Module,
-    pub effort: &'a Effort,
-}
-
-impl Project {
-    pub fn new(
+impl Files {
+    pub(crate) fn new(
         working_directory: PathBuf,
         helper_paths: Vec<PathBuf>,
         max_file_size: u32,
         overlay: Arc<Overlay>,
     ) -> Self {
-        let (folders, helpers, refused_helpers) = Default::default();
+        let (folders, modules, earlier, refused_helpers) = Default::default();
         Self {
             working_directory,
             helper_paths,
             max_file_size,
             overlay,
             folders,
-            helpers,
+            modules,
+            earlier,
             refused_helpers,
         }
     }
 
-    /// Reads a file afresh.
-    pub fn read(&self, path: &Path) -> Result<Module, Refusal> {
+    /// Offers the modules that another view has read, with whatever was parsed of them.
+    pub fn reuse_modules_of(&mut self, other: &Self) {
+        self.earlier.clone_from(&other.earlier);
+        for path in other.modules.keys_cloned() {
+            let module = other.modules.get(&path).and_then(|slot| slot.get()?.clone());
+            self.earlier.extend(module.map(|module| (path, module)));
+        }
+    }
+
+    pub(crate) fn text(&self, path: &Path) -> Result<Vec<u8>, Refusal> {
         let too_large = Refusal::TooLarge(self.max_file_size);
+        if let Some(text) = self.overlay.get(path) {
+            return if text.len() > self.max_file_size as usize {
+                Err(too_large)
+            } else {
+                Ok(text.clone())
+            };
+        }
         let unreadable = |error: std::io::Error| Refusal::Unreadable(error.to_string());
-        let text = match self.overlay.get(path) {
-            Some(text) => text.clone(),
-            None => {
-                let metadata = path.metadata().map_err(unreadable)?;
-                if !metadata.is_file() {
-                    return Err(Refusal::Unreadable("it is not a regular file".into()));
-                }
-                if metadata.len() > self.max_file_size.into() {
-                    return Err(too_large);
-                }
-                let mut text = Vec::with_capacity(metadata.len() as usize + 1);
-                std::fs::File::open(path)
-                    .and_then(|mut file| file.read_to_end(&mut text))
-                    .map_err(unreadable)?;
-                text
-            }
-        };
-        if text.len() > self.max_file_size as usize {
+        let metadata = path.metadata().map_err(unreadable)?;
+        if !metadata.is_file() {
+            return Err(Refusal::Unreadable("it is not a regular file".into()));
+        }
+        if metadata.len() > self.max_file_size.into() {
             return Err(too_large);
         }
-        Module::new(path.to_owned(), text)
+        let mut text = Vec::with_capacity(metadata.len() as usize + 1);
+        let file = std::fs::File::open(path).map_err(unreadable)?;
+        file.take(self.max_file_size.into()).read_to_end(&mut text).map_err(unreadable)?;
+        Ok(text)
     }
 
-    fn helper(&self, path: &Path) -> Option<&Module> {
-        let slot = self
-            .helpers
-            .get(path.as_os_str())
-            .unwrap_or_else(|| self.helpers.insert(path.into(), Box::default()));
-        slot.get_or_init(|| self.read_helper(path)).as_ref()
+    /// Reads a file afresh.
+    pub(crate) fn read(&self, path: &Path) -> Result<Module, Refusal> {
+        Module::new(path.to_owned(), self.text(path)?)
     }
 
-    /// Reads a helper afresh, without keeping it. If it is refused, that is remembered.
-    pub fn read_helper(&self, path: &Path) -> Option<Module> {
-        self.read(path)
-            .map_err(|refusal| lock(&self.refused_helpers).push((path.to_owned(), refusal)))
-            .ok()
+    /// Remembers that a file of the suite was needed and could not be read.
+    pub(crate) fn note_refusal(&self, path: &Path, refusal: Refusal) {
+        if self.is_in_suite(path) {
+            lock(&self.refused_helpers).push((path.to_owned(), refusal));
+        }
     }
 
-    /// The helpers and conftests that were needed and could not be read.
-    pub fn refused_helpers(&self) -> Vec<(PathBuf, Refusal)> {
+    pub(crate) fn refused_helpers(&self) -> Vec<(PathBuf, Refusal)> {
         lock(&self.refused_helpers).clone()
     }
 
-    /// Whether pytest would collect the file, or it is a conftest, or lies under a `tests` or `test` folder.
-    pub fn is_in_test_tree(&self, path: &Path) -> bool {
+    /// A module that is read once and kept.
+    pub fn module(&self, path: &Path) -> Option<&Module> {
+        let key = path.as_os_str();
+        let slot = self
+            .modules
+            .get(key)
+            .unwrap_or_else(|| self.modules.insert(key.into(), Box::default()));
+        let load = || {
+            let text = self.text(path)?;
+            match self.earlier.get(key) {
+                Some(module) if module.text() == text => Ok(module.clone()),
+                _ => Module::new(path.to_owned(), text).map(Arc::new),
+            }
+        };
+        slot.get_or_init(|| load().map_err(|refusal| self.note_refusal(path, refusal)).ok())
+            .as_deref()
+    }
+
+    /// Whether `python_files` takes the file, and it is not just a library's.
+    pub(crate) fn is_pytest_file(&self, path: &Path) -> bool {
         let folder = self.folder_of(path);
-        folder.is_under_tests || path.ends_with("conftest.py") || folder.pytest.collects_file(path)
+        folder.pytest.collects_file(path)
+            && (folder.is_under_tests || !folder.pytest.is_library_file(path))
     }
 
-    /// Whether functions in this file count as tests. Like pytest, take any file that can only have been named outright.
+    /// Whether unittest and Django would find tests in the file.
+    fn is_unittest_file(&self, path: &Path) -> bool {
+        if !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"test") {
+            return false;
+        }
+        let Ok(module) = self.read(path) else { return false };
+        module.pieces().iter().any(|piece| {
+            let has_bases =
+                |class: usize| module.piece_head(&module.pieces()[class]).ends_with(b"):");
+            piece.kind == PieceKind::Function
+                && module.piece_name(piece).starts_with(b"test")
+                && piece.class.is_some_and(has_bases)
+        })
+    }
+
+    /// Whether some runner would look for tests in the file.
+    pub(crate) fn is_test_file(&self, path: &Path) -> bool {
+        self.is_pytest_file(path) || self.is_unittest_file(path)
+    }
+
+    pub(crate) fn is_in_test_tree(&self, path: &Path) -> bool {
+        self.folder_of(path).is_under_tests
+            || path.ends_with("conftest.py")
+            || self.is_test_file(path)
+    }
+
+    /// Whether functions in this file count as tests. Like pytest, take any file that can only have
+    /// been named outright.
     pub(crate) fn holds_tests(&self, path: &Path) -> bool {
-        self.folder_of(path).pytest.collects_file(path)
-            || !self.is_in_test_tree(path) && !self.is_in_helper_path(path)
+        self.is_test_file(path) || !self.is_in_suite(path)
     }
 
-    /// The pytest configuration file for a path, and what is wrong with it, if it can't be read.
-    pub fn pytest_settings_error(&self, path: &Path) -> Option<(PathBuf, String)> {
-        self.folder_of(path).pytest.error.clone()
+    /// Whether calls are followed into the file, wherever they come from.
+    pub(crate) fn is_in_suite(&self, path: &Path) -> bool {
+        self.is_in_test_tree(path)
+            || self.helper_paths.iter().any(|helpers| path.starts_with(helpers))
+            || self.is_package_of_tests(&self.folder_of(path))
     }
 
-    pub(super) fn is_in_helper_path(&self, path: &Path) -> bool {
-        self.helper_paths.iter().any(|helpers| path.starts_with(helpers))
+    /// Whether the folder is a package that holds test files, or is in one that is named for that.
+    fn is_package_of_tests(&self, folder: &Arc<Folder>) -> bool {
+        let has_test_files = |folder: &Folder| {
+            let is_test_file = |name| self.is_pytest_file(&folder.path.join(name));
+            let mut files = folder.entries.iter().filter(|(_, kind)| **kind == EntryKind::File);
+            *folder.has_test_files.get_or_init(|| files.any(|(name, _)| is_test_file(name)))
+        };
+        let mut packages =
+            folder.ancestors().take_while(|it| it.is_package && !it.is_project_root());
+        packages.any(|package| {
+            let is_named_so = package.name().to_ascii_lowercase().starts_with(b"test");
+            (Arc::ptr_eq(package, folder) || is_named_so) && has_test_files(package)
+        })
     }
 
-    pub(super) fn is_file(&self, path: &Path) -> bool {
-        self.overlay.contains_key(path) || path.is_file()
+    /// Whether a search for tests leaves out this folder and all that it holds.
+    pub fn is_passed_over(&self, path: &Path) -> bool {
+        let outer = self.folder_of(path);
+        let folder = self.folder(path);
+        let is_kept =
+            outer.is_under_tests || folder.is_package || outer.pytest.is_in_testpaths(path);
+        folder.is_foreign() || outer.pytest.stays_out_by_default(path) && !is_kept
+    }
+
+    /// The files of the suite that a file belongs to, in no order.
+    pub(crate) fn suite_files(&self, top: &Path) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        let mut waiting: Vec<PathBuf> =
+            self.helper_paths.iter().filter(|it| !it.starts_with(top)).cloned().collect();
+        waiting.push(top.to_owned());
+        while let Some(path) = waiting.pop() {
+            for (name, kind) in &self.folder(&path).entries {
+                let path = path.join(name);
+                let is_python = path.extension().is_some_and(|extension| extension == "py");
+                match kind {
+                    EntryKind::File if is_python && self.is_in_suite(&path) => found.push(path),
+                    EntryKind::Folder if !self.is_passed_over(&path) && !path.is_symlink() => {
+                        waiting.push(path)
+                    }
+                    _ => {}
+                }
+            }
+        }
+        found
+    }
+
+    /// Whether a folder is in no project, and is the working directory or lies around it.
+    pub(crate) fn is_start(&self, folder: &Path) -> bool {
+        self.working_directory.starts_with(folder) && self.folder(folder).project_root.is_none()
+    }
+
+    /// The folder that holds the whole suite of a file.
+    pub(crate) fn top_of_suite(&self, file: &Path) -> PathBuf {
+        let folder = self.folder_of(file);
+        let outermost_tests =
+            folder.ancestors().take_while(|it| it.is_under_tests || it.is_package).last();
+        folder
+            .project_root
+            .clone()
+            .unwrap_or_else(|| outermost_tests.unwrap_or(&folder).path.clone())
+    }
+
+    /// What is wrong with the pytest settings that apply in a folder, and their file.
+    pub fn settings_error(&self, folder: &Path) -> Option<(PathBuf, String)> {
+        self.folder(folder).pytest.error.clone()
     }
 
     pub(crate) fn folder_of(&self, file: &Path) -> Arc<Folder> {
         self.folder(file.parent().unwrap_or(file))
     }
 
-    pub(super) fn folder(&self, path: &Path) -> Arc<Folder> {
+    pub(crate) fn folder(&self, path: &Path) -> Arc<Folder> {
         if let Some(known) = lock(&self.folders).get(path.as_os_str()) {
             return known.clone();
         }
-        let folder = Folder::new(self, path, path.parent().map(|parent| self.folder(parent)));
+        let parent = path.parent().map(|parent| crate::limits::deeper(|| self.folder(parent)));
+        let folder = Folder::new(self, path, parent);
         lock(&self.folders).entry(path.into()).or_insert(Arc::new(folder)).clone()
     }
-}
-
-impl<'a> Context<'a> {
-    pub fn module(self, path: &Path) -> Option<&'a Module> {
-        if path.as_os_str() == self.checked.path().as_os_str() {
-            Some(self.checked)
-        } else {
-            self.project.helper(path)
-        }
-    }
-
-    /// The conftests that apply to a file, nearest first.
-    pub(crate) fn conftests(self, module: &Module) -> Vec<&'a Module> {
-        let folder = self.project.folder_of(module.path());
-        folder.conftests.iter().filter_map(|path| self.module(path)).collect()
-    }
-}
-
-/// A panic is reported for its own file, and leaves these caches valid for the others.
-pub(super) fn lock<T>(cache: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    cache.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -1,86 +1,146 @@
 //! What holds for every file in one folder.
 
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::{Place, Project};
+use super::{Files, Place};
 use crate::settings::Settings;
 
 type Places = Mutex<FxHashMap<Box<[u8]>, Option<Place>>>;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum EntryKind {
+    File,
+    Folder,
+    Other,
+}
+
 pub(crate) struct Folder {
-    pub(super) path: PathBuf,
+    pub(crate) path: PathBuf,
     pub(super) parent: Option<Arc<Folder>>,
-    pub(super) is_package: bool,
+    /// One listing answers every later question about what exists here.
+    pub(crate) entries: FxHashMap<OsString, EntryKind>,
+    pub(crate) is_package: bool,
     /// The top of the repository or, without one, the outermost folder with a project's files.
-    pub(super) project_root: Option<PathBuf>,
-    pub(super) is_under_tests: bool,
+    pub(crate) project_root: Option<PathBuf>,
+    pub(crate) is_under_tests: bool,
     /// Nearest first.
-    pub(super) conftests: Vec<Arc<Path>>,
+    pub(crate) conftests: Vec<Arc<Path>>,
     pub(crate) pytest: Arc<Settings>,
+    pub(super) has_test_files: OnceLock<bool>,
     /// The modules and packages in it, as far as they were asked for.
     pub(super) children: Places,
     /// The same for top-level names imported by its files.
     pub(super) imports: Places,
 }
 
+/// The entries that could matter: Python and settings files, folders, and `.git`.
+fn list(folder: &Path) -> FxHashMap<OsString, EntryKind> {
+    let mut entries = FxHashMap::default();
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let kind = match entry.file_type() {
+            Ok(kind) if kind.is_symlink() => entry.path().metadata().map(|it| it.file_type()),
+            kind => kind,
+        };
+        let name = entry.file_name();
+        let extension = Path::new(&name).extension().and_then(OsStr::to_str);
+        let kind = match kind {
+            Ok(kind) if kind.is_dir() => EntryKind::Folder,
+            Ok(kind)
+                if kind.is_file() && matches!(extension, Some("py" | "toml" | "ini" | "cfg")) =>
+            {
+                EntryKind::File
+            }
+            _ if name == ".git" => EntryKind::Other,
+            _ => continue,
+        };
+        entries.insert(name, kind);
+    }
+    entries
+}
+
 impl Folder {
-    pub(super) fn new(project: &Project, path: &Path, parent: Option<Arc<Folder>>) -> Self {
-        let has = |name: &str| project.is_file(&path.join(name));
-        let own_settings = Settings::in_folder(path);
+    pub(super) fn new(files: &Files, path: &Path, parent: Option<Arc<Folder>>) -> Self {
+        let mut entries = list(path);
+        let unsaved = files.overlay.keys().filter(|file| file.parent() == Some(path));
+        entries
+            .extend(unsaved.filter_map(|file| Some((file.file_name()?.into(), EntryKind::File))));
+        let has = |name: &str| entries.get(OsStr::new(name)) == Some(&EntryKind::File);
+
+        let own_settings = Settings::in_folder(path, has);
         let outer_root = parent.as_ref().and_then(|parent| parent.project_root.clone());
-        let is_repository = path.join(".git").exists();
+        let is_outermost = outer_root.is_none();
+        let is_repository = entries.contains_key(OsStr::new(".git"));
         let is_checkout =
-            is_repository || outer_root.is_none() && (has("pyproject.toml") || has("setup.py"));
+            is_repository || is_outermost && (has("pyproject.toml") || has("setup.py"));
         let is_root =
-            is_checkout || outer_root.is_none() && (own_settings.is_some() || has("testvet.toml"));
+            is_checkout || is_outermost && (own_settings.is_some() || has("testvet.toml"));
         // Without a repository, the working directory is the best sign of where the project starts.
-        let is_below_start =
-            path.starts_with(&project.working_directory) && path != project.working_directory;
-        let is_boundary = is_repository
-            || outer_root.is_none()
-                && !is_below_start
-                && (is_root || path == project.working_directory);
+        let is_start = path == files.working_directory;
+        let is_below_start = path.starts_with(&files.working_directory) && !is_start;
+        let is_boundary = is_repository || is_outermost && !is_below_start && (is_root || is_start);
 
-        // A `tests` folder may hold its own pytest.ini, but a checkout that happens to be named so is not one.
-        let is_tests = !is_checkout && (path.ends_with("tests") || path.ends_with("test"));
-        let is_under_tests =
-            is_tests || !is_boundary && parent.as_ref().is_some_and(|parent| parent.is_under_tests);
+        // A `tests` folder may hold its own pytest.ini, but a checkout that is named so is not one.
+        let name = path.file_name().unwrap_or_default();
+        let is_tests = name.eq_ignore_ascii_case("tests") || name.eq_ignore_ascii_case("test");
+        let is_under_tests = is_tests && !is_checkout
+            || !is_boundary && parent.as_ref().is_some_and(|parent| parent.is_under_tests);
 
-        // pytest looks for conftests no further up than its configuration file.
-        let outer_conftests = parent
-            .iter()
-            .filter(|_| !is_root && own_settings.is_none())
-            .flat_map(|parent| &parent.conftests);
-        let own_conftest = has("conftest.py").then(|| path.join("conftest.py").into());
+        // Run from the top, pytest loads the top conftest even for a folder with its own settings.
+        let mut conftests: Vec<Arc<Path>> = Vec::new();
+        if has("conftest.py") {
+            conftests.push(path.join("conftest.py").into());
+        }
+        if !is_root && let Some(parent) = &parent {
+            conftests.extend(parent.conftests.iter().cloned());
+        }
+        let outer_settings = || parent.as_ref().map(|it| it.pytest.clone()).unwrap_or_default();
         Self {
             path: path.to_owned(),
             is_package: has("__init__.py"),
             project_root: if is_root { Some(path.to_owned()) } else { outer_root },
             is_under_tests,
-            conftests: own_conftest.into_iter().chain(outer_conftests.cloned()).collect(),
-            pytest: own_settings
-                .map(Arc::new)
-                .or_else(|| Some(parent.as_ref()?.pytest.clone()))
-                .unwrap_or_default(),
+            conftests,
+            pytest: own_settings.map_or_else(outer_settings, Arc::new),
+            has_test_files: OnceLock::new(),
             children: Mutex::default(),
             imports: Mutex::default(),
+            entries,
             parent,
         }
     }
 
+    pub(crate) fn has(&self, name: impl AsRef<OsStr>, kind: EntryKind) -> bool {
+        self.entries.get(name.as_ref()) == Some(&kind)
+    }
+
     /// The folder itself, then its parents.
-    pub(super) fn ancestors(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
+    pub(crate) fn ancestors(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
         std::iter::successors(Some(self), |folder| folder.parent.as_ref())
     }
 
-    pub(super) fn is_project_root(&self) -> bool {
-        self.project_root.as_ref() == Some(&self.path)
+    /// Those of them that are in the same project.
+    pub(crate) fn ancestors_in_project(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
+        let root = |folder: &'_ Self| folder.project_root.as_ref().map(|it| it.as_os_str().len());
+        self.ancestors().take_while(move |folder| root(folder) == root(self))
     }
 
-    pub(super) fn name(&self) -> &[u8] {
+    pub(super) fn is_project_root(&self) -> bool {
+        self.project_root.as_ref().is_some_and(|root| root.as_os_str() == self.path.as_os_str())
+    }
+
+    pub(crate) fn name(&self) -> &[u8] {
         self.path.file_name().unwrap_or_default().as_encoded_bytes()
+    }
+
+    /// Whether it holds other people's code or a tool's own files.
+    pub(crate) fn is_foreign(&self) -> bool {
+        self.name().starts_with(b".")
+            || matches!(self.name(), b"site-packages" | b"node_modules" | b"__pycache__")
+            || self.has("pyvenv.cfg", EntryKind::File)
+            || self.has("conda-meta", EntryKind::Folder)
     }
 }

@@ -3,28 +3,28 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::files::lock;
-use super::{Context, Folder, Project};
-use crate::semantic::names::is_standard_module;
+use super::folder::EntryKind;
+use super::names::is_standard_module;
+use super::{Files, Folder, lock};
 use crate::source::imports::Import;
-use crate::syntax::Module;
+use crate::source::tag::Tag;
+use crate::syntax::{Module, Skim};
 
 /// A module or package on disk.
 #[derive(Clone)]
 pub(crate) struct Place {
     /// The module's file, or the package's `__init__.py`.
-    file: Option<Arc<Path>>,
+    pub(super) file: Option<Arc<Path>>,
     folder: Option<Arc<Folder>>,
-    /// It was found beside a test or a conftest, so it belongs to the suite whatever its folder is called.
+    /// It was found beside a test or a conftest, so it belongs to the suite whatever its name.
     is_beside_tests: bool,
-    /// It is in the test tree or a helper folder.
     is_in_suite: bool,
 }
 
 impl Place {
-    /// Its file, if that belongs to the test suite. The library under test is never read.
-    fn file_in_suite(&self) -> Option<&Arc<Path>> {
-        self.file.as_ref().filter(|_| self.is_beside_tests || self.is_in_suite)
+    /// Its file, if that belongs to the test suite. The library under test is never followed.
+    pub(crate) fn file_in_suite(&self) -> Option<&Arc<Path>> {
+        if self.is_beside_tests || self.is_in_suite { self.file.as_ref() } else { None }
     }
 
     /// Tells apart two modules of the same name.
@@ -34,88 +34,153 @@ impl Place {
     }
 }
 
-impl Project {
+/// A dotted name that starts at a top-level module.
+#[derive(Clone)]
+pub(crate) struct Imported {
+    pub(crate) path: Vec<u8>,
+    /// Set if the name is a module or package of the project.
+    pub(crate) place: Option<Place>,
+}
+
+impl Imported {
+    pub(crate) fn last_part(&self) -> &[u8] {
+        self.path.rsplit(|&byte| byte == b'.').next().unwrap_or_default()
+    }
+
+    /// Whether it is a module or a folder of the test suite.
+    pub(crate) fn is_in_suite(&self) -> bool {
+        self.place.as_ref().is_some_and(|place| {
+            place.is_beside_tests
+                || place.is_in_suite
+                || place.folder.as_ref().is_some_and(|it| it.is_under_tests)
+        })
+    }
+
+    pub(crate) fn is_standard(&self) -> bool {
+        is_standard_module(crate::source::first_word(&self.path))
+    }
+}
+
+impl Files {
     fn place_in(&self, folder: &Folder, name: &[u8]) -> Option<Place> {
-        let mut children = lock(&folder.children);
-        if let Some(known) = children.get(name) {
+        let stem = str::from_utf8(name).ok()?;
+        let file = format!("{stem}.py");
+        let (is_folder, is_file) =
+            (folder.has(stem, EntryKind::Folder), folder.has(&file, EntryKind::File));
+        if !is_folder && !is_file {
+            return None;
+        }
+        if let Some(known) = lock(&folder.children).get(name) {
             return known.clone();
         }
-        let path = folder.path.join(str::from_utf8(name).ok()?);
-        let package = path.is_dir().then(|| self.package(self.folder(&path)));
-        let module = Some(path.with_extension("py")).filter(|file| self.is_file(file));
-        let module = module.map(|file| self.place(Some(file), None));
-        let place = package.clone().filter(|package| package.file.is_some()).or(module).or(package);
-        children.insert(name.into(), place.clone());
-        place
+        let package = if is_folder { Some(self.folder(&folder.path.join(stem))) } else { None };
+        let place = match package {
+            Some(package) if package.is_package || !is_file => self.package(package),
+            _ => self.place(Some(folder.path.join(file)), None),
+        };
+        lock(&folder.children).entry(name.into()).or_insert(Some(place)).clone()
     }
 
     fn package(&self, folder: Arc<Folder>) -> Place {
-        self.place(folder.is_package.then(|| folder.path.join("__init__.py")), Some(folder))
+        let file = if folder.is_package { Some(folder.path.join("__init__.py")) } else { None };
+        self.place(file, Some(folder))
     }
 
     fn place(&self, file: Option<PathBuf>, folder: Option<Arc<Folder>>) -> Place {
-        let is_in_suite = file
-            .as_ref()
-            .is_some_and(|file| self.is_in_helper_path(file) || self.is_in_test_tree(file));
+        let is_in_suite = file.as_ref().is_some_and(|file| self.is_in_suite(file));
         Place { file: file.map(Arc::from), folder, is_beside_tests: false, is_in_suite }
     }
 
-    pub(crate) fn submodule(&self, package: &Place, name: &[u8]) -> Option<Place> {
-        let found = self.place_in(package.folder.as_ref()?, name)?;
-        Some(Place { is_beside_tests: package.is_beside_tests, ..found })
+    /// `owner.name`, taken for a submodule.
+    pub(crate) fn submodule(&self, owner: &Imported, name: &[u8]) -> Imported {
+        let place = owner.place.as_ref().and_then(|package| {
+            let found = self.place_in(package.folder.as_ref()?, name)?;
+            Some(Place { is_beside_tests: package.is_beside_tests, ..found })
+        });
+        Imported { path: [&owner.path[..], b".", name].concat(), place }
     }
 
-    /// Where `import name` leads from a file.
-    pub(crate) fn top_level(&self, importer: &Path, name: &[u8]) -> Option<Place> {
+    /// Where `import name` leads from a folder.
+    fn top_level(&self, start: &Arc<Folder>, name: &[u8]) -> Option<Place> {
         if is_standard_module(name) {
             return None;
         }
-        let start = self.folder_of(importer);
         if let Some(known) = lock(&start.imports).get(name) {
             return known.clone();
         }
-        let in_project =
-            start.ancestors().take_while(|folder| folder.project_root == start.project_root);
         let ancestors =
-            in_project.filter(|folder| !folder.is_package || folder.is_project_root()).cloned();
-        let outside_package = start.ancestors().find(|folder| !folder.is_package).cloned();
+            start.ancestors_in_project().filter(|it| !it.is_package || it.is_project_root());
+        let outside_package = start.ancestors().find(|folder| !folder.is_package);
         let helper_roots = self.helper_paths.iter().flat_map(|path| path.ancestors().take(2));
-        let configured =
-            start.pytest.pythonpath.iter().map(|path| path.as_path()).chain(helper_roots);
-        let search_path =
-            ancestors.chain(outside_package).chain(configured.map(|path| self.folder(path)));
-        let found: Vec<Place> = search_path
-            .filter_map(|folder| {
-                let place = self.place_in(&folder, name)?;
-                let holds_tests = Arc::ptr_eq(&folder, &start)
-                    || folder.conftests.first().and_then(|file| file.parent())
-                        == Some(&folder.path);
-                // A package at the top of a project is the library under test.
-                let is_top = folder.is_project_root()
-                    || folder.project_root.is_none() && folder.path == self.working_directory;
-                Some(Place {
-                    is_beside_tests: holds_tests && (place.folder.is_none() || !is_top),
-                    ..place
-                })
-            })
-            .collect();
-        // As in Python, a folder without `__init__.py` is the last resort.
-        let place = found.iter().find(|place| place.file.is_some()).or(found.first()).cloned();
-        lock(&start.imports).entry(name.into()).or_insert(place).clone()
+        let configured = start.pytest.pythonpath.iter().map(PathBuf::as_path).chain(helper_roots);
+        let with_sources =
+            start.ancestors_in_project().filter(|it| it.has("src", EntryKind::Folder));
+        let search_path = (ancestors.chain(outside_package).cloned())
+            .chain(configured.map(|path| self.folder(path)))
+            .chain(with_sources.map(|folder| self.folder(&folder.path.join("src"))));
+        let mut best = None;
+        for folder in search_path {
+            let Some(place) = self.place_in(&folder, name) else { continue };
+            let holds_tests =
+                Arc::ptr_eq(&folder, start) || folder.has("conftest.py", EntryKind::File);
+            // A package at the top of a project is the library under test.
+            let is_top = folder.is_project_root()
+                || folder.project_root.is_none() && folder.path == self.working_directory;
+            let is_beside_tests = holds_tests && (place.folder.is_none() || !is_top);
+            let place = Place { is_beside_tests, ..place };
+            // As in Python, a folder without `__init__.py` is the last resort.
+            if place.file.is_some() {
+                best = Some(place);
+                break;
+            }
+            best.get_or_insert(place);
+        }
+        lock(&start.imports).entry(name.into()).or_insert(best).clone()
     }
 
-    /// The package that `level` leading dots name in a file, with its dotted name.
-    pub(crate) fn relative_package(
-        &self,
-        importer: &Path,
-        level: usize,
-    ) -> Option<(Place, Vec<Vec<u8>>)> {
-        let folder = self.folder_of(importer).ancestors().nth(level - 1)?.clone();
-        let outer = folder.ancestors().skip(1).take_while(|outer| outer.is_package);
-        let mut name: Vec<_> =
-            [&folder].into_iter().chain(outer).map(|package| package.name().to_vec()).collect();
-        name.reverse();
-        Some((self.package(folder), name))
+    /// The modules that an import statement loads, outermost first, without its member.
+    pub(crate) fn loaded_by(&self, importer: &Path, import: &Import) -> Vec<Imported> {
+        let start = self.folder_of(importer);
+        let mut names = import.module.iter();
+        let first = match import.level {
+            0 => names
+                .next()
+                .map(|it| Imported { path: it.to_vec(), place: self.top_level(&start, it) }),
+            level => start.ancestors().nth(level - 1).map(|folder| {
+                let outer = folder.ancestors().skip(1).take_while(|outer| outer.is_package);
+                let mut parts: Vec<_> =
+                    [folder].into_iter().chain(outer).map(|it| it.name()).collect();
+                parts.reverse();
+                Imported { path: parts.join(&b'.'), place: Some(self.package(folder.clone())) }
+            }),
+        };
+        std::iter::successors(first, |outer| Some(self.submodule(outer, names.next()?))).collect()
+    }
+
+    /// The module that an import binds, or takes its member from.
+    pub(crate) fn imported(&self, importer: &Path, import: &Import) -> Option<Imported> {
+        let mut loaded = self.loaded_by(importer, import);
+        if import.member.is_none() && import.alias.is_none() {
+            loaded.truncate(1);
+        }
+        loaded.pop()
+    }
+
+    /// The module that a string such as `"a.b"` names.
+    pub(crate) fn named(&self, importer: &Path, dotted: &[u8]) -> Option<Imported> {
+        let module = dotted.split(|&byte| byte == b'.').collect();
+        self.loaded_by(importer, &Import { level: 0, module, member: None, alias: None }).pop()
+    }
+
+    /// The module that one of the [`IMPORTING_CALLS`], at this lexeme, is given by a literal.
+    pub(crate) fn imported_by_call(&self, module: &Module, callee: usize) -> Option<Imported> {
+        let (lexemes, argument) = (module.source.lexemes(), callee + 2);
+        if lexemes.tag(argument) != Tag::String {
+            return None;
+        }
+        let literal = Skim::of_line(module, lexemes.line_of(argument))
+            .expression(argument..lexemes.after(argument));
+        self.named(module.path(), &literal.string()?)
     }
 
     /// A file's folders and stem, and the index from which they are its importable name.
@@ -123,83 +188,90 @@ impl Project {
         let folders = file.parent().into_iter().flatten();
         let stem = file.file_stem().filter(|&stem| stem != "__init__");
         let parts: Vec<_> = folders.chain(stem).map(|part| part.as_encoded_bytes()).collect();
-        let packages =
-            self.folder_of(file).ancestors().take_while(|folder| folder.is_package).count();
+        let packages = self.folder_of(file).ancestors().take_while(|it| it.is_package).count();
         let importable = parts.len().saturating_sub(packages + usize::from(stem.is_some()));
         (parts, importable)
     }
 
-    /// Whether `name` is the package that a file lies in or, for a test tree outside any, one that its project holds.
+    /// Whether `name` is the package that a file lies in or, for a test tree outside any, one that
+    /// its project holds.
     pub(crate) fn is_own_package(&self, file: &Path, name: &[u8]) -> bool {
         let start = self.folder_of(file);
-        let in_project =
-            || start.ancestors().take_while(|folder| folder.project_root == start.project_root);
-        if let Some(package) =
-            in_project().filter(|folder| folder.is_package && !folder.is_under_tests).last()
-        {
+        let packages =
+            start.ancestors_in_project().filter(|it| it.is_package && !it.is_under_tests);
+        if let Some(package) = packages.last() {
             return package.name() == name;
         }
-        let holds =
-            |folder: &Folder| self.place_in(folder, name).is_some_and(|place| place.file.is_some());
-        in_project().any(|folder| {
-            folder.is_project_root()
-                && (holds(folder) || holds(&self.folder(&folder.path.join("src"))))
-        })
-    }
-
-    /// The files of the test suite that an import statement loads, outermost package first.
-    fn imported_files(&self, importer: &Module, import: &Import) -> Vec<Arc<Path>> {
-        let mut names = import.module.iter().chain(&import.member);
-        let first = match import.level {
-            0 => names.next().and_then(|name| self.top_level(importer.path(), name)),
-            level => self.relative_package(importer.path(), level).map(|(place, _)| place),
+        let Some(root) = &start.project_root else { return false };
+        let holds = |path: &Path| {
+            self.place_in(&self.folder(path), name).is_some_and(|it| it.file.is_some())
         };
-        let places = std::iter::successors(first, |place| self.submodule(place, names.next()?));
-        places.filter_map(|place| place.file_in_suite().cloned()).collect()
+        holds(root) || holds(&root.join("src"))
     }
 
-    /// The files of the test suite that a file's `pytest_plugins` names.
-    fn plugin_files(&self, module: &Module) -> Vec<Arc<Path>> {
-        let declarations = module.pieces().iter().map(|piece| module.piece_text(piece));
-        let declarations = declarations.filter(|text| text.starts_with(b"pytest_plugins"));
-        let strings = declarations.flat_map(crate::source::tokens::tokens).filter_map(|token| {
-            match token.text {
-                [b'"' | b'\'', name @ .., _] => Some(name),
-                _ => None,
+    /// The project's modules that a file loads as plugins. A conftest may also do so with `import *`.
+    pub(crate) fn plugins_of(&self, module: &Module) -> Vec<Arc<Path>> {
+        let lexemes = module.source.lexemes();
+        let mut plugins = Vec::new();
+        for mention in module.source.mentions(None, b"pytest_plugins") {
+            let line = Skim::of_line(module, mention.line);
+            for at in line.lexemes().filter(|&at| lexemes.tag(at) == Tag::String) {
+                let name = line.expression(at..lexemes.after(at)).string().unwrap_or_default();
+                plugins.extend(self.plugin(module.path(), &name));
             }
-        });
-        let find = |name: &[u8]| {
-            let path = name.split(|&byte| byte == b'.').collect();
-            self.imported_files(
-                module,
-                &Import { level: 0, module: path, member: None, alias: None },
-            )
-            .pop()
-        };
-        strings.filter_map(find).collect()
+        }
+        if module.path().ends_with("conftest.py") {
+            let stars = module.imports().filter(Import::is_star);
+            let places = stars.filter_map(|import| self.imported(module.path(), &import)?.place);
+            plugins
+                .extend(places.filter(|it| it.file_in_suite().is_none()).filter_map(|it| it.file));
+        }
+        plugins
+    }
+
+    /// The same for the plugins that pytest's settings load for a file.
+    pub(crate) fn configured_plugins(&self, file: &Path) -> Vec<Arc<Path>> {
+        self.folder_of(file)
+            .pytest
+            .plugins
+            .iter()
+            .filter_map(|it| self.plugin(file, it.as_bytes()))
+            .collect()
+    }
+
+    /// A plugin belongs to the suite wherever it lies.
+    fn plugin(&self, user: &Path, name: &[u8]) -> Option<Arc<Path>> {
+        self.named(user, name)?.place?.file
     }
 
     /// The helpers, conftests and plugins that a file uses directly.
-    pub fn files_used_by(&self, module: &Module) -> Vec<Arc<Path>> {
-        let imported = module.imports().flat_map(|import| self.imported_files(module, &import));
-        imported
-            .chain(self.folder_of(module.path()).conftests.iter().cloned())
-            .chain(self.plugin_files(module))
-            .collect()
+    pub fn used_by(&self, module: &Module) -> Vec<Arc<Path>> {
+        let mut loaded = Vec::new();
+        for import in module.imports() {
+            let modules = self.loaded_by(module.path(), &import);
+            let package = modules.last().filter(|it| it.place.is_some());
+            loaded.extend(package.zip(import.member).map(|(it, name)| self.submodule(it, name)));
+            loaded.extend(modules);
+        }
+        for callee in IMPORTING_CALLS.iter().filter_map(|it| module.source.find_word(it.as_bytes()))
+        {
+            loaded.extend(
+                module
+                    .source
+                    .lexemes()
+                    .occurrences(callee)
+                    .filter_map(|at| self.imported_by_call(module, at)),
+            );
+        }
+        let helpers = loaded.iter().filter_map(|it| it.place.as_ref()?.file_in_suite().cloned());
+        let plugins = [self.plugins_of(module), self.configured_plugins(module.path())].concat();
+        let conftests = self.folder_of(module.path()).conftests.clone();
+        let mut files: Vec<_> = helpers.chain(conftests).chain(plugins).collect();
+        files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        files.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
+        files
     }
 }
 
-impl<'a> Context<'a> {
-    pub(crate) fn enter(self, place: &Place) -> Option<&'a Module> {
-        self.module(place.file_in_suite()?)
-    }
-
-    /// The innermost module of the test suite that an import statement loads.
-    pub(crate) fn imported_module(self, importer: &Module, import: &Import) -> Option<&'a Module> {
-        self.module(&self.project.imported_files(importer, import).pop()?)
-    }
-
-    pub(crate) fn plugins(self, module: &Module) -> Vec<&'a Module> {
-        self.project.plugin_files(module).iter().filter_map(|path| self.module(path)).collect()
-    }
-}
+/// The functions that import the module which their first argument names.
+pub const IMPORTING_CALLS: [&str; 2] = ["importorskip", "import_module"];

@@ -3,10 +3,13 @@
 use std::rc::Rc;
 use std::sync::LazyLock;
 
+use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
-use wildmatch::WildMatch;
 
+use super::{Definition, Files};
 use crate::source::is_word_byte;
+use crate::syntax::Module;
+use crate::truth::Truth;
 
 fn word_set(words: &'static str) -> FxHashSet<&'static [u8]> {
     words.split_whitespace().map(str::as_bytes).collect()
@@ -29,6 +32,35 @@ pub(crate) fn is_standard_module(name: &[u8]) -> bool {
 pub(crate) struct QualifiedName {
     pub(crate) root: Root,
     pub(crate) parts: Vec<Rc<[u8]>>,
+}
+
+impl QualifiedName {
+    pub(crate) fn imported(path: &[u8]) -> Self {
+        Self {
+            root: Root::Imported,
+            parts: path.split(|&byte| byte == b'.').map(Rc::from).collect(),
+        }
+    }
+
+    pub(crate) fn defined(files: &Files, definition: Definition) -> Self {
+        Self::defined_at(files, definition.module, definition.name_range().start)
+    }
+
+    /// The name of the innermost definition around an offset.
+    pub(crate) fn defined_at(files: &Files, module: &Module, offset: usize) -> Self {
+        let (mut parts, importable) = files.dotted_path(module.path());
+        parts.extend(module.definitions_around(offset));
+        Self { root: Root::Defined(importable), parts: parts.into_iter().map(Rc::from).collect() }
+    }
+
+    /// Whether its last part is this one.
+    pub(crate) fn ends_with(&self, part: &[u8]) -> bool {
+        self.parts.last().is_some_and(|last| **last == *part)
+    }
+
+    pub(crate) fn matches_any(&self, patterns: &[NamePattern]) -> Truth {
+        Truth::any(patterns, |pattern| pattern.matches(self).into())
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,8 +86,11 @@ pub struct NamePattern {
 #[derive(Debug, Clone)]
 enum Part {
     Word(Box<[u8]>),
-    Glob(WildMatch),
-    AnyParts { at_least: usize },
+    /// The text between its stars.
+    Glob(Vec<Box<[u8]>>),
+    AnyParts {
+        at_least: usize,
+    },
 }
 
 impl NamePattern {
@@ -70,7 +105,9 @@ impl NamePattern {
             }
             "**" => Some(Part::AnyParts { at_least: 0 }),
             "*" if index == 0 || index == last => Some(Part::AnyParts { at_least: 1 }),
-            _ if part.contains('*') => Some(Part::Glob(WildMatch::new(part))),
+            _ if part.contains('*') => {
+                Some(Part::Glob(part.split('*').map(|it| it.as_bytes().into()).collect()))
+            }
             _ => Some(Part::Word(part.as_bytes().into())),
         });
         let mut parts: Vec<_> = parts.collect::<Option<_>>()?;
@@ -91,9 +128,18 @@ impl NamePattern {
     /// Whether an import or assignment that renames `word` hides this name from a search for its spelling.
     pub fn is_spelled(&self, word: &[u8]) -> bool {
         match self.parts.last() {
-            Some(Part::Glob(glob)) => glob.matches(&String::from_utf8_lossy(word)),
+            Some(Part::Glob(glob)) => fits_glob(glob, word),
             _ => self.keyword() == Some(word),
         }
+    }
+
+    /// Each part as a word or the text between its stars, or `None` for any number of parts.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = Option<&[Box<[u8]>]>> {
+        self.parts.iter().map(|part| match part {
+            Part::Word(word) => Some(std::slice::from_ref(word)),
+            Part::Glob(glob) => Some(&glob[..]),
+            Part::AnyParts { .. } => None,
+        })
     }
 
     /// Returns `None` when the name is too unknown to tell.
@@ -103,16 +149,19 @@ impl NamePattern {
             && matches!(name.root, Root::Unknown | Root::Nameless)
         {
             let is_decided = name.root == Root::Nameless || parts.len() >= method.len();
-            return is_decided.then(|| (0..parts.len()).any(|first| fits(method, &parts[first..])));
+            let is_match = (0..parts.len()).any(|first| fits(method, &parts[first..]));
+            return if is_decided { Some(is_match) } else { None };
         }
         let is_plain = || self.parts.iter().all(|part| matches!(part, Part::Word(_)));
         match name.root {
             Root::Imported => Some(fits(&self.parts, parts)),
             Root::Unbound => {
-                let by_last_part = matches!(
-                    self.parts.as_slice(),
-                    [Part::Word(_), .., Part::Word(word)] | [Part::Word(word)] if parts.last().is_some_and(|last| **last == **word)
-                );
+                let by_last_part = match self.parts.as_slice() {
+                    [Part::Word(_), .., Part::Word(word)] | [Part::Word(word)] => {
+                        name.ends_with(word)
+                    }
+                    _ => false,
+                };
                 Some(by_last_part || fits(&self.parts, parts))
             }
             Root::Defined(importable) => Some(
@@ -124,6 +173,19 @@ impl NamePattern {
             Root::Unknown => None,
         }
     }
+}
+
+/// Whether a word is some pieces of text with anything between them. There are at least two.
+pub(crate) fn fits_glob(pieces: &[Box<[u8]>], word: &[u8]) -> bool {
+    let [first, middle @ .., last] = pieces else { return false };
+    let Some(mut rest) = word.strip_prefix(&**first).and_then(|it| it.strip_suffix(&**last)) else {
+        return false;
+    };
+    for piece in middle {
+        let Some(at) = rest.find(piece) else { return false };
+        rest = &rest[at + piece.len()..];
+    }
+    true
 }
 
 fn fits(pattern: &[Part], parts: &[Rc<[u8]>]) -> bool {
@@ -138,7 +200,7 @@ fn fits(pattern: &[Part], parts: &[Rc<[u8]>]) -> bool {
         let Some(&shortest) = ends.first() else { return false };
         let accepts = |part: &[u8]| match wanted {
             Part::Word(word) => **word == *part,
-            Part::Glob(glob) => glob.matches(&String::from_utf8_lossy(part)),
+            Part::Glob(glob) => fits_glob(glob, part),
             Part::AnyParts { .. } => true,
         };
         ends = match wanted {

@@ -7,7 +7,7 @@ use super::tag::Tag;
 
 /// Definitions are numbered in source order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct DefinitionId(u32);
+pub(crate) struct DefinitionId(u32);
 
 impl DefinitionId {
     pub(crate) fn index(self) -> usize {

@@ -14,7 +14,7 @@ use super::scan::{LogicalLine, scan};
 use super::tokens::tokens;
 use crate::limits::Refusal;
 
-pub struct Source {
+pub(crate) struct Source {
     pub(crate) text: Vec<u8>,
     pub(crate) lines: Vec<LogicalLine>,
     pub(crate) comments: Vec<Range<usize>>,
@@ -24,7 +24,7 @@ pub struct Source {
     outline: OnceLock<Outline>,
     bindings: OnceLock<Bindings>,
     /// The lines that may hold an import.
-    import_lines: OnceLock<Vec<LogicalLine>>,
+    import_lines: OnceLock<Vec<usize>>,
 }
 
 impl Source {
@@ -136,14 +136,20 @@ impl Source {
 
     /// Every import in the file, at any depth.
     pub(crate) fn imports(&self) -> impl Iterator<Item = Import<'_>> {
-        let may_import = |line: &&LogicalLine| {
-            let text = &self.text[line.range()];
-            imports::starts_import(text)
-                || line.is_divided && memchr::memmem::find(text, b"import").is_some()
-        };
         let lines = self
             .import_lines
-            .get_or_init(|| self.lines.iter().filter(may_import).copied().collect());
-        lines.iter().flat_map(|line| self.imports_in(line))
+            .get_or_init(|| (0..self.lines.len()).filter(|&it| self.may_import(it)).collect());
+        lines.iter().flat_map(|&line| self.imports_in(&self.lines[line]))
+    }
+
+    pub(crate) fn may_import(&self, line: usize) -> bool {
+        let line = &self.lines[line];
+        let text = &self.text[line.range()];
+        imports::starts_import(text)
+            || line.is_divided
+                && self
+                    .later_statements(line)
+                    .into_iter()
+                    .any(|it| imports::starts_import(&text[it]))
     }
 }

@@ -14,7 +14,7 @@ pub(crate) mod scan;
 pub(crate) mod tag;
 pub(crate) mod tokens;
 
-pub use file::Source;
+pub(crate) use file::Source;
 pub use lines::{LineIndex, Position};
 
 pub(crate) const BOM: &[u8] = b"\xEF\xBB\xBF";

@@ -3,6 +3,7 @@
 //! A [`Node`] is part of a real tree, which is parsed a piece at a time on first use. A [`Skim`] is
 //! a rough reading of the same code that needs no parse, and only serves to rule things out.
 
+mod definitions;
 pub(crate) mod grammar;
 mod kind;
 pub(crate) mod literal;

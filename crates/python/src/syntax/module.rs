@@ -183,6 +183,12 @@ impl Module {
         Node::root(self, self.whole.get_or_init(parse))
     }
 
+    /// The innermost named node that has exactly these bytes.
+    pub(crate) fn node_at(&self, range: Range<usize>) -> Option<Node<'_>> {
+        let root = self.syntax(self.piece_of_line(self.logical_line_at(range.start)?));
+        root.starting_at(range.start).filter(|node| node.is_named() && node.range() == range).last()
+    }
+
     /// For a node of the whole file's tree, the roots of the pieces in it after the first.
     pub fn pieces_within<'a>(&'a self, node: Node<'a>) -> impl Iterator<Item = Node<'a>> {
         let piece_at =

@@ -68,6 +68,20 @@ fn repair_line(tokens: &[Token], out: &mut [u8]) {
                 }
                 openers.push(Bracket::Other);
             }
+            // The grammar often reads bracketed `with` items as one tuple.
+            b"(" if previous == b"with"
+                && text(index + contents(tokens, index).len() + 2) == b":" =>
+            {
+                let inside = contents(tokens, index);
+                if inside
+                    .iter()
+                    .any(|it| it.depth == token.depth + 1 && matches!(it.text, b"," | b"as"))
+                {
+                    out[token.start] = b' ';
+                    out[tokens[index + inside.len() + 1].start] = b' ';
+                }
+                openers.push(Bracket::Other);
+            }
             b"(" | b"[" | b"{" => {
                 let unpacks_in_comprehension = text(index + 1) == b"*"
                     && contents(tokens, index)

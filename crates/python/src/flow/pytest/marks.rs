@@ -3,44 +3,41 @@
 use std::rc::Rc;
 
 use super::Entry;
-use crate::flow::{Arguments, Atom, Run, Symbol, Value};
+use crate::flow::control::Jump;
+use crate::flow::{Arguments, Atom, Interpreter, Symbol, Value};
 use crate::syntax::Node;
 
 #[derive(Clone)]
-pub(super) struct Mark<'a> {
+pub(crate) struct Mark<'a> {
     pub(super) name: Rc<[u8]>,
     pub(super) arguments: Rc<Arguments<'a>>,
     /// False if it is applied on some paths only.
     pub(super) is_certain: bool,
+    /// The mark itself, as a value.
+    pub(crate) atom: Atom,
 }
 
-impl<'a> Run<'a> {
-    /// The marks of a test, closest first.
-    pub(super) fn marks_of(&mut self, entry: Entry<'a>) -> Vec<Mark<'a>> {
-        let mut marks = self.decorator_marks(entry.node);
+impl<'a> Interpreter<'a> {
+    /// The marks of a test's classes and module, closest first.
+    pub(super) fn outer_marks(&mut self, entry: Entry<'a>) -> Vec<Mark<'a>> {
+        let mut marks = Vec::new();
         for class in std::iter::successors(entry.class, |class| class.owning_class()) {
             let class = self.definition(class, None);
             for &base in self.hierarchy(class).iter() {
                 if let Some(&Symbol::Class { node, .. }) = self.symbols.of(base) {
                     marks.extend(self.decorator_marks(node));
-                    marks.extend(
-                        self.own_member(base, b"pytestmark")
-                            .map(|value| self.marks_in(&value))
-                            .unwrap_or_default(),
-                    );
+                    let listed = self.own_member(base, b"pytestmark").unwrap_or_default();
+                    marks.extend(self.marks_in(&listed));
                 }
             }
         }
         let module = entry.class.unwrap_or(entry.node).module();
-        marks.extend(
-            self.module_member(module, b"pytestmark", usize::MAX)
-                .map(|value| self.marks_in(&value))
-                .unwrap_or_default(),
-        );
+        let listed = self.module_member(module, b"pytestmark", usize::MAX).unwrap_or_default();
+        marks.extend(self.marks_in(&listed));
         marks
     }
 
-    fn decorator_marks(&mut self, definition: Node<'a>) -> Vec<Mark<'a>> {
+    pub(super) fn decorator_marks(&mut self, definition: Node<'a>) -> Vec<Mark<'a>> {
         let mut marks = Vec::new();
         for decorator in definition.decorators().collect::<Vec<_>>().into_iter().rev() {
             let value = self.aside(|run| run.evaluate(decorator));
@@ -98,32 +95,65 @@ impl<'a> Run<'a> {
             [b"unittest", b"expectedFailure"] => b"xfail",
             _ => return None,
         };
-        Some(Mark { name: name.into(), arguments, is_certain: true })
+        Some(Mark { name: name.into(), arguments, is_certain: true, atom })
+    }
+
+    /// The conditions of a `skipif` or `xfail` mark, of which any one is enough.
+    pub(super) fn conditions_of(&self, mark: &Mark<'a>) -> Vec<Value<'a>> {
+        let mut conditions = mark.arguments.positional.clone();
+        // unittest's second argument is the reason.
+        if self.top_module(self.callee_of(mark.atom)).is_some_and(|module| *module == *b"unittest")
+        {
+            conditions.truncate(1);
+        }
+        let named = mark
+            .arguments
+            .keywords
+            .iter()
+            .filter(|(name, _)| *self.symbols.text(*name) == *b"condition");
+        conditions.extend(named.map(|(_, value)| value.clone()));
+        if mark.arguments.has_more_positional || mark.arguments.has_more_keywords {
+            conditions.push(Value::unknown());
+        }
+        conditions
+    }
+
+    fn callee_of(&self, atom: Atom) -> Atom {
+        match self.symbols.of(atom) {
+            Some(Symbol::Result { callee, .. }) => *callee,
+            _ => atom,
+        }
     }
 
     /// Applies a skip mark to the current path, under the run's assumption.
     pub(super) fn apply_skip(&mut self, mark: &Mark<'a>) {
-        let skips_when = match &*mark.name {
-            b"skip" if mark.is_certain => return self.end_path(),
-            b"skipif" => true,
-            b"skipUnless" => false,
-            _ => return,
-        };
-        let Some(condition) = self.pick(&mark.arguments, &["condition"], Some(0)) else { return };
+        let conditions = self.conditions_of(mark);
+        match &*mark.name {
+            b"skip" if mark.is_certain => self.jump(Jump::Abort, &Value::default()),
+            b"skipif" if mark.is_certain && conditions.is_empty() => {
+                self.jump(Jump::Abort, &Value::default())
+            }
+            b"skipif" | b"skipUnless" => {
+                for condition in conditions {
+                    self.skip_when(&condition, *mark.name == *b"skipif");
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn skip_when(&mut self, condition: &Value<'a>, outcome: bool) {
         // pytest evaluates a condition that is given as a string.
-        if let Some(code) = self.exact_text(&condition) {
-            let mut attributes =
-                self.assumption.iter().flat_map(|assumption| &assumption.attributes);
-            if attributes.any(|attribute| {
-                crate::source::words(&code).any(|word| word == attribute.as_bytes())
-            }) {
+        if let Some(code) = self.exact_text(condition) {
+            let mut attributes = self.assumption.iter().flat_map(|it| &it.attributes);
+            if attributes.any(|it| crate::source::words(&code).any(|word| word == it.as_bytes())) {
                 self.set_doubt(true);
             }
             return;
         }
-        match self.truth(&condition) {
-            Some(holds) if holds == skips_when => self.end_path(),
-            None if self.is_assumed(&condition) => self.set_doubt(true),
+        match self.truth(condition) {
+            Some(holds) if holds == outcome => self.jump(Jump::Abort, &Value::default()),
+            None if self.is_assumed(condition) => self.set_doubt(true),
             _ => {}
         }
     }

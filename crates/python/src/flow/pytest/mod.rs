@@ -1,11 +1,12 @@
-//! How pytest and pytest-run-parallel see the code: tests, fixtures, marks and parameters.
+//! Runs a test as pytest would: its marks, parameters and fixtures, its body, and its teardown.
 
-mod collect;
-mod fixtures;
+mod cases;
+mod entries;
 mod marks;
 mod parallel;
 mod plan;
+mod runner;
 
-use crate::settings::Settings;
-pub use collect::{Collector, Entry, Role};
+pub(crate) use cases::Watch;
+pub use entries::{Entry, Role};
 pub(crate) use plan::Plan;

@@ -5,10 +5,12 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Role, Settings};
-use crate::flow::{Atom, Run, Symbol};
+use super::{Plan, Role};
+use crate::flow::{Atom, Interpreter, Symbol};
 use crate::semantic::names::Root;
+use crate::settings::Settings;
 use crate::syntax::{Field, Kind, Node, NodeKey};
+use crate::truth::Truth;
 
 const UNSAFE_FIXTURES: [&[u8]; 6] =
     [b"monkeypatch", b"capsys", b"capsysbinary", b"capteesys", b"capfd", b"capfdbinary"];
@@ -16,47 +18,40 @@ const UNSAFE_FUNCTIONS: [&str; 3] = ["unittest.mock.*", "mock.*", "gc.collect"];
 /// The plugin reads the functions that a test calls, and those that they call.
 const PLUGIN_DEPTH: usize = 2;
 
-impl<'a> Run<'a> {
+impl<'a> Interpreter<'a> {
     /// Only a test can tell.
-    pub fn runs_in_parallel(&mut self) -> Option<bool> {
-        let plan = self.plan.clone().filter(|plan| plan.entry.role == Role::Test)?;
-        let settings = self.context.project.folder_of(self.context.checked.path()).pytest.clone();
-        let case = self.case;
-        let closest = |name: &[u8]| plan.marks(case).find(|mark| *mark.name == *name);
-        let mut allows_several = |name: &[u8]| {
-            let count = self
-                .pick(&closest(name)?.arguments, &["n"], Some(0))
-                .and_then(|count| count.only());
-            Some(count.and_then(|count| {
-                count
-                    .integer()
-                    .map(|count| count > 1)
-                    .or(matches!(count, Atom::Text(_)).then_some(true))
-            }))
+    pub(crate) fn runs_in_parallel(&mut self) -> Truth {
+        let Some(plan) = self.plan.clone().filter(|plan| plan.entry.role == Role::Test) else {
+            return Truth::Unknown;
         };
-        let several = match allows_several(b"force_parallel_threads") {
-            Some(forced) => forced,
-            None => allows_several(b"parallel_threads")
-                .unwrap_or(Some(true))
-                .zip(allows_several(b"parallel_threads_limit").unwrap_or(Some(true)))
-                .map(|(a, b)| a && b),
-        };
-        let listed = settings.thread_unsafe_fixtures.iter().map(String::as_bytes);
-        if closest(b"thread_unsafe").is_some()
-            || UNSAFE_FIXTURES
-                .into_iter()
-                .chain(listed)
-                .any(|name| plan.fixture_names.contains(name))
+        let suite = self.suite.clone();
+        let listed = suite.settings().thread_unsafe_fixtures.iter().map(String::as_bytes);
+        if plan.marks(self.case).any(|mark| *mark.name == *b"thread_unsafe")
+            || UNSAFE_FIXTURES.into_iter().chain(listed).any(|name| plan.needs_fixture(name))
+            || skips_itself(&plan)
             || self.plugin_finds_unsafe_code(
                 plan.entry.node,
                 0,
-                &settings,
+                suite.settings(),
                 &mut FxHashSet::default(),
             )
         {
-            return Some(false);
+            return Truth::No;
         }
-        several
+        self.allows_several(&plan, b"force_parallel_threads").unwrap_or_else(|| {
+            let limits = [&b"parallel_threads"[..], b"parallel_threads_limit"];
+            Truth::all(limits, |name| self.allows_several(&plan, name).unwrap_or(Truth::Yes))
+        })
+    }
+
+    /// What the closest mark of a name says, if there is one.
+    fn allows_several(&mut self, plan: &Plan<'a>, name: &[u8]) -> Option<Truth> {
+        let mark = plan.marks(self.case).find(|mark| *mark.name == *name)?;
+        Some(match self.pick(&mark.arguments, &["n"], Some(0)).and_then(|count| count.only()) {
+            // "auto".
+            Some(Atom::Text(_)) => Truth::Yes,
+            count => count.and_then(Atom::integer).map(|count| count > 1).into(),
+        })
     }
 
     fn plugin_finds_unsafe_code(
@@ -113,7 +108,7 @@ impl<'a> Run<'a> {
         chain.reverse();
         let (first, attributes) =
             chain.split_first().filter(|(first, _)| first.kind() == Kind::Identifier)?;
-        self.context.effort.spend(chain.len());
+        self.effort.spend(chain.len());
         let root =
             self.global(callee.module(), first.text(), usize::MAX).only().unwrap_or(Atom::UNKNOWN);
         let root_name = self.name_of(root);
@@ -161,4 +156,26 @@ impl<'a> Run<'a> {
         };
         Some((value, is_unsafe))
     }
+}
+
+/// Whether the test, or a fixture of it, skips or returns on the plugin's count of threads.
+fn skips_itself(plan: &Plan) -> bool {
+    const COUNT: &[u8] = b"num_parallel_threads";
+    if !plan.needs_fixture(COUNT) {
+        return false;
+    }
+    let has_word = |node: Option<Node>, wanted: &[&[u8]]| {
+        node.is_some_and(|node| {
+            crate::source::words(node.text()).any(|word| wanted.contains(&word))
+        })
+    };
+    let fixtures =
+        plan.setup.iter().flat_map(|setup| &setup.fixtures).filter_map(|it| it.function.node());
+    fixtures.chain([plan.entry.node]).flat_map(Node::descendants).any(|node| {
+        has_word(node.child(Field::Condition), &[COUNT])
+            && has_word(
+                node.child(Field::Consequence),
+                &[b"skip", b"skipTest", b"xfail", b"return"],
+            )
+    })
 }

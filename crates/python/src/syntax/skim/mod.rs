@@ -35,6 +35,22 @@ impl<'a> Skim<'a> {
         Self { module, kind: None, field: Field::Other, first, end, line: line as u32 }
     }
 
+    /// The expression that has exactly these bytes.
+    pub fn at(module: &'a Module, range: Range<usize>) -> Self {
+        let line = module.logical_line_at(range.start).unwrap_or(0);
+        Self::of_line(module, line).expression(module.source.lexemes().in_bytes(range))
+    }
+
+    /// The logical lines that it is on.
+    pub fn lines(self) -> Range<usize> {
+        let is_on_one = self.end as usize <= self.all().of_line(self.line()).end;
+        self.line()..if is_on_one {
+            self.line() + 1
+        } else {
+            self.all().line_of(self.end as usize - 1) + 1
+        }
+    }
+
     /// Another node that starts on the same line.
     fn part(self, kind: Kind, lexemes: Range<usize>) -> Self {
         Self { kind: Some(kind), ..self.unread(lexemes) }

@@ -49,9 +49,8 @@ impl<'a> Skim<'a> {
             let header = whole.headed_at(line);
             visit(header);
             if header.is(Kind::WithStatement) {
-                match header.children().and_then(|children| children[0].children()) {
-                    Some(items) => items.into_iter().for_each(&mut visit),
-                    None => visit(whole),
+                for item in header.children().map_or(smallvec![whole], |it| it[0].with_items()) {
+                    visit(item);
                 }
             }
             rest.start = module.source.header_colon(rest.clone()).map_or(rest.end, |it| it + 1);
@@ -63,7 +62,9 @@ impl<'a> Skim<'a> {
                 let assignments = std::iter::successors(whole.assignment(range), |outer| {
                     outer.child(Field::Right).and_then(|value| whole.assignment(value.lexemes()))
                 });
-                assignments.for_each(&mut visit);
+                for assignment in assignments {
+                    visit(assignment);
+                }
             }
         }
     }
@@ -129,7 +130,7 @@ impl<'a> Skim<'a> {
     }
 
     /// The statement or clause that a header starts, without any decorators.
-    fn headed_at(self, line: usize) -> Self {
+    pub(crate) fn headed_at(self, line: usize) -> Self {
         let start = self.all().of_line(line).start;
         let keyword = self.tag(start + usize::from(self.tag(start) == Tag::Async));
         let kind = match keyword {
@@ -251,16 +252,19 @@ impl<'a> Skim<'a> {
         }
     }
 
-    fn with_items(self) -> Option<Children<'a>> {
-        let Range { mut start, mut end } = self.lexemes();
-        if self.tag(start) == Tag::Parenthesis && self.all().after(start) == end {
-            (start, end) = (start + 1, end - 1);
-            // Without `as`, the grammar may as well read the brackets as one value.
-            self.module.source.separators(start..end, Tag::As).next()?;
-            self.module.source.separators(start..end, Tag::Comma).next()?;
-        }
-        let items = self.module.source.split(start..end, Tag::Comma);
-        Some(items.map(|item| self.part(Kind::WithItem, item)).collect())
+    /// A `with` statement's items, without any brackets around them all.
+    fn with_clause(self, header: Range<usize>) -> Self {
+        let inside = header.start + 1..header.end.saturating_sub(1);
+        let has = |tag| self.module.source.separators(inside.clone(), tag).next().is_some();
+        let is_bracketed = self.tag(header.start) == Tag::Parenthesis
+            && self.all().after(header.start) == header.end;
+        let are_items = is_bracketed && (has(Tag::Comma) || has(Tag::As));
+        self.part(Kind::WithClause, if are_items { inside } else { header })
+    }
+
+    fn with_items(self) -> Children<'a> {
+        let items = self.module.source.split(self.lexemes(), Tag::Comma);
+        items.map(|item| self.part(Kind::WithItem, item)).collect()
     }
 
     pub(super) fn statement_children(self) -> Option<Children<'a>> {
@@ -292,7 +296,8 @@ impl<'a> Skim<'a> {
                 let value = value.unwrap_or_else(|| self.expression_or_list(sign + 1..end));
                 smallvec![target.as_field(Field::Left), value.as_field(Field::Right)]
             }
-            Kind::WithClause => self.with_items()?,
+
+            Kind::WithClause => self.with_items(),
             Kind::WithItem => smallvec![self.aliased(start..end).as_field(Field::Value)],
             Kind::AsPattern => {
                 let keyword = self.module.source.separators(start..end, Tag::As).next()?;
@@ -309,6 +314,19 @@ impl<'a> Skim<'a> {
             Kind::Parameters => {
                 let parameters = self.module.source.split(start + 1..end - 1, Tag::Comma);
                 parameters.map(|parameter| self.parameter(parameter)).collect()
+            }
+            Kind::TypedParameter if self.tag(start) == Tag::Name => {
+                smallvec![self.part(Kind::Identifier, start..start + 1)]
+            }
+            Kind::DefaultParameter | Kind::TypedDefaultParameter
+                if self.tag(start) == Tag::Name =>
+            {
+                let sign = self.module.source.separators(start..end, Tag::Assign).next()?;
+                let name = self.part(Kind::Identifier, start..start + 1);
+                smallvec![
+                    name.as_field(Field::Name),
+                    self.expression(sign + 1..end).as_field(Field::Value)
+                ]
             }
             kind if Self::has_block(kind) => self.compound_children(kind)?,
             _ => return None,
@@ -348,7 +366,7 @@ impl<'a> Skim<'a> {
                 let items = self.expression_or_list(keyword + 1..header.end);
                 smallvec![target, items.as_field(Field::Right), body]
             }
-            Kind::WithStatement => smallvec![self.part(Kind::WithClause, header), body],
+            Kind::WithStatement => smallvec![self.with_clause(header), body],
             Kind::TryStatement | Kind::ElseClause => smallvec![body],
             Kind::ExceptClause | Kind::FinallyClause if header.is_empty() => smallvec![block],
             Kind::ExceptClause => {

@@ -13,6 +13,7 @@ fn is_left_out(node: Node) -> bool {
 
 fn compare(skim: Skim, node: Node, complain: &mut impl FnMut(&str, Node)) {
     let Some(kind) = skim.kind else { return };
+
     if kind != node.kind_id().kind() || skim.range().start != node.range().start {
         return complain(&format!("taken for {kind:?}"), node);
     }
@@ -48,6 +49,7 @@ fn disagreements(module: &Module) -> Vec<String> {
         }
         let stands_for_it = |skim: &Skim| match skim.kind {
             Some(Kind::Call) => skim.range() == node.range(),
+
             Some(kind) => kind == node.kind() && skim.range().start == node.range().start,
             None => skim.range().contains(&node.range().start),
         };

@@ -1,0 +1,14 @@
+//! Which of some words a piece of code could mean, told without parsing it.
+//!
+//! The engine parses only the pieces whose clues fit a rule. So an answer here may have too many
+//! clues, which costs time, but never too few, which would lose a finding. Names are looked up
+//! through the same bindings and imports as everywhere else.
+
+mod names;
+mod passing;
+mod reach;
+mod set;
+
+pub use names::{Bindings, Meant, Reading};
+pub use reach::{Carried, Exports, Own, SiteSet};
+pub use set::{Clues, Vocabulary, WordPattern};

@@ -1,0 +1,527 @@
+//! The clues of a name: its own spelling, and that of whatever it is bound to.
+
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Clues, Vocabulary};
+use crate::limits::deeper;
+use crate::semantic::names::is_builtin;
+use crate::semantic::{Definition, IMPORTING_CALLS, Imported, Meaning};
+use crate::source::bindings::{Mention, Usage};
+use crate::source::imports::Import;
+use crate::source::lexemes::{Lexemes, WordId};
+use crate::source::tag::Tag;
+use crate::source::words;
+use crate::suite::Suite;
+use crate::syntax::{Kind, Module, Skim};
+
+/// How a rule comes by the values of a function's variables.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bindings {
+    /// From the statements that bind them.
+    Lexical,
+    /// By running it, so they may hold whatever is passed around.
+    Followed,
+}
+
+/// What an expression could mean.
+#[derive(Clone, Copy, Default)]
+pub struct Meant {
+    /// The clues of all of its words.
+    pub all: Clues,
+    /// Those of its last part, if it is an attribute.
+    pub last: Clues,
+    /// Those of the name that it starts with.
+    pub first: Clues,
+    /// It may also be anything that is passed around.
+    pub is_open: bool,
+}
+
+/// One module, read for the words of a vocabulary.
+pub struct Reading<'v, 'a> {
+    pub suite: &'v Suite<'a>,
+    pub module: &'a Module,
+    vocabulary: &'v Vocabulary,
+    /// For each word, the clues of its spelling and of what classes here bind it to.
+    dotted: Vec<Clues>,
+    /// The same for the word as a name of the module, on first use.
+    bare: Vec<Cell<Option<Clues>>>,
+    /// What the suite's modules and classes bind their members to.
+    members: RefCell<FxHashMap<(usize, &'a [u8]), Clues>>,
+    /// For the piece that was last asked about, the lines that bind each local name.
+    locals: RefCell<Option<(usize, Rc<[(WordId, usize, usize)]>)>>,
+}
+
+/// One walk through bindings. Nothing on the way is remembered, since a cycle may have cut it short.
+struct Walk<'r, 'v, 'a> {
+    reading: &'r Reading<'v, 'a>,
+    visited: FxHashSet<(usize, usize, &'a [u8])>,
+    clues: Clues,
+}
+
+impl<'a> Walk<'_, '_, 'a> {
+    fn spelled(&mut self, text: &[u8]) {
+        for word in words(text) {
+            self.clues |= self.reading.vocabulary.clues_of(word);
+        }
+    }
+
+    /// Returns whether the module binds the name.
+    fn global(&mut self, module: &'a Module, name: &'a [u8]) -> bool {
+        let mentions = module.source.mentions(None, name);
+        if mentions.iter().any(|mention| mention.usage.binds()) {
+            self.mentions(module, mentions);
+            return true;
+        }
+        if module.source.bindings().stars.is_empty()
+            || !self.visited.insert((module.address(), usize::MAX, name))
+        {
+            return false;
+        }
+        let resolver = self.reading.suite.resolver;
+        let sources = self.reading.suite.star_modules(module);
+        resolver.effort.spend(sources.len() / 8);
+        sources.iter().fold(false, |found, source| deeper(|| self.global(source, name)) || found)
+    }
+
+    fn mentions(&mut self, module: &'a Module, mentions: &[Mention]) {
+        let is_assigned =
+            mentions.iter().any(|it| matches!(it.usage, Usage::Assigns { .. } | Usage::Rebinds));
+        for mention in mentions {
+            let name = module.source.spelling(mention.word);
+            if !self.visited.insert((module.address(), mention.line, name)) {
+                continue;
+            }
+            match mention.usage {
+                Usage::Defines(id) => {
+                    self.clues |= Clues::DEFINED | Clues::LOOSE;
+                    if (Definition { module, id }).is_class() {
+                        self.clues |= Clues::OWNER;
+                    }
+                }
+                Usage::Imports => self.import_line(module, mention.line, name),
+                Usage::Touches if !is_assigned => {}
+                _ => {
+                    self.clues |= Clues::VARIABLE;
+                    deeper(|| {
+                        self.lexemes(
+                            module,
+                            module.source.lexemes().of_line(mention.line),
+                            mention.scope,
+                        )
+                    });
+                }
+            }
+        }
+    }
+
+    fn import_line(&mut self, module: &'a Module, line: usize, name: &[u8]) {
+        for import in self.reading.suite.imports_binding(module, line, name) {
+            deeper(|| self.import(module, &import));
+        }
+    }
+
+    fn import(&mut self, importer: &'a Module, import: &Import<'a>) {
+        let resolver = self.reading.suite.resolver;
+        self.clues |= Clues::IMPORTED;
+        let Some(mut source) = resolver.files.loaded_by(importer.path(), import).pop() else {
+            return;
+        };
+        self.spelled(&source.path);
+        if let Some(member) = import.member {
+            self.spelled(member);
+            if resolver.enter(&source).is_some_and(|module| self.member_of(module, member)) {
+                return;
+            }
+            source = resolver.files.submodule(&source, member);
+        }
+        if source.is_in_suite() {
+            self.clues |= Clues::OWNER;
+        }
+    }
+
+    fn member_of(&mut self, module: &'a Module, name: &'a [u8]) -> bool {
+        if !module.source.bindings().stars.is_empty() {
+            self.clues |= Clues::LOOSE;
+        }
+        self.global(module, name)
+    }
+
+    fn lexemes(
+        &mut self,
+        module: &'a Module,
+        range: Range<usize>,
+        scope: Option<crate::source::definitions::DefinitionId>,
+    ) {
+        let (source, lexemes) = (&module.source, module.source.lexemes());
+        for at in range.filter(|&at| lexemes.tag(at).is_word()) {
+            let word = source.lexeme_text(at);
+            self.spelled(word);
+            if lexemes.tag(at) == Tag::Name && lexemes.tag_before(at) != Tag::Dot {
+                if scope.is_some() {
+                    self.mentions(module, source.mentions(scope, word));
+                }
+                let owners = std::mem::take(&mut self.clues);
+                if !self.global(module, word) && !is_builtin(word) {
+                    self.clues |= Clues::LOOSE;
+                }
+                if self.clues.has_any(Clues::OWNER) && lexemes.tag(at + 1) == Tag::Dot {
+                    self.attributes(module, at);
+                }
+                self.clues |= owners;
+            } else if imports_suite_module(self.reading.suite, module, at) {
+                self.clues |= Clues::OWNER;
+            }
+        }
+    }
+
+    /// Adds what the attributes after a name mean, where that is a module or class of the suite.
+    fn attributes(&mut self, module: &'a Module, root: usize) {
+        let (suite, lexemes) = (self.reading.suite, module.source.lexemes());
+        let line = Skim::of_line(module, lexemes.line_of(root));
+        let mut end = root + 1;
+        while lexemes.tag(end) == Tag::Dot && lexemes.tag(end + 1) == Tag::Name {
+            let name = module.source.lexeme_text(end + 1);
+            match suite.resolver.meaning(line.expression(root..end)) {
+                Meaning::Imported(owner) if owner.place.is_some() => {
+                    suite.resolver.enter(&owner).map(|inner| self.member_of(inner, name));
+                }
+                Meaning::Definition(class) => self.class_member(class, name),
+                _ => return,
+            }
+            end += 2;
+        }
+    }
+
+    fn class_member(&mut self, class: Definition<'a>, name: &'a [u8]) {
+        for base in &self.reading.suite.ancestry(class).classes {
+            self.mentions(base.module, base.module.source.mentions(Some(base.id), name));
+        }
+    }
+}
+
+/// Whether a lexeme is the callee in `importorskip("name")` or its kin, of a module of the suite.
+fn imports_suite_module(suite: &Suite, module: &Module, at: usize) -> bool {
+    let named = || suite.resolver.files.imported_by_call(module, at);
+    IMPORTING_CALLS.iter().any(|it| it.as_bytes() == module.source.lexeme_text(at))
+        && named().is_some_and(|it| Imported::is_in_suite(&it))
+}
+
+impl<'v, 'a> Reading<'v, 'a> {
+    pub fn new(suite: &'v Suite<'a>, module: &'a Module, vocabulary: &'v Vocabulary) -> Self {
+        let source = &module.source;
+        let dotted: Vec<_> =
+            source.lexemes().words().map(|it| vocabulary.clues_of(source.spelling(it))).collect();
+        let (members, locals) = Default::default();
+        let mut reading = Self {
+            suite,
+            module,
+            vocabulary,
+            bare: vec![Cell::new(None); dotted.len()],
+            dotted,
+            members,
+            locals,
+        };
+        for mention in
+            source.bindings().all().iter().filter(|it| it.scope.is_some() && it.usage.binds())
+        {
+            let clues = match mention.usage {
+                Usage::Defines(id) if !source.outline().get(id).is_class => {
+                    Clues::DEFINED | Clues::LOOSE
+                }
+                _ => reading.walk(|walk| walk.mentions(module, std::slice::from_ref(mention))),
+            };
+            reading.dotted[mention.word.index()] |= clues;
+        }
+        reading
+    }
+
+    pub fn lexemes(&self) -> &'a Lexemes {
+        self.module.source.lexemes()
+    }
+
+    fn walk(&self, work: impl FnOnce(&mut Walk<'_, 'v, 'a>)) -> Clues {
+        let mut walk = Walk { reading: self, visited: FxHashSet::default(), clues: Clues::NONE };
+        work(&mut walk);
+        walk.clues
+    }
+
+    pub(super) fn dotted(&self, word: WordId) -> Clues {
+        self.dotted[word.index()]
+    }
+
+    pub(super) fn bare(&self, word: WordId) -> Clues {
+        let known = &self.bare[word.index()];
+        known.get().unwrap_or_else(|| {
+            let (source, mut clues) = (&self.module.source, self.dotted(word));
+            if !source.bindings().stars.is_empty() || !source.bindings().of(None, word).is_empty() {
+                clues |= self.walk(|walk| {
+                    walk.global(self.module, source.spelling(word));
+                });
+            }
+            known.set(Some(clues));
+            clues
+        })
+    }
+
+    /// The clues of one lexeme, which for an attribute may come from another module.
+    pub(super) fn at(&self, at: usize) -> Clues {
+        let lexemes = self.lexemes();
+        let Some(word) = lexemes.word_at(at) else { return Clues::NONE };
+        match lexemes.tag(at) {
+            Tag::Name if lexemes.tag_before(at) == Tag::Dot => {
+                self.dotted(word) | self.member(at, word)
+            }
+            Tag::Name | Tag::QuotedName => self.bare(word),
+            _ => self.dotted(word),
+        }
+    }
+
+    /// What an attribute is bound to in a module or class of the suite that its owner names.
+    fn member(&self, at: usize, word: WordId) -> Clues {
+        let (source, lexemes) = (&self.module.source, self.lexemes());
+        let mut root = at;
+        while lexemes.tag_before(root) == Tag::Dot && lexemes.tag(root.wrapping_sub(2)) == Tag::Name
+        {
+            root -= 2;
+        }
+        let name = source.spelling(word);
+        let Some(first) = lexemes.word_at(root) else { return Clues::NONE };
+        if root < at && self.bare(first).has_any(Clues::OWNER) {
+            let owner =
+                Skim::of_line(self.module, lexemes.line_of(at)).expression(root..at - 1).text();
+            let key = (source.find_word(owner).map_or(owner.as_ptr().addr(), WordId::index), name);
+            return self.remembered(key, |walk| walk.attributes(self.module, root));
+        }
+        let is_own = root + 2 == at && matches!(source.spelling(first), b"self" | b"cls")
+            || root == at && at >= 4 && source.lexeme_text(at - 4) == b"super";
+        if !is_own || !self.suite.has_bases_elsewhere(self.module) {
+            return Clues::NONE;
+        }
+        let mut around =
+            std::iter::successors(Definition::around(self.module, lexemes.range(at).start), |it| {
+                it.parent()
+            });
+        let Some(class) = around.find(|it| it.is_class()) else { return Clues::NONE };
+        self.remembered((usize::MAX - class.id.index(), name), |walk| {
+            walk.class_member(class, name)
+        })
+    }
+
+    fn remembered(
+        &self,
+        key: (usize, &'a [u8]),
+        work: impl FnOnce(&mut Walk<'_, 'v, 'a>),
+    ) -> Clues {
+        if let Some(&known) = self.members.borrow().get(&key) {
+            return known;
+        }
+        let clues = self.walk(work);
+        *self.members.borrow_mut().entry(key).or_insert(clues)
+    }
+
+    /// The clues of all the words among some lexemes, with no regard to local names.
+    pub fn of_lexemes(&self, range: Range<usize>) -> Clues {
+        range.fold(Clues::NONE, |clues, at| clues | self.at(at))
+    }
+
+    /// The clues of the words that a piece has itself, whatever they are bound to.
+    pub fn spelled_in(&self, piece: usize) -> Clues {
+        let words = words(self.module.piece_text(&self.module.pieces()[piece]));
+        words.fold(Clues::NONE, |clues, word| clues | self.vocabulary.clues_of(word))
+    }
+
+    /// The clues of a piece, with those of its local imports and of its classes' decorators.
+    pub fn of_piece(&self, index: usize) -> Clues {
+        let (source, lexemes) = (&self.module.source, self.lexemes());
+        let piece = &source.pieces[index];
+        let mut clues = self.of_lexemes(lexemes.of_lines(piece.lines.clone()));
+        for line in piece.lines.clone().filter(|&line| source.may_import(line)) {
+            for import in source.imports_in(&source.lines[line]) {
+                clues |= self.walk(|walk| walk.import(self.module, &import));
+            }
+        }
+        if piece.kind == crate::PieceKind::Function && self.has_local_module(piece.lines.clone()) {
+            return Clues::ALL;
+        }
+        for class in std::iter::successors(piece.class, |&class| source.pieces[class].class) {
+            let class = &source.pieces[class];
+            clues |= self.of_lexemes(lexemes.of_lines(class.lines.start..class.header));
+        }
+        clues
+    }
+
+    /// Whether a function imports a whole module of the suite, whose members could be anything.
+    fn has_local_module(&self, lines: Range<usize>) -> bool {
+        let source = &self.module.source;
+        let own = self.lexemes().of_lines(lines.clone());
+        let callees = IMPORTING_CALLS.iter().filter_map(|it| source.find_word(it.as_bytes()));
+        let mut calls =
+            callees.flat_map(|word| self.lexemes().occurrences(word)).filter(|at| own.contains(at));
+        let mut imports = lines
+            .filter(|&line| source.may_import(line))
+            .flat_map(|it| source.imports_in(&source.lines[it]));
+        calls.any(|at| imports_suite_module(self.suite, self.module, at))
+            || imports.any(|import| {
+                let clues = self.walk(|walk| walk.import(self.module, &import));
+                clues.has_any(Clues::OWNER) && !clues.has_any(Clues::DEFINED)
+            })
+    }
+
+    /// Each name that the piece of a line binds inside itself, with the binding line and lexeme.
+    fn locals(&self, line: usize) -> Rc<[(WordId, usize, usize)]> {
+        let source = &self.module.source;
+        let piece = source.piece_of_line(line);
+        if let Some((known, locals)) = &*self.locals.borrow()
+            && *known == piece
+        {
+            return locals.clone();
+        }
+        let mut locals = Vec::new();
+        for line in source.pieces[piece].lines.clone() {
+            let is_in_function = source
+                .outline()
+                .scope_of(line)
+                .is_some_and(|it| !source.outline().get(it).is_class);
+            source.each_usage(line, |at, usage| {
+                if usage == Usage::BindsInside || usage.binds() && is_in_function {
+                    locals.extend(source.lexemes().word_at(at).map(|word| (word, line, at)));
+                }
+            });
+        }
+        locals.sort_unstable();
+        self.locals.borrow_mut().insert((piece, locals.into())).1.clone()
+    }
+
+    /// Whether the name at a lexeme is bound by an import inside its function.
+    pub(super) fn is_imported_locally(&self, at: usize, line: usize) -> bool {
+        let source = &self.module.source;
+        let is_import = |it: &(WordId, usize, usize)| {
+            Some(it.0) == self.lexemes().word_at(at) && source.may_import(it.1)
+        };
+        self.locals(line).iter().any(is_import)
+    }
+
+    pub fn meant_by(&self, expression: Skim<'a>, bindings: Bindings) -> Meant {
+        let (lexemes, range) = (self.lexemes(), expression.lexemes());
+        let mut meant = Meant::default();
+        let mut visited = Vec::new();
+        for at in range.clone() {
+            let mut clues = self.at(at);
+            let is_bare = lexemes.tag(at) == Tag::QuotedName
+                || lexemes.tag(at) == Tag::Name && lexemes.tag_before(at) != Tag::Dot;
+            if is_bare {
+                clues |= self.local(at, expression.line(), bindings, &mut visited);
+            }
+            meant.is_open |= clues.has_any(Clues::VARIABLE)
+                || clues.has_any(Clues::DEFINED)
+                    && lexemes.tag(at + 1) == Tag::Parenthesis
+                    && at + 1 < range.end;
+            if at == range.start {
+                meant.first = clues;
+            }
+            meant.all |= clues;
+            meant.last = clues;
+        }
+        if !expression.is(Kind::Attribute) || meant.all == Clues::ALL {
+            meant.last = meant.all;
+        } else if meant.all.has_any(Clues::OWNER) {
+            // It may be a method of an object that a class of another module made.
+            meant.last |= Clues::DEFINED;
+        }
+        meant.is_open &= bindings == Bindings::Followed;
+        meant
+    }
+
+    /// The clues that a name gets from the function which it is used in.
+    fn local(&self, at: usize, line: usize, bindings: Bindings, visited: &mut Vec<usize>) -> Clues {
+        let (source, lexemes) = (&self.module.source, self.lexemes());
+        let Some(word) = lexemes.word_at(at) else { return Clues::NONE };
+        if matches!(source.spelling(word), b"self" | b"cls" | b"super") {
+            return Clues::LOOSE | Clues::VARIABLE;
+        }
+        let locals = self.locals(line);
+        let binders = &locals[locals.partition_point(|it| it.0 < word)..];
+        let binders = &binders[..binders.partition_point(|it| it.0 == word)];
+        if binders.is_empty() {
+            let is_bound =
+                self.bare(word).has_any(Clues::IMPORTED | Clues::DEFINED | Clues::VARIABLE);
+            let is_unbound =
+                !is_bound && lexemes.tag(at) == Tag::Name && !is_builtin(source.spelling(word));
+            return if is_unbound { Clues::LOOSE } else { Clues::NONE };
+        }
+        let mut clues = Clues::VARIABLE;
+        for &(_, line, binder) in binders {
+            if source.may_import(line) {
+                clues |=
+                    self.walk(|walk| walk.import_line(self.module, line, source.spelling(word)));
+                if clues.has_any(Clues::OWNER) && !clues.has_any(Clues::DEFINED) {
+                    return Clues::ALL;
+                }
+            } else if bindings == Bindings::Lexical && !visited.contains(&binder) {
+                visited.push(binder);
+                if visited.len() > 64 {
+                    return Clues::ALL;
+                }
+                clues |= self.bound_at(binder, line, visited);
+            }
+        }
+        clues
+    }
+
+    fn bound_at(&self, binder: usize, line: usize, visited: &mut Vec<usize>) -> Clues {
+        let lexemes = self.lexemes();
+        let offset = lexemes.range(binder).start;
+        if let Some(definition) = Definition::headed_at(self.module, offset) {
+            return match self.suite.injected(definition, offset) {
+                _ if definition.extent().name == binder => Clues::DEFINED | Clues::LOOSE,
+                Some(patch) if std::ptr::eq(patch.module, self.module) => {
+                    self.of_lexemes(patch.lexemes()) | Clues::LOOSE
+                }
+                Some(_) => Clues::ALL,
+                None => Clues::NONE,
+            };
+        }
+        let mut clues = Clues::NONE;
+        for at in lexemes.of_line(line) {
+            if lexemes.tag(at).is_word() && imports_suite_module(self.suite, self.module, at) {
+                return Clues::ALL;
+            }
+            clues |= self.at(at);
+            if lexemes.tag(at) == Tag::Name && lexemes.tag_before(at) != Tag::Dot {
+                clues |= self.local(at, line, Bindings::Lexical, visited);
+            }
+        }
+        clues
+    }
+
+    /// The one function or class that an expression is sure to name, if that can be told.
+    pub fn definition(&self, expression: Skim<'a>) -> Option<Definition<'a>> {
+        let (source, range) = (&self.module.source, expression.lexemes());
+        let first = self.lexemes().word_at(range.start)?;
+        let definition = if source.spelling(first) == b"self" && range.len() == 3 {
+            let around = Definition::around(self.module, expression.range().start);
+            let class = std::iter::successors(around, |it| it.parent()).find(|it| it.is_class())?;
+            self.suite.method(class, source.lexeme_text(range.end - 1))?
+        } else {
+            let locals = self.locals(expression.line());
+            match locals.iter().filter(|it| it.0 == first).collect::<Vec<_>>()[..] {
+                [] => match self.suite.resolver.meaning(expression) {
+                    Meaning::Definition(definition) => definition,
+                    _ => return None,
+                },
+                [&(_, _, binder)] if range.len() == 1 => {
+                    let own =
+                        Definition::headed_at(self.module, self.lexemes().range(binder).start);
+                    return own.filter(|it| it.extent().name == binder);
+                }
+                _ => return None,
+            }
+        };
+        let outline = definition.module.source.outline();
+        if outline.is_conditional(definition.extent().header) { None } else { Some(definition) }
+    }
+}

@@ -1,0 +1,109 @@
+//! The names that a piece hands on as values, and which a variable elsewhere may therefore hold.
+
+use super::{Clues, Reading};
+use crate::source::tag::Tag;
+
+/// Python's functions that give back what they are given, or something in it.
+const TRANSPARENT: [&[u8]; 19] = [
+    b"partial",
+    b"getattr",
+    b"setattr",
+    b"cast",
+    b"list",
+    b"tuple",
+    b"dict",
+    b"set",
+    b"zip",
+    b"enumerate",
+    b"sorted",
+    b"reversed",
+    b"iter",
+    b"copy",
+    b"deepcopy",
+    b"SimpleNamespace",
+    b"closing",
+    b"param",
+    b"parametrize",
+];
+/// Methods of lists and dicts that keep their argument, or give it back as a default.
+const KEEPING: [&[u8]; 9] = [
+    b"append",
+    b"add",
+    b"extend",
+    b"insert",
+    b"update",
+    b"setdefault",
+    b"get",
+    b"pop",
+    b"enter_context",
+];
+
+impl Reading<'_, '_> {
+    /// The clues of what a piece assigns, returns, loops over or gives to code of the suite.
+    pub fn passed_in(&self, piece: usize) -> Clues {
+        let (source, lexemes) = (&self.module.source, self.lexemes());
+        let mut passed = Clues::NONE;
+        let mut has_imports = false;
+        for line in source.pieces[piece].lines.clone() {
+            let own = lexemes.of_line(line);
+            if source.may_import(line) {
+                has_imports = true;
+                continue;
+            }
+            // Up to here, names go to code that can't be seen, or are only compared.
+            let mut kept_until = own.start;
+            let mut at = own.start;
+            while at < own.end {
+                if lexemes.tag(at) != Tag::Name {
+                    at += 1;
+                    continue;
+                }
+                let start = at;
+                while lexemes.tag(at + 1) == Tag::Dot && lexemes.tag(at + 2) == Tag::Name {
+                    at += 2;
+                }
+                let (name, next) = (
+                    source.lexeme_text(at),
+                    if at + 1 < own.end { lexemes.tag(at + 1) } else { Tag::End },
+                );
+                at += 1;
+                if next == Tag::Parenthesis {
+                    let callee = self.of_lexemes(start..at);
+                    let is_seen = self.at(at - 1).has_any(Clues::DEFINED | Clues::VARIABLE)
+                        || !callee.has_any(Clues::IMPORTED)
+                            && (at == start + 1 || KEEPING.contains(&name));
+                    if crate::semantic::IMPORTING_CALLS.iter().any(|it| it.as_bytes() == name)
+                        || name == b"getattr"
+                    {
+                        passed |= self.of_lexemes(start..lexemes.after(at)) | Clues::IMPORTED;
+                    } else if name[0].is_ascii_uppercase() && start >= kept_until {
+                        // An object's methods are named after its class.
+                        passed |= callee.without(Clues::IMPORTED);
+                    }
+                    let is_opaque = !is_seen
+                        && !TRANSPARENT.contains(&name)
+                        && lexemes.tag(own.start) != Tag::At;
+                    kept_until = if is_opaque {
+                        kept_until.max(lexemes.after(at))
+                    } else {
+                        kept_until.min(at)
+                    };
+                } else if start >= kept_until && !is_only_used(lexemes.tag_before(start), next) {
+                    passed |= self.of_lexemes(start..at);
+                    if has_imports && self.is_imported_locally(start, line) {
+                        passed |= self.of_piece(piece) | Clues::IMPORTED;
+                    }
+                }
+            }
+        }
+        passed
+    }
+}
+
+/// Whether a name between two lexemes is compared, computed with or assigned to.
+fn is_only_used(before: Tag, after: Tag) -> bool {
+    let computes = |tag| matches!(tag, Tag::Comparison | Tag::Is | Tag::Not | Tag::Operator);
+    computes(before)
+        || computes(after)
+        || matches!(after, Tag::Assign | Tag::Update | Tag::In | Tag::Bracket)
+}

@@ -1,0 +1,158 @@
+//! The words that rules look for, and sets of them.
+
+use std::ops::{BitOr, BitOrAssign};
+
+use rustc_hash::FxHashMap;
+
+use crate::semantic::names::{NamePattern, fits_glob};
+
+/// One bit for each word. With more words than bits, some share one, which only says too much.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Clues([u64; 4]);
+
+/// The first bits say what kind of thing a name is.
+const KINDS: usize = 5;
+const BITS: usize = 256;
+
+impl Clues {
+    pub const NONE: Self = Self([0; 4]);
+    pub const ALL: Self = Self([u64::MAX; 4]);
+    /// A name whose last part alone may match a pattern, such as one with no binding.
+    pub const LOOSE: Self = Self::bit(0);
+    /// A function or class of the suite.
+    pub const DEFINED: Self = Self::bit(1);
+    /// Something assigned, which a call of a helper may have given any value.
+    pub(super) const VARIABLE: Self = Self::bit(2);
+    pub const IMPORTED: Self = Self::bit(3);
+    /// A module or class of the suite, whose attributes are names in turn.
+    pub(super) const OWNER: Self = Self::bit(4);
+
+    const fn bit(index: usize) -> Self {
+        let mut bits = [0; 4];
+        bits[index / 64] = 1 << (index % 64);
+        Self(bits)
+    }
+
+    pub fn is_empty(self) -> bool {
+        self == Self::NONE
+    }
+
+    pub fn has_any(self, other: Self) -> bool {
+        (0..4).fold(0, |shared, index| shared | self.0[index] & other.0[index]) != 0
+    }
+
+    pub fn has_all(self, other: Self) -> bool {
+        self | other == self
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self(std::array::from_fn(|index| self.0[index] & !other.0[index]))
+    }
+}
+
+impl BitOr for Clues {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(std::array::from_fn(|index| self.0[index] | other.0[index]))
+    }
+}
+
+impl BitOrAssign for Clues {
+    fn bitor_assign(&mut self, other: Self) {
+        *self = *self | other;
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum WordPattern {
+    Word(Box<[u8]>),
+    /// The text between its stars.
+    Glob(Vec<Box<[u8]>>),
+}
+
+impl WordPattern {
+    /// The parts of a name, with `None` where it has any number of them.
+    pub fn parts_of(name: &NamePattern) -> Vec<Option<Self>> {
+        let pattern = |pieces: &[Box<[u8]>]| match pieces {
+            [word] => Self::Word(word.clone()),
+            _ => Self::Glob(pieces.to_vec()),
+        };
+        name.parts().map(|part| part.map(pattern)).collect()
+    }
+}
+
+#[derive(Default)]
+pub struct Vocabulary {
+    /// For each word its own clue, if it has one, and those of its groups.
+    words: FxHashMap<Box<[u8]>, (Clues, Clues)>,
+    globs: Vec<(Vec<Box<[u8]>>, Clues)>,
+    count: usize,
+}
+
+impl Vocabulary {
+    /// A clue that no word gives by itself.
+    pub fn fresh(&mut self) -> Clues {
+        self.count += 1;
+        Clues::bit(KINDS + self.count % (BITS - KINDS))
+    }
+
+    pub fn add(&mut self, pattern: &WordPattern) -> Clues {
+        let known = match pattern {
+            WordPattern::Word(word) => {
+                self.words.get(word).map(|(own, _)| own).filter(|it| !it.is_empty())
+            }
+            WordPattern::Glob(glob) => {
+                self.globs.iter().find(|(it, _)| it == glob).map(|(_, clue)| clue)
+            }
+        };
+        if let Some(&clue) = known {
+            return clue;
+        }
+        let clue = self.fresh();
+        match pattern {
+            WordPattern::Word(word) => self.words.entry(word.clone()).or_default().0 = clue,
+            WordPattern::Glob(glob) => self.globs.push((glob.clone(), clue)),
+        }
+        clue
+    }
+
+    /// One clue that any of some words gives.
+    pub fn add_group(&mut self, words: &[&str]) -> Clues {
+        let clue = self.fresh();
+        for word in words {
+            self.words.entry(word.as_bytes().into()).or_default().1 |= clue;
+        }
+        clue
+    }
+
+    pub(super) fn clues_of(&self, word: &[u8]) -> Clues {
+        let mut clues = self.words.get(word).map_or(Clues::NONE, |&(own, shared)| own | shared);
+        for (glob, clue) in &self.globs {
+            let may_start = glob[0].first().is_none_or(|first| word.first() == Some(first));
+            if may_start && fits_glob(glob, word) {
+                clues |= *clue;
+            }
+        }
+        clues
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn too_many_words_share_bits_and_none_is_lost() {
+        let mut vocabulary = Vocabulary::default();
+        let words: Vec<_> = (0..3 * BITS).map(|number| format!("w{number}")).collect();
+        let clues: Vec<_> = words
+            .iter()
+            .map(|word| vocabulary.add(&WordPattern::Word(word.as_bytes().into())))
+            .collect();
+        for (word, clue) in words.iter().zip(clues) {
+            assert_eq!(vocabulary.clues_of(word.as_bytes()), clue);
+            assert!(!clue.is_empty() && !clue.has_any(Clues::LOOSE | Clues::OWNER));
+        }
+    }
+}

@@ -1,0 +1,300 @@
+//! What a name refers to: a local, a module's or class's member, an import or a builtin.
+//!
+//! Nothing outside the running function is executed ahead of time. A name's value is worked out when
+//! it is first needed, from just the statements that mention it, so only those get parsed.
+
+use rustc_hash::FxHashMap;
+
+use crate::flow::state::store::Cell;
+use crate::flow::state::symbols::{Identity, Symbol, SymbolId, TextId, Traits};
+use crate::flow::state::value::{Atom, Value};
+use crate::flow::{Frame, FrameId, Interpreter, Place};
+use crate::limits::{MAX_MENTIONS, MAX_NAME_CHAIN, deeper};
+use crate::semantic::Imported;
+use crate::semantic::names::is_builtin;
+use crate::source::imports::Import;
+use crate::source::pieces::PieceKind;
+use crate::syntax::Module;
+use crate::syntax::{Kind, Node, NodeKey};
+
+/// Values worked out so far. An entry is `None` while it is under way, which ends cycles.
+#[derive(Default)]
+pub(crate) struct Known<'a> {
+    /// By module, name, and the last piece that has a say.
+    members: FxHashMap<(usize, TextId, usize), Option<Value<'a>>>,
+    starred: FxHashMap<(usize, TextId), Option<Value<'a>>>,
+    /// By binder and name.
+    pub(super) locals: FxHashMap<(NodeKey, TextId), Value<'a>>,
+    pub(crate) expressions: FxHashMap<NodeKey, crate::flow::StepId>,
+    pub(crate) hierarchies: FxHashMap<SymbolId, std::rc::Rc<[Atom]>>,
+}
+
+impl<'a> Interpreter<'a> {
+    /// The cell of `name` as it is used at `node`.
+    pub(crate) fn variable(&mut self, node: Node<'a>, name: &[u8]) -> Cell {
+        let scope = node.scope_binding(name);
+        let frame = scope
+            .and_then(|scope| self.activation(scope, Some(self.here.frame)))
+            .unwrap_or(self.here.frame);
+        Cell::Variable(
+            frame,
+            scope.map_or(0, |scope| scope.range().end as u32),
+            self.symbols.text_id(name),
+        )
+    }
+
+    pub(crate) fn set_variable(&mut self, node: Node<'a>, name: &[u8], value: Value<'a>) {
+        let cell = self.variable(node, name);
+        self.store.set(cell, value);
+    }
+
+    /// The frame that holds a scope's variables, as seen from another. Classes and comprehensions share their function's.
+    pub(super) fn activation(&self, scope: Node<'a>, from: Option<FrameId>) -> Option<FrameId> {
+        let function = [scope]
+            .into_iter()
+            .chain(scope.enclosing_scopes())
+            .find(|scope| scope.kind().is_function());
+        std::iter::successors(from, |&frame| self.frame(frame).closure)
+            .find(|&frame| self.frame(frame).function == function)
+    }
+
+    pub(crate) fn lookup(&mut self, node: Node<'a>) -> Value<'a> {
+        let (name, module) = (node.text(), node.module());
+        let cell = self.variable(node, name);
+        if let Some(scope) = node.scope_binding(name) {
+            let value = self.read(cell).where_set().or_else(|| self.local_at(scope, node));
+            if value.is_some() || scope.kind() != Kind::ClassDefinition {
+                return value.unwrap_or_else(Value::unknown);
+            }
+        }
+        if node.enclosing_scopes().any(|scope| scope.kind().is_function()) {
+            return self.global(module, name, usize::MAX).written_at(node);
+        }
+        // At import, only the statements above have run.
+        let piece = node.piece();
+        let own = self.read(cell);
+        if !own.may_be_unset() {
+            return own;
+        }
+        let member = module.pieces()[piece]
+            .class
+            .and_then(|class| self.member(module, Some(class), name, piece));
+        let earlier = member.unwrap_or_else(|| self.global(module, name, piece));
+        own.or_else(|| earlier.written_at(node))
+    }
+
+    /// A name in a module, once the pieces before `before` have run.
+    pub(crate) fn global(&mut self, module: &'a Module, name: &[u8], before: usize) -> Value<'a> {
+        self.module_member(module, name, before).unwrap_or_else(|| match name {
+            b"__name__" => {
+                self.text(module.path().file_stem().unwrap_or_default().as_encoded_bytes()).into()
+            }
+            _ if is_builtin(name) => {
+                self.imported(Imported { path: [b"builtins.", name].concat(), place: None }).into()
+            }
+            _ if name.starts_with(b"__") => Value::unknown(),
+            _ => {
+                let name = self.symbols.text_id(name);
+                self.symbols
+                    .intern(Identity::Unbound(name), Symbol::Unbound(name), Traits::default())
+                    .into()
+            }
+        })
+    }
+
+    pub(crate) fn module_member(
+        &mut self,
+        module: &'a Module,
+        name: &[u8],
+        before: usize,
+    ) -> Option<Value<'a>> {
+        if module
+            .source
+            .find_word(name)
+            .is_some_and(|it| module.source.bindings().is_declared_global(it))
+        {
+            return Some(Value::unknown());
+        }
+        self.member(module, None, name, before).or_else(|| {
+            let key = (module.address(), self.symbols.text_id(name));
+            if let Some(known) = self.known.starred.get(&key) {
+                return known.clone();
+            }
+            self.known.starred.insert(key, None);
+            let value = self.resolver.star_sources(module).iter().rev().find_map(|source| {
+                let source = self.resolver.enter(source)?;
+                deeper(|| self.module_member(source, name, usize::MAX))
+            });
+            self.known.starred.insert(key, value.clone());
+            value
+        })
+    }
+
+    /// A name that a module, or a class piece in it, binds itself.
+    pub(crate) fn member(
+        &mut self,
+        module: &'a Module,
+        class: Option<usize>,
+        name: &[u8],
+        before: usize,
+    ) -> Option<Value<'a>> {
+        let mut mentions = module.mentions_of(class, name);
+        self.effort.spend(mentions.len() / 16);
+        mentions.retain(|mention| mention.piece < before);
+        let key = (module.address(), self.symbols.text_id(name), mentions.last()?.piece);
+        if let Some(known) = self.known.members.get(&key) {
+            return known.clone();
+        }
+        if self.asides >= MAX_NAME_CHAIN {
+            return Some(Value::unknown());
+        }
+        self.known.members.insert(key, None);
+        let is_definition = |piece: usize| module.pieces()[piece].kind != PieceKind::Statement;
+        let first = mentions.iter().rposition(|mention| is_definition(mention.piece)).unwrap_or(0);
+        let mut value = Value::from(Atom::Unset);
+        let mut mentions = mentions[first..].to_vec();
+        // Each use of a name would replay all the earlier ones, so one that is used very often is only roughly known.
+        let is_rough = mentions.len() > MAX_MENTIONS;
+        if is_rough {
+            mentions.retain(|mention| mention.may_bind);
+            if mentions.len() > MAX_MENTIONS {
+                (mentions, value) =
+                    (mentions.split_off(mentions.len() - MAX_MENTIONS), Value::unknown());
+            }
+        }
+        for mention in mentions {
+            if let Some(imports) = module.as_import(&module.pieces()[mention.piece]) {
+                let import = imports.iter().rfind(|import| import.bound_name() == name);
+                value = import.map_or(value, |import| {
+                    deeper(|| self.aside(|run| run.import(module, import)))
+                });
+            } else if mention.may_bind || self.is_mutable(&value) {
+                value = deeper(|| {
+                    self.aside(|run| run.after_piece(module.syntax(mention.piece), key.1, value))
+                });
+            }
+        }
+        if self.is_mutable(&value)
+            && (is_rough
+                || module
+                    .source
+                    .find_word(name)
+                    .is_some_and(|it| module.source.may_be_changed_by_a_function(it)))
+        {
+            self.aside(|run| run.expose(&value, Atom::UNKNOWN));
+        }
+        let value = value.where_set();
+        self.known.members.insert(key, value.clone());
+        value
+    }
+
+    /// The value of a name after one module-level piece has run.
+    fn after_piece(&mut self, piece: Node<'a>, name: TextId, before: Value<'a>) -> Value<'a> {
+        let cell = Cell::Variable(self.here.frame, 0, name);
+        self.store.set(cell, before);
+        self.block(Some(piece));
+        self.store.get(cell)
+    }
+
+    fn is_mutable(&self, value: &Value<'a>) -> bool {
+        value.atoms().any(|atom| match self.symbols.of(atom) {
+            Some(Symbol::Result { callee, .. }) => {
+                !self.is_standard(*callee) && !self.is_pytest(*callee)
+            }
+            Some(Symbol::Dict | Symbol::List | Symbol::Instance { .. }) => true,
+            _ => false,
+        })
+    }
+
+    /// Runs a module-level piece, as importing the module does.
+    pub(crate) fn run_piece(&mut self, piece: Node<'a>) {
+        let frame = self.add_frame(Frame::default());
+        self.in_frame(frame, |run| run.block(Some(piece)));
+    }
+
+    pub(crate) fn definition(&mut self, node: Node<'a>, closure: Option<FrameId>) -> SymbolId {
+        let symbol = match node.kind() {
+            Kind::ClassDefinition => Symbol::Class { node, closure },
+            _ => Symbol::Function { node, closure },
+        };
+        self.symbols.intern(Identity::Definition(node.key(), closure), symbol, Traits::default())
+    }
+
+    pub(crate) fn import(&mut self, importer: &'a Module, import: &Import) -> Value<'a> {
+        let Some(module) = self.resolver.files.imported(importer.path(), import) else {
+            return Value::unknown();
+        };
+        let module = self.imported(module);
+        import.member.map_or(module.into(), |name| self.attribute(Atom::Symbol(module), name))
+    }
+
+    pub(crate) fn imported(&mut self, source: Imported) -> SymbolId {
+        let path = self.symbols.text_id(&source.path);
+        let identity =
+            Identity::Imported(path, source.place.as_ref().map_or(0, |place| place.identity()));
+        self.symbols.find(&identity).unwrap_or_else(|| {
+            let module = self.resolver.enter(&source);
+            self.symbols.intern(
+                identity,
+                Symbol::Imported { path, source: source.into(), module },
+                Traits::default(),
+            )
+        })
+    }
+
+    pub(crate) fn submodule(&mut self, owner: SymbolId, name: &[u8]) -> SymbolId {
+        let key = self.symbols.text_id(name);
+        let identity = Identity::Attribute(Atom::Symbol(owner), key);
+        let Symbol::Imported { source, .. } = self.symbols.get(owner) else {
+            return SymbolId::UNKNOWN;
+        };
+        if let Some(known) = self.symbols.find(&identity)
+            && matches!(self.symbols.get(known), Symbol::Imported { .. })
+        {
+            return known;
+        }
+        let inner = self.imported(self.resolver.files.submodule(source, name));
+        self.symbols.alias(identity, inner);
+        self.symbols.record_mut(inner).source =
+            Some(Place { owner: Atom::Symbol(owner), key: Some(Atom::Text(key)) });
+        inner
+    }
+
+    pub(crate) fn module_attribute(&mut self, owner: SymbolId, name: &[u8]) -> Value<'a> {
+        let &Symbol::Imported { module: Some(module), .. } = self.symbols.get(owner) else {
+            return self.submodule(owner, name).into();
+        };
+        self.module_member(module, name, usize::MAX).unwrap_or_else(|| {
+            let inner = self.submodule(owner, name);
+            let is_on_disk = matches!(self.symbols.get(inner), Symbol::Imported { source, .. } if source.place.is_some());
+            // The helper may have taken the name from a library with `import *`.
+            if is_on_disk || module.source.bindings().stars.is_empty() {
+                inner.into()
+            } else {
+                self.global(module, name, usize::MAX)
+            }
+        })
+    }
+}
+
+/// A piece that may bind a name, or change the object that it names.
+#[derive(Clone, Copy)]
+struct PieceMention {
+    piece: usize,
+    may_bind: bool,
+}
+
+impl Module {
+    fn mentions_of(&self, class: Option<usize>, name: &[u8]) -> Vec<PieceMention> {
+        let scope = class.and_then(|it| self.source.outline().headed_by(self.pieces()[it].header));
+        let mut pieces: Vec<PieceMention> = Vec::new();
+        for mention in self.source.mentions(scope, name) {
+            let (piece, may_bind) = (self.piece_of_line(mention.line), mention.usage.binds());
+            match pieces.last_mut() {
+                Some(last) if last.piece == piece => last.may_bind |= may_bind,
+                _ => pieces.push(PieceMention { piece, may_bind }),
+            }
+        }
+        pieces
+    }
+}

@@ -1,0 +1,147 @@
+//! Places: an attribute or an entry of some object, as something that is written to or saved.
+
+use crate::flow::state::value::{Atom, Value};
+use crate::flow::{Arguments, Interpreter, Symbol, SymbolId, Traits};
+
+/// The functions and methods whose calls count as writes.
+pub const WRITING_CALLS: [&str; 12] = [
+    "setattr",
+    "delattr",
+    "pop",
+    "popitem",
+    "clear",
+    "remove",
+    "setdefault",
+    "__setitem__",
+    "append",
+    "extend",
+    "insert",
+    "update",
+];
+
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub(crate) owner: Atom,
+    /// With none, all of the owner.
+    pub(crate) key: Option<Atom>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Write<'a> {
+    pub(crate) place: Place,
+    /// Unset for a removal.
+    pub(crate) value: Value<'a>,
+}
+
+impl<'a> Interpreter<'a> {
+    pub(crate) fn note_write(
+        &mut self,
+        owner: &Value<'a>,
+        key: Option<&Value<'a>>,
+        value: &Value<'a>,
+    ) {
+        let Some(step) = self.steps.current else { return };
+        let key = key.map(|key| key.only().unwrap_or(Atom::UNKNOWN));
+        let writes =
+            owner.atoms().map(|owner| Write { place: Place { owner, key }, value: value.clone() });
+        self.steps.writes.entry(step).or_default().extend(writes);
+    }
+
+    /// Notes that a new value was read from a place, or is a copy of it.
+    pub(crate) fn note_source(&mut self, value: SymbolId, owner: Atom, key: Option<Atom>) {
+        if !value.is_anonymous() && owner.symbol().is_some_and(|owner| owner < value) {
+            self.symbols.record_mut(value).source = Some(Place { owner, key });
+        }
+    }
+
+    /// A symbol that stands for a place itself.
+    pub(crate) fn place_symbol(&mut self, place: Place) -> Atom {
+        let id = self.symbols.add(Symbol::Place(place), Traits::default());
+        Atom::Symbol(id)
+    }
+
+    pub(crate) fn is_imported(&self, atom: Atom) -> bool {
+        match self.symbols.of(atom) {
+            Some(Symbol::Imported { path, .. }) => {
+                !self.symbols.text(*path).starts_with(b"builtins.")
+            }
+            _ => atom.symbol().is_some_and(|id| self.symbols.record(id).is_imported),
+        }
+    }
+
+    /// The object and name of a method whose code can't be seen.
+    pub(crate) fn unseen_method(&mut self, callee: Atom) -> Option<(Atom, std::rc::Rc<[u8]>)> {
+        match self.symbols.of(callee)? {
+            &Symbol::Attribute { of, name } => Some((of, self.symbols.text(name))),
+            Symbol::Imported { source, .. } => {
+                let owner = self.symbols.record(callee.symbol()?).source?.owner;
+                Some((owner, source.last_part().into()))
+            }
+            _ => None,
+        }
+    }
+
+    /// Notes what a call does to an imported mapping or list, going by the method's name.
+    pub(crate) fn note_container_call(
+        &mut self,
+        callee: Atom,
+        arguments: &Arguments<'a>,
+        result: SymbolId,
+    ) {
+        let Some((owner, name)) = self.unseen_method(callee) else { return };
+        let first_key = arguments.positional.first().map(|key| key.only().unwrap_or(Atom::UNKNOWN));
+        if *name == *b"getenv" && self.is_standard(owner) {
+            let environ = self.attribute(owner, b"environ").only().unwrap_or(Atom::UNKNOWN);
+            self.symbols.record_mut(result).source = Some(Place { owner: environ, key: first_key });
+        }
+        if !self.is_imported(owner) {
+            return;
+        }
+        let (target, removed) = (Value::from(owner), Value::from(Atom::Unset));
+        match (&*name, arguments.positional.as_slice()) {
+            (b"get", [_, ..]) | (b"copy" | b"items", []) => {
+                self.note_source(result, owner, first_key)
+            }
+            (b"pop", [key, ..]) => {
+                self.note_source(result, owner, first_key);
+                self.note_write(&target, Some(key), &removed);
+            }
+            (b"pop" | b"popitem" | b"clear" | b"remove", _) => {
+                self.note_write(&target, None, &removed)
+            }
+            (b"setdefault" | b"__setitem__", [key, value]) => {
+                self.note_write(&target, Some(key), value)
+            }
+            (b"append" | b"extend" | b"insert", [.., value]) => {
+                self.note_write(&target, None, value)
+            }
+            (b"update", sources) => {
+                for (name, value) in &arguments.keywords {
+                    self.note_write(&target, Some(&Atom::Text(*name).into()), value);
+                }
+                for source in sources {
+                    self.note_update(&target, source);
+                }
+                if arguments.has_more_keywords {
+                    self.note_write(&target, Some(&Value::unknown()), &Value::unknown());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn note_update(&mut self, target: &Value<'a>, source: &Value<'a>) {
+        let dict = source.only_symbol().filter(|&it| matches!(self.symbols.get(it), Symbol::Dict));
+        let (entries, is_complete) = dict.map(|dict| self.entries(dict)).unwrap_or_default();
+        for (key, value) in entries {
+            self.note_write(
+                target,
+                Some(&key.into()),
+                &value.where_set().unwrap_or_else(Value::unknown),
+            );
+        }
+        if !is_complete {
+            self.note_write(target, Some(&Value::unknown()), source);
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! What testvet's engine needs beyond the released items. None of this is public: it may change in
+//! any release.
+
+use std::ops::Range;
+
+pub use crate::clues::{
+    Bindings, Carried, Clues, Exports, Meant, Own, Reading, SiteSet, Vocabulary, WordPattern,
+};
+pub use crate::flow::state::steps::is_anchor;
+pub use crate::flow::{DEFERRING_CALLS, Moment, WRITING_CALLS};
+pub use crate::semantic::{Definition, Files, IMPORTING_CALLS, Resolver, lock};
+pub use crate::source::lexemes::{Lexemes, WordId};
+pub use crate::source::tag::Tag;
+pub use crate::suite::{FixtureScope, Listed, Reach, Reason, Subject, Suite, Supplier, Verdict};
+pub use crate::syntax::Skim;
+pub use crate::syntax::grammar::{FieldId, GrammarNode, KindId, NODE_TYPES};
+pub use crate::trace::{PathKind, Trace, Unseen};
+pub use crate::truth::Truth;
+use crate::{Context, Module, Node, Project};
+
+pub fn suite_of(context: Context<'_>) -> Suite<'_> {
+    context.suite()
+}
+
+pub fn files_of(project: &Project) -> &Files {
+    &project.files
+}
+
+/// Lets a project use the modules that an earlier one read, where their text is unchanged.
+pub fn reuse_modules(project: &mut Project, earlier: &Project) {
+    project.files.reuse_modules_of(&earlier.files);
+}
+
+/// The innermost named node that has exactly these bytes.
+pub fn node_at(module: &Module, range: Range<usize>) -> Option<Node<'_>> {
+    module.node_at(range)
+}
+
+pub fn lexemes_of(module: &Module) -> &Lexemes {
+    module.source.lexemes()
+}
+
+/// Runs one level of a recursion whose depth the input decides.
+pub fn deeper<T>(level: impl FnOnce() -> T) -> T {
+    crate::limits::deeper(level)
+}

@@ -1,0 +1,163 @@
+//! Who gives a test's or fixture's arguments their values.
+
+use super::setup::is_hook;
+use super::{Subject, Suite};
+use crate::semantic::{Definition, Meaning};
+use crate::syntax::{Field, Kind, Skim};
+
+#[derive(Clone, Copy)]
+pub enum Supplier<'a> {
+    /// `self`, or an argument with a default.
+    Itself,
+    /// A fixture of the suite, or one of pytest's own.
+    Fixture,
+    /// With the `parametrize` call.
+    Parameter(Skim<'a>),
+    /// With the `patch` call that injects it.
+    Patch(Skim<'a>),
+    /// A hook, a plugin or a caller.
+    Unknown,
+}
+
+impl<'a> Suite<'a> {
+    /// The `@patch` decorators that add a positional argument, in the order of those arguments.
+    pub(crate) fn patches(&self, subject: Subject<'a>) -> Vec<Skim<'a>> {
+        let mut decorated = vec![subject.function];
+        if let Some(class) = subject.class
+            && subject.function.name().starts_with(b"test")
+        {
+            // A class's decorator wraps what the class has at the time, inherited methods too.
+            let ancestry = self.ancestry(class);
+            let heirs =
+                ancestry.classes.iter().position(|&it| Some(it) == subject.function.class());
+            decorated.extend(ancestry.classes[..heirs.map_or(0, |owner| owner + 1)].iter().rev());
+        }
+        let decorators = decorated.into_iter().flat_map(|it| it.decorators().rev());
+        decorators.filter_map(|decorator| self.injecting_patch(decorator)).collect()
+    }
+
+    fn injecting_patch(&self, decorator: Skim<'a>) -> Option<Skim<'a>> {
+        let (callee, call) = self.resolver.callee(decorator);
+        let mut parts = callee.path().rsplit(|&byte| byte == b'.');
+        // `mock` is often taken from a project's own compatibility module.
+        let position_of_new = match (parts.next()?, parts.next()) {
+            (b"patch", Some(b"mock") | None) => 1,
+            (b"object", Some(b"patch")) => 2,
+            _ => return None,
+        };
+        call.filter(|call| call.argument("new", Some(position_of_new)).is_none())
+    }
+
+    /// The names that a function asks pytest for.
+    pub(crate) fn asked_by(&self, subject: Subject<'a>) -> Vec<&'a [u8]> {
+        let function = subject.function;
+        if is_hook(function.name()) && !self.is_fixture(function) {
+            return Vec::new();
+        }
+        let given = usize::from(function.takes_self()) + self.patches(subject).len();
+        let parameters = function.parameters().into_iter().skip(given);
+        let mut names: Vec<_> = parameters.filter(|it| !it.has_default).map(|it| it.name).collect();
+        for decorator in function.decorators().filter(|it| it.is(Kind::Call)) {
+            // These fill arguments by keyword; `given` also fills the last ones by position.
+            let Meaning::Imported(callee) = self.resolver.callee(decorator).0 else { continue };
+            if callee.last_part() != b"given" && !callee.path.ends_with(b"patch.multiple") {
+                continue;
+            }
+            for argument in
+                decorator.child(Field::Arguments).and_then(Skim::children).unwrap_or_default()
+            {
+                match argument.child(Field::Name) {
+                    Some(keyword) => names.retain(|&name| name != keyword.text()),
+                    None if callee.last_part() == b"given" => {
+                        names.truncate(names.len().saturating_sub(1))
+                    }
+                    None => {}
+                }
+            }
+        }
+        names
+    }
+
+    /// The patch that injects the parameter which starts at this offset.
+    pub fn injected(&self, function: Definition<'a>, offset: usize) -> Option<Skim<'a>> {
+        let mut around = std::iter::successors(Some(function), |it| it.class());
+        if around.all(|it| it.decorators().next().is_none()) {
+            return None;
+        }
+        let position = function.parameters().iter().position(|it| it.offset == offset)?;
+        let position = position.checked_sub(usize::from(function.takes_self()))?;
+        self.patches(Subject::of(function)).get(position).copied()
+    }
+
+    /// Who supplies the parameter of a function that starts at this offset.
+    pub fn supplier(&self, function: Definition<'a>, offset: usize) -> Option<Supplier<'a>> {
+        let subject = Subject::of(function);
+        let parameters = function.parameters();
+        let position = parameters.iter().position(|parameter| parameter.offset == offset)?;
+        let (name, has_default) = (parameters[position].name, parameters[position].has_default);
+        if let Some(patch) = self.injected(function, offset) {
+            return Some(Supplier::Patch(patch));
+        }
+        if has_default || position == 0 && function.takes_self() {
+            return Some(Supplier::Itself);
+        }
+        let mut may_be_computed = false;
+        for mark in self.written_marks(subject).iter().filter_map(|it| self.parametrized(it)) {
+            may_be_computed |= mark.names.is_none();
+            if mark.names.iter().flatten().any(|own| own == name) {
+                let is_indirect = mark.indirect.iter().any(|own| own == name);
+                return Some(if is_indirect {
+                    Supplier::Fixture
+                } else {
+                    Supplier::Parameter(mark.call)
+                });
+            }
+        }
+        let has_fixture = super::fixtures::is_built_in(name)
+            || self.levels(subject).iter().any(|level| level.get(name).is_some());
+        let is_asked =
+            || self.asked_by(subject).contains(&name) && !self.is_generated(subject, name);
+        Some(if has_fixture && !may_be_computed && is_asked() {
+            Supplier::Fixture
+        } else {
+            Supplier::Unknown
+        })
+    }
+
+    /// Whether a `pytest_generate_tests` hook names the argument.
+    pub(crate) fn is_generated(&self, subject: Subject<'a>, name: &[u8]) -> bool {
+        const HOOK: &[u8] = b"pytest_generate_tests";
+        let modules = self.modules_around(subject.module());
+        let in_modules = modules.iter().map(|module| self.resolver.global(module, HOOK));
+        let mut hooks = in_modules.chain(subject.classes().map(|class| self.member(class, HOOK)));
+        hooks.any(|hook| matches!(hook, Some(Meaning::Definition(it)) if it.spells_in_string(name)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::{definition, with_suite};
+    use super::*;
+
+    #[test]
+    fn each_argument_has_its_supplier() {
+        let code = "import pytest\nfrom unittest.mock import patch\n\
+            def pytest_generate_tests(m): m.parametrize('cache', [1])\n\
+            @patch('a.outer')\nclass TestA:\n  @patch('a.b', 1)\n  @patch.object(a, 'inner')\n\
+            \x20 @pytest.mark.parametrize('n, tmpdir', [], indirect=['tmpdir'])\n\
+            \x20 def test_it(self, first, second, n, tmpdir, cache, other, last=1): pass";
+        with_suite(&[("test_a.py", code)], |suite| {
+            let test = definition(&suite, "test_it");
+            let describe = |offset| match suite.supplier(test, offset).unwrap() {
+                Supplier::Patch(call) => str::from_utf8(call.text()).unwrap(),
+                Supplier::Itself => "itself",
+                Supplier::Fixture => "fixture",
+                Supplier::Parameter(_) => "parameter",
+                Supplier::Unknown => "unknown",
+            };
+            let found: Vec<_> = test.parameters().iter().map(|it| describe(it.offset)).collect();
+            let expected = "itself|patch.object(a, 'inner')|patch('a.outer')|parameter|fixture|unknown|unknown|itself";
+            assert_eq!(found.join("|"), expected);
+        });
+    }
+}

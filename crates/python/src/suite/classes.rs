@@ -1,0 +1,187 @@
+//! A class's bases, and what it inherits.
+
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+
+use super::Suite;
+use crate::limits::MAX_ANCESTORS;
+use crate::semantic::names::{NamePattern, QualifiedName};
+use crate::semantic::{Definition, Imported, Meaning};
+use crate::syntax::{Field, Kind};
+use crate::truth::Truth;
+
+#[derive(Default)]
+pub(crate) struct Ancestry<'a> {
+    /// The class and its bases in the project, in the order that attributes are looked up.
+    pub(crate) classes: Vec<Definition<'a>>,
+    /// The bases from outside the project. One that is computed has an empty path.
+    foreign: Vec<Imported>,
+    /// Some base is in the library under test, whose code is not followed.
+    has_library_base: bool,
+    /// It has a metaclass or a decorator that may add or rename members.
+    is_altered: bool,
+}
+
+/// Whether a class that can't be seen is named as a `unittest.TestCase` would be.
+fn is_named_as_test_case(base: &Imported) -> bool {
+    let name = base.last_part();
+    name.contains_str("Test") && !name.ends_with(b"Mixin") || name.ends_with(b"Case")
+}
+
+impl<'a> Suite<'a> {
+    pub(crate) fn ancestry(&self, class: Definition<'a>) -> Rc<Ancestry<'a>> {
+        self.known.ancestries.get(class, || Rc::new(self.find_ancestry(class)))
+    }
+
+    fn find_ancestry(&self, class: Definition<'a>) -> Ancestry<'a> {
+        let has_metaclass = class.metaclass().is_some_and(|it| !it.text().ends_with(b"ABCMeta"));
+        let mut found = Ancestry { is_altered: has_metaclass, ..Ancestry::default() };
+        for base in class.class_arguments().into_iter().filter(|it| !it.is(Kind::KeywordArgument)) {
+            let base = if base.is(Kind::Subscript) {
+                base.child(Field::Value).unwrap_or(base)
+            } else {
+                base
+            };
+            let mut meaning = self.resolver.meaning(base);
+            let mut is_in_library = self.known.library_classes.borrow().contains(&class);
+            if !matches!(meaning, Meaning::Definition(_)) {
+                meaning = self.resolver.meaning_in_project(base);
+                is_in_library = true;
+            }
+            let foreign = match meaning {
+                Meaning::Definition(base) if base.is_class() => {
+                    if is_in_library {
+                        found.has_library_base = true;
+                        self.known.library_classes.borrow_mut().insert(base);
+                    }
+                    let inherited = self.ancestry(base);
+                    // A shared base comes after all that derive from it.
+                    found.classes.retain(|earlier| !inherited.classes.contains(earlier));
+                    found.classes.extend(&inherited.classes);
+                    found.classes.truncate(MAX_ANCESTORS);
+                    found.has_library_base |= inherited.has_library_base;
+                    found.is_altered |= inherited.is_altered;
+                    inherited.foreign.clone()
+                }
+                Meaning::Imported(base) => vec![base],
+                _ => vec![Imported { path: Vec::new(), place: None }],
+            };
+            for base in foreign {
+                if !found.foreign.iter().any(|known| known.path == base.path) {
+                    found.foreign.push(base);
+                }
+            }
+        }
+        found.classes.insert(0, class);
+        found
+    }
+
+    /// What an attribute of a class is, if the project has it.
+    pub(crate) fn member(&self, class: Definition<'a>, name: &'a [u8]) -> Option<Meaning<'a>> {
+        self.ancestry(class).classes.iter().find_map(|&base| self.resolver.own_member(base, name))
+    }
+
+    pub(crate) fn method(&self, class: Definition<'a>, name: &'a [u8]) -> Option<Definition<'a>> {
+        match self.member(class, name)? {
+            Meaning::Definition(method) if !method.is_class() => Some(method),
+            _ => None,
+        }
+    }
+
+    /// The names that a class and its bases in the project bind, sorted.
+    pub(super) fn member_names(&self, class: Definition<'a>) -> Vec<&'a [u8]> {
+        let mut names = Vec::new();
+        for base in &self.ancestry(class).classes {
+            let source = &base.module.source;
+            let bound =
+                source.bindings().in_scope(Some(base.id)).iter().filter(|it| it.usage.binds());
+            names.extend(bound.map(|mention| source.spelling(mention.word)));
+        }
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    pub(crate) fn is_unittest(&self, class: Definition<'a>) -> Truth {
+        Truth::any(&self.ancestry(class).foreign, |base| match is_named_as_test_case(base) {
+            true => Truth::Yes,
+            false if base.is_standard() => Truth::No,
+            false => Truth::Unknown,
+        })
+    }
+
+    /// Whether a class has a base with one of these names, at any distance.
+    pub fn inherits(&self, class: Definition<'a>, names: &[NamePattern]) -> Truth {
+        let ancestry = self.ancestry(class);
+        let own = Truth::any(&ancestry.classes[1..], |base| {
+            QualifiedName::defined(self.resolver.files, *base).matches_any(names)
+        });
+        own.or(Truth::any(&ancestry.foreign, |base| {
+            let is_named = QualifiedName::imported(&base.path).matches_any(names);
+            if base.is_standard() { is_named } else { is_named.or(Truth::Unknown) }
+        }))
+    }
+
+    /// Whether a class has a base whose code is not followed, other than Python's own and `known`.
+    pub(crate) fn has_unseen_base(&self, class: Definition<'a>, known: &[NamePattern]) -> bool {
+        let ancestry = self.ancestry(class);
+        let is_known = |base: &Imported| {
+            base.is_standard() || QualifiedName::imported(&base.path).matches_any(known).is_yes()
+        };
+        ancestry.has_library_base || !ancestry.foreign.iter().all(is_known)
+    }
+
+    /// Whether a metaclass, or a base's `__init_subclass__`, may change what the class holds.
+    pub(super) fn is_altered(&self, class: Definition<'a>) -> bool {
+        self.ancestry(class).is_altered || self.member(class, b"__init_subclass__").is_some()
+    }
+
+    /// Whether a method takes the place of a base's.
+    pub fn overrides(&self, method: Definition<'a>) -> Truth {
+        let Some(class) = method.class() else { return Truth::No };
+        let ancestry = self.ancestry(class);
+        let has_it =
+            |base: &Definition<'a>| self.resolver.own_member(*base, method.name()).is_some();
+        if ancestry.classes[1..].iter().any(has_it) {
+            return Truth::Yes;
+        }
+        let is_known = |base: &Imported| {
+            matches!(&base.path[..], b"builtins.object" | b"abc.ABC" | b"typing.Generic")
+                || base.is_standard() && is_named_as_test_case(base)
+        };
+        if ancestry.foreign.iter().all(is_known) { Truth::No } else { Truth::Unknown }
+    }
+
+    pub(super) fn is_abstract(&self, class: Definition<'a>) -> bool {
+        let ancestry = self.ancestry(class);
+        let is_checked = ancestry.foreign.iter().any(|base| base.path == b"abc.ABC")
+            || ancestry.classes.iter().any(|base| base.metaclass().is_some());
+        let is_abstract = |name| {
+            self.method(class, name).is_some_and(|it| it.has_plain_decorator(b"abstractmethod"))
+        };
+        is_checked && self.member_names(class).into_iter().any(is_abstract)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::{definition, with_suite};
+    use super::*;
+
+    #[test]
+    fn bases_are_found_through_reexports_of_the_library() {
+        let test = "import shop, far\nclass A(shop.Base): pass\nclass B(far.Thing): pass\nclass C(C, dict): pass";
+        let base = "import unittest as u\nclass Base(u.TestCase): pass";
+        let files = [
+            ("tests/test_a.py", test),
+            ("shop/__init__.py", "from .b import *"),
+            ("shop/b.py", base),
+        ];
+        with_suite(&files, |suite| {
+            let answers = ["A", "B", "C"].map(|name| suite.is_unittest(definition(&suite, name)));
+            assert_eq!(answers, [Truth::Yes, Truth::Unknown, Truth::Unknown]);
+            assert!(suite.has_unseen_base(definition(&suite, "A"), &[]));
+        });
+    }
+}

@@ -1,0 +1,333 @@
+//! Whether pytest collects a definition and, if not, why.
+
+use rustc_hash::FxHashMap;
+
+use super::{Subject, Suite};
+use crate::semantic::{Definition, Meaning};
+use crate::source::bindings::Usage;
+use crate::source::tag::Tag;
+use crate::syntax::{Kind, Module};
+use crate::truth::Truth;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Collected,
+    PassedOver(Reason),
+    /// A hook, a decorator or a base that can't be seen has a say.
+    Unknown,
+}
+
+/// The first of these that applies is the one given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reason {
+    /// pytest is told to ignore the path.
+    Ignored,
+    /// It is defined inside a function.
+    Nested,
+    /// It is a fixture, or a set-up or teardown function.
+    Fixture,
+    /// `__test__` is false.
+    OptedOut,
+    Abstract,
+    /// It matches no pattern for test names.
+    Name,
+    /// The class has `__init__` or `__new__`.
+    Constructor,
+    /// A later definition takes its name.
+    Shadowed,
+    /// No class that has it is collected.
+    Class,
+    /// Its file's name matches no pattern for test files.
+    File,
+}
+
+const ITEM_HOOKS: [&[u8]; 2] = [b"pytest_pycollect_makeitem", b"load_tests"];
+
+fn truth_of(value: Option<Meaning>) -> Option<Truth> {
+    Some(match value? {
+        Meaning::Value(value) if value.is(Kind::True) => Truth::Yes,
+        Meaning::Value(value) if value.is(Kind::False) || value.is(Kind::None) => Truth::No,
+        _ => Truth::Unknown,
+    })
+}
+
+impl<'a> Suite<'a> {
+    /// Whether pytest collects a definition of the checked file where it stands, or through a
+    /// class of that file.
+    pub fn verdict(&self, definition: Definition<'a>) -> Verdict {
+        let own = self.verdict_in_file(definition);
+        match (own, self.file_verdict()) {
+            (_, ignored @ Verdict::PassedOver(Reason::Ignored)) => ignored,
+            (Verdict::Collected, file) => file,
+            (own, _) => own,
+        }
+    }
+
+    fn verdict_in_file(&self, definition: Definition<'a>) -> Verdict {
+        if definition.is_local() {
+            return Verdict::PassedOver(Reason::Nested);
+        }
+        if self.module_opts_out(definition.module) {
+            return Verdict::PassedOver(Reason::OptedOut);
+        }
+        let own = match self.own_verdict(definition, definition.class()) {
+            Verdict::PassedOver(Reason::Name) if self.may_be_renamed(definition) => {
+                Verdict::Unknown
+            }
+            Verdict::PassedOver(Reason::Name) if !self.runs_as(definition).is_empty() => {
+                Verdict::Collected
+            }
+            own => own,
+        };
+        if own != Verdict::Collected {
+            return own;
+        }
+        if self.replacement(definition).is_some() {
+            return Verdict::PassedOver(Reason::Shadowed);
+        }
+        let Some(class) = definition.class() else { return Verdict::Collected };
+        match self.verdict_in_file(class) {
+            Verdict::Collected => Verdict::Collected,
+            _ if !self.runs_as(definition).is_empty() => Verdict::Collected,
+            Verdict::Unknown => Verdict::Unknown,
+            Verdict::PassedOver(_) => Verdict::PassedOver(Reason::Class),
+        }
+    }
+
+    pub(super) fn module_opts_out(&self, module: &'a Module) -> bool {
+        truth_of(self.resolver.global(module, b"__test__")) == Some(Truth::No)
+    }
+
+    /// The verdict by the definition's own name and attributes, as a member of `class`.
+    pub(super) fn own_verdict(
+        &self,
+        definition: Definition<'a>,
+        class: Option<Definition<'a>>,
+    ) -> Verdict {
+        self.verdict_under_name(definition, definition.name(), class)
+    }
+
+    pub(super) fn verdict_under_name(
+        &self,
+        definition: Definition<'a>,
+        name: &[u8],
+        class: Option<Definition<'a>>,
+    ) -> Verdict {
+        let declared = self.declared_as_test(definition);
+        if !definition.is_class() && (self.is_fixture(definition) || super::setup::is_hook(name)) {
+            return Verdict::PassedOver(Reason::Fixture);
+        }
+        match declared {
+            Some(Truth::No) => return Verdict::PassedOver(Reason::OptedOut),
+            Some(Truth::Unknown) => return Verdict::Unknown,
+            _ => {}
+        }
+        if !definition.is_class() {
+            let is_named = declared.is_some() || self.is_test_name(name, class);
+            return if is_named { Verdict::Collected } else { Verdict::PassedOver(Reason::Name) };
+        }
+        if self.is_abstract(definition) {
+            return Verdict::PassedOver(Reason::Abstract);
+        }
+        let is_named = declared.is_some() || self.settings().collects_class(name);
+        let constructors = [&b"__init__"[..], b"__new__"];
+        let has_constructor =
+            || constructors.iter().any(|it| self.member(definition, it).is_some());
+        match self.is_unittest(definition) {
+            Truth::Yes => Verdict::Collected,
+            _ if is_named && !has_constructor() => Verdict::Collected,
+            Truth::Unknown => Verdict::Unknown,
+            Truth::No if is_named => Verdict::PassedOver(Reason::Constructor),
+            Truth::No => Verdict::PassedOver(Reason::Name),
+        }
+    }
+
+    /// unittest has its own naming, and takes `runTest` from a class with no other test.
+    pub(super) fn is_test_name(&self, name: &[u8], class: Option<Definition<'a>>) -> bool {
+        let is_plain = self.settings().collects_function(name);
+        if is_plain == name.starts_with(b"test") && name != b"runTest" {
+            return is_plain;
+        }
+        match class.filter(|&class| self.is_unittest(class).is_yes()) {
+            Some(class) if name == b"runTest" => {
+                !self.member_names(class).iter().any(|other| other.starts_with(b"test"))
+            }
+            Some(_) => name.starts_with(b"test"),
+            None => is_plain,
+        }
+    }
+
+    /// Its `__test__` attribute, from a class's body or from `name.__test__ = ...` after it.
+    fn declared_as_test(&self, definition: Definition<'a>) -> Option<Truth> {
+        let source = &definition.module.source;
+        if source.find_word(b"__test__").is_some() {
+            for mention in
+                source.mentions(definition.extent().parent, definition.name()).iter().rev()
+            {
+                let own = source.lexemes().of_line(mention.line);
+                if own.len() == 5 && source.lexeme_text(own.start + 2) == b"__test__" {
+                    return Some(match source.lexemes().tag(own.end - 1) {
+                        Tag::True => Truth::Yes,
+                        Tag::False => Truth::No,
+                        _ => Truth::Unknown,
+                    });
+                }
+            }
+        }
+        if definition.is_class() { truth_of(self.member(definition, b"__test__")) } else { None }
+    }
+
+    /// Whether something may make a test of a definition whatever its name.
+    fn may_be_renamed(&self, definition: Definition<'a>) -> bool {
+        let class = if definition.is_class() { Some(definition) } else { definition.class() };
+        self.has_unseen_decorator(definition)
+            || class.is_some_and(|class| self.is_altered(class))
+            || self.has_hook(&ITEM_HOOKS)
+    }
+
+    /// Whether a function is named as a test is, or a class has or inherits such a method.
+    pub fn has_tests(&self, definition: Definition<'a>) -> bool {
+        if !definition.is_class() {
+            return self.is_test_name(definition.name(), definition.class())
+                && !self.is_fixture(definition);
+        }
+        let names = self.member_names(definition).into_iter();
+        let mut tests = names.filter(|name| self.is_test_name(name, Some(definition)));
+        tests.any(|name| self.method(definition, name).is_some_and(|it| !self.is_fixture(it)))
+    }
+
+    /// The later `def` or `class` that always takes a definition's name, with no use of it between.
+    pub fn replacement(&self, definition: Definition<'a>) -> Option<Definition<'a>> {
+        let (source, extent) = (&definition.module.source, definition.extent());
+        let (lexemes, outline) = (source.lexemes(), source.outline());
+        let word = lexemes.word_at(extent.name)?;
+        let mentions = source.bindings().of(extent.parent, word);
+        let later = mentions[mentions.partition_point(|it| it.line <= extent.header)..].first()?;
+        let Usage::Defines(id) = later.usage else { return None };
+        let is_in_same_block =
+            outline.header_above(later.line) == outline.header_above(extent.header);
+        if outline.is_conditional(later.line) && !is_in_same_block {
+            return None;
+        }
+        // A use in a function's body comes only after the later definition has run.
+        let later = Definition { id, ..definition };
+        let between = lexemes.of_lines(extent.lines.end..later.extent().header + 1);
+        let is_use = |at: usize| {
+            let scope = Definition::around(definition.module, lexemes.range(at).start);
+            let is_in_body =
+                scope.is_some_and(|it| !it.is_class() && it.extent().header < lexemes.line_of(at));
+            at != later.extent().name && lexemes.tag(at) == Tag::Name && !is_in_body
+        };
+        if between.into_iter().any(|at| lexemes.word_at(at) == Some(word) && is_use(at)) {
+            None
+        } else {
+            Some(later)
+        }
+    }
+
+    /// The ways in which a function of the checked file runs as a test there.
+    pub(crate) fn runs_as(&self, function: Definition<'a>) -> Vec<Subject<'a>> {
+        if function.is_class() || function.is_local() {
+            return Vec::new();
+        }
+        let is_test = |class| self.own_verdict(function, class) == Verdict::Collected;
+        let Some(owner) = function.class() else {
+            return if is_test(None) { vec![Subject::of(function)] } else { Vec::new() };
+        };
+        let heirs = self.known.heirs.get_or_init(|| self.find_heirs());
+        let heirs = heirs.get(&owner).into_iter().flatten().copied();
+        let runs = |&class: &Definition<'a>| {
+            is_test(Some(class)) && self.method(class, function.name()) == Some(function)
+        };
+        heirs.filter(runs).map(|class| Subject { function, class: Some(class) }).collect()
+    }
+
+    /// The tests that a class of the checked file runs and doesn't define.
+    pub(crate) fn inherited_tests(&self, class: Definition<'a>) -> Vec<Subject<'a>> {
+        if self.ancestry(class).classes.len() == 1 || !self.is_test_class(class) {
+            return Vec::new();
+        }
+        let methods =
+            self.member_names(class).into_iter().filter_map(|name| self.method(class, name));
+        let is_inherited_test = |&method: &Definition<'a>| {
+            method.class() != Some(class)
+                && self.own_verdict(method, Some(class)) == Verdict::Collected
+        };
+        methods
+            .filter(is_inherited_test)
+            .map(|function| Subject { function, class: Some(class) })
+            .collect()
+    }
+
+    /// Whether a run of the checked file would run any of its functions as tests.
+    pub(crate) fn holds_tests(&self) -> bool {
+        let checked = self.resolver.checked;
+        let find =
+            || self.resolver.files.holds_tests(checked.path()) && !self.module_opts_out(checked);
+        *self.known.holds_tests.get_or_init(find)
+    }
+
+    fn is_test_class(&self, class: Definition<'a>) -> bool {
+        let mut nested = std::iter::successors(Some(class), |it| it.parent());
+        nested.all(|it| it.is_class() && self.own_verdict(it, None) == Verdict::Collected)
+    }
+
+    fn find_heirs(&self) -> FxHashMap<Definition<'a>, Vec<Definition<'a>>> {
+        let mut heirs = FxHashMap::<_, Vec<_>>::default();
+        for class in Definition::all_in(self.resolver.checked).filter(|&it| self.is_test_class(it))
+        {
+            for &base in &self.ancestry(class).classes {
+                heirs.entry(base).or_default().push(class);
+            }
+        }
+        heirs
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::with_suite;
+    use super::*;
+
+    /// Each definition's header ends in a comment with its verdict.
+    const VERDICTS: &str = "
+import abc, pytest, unittest, far
+def test_twice(): pass  # PassedOver(Shadowed)
+def test_twice():  # Collected
+    def test_inner(): pass  # PassedOver(Nested)
+def test_saved(): pass  # Collected
+test_old = test_saved
+def test_saved(): pass  # Collected
+def test_off(): pass  # PassedOver(OptedOut)
+test_off.__test__ = False
+def opted_in(): pass  # Collected
+opted_in.__test__ = True
+@far.register
+def registered(): pass  # Unknown
+@pytest.fixture
+def test_data(): pass  # PassedOver(Fixture)
+class Mixin:  # PassedOver(Name)
+    def test_inherited(self): pass  # Collected
+    def test_replaced(self): pass  # PassedOver(Class)
+    class TestInner: pass  # PassedOver(Class)
+class Single(Mixin, unittest.TestCase):  # Collected
+    def test_replaced(self): pass  # Collected
+    def runTest(self): pass  # PassedOver(Name)
+class TestBuilt:  # PassedOver(Constructor)
+    def __new__(cls): pass  # PassedOver(Name)
+class TestAbstract(abc.ABC):  # PassedOver(Abstract)
+    @abc.abstractmethod
+    def make(self): pass  # PassedOver(Name)
+class Foreign(far.Base): pass  # Unknown
+";
+
+    #[test]
+    fn each_definition_gets_its_verdict() {
+        with_suite(&[("test_a.py", VERDICTS)], |suite| {
+            let found = Definition::all_in(suite.resolver.checked)
+                .map(|it| format!("{:?}", suite.verdict(it)));
+            let expected = VERDICTS.lines().filter_map(|line| Some(line.split_once("# ")?.1));
+            assert_eq!(found.collect::<Vec<_>>(), expected.collect::<Vec<_>>());
+        });
+    }
+}

@@ -1,0 +1,201 @@
+//! The fixtures that a module or a class offers.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
+use super::{Subject, Suite};
+use crate::semantic::{Definition, Meaning, assigned_value};
+use crate::source::bindings::{Mention, Usage};
+use crate::syntax::{Field, Kind, Module, Skim};
+
+/// From the narrowest to the widest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FixtureScope {
+    Function,
+    Class,
+    Module,
+    Package,
+    Session,
+}
+
+#[derive(Clone)]
+pub(crate) struct Fixture<'a> {
+    pub(crate) name: Rc<[u8]>,
+    pub(crate) function: Definition<'a>,
+    /// `None` if a function picks it.
+    pub(crate) scope: Option<FixtureScope>,
+    pub(crate) is_autouse: bool,
+    /// The expression given as `params=`.
+    pub(crate) params: Option<Skim<'a>>,
+}
+
+/// The fixtures of one module or class.
+#[derive(Default)]
+pub(crate) struct Level<'a> {
+    /// By the name that they are bound to, as pytest registers them.
+    pub(super) fixtures: Vec<Fixture<'a>>,
+}
+
+/// The fixtures that pytest itself brings.
+const BUILT_IN: &str = "cache capfd capfdbinary caplog capsys capsysbinary capteesys \
+    doctest_namespace monkeypatch pytestconfig pytester record_property record_testsuite_property \
+    record_xml_attribute recwarn request subtests testdir tmp_path tmp_path_factory tmpdir \
+    tmpdir_factory";
+
+pub(super) fn is_built_in(name: &[u8]) -> bool {
+    BUILT_IN.split(' ').any(|known| known.as_bytes() == name)
+}
+
+impl<'a> Level<'a> {
+    pub(crate) fn get(&self, name: &[u8]) -> Option<&Fixture<'a>> {
+        self.fixtures.iter().rfind(|fixture| *fixture.name == *name)
+    }
+}
+
+impl<'a> Suite<'a> {
+    /// The places that offer fixtures to a function, closest first.
+    pub(crate) fn levels(&self, subject: Subject<'a>) -> Vec<Rc<Level<'a>>> {
+        let modules = self.modules_around(subject.module());
+        let classes = subject.classes().map(|class| self.class_level(class));
+        classes.chain(modules.iter().map(|module| self.module_level(module))).collect()
+    }
+
+    pub(super) fn class_level(&self, class: Definition<'a>) -> Rc<Level<'a>> {
+        self.known.class_levels.get(class, || {
+            let names = self.member_names(class).into_iter();
+            let fixtures =
+                names.filter_map(|name| self.bound_fixture(name, self.member(class, name)?));
+            Rc::new(Level {
+                fixtures: fixtures.filter(|it| self.is_followed(it.function)).collect(),
+            })
+        })
+    }
+
+    pub(super) fn module_level(&self, module: &'a Module) -> Rc<Level<'a>> {
+        self.known.module_levels.get(module.address(), || {
+            // What comes from outside the suite can't be seen to be a fixture.
+            let is_foreign = |import: &crate::Import| {
+                let source = self.resolver.files.imported(module.path(), import);
+                source
+                    .is_none_or(|source| source.place.is_none_or(|it| it.file_in_suite().is_none()))
+            };
+            let foreign: FxHashSet<_> =
+                module.imports().filter(is_foreign).map(|it| it.bound_name()).collect();
+            let is_only_foreign = |name: &[u8]| {
+                let mut binders =
+                    module.source.mentions(None, name).iter().filter(|it| it.usage.binds());
+                foreign.contains(name) && binders.all(|it| it.usage == Usage::Imports)
+            };
+            let names =
+                self.resolver.names_in(module).into_iter().filter(|name| !is_only_foreign(name));
+            let fixtures = names
+                .filter_map(|name| self.bound_fixture(name, self.resolver.global(module, name)?));
+            Rc::new(Level { fixtures: fixtures.collect() })
+        })
+    }
+
+    /// Whether a statement makes an automatic fixture of a function.
+    pub(crate) fn binds_automatic_fixture(&self, module: &'a Module, mention: &Mention) -> bool {
+        let Some(call) = assigned_value(module, mention).filter(|it| it.is(Kind::Call)) else {
+            return false;
+        };
+        module.source.find_word(b"autouse").is_some()
+            && self.bound_fixture(b"", Meaning::Value(call)).is_some_and(|it| it.is_autouse)
+    }
+
+    /// Whether the settings, or a fixture further out, may ask for a fixture of this module.
+    pub(crate) fn may_be_asked_for_elsewhere(&self, module: &'a Module, name: &[u8]) -> bool {
+        let settings = &self.resolver.files.folder_of(module.path()).pytest;
+        settings.usefixtures.iter().any(|used| used.as_bytes() == name)
+            || self.modules_around(module)[1..]
+                .iter()
+                .any(|outer| outer.source.find_word(name).is_some())
+    }
+
+    fn bound_fixture(&self, name: &[u8], meaning: Meaning<'a>) -> Option<Fixture<'a>> {
+        match meaning {
+            Meaning::Definition(function) => {
+                self.fixture(name, function, self.fixture_decorator(function)?)
+            }
+            // `name = pytest.fixture(function)`, or `pytest.fixture(...)(function)`.
+            Meaning::Value(call) if call.is(Kind::Call) => {
+                let options = self.as_fixture_decorator(call)?;
+                let Meaning::Definition(function) =
+                    self.resolver.meaning(call.argument("", Some(0))?)
+                else {
+                    return None;
+                };
+                self.fixture(name, function, options)
+            }
+            _ => None,
+        }
+    }
+
+    /// The function as a fixture under its own name, if it is one.
+    pub(crate) fn as_fixture(&self, function: Definition<'a>) -> Option<Fixture<'a>> {
+        self.fixture(function.name(), function, self.fixture_decorator(function)?)
+    }
+
+    pub(crate) fn is_fixture(&self, function: Definition<'a>) -> bool {
+        self.fixture_decorator(function).is_some()
+    }
+
+    fn fixture_decorator(&self, function: Definition<'a>) -> Option<Skim<'a>> {
+        function.decorators().find_map(|decorator| self.as_fixture_decorator(decorator))
+    }
+
+    /// If the expression makes a fixture, the part of it that holds the options.
+    fn as_fixture_decorator(&self, decorator: Skim<'a>) -> Option<Skim<'a>> {
+        let (callee, call) = self.resolver.callee(decorator);
+        let makes_fixture = match callee {
+            Meaning::Imported(callee) => callee.last_part().ends_with(b"fixture"),
+            Meaning::Definition(wrapper) => {
+                wrapper.name().ends_with(b"fixture") && wrapper.spells(b"pytest")
+            }
+            _ => false,
+        };
+        if makes_fixture { Some(call.unwrap_or(decorator)) } else { None }
+    }
+
+    fn fixture(
+        &self,
+        bound_name: &[u8],
+        function: Definition<'a>,
+        call: Skim<'a>,
+    ) -> Option<Fixture<'a>> {
+        if function.is_class() {
+            return None;
+        }
+        let option = |name| {
+            if call.child(Field::Arguments).is_some() { call.argument(name, None) } else { None }
+        };
+        let text = |option| self.resolver.literal(option)?.string();
+        let scope = match option("scope").map(text) {
+            None => Some(FixtureScope::Function),
+            Some(scope) => scope.and_then(|scope| FixtureScope::named(&scope)),
+        };
+        let autouse = option("autouse").and_then(|it| self.resolver.literal(it));
+        Some(Fixture {
+            name: option("name").and_then(text).map_or_else(|| bound_name.into(), Rc::from),
+            function,
+            scope,
+            is_autouse: autouse.is_some_and(|it| it.is(Kind::True)),
+            params: option("params").filter(|it| !it.is(Kind::None)),
+        })
+    }
+}
+
+impl FixtureScope {
+    pub const NAMES: [(&'static str, Self); 5] = [
+        ("function", Self::Function),
+        ("class", Self::Class),
+        ("module", Self::Module),
+        ("package", Self::Package),
+        ("session", Self::Session),
+    ];
+
+    fn named(name: &[u8]) -> Option<Self> {
+        Self::NAMES.iter().find(|(own, _)| own.as_bytes() == name).map(|&(_, scope)| scope)
+    }
+}

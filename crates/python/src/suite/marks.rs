@@ -1,0 +1,100 @@
+//! The marks that a test's headers spell out. The interpreter also finds those that are computed.
+
+use bstr::ByteSlice;
+
+use super::{Requests, Subject, Suite};
+use crate::semantic::{Definition, Meaning};
+use crate::syntax::{Kind, Skim};
+
+pub(super) struct WrittenMark<'a> {
+    pub(super) name: Vec<u8>,
+    pub(super) call: Option<Skim<'a>>,
+}
+
+/// The names in one `parametrize` mark.
+pub(super) struct Parametrized<'a> {
+    pub(super) call: Skim<'a>,
+    /// `None` if they are computed.
+    pub(super) names: Option<Vec<Vec<u8>>>,
+    /// Those that go to a fixture of the same name.
+    pub(super) indirect: Vec<Vec<u8>>,
+}
+
+impl<'a> Suite<'a> {
+    fn written_mark(&self, expression: Skim<'a>) -> Option<WrittenMark<'a>> {
+        let (callee, call) = self.resolver.callee(expression);
+        let path = callee.path().strip_prefix(b"pytest.").unwrap_or(callee.path());
+        Some(WrittenMark {
+            name: path.strip_prefix(b"mark.")?.split_str(".").next()?.to_vec(),
+            call,
+        })
+    }
+
+    /// The marks in a `pytestmark` variable.
+    fn listed_marks(&self, variable: Option<Meaning<'a>>) -> Vec<WrittenMark<'a>> {
+        let Some(Meaning::Value(value)) = variable else { return Vec::new() };
+        let is_list = value.is(Kind::List) || value.is(Kind::Tuple);
+        let items =
+            if is_list { value.children().unwrap_or_default().into_vec() } else { vec![value] };
+        items.into_iter().filter_map(|item| self.written_mark(item)).collect()
+    }
+
+    /// Closest first.
+    pub(super) fn written_marks(&self, test: Subject<'a>) -> Vec<WrittenMark<'a>> {
+        let decorating =
+            |it: Definition<'a>| it.decorators().rev().filter_map(|it| self.written_mark(it));
+        let mut marks: Vec<_> = decorating(test.function).collect();
+        for class in test.classes() {
+            for &base in self.ancestry(class).classes.iter().rev() {
+                marks.extend(self.listed_marks(self.resolver.own_member(base, b"pytestmark")));
+                marks.extend(decorating(base));
+            }
+        }
+        marks.extend(self.listed_marks(self.resolver.global(test.module(), b"pytestmark")));
+        marks
+    }
+
+    pub(super) fn parametrized(&self, mark: &WrittenMark<'a>) -> Option<Parametrized<'a>> {
+        if mark.name != b"parametrize" {
+            return None;
+        }
+        let call = mark.call?;
+        let texts = call.argument("argnames", Some(0)).and_then(|it| self.resolver.strings(it));
+        let names: Option<Vec<_>> = texts.map(|texts| {
+            texts.iter().flat_map(|it| crate::source::words(it)).map(<[u8]>::to_vec).collect()
+        });
+        let indirect = match call.argument("indirect", Some(2)) {
+            Some(flag) if !flag.is(Kind::False) => self.resolver.strings(flag).or(names.clone()),
+            _ => None,
+        };
+        Some(Parametrized { call, names, indirect: indirect.unwrap_or_default() })
+    }
+
+    /// What a test asks for, by its written marks and its arguments.
+    pub(crate) fn requests(&self, test: Subject<'a>) -> Requests {
+        let mut requests = Requests::default();
+        for mark in self.written_marks(test) {
+            if let Some(Parametrized { names, indirect, .. }) = self.parametrized(&mark) {
+                let direct = names.into_iter().flatten().filter(|name| !indirect.contains(name));
+                requests.direct.extend(direct.map(Into::into));
+            } else if let (b"usefixtures", Some(call)) = (&mark.name[..], mark.call) {
+                let arguments = (0..).map_while(|position| call.argument("", Some(position)));
+                let names = arguments.filter_map(|it| self.resolver.strings(it)).flatten();
+                requests.asked.extend(names.map(Into::into));
+            }
+        }
+        requests.asked.extend(self.asked_by(test).into_iter().map(Into::into));
+        requests
+    }
+
+    /// Whether a decorator, other than pytest's and Python's own, may do anything with it.
+    pub fn has_unseen_decorator(&self, definition: Definition<'a>) -> bool {
+        definition.decorators().any(|decorator| match self.resolver.callee(decorator).0 {
+            Meaning::Imported(callee) => {
+                let module = crate::source::first_word(&callee.path);
+                !callee.is_standard() && !matches!(module, b"pytest" | b"mock")
+            }
+            _ => true,
+        })
+    }
+}

@@ -1,0 +1,198 @@
+//! A test suite as pytest sees it: what is collected and why not, fixtures, marks and arguments.
+//!
+//! The model is worked out on demand from outlines and headers, and never parses a body. Its answers
+//! don't change once given, so all the tests of a file share them. Other test files are read only to
+//! tell whether anything mentions a name.
+
+mod arguments;
+mod classes;
+mod collection;
+mod fixtures;
+mod ignored;
+mod listing;
+mod marks;
+mod mentions;
+mod setup;
+#[cfg(test)]
+pub(crate) mod testing;
+
+use std::cell::{OnceCell, RefCell};
+use std::hash::Hash;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::arguments::Supplier;
+pub use self::collection::{Reason, Verdict};
+pub use self::fixtures::FixtureScope;
+pub(crate) use self::fixtures::{Fixture, Level};
+pub use self::listing::Listed;
+pub use self::mentions::Reach;
+pub(crate) use self::mentions::WordIndex;
+pub(crate) use self::setup::{Hook, Requests, Setup, Stage};
+use crate::semantic::{Definition, Resolver};
+use crate::settings::Settings;
+use crate::source::imports::Import;
+use crate::syntax::Module;
+
+/// The model for the check of one file. Clones share it.
+#[derive(Clone)]
+pub struct Suite<'a> {
+    pub resolver: Resolver<'a>,
+    words: &'a WordIndex,
+    known: Rc<Known<'a>>,
+}
+
+#[derive(Default)]
+struct Known<'a> {
+    settings: OnceCell<Arc<Settings>>,
+    file_verdict: OnceCell<Verdict>,
+    holds_tests: OnceCell<bool>,
+    /// The modules that offer fixtures and hooks to the checked file, closest first.
+    modules: OnceCell<Rc<[&'a Module]>>,
+    /// For each class, the checked file's test classes that are it or inherit from it.
+    heirs: OnceCell<FxHashMap<Definition<'a>, Vec<Definition<'a>>>>,
+    ancestries: Memo<Definition<'a>, Rc<classes::Ancestry<'a>>>,
+    /// The bases that were reached through the library under test.
+    library_classes: RefCell<FxHashSet<Definition<'a>>>,
+    star_modules: Memo<usize, Rc<[&'a Module]>>,
+    /// For a module and a line, its imports in the order of the names that they bind.
+    imports: Memo<(usize, usize), Rc<[Import<'a>]>>,
+    has_bases_elsewhere: Memo<usize, bool>,
+    module_levels: Memo<usize, Rc<Level<'a>>>,
+    class_levels: Memo<Definition<'a>, Rc<Level<'a>>>,
+}
+
+struct Memo<K, V>(RefCell<FxHashMap<K, V>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(RefCell::default())
+    }
+}
+
+impl<K: Hash + Eq + Copy, V: Clone + Default> Memo<K, V> {
+    /// A key that is asked for while it is being worked out gets the default, which ends cycles.
+    fn get(&self, key: K, work: impl FnOnce() -> V) -> V {
+        if let Some(known) = self.0.borrow().get(&key) {
+            return known.clone();
+        }
+        self.0.borrow_mut().insert(key, V::default());
+        let value = crate::limits::deeper(work);
+        self.0.borrow_mut().insert(key, value.clone());
+        value
+    }
+}
+
+/// A function, with the class that it runs in, which may have inherited it.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub function: Definition<'a>,
+    pub class: Option<Definition<'a>>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn of(function: Definition<'a>) -> Self {
+        Self { function, class: function.class() }
+    }
+
+    pub(crate) fn module(self) -> &'a Module {
+        self.class.unwrap_or(self.function).module
+    }
+
+    /// Its class, and then those that it is nested in.
+    pub(crate) fn classes(self) -> impl Iterator<Item = Definition<'a>> {
+        std::iter::successors(self.class, |class| class.class())
+    }
+}
+
+impl<'a> Suite<'a> {
+    pub(crate) fn new(resolver: Resolver<'a>, words: &'a WordIndex) -> Self {
+        Self { resolver, words, known: Rc::default() }
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        let Resolver { files, checked, .. } = self.resolver;
+        self.known.settings.get_or_init(|| files.folder_of(checked.path()).pytest.clone())
+    }
+
+    /// The checked file's path from the top of its project, with `/`.
+    pub fn path_in_project(&self) -> Vec<u8> {
+        let path = self.resolver.checked.path();
+        let relative = path.strip_prefix(self.resolver.files.top_of_suite(path)).unwrap_or(path);
+        relative.iter().map(|part| part.as_encoded_bytes()).collect::<Vec<_>>().join(&b'/')
+    }
+
+    /// A module, its conftests and their plugins, closest first.
+    fn modules_around(&self, module: &'a Module) -> Rc<[&'a Module]> {
+        let find = || {
+            let mut modules = vec![module];
+            let conftests = self.resolver.conftests(module).into_iter();
+            modules.extend(conftests.filter(|conftest| !std::ptr::eq(*conftest, module)));
+            let mut plugins = self.resolver.files.configured_plugins(module.path());
+            let mut done = 0;
+            while let Some(user) = modules.get(done) {
+                plugins.extend(self.resolver.files.plugins_of(user));
+                for plugin in plugins.drain(..).filter_map(|path| self.resolver.module(&path)) {
+                    if !modules.iter().any(|&known| std::ptr::eq(known, plugin)) {
+                        modules.push(plugin);
+                    }
+                }
+                done += 1;
+            }
+            modules.into()
+        };
+        if std::ptr::eq(module, self.resolver.checked) {
+            self.known.modules.get_or_init(find).clone()
+        } else {
+            find()
+        }
+    }
+
+    /// The modules of the suite that a module imports `*` from.
+    pub(crate) fn star_modules(&self, module: &'a Module) -> Rc<[&'a Module]> {
+        let find = || {
+            self.resolver
+                .star_sources(module)
+                .iter()
+                .filter_map(|it| self.resolver.enter(it))
+                .collect()
+        };
+        self.known.star_modules.get(module.address(), find)
+    }
+
+    /// The imports on a line that bind a name.
+    pub(crate) fn imports_binding(
+        &self,
+        module: &'a Module,
+        line: usize,
+        name: &[u8],
+    ) -> Vec<Import<'a>> {
+        let all = self.known.imports.get((module.address(), line), || {
+            let mut imports = module.imports_in(&module.source.lines[line]);
+            imports.sort_by_key(Import::bound_name);
+            imports.into()
+        });
+        let later = &all[all.partition_point(|import| import.bound_name() < name)..];
+        later.iter().take_while(|import| import.bound_name() == name).cloned().collect()
+    }
+
+    /// Whether any class of a module inherits from one in another module of the suite.
+    pub(crate) fn has_bases_elsewhere(&self, module: &'a Module) -> bool {
+        self.known.has_bases_elsewhere.get(module.address(), || {
+            let bases = Definition::all_in(module).filter(|it| it.is_class()).flat_map(Definition::class_arguments);
+            bases.map(|base| self.resolver.meaning(base.child(crate::Field::Value).unwrap_or(base))).any(|base| {
+                matches!(base, crate::semantic::Meaning::Definition(it) if !std::ptr::eq(it.module, module))
+            })
+        })
+    }
+
+    /// Whether the checked file, a conftest or a plugin of the project has one of these hooks.
+    fn has_hook(&self, names: &[&[u8]]) -> bool {
+        let has_one = |module: &&Module| {
+            names.iter().any(|name| !module.source.mentions(None, name).is_empty())
+        };
+        self.modules_around(self.resolver.checked).iter().any(has_one)
+    }
+}

@@ -1,0 +1,277 @@
+//! What runs before a test, and in which order.
+
+use std::cmp::Reverse;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Fixture, FixtureScope, Level, Subject, Suite};
+use crate::semantic::{Definition, Meaning};
+use crate::syntax::Module;
+
+/// The names of a set-up function, and of the teardown that goes with it.
+type Pair = (&'static [&'static [u8]], &'static [&'static [u8]]);
+
+const MODULE: Pair = (&[b"setUpModule", b"setup_module"], &[b"tearDownModule", b"teardown_module"]);
+const FUNCTION: Pair = (&[b"setup_function"], &[b"teardown_function"]);
+const CLASS: Pair = (&[b"setup_class"], &[b"teardown_class"]);
+const METHOD: Pair = (&[b"setup_method"], &[b"teardown_method"]);
+const UNITTEST_CLASS: Pair = (&[b"setUpClass"], &[b"tearDownClass"]);
+const UNITTEST: Pair = (&[b"setUp"], &[b"tearDown"]);
+const UNITTEST_ASYNC: Pair = (&[b"asyncSetUp"], &[b"asyncTearDown"]);
+const PAIRS: [(Pair, FixtureScope); 7] = [
+    (MODULE, FixtureScope::Module),
+    (FUNCTION, FixtureScope::Function),
+    (CLASS, FixtureScope::Class),
+    (METHOD, FixtureScope::Function),
+    (UNITTEST_CLASS, FixtureScope::Class),
+    (UNITTEST, FixtureScope::Function),
+    (UNITTEST_ASYNC, FixtureScope::Function),
+];
+
+/// Whether pytest or unittest calls a function of this name around tests.
+pub(super) fn is_hook(name: &[u8]) -> bool {
+    Hook::scope_of(name).is_some()
+}
+
+/// An xunit-style set-up function and its teardown. Either may be missing.
+#[derive(Clone, Copy)]
+pub(crate) struct Hook<'a> {
+    pub(crate) setup: Option<Definition<'a>>,
+    pub(crate) teardown: Option<Definition<'a>>,
+    pub(crate) scope: FixtureScope,
+    /// unittest runs `tearDown` before any cleanup, whenever that was added.
+    pub(crate) precedes_cleanups: bool,
+}
+
+impl Hook<'_> {
+    pub(crate) fn scope_of(name: &[u8]) -> Option<FixtureScope> {
+        let has_name = |(setup, teardown): &Pair| setup.contains(&name) || teardown.contains(&name);
+        PAIRS.iter().find(|(pair, _)| has_name(pair)).map(|&(_, scope)| scope)
+    }
+
+    pub(crate) fn is_teardown(name: &[u8]) -> bool {
+        PAIRS.iter().any(|((_, teardown), _)| teardown.contains(&name))
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum Stage<'a> {
+    /// The closest fixture of this name, after those that it asks for.
+    Fixture(Rc<[u8]>),
+    Hook(Hook<'a>),
+}
+
+/// What a test's marks and header say about its fixtures.
+#[derive(Default)]
+pub(crate) struct Requests {
+    /// From `usefixtures`, and then its own arguments.
+    pub(crate) asked: Vec<Rc<[u8]>>,
+    /// The names that `parametrize` gives values to, in place of any fixture.
+    pub(crate) direct: Vec<Rc<[u8]>>,
+}
+
+pub(crate) struct Setup<'a> {
+    /// Closest first.
+    pub(crate) levels: Vec<Rc<Level<'a>>>,
+    /// It has a stage for every name that is needed, whether or not a fixture can be seen for it.
+    pub(crate) stages: Vec<Stage<'a>>,
+    /// Every fixture that runs, overridden ones included.
+    pub(crate) fixtures: Vec<Fixture<'a>>,
+}
+
+impl<'a> Setup<'a> {
+    /// The fixtures of a name, closest first. Each may ask for the next.
+    pub(crate) fn definitions(&self, name: &[u8]) -> impl Iterator<Item = &Fixture<'a>> {
+        self.levels.iter().filter_map(move |level| level.get(name))
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &[u8]> {
+        self.stages.iter().filter_map(|stage| match stage {
+            Stage::Fixture(name) => Some(&**name),
+            Stage::Hook(_) => None,
+        })
+    }
+
+    /// The names for which there is neither a fixture that can be seen nor one of pytest's own.
+    pub(crate) fn unseen<'s>(&'s self, requests: &'s Requests) -> impl Iterator<Item = &'s [u8]> {
+        self.names().filter(|&name| {
+            let is_given = super::fixtures::is_built_in(name)
+                || requests.direct.iter().any(|it| **it == *name);
+            !is_given && self.definitions(name).next().is_none()
+        })
+    }
+}
+
+/// The walk that finds every fixture which some names lead to.
+struct Closure<'s, 'a> {
+    suite: &'s Suite<'a>,
+    setup: Setup<'a>,
+    requests: &'s Requests,
+    /// For each name met so far, how many of its definitions are asking for it right now.
+    depths: FxHashMap<Rc<[u8]>, usize>,
+    entered: FxHashSet<(Definition<'a>, Rc<[u8]>)>,
+}
+
+impl Closure<'_, '_> {
+    fn add(&mut self, name: Rc<[u8]>) {
+        let depth = *self.depths.entry(name.clone()).or_insert_with(|| {
+            self.setup.stages.push(Stage::Fixture(name.clone()));
+            0
+        });
+        let Some(fixture) = self.setup.definitions(&name).nth(depth).cloned() else { return };
+        if self.requests.direct.contains(&name)
+            || !self.entered.insert((fixture.function, name.clone()))
+        {
+            return;
+        }
+        self.setup.fixtures.push(fixture.clone());
+        self.depths.insert(name.clone(), depth + 1);
+        for asked in self.suite.asked_by(Subject::of(fixture.function)) {
+            crate::limits::deeper(|| self.add(asked.into()));
+        }
+        self.depths.insert(name, depth);
+    }
+
+    fn add_automatic(&mut self, level: &Level) {
+        for fixture in level.fixtures.iter().filter(|fixture| fixture.is_autouse) {
+            self.add(fixture.name.clone());
+        }
+    }
+}
+
+impl<'a> Suite<'a> {
+    pub(crate) fn setup(&self, subject: Subject<'a>, requests: &Requests) -> Setup<'a> {
+        let setup =
+            Setup { levels: self.levels(subject), stages: Vec::new(), fixtures: Vec::new() };
+        let (depths, entered) = Default::default();
+        let mut closure = Closure { suite: self, setup, requests, depths, entered };
+        for name in &self.settings().usefixtures {
+            closure.add(name.as_bytes().into());
+        }
+        for outer in self.modules_around(subject.module())[1..].iter().rev() {
+            closure.add_automatic(&self.module_level(outer));
+        }
+        closure.setup.stages.extend(self.module_hook(subject.module(), MODULE));
+        if subject.class.is_none() {
+            closure.setup.stages.extend(self.module_hook(subject.module(), FUNCTION));
+        }
+        closure.add_automatic(&self.module_level(subject.module()));
+        let is_unittest = subject.class.is_some_and(|class| self.is_unittest(class).is_yes());
+        for class in subject.classes().collect::<Vec<_>>().into_iter().rev() {
+            let pairs =
+                if is_unittest { &[METHOD, UNITTEST_CLASS, CLASS][..] } else { &[CLASS, METHOD] };
+            closure
+                .setup
+                .stages
+                .extend(pairs.iter().filter_map(|&pair| self.class_hook(class, pair)));
+            closure.add_automatic(&self.class_level(class));
+        }
+        for name in &requests.asked {
+            closure.add(name.clone());
+        }
+
+        let mut setup = closure.setup;
+        let mut stages = std::mem::take(&mut setup.stages);
+        stages.sort_by_cached_key(|stage| {
+            let scope = match stage {
+                Stage::Hook(hook) => Some(hook.scope),
+                Stage::Fixture(name) if requests.direct.contains(name) => None,
+                Stage::Fixture(name) => setup.definitions(name).next().and_then(|it| it.scope),
+            };
+            Reverse(scope.unwrap_or(FixtureScope::Function))
+        });
+        // unittest calls these as part of the test itself.
+        if is_unittest && let Some(class) = subject.class {
+            stages.extend(
+                [UNITTEST, UNITTEST_ASYNC].into_iter().filter_map(|it| self.class_hook(class, it)),
+            );
+        }
+        Setup { stages, ..setup }
+    }
+
+    fn module_hook(&self, module: &'a Module, pair: Pair) -> Option<Stage<'a>> {
+        self.hook(pair, |name| match self.resolver.global(module, name)? {
+            Meaning::Definition(function) => Some(function),
+            _ => None,
+        })
+    }
+
+    fn class_hook(&self, class: Definition<'a>, pair: Pair) -> Option<Stage<'a>> {
+        self.hook(pair, |name| self.method(class, name).filter(|&it| self.is_followed(it)))
+    }
+
+    fn hook(
+        &self,
+        pair: Pair,
+        find: impl Fn(&'a [u8]) -> Option<Definition<'a>>,
+    ) -> Option<Stage<'a>> {
+        let first = |names: &[&'a [u8]]| {
+            names.iter().find_map(|name| find(name)).filter(|&it| !self.is_fixture(it))
+        };
+        let (setup, teardown) = (first(pair.0), first(pair.1));
+        setup.or(teardown)?;
+        let precedes_cleanups = pair == UNITTEST || pair == UNITTEST_ASYNC;
+        Some(Stage::Hook(Hook {
+            setup,
+            teardown,
+            scope: Hook::scope_of(pair.0[0])?,
+            precedes_cleanups,
+        }))
+    }
+
+    /// Whether a method's code belongs to the suite, and not to a base class in the library.
+    pub(crate) fn is_followed(&self, method: Definition<'a>) -> bool {
+        let Some(class) = method.class() else { return true };
+        !self.known.library_classes.borrow().contains(&class)
+    }
+
+    /// The fixtures that pytest sets up for a test, in order, as far as they can be seen.
+    pub fn fixture_order(&self, test: Subject<'a>) -> Vec<Rc<[u8]>> {
+        fn run<'a>(
+            suite: &Suite<'a>,
+            setup: &Setup<'a>,
+            name: &[u8],
+            active: &mut Vec<Rc<[u8]>>,
+            done: &mut Vec<Fixture<'a>>,
+        ) {
+            let depth = active.iter().filter(|asking| ***asking == *name).count();
+            let Some(fixture) = setup.definitions(name).nth(depth) else { return };
+            let is_it = |other: &Fixture<'a>| {
+                other.function == fixture.function && other.name == fixture.name
+            };
+            if done.iter().any(is_it) || !setup.fixtures.iter().any(is_it) {
+                return;
+            }
+            active.push(fixture.name.clone());
+            for asked in suite.asked_by(Subject::of(fixture.function)) {
+                crate::limits::deeper(|| run(suite, setup, asked, active, done));
+            }
+            active.pop();
+            done.push(fixture.clone());
+        }
+        let setup = self.setup(test, &self.requests(test));
+        let mut done = Vec::new();
+        for name in setup.names() {
+            run(self, &setup, name, &mut Vec::new(), &mut done);
+        }
+        done.into_iter().map(|fixture| fixture.name).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::{definition, with_suite};
+    use super::*;
+
+    #[test]
+    fn wider_scopes_come_first_and_an_override_may_ask_for_the_original() {
+        let conftest = "from pytest import fixture\n@fixture\ndef db(): pass\n@fixture(autouse=True)\ndef z(): pass";
+        let test = "import pytest\nwide = pytest.fixture(scope='module', name='server')\n@wide\ndef _server(): pass\n\
+            @pytest.fixture\ndef db(db): pass\n@pytest.fixture(autouse=True)\ndef a(): pass\ndef test_it(db, server): pass";
+        with_suite(&[("test_a.py", test), ("conftest.py", conftest)], |suite| {
+            let order = suite.fixture_order(Subject::of(definition(&suite, "test_it")));
+            assert_eq!(order.join(&b' '), b"server z a db db");
+        });
+    }
+}

@@ -1,0 +1,131 @@
+//! The questions that rules ask about a run: its steps, its values and its paths.
+//!
+//! A [`Trace`] holds one entry, followed for one parameter case at a time. Its answers are about
+//! that case, and what it can't tell is `Truth::Unknown` or `None`.
+
+mod command;
+mod paths;
+mod places;
+mod reveal;
+mod test;
+#[cfg(test)]
+mod tests;
+mod values;
+
+pub use self::paths::PathKind;
+pub use self::test::Unseen;
+pub use self::values::{Fact, Provenance};
+use crate::flow::pytest::Entry;
+use crate::flow::state::store::Cell;
+use crate::flow::{Assumption, Atom, Caller, Interpreter, Moment, StepId};
+use crate::suite::Suite;
+use crate::syntax::Node;
+
+/// What earlier cases left is dropped once it has grown by this much, so memory stays flat.
+const MAX_LEFTOVERS: usize = 200_000;
+
+pub struct Trace<'a> {
+    run: Interpreter<'a>,
+    /// The interpreter's size before any case.
+    prepared_size: usize,
+    graph: Option<paths::Graph>,
+}
+
+impl<'a> Trace<'a> {
+    fn new(run: Interpreter<'a>) -> Self {
+        Self { prepared_size: run.size(), run, graph: None }
+    }
+
+    /// A trace of nothing. It resolves names on demand, and never follows a call.
+    pub fn lexical(suite: Suite<'a>) -> Self {
+        let mut run = Interpreter::new(suite, None);
+        run.follows_calls = false;
+        Self::new(run)
+    }
+
+    /// Prepares to follow an entry. Nothing has run until [`Self::follow_case`].
+    pub fn of(suite: Suite<'a>, entry: Entry<'a>, assumption: Option<Assumption>) -> Self {
+        Self::new(Interpreter::of(suite, entry, assumption))
+    }
+
+    pub fn entry(&self) -> Option<Entry<'a>> {
+        self.run.plan.as_ref().map(|plan| plan.entry)
+    }
+
+    pub fn case(&self) -> usize {
+        self.run.case
+    }
+
+    pub fn case_count(&self) -> usize {
+        self.run.plan.as_ref().map_or(0, |plan| plan.case_count())
+    }
+
+    /// Whether a case differs from an earlier one in nothing that the run or a question read.
+    pub fn is_repeat(&mut self, case: usize) -> bool {
+        self.run.is_repeat(case)
+    }
+
+    /// Follows the entry with one set of parameters, in place of any earlier one.
+    pub fn follow_case(&mut self, case: usize) {
+        if self.run.size() > 2 * self.prepared_size + MAX_LEFTOVERS
+            && let Some(entry) = self.entry()
+        {
+            let fresh = Interpreter::of(self.run.suite.clone(), entry, self.run.assumption.clone());
+            self.run.watch = std::mem::replace(&mut self.run, fresh).watch;
+        }
+        self.graph = None;
+        self.run.follow_case(case);
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = StepId> + use<> {
+        (0..self.run.steps.own).map(StepId)
+    }
+
+    pub fn node(&self, step: StepId) -> Node<'a> {
+        self.run.steps.get(step).node
+    }
+
+    pub fn moment(&self, step: StepId) -> Option<Moment> {
+        self.run.steps.get(step).moment
+    }
+
+    /// The step that evaluated `node`, in the same activation as `near`.
+    pub fn step_of(&mut self, node: Node<'a>, near: StepId) -> Option<StepId> {
+        self.run.steps.find(node, near)
+    }
+
+    /// The chain from the run's entry to a step, outermost first.
+    pub fn callers(&self, step: StepId) -> Vec<Caller<'a>> {
+        self.run.callers(step)
+    }
+
+    /// The steps that are part of one, through its calls. For a context manager, those of its entry
+    /// and exit too.
+    pub fn steps_during(&self, step: StepId) -> Vec<StepId> {
+        let later =
+            self.run.steps.continuations.get(&step).into_iter().flatten().cloned().flatten();
+        self.run.steps.span(step).chain(later).map(StepId).collect()
+    }
+
+    /// The steps of fixtures and of the entry that ended before this one started.
+    pub fn steps_before(&self, step: StepId) -> Vec<StepId> {
+        let is_import = |step| self.moment(step) == Some(Moment::Import);
+        let earlier = (0..step.0).map(StepId).filter(|&it| self.run.steps.get(it).after <= step.0);
+        earlier.filter(|&other| !is_import(other) || is_import(step)).collect()
+    }
+
+    /// The steps that start after this one has ended.
+    pub fn steps_after(&self, step: StepId) -> Vec<StepId> {
+        (self.run.steps.get(step).after..self.run.steps.own).map(StepId).collect()
+    }
+
+    /// Whether the step is a call into a helper that a bound kept the run from following.
+    pub fn is_cut_off(&self, step: StepId) -> bool {
+        self.run.steps.cut_off.contains(&step)
+    }
+
+    /// Whether getting to the step depends on an assumed value that is unknown.
+    pub fn is_doubtful(&self, step: StepId) -> bool {
+        self.run.store.get_at(Cell::Doubt, self.run.steps.get(step).at).has(Atom::Bool(true))
+    }
+}

@@ -1,0 +1,112 @@
+//! What a step writes to, and whether two places are the same.
+
+use std::rc::Rc;
+
+use super::{Fact, Trace};
+use crate::flow::{Atom, Place, StepId, Symbol};
+use crate::semantic::Imported;
+use crate::semantic::names::Root;
+use crate::syntax::Node;
+use crate::syntax::literal::GAP;
+use crate::truth::Truth;
+
+/// A place as the names and keys that lead to it. `None` is one that is computed.
+type Route = Vec<Option<Rc<[u8]>>>;
+
+impl<'a> Trace<'a> {
+    /// Each place that an assignment, `del` or call writes to, with what it may put there.
+    pub fn writes(&mut self, node: Node<'a>, near: StepId) -> Vec<(Fact<'a>, Vec<Fact<'a>>)> {
+        let Some(step) = self.step_of(node, near) else { return Vec::new() };
+        let tick = self.run.steps.get(step).done;
+        let writes = self.run.steps.writes.get(&step).cloned().unwrap_or_default();
+        let describe = |write: crate::flow::Write<'a>| {
+            self.run.watch.note_all([write.place.owner].into_iter().chain(write.place.key));
+            let place = Fact::new(self.run.place_symbol(write.place), tick, Some(node));
+            (place, self.facts(&write.value, tick))
+        };
+        writes.into_iter().map(describe).collect()
+    }
+
+    /// The place of an owner's attribute or entry.
+    pub fn place(&mut self, owner: Fact<'a>, key: Option<Fact<'a>>) -> Fact<'a> {
+        let place = Place { owner: owner.atom, key: key.map(|key| key.atom) };
+        Fact { atom: self.run.place_symbol(place), ..owner }
+    }
+
+    /// What importing a dotted name would give, whether or not the code does.
+    pub fn named(&mut self, dotted: &str) -> Fact<'a> {
+        let symbol = self.run.imported(Imported { path: dotted.into(), place: None });
+        Fact::new(Atom::Symbol(symbol), Default::default(), None)
+    }
+
+    /// The object that a method is bound to, or that a place is part of.
+    pub fn owner(&mut self, fact: Fact<'a>) -> Option<Fact<'a>> {
+        let atom = match *self.run.symbols.of(fact.atom)? {
+            Symbol::Place(place) => place.owner,
+            Symbol::Method { receiver, .. } => Atom::Symbol(receiver),
+            _ => self.run.unseen_method(fact.atom)?.0,
+        };
+        self.facts(&atom.into(), fact.tick).pop()
+    }
+
+    /// `None` for an object that the test made itself, and which so lies in no shared place.
+    fn route(&mut self, atom: Atom, depth: usize) -> Option<Route> {
+        if let Atom::Text(text) = atom {
+            let text = self.run.symbols.text(text);
+            let part = |part: &[u8]| if part.contains(&GAP) { None } else { Some(part.into()) };
+            return Some(text.split(|&byte| byte == b'.').map(part).collect());
+        }
+        let record = self.run.symbols.record(atom.symbol()?);
+        let place = match (&record.symbol, record.source) {
+            (Symbol::Imported { .. } | Symbol::Class { .. } | Symbol::Function { .. }, _) => None,
+            (Symbol::Place(place), _) => Some(*place),
+            (&Symbol::Attribute { of, name }, None) => {
+                Some(Place { owner: of, key: Some(Atom::Text(name)) })
+            }
+            (Symbol::Unknown, None) => return Some(vec![None]),
+            (_, source) => Some(source?),
+        };
+        let Some(Place { owner, key }) = place else {
+            let name = self.run.name_of(atom);
+            let first = if let Root::Defined(importable) = name.root { importable } else { 0 };
+            return Some(name.parts[first..].iter().cloned().map(Some).collect());
+        };
+        let mut route = if depth < 32 { self.route(owner, depth + 1)? } else { vec![None] };
+        route.extend(key.map(|key| self.run.exact_text(&key.into())));
+        Some(route)
+    }
+
+    /// Whether a place is another, or lies in it. A value stands for where it was read from, and a
+    /// string for the dotted name that it spells. A computed key matches any key.
+    pub fn is_within(&mut self, inner: Fact<'a>, outer: Fact<'a>) -> Truth {
+        let (Some(inner), Some(outer)) = (self.route(inner.atom, 0), self.route(outer.atom, 0))
+        else {
+            return Truth::No;
+        };
+        // One object is often reached under several paths, so only a place's last two parts count.
+        let tail = &outer[outer.len().saturating_sub(2)..];
+        if tail.iter().all(Option::is_none) || inner.iter().all(Option::is_none) {
+            return Truth::Unknown;
+        }
+        let fits = |window: &[Option<Rc<[u8]>>]| {
+            let pairs = || window.iter().rev().zip(tail.iter().rev());
+            pairs().all(|(a, b)| a.is_none() || b.is_none() || a == b)
+                && pairs().any(|(a, b)| a.is_some() && a == b)
+        };
+        (1..=inner.len()).any(|end| fits(&inner[..end])).into()
+    }
+
+    /// Whether code that can't be seen got hold of an object, other than the `trusted` names.
+    pub fn escapes(&mut self, fact: Fact<'a>, trusted: &[crate::NamePattern]) -> Truth {
+        let Some(object) = fact.atom.symbol() else { return Truth::No };
+        let record = self.run.symbols.record(object);
+        if record.origin.is_none() {
+            return Truth::Unknown;
+        }
+        let recipients = record.recipients.clone();
+        recipients
+            .into_iter()
+            .any(|it| !self.run.name_of(Atom::Symbol(it)).matches_any(trusted).is_yes())
+            .into()
+    }
+}
