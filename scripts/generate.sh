@@ -5,3 +5,4 @@ cd "$(dirname "$0")/.."
 cargo run --quiet -- rule --all --isolated >docs/rules.md
 cargo run --quiet -- schema rule >schemas/rule.schema.json
 cargo run --quiet -- schema config >schemas/config.schema.json
+cargo run --quiet -- schema library >schemas/library.schema.json

@@ -21,6 +21,8 @@ pub(crate) struct Args {
 pub(crate) enum Command {
     /// Check test files, or the test trees in folders
     Check(CheckArgs),
+    /// Print the tests that pytest would collect, without their parameters
+    Collect(CollectArgs),
     /// List the rules, or explain one
     Rule(RuleArgs),
     /// Run the examples in rule files
@@ -34,7 +36,7 @@ pub(crate) enum Command {
     },
     /// Run the language server on stdio
     Server,
-    /// Print the JSON Schema of rule files or of configuration
+    /// Print the JSON Schema of rule files, library files or configuration
     Schema { kind: SchemaKind },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
@@ -79,7 +81,7 @@ pub(crate) struct CheckArgs {
     pub(crate) force_exclude: bool,
     #[command(flatten)]
     pub(crate) config: ConfigArgs,
-    /// Parse everything, whatever the rules' triggers say
+    /// Take no shortcut: parse everything, and match with tree-sitter's own engine
     #[arg(long)]
     pub(crate) exhaustive: bool,
     /// Show how many findings each rule has
@@ -112,6 +114,20 @@ impl ConfigArgs {
 }
 
 #[derive(clap::Args)]
+pub(crate) struct CollectArgs {
+    /// Files and folders [default: .]
+    pub(crate) paths: Vec<PathBuf>,
+    /// Also print what looks like a test and is not collected, and why
+    #[arg(long)]
+    pub(crate) passed_over: bool,
+    /// Print each test's fixtures, in the order in which they are set up
+    #[arg(long)]
+    pub(crate) fixtures: bool,
+    #[command(flatten)]
+    pub(crate) config: ConfigArgs,
+}
+
+#[derive(clap::Args)]
 pub(crate) struct RuleArgs {
     /// The rule to explain
     pub(crate) id: Option<String>,
@@ -136,6 +152,9 @@ pub(crate) struct QueryArgs {
     pub(crate) query: String,
     /// Files and folders [default: .]
     pub(crate) paths: Vec<PathBuf>,
+    /// Show what testvet knows of each match's value
+    #[arg(long)]
+    pub(crate) values: bool,
     #[command(flatten)]
     pub(crate) config: ConfigArgs,
 }
@@ -152,5 +171,6 @@ pub(crate) enum Format {
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum SchemaKind {
     Rule,
+    Library,
     Config,
 }

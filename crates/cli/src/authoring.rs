@@ -28,7 +28,9 @@ pub(crate) fn test(
             }
             Ok(test) => {
                 console.print(format!("FAILED  {}\n", test.id));
-                test.failures.iter().for_each(|failure| show_failure(failure, console));
+                for failure in &test.failures {
+                    show_failure(failure, console);
+                }
                 Status::Findings
             }
             Err(problem) => {
@@ -54,7 +56,7 @@ fn show_failure(failure: &ExampleFailure, console: &mut Console) {
             format!("surplus: this line expects no finding, and has: {message}")
         }
         Mismatch::LostByTriggers => {
-            "lost: the query finds this, but none of the rule's triggers leads here".to_owned()
+            "lost: the query finds this, but no trigger leads here".to_owned()
         }
         Mismatch::Unparsed => "this example doesn't parse as Python".to_owned(),
         Mismatch::Fixed { .. } => "the fixes give other text than `fixed`".to_owned(),
@@ -78,7 +80,9 @@ pub(crate) fn query(
     options: Options,
     console: &mut Console,
 ) -> Result<Status, Problem> {
-    let workspace = Workspace::for_query(args.config.applied_to(options), &args.query)?;
+    let mut options = args.config.applied_to(options);
+    options.reveals_values = args.values;
+    let workspace = Workspace::for_query(options, &args.query)?;
     let (files, problems) = discover(&workspace, args.paths.clone(), false)?;
     let mut report = check_files(&workspace, &files);
     report.add_problems(problems);

@@ -4,6 +4,7 @@ mod allocator;
 mod args;
 mod authoring;
 mod check;
+mod collect;
 mod fix;
 mod output;
 mod rule_docs;
@@ -47,6 +48,7 @@ fn run(command: Command, console: &mut Console) -> Result<Status, Problem> {
         files.filter_map(|file| file.path().to_str().zip(file.contents_utf8())).collect();
     match command {
         Command::Check(args) => return check::run(&args, options, console),
+        Command::Collect(args) => return collect::run(&args, options, console),
         Command::Rule(args) => rule_docs::run(&args, options, console)?,
         Command::Test(args) => return authoring::test(&args, options, console),
         Command::Query(args) => return authoring::query(&args, options, console),
@@ -57,6 +59,9 @@ fn run(command: Command, console: &mut Console) -> Result<Status, Problem> {
         Command::Server => testvet_lsp::serve(options).map_err(Problem::new)?,
         Command::Schema { kind: SchemaKind::Rule } => {
             console.print(format!("{:#}\n", testvet_engine::rule_schema()))
+        }
+        Command::Schema { kind: SchemaKind::Library } => {
+            console.print(format!("{:#}\n", testvet_engine::internal::library_schema()))
         }
         Command::Schema { kind: SchemaKind::Config } => {
             console.print(format!("{:#}\n", testvet_engine::config_schema()))

@@ -23,14 +23,19 @@ fn listing(rules: &[RuleInfo]) -> String {
     let pack_width = rules.iter().map(|rule| pack(rule).len()).max().unwrap_or(0);
     let row = |rule: &RuleInfo| {
         format!(
-            "{:id_width$}  {:pack_width$}  {:3}  {}\n",
+            "{:id_width$}  {:pack_width$}  {:3}  {}{}\n",
             rule.id,
             pack(rule),
             if rule.is_selected { "on" } else { "off" },
-            rule.summary
+            rule.summary,
+            replacement(rule),
         )
     };
     rules.iter().map(row).collect()
+}
+
+fn replacement(rule: &RuleInfo) -> String {
+    rule.replaces.as_ref().map(|what| format!(" It replaces {what}.")).unwrap_or_default()
 }
 
 fn availability(rule: &RuleInfo) -> &'static str {
@@ -62,7 +67,9 @@ fn explanation(rule: &RuleInfo, heading: &str) -> String {
         rule.pack.as_ref().map(|pack| format!(" It is in the pack `{pack}`.")).unwrap_or_default();
     let mut paragraphs =
         vec![format!("{heading} {}", rule.id), rule.summary.clone(), rule.why.clone()];
-    paragraphs.extend((!rule.help.is_empty()).then(|| format!("**Instead:** {}", rule.help)));
+    if !rule.help.is_empty() {
+        paragraphs.push(format!("**Instead:** {}", rule.help));
+    }
     if let Some((code, fixed)) = &rule.example {
         paragraphs.push(format!("```python\n{}\n```", code.trim_end()));
         paragraphs.extend(
@@ -84,7 +91,7 @@ fn explanation(rule: &RuleInfo, heading: &str) -> String {
         )
     });
     let values = rule.values.iter().map(|(name, value)| format!("- Value `{name}`: `{value}`."));
-    let facts = [format!("- This rule is {}.{pack}", availability(rule))]
+    let facts = [format!("- This rule is {}.{pack}{}", availability(rule), replacement(rule))]
         .into_iter()
         .chain(fixes)
         .chain(lists)

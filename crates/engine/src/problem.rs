@@ -5,6 +5,12 @@ use std::path::{Path, PathBuf};
 
 use crate::location::Location;
 
+/// A string from a TOML file, with where it is.
+pub(crate) type Text = toml::Spanned<String>;
+
+/// A message, and perhaps help, for a caller that knows where the mistake is.
+pub(crate) type Complaint = (String, Option<String>);
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Problem {
@@ -79,8 +85,10 @@ impl Document {
             // serde says "unknown field `a`, expected one of `b`, `c`".
             let mut names = error.message().split('`').skip(1).step_by(2);
             let is_unknown = error.message().starts_with("unknown");
-            let help =
-                names.next().filter(|_| is_unknown).and_then(|wrong| suggestion(wrong, names));
+            let help = match names.next() {
+                Some(wrong) if is_unknown => suggestion(wrong, names),
+                _ => None,
+            };
             let message = error
                 .message()
                 .replace("unknown field", "unknown key")

@@ -54,7 +54,7 @@ fn after<'t>(text: &'t [u8], word: &str) -> Option<&'t [u8]> {
 pub(crate) fn find(module: &Module, rules: &[Rule]) -> Vec<Suppression> {
     let mut found = Vec::new();
     let marked: Vec<_> =
-        rules.iter().filter_map(|rule| Some((rule.marker.as_deref()?, &rule.id))).collect();
+        rules.iter().flat_map(|rule| rule.markers.iter().map(|it| (it, &rule.id))).collect();
     for comment in module.comments() {
         // One comment may hold several tools' notes, each after its own `#`.
         // One pasted from a web page may have no-break spaces.

@@ -7,8 +7,7 @@ use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::problem::{Document, Problem};
-use crate::rule::Text;
+use crate::problem::{Document, Problem, Text};
 
 const DEFAULT_MAX_FILE_SIZE: u32 = 4 << 20;
 

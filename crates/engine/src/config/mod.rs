@@ -1,4 +1,7 @@
 //! Configuration, and which rules it selects.
 
+mod additions;
 pub(crate) mod file;
 pub(crate) mod selection;
+
+pub(crate) use self::additions::additions;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-pub(crate) type Text = Spanned<String>;
+use crate::problem::Text;
 
 /// A testvet rule.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -47,10 +47,19 @@ pub(crate) struct RuleFile {
     /// Whether a site is judged in each context that reaches it. If false, it is judged once, where it stands.
     #[serde(default = "yes")]
     pub(crate) follow_calls: bool,
-    /// A word that also suppresses the rule, as in `# word: reason`.
+    /// A word that also suppresses the rule, as in `# word: reason`, or a list of them.
+    #[schemars(with = "Option<Markers>")]
+    pub(crate) marker: Option<Spanned<Markers>>,
+    /// A capture, or `file`. Findings that share it are merged into one.
     #[schemars(with = "Option<String>")]
-    pub(crate) marker: Option<Text>,
-    /// Only definitions that hold one of these, or use a helper that does, are parsed. With none, all are.
+    pub(crate) one_per: Option<Text>,
+    /// Which of the merged findings stands for them all.
+    #[serde(default)]
+    pub(crate) keep: Keep,
+    /// The ids of more specific rules. A finding that overlaps one of theirs is dropped.
+    #[serde(default)]
+    pub(crate) yields_to: Vec<String>,
+    /// Rarely needed. Narrows the rule to definitions that hold one of these, or use one that does.
     #[serde(default)]
     #[schemars(with = "Vec<Trigger>")]
     pub(crate) triggers: Vec<Spanned<Trigger>>,
@@ -103,6 +112,33 @@ pub(crate) enum Report {
     Entry,
     /// At the name of each test that reaches the site, through its fixtures too.
     Test,
+    /// At the site, or at the last call on the way to it that is in the checked file. Only tests
+    /// and fixtures lead there, and a fixture is judged without its tests.
+    Nearest,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Keep {
+    #[default]
+    First,
+    Last,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a marker is a word, or a list of words")]
+pub(crate) enum Markers {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl Markers {
+    pub(crate) fn all(&self) -> &[String] {
+        match self {
+            Self::One(word) => std::slice::from_ref(word),
+            Self::Several(words) => words,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::RuleSource;
-use super::file::Text;
-use super::query::{Capture, Queries};
-use crate::problem::{Problem, suggestion};
+use crate::problem::{Problem, Text, suggestion};
+use crate::query::{Capture, Queries};
 
 #[derive(Default)]
 pub(crate) struct Template(Vec<Segment>);

@@ -1,11 +1,11 @@
-//! A rule's triggers, compiled.
+//! The triggers that a rule spells out, compiled.
 
 use regex::bytes::Regex;
 use testvet_python::{NamePattern, is_word_byte};
 
 use super::file::{self, Trigger};
-use super::predicate::regex;
-use super::{Complaint, Lists, expand};
+use crate::problem::Complaint;
+use crate::query::{Lists, expand, regex};
 
 /// Something that a piece of source can be searched for without parsing it.
 #[derive(Clone)]
@@ -15,7 +15,7 @@ pub(crate) enum Clue {
 }
 
 /// The clues that must all be found. One that can't be searched for is left out, so it counts as found.
-pub(super) fn compile(trigger: &Trigger, lists: &Lists) -> Result<Vec<Clue>, Complaint> {
+pub(super) fn compile(trigger: &Trigger, lists: &[&Lists]) -> Result<Vec<Clue>, Complaint> {
     let written = match trigger {
         Trigger::One(clue) => std::slice::from_ref(clue),
         Trigger::All(clues) => clues,
@@ -39,7 +39,7 @@ pub(super) fn compile(trigger: &Trigger, lists: &Lists) -> Result<Vec<Clue>, Com
 }
 
 /// In a regex, `$list` stands for the last part of any name in the list.
-fn line_regex(written: &str, lists: &Lists) -> Result<Regex, Complaint> {
+fn line_regex(written: &str, lists: &[&Lists]) -> Result<Regex, Complaint> {
     let mut pattern = String::new();
     let mut rest = written;
     while let Some(at) = rest.find('$') {

@@ -1,239 +1,284 @@
 //! Decides, without parsing, which rules each piece of a file could matter to.
+//!
+//! All of it follows from the rules' queries. A pattern first `needs` some words, and is then tried
+//! on a skim of the piece by the `screen`. What a helper has is carried to its users, for the rules
+//! that follow calls. Marking too much costs time; marking too little would lose a finding.
 
-mod carry;
-mod helpers;
+mod needs;
+mod screen;
+mod shapes;
+mod sketch;
+mod written;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use aho_corasick::{AhoCorasick, Input, MatchKind};
-use bstr::ByteSlice;
 use fixedbitset::FixedBitSet;
-use regex::bytes::Regex;
-use rustc_hash::FxHashMap;
-use testvet_python::{Context, Module, NamePattern, is_word_byte, words};
-use thread_local::ThreadLocal;
+use testvet_python::Module;
+use testvet_python::internal::{Bindings, Carried, Clues, Exports, Reading, SiteSet, Suite};
 
-pub(crate) use self::helpers::Helpers;
-use crate::rule::Rule;
-use crate::rule::trigger::Clue;
+use self::needs::{Deriver, Lexicon, Need, address, each_positive};
+use self::screen::Screen;
+use self::shapes::listing_for;
+use self::sketch::Listing;
+use self::written::Written;
+use crate::query::Hint;
+use crate::rule::{Report, Rule};
 
-/// The clues found in each piece that has any.
-type Found = BTreeMap<usize, FixedBitSet>;
+/// What has to be parsed, and for which rules.
+#[derive(Default)]
+pub(crate) struct Marked {
+    pub(crate) pieces: BTreeMap<usize, FixedBitSet>,
+    /// The rules that don't follow calls, and have a pattern that spans definitions.
+    pub(crate) whole_file: FixedBitSet,
+}
 
-/// For each other name that a watched name goes by, the name itself.
-type Aliases = FxHashMap<Vec<u8>, Vec<u8>>;
+impl Marked {
+    pub(crate) fn everything(module: &Module, rules: &[Rule], enabled: &FixedBitSet) -> Self {
+        let spans = |rule: &Rule| rule.queries.main.iter().any(|it| it.shape.spans_definitions);
+        Self {
+            pieces: (0..module.pieces().len()).map(|piece| (piece, enabled.clone())).collect(),
+            whole_file: enabled
+                .ones()
+                .filter(|&it| !rules[it].follows_calls && spans(&rules[it]))
+                .collect(),
+        }
+    }
+}
+
+/// One pattern of a rule's main query.
+struct Trigger {
+    rule: usize,
+    pattern: usize,
+    need: Need,
+    listing: Option<Listing>,
+    /// For a rule that follows calls, the bit of a site that is spelt out.
+    spelt: SiteSet,
+    /// The bits of those that rest on a variable.
+    assumptions: Vec<Assumption>,
+    /// A site in a fixture counts for its tests.
+    looks_into_fixtures: bool,
+}
+
+struct Assumption {
+    predicate: usize,
+    bit: SiteSet,
+    /// One of these has to be handed on as a value.
+    wanted: Clues,
+}
+
+impl Trigger {
+    fn is_met_by(&self, carried: &Carried) -> bool {
+        let holds =
+            |it: &Assumption| carried.sites & it.bit != 0 && carried.passed.has_any(it.wanted);
+        (carried.sites & self.spelt != 0 || self.assumptions.iter().any(holds))
+            && self.need.is_met_by(carried.words)
+    }
+}
 
 pub(crate) struct Triggers {
-    searcher: AhoCorasick,
-    /// Each distinct word, with the clues that it satisfies.
-    words: Vec<(Vec<u8>, FixedBitSet)>,
-    lines: Vec<LineClue>,
-    /// Threads that share a regex contend for its scratch space on every line.
-    own_lines: ThreadLocal<Vec<LineClue>>,
-    /// The clues of rules that follow calls. They pass from a helper to its users.
-    carried: FixedBitSet,
-    /// For each rule, its alternatives, each a set of clues that must all be found.
-    rules: Vec<Vec<FixedBitSet>>,
-    /// The names that rules which don't follow calls look for. Their aliases are searched for as if spelt out.
-    watched: Vec<NamePattern>,
-}
-
-#[derive(Clone)]
-struct LineClue {
-    clue: usize,
-    line: Regex,
-    under: Option<Regex>,
-}
-
-fn note(found: &mut Found, piece: usize, clues: impl IntoIterator<Item = usize>) {
-    clues.into_iter().for_each(|clue| found.entry(piece).or_default().grow_and_insert(clue));
+    lexicon: Lexicon,
+    written: Written,
+    lexical: Vec<Trigger>,
+    following: Vec<Trigger>,
 }
 
 impl Triggers {
     pub(crate) fn new(rules: &[Rule]) -> Self {
-        let mut words = BTreeMap::<Vec<u8>, FixedBitSet>::new();
-        let (mut lines, mut carried, mut count) = (Vec::new(), FixedBitSet::new(), 0);
-        let mut number = |clue: &Clue, is_carried: bool| {
-            match clue.clone() {
-                Clue::AnyWord(any) => any
-                    .into_iter()
-                    .for_each(|word| words.entry(word).or_default().grow_and_insert(count)),
-                Clue::Line { line, under } => lines.push(LineClue { clue: count, line, under }),
+        let (written, lexical, following) = Default::default();
+        let mut triggers = Self { lexicon: Lexicon::new(), written, lexical, following };
+        // With more kinds of site than bits, some share one, which only marks too much.
+        let mut bits = (0..SiteSet::BITS).cycle().map(|index| 1 << index);
+        for (index, rule) in rules.iter().enumerate() {
+            for pattern in 0..rule.queries.main.len() {
+                triggers.add(index, rule, pattern, &mut || bits.next().unwrap_or(1));
             }
-            carried.extend(is_carried.then_some(count));
-            count += 1;
-            count - 1
-        };
-        let alternatives = |rule: &Rule| {
-            rule.triggers
-                .iter()
-                .map(|all| all.iter().map(|clue| number(clue, rule.follows_calls)).collect())
-                .collect()
-        };
-        let numbered = rules.iter().map(alternatives).collect();
-        let searcher =
-            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(words.keys());
-        Self {
-            searcher: searcher.expect("rule files are too small to overflow the automaton"),
-            words: words.into_iter().collect(),
-            lines,
-            own_lines: ThreadLocal::new(),
-            carried,
-            rules: numbered,
-            watched: rules
-                .iter()
-                .filter(|rule| !rule.follows_calls)
-                .flat_map(|rule| rule.queries.names.clone())
-                .collect(),
         }
+        triggers
     }
 
-    /// For each piece of the checked file that triggers any rule, those rules.
-    pub(crate) fn rules_by_piece(
-        &self,
-        context: Context,
-        helpers: &Helpers,
-    ) -> BTreeMap<usize, FixedBitSet> {
-        let module = context.checked;
-        let (inherited, aliases) = helpers.inherited_by(self, context);
-        let mut found = self.find(module, &self.aliases(module, aliases));
-        if found.values().any(|clues| !clues.is_disjoint(&self.carried))
-            || inherited.concerns(module)
-        {
-            self.carry(context, &[module], std::slice::from_mut(&mut found), &inherited);
-        }
-        let rules_for = |clues: &FixedBitSet| -> FixedBitSet {
-            (0..self.rules.len())
-                .filter(|&rule| self.rules[rule].iter().any(|needed| needed.is_subset(clues)))
-                .collect()
-        };
-        let always = rules_for(&FixedBitSet::new());
-        let mut by_piece: BTreeMap<_, _> = (0..module.pieces().len())
-            .filter(|_| !always.is_clear())
-            .map(|piece| (piece, always.clone()))
-            .collect();
-        by_piece.extend(
-            found
-                .iter()
-                .map(|(&piece, clues)| (piece, rules_for(clues)))
-                .filter(|(_, rules)| !rules.is_clear()),
-        );
-        by_piece
-    }
-
-    /// Calls `visit` with the offset and the clues of each whole word in the text.
-    fn each_word(&self, text: &[u8], mut visit: impl FnMut(usize, &FixedBitSet)) {
-        let mut from = 0;
-        while let Some(found) = self.searcher.find(Input::new(text).range(from..)) {
-            let start = found.start();
-            from = start + 1;
-            // A letter just before may end an escape, as in "\n__word".
-            if matches!(text[..=start], [.., before, first] if is_word_byte(before) && is_word_byte(first))
-                && !text[..start - 1].ends_with(b"\\")
+    fn add(
+        &mut self,
+        index: usize,
+        rule: &Rule,
+        pattern: usize,
+        next_bit: &mut impl FnMut() -> SiteSet,
+    ) {
+        let own = &rule.queries.main[pattern];
+        let (mut assumptions, mut names) = (Vec::<Assumption>::new(), Clues::NONE);
+        each_positive(&own.predicates, &mut |predicate| {
+            self.lexicon.add(predicate);
+            let wanted = match (&predicate.hint, self.lexicon.names_of(predicate)) {
+                (Hint::Imported(_), _) => Clues::IMPORTED,
+                (_, Some(names)) => names.keys,
+                _ => return,
+            };
+            names |= wanted.without(Clues::IMPORTED);
+            if rule.follows_calls && assumptions.iter().all(|it| it.predicate != address(predicate))
             {
-                continue;
-            }
-            // The longest word hides those that it starts with.
-            for (word, clues) in self.words[..=found.pattern().as_usize()]
-                .iter()
-                .rev()
-                .take_while(|(word, _)| word[0] == text[start])
-            {
-                let goes_on = matches!(text.get(start + word.len() - 1..), Some([last, next, ..]) if is_word_byte(*last) && is_word_byte(*next));
-                if text[start..].starts_with(word) && !goes_on {
-                    visit(start, clues);
-                }
-            }
-        }
-    }
-
-    /// The clues in each piece's own text.
-    fn find(&self, module: &Module, aliases: &Aliases) -> Found {
-        let mut found = Found::new();
-        let lines = module.logical_lines();
-        let line_with = |offset| {
-            module.logical_line_at(offset).filter(|&line| lines[line].range().contains(&offset))
-        };
-        self.each_word(module.text(), |offset, clues| {
-            line_with(offset)
-                .into_iter()
-                .for_each(|line| note(&mut found, module.piece_of_line(line), clues.ones()));
-        });
-        let uses = aliases.keys().flat_map(|alias| module.text().find_iter(alias));
-        let aliased: FixedBitSet = uses.filter_map(line_with).collect();
-        if self.lines.is_empty() && aliased.is_clear() {
-            return found;
-        }
-        // For each clue, the depth of the header that the current line is under.
-        let mut headers = vec![None; self.lines.len()];
-        let clues = self.own_lines.get_or(|| self.lines.clone());
-        for (index, line) in lines.iter().enumerate() {
-            let flat = module.flattened(line);
-            let later = module.later_statements(line);
-            let mut texts: Vec<Cow<[u8]>> =
-                later.into_iter().map(|statement| Cow::Borrowed(&flat[statement])).collect();
-            if aliased.contains(index) {
-                texts.extend(
-                    [&*flat]
-                        .into_iter()
-                        .chain(texts.iter().map(|text| &**text))
-                        .map(|text| Cow::Owned(spell_out(text, aliases)))
-                        .collect::<Vec<_>>(),
-                );
-                texts.iter().for_each(|text| {
-                    self.each_word(text, |_, clues| {
-                        note(&mut found, module.piece_of_line(index), clues.ones())
-                    })
+                assumptions.push(Assumption {
+                    predicate: address(predicate),
+                    bit: next_bit(),
+                    wanted,
                 });
             }
-            let matches = |regex: &Regex| {
-                regex.is_match(&flat) || texts.iter().any(|text| regex.is_match(text))
-            };
-            let is_header = flat.ends_with(b":") || !texts.is_empty();
-            for (clue, header) in clues.iter().zip(&mut headers) {
-                if let Some(under) = &clue.under {
-                    *header = header
-                        .filter(|&depth| depth < line.depth)
-                        .or_else(|| (is_header && matches(under)).then_some(line.depth));
-                }
-                if (clue.under.is_none() || header.is_some()) && matches(&clue.line) {
-                    note(&mut found, module.piece_of_line(index), [clue.clue]);
+        });
+        let derived = Deriver::need(
+            &mut self.lexicon,
+            rule.follows_calls,
+            own,
+            rule.queries.capture_names.len(),
+        );
+        let is_in_test =
+            own.predicates.iter().any(|it| !it.is_negated && matches!(it.hint, Hint::InTest));
+        let trigger = Trigger {
+            rule: index,
+            pattern,
+            need: Need::all(vec![
+                derived,
+                self.written.add(rule, names, &mut self.lexicon.vocabulary),
+            ]),
+            listing: listing_for(own),
+            spelt: if rule.follows_calls { next_bit() } else { 0 },
+            assumptions,
+            looks_into_fixtures: matches!(rule.report, Report::Site | Report::Test) && !is_in_test,
+        };
+        if rule.follows_calls { &mut self.following } else { &mut self.lexical }.push(trigger);
+    }
+
+    pub(crate) fn mark(
+        &self,
+        suite: &Suite,
+        rules: &[Rule],
+        exports: &Exports,
+        enabled: &FixedBitSet,
+    ) -> Marked {
+        let reading = Reading::new(suite, suite.resolver.checked, &self.lexicon.vocabulary);
+        let words = self.words_by_piece(&reading);
+        let mut marked = Marked::default();
+        self.mark_lexical(&reading, &words, rules, enabled, &mut marked);
+        let mut following: Vec<_> =
+            self.following.iter().filter(|it| enabled.contains(it.rule)).collect();
+        if following.is_empty() {
+            return marked;
+        }
+        let of_helper = |module| {
+            let reading = Reading::new(suite, module, &self.lexicon.vocabulary);
+            let mut pieces = with_passed(&reading, &self.words_by_piece(&reading));
+            self.add_sites(
+                &reading,
+                rules,
+                &Vec::from_iter(&self.following),
+                Clues::ALL,
+                &mut pieces,
+            );
+            pieces
+        };
+        // The file's own sites are looked for only once its words are known to be enough.
+        let carried =
+            exports.carry(suite, &with_passed(&reading, &words), &of_helper, &mut |pieces| {
+                following
+                    .retain(|trigger| pieces.iter().any(|it| trigger.need.is_met_by(it.words)));
+                let passed = pieces.iter().fold(Clues::NONE, |all, it| all | it.passed);
+                let mut sites = vec![Carried::default(); pieces.len()];
+                self.add_sites(&reading, rules, &following, passed, &mut sites);
+                sites
+            });
+        for (piece, carried) in carried.iter().enumerate() {
+            for trigger in following.iter().filter(|it| it.is_met_by(carried)) {
+                marked.pieces.entry(piece).or_default().grow_and_insert(trigger.rule);
+            }
+        }
+        marked
+    }
+
+    fn words_by_piece(&self, reading: &Reading) -> Vec<Clues> {
+        let mut words: Vec<_> =
+            (0..reading.module.pieces().len()).map(|it| reading.of_piece(it)).collect();
+        self.written.find(reading, &mut words);
+        words
+    }
+
+    fn mark_lexical<'v>(
+        &'v self,
+        reading: &'v Reading<'v, '_>,
+        words: &[Clues],
+        rules: &[Rule],
+        enabled: &FixedBitSet,
+        marked: &mut Marked,
+    ) {
+        let in_file = words.iter().fold(Clues::NONE, |all, &clues| all | clues);
+        let triggers: Vec<_> = self
+            .lexical
+            .iter()
+            .filter(|it| enabled.contains(it.rule) && it.need.is_met_by(in_file))
+            .collect();
+        let mut screen = Screen::new(reading, &self.lexicon, Bindings::Lexical, Clues::NONE);
+        for (piece, &clues) in words.iter().enumerate() {
+            screen.sketch.clear();
+            let root = screen.sketch.piece(piece);
+            for trigger in &triggers {
+                let queries = &rules[trigger.rule].queries;
+                let pattern = &queries.main[trigger.pattern];
+                let is_whole = pattern.shape.spans_definitions;
+                let is_open = if is_whole {
+                    !marked.whole_file.contains(trigger.rule)
+                } else {
+                    trigger.need.is_met_by(clues)
+                };
+                if is_open
+                    && screen
+                        .look_for(pattern, trigger.listing, queries.capture_names.len(), root)
+                        .is_spelt
+                {
+                    let rules = if is_whole {
+                        &mut marked.whole_file
+                    } else {
+                        marked.pieces.entry(piece).or_default()
+                    };
+                    rules.grow_and_insert(trigger.rule);
                 }
             }
         }
-        found
     }
 
-    /// Adds the aliases that a module makes, with `import a as b` or `b = a`, of a watched name or of another alias.
-    fn aliases(&self, module: &Module, mut aliases: Aliases) -> Aliases {
-        if self.watched.is_empty() {
-            return aliases;
+    /// Notes the sites that each piece has in its own code.
+    fn add_sites<'v>(
+        &'v self,
+        reading: &'v Reading<'v, '_>,
+        rules: &[Rule],
+        triggers: &[&Trigger],
+        passed: Clues,
+        pieces: &mut [Carried],
+    ) {
+        let mut screen = Screen::new(reading, &self.lexicon, Bindings::Followed, passed);
+        for (piece, carried) in pieces.iter_mut().enumerate() {
+            screen.sketch.clear();
+            let root = screen.sketch.piece(piece);
+            for trigger in triggers {
+                let queries = &rules[trigger.rule].queries;
+                let found = screen.look_for(
+                    &queries.main[trigger.pattern],
+                    trigger.listing,
+                    queries.capture_names.len(),
+                    root,
+                );
+                let assumed = trigger
+                    .assumptions
+                    .iter()
+                    .filter(|it| found.by_variables.contains(&it.predicate));
+                let sites = assumed
+                    .fold(if found.is_spelt { trigger.spelt } else { 0 }, |all, it| all | it.bit);
+                carried.sites |= sites;
+                if trigger.looks_into_fixtures {
+                    carried.fixture_sites |= sites;
+                }
+            }
         }
-        let imported = module.imports().filter_map(|import| {
-            Some((import.alias?, import.member.or(import.module.last().copied())?))
-        });
-        let assigned =
-            module.logical_lines().iter().filter_map(|line| renaming(&module.text()[line.range()]));
-        for (alias, name) in imported.chain(assigned).filter(|(alias, name)| alias != name) {
-            let is_watched = || self.watched.iter().any(|pattern| pattern.is_spelled(name));
-            let name = aliases.get(name).cloned().or_else(|| is_watched().then(|| name.to_vec()));
-            aliases.extend(name.map(|name| (alias.to_vec(), name)));
-        }
-        aliases
     }
 }
 
-/// For `b = x.y.a`, `b` and `a`.
-fn renaming(line: &[u8]) -> Option<(&[u8], &[u8])> {
-    let path = line.iter().rev().take_while(|&&byte| is_word_byte(byte) || byte == b'.').count();
-    let (before, path) = line.split_at(line.len() - path);
-    let target = before.trim_ascii_end().strip_suffix(b"=")?.trim_ascii_end();
-    let name = words(path).last().filter(|_| !path[0].is_ascii_digit())?;
-    (!target.is_empty() && target.iter().all(|&byte| is_word_byte(byte))).then_some((target, name))
-}
-
-fn spell_out(text: &[u8], aliases: &Aliases) -> Vec<u8> {
-    let runs = text.chunk_by(|&a, &b| is_word_byte(a) == is_word_byte(b));
-    runs.flat_map(|run| aliases.get(run).map_or(run, Vec::as_slice)).copied().collect()
+fn with_passed(reading: &Reading, words: &[Clues]) -> Vec<Carried> {
+    let carried =
+        |(piece, &words)| Carried { words, passed: reading.passed_in(piece), ..Carried::default() };
+    words.iter().enumerate().map(carried).collect()
 }

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
+use testvet_python::internal::files_of;
 
 use crate::problem::Problem;
 use crate::workspace::Workspace;
@@ -97,7 +98,7 @@ impl Workspace {
     }
 
     fn walk(&self, root: &Path, is_filtered: bool, add: &mut impl FnMut(Result<PathBuf, Problem>)) {
-        if let Err(problem) = self.settings_in(root) {
+        if let Err(problem) = self.settings_in(root).and_then(|it| it.check_pytest_settings(root)) {
             return add(Err(problem));
         }
         if is_filtered && self.is_ignored(root) {
@@ -127,7 +128,11 @@ impl Workspace {
             }
             match (self.settings_for(&path), is_folder) {
                 (Err(problem), _) => add(Err(problem)),
-                (Ok(settings), Ok(true)) => excluded = settings.excludes(&path).then_some(path),
+                (Ok(settings), Ok(true)) => {
+                    let is_left_out = settings.excludes(&path)
+                        || files_of(&settings.project).is_passed_over(&path);
+                    excluded = if is_left_out { Some(path) } else { None };
+                }
                 (Ok(settings), Ok(false)) if settings.includes(&path) => add(Ok(path)),
                 (Ok(_), Ok(false)) => {}
                 (Ok(settings), Err(why)) => {

@@ -6,14 +6,13 @@ use std::sync::Arc;
 
 use testvet_python::{LineIndex, Module, Project};
 
-use crate::check::Check;
 use crate::check::finding::Finding;
+use crate::check::{Check, RuleSet};
 use crate::location::Location;
-use crate::problem::Problem;
-use crate::rule::set::RuleSet;
-use crate::rule::{Additions, Example, RuleSource, Text};
+use crate::problem::{Problem, Text};
+use crate::query::Library;
+use crate::rule::{Additions, Catalog, Example, RuleSource};
 use crate::workspace::Workspace;
-use crate::workspace::settings::read_rules;
 
 const MAIN_FILE: &str = "test_example.py";
 const EXPECT: &str = "# expect:";
@@ -52,33 +51,40 @@ pub enum Mismatch {
 impl Workspace {
     /// Tests the rules in some files or folders or, with no path, every loaded rule.
     pub fn test_rules(&self, paths: &[PathBuf]) -> Result<Vec<Result<RuleTest, Problem>>, Problem> {
-        let mut sources = Vec::new();
+        let mut catalog = match self.settings_in(&self.options.working_directory) {
+            Ok(settings) => settings.catalog.clone(),
+            // Named files can be tested while another of the project's is broken.
+            Err(_) if !paths.is_empty() => self.built_in()?,
+            Err(problem) => return Err(problem),
+        };
+        if !paths.is_empty() {
+            catalog.rules.clear();
+        }
         for path in paths.iter().map(|path| self.absolute(path)) {
-            let found = read_rules(&path)?;
+            let found = Catalog::read(&path)?;
             if found.is_empty() {
                 return Err(Problem::in_file(&path, "there is no `.toml` rule file here"));
             }
-            sources.extend(found);
+            catalog.add_libraries(found.libraries);
+            catalog.rules.extend(found.rules);
         }
-        if paths.is_empty() {
-            sources.clone_from(&self.settings_in(&self.options.working_directory)?.sources);
-        }
-        Ok(sources.iter().map(|source| test_rule(source)).collect())
+        let library = Library::new(catalog.libraries, &Default::default())?;
+        Ok(catalog.rules.iter().map(|source| test_rule(source, &library)).collect())
     }
 }
 
-fn test_rule(source: &RuleSource) -> Result<RuleTest, Problem> {
-    let tester =
-        Tester { source, rules: RuleSet::new(vec![source.compile(&Additions::default())?]) };
+fn test_rule(source: &RuleSource, library: &Library) -> Result<RuleTest, Problem> {
+    let tester = Tester {
+        source,
+        rules: RuleSet::new(vec![source.compile(&Additions::default(), library)?]),
+    };
+    let examples = source.examples();
     let mut failures = Vec::new();
-    for example in &source.file.example {
+    for example in &examples {
         failures.extend(tester.run(example)?);
     }
-    let mut texts = source
-        .file
-        .example
-        .iter()
-        .flat_map(|example| example.files.values().chain([&example.code]));
+    let mut texts =
+        examples.iter().flat_map(|example| example.files.values().chain([&example.code]));
     if texts.all(|text| tester.expected_lines(text).is_empty()) {
         let location = Location::in_text(
             &source.document.path,
@@ -87,7 +93,7 @@ fn test_rule(source: &RuleSource) -> Result<RuleTest, Problem> {
         );
         failures.push(ExampleFailure { mismatch: Mismatch::NothingExpected, location });
     }
-    Ok(RuleTest { id: source.id().to_owned(), examples: source.file.example.len(), failures })
+    Ok(RuleTest { id: source.id().to_owned(), examples: examples.len(), failures })
 }
 
 struct Tester<'r> {
@@ -201,11 +207,13 @@ impl Tester<'_> {
             findings.iter().any(|finding| finding.location.start.line == line)
         };
         let expected = self.expected_lines(code);
-        let errors = module
-            .parsed()
-            .filter_map(|piece| piece.first_error())
-            .filter(|_| !self.source.is_raised_by_engine());
+        let errors = if self.source.is_raised_by_engine() {
+            Vec::new()
+        } else {
+            module.parsed().filter_map(|piece| piece.first_error()).collect()
+        };
         let mut failures: Vec<_> = errors
+            .into_iter()
             .map(|error| {
                 self.failure(Mismatch::Unparsed, code, module.position(error.range().start).line)
             })
@@ -246,7 +254,7 @@ impl Tester<'_> {
             enabled,
             known_ids,
             project,
-            helpers: &Default::default(),
+            exports: &Default::default(),
             is_exhaustive,
         };
         let findings = check.run(&module).map_err(|problem| in_rule_file(problem.message))?;

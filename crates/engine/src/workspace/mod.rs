@@ -1,5 +1,6 @@
 //! One run's view of the file system: configuration and helpers are read once, when first needed.
 
+pub(crate) mod collect;
 mod discover;
 pub(crate) mod examples;
 mod settings;
@@ -7,19 +8,21 @@ mod tree;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use testvet_python::Overlay;
+use testvet_python::internal::lock;
 
+use crate::check::RuleSet;
 use crate::check::baseline::StaleEntry;
 use crate::check::finding::Finding;
 use crate::config::file::Config;
 use crate::config::selection::{self, Selection};
 use crate::problem::{Document, Problem, suggestion};
-use crate::rule::set::RuleSet;
-use crate::rule::{Additions, RuleInfo, RuleSource};
+use crate::query::Library;
+use crate::rule::{Additions, Catalog, RuleInfo, RuleSource};
 use crate::workspace::settings::Settings;
 
 /// Paths are absolute.
@@ -38,6 +41,9 @@ pub struct Options {
     /// Parse everything, whatever the rules' triggers say.
     pub is_exhaustive: bool,
     pub overlay: Arc<Overlay>,
+    /// A query's matches show their values.
+    #[doc(hidden)]
+    pub reveals_values: bool,
 }
 
 impl Options {
@@ -90,15 +96,11 @@ pub struct Workspace {
 /// What depends only on the rules' text, so it can't go stale.
 #[derive(Default)]
 struct Compiled {
-    built_in: OnceLock<Result<Vec<Arc<RuleSource>>, Problem>>,
+    built_in: OnceLock<Result<Catalog, Problem>>,
     rule_sets: Mutex<FxHashMap<RuleSetKey, Arc<RuleSet>>>,
 }
 
 type RuleSetKey = (Vec<Document>, Additions);
-
-pub(crate) fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
-    cache.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 impl Workspace {
     pub fn new(options: Options) -> Self {
@@ -113,9 +115,10 @@ impl Workspace {
 
     /// A workspace whose only rule reports each match of a query.
     pub fn for_query(options: Options, query: &str) -> Result<Self, Problem> {
-        let source = RuleSource::of_query(query)?;
-        source.compile(&Additions::default())?;
-        Ok(Self { query: Some(Arc::new(source)), ..Self::new(options) })
+        let source = RuleSource::of_query(query, options.reveals_values)?;
+        let workspace = Self { query: Some(Arc::new(source)), ..Self::new(options) };
+        workspace.settings_in(&workspace.options.working_directory)?;
+        Ok(workspace)
     }
 
     /// A fresh view of the files, with other unsaved text. Rules that haven't changed stay compiled.
@@ -128,13 +131,10 @@ impl Workspace {
         self.options.absolute(path)
     }
 
-    pub(crate) fn built_in_rules(&self) -> Result<Vec<Arc<RuleSource>>, Problem> {
-        let parse = |&(name, text): &(&str, &str)| {
-            RuleSource::parse(Document::new(name.into(), text), true).map(Arc::new)
-        };
+    pub(crate) fn built_in(&self) -> Result<Catalog, Problem> {
         self.compiled
             .built_in
-            .get_or_init(|| self.options.built_in_rules.iter().map(parse).collect())
+            .get_or_init(|| Catalog::built_in(&self.options.built_in_rules))
             .clone()
     }
 
@@ -142,15 +142,24 @@ impl Workspace {
         &self,
         sources: &[&Arc<RuleSource>],
         additions: &Additions,
+        library: &Library,
     ) -> Result<Arc<RuleSet>, Problem> {
-        let key =
-            (sources.iter().map(|source| source.document.clone()).collect(), additions.clone());
+        let own_libraries = library.sources.iter().filter(|it| !it.is_built_in);
+        let mut documents: Vec<_> = own_libraries.map(|it| it.document.clone()).collect();
+        for source in sources {
+            // A built-in file's text never changes.
+            let text = if source.is_built_in { "" } else { &source.document.text };
+            documents.push(Document::new(source.document.path.clone(), text));
+        }
+        let key = (documents, additions.clone());
         let mut known = lock(&self.compiled.rule_sets);
         if let Some(rules) = known.get(&key) {
             return Ok(rules.clone());
         }
-        let rules =
-            sources.iter().map(|source| source.compile(additions)).collect::<Result<_, _>>()?;
+        let rules = sources
+            .iter()
+            .map(|source| source.compile(additions, library))
+            .collect::<Result<_, _>>()?;
         Ok(known.entry(key).or_insert(Arc::new(RuleSet::new(rules))).clone())
     }
 
@@ -198,9 +207,14 @@ impl Workspace {
     /// A selector from the command line has to name a rule under at least one of the loaded configurations.
     pub(crate) fn check_selection(&self) -> Result<(), Problem> {
         let loaded = self.loaded();
-        let sources = loaded.iter().flat_map(|settings| &settings.sources).map(|source| &**source);
-        let mut selectors = self.options.selection.selectors().filter(|_| !loaded.is_empty());
-        selectors
+        let sources =
+            loaded.iter().flat_map(|settings| &settings.catalog.rules).map(|source| &**source);
+        if loaded.is_empty() {
+            return Ok(());
+        }
+        self.options
+            .selection
+            .selectors()
             .find_map(|selector| selection::complaint(selector, sources.clone()))
             .map_or(Ok(()), |(message, help)| Err(Problem::new(message).with_help(help)))
     }
@@ -208,17 +222,18 @@ impl Workspace {
     /// The rules that are loaded for a folder.
     pub fn rules(&self, folder: &Path) -> Result<Vec<RuleInfo>, Problem> {
         let settings = self.settings_in(folder)?;
-        Ok(settings.sources.iter().map(|source| settings.info(source)).collect())
+        Ok(settings.catalog.rules.iter().map(|source| settings.info(source)).collect())
     }
 
     pub fn rule(&self, folder: &Path, id: &str) -> Result<RuleInfo, Problem> {
         let settings = self.settings_in(folder)?;
         let unknown = || {
             Problem::new(format!("there is no rule `{id}`"))
-                .with_help(suggestion(id, settings.sources.iter().map(|source| source.id())))
+                .with_help(suggestion(id, settings.catalog.rules.iter().map(|source| source.id())))
         };
         let source = settings
-            .sources
+            .catalog
+            .rules
             .iter()
             .find(|source| source.id().eq_ignore_ascii_case(id))
             .ok_or_else(unknown)?;
@@ -229,12 +244,7 @@ impl Workspace {
     pub fn check(&self, path: &Path) -> Result<Checked, Problem> {
         contain_panic(path, || {
             let settings = self.settings_for(path)?;
-            if let Some((config, why)) = settings.project.pytest_settings_error(path) {
-                return Err(Problem::in_file(
-                    &config,
-                    format!("cannot read pytest's settings: {why}"),
-                ));
-            }
+            settings.check_pytest_settings(path.parent().unwrap_or(path))?;
             let module =
                 settings.project.read(path).map_err(|refusal| Problem::in_file(path, refusal))?;
             let check = settings.check_for(path, self.options.is_exhaustive);
@@ -247,12 +257,12 @@ impl Workspace {
                 rules: settings.rules.clone(),
                 enabled: check.enabled,
             };
-            settings.baseline.iter().for_each(|baseline| baseline.apply(&mut checked));
-            checked.source = checked
-                .findings
-                .iter()
-                .any(|finding| finding.fix.is_some())
-                .then(|| module.text().to_vec());
+            if let Some(baseline) = &settings.baseline {
+                baseline.apply(&mut checked);
+            }
+            if checked.findings.iter().any(|finding| finding.fix.is_some()) {
+                checked.source = Some(module.text().to_vec());
+            }
             Ok(checked)
         })
     }

@@ -1,26 +1,29 @@
 //! One configuration file, checked and put to work.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use globset::{Glob, GlobSet};
-use testvet_python::{NamePattern, Project};
+use testvet_python::Project;
+use testvet_python::internal::{Exports, files_of, lock};
 
-use crate::check::Check;
 use crate::check::baseline::Baseline;
-use crate::config::file::{Code, Config};
+use crate::check::{Check, RuleSet};
+use crate::config::additions;
+use crate::config::file::Config;
 use crate::config::selection::{self, Selection};
-use crate::problem::{Document, Problem, suggestion};
-use crate::rule::set::RuleSet;
-use crate::rule::{Additions, RuleInfo, RuleSource, Text};
-use crate::triggers::Helpers;
+use crate::problem::{Document, Problem, Text};
+use crate::query::Library;
+use crate::rule::{Additions, Catalog, RuleInfo, RuleSource};
 use crate::workspace::Workspace;
 
 pub(crate) struct Settings {
     /// The folder that globs are anchored at.
     root: PathBuf,
     /// Every rule that is loaded, selected or not.
-    pub(crate) sources: Vec<Arc<RuleSource>>,
+    pub(crate) catalog: Catalog,
+    /// Its queries are compiled on first use, by one caller at a time.
+    library: Mutex<Library>,
     additions: Additions,
     pub(crate) rules: Arc<RuleSet>,
     include: GlobSet,
@@ -29,7 +32,7 @@ pub(crate) struct Settings {
     per_file_ignores: Vec<(GlobSet, Vec<usize>)>,
     pub(crate) baseline: Option<Baseline>,
     pub(crate) project: Project,
-    helpers: Helpers,
+    exports: Exports,
 }
 
 fn plain(texts: &[Text]) -> Vec<String> {
@@ -46,21 +49,25 @@ impl Settings {
         let root = document.path.parent().unwrap_or(&options.working_directory).to_owned();
         let existing = |path: &Text| {
             let absolute = path_clean::clean(root.join(path.get_ref()));
-            absolute.exists().then_some(absolute).ok_or_else(|| {
-                document.problem(path.span(), format!("`{}` doesn't exist", path.get_ref()))
-            })
+            if !absolute.exists() {
+                return Err(
+                    document.problem(path.span(), format!("`{}` doesn't exist", path.get_ref()))
+                );
+            }
+            Ok(absolute)
         };
-        let mut sources = workspace.built_in_rules()?;
+        let mut catalog = workspace.built_in()?;
         for path in &config.rule_paths {
-            let found = read_rules(&existing(path)?)?;
+            let found = Catalog::read(&existing(path)?)?;
             if found.is_empty() {
                 return Err(document.problem(
                     path.span(),
                     format!("`{}` holds no `.toml` rule file", path.get_ref()),
                 ));
             }
-            found.into_iter().try_for_each(|source| add_rule(&mut sources, source))?;
+            catalog.add(found)?;
         }
+        let sources = &catalog.rules;
         let all_lists = [&config.extend_select, &config.ignore]
             .into_iter()
             .chain(&config.select)
@@ -72,7 +79,8 @@ impl Settings {
                 return Err(document.problem(selector.span(), message).with_help(help));
             }
         }
-        let additions = additions(config, document, &sources)?;
+        let additions = additions(config, document, &catalog)?;
+        let library = Library::new(catalog.libraries.clone(), &additions.names)?;
         let selection = Selection {
             select: config.select.as_deref().map(plain),
             extend_select: plain(&config.extend_select),
@@ -86,14 +94,13 @@ impl Settings {
         };
         let (mut selected, others): (Vec<_>, Vec<_>) = sources.iter().partition(is_on);
         // A project's rule is checked at load even while it is off.
-        others
-            .iter()
-            .filter(|source| !source.is_built_in)
-            .try_for_each(|source| source.compile(&additions).map(drop))?;
+        for source in others.iter().filter(|source| !source.is_built_in) {
+            source.compile(&additions, &library)?;
+        }
         if let Some(query) = &workspace.query {
             selected = vec![query];
         }
-        let rules = workspace.compile(&selected, &additions)?;
+        let rules = workspace.compile(&selected, &additions, &library)?;
 
         let mut per_file_ignores = Vec::new();
         for (glob, selectors) in &config.per_file_ignores {
@@ -109,11 +116,9 @@ impl Settings {
         }
         let configured_baseline =
             config.baseline.as_ref().map(|path| path_clean::clean(root.join(path)));
-        let baseline = options
-            .baseline
-            .clone()
-            .or(configured_baseline)
-            .filter(|_| !options.ignores_baseline && workspace.query.is_none());
+        let uses_baseline = !options.ignores_baseline && workspace.query.is_none();
+        let baseline =
+            if uses_baseline { options.baseline.clone().or(configured_baseline) } else { None };
         let helper_paths = config.helper_paths.iter().map(existing).collect::<Result<_, _>>()?;
         Ok(Self {
             include: globs(&config.include, document)?,
@@ -126,9 +131,10 @@ impl Settings {
                 config.max_file_size,
                 options.overlay.clone(),
             ),
-            helpers: Helpers::default(),
+            exports: Exports::default(),
+            library: Mutex::new(library),
             root,
-            sources,
+            catalog,
             additions,
             rules,
         })
@@ -145,7 +151,17 @@ impl Settings {
     }
 
     pub(crate) fn info(&self, source: &RuleSource) -> RuleInfo {
-        source.info(&self.additions, self.rules.position(source.id()).is_some())
+        let is_selected = self.rules.position(source.id()).is_some();
+        RuleInfo { is_selected, ..source.info(&self.additions, &lock(&self.library)) }
+    }
+
+    pub(crate) fn check_pytest_settings(&self, folder: &Path) -> Result<(), Problem> {
+        match files_of(&self.project).settings_error(folder) {
+            Some((file, why)) => {
+                Err(Problem::in_file(&file, format!("cannot read pytest's settings: {why}")))
+            }
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn excludes(&self, path: &Path) -> bool {
@@ -168,115 +184,12 @@ impl Settings {
         Check {
             rules: &self.rules,
             enabled: (0..self.rules.rules.len()).filter(|rule| !ignored.contains(&rule)).collect(),
-            known_ids: self.sources.iter().map(|source| source.id()).collect(),
+            known_ids: self.catalog.rules.iter().map(|source| source.id()).collect(),
             project: &self.project,
-            helpers: &self.helpers,
+            exports: &self.exports,
             is_exhaustive,
         }
     }
-}
-
-/// The rule in a file, or those at any depth in a folder.
-pub(crate) fn read_rules(path: &Path) -> Result<Vec<Arc<RuleSource>>, Problem> {
-    let mut sources = Vec::new();
-    for entry in ignore::WalkBuilder::new(path)
-        .standard_filters(false)
-        .hidden(true)
-        .follow_links(true)
-        .sort_by_file_name(Ord::cmp)
-        .build()
-    {
-        let entry = entry
-            .map_err(|error| Problem::in_file(path, format!("cannot read the rules: {error}")))?;
-        let is_rule = entry.depth() == 0
-            || entry
-                .path()
-                .extension()
-                .is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
-        if is_rule && entry.path().is_file() {
-            sources.push(Arc::new(RuleSource::parse(Document::read(entry.path())?, false)?));
-        }
-    }
-    Ok(sources)
-}
-
-fn add_rule(sources: &mut Vec<Arc<RuleSource>>, new: Arc<RuleSource>) -> Result<(), Problem> {
-    if sources.iter().any(|known| known.document.path == new.document.path) {
-        return Ok(());
-    }
-    let clashes = |known: &&Arc<RuleSource>| {
-        known.id() == new.id() || known.pack() == Some(new.id()) || new.pack() == Some(known.id())
-    };
-    if let Some(known) = sources.iter().find(clashes) {
-        let other = if known.is_built_in {
-            "a built-in rule".to_owned()
-        } else {
-            format!("`{}`", known.document.path.display())
-        };
-        return Err(new.document.problem(
-            new.file.id.span(),
-            format!(
-                "duplicate id: `{}` or its pack has the same name as {other} or its pack",
-                new.id()
-            ),
-        ));
-    }
-    sources.push(new);
-    Ok(())
-}
-
-fn additions(
-    config: &Config,
-    document: &Document,
-    sources: &[Arc<RuleSource>],
-) -> Result<Additions, Problem> {
-    let require =
-        |name: &Text, what: &str, known: Vec<&String>| match known.contains(&name.get_ref()) {
-            true => Ok(name.get_ref().clone()),
-            false => Err(document
-                .problem(name.span(), format!("no rule has a {what} `{}`", name.get_ref()))
-                .with_help(suggestion(name.get_ref(), known))),
-        };
-    let mut additions = Additions::default();
-    for (name, entries) in &config.names {
-        let name = require(
-            name,
-            "name list",
-            sources.iter().flat_map(|source| source.file.names.keys()).collect(),
-        )?;
-        // Only the rule knows whether a list holds Python names or other words, so let it try each entry that isn't one.
-        for entry in entries.iter().filter(|entry| NamePattern::new(entry.get_ref()).is_none()) {
-            let trial = Additions {
-                names: [(name.clone(), vec![entry.get_ref().clone()])].into(),
-                ..Additions::default()
-            };
-            let mut users = sources.iter().filter(|source| {
-                source.file.names.contains_key(&name)
-                    && source.compile(&Additions::default()).is_ok()
-            });
-            if let Some(problem) = users.find_map(|source| source.compile(&trial).err()) {
-                return Err(document
-                    .problem(entry.span(), problem.message)
-                    .with_help(problem.help));
-            }
-        }
-        additions.names.insert(name, plain(entries));
-    }
-    for (name, value) in &config.values {
-        let name = require(
-            name,
-            "value",
-            sources.iter().flat_map(|source| source.file.values.keys()).collect(),
-        )?;
-        additions.values.insert(
-            name,
-            match value {
-                Code::Text(code) => code.clone(),
-                Code::Integer(number) => number.to_string(),
-            },
-        );
-    }
-    Ok(additions)
 }
 
 fn globs(patterns: &[Text], document: &Document) -> Result<GlobSet, Problem> {

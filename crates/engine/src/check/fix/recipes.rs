@@ -4,7 +4,7 @@ use testvet_python::{Field, Kind, Module, Node, PieceKind};
 
 use super::layout;
 use crate::check::finding::{Edit, Fix};
-use crate::check::judge::Hit;
+use crate::check::hit::Hit;
 use crate::rule::{Action, FixRecipe, Rule};
 
 pub(crate) fn for_hit(rule: &Rule, hit: &Hit, checked: &Module) -> Option<Fix> {

@@ -1,0 +1,69 @@
+//! Turns a hit into a finding, with its message and related places.
+
+use bstr::ByteSlice;
+use testvet_python::{Module, Node};
+
+use super::finding::{Finding, Related};
+use super::hit::Hit;
+use crate::location::Location;
+use crate::query::Capture;
+use crate::rule::Rule;
+use crate::rule::template::{Slot, Template};
+
+/// Code that a message quotes is cut to this many characters.
+const MAX_QUOTE: usize = 60;
+
+pub(super) fn finding(rule: &Rule, hit: &Hit, checked: &Module) -> Finding {
+    let place = hit.place(rule.report, checked);
+    let mut message = render(&rule.message, hit);
+    if let Some(value) = &hit.value {
+        message += &format!(" = {value}");
+    }
+    let mut related = Vec::new();
+    for (capture, label) in rule.related.iter().filter(|(it, _)| *it != Capture::SITE) {
+        related.extend(hit.captures[capture.0].map(|node| (node, label.clone())));
+    }
+    for caller in &hit.callers {
+        let (name, is_lambda) = (caller.function.name(), caller.function.name() == caller.function);
+        related.push(match caller.step {
+            Some(_) if is_lambda => (caller.node, "this calls a lambda".to_owned()),
+            Some(_) => (caller.node, format!("this calls `{}`", quote(name))),
+            None => (name, format!("through the fixture `{}`", quote(name))),
+        });
+    }
+    related.push((hit.site, site_label(rule).unwrap_or("it gets here").to_owned()));
+    related.retain(|(node, _)| *node != place);
+    Finding {
+        related: related
+            .into_iter()
+            .map(|(node, message)| Related { message, location: Location::of(node) })
+            .collect(),
+        fix: super::fix::for_hit(rule, hit, checked),
+        ..Finding::new(rule, checked, place.range(), message, render(&rule.help, hit))
+    }
+}
+
+pub(super) fn site_label(rule: &Rule) -> Option<&str> {
+    rule.related.iter().find(|(it, _)| *it == Capture::SITE).map(|(_, label)| label.as_str())
+}
+
+fn render(template: &Template, hit: &Hit) -> String {
+    let fill = |slot| match (slot, hit.slot(slot)) {
+        // A test is looked up by its whole name.
+        (Slot::Test, Some(name)) => Some(name.text().to_vec()),
+        (_, node) => Some(node.map(quote).unwrap_or_default().into_bytes()),
+    };
+    template.render(fill).unwrap_or_default().to_str_lossy().into_owned()
+}
+
+/// Some code on one short line.
+fn quote(node: Node) -> String {
+    let range = node.range();
+    let code =
+        node.module().without_comments(range.start..range.end.min(range.start + 20 * MAX_QUOTE));
+    let line = code.to_str_lossy().split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(MAX_QUOTE) {
+        Some((cut, _)) => format!("{}...", &line[..cut]),
+        None => line,
+    }
+}

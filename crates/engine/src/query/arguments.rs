@@ -1,0 +1,292 @@
+//! Reads a predicate's arguments, from the left.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use regex::bytes::Regex;
+use testvet_python::{Constant, NamePattern};
+
+use super::compile::{Call, Capture, Compiler, Predicate};
+use super::tokens::{Argument, Mistake, Token, WrittenPredicate, unquote};
+use crate::problem::{Complaint, suggestion};
+
+pub(crate) type Lists = BTreeMap<String, Vec<String>>;
+
+/// The name in `$name`.
+fn list_name(text: &str) -> Option<&str> {
+    let name = text.strip_prefix('$')?;
+    let is_name =
+        !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "_-.".contains(it));
+    if is_name { Some(name) } else { None }
+}
+
+/// The entries of a `$list`, from the first of some tables that has it. Any other text is its own
+/// only entry, and `$$` stands for a leading `$`.
+pub(crate) fn expand<'t>(tables: &[&'t Lists], text: &'t str) -> Result<Vec<&'t str>, Complaint> {
+    let Some(name) = list_name(text) else {
+        return Ok(vec![if text.starts_with("$$") { &text[1..] } else { text }]);
+    };
+    match tables.iter().find_map(|lists| lists.get(name)) {
+        Some(entries) => Ok(entries.iter().map(String::as_str).collect()),
+        None => Err((
+            format!("there is no list `{name}` under `[names]` or in the library"),
+            suggestion(name, tables.iter().flat_map(|lists| lists.keys())),
+        )),
+    }
+}
+
+/// Compiles a regex over bytes, in which `.` and `\w` don't assume UTF-8.
+pub(crate) fn regex(pattern: &str) -> Result<Regex, String> {
+    let built = regex::bytes::RegexBuilder::new(pattern).unicode(false).size_limit(1 << 20).build();
+    built.map_err(|error| {
+        let text = error.to_string();
+        format!(
+            "invalid regex: {}",
+            text.lines().last().unwrap_or_default().trim_start_matches("error: ")
+        )
+    })
+}
+
+/// Any of some regexes. They are compiled when first tried, which for most runs is never.
+pub(super) struct Regexes {
+    pub(super) patterns: Vec<String>,
+    compiled: OnceLock<Vec<Regex>>,
+}
+
+impl Regexes {
+    pub(super) fn is_match(&self, text: &[u8]) -> bool {
+        let compile = || self.patterns.iter().filter_map(|pattern| regex(pattern).ok()).collect();
+        self.compiled.get_or_init(compile).iter().any(|regex| regex.is_match(text))
+    }
+}
+
+pub(super) struct Arguments<'c, 'r, 'q> {
+    compiler: &'c mut Compiler<'r>,
+    rest: &'c [Argument<'q>],
+    name: &'c Token<'q>,
+    usage: &'static str,
+}
+
+fn is_position(text: &str) -> bool {
+    text.parse::<usize>().is_ok()
+}
+
+/// A string is quoted, or a bare word.
+fn is_string(text: &str) -> bool {
+    text.starts_with(|first: char| {
+        first == '"' || first == '$' || first == '_' || first.is_alphabetic()
+    })
+}
+
+impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
+    pub(super) fn new(
+        compiler: &'c mut Compiler<'r>,
+        written: &'c WrittenPredicate<'q>,
+        usage: &'static str,
+    ) -> Self {
+        Self { compiler, rest: &written.arguments, name: &written.name, usage }
+    }
+
+    pub(super) fn finish(&self) -> Result<(), Mistake> {
+        if self.rest.is_empty() { Ok(()) } else { Err(self.wrong()) }
+    }
+
+    pub(super) fn wrong(&self) -> Mistake {
+        let span = if let [Argument::Token(token), ..] = self.rest {
+            &token.span
+        } else {
+            &self.name.span
+        };
+        let usage =
+            format!("write `({})`", format!("{} {}", self.name.text, self.usage).trim_end());
+        Mistake::new(span, format!("wrong arguments for `{}`", self.name.text)).with_help(usage)
+    }
+
+    fn take_if(&mut self, fits: impl Fn(&str) -> bool) -> Option<&'c Token<'q>> {
+        match self.rest {
+            [Argument::Token(token), rest @ ..] if fits(token.text) => {
+                self.rest = rest;
+                Some(token)
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn optional_capture(&mut self) -> Option<Capture> {
+        let token = self.take_if(|text| text.starts_with('@'))?;
+        Some(self.compiler.use_capture(token))
+    }
+
+    pub(super) fn capture(&mut self) -> Result<Capture, Mistake> {
+        self.optional_capture().ok_or_else(|| self.wrong())
+    }
+
+    /// A capture that the predicate binds, if one follows.
+    pub(super) fn optional_new(&mut self) -> Option<Capture> {
+        let token = self.take_if(|text| text.starts_with('@'))?;
+        Some(self.compiler.bind_capture(&token.text[1..]))
+    }
+
+    pub(super) fn new_capture(&mut self) -> Result<Capture, Mistake> {
+        self.optional_new().ok_or_else(|| self.wrong())
+    }
+
+    /// How many arguments are left.
+    pub(super) fn remaining(&self) -> usize {
+        self.rest.len()
+    }
+
+    pub(super) fn position(&mut self) -> Option<usize> {
+        self.take_if(is_position)?.text.parse().ok()
+    }
+
+    /// The entries of the next argument, if that is a string or a list.
+    fn entries(
+        &mut self,
+        fits: impl Fn(&str) -> bool,
+    ) -> Result<Option<Vec<(String, Range<usize>)>>, Mistake> {
+        let Some(token) = self.take_if(fits) else { return Ok(None) };
+        let text =
+            if token.text.starts_with('"') { unquote(token.text) } else { token.text.to_owned() };
+        let file = self.compiler.file;
+        let entries = expand(&[file.lists, file.library.lists(file.is_built_in)], &text);
+        let entries = entries
+            .map_err(|(message, help)| Mistake::new(&token.span, message).with_help(help))?;
+        self.compiler.compiled.lists.extend(list_name(&text).map(str::to_owned));
+        Ok(Some(entries.into_iter().map(|entry| (entry.to_owned(), token.span.clone())).collect()))
+    }
+
+    /// All the strings that follow, with each `$list` spread out, but for `spared` last arguments.
+    /// `None` if there is no such argument.
+    fn spanned_strings(
+        &mut self,
+        spared: usize,
+    ) -> Result<Option<Vec<(String, Range<usize>)>>, Mistake> {
+        let mut strings: Option<Vec<_>> = None;
+        while self.rest.len() > spared
+            && let Some(entries) = self.entries(is_string)?
+        {
+            strings.get_or_insert_default().extend(entries);
+        }
+        Ok(strings)
+    }
+
+    pub(super) fn optional_strings(&mut self) -> Result<Option<Vec<String>>, Mistake> {
+        Ok(self.spanned_strings(0)?.map(without_spans))
+    }
+
+    pub(super) fn strings(&mut self) -> Result<Vec<String>, Mistake> {
+        self.strings_but_last(0)
+    }
+
+    pub(super) fn strings_but_last(&mut self, spared: usize) -> Result<Vec<String>, Mistake> {
+        self.spanned_strings(spared)?.map(without_spans).ok_or_else(|| self.wrong())
+    }
+
+    /// The texts that code may be spelt as, for which a bare number will do too.
+    pub(super) fn spellings(&mut self) -> Result<Vec<String>, Mistake> {
+        let fits = |text: &str| is_string(text) || text.starts_with(|it: char| it.is_ascii_digit());
+        let mut texts = self.entries(fits)?.ok_or_else(|| self.wrong())?;
+        while let Some(more) = self.entries(fits)? {
+            texts.extend(more);
+        }
+        Ok(without_spans(texts))
+    }
+
+    pub(super) fn optional_names(&mut self) -> Result<Option<Arc<[NamePattern]>>, Mistake> {
+        let Some(strings) = self.spanned_strings(0)? else { return Ok(None) };
+        let compile = |(text, span): &(String, Range<usize>)| {
+            let help = "write a dotted name such as `package.function`, `package.*` or `*.method`";
+            NamePattern::new(text).ok_or_else(|| {
+                Mistake::new(span, format!("`{text}` is not a Python name"))
+                    .with_help(help.to_owned())
+            })
+        };
+        let patterns: Arc<[_]> = strings.iter().map(compile).collect::<Result<_, _>>()?;
+        self.compiler.compiled.names.extend(patterns.iter().cloned());
+        Ok(Some(patterns))
+    }
+
+    pub(super) fn names(&mut self) -> Result<Arc<[NamePattern]>, Mistake> {
+        self.optional_names()?.ok_or_else(|| self.wrong())
+    }
+
+    pub(super) fn regexes(&mut self) -> Result<Regexes, Mistake> {
+        let strings = self.entries(is_string)?.ok_or_else(|| self.wrong())?;
+        let compiled = OnceLock::new();
+        // A list may hold entries from the configuration, even in a built-in rule.
+        if !self.compiler.file.is_built_in || strings.len() != 1 {
+            let compile = |(text, span): &(String, Range<usize>)| {
+                regex(text).map_err(|why| Mistake::new(span, why))
+            };
+            let regexes = strings.iter().map(compile).collect::<Result<_, _>>()?;
+            compiled.get_or_init(|| regexes);
+        }
+        Ok(Regexes { patterns: without_spans(strings), compiled })
+    }
+
+    /// One constant, or the strings of a list.
+    pub(super) fn constants(&mut self) -> Result<Vec<Constant>, Mistake> {
+        let parse = |text: &str| match text {
+            "None" => Some(Constant::None),
+            "True" | "False" => Some(Constant::Bool(text == "True")),
+            _ => text.parse().ok().map(Constant::Int),
+        };
+        if let Some(token) = self.take_if(|text| parse(text).is_some()) {
+            return Ok(Vec::from_iter(parse(token.text)));
+        }
+        let help = "a constant is `None`, `True`, `False`, an integer or a quoted string";
+        let texts = self
+            .entries(|text| text.starts_with(['"', '$']))?
+            .ok_or_else(|| self.wrong().with_help(help.to_owned()))?;
+        Ok(texts.into_iter().map(|(text, _)| Constant::Text(text)).collect())
+    }
+
+    /// One of some words, or each of a list of them.
+    pub(super) fn choice<T: Copy>(&mut self, options: &[(&str, T)]) -> Result<Vec<T>, Mistake> {
+        let strings = self.entries(is_string)?.ok_or_else(|| self.wrong())?;
+        let choose = |(text, span): (String, Range<usize>)| {
+            let names = || {
+                options.iter().map(|(name, _)| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+            };
+            let found = options.iter().find(|(name, _)| *name == text);
+            Ok(found
+                .ok_or_else(|| Mistake::new(&span, format!("`{text}` is not one of {}", names())))?
+                .1)
+        };
+        strings.into_iter().map(choose).collect()
+    }
+
+    pub(super) fn choices<T: Copy>(&mut self, options: &[(&str, T)]) -> Result<Vec<T>, Mistake> {
+        let mut chosen = self.choice(options)?;
+        while matches!(self.rest, [Argument::Token(token), ..] if is_string(token.text)) {
+            chosen.extend(self.choice(options)?);
+        }
+        Ok(chosen)
+    }
+
+    pub(super) fn predicates(&mut self) -> Result<Arc<[Predicate]>, Mistake> {
+        let mut predicates = Vec::new();
+        while let [Argument::Predicate(written), rest @ ..] = self.rest {
+            self.rest = rest;
+            predicates.push(self.compiler.predicate(written)?);
+        }
+        if predicates.is_empty() { Err(self.wrong()) } else { Ok(predicates.into()) }
+    }
+
+    /// The name of a sub-query and its captures; or a list of names, of which any one will do.
+    pub(super) fn calls(&mut self) -> Result<Vec<Call>, Mistake> {
+        let names = self.entries(is_string)?.ok_or_else(|| self.wrong())?;
+        let captures: Vec<_> =
+            std::iter::from_fn(|| self.take_if(|text| text.starts_with('@'))).collect();
+        names
+            .iter()
+            .map(|(text, span)| self.compiler.call(&Token { text, span: span.clone() }, &captures))
+            .collect()
+    }
+}
+
+fn without_spans(strings: Vec<(String, Range<usize>)>) -> Vec<String> {
+    strings.into_iter().map(|(text, _)| text).collect()
+}

@@ -1,0 +1,391 @@
+//! Compiles a query and its sub-queries, and checks that every capture is bound before it is used.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use testvet_python::NamePattern;
+
+use super::arguments::{Arguments, Lists};
+use super::hint::Hint;
+use super::library::Library;
+use super::pattern::{Match, Shape, Slot};
+use super::predicates::{self, Judge};
+use super::tokens::{self, Mistake, Token, WrittenPattern, WrittenPredicate};
+use crate::problem::{Document, Problem, Text, suggestion};
+
+/// Counting a sub-query each time that it is used. This bounds the depth of the search.
+const MAX_PREDICATES: usize = 500;
+const MAX_SUB_QUERIES: usize = 50;
+
+/// An index into the capture names of a rule, or of a shared query.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Capture(pub(crate) usize);
+
+impl Capture {
+    pub(crate) const SITE: Self = Self(0);
+}
+
+/// What a predicate needs to be judged.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Needs {
+    #[default]
+    Syntax,
+    Values,
+    Run,
+}
+
+pub(crate) struct Pattern {
+    pub(crate) shape: Shape,
+    /// The capture in each of the shape's slots. The first is the site.
+    pub(crate) captures: Vec<Capture>,
+    pub(crate) predicates: Vec<Predicate>,
+    /// Two slots whose code the first predicate wants spelt alike.
+    twins: Option<[Slot; 2]>,
+}
+
+impl Pattern {
+    /// Siblings are matched in every combination, so pairs that differ are better not kept at all.
+    pub(super) fn may_keep(&self, found: &Match) -> bool {
+        let Some([Some(first), Some(second)]) =
+            self.twins.map(|slots| slots.map(|it| found.get(it)))
+        else {
+            return true;
+        };
+        predicates::is_spelt_alike(first, second)
+    }
+}
+
+pub(crate) struct Predicate {
+    pub(crate) is_negated: bool,
+    pub(super) judge: Judge,
+    pub(crate) hint: Hint,
+    /// The captures that it may bind.
+    pub(crate) binds: Vec<Capture>,
+}
+
+pub(crate) struct SubQuery {
+    pub(crate) patterns: Vec<Pattern>,
+    /// A shared query has captures of its own: how many, and which are its parameters.
+    pub(crate) frame: Option<(usize, Vec<Capture>)>,
+}
+
+/// One use of a sub-query.
+#[derive(Clone)]
+pub(crate) struct Call {
+    pub(crate) query: Arc<SubQuery>,
+    /// The user's capture for each parameter of a shared query.
+    pub(crate) arguments: Vec<Capture>,
+}
+
+#[derive(Default)]
+pub(crate) struct Queries {
+    pub(crate) main: Vec<Pattern>,
+    /// Every sub-query that it leads to, shared ones included.
+    pub(crate) used: Vec<Arc<SubQuery>>,
+    pub(crate) capture_names: Vec<String>,
+    /// The names in the file's own predicates. A shared query's are not among them.
+    pub(crate) names: Vec<NamePattern>,
+    /// Every list that it leads to.
+    pub(crate) lists: BTreeSet<String>,
+    pub(crate) needs: Needs,
+    /// The captures that a match of the main query may bind.
+    pub(super) bound: BTreeSet<Capture>,
+    pub(super) size: usize,
+}
+
+impl Queries {
+    /// The capture with this name, if the main query may bind it.
+    pub(crate) fn bound_capture(&self, name: &str) -> Option<Capture> {
+        self.bound.iter().copied().find(|capture| self.capture_names[capture.0] == name)
+    }
+
+    pub(crate) fn bound_names(&self) -> impl Iterator<Item = &str> {
+        self.bound.iter().map(|capture| self.capture_names[capture.0].as_str())
+    }
+
+    pub(crate) fn patterns(&self) -> impl Iterator<Item = &Pattern> {
+        self.main.iter().chain(self.used.iter().flat_map(|query| &query.patterns))
+    }
+}
+
+/// What a query can refer to.
+#[derive(Clone, Copy)]
+pub(crate) struct QueryFile<'r> {
+    pub(crate) document: &'r Document,
+    pub(crate) sub_queries: &'r BTreeMap<String, Text>,
+    pub(crate) lists: &'r Lists,
+    pub(crate) library: &'r Library,
+    /// A built-in file's patterns and regexes are checked by testvet's own tests, and not at every run.
+    pub(crate) is_built_in: bool,
+    /// The most that its predicates may need.
+    pub(crate) allows: Needs,
+}
+
+/// What a query, or the part of it compiled so far, does with captures.
+#[derive(Clone, Default)]
+struct Scope {
+    bound: BTreeSet<Capture>,
+    /// Captures that it uses and leaves to its user to bind, each with where in the file it is used.
+    free: BTreeMap<Capture, Range<usize>>,
+    size: usize,
+}
+
+pub(super) struct Compiler<'r> {
+    pub(super) file: QueryFile<'r>,
+    pub(super) compiled: Queries,
+    scope: Scope,
+    /// The captures that the predicates under way have bound.
+    given: Vec<Capture>,
+    /// The query being compiled.
+    text: &'r Text,
+    /// `None` while a sub-query is being compiled.
+    done: BTreeMap<&'r str, Option<(Arc<SubQuery>, Scope)>>,
+    /// A problem in a sub-query, which points elsewhere than the query that uses it.
+    inner_problem: Option<Problem>,
+}
+
+impl QueryFile<'_> {
+    /// Compiles a query that is given the captures `taken` by its user.
+    pub(crate) fn compile(self, main: &Text, taken: &[String]) -> Result<Queries, Problem> {
+        let capture_names = ["site".to_owned()].into_iter().chain(taken.iter().cloned()).collect();
+        let compiled = Queries { capture_names, ..Queries::default() };
+        let (scope, done) = Default::default();
+        let mut compiler = Compiler {
+            file: self,
+            compiled,
+            scope,
+            given: Vec::new(),
+            text: main,
+            done,
+            inner_problem: None,
+        };
+        let (patterns, scope) = compiler.query(main)?;
+        let names = &compiler.compiled.capture_names;
+        if let Some((capture, span)) =
+            scope.free.iter().find(|(capture, _)| !taken.contains(&names[capture.0]))
+        {
+            let name = &names[capture.0];
+            let help = suggestion(
+                name,
+                scope.bound.iter().map(|it| &names[it.0]).filter(|&it| it != name),
+            );
+            let message = format!("nothing binds the capture `@{name}` before this");
+            return Err(self.document.problem(span.clone(), message).with_help(help));
+        }
+        if let Some((name, text)) =
+            self.sub_queries.iter().find(|(name, _)| !compiler.done.contains_key(name.as_str()))
+        {
+            return Err(self
+                .document
+                .problem(text.span(), format!("no predicate uses the sub-query `{name}`")));
+        }
+        Ok(Queries { main: patterns, bound: scope.bound, size: scope.size, ..compiler.compiled })
+    }
+}
+
+impl<'r> Compiler<'r> {
+    fn query(&mut self, text: &'r Text) -> Result<(Vec<Pattern>, Scope), Problem> {
+        let (outer_text, outer_scope) =
+            (std::mem::replace(&mut self.text, text), std::mem::take(&mut self.scope));
+        let patterns = self.patterns(text.get_ref());
+        self.text = outer_text;
+        let scope = std::mem::replace(&mut self.scope, outer_scope);
+        let document = self.file.document;
+        let locate = |it: Mistake| {
+            document.problem(document.span_within(text, it.span), it.message).with_help(it.help)
+        };
+        Ok((
+            patterns
+                .map_err(|mistake| self.inner_problem.take().unwrap_or_else(|| locate(mistake)))?,
+            scope,
+        ))
+    }
+
+    fn patterns(&mut self, text: &str) -> Result<Vec<Pattern>, Mistake> {
+        let (mut patterns, mut bound) = (Vec::new(), BTreeSet::new());
+        for written in tokens::split(text)? {
+            patterns.push(self.pattern(&written)?);
+            bound.append(&mut self.scope.bound);
+        }
+        self.scope.bound = bound;
+        Ok(patterns)
+    }
+
+    fn pattern(&mut self, written: &WrittenPattern) -> Result<Pattern, Mistake> {
+        let (shape, names) = Shape::parse(&written.structure)?;
+        if !self.file.is_built_in {
+            shape.check()?;
+        }
+        let captures: Vec<_> = names.iter().map(|name| self.bind_capture(name)).collect();
+        self.grow(1, &written.structure[0].span)?;
+        let slot_of = |argument: &tokens::Argument| match argument {
+            tokens::Argument::Token(it) => names
+                .iter()
+                .position(|name| it.text.strip_prefix('@') == Some(name))
+                .map(|it| Slot(it as u16)),
+            tokens::Argument::Predicate(_) => None,
+        };
+        let twins = match written.predicates.first().map(|it| (it.name.text, &it.arguments[..])) {
+            Some(("#eq?", [first, second])) => {
+                slot_of(first).zip(slot_of(second)).map(<[Slot; 2]>::from)
+            }
+            _ => None,
+        };
+        // `#set!` attaches data for other tools.
+        let tests = written.predicates.iter().filter(|it| it.name.text != "#set!");
+        let predicates = tests.map(|it| self.predicate(it)).collect::<Result<_, _>>()?;
+        Ok(Pattern { shape, captures, predicates, twins })
+    }
+
+    pub(super) fn predicate(&mut self, written: &WrittenPredicate) -> Result<Predicate, Mistake> {
+        let (kind, is_negated) = predicates::find(&written.name)?;
+        self.require(kind.needs, &written.name)?;
+        self.grow(1, &written.name.span)?;
+        let (bound_before, first_given) = (self.scope.bound.clone(), self.given.len());
+        let mut arguments = Arguments::new(self, written, kind.usage);
+        let (judge, hint) = (kind.compile)(&mut arguments)?;
+        arguments.finish()?;
+        // What doesn't hold binds nothing.
+        if is_negated || kind.name == "unless" {
+            self.scope.bound.clone_from(&bound_before);
+            self.given.truncate(first_given);
+        }
+        let mut binds = self.given[first_given..].to_vec();
+        binds.retain(|&capture| capture != Capture::SITE);
+        binds.sort_unstable();
+        binds.dedup();
+        Ok(Predicate { is_negated, judge, hint, binds })
+    }
+
+    fn grow(&mut self, predicates: usize, span: &Range<usize>) -> Result<(), Mistake> {
+        self.scope.size += predicates;
+        if self.scope.size > MAX_PREDICATES {
+            let message = format!(
+                "the rule has over {MAX_PREDICATES} patterns and predicates, counting each use of a sub-query"
+            );
+            return Err(Mistake::new(span, message));
+        }
+        Ok(())
+    }
+
+    fn require(&mut self, needs: Needs, name: &Token) -> Result<(), Mistake> {
+        self.compiled.needs = self.compiled.needs.max(needs);
+        if needs > self.file.allows {
+            return Err(Mistake::new(
+                &name.span,
+                format!("`{}` can't be used with `follow-calls = false`", name.text),
+            ));
+        }
+        Ok(())
+    }
+
+    fn capture(&mut self, name: &str) -> Capture {
+        let names = &mut self.compiled.capture_names;
+        let position = names.iter().position(|known| known == name).unwrap_or(names.len());
+        if position == names.len() {
+            names.push(name.to_owned());
+        }
+        Capture(position)
+    }
+
+    pub(super) fn bind_capture(&mut self, name: &str) -> Capture {
+        let capture = self.capture(name);
+        self.scope.bound.insert(capture);
+        self.given.push(capture);
+        capture
+    }
+
+    pub(super) fn use_capture(&mut self, token: &Token) -> Capture {
+        let capture = self.capture(&token.text[1..]);
+        if !self.scope.bound.contains(&capture) {
+            let span = self.file.document.span_within(self.text, token.span.clone());
+            self.scope.free.entry(capture).or_insert(span);
+        }
+        capture
+    }
+
+    /// A use of a sub-query, with the captures that follow its name.
+    pub(super) fn call(&mut self, name: &Token, captures: &[&Token]) -> Result<Call, Mistake> {
+        let Some((own_name, text)) = self.file.sub_queries.get_key_value(name.text) else {
+            return self.call_shared(name, captures);
+        };
+        if let Some(capture) = captures.first() {
+            return Err(Mistake::new(
+                &capture.span,
+                "only a shared query takes captures; a rule's own sub-query sees them all",
+            ));
+        }
+        if !self.done.contains_key(name.text) {
+            if self.done.len() == MAX_SUB_QUERIES {
+                return Err(Mistake::new(
+                    &name.span,
+                    format!("a rule may have {MAX_SUB_QUERIES} sub-queries at most"),
+                ));
+            }
+            self.done.insert(own_name, None);
+            let (patterns, scope) =
+                self.query(text).map_err(|problem| self.point_elsewhere(problem, name))?;
+            let query = Arc::new(SubQuery { patterns, frame: None });
+            self.compiled.used.push(query.clone());
+            self.done.insert(own_name, Some((query, scope)));
+        }
+        let Some((query, inner)) = self.done[name.text].clone() else {
+            return Err(Mistake::new(
+                &name.span,
+                format!("the sub-query `{}` uses itself", name.text),
+            ));
+        };
+        self.scope.free.extend(
+            inner.free.into_iter().filter(|(capture, _)| !self.scope.bound.contains(capture)),
+        );
+        self.given.extend(&inner.bound);
+        self.scope.bound.extend(inner.bound);
+        self.grow(inner.size, &name.span)?;
+        Ok(Call { query, arguments: Vec::new() })
+    }
+
+    fn point_elsewhere(&mut self, problem: Problem, name: &Token) -> Mistake {
+        self.inner_problem = Some(problem);
+        Mistake::new(&name.span, "")
+    }
+
+    fn call_shared(&mut self, name: &Token, captures: &[&Token]) -> Result<Call, Mistake> {
+        let library = self.file.library;
+        let Some(shared) = library.query(name.text, self.file.is_built_in) else {
+            let known =
+                self.file.sub_queries.keys().map(String::as_str).chain(library.query_names());
+            let message = format!(
+                "there is no sub-query `{}` under `[queries]` or in the library",
+                name.text
+            );
+            return Err(Mistake::new(&name.span, message).with_help(suggestion(name.text, known)));
+        };
+        let shared = shared.map_err(|problem| self.point_elsewhere(problem, name))?;
+        if captures.len() < shared.takes || captures.len() > shared.parameters.len() {
+            let parameters: String = shared.parameters.iter().map(|it| format!(" @{it}")).collect();
+            let help = format!(
+                "write `\"{}\"{parameters}`; only what it gives may be left out",
+                name.text
+            );
+            return Err(Mistake::new(
+                &name.span,
+                format!("wrong captures for the shared query `{}`", name.text),
+            )
+            .with_help(help));
+        }
+        self.require(shared.rest.needs, name)?;
+        // Rules build on the library freely, so its size counts for less.
+        self.grow(shared.rest.size / 8, &name.span)?;
+        self.compiled.lists.extend(shared.rest.lists.iter().cloned());
+        for query in shared.rest.used.iter().chain([&shared.query]) {
+            if !self.compiled.used.iter().any(|known| Arc::ptr_eq(known, query)) {
+                self.compiled.used.push(query.clone());
+            }
+        }
+        let (taken, given) = captures.split_at(shared.takes);
+        let mut arguments: Vec<_> = taken.iter().map(|token| self.use_capture(token)).collect();
+        arguments.extend(given.iter().map(|token| self.bind_capture(&token.text[1..])));
+        Ok(Call { query: shared.query.clone(), arguments })
+    }
+}

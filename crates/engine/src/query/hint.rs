@@ -1,0 +1,91 @@
+//! What a predicate needs of code in order to hold, in terms that can be checked without parsing.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use testvet_python::internal::{Suite, Truth, WordPattern};
+use testvet_python::{Module, NamePattern, Node};
+
+use super::compile::{Call, Capture, Predicate};
+
+/// Some code, parsed or not.
+#[derive(Clone)]
+pub(crate) struct Span<'a> {
+    pub(crate) module: &'a Module,
+    pub(crate) range: Range<usize>,
+}
+
+impl<'a> Span<'a> {
+    pub(crate) fn of(node: Node<'a>) -> Self {
+        Self { module: node.module(), range: node.range() }
+    }
+
+    pub(crate) fn text(&self) -> &'a [u8] {
+        &self.module.text()[self.range.clone()]
+    }
+}
+
+/// A test of a span's text or outline, which may also give other code.
+pub(crate) type OutlineTest =
+    Arc<dyn for<'a> Fn(&Suite<'a>, &[Span<'a>]) -> (Truth, Option<Span<'a>>) + Send + Sync>;
+
+pub(crate) enum Hint {
+    /// It may hold anywhere.
+    Nothing,
+    All(Arc<[Predicate]>),
+    Either(Arc<[Predicate]>),
+    /// It is decided by the text and the outline alone, parsed or not.
+    Outline {
+        subjects: Vec<Capture>,
+        test: OutlineTest,
+        words: Option<Vec<Vec<WordPattern>>>,
+    },
+    Names(Capture, NameUse, Arc<[NamePattern]>),
+    /// A string that the code can get to has all the words of one of these sets.
+    Text(Vec<Vec<WordPattern>>),
+    Imported(Capture),
+    /// It gives a value that is made of what its subject is.
+    Part {
+        of: Capture,
+    },
+    Definition {
+        of: Capture,
+    },
+    Decorator {
+        of: Capture,
+    },
+    Writes {
+        site: Capture,
+        place: Capture,
+    },
+    Query(Capture, Relation, Vec<Call>),
+    /// The site is in a test's own body.
+    InTest,
+}
+
+/// How a name shows in an expression that has to do with it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum NameUse {
+    /// The expression is that name.
+    Is,
+    /// It is made from the name, or holds it.
+    From,
+    /// It lies in what the name stands for, perhaps under a computed key.
+    Within,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Relation {
+    Is,
+    Inside,
+    Contains,
+    /// Without nested functions and classes.
+    DirectlyContains,
+    PrecededBy,
+    FollowedBy,
+    RunsInside,
+    Reaches,
+    RunsAfter,
+    RunsBefore,
+    OnEveryPath(testvet_python::internal::PathKind),
+}

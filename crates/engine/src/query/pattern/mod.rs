@@ -1,0 +1,149 @@
+//! The part of a pattern that is about syntax alone.
+//!
+//! `matcher` finds a [`Shape`] in our flat tree, and gives just what tree-sitter's own engine would.
+//! `reference` runs that engine instead, for `--exhaustive` and for the tests that compare the two.
+
+mod element;
+mod grammar;
+mod matcher;
+mod program;
+mod reference;
+#[cfg(test)]
+mod tests;
+
+use smallvec::SmallVec;
+use testvet_python::internal::KindId;
+use testvet_python::{Field, Kind, Node};
+
+pub(crate) use self::element::{Element, Form, NodeTest, Quantifier, Slot};
+pub(crate) use self::grammar::{is_token, name_of};
+pub(super) use self::matcher::Matcher;
+pub(crate) use self::reference::Reference;
+use super::tokens::{Mistake, Token};
+
+pub(crate) struct Shape {
+    pub(crate) root: Element,
+    program: program::Program,
+    /// The kinds of node that a match can start at; `None` for any.
+    first_kinds: Option<SmallVec<[KindId; 2]>>,
+    /// The same as one bit for each [`Kind`].
+    rough_kinds: u128,
+    /// A match is one node and what is in it, and not a run of siblings.
+    pub(crate) is_rooted: bool,
+    /// That node is the site.
+    pub(crate) is_site_root: bool,
+    /// That is a call or a simple statement, which a run passes as a step of its own.
+    pub(crate) is_own_anchor: bool,
+    /// It may need more than one definition's tree: a module, a class body, or statements side by side.
+    pub(crate) spans_definitions: bool,
+}
+
+/// One way in which a shape fits.
+#[derive(Clone)]
+pub(crate) struct Match<'a> {
+    /// By slot and then in source order, so the first is the site.
+    pub(crate) captures: SmallVec<[(Slot, Node<'a>); 3]>,
+}
+
+impl<'a> Match<'a> {
+    /// `None` if the site's part of the pattern was optional, and is left out.
+    fn new(mut captures: SmallVec<[(Slot, Node<'a>); 3]>) -> Option<Self> {
+        captures.sort_by_key(|&(slot, node)| (slot, node.range().start));
+        if captures.first()?.0 == Slot::SITE { Some(Self { captures }) } else { None }
+    }
+
+    pub(crate) fn site(&self) -> Node<'a> {
+        self.captures[0].1
+    }
+
+    /// The first node in a slot.
+    pub(crate) fn get(&self, slot: Slot) -> Option<Node<'a>> {
+        self.captures.iter().find(|(own, _)| *own == slot).map(|&(_, node)| node)
+    }
+}
+
+/// Puts matches in one order, whichever engine found them, and drops repeats.
+pub(super) fn put_in_order(matches: &mut Vec<Match>) {
+    use testvet_python::internal::GrammarNode;
+    fn places<'m>(found: &'m Match) -> impl Iterator<Item = (Slot, usize)> + use<'m> {
+        found.captures.iter().map(|&(slot, node)| (slot, node.address()))
+    }
+    matches.sort_by(|a, b| places(a).cmp(places(b)));
+    matches.dedup_by(|a, b| places(a).eq(places(b)));
+}
+
+impl Shape {
+    /// Returns the shape, and the name of the capture in each of its slots.
+    pub(super) fn parse<'q>(tokens: &[Token<'q>]) -> Result<(Self, Vec<&'q str>), Mistake> {
+        let (root, names) = element::parse(tokens)?;
+        let is_rooted = root.is_single();
+        let mut first_kinds = Some(SmallVec::<[KindId; 2]>::new());
+        root.each_first(&mut |test| match (test, &mut first_kinds) {
+            (NodeTest::Kind(kind), Some(kinds)) => kinds.push(kind),
+            _ => first_kinds = None,
+        });
+        let is_site_root = is_rooted && root.is_always(Slot::SITE);
+        let is_step = |kind: &KindId| {
+            matches!(
+                kind.kind(),
+                Kind::Call
+                    | Kind::AssertStatement
+                    | Kind::ExpressionStatement
+                    | Kind::DeleteStatement
+            )
+        };
+        let shape = Self {
+            is_own_anchor: is_site_root
+                && first_kinds.as_ref().is_some_and(|kinds| kinds.iter().all(is_step)),
+            program: program::Program::new(&root),
+            rough_kinds: first_kinds.as_ref().map_or(u128::MAX, |kinds| {
+                kinds.iter().fold(0, |all, it| all | 1 << it.kind() as u32)
+            }),
+            first_kinds,
+            is_rooted,
+            is_site_root,
+            spans_definitions: !is_rooted || spans_definitions(&root, true),
+            root,
+        };
+        Ok((shape, names))
+    }
+
+    /// Fails if no Python could match it.
+    pub(super) fn check(&self) -> Result<(), Mistake> {
+        grammar::check(&self.root)
+    }
+
+    /// The same for a node of which only so much is known.
+    pub(crate) fn may_start_as(&self, kind: Kind) -> bool {
+        self.rough_kinds & 1 << kind as u32 != 0
+    }
+
+    fn may_start_at(&self, kind: KindId) -> bool {
+        self.first_kinds.as_ref().is_none_or(|kinds| kinds.contains(&kind))
+    }
+}
+
+fn spans_definitions(element: &Element, is_top: bool) -> bool {
+    let (test, children) = match &element.form {
+        Form::Node { test, children, .. } => (test, children),
+        Form::Choice(options) | Form::Group(options) => {
+            let captures_class =
+                !element.captures.is_empty() && element.may_be(Kind::ClassDefinition);
+            return captures_class
+                || options.iter().any(|option| spans_definitions(option, is_top));
+        }
+    };
+    let is_in_header = |child: &Element| child.field.is_some_and(|it| it.field() != Field::Body);
+    let spans = match test {
+        NodeTest::Kind(kind) => match kind.kind() {
+            Kind::Module => true,
+            Kind::Block => is_top,
+            Kind::ClassDefinition => {
+                !element.captures.is_empty() || !children.iter().all(is_in_header)
+            }
+            _ => false,
+        },
+        _ => is_top && !children.is_empty(),
+    };
+    spans || children.iter().any(|child| spans_definitions(child, false))
+}

@@ -1,0 +1,142 @@
+//! The predicates. `docs/predicates.md` says what each means, and a test keeps the two in step.
+//!
+//! A predicate is one [`Kind`]: its `compile` reads the arguments, and returns how to judge it and
+//! the [`Hint`] from which triggers are derived.
+
+mod logic;
+mod parts;
+mod places;
+mod relations;
+mod suite;
+mod test;
+mod text;
+mod values;
+
+use std::sync::Arc;
+
+use testvet_python::Fact;
+use testvet_python::internal::{Suite, Trace, Truth, node_at};
+
+pub(super) use self::text::is_spelt_alike;
+use super::arguments::Arguments;
+use super::compile::{Capture, Needs};
+use super::hint::{Hint, OutlineTest, Span};
+use super::solver::{Binding, Bindings, Next, Solver};
+use super::tokens::{Mistake, Token};
+use crate::problem::suggestion;
+
+/// Calls `next` once for each way in which a predicate holds.
+pub(super) type Judge = Box<
+    dyn for<'s, 'a> Fn(&mut Solver<'s, 'a>, &Bindings<'a>, Next<'_, 's, 'a>) -> Truth + Send + Sync,
+>;
+
+type Compiled = Result<(Judge, Hint), Mistake>;
+
+pub(super) struct Kind {
+    pub(super) name: &'static str,
+    /// Its arguments, as error messages show them.
+    pub(super) usage: &'static str,
+    pub(super) needs: Needs,
+    pub(super) compile: fn(&mut Arguments) -> Compiled,
+}
+
+fn all() -> impl Iterator<Item = &'static Kind> {
+    [
+        logic::KINDS,
+        text::KINDS,
+        values::KINDS,
+        parts::KINDS,
+        places::KINDS,
+        relations::KINDS,
+        test::KINDS,
+        suite::KINDS,
+    ]
+    .into_iter()
+    .flatten()
+}
+
+#[cfg(test)]
+fn names() -> impl Iterator<Item = &'static str> {
+    all().map(|kind| kind.name)
+}
+
+/// The predicate that a name such as `#not-eq?` stands for, and whether it is negated.
+pub(super) fn find(name: &Token) -> Result<(&'static Kind, bool), Mistake> {
+    let written = name.text.trim_start_matches('#');
+    let plain = written.strip_prefix("not-").unwrap_or(written);
+    let is_negated = plain.len() < written.len();
+    all()
+        .find(|kind| plain.strip_suffix('?') == Some(kind.name))
+        .map(|kind| (kind, is_negated))
+        .ok_or_else(|| {
+            let prefix = if is_negated { "#not-" } else { "#" };
+            let help = suggestion(name.text, all().map(|kind| format!("{prefix}{}?", kind.name)));
+            Mistake::new(&name.span, format!("unknown predicate `{}`", name.text)).with_help(help)
+        })
+}
+
+/// A predicate that may bind captures.
+fn searches(
+    judge: impl for<'s, 'a> Fn(&mut Solver<'s, 'a>, &Bindings<'a>, Next<'_, 's, 'a>) -> Truth
+    + Send
+    + Sync
+    + 'static,
+) -> Judge {
+    Box::new(judge)
+}
+
+/// A predicate that binds nothing.
+fn decides(
+    test: impl for<'a> Fn(&mut Solver<'_, 'a>, &Bindings<'a>) -> Truth + Send + Sync + 'static,
+) -> Judge {
+    searches(move |solver, bindings, next| {
+        let holds = test(solver, bindings);
+        solver.go_on(holds, bindings, next)
+    })
+}
+
+/// A predicate that holds if a test does for some value of a capture.
+fn of_value(
+    subject: Capture,
+    test: impl for<'a> Fn(&mut Trace<'a>, Fact<'a>) -> Truth + Send + Sync + 'static,
+) -> Judge {
+    decides(move |solver, bindings| {
+        solver.any_value(bindings[subject.0], |solver, value| test(solver.trace, value))
+    })
+}
+
+/// A predicate that needs no more than the text and outline around its captures, so that it gives
+/// the same answer before they are parsed.
+fn of_outline(
+    subjects: &[Capture],
+    gives: Option<Capture>,
+    test: impl for<'a> Fn(&Suite<'a>, &[Span<'a>]) -> (Truth, Option<Span<'a>>) + Send + Sync + 'static,
+) -> (Judge, Hint) {
+    let (subjects, test): (Vec<_>, OutlineTest) = (subjects.to_vec(), Arc::new(test));
+    let hint = Hint::Outline { subjects: subjects.clone(), test: test.clone(), words: None };
+    let judge = searches(move |solver, bindings, next| {
+        let spans = subjects.iter().map(|subject| Some(Span::of(bindings[subject.0]?.node?)));
+        let Some(spans) = spans.collect::<Option<smallvec::SmallVec<[_; 2]>>>() else {
+            return Truth::Unknown;
+        };
+        match (test(solver.suite, &spans), gives) {
+            ((Truth::Yes, Some(given)), Some(_)) => match node_at(given.module, given.range) {
+                Some(node) => solver.go_on_with(gives, Binding::code(node, None), bindings, next),
+                None => Truth::Unknown,
+            },
+            ((holds, _), _) => solver.go_on(holds, bindings, next),
+        }
+    });
+    (judge, hint)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_predicate_is_documented() {
+        let page = include_str!("../../../../../docs/predicates.md");
+        let missing: Vec<_> =
+            super::names().filter(|name| !page.contains(&format!("#{name}?"))).collect();
+        assert_eq!(missing, [""; 0]);
+    }
+}

@@ -1,0 +1,111 @@
+//! Predicates about what is written where.
+
+use testvet_python::internal::Truth;
+use testvet_python::{Fact, NamePattern};
+
+use super::{
+    Arguments, Binding, Bindings, Capture, Compiled, Hint, Kind, Needs, Solver, decides, searches,
+};
+use crate::query::NameUse;
+use crate::query::tokens::Mistake;
+
+pub(super) const KINDS: &[Kind] = &[
+    Kind { name: "writes", usage: "@capture @place [@value]", needs: Needs::Run, compile: writes },
+    Kind {
+        name: "place",
+        usage: "@owner-or-\"name\" [@key] @new",
+        needs: Needs::Values,
+        compile: |arguments| {
+            let owner = Operand::read(arguments)?;
+            let key = if arguments.remaining() > 1 { Some(arguments.capture()?) } else { None };
+            let gives = Some(arguments.new_capture()?);
+            let judge = searches(move |solver, bindings, next| {
+                Truth::any(owner.values(solver, bindings), |owner| {
+                    let keys = match key.map(|key| bindings[key.0]) {
+                        Some(Some(key)) => solver.values(key).into_iter().map(Some).collect(),
+                        Some(None) => return Truth::Unknown,
+                        None => vec![None],
+                    };
+                    Truth::any(keys, |key| {
+                        let place = solver.trace.place(owner, key);
+                        solver.go_on_with(gives, Binding::value(place, solver.step), bindings, next)
+                    })
+                })
+            });
+            Ok((judge, Hint::Nothing))
+        },
+    },
+    Kind {
+        name: "within",
+        usage: "@place @other-or-\"name\"...",
+        needs: Needs::Values,
+        compile: |arguments| {
+            let (inner, outer) = (arguments.capture()?, Operand::read(arguments)?);
+            let names = match &outer {
+                Operand::Names(names) => names.iter().map(|name| NamePattern::new(name)).collect(),
+                Operand::Capture(_) => None,
+            };
+            let judge = decides(move |solver, bindings| {
+                let outers = outer.values(solver, bindings);
+                solver.any_value(bindings[inner.0], |solver, inner| {
+                    Truth::any(&outers, |&it| solver.trace.is_within(inner, it))
+                })
+            });
+            Ok((
+                judge,
+                names.map_or(Hint::Nothing, |names| Hint::Names(inner, NameUse::Within, names)),
+            ))
+        },
+    },
+];
+
+/// A capture, or some dotted names.
+enum Operand {
+    Capture(Capture),
+    Names(Vec<String>),
+}
+
+impl Operand {
+    fn read(arguments: &mut Arguments) -> Result<Self, Mistake> {
+        match arguments.optional_capture() {
+            Some(capture) => Ok(Self::Capture(capture)),
+            None => arguments.strings().map(Self::Names),
+        }
+    }
+
+    fn values<'a>(&self, solver: &mut Solver<'_, 'a>, bindings: &Bindings<'a>) -> Vec<Fact<'a>> {
+        match self {
+            Self::Capture(capture) => {
+                bindings[capture.0].map(|it| solver.values(it)).unwrap_or_default()
+            }
+            Self::Names(names) => names.iter().map(|name| solver.trace.named(name)).collect(),
+        }
+    }
+}
+
+fn writes(arguments: &mut Arguments) -> Compiled {
+    let (site, place, value) =
+        (arguments.capture()?, arguments.new_capture()?, arguments.optional_new());
+    let judge = searches(move |solver, bindings, next| {
+        let Some(Binding { node: Some(node), near: Some(near), .. }) = bindings[site.0] else {
+            return Truth::Unknown;
+        };
+        Truth::any(solver.trace.writes(node, near), |(written, values)| {
+            solver.go_on_with(
+                Some(place),
+                Binding::value(written, Some(near)),
+                bindings,
+                &mut |solver, bindings| {
+                    if value.is_none() {
+                        return next(solver, bindings);
+                    }
+                    // A removal writes no value.
+                    Truth::any(values.iter().filter(|it| !it.is_unset()), |&it| {
+                        solver.go_on_with(value, Binding::value(it, Some(near)), bindings, next)
+                    })
+                },
+            )
+        })
+    });
+    Ok((judge, Hint::Writes { site, place }))
+}

@@ -1,0 +1,158 @@
+//! The matches that the check of one file has needed, found on demand.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use testvet_python::internal::{GrammarNode, is_anchor};
+use testvet_python::{Effort, Field, Node, NodeKey, Refusal};
+
+use super::compile::Pattern;
+use super::pattern::{Match, Matcher, Reference, put_in_order};
+
+/// They are all kept, so this bounds memory.
+const MAX_MATCHES: usize = 1_000_000;
+
+/// Why the check of a file was given up.
+pub(crate) enum Stop {
+    Refused(Refusal),
+    /// One pattern took all the effort.
+    SlowPattern,
+}
+
+/// Who finds the matches.
+pub(crate) enum Engine {
+    Own,
+    TreeSitter(Reference),
+}
+
+impl Engine {
+    pub(crate) fn tree_sitter<'p>(patterns: impl Iterator<Item = &'p Pattern>) -> Self {
+        Self::TreeSitter(Reference::new(patterns.map(|pattern| &pattern.shape)))
+    }
+}
+
+/// The matches of one pattern in one tree.
+#[derive(Default)]
+pub(crate) struct Matches<'a> {
+    /// In the order of their sites.
+    pub(crate) all: Vec<Match<'a>>,
+    by_anchor: std::cell::OnceCell<FxHashMap<NodeKey, SmallVec<[usize; 2]>>>,
+}
+
+impl<'a> Matches<'a> {
+    /// Those whose sites start in a range.
+    pub(crate) fn starting_in(&self, range: Range<usize>) -> &[Match<'a>] {
+        let later =
+            &self.all[self.all.partition_point(|it| it.site().range().start < range.start)..];
+        &later[..later.partition_point(|found| found.site().range().start < range.end)]
+    }
+
+    /// Those that are judged when a run passes this node.
+    pub(crate) fn anchored_at(&self, node: Node<'a>) -> impl Iterator<Item = &Match<'a>> {
+        let by_anchor = self.by_anchor.get_or_init(|| {
+            let mut by_anchor = FxHashMap::<_, SmallVec<_>>::default();
+            for (index, found) in self.all.iter().enumerate() {
+                by_anchor.entry(anchor(found.site()).key()).or_default().push(index);
+            }
+            by_anchor
+        });
+        by_anchor.get(&node.key()).into_iter().flatten().map(|&index| &self.all[index])
+    }
+}
+
+/// The call, statement or function that a run passes when it passes this node.
+fn anchor(site: Node) -> Node {
+    let outer = site.ancestors().find(|&node| is_anchor(node));
+    let outer = outer.or_else(|| site.children().next()).unwrap_or(site);
+    outer.child(Field::Definition).unwrap_or(outer)
+}
+
+pub(crate) struct Sites<'a> {
+    engine: &'a Engine,
+    effort: &'a Effort,
+    matcher: Matcher<'a>,
+    /// By the addresses of a tree's root and of a pattern.
+    found: FxHashMap<(usize, usize), Rc<Matches<'a>>>,
+    /// What tree-sitter's engine found in each tree, unless that was too much for one query.
+    merged: FxHashMap<usize, Option<Vec<Vec<Match<'a>>>>>,
+    /// Once set, every tree seems empty, and the file's results must be thrown away.
+    pub(crate) stop: Option<Stop>,
+}
+
+impl<'a> Sites<'a> {
+    pub(crate) fn new(engine: &'a Engine, effort: &'a Effort) -> Self {
+        let (matcher, found, merged) = Default::default();
+        Self { engine, effort, matcher, found, merged, stop: None }
+    }
+
+    /// The matches in the tree that holds a node: that of its piece, or of its whole file.
+    pub(crate) fn around(&mut self, pattern: &Pattern, node: Node<'a>) -> Rc<Matches<'a>> {
+        let root = match pattern.shape.spans_definitions {
+            true => Some(node.module().whole_syntax()),
+            false => node.in_piece().map(Node::tree_root),
+        };
+        let (Some(root), None) = (root, &self.stop) else { return Rc::default() };
+        let key = (root.address(), std::ptr::from_ref(pattern).addr());
+        if let Some(known) = self.found.get(&key) {
+            return known.clone();
+        }
+        let mut all =
+            self.search(pattern, root).map_err(|stop| self.stop = Some(stop)).unwrap_or_default();
+        put_in_order(&mut all);
+        self.found.entry(key).or_insert(Rc::new(Matches { all, ..Matches::default() })).clone()
+    }
+
+    /// The matches whose site is this node.
+    pub(crate) fn at(&mut self, pattern: &Pattern, node: Node<'a>) -> Vec<Match<'a>> {
+        let shape = &pattern.shape;
+        let mut found = Vec::new();
+        if matches!(self.engine, Engine::Own) && shape.is_site_root && !shape.spans_definitions {
+            if let Some(node) = node.in_piece() {
+                self.matcher.at(shape, node, self.effort, &mut |it| found.push(it));
+            }
+            put_in_order(&mut found);
+            return found;
+        }
+        let start = node.range().start;
+        found.extend(
+            self.around(pattern, node)
+                .starting_in(start..start + 1)
+                .iter()
+                .filter(|it| it.site() == node)
+                .cloned(),
+        );
+        found
+    }
+
+    /// The matches that are judged when a run passes this node.
+    pub(crate) fn anchored_at(&mut self, pattern: &Pattern, node: Node<'a>) -> Vec<Match<'a>> {
+        if matches!(self.engine, Engine::Own) && pattern.shape.is_own_anchor {
+            return self.at(pattern, node);
+        }
+        self.around(pattern, node).anchored_at(node).cloned().collect()
+    }
+
+    fn search(&mut self, pattern: &Pattern, root: Node<'a>) -> Result<Vec<Match<'a>>, Stop> {
+        root.check_depth().map_err(Stop::Refused)?;
+        if let Engine::TreeSitter(reference) = self.engine {
+            let index = reference.index_of(&pattern.shape);
+            return match self.merged.entry(root.address()).or_insert_with(|| reference.all_in(root))
+            {
+                Some(all) => Ok(all[index].clone()),
+                None => reference.one_in(index, root).ok_or(Stop::SlowPattern),
+            };
+        }
+        let (mut all, effort) = (Vec::new(), self.effort);
+        let had_effort = !effort.is_exhausted();
+        self.matcher.within(&pattern.shape, root, effort, &mut |found| {
+            if all.len() == MAX_MATCHES {
+                effort.spend(usize::MAX);
+            } else if pattern.may_keep(&found) {
+                all.push(found);
+            }
+        });
+        if had_effort && effort.is_exhausted() { Err(Stop::SlowPattern) } else { Ok(all) }
+    }
+}

@@ -1,0 +1,227 @@
+//! Searches for one way to satisfy a pattern's predicates, in three-valued logic.
+//!
+//! Each predicate calls `next` once for each way that it holds, so a capture that it binds is tried
+//! with every possible value.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use testvet_python::internal::{Suite, Trace, Truth, deeper};
+use testvet_python::{Assumption, Caller, Effort, Fact, Node, NodeKey, Role, StepId};
+
+use super::compile::{Capture, Pattern, Predicate, Queries};
+use super::pattern::Match;
+use super::sites::Sites;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Binding<'a> {
+    /// The captured code or, for a value, where it was written.
+    pub(crate) node: Option<Node<'a>>,
+    /// A step in the activation that the code belongs to.
+    pub(super) near: Option<StepId>,
+    /// Set if a predicate bound the capture to a value.
+    pub(super) value: Option<Fact<'a>>,
+    /// For a repeated capture, where the solver keeps all of its nodes.
+    pub(super) repeats: Option<u32>,
+}
+
+impl<'a> Binding<'a> {
+    pub(super) fn code(node: Node<'a>, near: Option<StepId>) -> Self {
+        Self { node: Some(node), near, value: None, repeats: None }
+    }
+
+    pub(super) fn value(value: Fact<'a>, near: Option<StepId>) -> Self {
+        Self { node: value.origin, near, value: Some(value), repeats: None }
+    }
+}
+
+pub(super) type Bindings<'a> = [Option<Binding<'a>>];
+pub(super) type OwnedBindings<'a> = SmallVec<[Option<Binding<'a>>; 8]>;
+pub(super) type Next<'n, 's, 'a> = &'n mut dyn FnMut(&mut Solver<'s, 'a>, &Bindings<'a>) -> Truth;
+
+/// The calls that lead to a site, and then the site.
+pub(crate) type Route = Vec<NodeKey>;
+
+pub(crate) fn route(callers: &[Caller], site: Node) -> Route {
+    callers.iter().map(|caller| caller.node.key()).chain([site.key()]).collect()
+}
+
+/// The same entry, followed under each assumption that a rule has made.
+#[derive(Default)]
+pub(crate) struct Assumed<'a>(FxHashMap<Assumption, AssumedRun<'a>>);
+
+struct AssumedRun<'a> {
+    trace: Trace<'a>,
+    /// The case that it last followed, and that case's steps by node.
+    case: Option<usize>,
+    steps: FxHashMap<NodeKey, Vec<StepId>>,
+}
+
+/// How much of what happens around a site a rule takes one run to show.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    /// A fixture's tests may add to it.
+    WholeTest,
+    /// A fixture answers for itself.
+    Entry,
+}
+
+pub(crate) struct Solver<'s, 'a> {
+    pub(crate) suite: &'s Suite<'a>,
+    pub(crate) queries: &'s Queries,
+    pub(crate) extent: Extent,
+    pub(crate) sites: &'s mut Sites<'a>,
+    pub(crate) trace: &'s mut Trace<'a>,
+    pub(crate) assumed: &'s mut Assumed<'a>,
+    /// The step at which the main query's site is judged.
+    pub(crate) step: Option<StepId>,
+    pub(crate) repeats: Vec<Vec<Node<'a>>>,
+}
+
+impl<'s, 'a> Solver<'s, 'a> {
+    pub(super) fn effort(&self) -> &'a Effort {
+        self.suite.resolver.effort
+    }
+
+    /// If a match of the main query holds, what each capture is bound to.
+    pub(crate) fn solve(
+        &mut self,
+        pattern: &Pattern,
+        found: &Match<'a>,
+    ) -> Option<Vec<Option<Binding<'a>>>> {
+        let mut solution = None;
+        let unbound: OwnedBindings = smallvec::smallvec![None; self.queries.capture_names.len()];
+        self.pattern(pattern, found, self.step, &unbound, &mut |_, bindings| {
+            solution = Some(bindings.to_vec());
+            Truth::Yes
+        });
+        solution
+    }
+
+    pub(super) fn pattern(
+        &mut self,
+        pattern: &Pattern,
+        found: &Match<'a>,
+        near: Option<StepId>,
+        outer: &Bindings<'a>,
+        next: Next<'_, 's, 'a>,
+    ) -> Truth {
+        let mut bindings = OwnedBindings::from_slice(outer);
+        for capture in &pattern.captures {
+            bindings[capture.0] = None;
+        }
+        for nodes in found.captures.chunk_by(|a, b| a.0 == b.0) {
+            let (slot, first) = nodes[0];
+            let mut binding = Binding::code(first, near);
+            if nodes.len() > 1 {
+                binding.repeats = Some(self.repeats.len() as u32);
+                self.repeats.push(nodes.iter().map(|&(_, node)| node).collect());
+            }
+            bindings[pattern.captures[usize::from(slot.0)].0] = Some(binding);
+        }
+        deeper(|| self.all(&pattern.predicates, &bindings, next))
+    }
+
+    pub(super) fn all(
+        &mut self,
+        predicates: &[Predicate],
+        bindings: &Bindings<'a>,
+        next: Next<'_, 's, 'a>,
+    ) -> Truth {
+        let Some((first, rest)) = predicates.split_first() else { return next(self, bindings) };
+        self.predicate(first, bindings, &mut |solver, bindings| solver.all(rest, bindings, next))
+    }
+
+    pub(super) fn predicate(
+        &mut self,
+        predicate: &Predicate,
+        bindings: &Bindings<'a>,
+        next: Next<'_, 's, 'a>,
+    ) -> Truth {
+        if !self.effort().spend(1) {
+            return Truth::Unknown;
+        }
+        if !predicate.is_negated {
+            return (predicate.judge)(self, bindings, next);
+        }
+        let holds = !(predicate.judge)(self, bindings, &mut |_, _| Truth::Yes);
+        self.go_on(holds, bindings, next)
+    }
+
+    /// Goes on only if something is known to hold.
+    pub(super) fn go_on(
+        &mut self,
+        holds: Truth,
+        bindings: &Bindings<'a>,
+        next: Next<'_, 's, 'a>,
+    ) -> Truth {
+        if holds.is_yes() { deeper(|| next(self, bindings)) } else { holds }
+    }
+
+    /// Goes on with a capture bound, if the predicate was given one to bind.
+    pub(super) fn go_on_with(
+        &mut self,
+        capture: Option<Capture>,
+        binding: Binding<'a>,
+        bindings: &Bindings<'a>,
+        next: Next<'_, 's, 'a>,
+    ) -> Truth {
+        let mut bindings = OwnedBindings::from_slice(bindings);
+        if let Some(capture) = capture {
+            bindings[capture.0] = Some(binding);
+        }
+        deeper(|| next(self, &bindings))
+    }
+
+    pub(crate) fn values(&mut self, binding: Binding<'a>) -> Vec<Fact<'a>> {
+        match (binding.value, binding.node) {
+            (Some(value), _) => vec![value],
+            (None, Some(node)) => self.trace.values(node, binding.near),
+            (None, None) => Vec::new(),
+        }
+    }
+
+    /// Whether a test holds for some value of a capture.
+    pub(super) fn any_value(
+        &mut self,
+        binding: Option<Binding<'a>>,
+        mut test: impl FnMut(&mut Self, Fact<'a>) -> Truth,
+    ) -> Truth {
+        let Some(binding) = binding else { return Truth::Unknown };
+        Truth::any(self.values(binding), |value| test(self, value))
+    }
+
+    /// Whether the run holds everything that could guard the site. A helper's or fixture's users may
+    /// add more.
+    pub(super) fn has_whole_context(&self) -> bool {
+        let is_whole =
+            |entry: testvet_python::Entry| matches!(entry.role, Role::Test | Role::Import);
+        self.extent == Extent::Entry || self.trace.entry().is_some_and(is_whole)
+    }
+
+    /// Follows the same case again under an assumption. Says whether it gets to the site: surely,
+    /// only in doubt, or not at all. `None` if there is no run.
+    pub(super) fn reached_under(&mut self, assumption: &Assumption) -> Option<Truth> {
+        let (entry, step, case) = (self.trace.entry()?, self.step?, self.trace.case());
+        let other = self.assumed.0.entry(assumption.clone()).or_insert_with(|| AssumedRun {
+            trace: Trace::of(self.suite.clone(), entry, Some(assumption.clone())),
+            case: None,
+            steps: FxHashMap::default(),
+        });
+        if other.case.replace(case) != Some(case) {
+            other.trace.follow_case(case);
+            other.steps.clear();
+            for step in other.trace.steps() {
+                other.steps.entry(other.trace.node(step).key()).or_default().push(step);
+            }
+        }
+        let route_to = |trace: &Trace, step| route(&trace.callers(step), trace.node(step));
+        let wanted = route_to(self.trace, step);
+        let candidates =
+            other.steps.get(&self.trace.node(step).key()).map_or(&[][..], Vec::as_slice);
+        self.suite.resolver.effort.spend(candidates.len());
+        let same = candidates.iter().filter(|&&it| route_to(&other.trace, it) == wanted);
+        Some(Truth::any(same, |&it| {
+            if other.trace.is_doubtful(it) { Truth::Unknown } else { Truth::Yes }
+        }))
+    }
+}

@@ -1,0 +1,205 @@
+//! Splits a query into its patterns, and each of those into structure and predicates.
+//!
+//! tree-sitter would ignore a misspelt predicate, can't nest them, and doesn't say where they are.
+
+use std::ops::Range;
+
+/// Deeper than any pattern that a person writes, and safe for tree-sitter's recursive parser.
+const MAX_NESTING: usize = 32;
+const MAX_PATTERN_TOKENS: usize = 400;
+
+/// What is wrong, and where in the query.
+#[derive(Debug)]
+pub(super) struct Mistake {
+    pub(super) span: Range<usize>,
+    pub(super) message: String,
+    pub(super) help: Option<String>,
+}
+
+impl Mistake {
+    pub(super) fn new(span: &Range<usize>, message: impl Into<String>) -> Self {
+        Self { span: span.clone(), message: message.into(), help: None }
+    }
+
+    pub(super) fn with_help(self, help: impl Into<Option<String>>) -> Self {
+        Self { help: help.into(), ..self }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Token<'q> {
+    pub(super) text: &'q str,
+    pub(super) span: Range<usize>,
+}
+
+pub(super) struct WrittenPredicate<'q> {
+    /// With its `#` and `?`.
+    pub(super) name: Token<'q>,
+    pub(super) arguments: Vec<Argument<'q>>,
+}
+
+pub(super) enum Argument<'q> {
+    Token(Token<'q>),
+    Predicate(WrittenPredicate<'q>),
+}
+
+#[derive(Default)]
+pub(super) struct WrittenPattern<'q> {
+    /// Everything but the predicates.
+    pub(super) structure: Vec<Token<'q>>,
+    pub(super) predicates: Vec<WrittenPredicate<'q>>,
+}
+
+/// The length of a string's text after its opening quote, with the closing one.
+fn string_length(rest: &str) -> Option<usize> {
+    let mut is_escaped = false;
+    for (at, byte) in rest.bytes().enumerate() {
+        if byte == b'"' && !is_escaped {
+            return Some(at + 1);
+        }
+        is_escaped = byte == b'\\' && !is_escaped;
+    }
+    None
+}
+
+fn tokenize(query: &str) -> Result<Vec<Token<'_>>, Mistake> {
+    let is_word = |c: char| c.is_alphanumeric() || "_-.$/".contains(c);
+    let mut tokens = Vec::new();
+    let mut start = 0;
+    while let Some(first) = query[start..].chars().next() {
+        let rest = &query[start + first.len_utf8()..];
+        let word = || rest.find(|c| !is_word(c)).unwrap_or(rest.len());
+        let length = match first {
+            ';' => rest.find('\n').unwrap_or(rest.len()),
+            '"' => string_length(rest)
+                .ok_or_else(|| Mistake::new(&(start..start + 1), "this string is never closed"))?,
+            '#' => word() + usize::from(rest[word()..].starts_with(['?', '!'])),
+            '.' => 0,
+            '@' | '!' => word(),
+            _ if is_word(first) => word(),
+            _ => 0,
+        };
+        let span = start..start + first.len_utf8() + length;
+        start = span.end;
+        if first != ';' && !first.is_whitespace() {
+            tokens.push(Token { text: &query[span.clone()], span });
+        }
+    }
+    Ok(tokens)
+}
+
+pub(super) fn split(query: &str) -> Result<Vec<WrittenPattern<'_>>, Mistake> {
+    let mut tokens = tokenize(query)?.into_iter().peekable();
+    let mut patterns: Vec<WrittenPattern> = Vec::new();
+    let mut open: Vec<Token> = Vec::new();
+    while let Some(token) = tokens.next() {
+        let fail = |message: String| Err(Mistake::new(&token.span, message));
+        if token.text == "("
+            && let Some(name) = tokens.next_if(|next| next.text.starts_with('#'))
+        {
+            let Some(pattern) = patterns.last_mut() else {
+                return Err(Mistake::new(
+                    &name.span,
+                    "a predicate must follow a pattern, such as `(call)`",
+                ));
+            };
+            pattern.predicates.push(predicate(name, &mut tokens, 0)?);
+            continue;
+        }
+        let previous = patterns.last().and_then(|it| it.structure.last()).map(|it| it.text);
+        let goes_on = token.text.starts_with('@')
+            || matches!(token.text, "*" | "+" | "?" | ":")
+            || previous == Some(":");
+        if open.is_empty() && (previous.is_none() || !goes_on) {
+            patterns.push(WrittenPattern::default());
+        }
+        match token.text {
+            "(" | "[" if open.len() == MAX_NESTING => {
+                return fail(format!("a pattern may nest {MAX_NESTING} deep at most"));
+            }
+            "(" | "[" => open.push(token.clone()),
+            ")" | "]"
+                if open.pop().is_none_or(|opener| (opener.text == "(") != (token.text == ")")) =>
+            {
+                return fail("this bracket doesn't match the one that is open".to_owned());
+            }
+            _ => {}
+        }
+        if let Some(pattern) = patterns.last_mut() {
+            if pattern.structure.len() == MAX_PATTERN_TOKENS {
+                return fail(format!("a pattern may have {MAX_PATTERN_TOKENS} tokens at most"));
+            }
+            pattern.structure.push(token);
+        }
+    }
+    if let Some(opener) = open.pop() {
+        return Err(Mistake::new(&opener.span, "this bracket is never closed"));
+    }
+    if patterns.is_empty() {
+        return Err(Mistake::new(&(0..query.len()), "the query has no pattern"));
+    }
+    Ok(patterns)
+}
+
+fn predicate<'q>(
+    name: Token<'q>,
+    tokens: &mut impl Iterator<Item = Token<'q>>,
+    depth: usize,
+) -> Result<WrittenPredicate<'q>, Mistake> {
+    let mut arguments = Vec::new();
+    loop {
+        let token = tokens
+            .next()
+            .ok_or_else(|| Mistake::new(&name.span, "this predicate is never closed"))?;
+        arguments.push(match token.text {
+            ")" => return Ok(WrittenPredicate { name, arguments }),
+            "(" if depth == MAX_NESTING => {
+                return Err(Mistake::new(
+                    &token.span,
+                    format!("predicates may nest {MAX_NESTING} deep at most"),
+                ));
+            }
+            "(" => {
+                let Some(inner) = tokens.next().filter(|inner| inner.text.starts_with('#')) else {
+                    return Err(Mistake::new(
+                        &token.span,
+                        "a pattern can't stand in a predicate; name it under `[queries]`",
+                    ));
+                };
+                Argument::Predicate(predicate(inner, tokens, depth + 1)?)
+            }
+            _ => Argument::Token(token),
+        });
+    }
+}
+
+/// The value of a quoted string. Escapes are tree-sitter's, except that an unknown one such as `\b`
+/// is kept for the regex that it belongs to.
+pub(super) fn unquote(string: &str) -> String {
+    let mut characters = string[1..string.len() - 1].chars();
+    let mut text = String::new();
+    while let Some(character) = characters.next() {
+        let escaped = if character == '\\' { characters.next() } else { None };
+        match escaped {
+            None => text.push(character),
+            Some('n') => text.push('\n'),
+            Some('t') => text.push('\t'),
+            Some(quoted @ ('"' | '\\')) => text.push(quoted),
+            Some(other) => text.extend(['\\', other]),
+        }
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn predicates_belong_to_the_pattern_before_or_around_them() {
+        let patterns = split("((a) @x (#p? \")\")) (#q? (#r?)) ; (b)\nf: _ @y").unwrap();
+        let sizes: Vec<_> =
+            patterns.iter().map(|it| (it.structure.len(), it.predicates.len())).collect();
+        assert_eq!(sizes, [(6, 2), (4, 0)]);
+    }
+}

@@ -1,0 +1,106 @@
+//! The rule and library files that are loaded, selected or not.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::RuleSource;
+use crate::problem::{Document, Problem};
+use crate::query::LibrarySource;
+
+#[derive(Clone, Default)]
+pub(crate) struct Catalog {
+    pub(crate) rules: Vec<Arc<RuleSource>>,
+    pub(crate) libraries: Vec<Arc<LibrarySource>>,
+}
+
+impl Catalog {
+    /// From the name and text of each file.
+    pub(crate) fn built_in(files: &[(&str, &str)]) -> Result<Self, Problem> {
+        let mut catalog = Self::default();
+        for (name, text) in files {
+            catalog.push(Document::new(name.into(), text), true)?;
+        }
+        Ok(catalog)
+    }
+
+    /// One file, or those at any depth in a folder.
+    pub(crate) fn read(path: &Path) -> Result<Self, Problem> {
+        let unreadable = |error| Problem::in_file(path, format!("cannot read the rules: {error}"));
+        let mut walk = ignore::WalkBuilder::new(path);
+        walk.standard_filters(false).hidden(true).follow_links(true).sort_by_file_name(Ord::cmp);
+        let mut catalog = Self::default();
+        for entry in walk.build() {
+            let entry = entry.map_err(unreadable)?;
+            let is_toml =
+                entry.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"));
+            if (is_toml || entry.depth() == 0) && entry.path().is_file() {
+                catalog.push(Document::read(entry.path())?, false)?;
+            }
+        }
+        Ok(catalog)
+    }
+
+    fn push(&mut self, document: Document, is_built_in: bool) -> Result<(), Problem> {
+        if LibrarySource::is_library(&document) {
+            self.libraries.push(Arc::new(LibrarySource::parse(document, is_built_in)?));
+        } else {
+            self.rules.push(Arc::new(RuleSource::parse(document, is_built_in)?));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.rules.is_empty() && self.libraries.is_empty()
+    }
+
+    pub(crate) fn add_libraries(&mut self, libraries: Vec<Arc<LibrarySource>>) {
+        for new in libraries {
+            if self.libraries.iter().all(|known| known.document.path != new.document.path) {
+                self.libraries.push(new);
+            }
+        }
+    }
+
+    /// Adds a project's files.
+    pub(crate) fn add(&mut self, other: Self) -> Result<(), Problem> {
+        self.add_libraries(other.libraries);
+        other.rules.into_iter().try_for_each(|rule| self.add_rule(Arc::unwrap_or_clone(rule)))
+    }
+
+    /// A project's name wins over a built-in one, so that a new built-in rule breaks no project.
+    fn add_rule(&mut self, mut new: RuleSource) -> Result<(), Problem> {
+        if self.rules.iter().any(|known| known.document.path == new.document.path) {
+            return Ok(());
+        }
+        let mut kept = Vec::new();
+        for mut known in std::mem::take(&mut self.rules) {
+            let takes_id = known.id() == new.id() || new.pack() == Some(known.id());
+            let takes_pack = known.pack() == Some(new.id());
+            if (takes_id || takes_pack) && (!known.is_built_in || known.is_raised_by_engine()) {
+                return Err(clash(&new, &known));
+            }
+            if takes_id {
+                new.replaces = Some(format!("the built-in rule `{}`", known.id()));
+                continue;
+            }
+            if takes_pack {
+                new.replaces = Some(format!("the name of the built-in pack `{}`", new.id()));
+                Arc::make_mut(&mut known).file.pack = None;
+            }
+            kept.push(known);
+        }
+        self.rules = kept;
+        self.rules.push(Arc::new(new));
+        Ok(())
+    }
+}
+
+fn clash(new: &RuleSource, known: &RuleSource) -> Problem {
+    let other = if known.is_built_in {
+        "a rule that testvet raises itself".to_owned()
+    } else {
+        format!("`{}` or its pack", known.document.path.display())
+    };
+    let message = format!("duplicate id: `{}` or its pack has the same name as {other}", new.id());
+    new.document.problem(new.file.id.span(), message)
+}

@@ -1,0 +1,72 @@
+//! A rule's documentation.
+
+use std::collections::BTreeMap;
+
+use toml::Spanned;
+
+use super::{Additions, RuleSource, Severity};
+use crate::query::Library;
+
+/// A rule's documentation.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct RuleInfo {
+    pub id: String,
+    pub pack: Option<String>,
+    pub is_default: bool,
+    pub is_opt_in: bool,
+    /// Under the configuration that it was loaded with.
+    pub is_selected: bool,
+    pub severity: Severity,
+    pub summary: String,
+    pub why: String,
+    pub help: String,
+    /// Each fix's title, and whether it is safe.
+    pub fixes: Vec<(String, bool)>,
+    pub names: BTreeMap<String, Vec<String>>,
+    pub values: BTreeMap<String, String>,
+    /// The first example, and its fixed form.
+    pub example: Option<(String, Option<String>)>,
+    /// What is built in and has the same name, which this rule of the project's hides.
+    pub replaces: Option<String>,
+}
+
+impl RuleSource {
+    pub(crate) fn info(&self, additions: &Additions, library: &Library) -> RuleInfo {
+        let file = &self.file;
+        let Additions { mut names, values } = self.with(additions);
+        let used = self.compile(additions, library).map(|rule| rule.queries.lists);
+        for (name, entries) in library.lists(self.is_built_in) {
+            if used.as_ref().is_ok_and(|used| used.contains(name)) {
+                names.entry(name.clone()).or_insert_with(|| entries.clone());
+            }
+        }
+        let mut help = file.help.clone().map(Spanned::into_inner).unwrap_or_default();
+        for (name, value) in &values {
+            help = help.replace(&format!("{{{name}}}"), value);
+        }
+        let mut fixes: Vec<_> =
+            file.fix.iter().map(|fix| (fix.get_ref().title.clone(), fix.get_ref().safe)).collect();
+        fixes.dedup();
+        RuleInfo {
+            id: self.id().to_owned(),
+            pack: self.pack().map(str::to_owned),
+            is_default: file.default && !file.opt_in,
+            is_opt_in: file.opt_in,
+            is_selected: false,
+            severity: file.severity,
+            summary: file.summary.clone(),
+            why: file.why.trim().to_owned(),
+            help,
+            fixes,
+            names,
+            values,
+            example: self
+                .examples()
+                .into_iter()
+                .next()
+                .map(|example| (example.code.into_inner(), example.fixed.map(Spanned::into_inner))),
+            replaces: self.replaces.clone(),
+        }
+    }
+}

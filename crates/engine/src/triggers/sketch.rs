@@ -1,0 +1,204 @@
+//! The skims that a screen has looked at, kept so that all patterns share the work.
+
+use std::ops::Range;
+
+use testvet_python::internal::{Bindings, Clues, DEFERRING_CALLS, Meant, Reading, Skim};
+use testvet_python::{Field, Kind, words};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct SkimId(u32);
+
+/// Some skims that were added one after the other.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Run {
+    first: u32,
+    end: u32,
+}
+
+impl Iterator for Run {
+    type Item = SkimId;
+
+    fn next(&mut self) -> Option<SkimId> {
+        if self.first == self.end {
+            return None;
+        }
+        self.first += 1;
+        Some(SkimId(self.first - 1))
+    }
+}
+
+/// What is listed for a skim, each on first use.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Listing {
+    /// The statements, clauses, `with` items and assignments in it.
+    Statements,
+    Calls,
+    /// Any node on each of its lines.
+    Lines,
+    /// The compound statements and clauses around it.
+    Enclosing,
+}
+
+struct Entry<'a> {
+    skim: Skim<'a>,
+    children: Option<Option<Run>>,
+    listings: [Option<Run>; 4],
+    /// For each kind of [`Bindings`], an index into `meanings`.
+    meant: [Option<u32>; 2],
+}
+
+pub(super) struct Sketch<'v, 'a> {
+    pub(super) reading: &'v Reading<'v, 'a>,
+    entries: Vec<Entry<'a>>,
+    meanings: Vec<Meant>,
+}
+
+impl<'v, 'a> Sketch<'v, 'a> {
+    pub(super) fn new(reading: &'v Reading<'v, 'a>) -> Self {
+        Self { reading, entries: Vec::new(), meanings: Vec::new() }
+    }
+
+    /// Any node in a piece.
+    pub(super) fn piece(&mut self, index: usize) -> SkimId {
+        let module = self.reading.module;
+        let lines = module.pieces()[index].lines.clone();
+        self.add(Skim::anywhere_in(
+            module,
+            self.reading.lexemes().of_lines(lines.clone()),
+            lines.start,
+        ))
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.entries.clear();
+        self.meanings.clear();
+    }
+
+    pub(super) fn add(&mut self, skim: Skim<'a>) -> SkimId {
+        self.entries.push(Entry { skim, children: None, listings: [None; 4], meant: [None; 2] });
+        SkimId(self.entries.len() as u32 - 1)
+    }
+
+    pub(super) fn get(&self, id: SkimId) -> Skim<'a> {
+        self.entries[id.0 as usize].skim
+    }
+
+    pub(super) fn is_in_module(&self, id: SkimId) -> bool {
+        std::ptr::eq(self.get(id).module, self.reading.module)
+    }
+
+    pub(super) fn blurred(&mut self, id: SkimId) -> SkimId {
+        if self.get(id).kind.is_none() { id } else { self.add(self.get(id).blurred()) }
+    }
+
+    fn add_all(&mut self, fill: impl FnOnce(&mut Self)) -> Run {
+        let first = self.entries.len() as u32;
+        fill(self);
+        Run { first, end: self.entries.len() as u32 }
+    }
+
+    /// `None` if they are not looked into.
+    pub(super) fn children(&mut self, id: SkimId) -> Option<Run> {
+        if let Some(known) = self.entries[id.0 as usize].children {
+            return known;
+        }
+        let children = self.get(id).children().map(|children| {
+            self.add_all(|sketch| {
+                for child in children {
+                    sketch.add(child);
+                }
+            })
+        });
+        *self.entries[id.0 as usize].children.insert(children)
+    }
+
+    pub(super) fn child(&mut self, id: SkimId, field: Field) -> Option<SkimId> {
+        self.children(id)?.find(|&child| self.get(child).field == field)
+    }
+
+    pub(super) fn without_parentheses(&mut self, mut id: SkimId) -> SkimId {
+        while self.get(id).is(Kind::ParenthesizedExpression)
+            && let Some(inner) = self.children(id).and_then(|mut it| it.next())
+        {
+            id = inner;
+        }
+        id
+    }
+
+    pub(super) fn list(&mut self, id: SkimId, listing: Listing) -> Run {
+        if let Some(known) = self.entries[id.0 as usize].listings[listing as usize] {
+            return known;
+        }
+        let skim = self.get(id);
+        let run = self.add_all(|sketch| {
+            let mut add = |found: Skim<'a>| {
+                sketch.add(found);
+            };
+            match listing {
+                Listing::Enclosing => {
+                    for outer in skim.enclosing() {
+                        add(outer);
+                    }
+                }
+                Listing::Statements => {
+                    for line in skim.lines() {
+                        Skim::each_statement_part(skim.module, line, &mut add);
+                    }
+                }
+                Listing::Calls => {
+                    for part in parts_by_line(skim) {
+                        part.each_call(&mut add);
+                    }
+                }
+                Listing::Lines => {
+                    for part in parts_by_line(skim) {
+                        add(part);
+                    }
+                }
+            }
+        });
+        *self.entries[id.0 as usize].listings[listing as usize].insert(run)
+    }
+
+    pub(super) fn meant(&mut self, id: SkimId, bindings: Bindings) -> &Meant {
+        let index = match self.entries[id.0 as usize].meant[bindings as usize] {
+            Some(known) => known,
+            None => {
+                self.meanings.push(self.work_out_meaning(id, bindings));
+                self.meanings.len() as u32 - 1
+            }
+        };
+        self.entries[id.0 as usize].meant[bindings as usize] = Some(index);
+        &self.meanings[index as usize]
+    }
+
+    fn work_out_meaning(&self, id: SkimId, bindings: Bindings) -> Meant {
+        let skim = self.get(id);
+        if !self.is_in_module(id) {
+            return Meant { all: Clues::ALL, last: Clues::ALL, first: Clues::ALL, is_open: false };
+        }
+        // A cleanup is judged at the call that registers it, as if that called it.
+        let defers = |name: &[u8]| DEFERRING_CALLS.iter().any(|it| it.as_bytes() == name);
+        if bindings == Bindings::Followed
+            && skim.field == Field::Function
+            && words(skim.text()).last().is_some_and(defers)
+        {
+            let Range { start, end } = skim.lexemes();
+            let call = Skim::anywhere_in(
+                skim.module,
+                start..self.reading.lexemes().after(end),
+                skim.line(),
+            );
+            return self.reading.meant_by(call, bindings);
+        }
+        self.reading.meant_by(skim, bindings)
+    }
+}
+
+/// Any node in the part of a skim that is on each of its lines.
+fn parts_by_line(skim: Skim<'_>) -> impl Iterator<Item = Skim<'_>> {
+    skim.lines().map(move |line| {
+        let (own, whole) = (skim.lexemes(), Skim::of_line(skim.module, line).lexemes());
+        Skim::anywhere_in(skim.module, own.start.max(whole.start)..own.end.min(whole.end), line)
+    })
+}

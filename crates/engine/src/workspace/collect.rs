@@ -1,0 +1,56 @@
+//! The tests that pytest would collect from a file, and those that it would pass over.
+
+use std::path::Path;
+
+use bstr::ByteSlice;
+use testvet_python::internal::{Reason, Verdict, suite_of};
+use testvet_python::{Context, Effort};
+
+use super::{Workspace, contain_panic};
+use crate::problem::Problem;
+
+pub struct ListedTest {
+    /// As in `TestPool::test_size`.
+    pub name: String,
+    /// Absent if it is collected.
+    pub why_not: Option<&'static str>,
+    /// In the order in which they are set up, as far as they can be seen.
+    pub fixtures: Vec<String>,
+}
+
+fn why_not(verdict: Verdict) -> Option<&'static str> {
+    Some(match verdict {
+        Verdict::Collected => return None,
+        Verdict::Unknown => "unknown: a hook, a decorator or a base that can't be seen has a say",
+        Verdict::PassedOver(Reason::Ignored) => "pytest is told to ignore the path",
+        Verdict::PassedOver(Reason::Nested) => "it is defined inside a function",
+        Verdict::PassedOver(Reason::Fixture) => "it is a fixture, or a set-up or teardown function",
+        Verdict::PassedOver(Reason::OptedOut) => "`__test__` is false",
+        Verdict::PassedOver(Reason::Abstract) => "the class is abstract",
+        Verdict::PassedOver(Reason::Name) => "its name matches no pattern for tests",
+        Verdict::PassedOver(Reason::Constructor) => "the class has `__init__` or `__new__`",
+        Verdict::PassedOver(Reason::Shadowed) => "a later definition takes its name",
+        Verdict::PassedOver(Reason::Class) => "no class that has it is collected",
+        Verdict::PassedOver(Reason::File) => "the file's name matches no pattern for test files",
+    })
+}
+
+pub fn collect(workspace: &Workspace, path: &Path) -> Result<Vec<ListedTest>, Problem> {
+    contain_panic(path, || {
+        let settings = workspace.settings_for(path)?;
+        settings.check_pytest_settings(path.parent().unwrap_or(path))?;
+        let (project, effort) = (&settings.project, &Effort::default());
+        let checked = &project.read(path).map_err(|refusal| Problem::in_file(path, refusal))?;
+        let suite = suite_of(Context { project, checked, effort });
+        let mut tests = Vec::new();
+        for listed in suite.list() {
+            let fixtures = listed.subject.map(|it| suite.fixture_order(it)).unwrap_or_default();
+            tests.push(ListedTest {
+                name: listed.names.join(&b"::"[..]).to_str_lossy().into_owned(),
+                why_not: why_not(listed.verdict),
+                fixtures: fixtures.iter().map(|it| it.to_str_lossy().into_owned()).collect(),
+            });
+        }
+        Ok(tests)
+    })
+}
