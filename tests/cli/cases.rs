@@ -8,29 +8,49 @@ pub(crate) fn case(name: &str) -> Project {
     Project::copy_of(&format!("tests/cases/{name}"))
 }
 
+/// Those, and each folder in the other folders there.
+fn projects() -> Vec<(String, Project)> {
+    let names_in = |folder: &str| -> Vec<String> {
+        let entries = std::fs::read_dir(format!("tests/cases/{folder}")).unwrap();
+        let folders = entries.map(Result::unwrap).filter(|entry| entry.path().is_dir());
+        folders.map(|entry| entry.file_name().into_string().unwrap()).collect()
+    };
+    let mut names = CASES.map(str::to_owned).to_vec();
+    for group in names_in("").iter().filter(|name| !CASES.contains(&name.as_str())) {
+        names.extend(names_in(group).iter().map(|name| format!("{group}/{name}")));
+    }
+    names.into_iter().map(|name| (name.clone(), case(&name))).collect()
+}
+
 fn labels(project: &Project) -> Vec<String> {
     let in_file = |name: &String| {
         let text = project.read(name);
         let labelled = (1..)
             .zip(text.lines())
             .filter_map(|(number, line)| Some((number, line.split_once("# expect: ")?.1)));
-        labelled.map(|(number, rule)| format!("{name}:{number} {rule}")).collect::<Vec<_>>()
+        let each =
+            labelled.flat_map(|(number, rules)| rules.split(", ").map(move |it| (number, it)));
+        each.map(|(number, rule)| format!("{name}:{number} {rule}")).collect::<Vec<_>>()
     };
     project.python_files().iter().flat_map(in_file).collect()
 }
 
 #[test]
 fn findings_are_exactly_the_labels() {
-    for project in CASES.map(case) {
-        let expected = labels(&project);
-        assert!(!expected.is_empty());
-        assert_eq!(project.findings(&[]), expected);
+    let mut count = 0;
+    for (name, project) in projects() {
+        let (mut expected, mut found) = (labels(&project), project.findings(&[]));
+        expected.sort();
+        found.sort();
+        assert_eq!(found, expected, "{name}");
+        count += expected.len();
     }
+    assert!(count > 100, "only {count} labels were read");
 }
 
 #[test]
 fn a_file_alone_gives_what_it_gives_in_the_whole_tree() {
-    for project in CASES.map(case) {
+    for (_, project) in projects() {
         let whole = project.json(&[]);
         for name in project.python_files() {
             let own = whole["findings"]
@@ -49,7 +69,7 @@ fn a_file_alone_gives_what_it_gives_in_the_whole_tree() {
 
 #[test]
 fn triggers_lose_nothing() {
-    for project in CASES.map(case) {
+    for (_, project) in projects() {
         assert_eq!(
             project.json(&["--select", "all"]),
             project.json(&["--select", "all", "--exhaustive"])
@@ -70,9 +90,9 @@ fn the_example_suite_has_the_three_mistakes_that_the_readme_shows() {
 fn a_librarys_own_tests_may_discard_its_checks() {
     let test = "import numpy as np\ndef test_it():\n    np.allclose(1, 1)\n";
     let project = Project::new(&[("numpy/__init__.py", ""), ("scipy/__init__.py", "")]);
-    ["numpy/lib/tests/test_a.py", "scipy/tests/test_b.py", "tests/test_c.py"]
-        .iter()
-        .for_each(|name| project.write(name, test));
+    for name in ["numpy/lib/tests/test_a.py", "scipy/tests/test_b.py", "tests/test_c.py"] {
+        project.write(name, test);
+    }
     assert_eq!(project.findings(&[]), ["scipy/tests/test_b.py:3 discarded-check"]);
 }
 

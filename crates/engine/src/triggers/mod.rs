@@ -16,7 +16,7 @@ use fixedbitset::FixedBitSet;
 use testvet_python::Module;
 use testvet_python::internal::{Bindings, Carried, Clues, Exports, Reading, SiteSet, Suite};
 
-use self::needs::{Deriver, Lexicon, Need, address, each_positive};
+use self::needs::{Deriver, InVariable, Lexicon, Need, address, each_positive};
 use self::screen::Screen;
 use self::shapes::listing_for;
 use self::sketch::Listing;
@@ -62,14 +62,12 @@ struct Trigger {
 struct Assumption {
     predicate: usize,
     bit: SiteSet,
-    /// One of these has to be handed on as a value.
-    wanted: Clues,
+    wanted: InVariable,
 }
 
 impl Trigger {
     fn is_met_by(&self, carried: &Carried) -> bool {
-        let holds =
-            |it: &Assumption| carried.sites & it.bit != 0 && carried.passed.has_any(it.wanted);
+        let holds = |it: &Assumption| carried.sites & it.bit != 0 && it.wanted.is_met_by(carried);
         (carried.sites & self.spelt != 0 || self.assumptions.iter().any(holds))
             && self.need.is_met_by(carried.words)
     }
@@ -108,11 +106,14 @@ impl Triggers {
         each_positive(&own.predicates, &mut |predicate| {
             self.lexicon.add(predicate);
             let wanted = match (&predicate.hint, self.lexicon.names_of(predicate)) {
-                (Hint::Imported(_), _) => Clues::IMPORTED,
-                (_, Some(names)) => names.keys,
+                (Hint::Imported(_), _) => InVariable::IMPORT,
+                (_, Some(own)) => {
+                    names |= own.keys;
+                    own.in_variable
+                }
                 _ => return,
             };
-            names |= wanted.without(Clues::IMPORTED);
+
             if rule.follows_calls && assumptions.iter().all(|it| it.predicate != address(predicate))
             {
                 assumptions.push(Assumption {
@@ -168,7 +169,7 @@ impl Triggers {
                 &reading,
                 rules,
                 &Vec::from_iter(&self.following),
-                Clues::ALL,
+                Carried::ANYTHING,
                 &mut pieces,
             );
             pieces
@@ -178,9 +179,12 @@ impl Triggers {
             exports.carry(suite, &with_passed(&reading, &words), &of_helper, &mut |pieces| {
                 following
                     .retain(|trigger| pieces.iter().any(|it| trigger.need.is_met_by(it.words)));
-                let passed = pieces.iter().fold(Clues::NONE, |all, it| all | it.passed);
+                let mut in_reach = Carried::default();
+                for &piece in pieces {
+                    in_reach.add(piece);
+                }
                 let mut sites = vec![Carried::default(); pieces.len()];
-                self.add_sites(&reading, rules, &following, passed, &mut sites);
+                self.add_sites(&reading, rules, &following, in_reach, &mut sites);
                 sites
             });
         for (piece, carried) in carried.iter().enumerate() {
@@ -212,7 +216,7 @@ impl Triggers {
             .iter()
             .filter(|it| enabled.contains(it.rule) && it.need.is_met_by(in_file))
             .collect();
-        let mut screen = Screen::new(reading, &self.lexicon, Bindings::Lexical, Clues::NONE);
+        let mut screen = Screen::new(reading, &self.lexicon, Bindings::Lexical, Carried::default());
         for (piece, &clues) in words.iter().enumerate() {
             screen.sketch.clear();
             let root = screen.sketch.piece(piece);
@@ -247,10 +251,10 @@ impl Triggers {
         reading: &'v Reading<'v, '_>,
         rules: &[Rule],
         triggers: &[&Trigger],
-        passed: Clues,
+        in_reach: Carried,
         pieces: &mut [Carried],
     ) {
-        let mut screen = Screen::new(reading, &self.lexicon, Bindings::Followed, passed);
+        let mut screen = Screen::new(reading, &self.lexicon, Bindings::Followed, in_reach);
         for (piece, carried) in pieces.iter_mut().enumerate() {
             screen.sketch.clear();
             let root = screen.sketch.piece(piece);

@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use testvet_python::NamePattern;
-use testvet_python::internal::{Clues, IMPORTING_CALLS, Vocabulary, WRITING_CALLS, WordPattern};
+use testvet_python::internal::{
+    Carried, Clues, IMPORTING_CALLS, Vocabulary, WRITING_CALLS, WordPattern,
+};
 
 use crate::query::{Call, Capture, Hint, NameUse, Pattern, Predicate, Relation};
 
@@ -75,6 +77,39 @@ pub(super) struct NameClues {
 pub(super) struct Names {
     pub(super) each: Vec<NameClues>,
     pub(super) keys: Clues,
+    pub(super) in_variable: InVariable,
+}
+
+/// What it takes for a variable to hold something.
+#[derive(Clone, Copy, Default)]
+pub(super) struct InVariable {
+    /// One of these is handed on as a value.
+    passed: Clues,
+    /// Or one of these, which make it, is in reach.
+    makers: Clues,
+}
+
+impl InVariable {
+    pub(super) const IMPORT: Self = Self { passed: Clues::IMPORTED, makers: Clues::NONE };
+
+    pub(super) fn is_met_by(&self, carried: &Carried) -> bool {
+        carried.passed.has_any(self.passed) || carried.words.has_any(self.makers)
+    }
+}
+
+impl Names {
+    fn new(each: Vec<NameClues>, usage: NameUse) -> Self {
+        let mut names = Self::default();
+        for name in &each {
+            names.keys |= name.key;
+            if usage == NameUse::From || !name.ends_in_key {
+                names.in_variable.makers |= name.key;
+            } else {
+                names.in_variable.passed |= name.key;
+            }
+        }
+        Self { each, ..names }
+    }
 }
 
 /// The clues of all that the rules look for.
@@ -114,11 +149,7 @@ impl Lexicon {
             && !self.names.contains_key(&address(predicate))
         {
             let each: Option<Vec<_>> = patterns.iter().map(|it| self.name(it, *usage)).collect();
-            let with_keys = |each: Vec<NameClues>| Names {
-                keys: each.iter().fold(Clues::NONE, |all, it| all | it.key),
-                each,
-            };
-            self.names.insert(address(predicate), each.map(with_keys));
+            self.names.insert(address(predicate), each.map(|each| Names::new(each, *usage)));
         }
     }
 

@@ -4,10 +4,12 @@
 //! search stops when that returns true. It may say "could" wrongly, but never "can't".
 
 use smallvec::{SmallVec, smallvec};
-use testvet_python::internal::{Bindings, Clues, Definition, Reading, Skim, Truth, deeper};
+use testvet_python::internal::{
+    Bindings, Carried, Clues, Definition, Reading, Skim, Truth, deeper,
+};
 use testvet_python::{Field, Kind};
 
-use super::needs::{Lexicon, address};
+use super::needs::{InVariable, Lexicon, address};
 use super::shapes::listing_for;
 use super::sketch::{Listing, Sketch, SkimId};
 use crate::query::pattern::NodeTest;
@@ -42,8 +44,8 @@ pub(super) struct Screen<'v, 'a> {
     pub(super) sketch: Sketch<'v, 'a>,
     lexicon: &'v Lexicon,
     bindings: Bindings,
-    /// What a variable may hold.
-    passed: Clues,
+    /// All that is in reach, which a variable may hold.
+    in_reach: Carried,
     /// The address of the first predicate on the current way that rests on a variable.
     assumed: Option<usize>,
     steps: usize,
@@ -54,9 +56,9 @@ impl<'v, 'a> Screen<'v, 'a> {
         reading: &'v Reading<'v, 'a>,
         lexicon: &'v Lexicon,
         bindings: Bindings,
-        passed: Clues,
+        in_reach: Carried,
     ) -> Self {
-        Self { sketch: Sketch::new(reading), lexicon, bindings, passed, assumed: None, steps: 0 }
+        Self { sketch: Sketch::new(reading), lexicon, bindings, in_reach, assumed: None, steps: 0 }
     }
 
     /// Looks for a main pattern in a piece, among the nodes of its listing.
@@ -213,15 +215,15 @@ impl<'v, 'a> Screen<'v, 'a> {
         self.go_on_with(&captures, Bound::Anything, bounds, next)
     }
 
-    /// Goes on if a variable could hold one of some clues.
+    /// Goes on if a variable could hold what a predicate looks for.
     fn go_on_assuming(
         &mut self,
         predicate: &Predicate,
-        wanted: Clues,
+        wanted: InVariable,
         bounds: &mut Bounds,
         next: Next<'_, 'v, 'a>,
     ) -> bool {
-        if !self.passed.has_any(wanted) {
+        if !wanted.is_met_by(&self.in_reach) {
             return false;
         }
         let before = self.assumed;
@@ -340,7 +342,7 @@ impl<'v, 'a> Screen<'v, 'a> {
                 if is_spelt || is_computed {
                     return next(self, bounds);
                 }
-                meant.is_open && self.go_on_assuming(predicate, names.keys, bounds, next)
+                meant.is_open && self.go_on_assuming(predicate, names.in_variable, bounds, next)
             }
             Hint::Imported(_) => {
                 let is_chain = matches!(
@@ -354,7 +356,7 @@ impl<'v, 'a> Screen<'v, 'a> {
                 {
                     return next(self, bounds);
                 }
-                meant.is_open && self.go_on_assuming(predicate, Clues::IMPORTED, bounds, next)
+                meant.is_open && self.go_on_assuming(predicate, InVariable::IMPORT, bounds, next)
             }
             _ => self.go_on_unscreened(predicate, bounds, next),
         }

@@ -76,9 +76,6 @@ impl Reading<'_, '_> {
                         || name == b"getattr"
                     {
                         passed |= self.of_lexemes(start..lexemes.after(at)) | Clues::IMPORTED;
-                    } else if name[0].is_ascii_uppercase() && start >= kept_until {
-                        // An object's methods are named after its class.
-                        passed |= callee.without(Clues::IMPORTED);
                     }
                     let is_opaque = !is_seen
                         && !TRANSPARENT.contains(&name)

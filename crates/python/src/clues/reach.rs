@@ -35,8 +35,11 @@ pub struct Carried {
 }
 
 impl Carried {
+    pub const ANYTHING: Self =
+        Self { words: Clues::ALL, passed: Clues::ALL, sites: 0, fixture_sites: 0 };
+
     /// Returns whether anything was new.
-    fn add(&mut self, other: Self) -> bool {
+    pub fn add(&mut self, other: Self) -> bool {
         let before = *self;
         self.words |= other.words;
         self.passed |= other.passed;

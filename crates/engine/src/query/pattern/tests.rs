@@ -51,7 +51,7 @@ impl<'a> Generator<'a> {
     }
 
     fn node(&mut self, node: Node<'a>, depth: usize) -> String {
-        let kind = language().node_kind_for_id(node.kind_id().0).unwrap();
+        let kind = super::name_of(node.kind_id());
         if !node.is_named() {
             return if self.chance(25) { "_".to_owned() } else { format!("{kind:?}") };
         }

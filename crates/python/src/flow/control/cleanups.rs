@@ -88,9 +88,9 @@ impl<'a> Interpreter<'a> {
             return;
         }
         self.store.set(cell, Atom::Unset.into());
-        let start = self.paths.current;
-        // What is registered on some paths only is followed as if on all: it has nothing to undo on
-        // the others. Only the graph of paths tells them apart.
+        let (start, mark) = (self.paths.current, self.store.mark());
+        // What is registered on some paths only is followed as if on all. The graph of paths tells
+        // them apart, and what it changes may afterwards have either value.
         let mut failed = self.gather(Jump::Raise, |run| {
             run.in_frame(cleanup.frame, |run| run.perform_later(&cleanup.action));
         });
@@ -120,6 +120,11 @@ impl<'a> Interpreter<'a> {
         if registered.may_be_unset() && self.here.is_live {
             let after = self.paths.advance(When::Always);
             self.paths.link(start, after, When::Unregistered(cleanup.token));
+            for (cell, before) in self.store.values_before(mark) {
+                if matches!(cell, Cell::Variable(..) | Cell::Field(..) | Cell::Items(_)) {
+                    self.store.set(cell, self.store.get(cell).join(&before));
+                }
+            }
         }
     }
 

@@ -1,0 +1,43 @@
+import os.path as paths
+from functools import partial
+
+from library import flag, make
+
+SIZE = 2 * 1024
+
+
+def double(n, extra=0):
+    return 2 * n + extra
+
+
+def test_constants():
+    reveal(SIZE + 1)  # 2049
+    reveal(f"{SIZE}-{make()}")  # "2048-{?}"
+    reveal(paths.join)  # os.path.join
+    reveal(make(1))  # library.make()
+
+
+def test_identity_is_not_equality():
+    zero = 0
+    reveal(zero is False)  # False
+    reveal(zero == False)  # True
+
+
+def test_helpers():
+    reveal(double(2))  # 4
+    reveal(partial(double, extra=1)(3))  # 7
+
+
+def test_one_condition_is_asked_once():
+    choice = flag()
+    size = 1 if choice else 2
+    reveal(size)  # 1 | 2
+    if choice:
+        reveal(size)  # 1
+
+
+def test_a_total_is_unknown_after_a_loop_of_unknown_length():
+    total = 0
+    for size in make():
+        total += size
+    reveal(total)  # ?
