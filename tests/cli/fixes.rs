@@ -86,11 +86,11 @@ fn unsafe_fixes_need_their_flag_and_diff_writes_nothing() {
 }
 
 #[test]
-fn a_fix_that_would_not_parse_is_dropped_and_the_others_are_kept() {
+fn a_fix_that_would_not_parse_is_not_offered_and_the_others_are() {
     let code = format!("{UNCAPPED}    assert (x for x in dev)\n");
     let project =
         Project::new(&[("test_a.py", &code), ("testvet.toml", "[values]\npool-cap = '2 MiB'")]);
-    project.assert_refused(&FIX_ALL, &["test_a.py:3:5", "would not parse"]);
+    assert_eq!(project.run(&FIX_ALL).status, 1);
     assert_eq!(project.read("test_a.py"), code.replace("assert (", "assert all("));
 }
 

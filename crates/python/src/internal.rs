@@ -11,6 +11,9 @@ pub use crate::flow::{DEFERRING_CALLS, Moment, WRITING_CALLS};
 pub use crate::semantic::{Definition, Files, IMPORTING_CALLS, Resolver, lock};
 pub use crate::source::lexemes::{Lexemes, WordId};
 pub use crate::source::tag::Tag;
+pub use crate::suite::editing::{
+    Availability, Origin, is_read, local_scope, names_bound_by, running_scope,
+};
 pub use crate::suite::{FixtureScope, Listed, Reach, Reason, Subject, Suite, Supplier, Verdict};
 pub use crate::syntax::Skim;
 pub use crate::syntax::grammar::{FieldId, GrammarNode, KindId, NODE_TYPES};

@@ -140,7 +140,7 @@ impl Baseline {
             "{{\n  \"version\": {VERSION},\n  \"findings\": [{}\n  ]\n}}\n",
             lines.join(",")
         );
-        crate::check::fix::write_atomically(path, text.as_bytes())
+        crate::check::fix::write_safely(path, text.as_bytes())
             .map_err(|error| Problem::in_file(path, format!("cannot write the baseline: {error}")))
     }
 }

@@ -38,6 +38,8 @@ pub struct Fix {
     pub is_safe: bool,
     /// In source order, all in the checked file.
     pub edits: Vec<Edit>,
+    /// The name that it gives a definition, which no other fix of the same pass may take.
+    pub(crate) defines: Option<Vec<u8>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,11 +48,18 @@ pub struct Edit {
     pub end: Position,
     pub text: Vec<u8>,
     pub(crate) range: Range<usize>,
+    /// It only adds or removes lines, so another such edit may touch it.
+    pub(crate) is_of_whole_lines: bool,
 }
 
 impl Edit {
     pub(crate) fn new(module: &Module, range: Range<usize>, text: Vec<u8>) -> Self {
-        Self { start: module.position(range.start), end: module.position(range.end), text, range }
+        let (start, end) = (module.position(range.start), module.position(range.end));
+        Self { start, end, text, range, is_of_whole_lines: false }
+    }
+
+    pub(crate) fn of_whole_lines(self) -> Self {
+        Self { is_of_whole_lines: true, ..self }
     }
 }
 

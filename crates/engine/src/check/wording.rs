@@ -1,7 +1,8 @@
 //! Turns a hit into a finding, with its message and related places.
 
 use bstr::ByteSlice;
-use testvet_python::{Module, Node};
+use testvet_python::Node;
+use testvet_python::internal::Suite;
 
 use super::finding::{Finding, Related};
 use super::hit::Hit;
@@ -13,7 +14,8 @@ use crate::rule::template::{Slot, Template};
 /// Code that a message quotes is cut to this many characters.
 const MAX_QUOTE: usize = 60;
 
-pub(super) fn finding(rule: &Rule, hit: &Hit, checked: &Module) -> Finding {
+pub(super) fn finding<'a>(rule: &Rule, hit: &Hit<'a>, suite: &Suite<'a>) -> Finding {
+    let checked = suite.resolver.checked;
     let place = hit.place(rule.report, checked);
     let mut message = render(&rule.message, hit);
     if let Some(value) = &hit.value {
@@ -38,7 +40,7 @@ pub(super) fn finding(rule: &Rule, hit: &Hit, checked: &Module) -> Finding {
             .into_iter()
             .map(|(node, message)| Related { message, location: Location::of(node) })
             .collect(),
-        fix: super::fix::for_hit(rule, hit, checked),
+        fix: super::fix::for_hit(rule, hit, suite),
         ..Finding::new(rule, checked, place.range(), message, render(&rule.help, hit))
     }
 }

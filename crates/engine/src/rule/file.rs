@@ -165,7 +165,8 @@ pub(crate) enum Clue {
     },
 }
 
-/// Exactly one of `replace`, `decorate`, `set-field` and `set-attribute` says what to do.
+/// Exactly one of `replace`, `decorate`, `set-field`, `set-attribute`, `dedent` and `move-after`
+/// says what to do.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "Fix")]
@@ -187,9 +188,18 @@ pub(crate) struct FixFile {
     pub(crate) set_field: Option<Assignment>,
     /// An attribute to assign on the line after the capture is built.
     pub(crate) set_attribute: Option<Assignment>,
+    /// Moves the captured nested definition to just below the function that it is in.
+    #[serde(default)]
+    pub(crate) dedent: bool,
+    /// A capture. Moves the statements from `at` to the end of their block to just below it.
+    #[schemars(with = "Option<String>")]
+    pub(crate) move_after: Option<Text>,
     /// Modules to import, if the file doesn't already.
     #[serde(default)]
     pub(crate) imports: Vec<String>,
+    /// Fixtures to add to the parameters of the test or fixture that the edit is in.
+    #[serde(default)]
+    pub(crate) parameters: Vec<String>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -17,6 +17,7 @@ pub(crate) struct FixRecipe {
     pub(crate) action: Action,
     pub(crate) text: Template,
     pub(crate) imports: Vec<String>,
+    pub(crate) parameters: Vec<String>,
 }
 
 pub(crate) enum Action {
@@ -24,6 +25,8 @@ pub(crate) enum Action {
     Decorate,
     SetField(String),
     SetAttribute(String),
+    Dedent,
+    MoveAfter(Capture),
 }
 
 impl RuleSource {
@@ -34,28 +37,39 @@ impl RuleSource {
         values: &BTreeMap<String, String>,
     ) -> Result<FixRecipe, Problem> {
         let fix = written.get_ref();
-        let actions = [
-            fix.replace.as_ref().map(|text| (Action::Replace, text)),
-            fix.decorate.as_ref().map(|text| (Action::Decorate, text)),
-            fix.set_field.as_ref().map(|set| (Action::SetField(set.name.clone()), &set.value)),
-            fix.set_attribute
-                .as_ref()
-                .map(|set| (Action::SetAttribute(set.name.clone()), &set.value)),
-        ];
-        let mut actions = actions.into_iter().flatten();
-        let (Some((action, text)), None) = (actions.next(), actions.next()) else {
-            return Err(self.document.problem(
-                written.span(),
-                "a fix needs exactly one of `replace`, `decorate`, `set-field` and `set-attribute`",
-            ));
+        let mut actions = Vec::new();
+        if let Some(text) = &fix.replace {
+            actions.push((Action::Replace, Some(text)));
+        }
+        if let Some(text) = &fix.decorate {
+            actions.push((Action::Decorate, Some(text)));
+        }
+        if let Some(set) = &fix.set_field {
+            actions.push((Action::SetField(set.name.clone()), Some(&set.value)));
+        }
+        if let Some(set) = &fix.set_attribute {
+            actions.push((Action::SetAttribute(set.name.clone()), Some(&set.value)));
+        }
+        if fix.dedent {
+            actions.push((Action::Dedent, None));
+        }
+        if let Some(name) = &fix.move_after {
+            actions.push((Action::MoveAfter(self.capture(name, queries)?), None));
+        }
+        let Ok([(action, text)]) = <[_; 1]>::try_from(actions) else {
+            let message = "a fix needs exactly one of `replace`, `decorate`, `set-field`, \
+                `set-attribute`, `dedent` and `move-after`";
+            return Err(self.document.problem(written.span(), message));
         };
+        let text = text.map(|text| Template::compile(self, text, queries, values)).transpose()?;
         Ok(FixRecipe {
             title: fix.title.clone(),
             is_safe: fix.safe,
             at: fix.at.as_ref().map_or(Ok(Capture::SITE), |name| self.capture(name, queries))?,
             action,
-            text: Template::compile(self, text, queries, values)?,
+            text: text.unwrap_or_default(),
             imports: fix.imports.clone(),
+            parameters: fix.parameters.clone(),
         })
     }
 }

@@ -9,8 +9,10 @@ use crate::query::{Capture, Queries};
 #[derive(Default)]
 pub(crate) struct Template(Vec<Segment>);
 
-enum Segment {
+pub(crate) enum Segment {
     Text(String),
+    /// One of `[values]`.
+    Value(String),
     Slot(Slot),
 }
 
@@ -40,7 +42,7 @@ impl Template {
             segments.push(match (queries.bound_capture(name), values.get(name)) {
                 _ if is_doubled => Segment::Text(rest[..1].to_owned()),
                 (Some(capture), _) => Segment::Slot(Slot::Capture(capture)),
-                (_, Some(value)) => Segment::Text(value.clone()),
+                (_, Some(value)) => Segment::Value(value.clone()),
                 _ if name == "test" => Segment::Slot(Slot::Test),
                 _ => {
                     let start = whole.len() - rest.len();
@@ -63,10 +65,14 @@ impl Template {
         Ok(Self(segments))
     }
 
+    pub(crate) fn segments(&self) -> &[Segment] {
+        &self.0
+    }
+
     /// `None` if a slot has nothing to fill it.
     pub(crate) fn render(&self, mut fill: impl FnMut(Slot) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
         let parts = self.0.iter().map(|segment| match segment {
-            Segment::Text(text) => Some(text.clone().into_bytes()),
+            Segment::Text(text) | Segment::Value(text) => Some(text.clone().into_bytes()),
             Segment::Slot(slot) => fill(*slot),
         });
         Some(parts.collect::<Option<Vec<_>>>()?.concat())

@@ -7,6 +7,7 @@
 mod arguments;
 mod classes;
 mod collection;
+pub(crate) mod editing;
 mod fixtures;
 mod ignored;
 mod listing;

@@ -1,34 +1,67 @@
 //! Edits that add whole lines, with the file's own indentation and line ends.
 
+use std::ops::Range;
+
 use bstr::ByteSlice;
-use testvet_python::Module;
+use testvet_python::{Module, Node};
 
 use crate::check::finding::Edit;
 
 /// A physical line, in parts.
-struct Line<'m> {
-    start: usize,
-    indentation: &'m [u8],
+pub(super) struct Line<'m> {
+    pub(super) number: u32,
+    pub(super) start: usize,
+    pub(super) indentation: &'m [u8],
+    /// What stands between its indentation and its line end.
+    pub(super) content: &'m [u8],
     /// Where its line end starts.
-    end: usize,
-    line_end: &'m [u8],
+    pub(super) end: usize,
+    pub(super) line_end: &'m [u8],
 }
 
-fn line_at(module: &Module, offset: usize) -> Line<'_> {
-    let number = module.line_index().line_of(offset);
+pub(super) fn line_at(module: &Module, offset: usize) -> Line<'_> {
+    numbered_line(module, module.line_index().line_of(offset))
+}
+
+pub(super) fn numbered_line(module: &Module, number: u32) -> Line<'_> {
     let ending = |number| {
         let text = &module.text()[module.line_range(number)];
-        &text[text.find_byteset("\r\n").unwrap_or(text.len())..]
+        &text[text.trim_end_with(|it| matches!(it, '\r' | '\n')).len()..]
     };
     let range = module.line_range(number);
-    let text = &module.text()[range.clone()];
+    let (start, end) = (range.start, range.end - ending(number).len());
+    let text = &module.text()[start..end];
     // The last line may have no line end of its own.
-    let line_end = [ending(number), ending(1), b"\n"]
-        .into_iter()
-        .find(|ending| !ending.is_empty())
-        .unwrap_or_default();
-    let indentation = &text[..text.find_not_byteset(" \t\x0c").unwrap_or(text.len())];
-    Line { start: range.start, indentation, end: range.end - ending(number).len(), line_end }
+    let endings = [ending(number), ending(1)];
+    let line_end = endings.into_iter().find(|ending| !ending.is_empty()).unwrap_or(b"\n");
+    let (indentation, content) =
+        text.split_at(text.find_not_byteset(" \t\x0c").unwrap_or(text.len()));
+    Line { number, start, indentation, content, end, line_end }
+}
+
+pub(super) fn line_above<'m>(module: &'m Module, line: &Line) -> Option<Line<'m>> {
+    if line.number > 1 { Some(numbered_line(module, line.number - 1)) } else { None }
+}
+
+pub(super) fn line_below<'m>(module: &'m Module, line: &Line) -> Option<Line<'m>> {
+    let next = module.line_range(line.number).end;
+    if next < module.text().len() { Some(line_at(module, next)) } else { None }
+}
+
+/// Whether the line holds nothing but a comment. In a string, `#` starts none.
+pub(super) fn is_comment(module: &Module, line: &Line) -> bool {
+    let start = line.start + line.indentation.len();
+    module.comments().binary_search_by_key(&start, |comment| comment.start).is_ok()
+}
+
+/// The first of the comment lines directly above a line, or else the line itself.
+pub(super) fn with_comments_above<'m>(module: &'m Module, mut line: Line<'m>) -> Line<'m> {
+    while let Some(above) = line_above(module, &line)
+        && is_comment(module, &above)
+    {
+        line = above;
+    }
+    line
 }
 
 pub(crate) fn starts_line(module: &Module, offset: usize) -> bool {
@@ -36,16 +69,29 @@ pub(crate) fn starts_line(module: &Module, offset: usize) -> bool {
     line.start + line.indentation.len() == offset
 }
 
+/// From the start of the logical line that a node starts in to the end of the one it ends in.
+pub(super) fn logical_span(node: Node) -> Range<usize> {
+    let (module, range) = (node.module(), node.range());
+    let line = |offset| Some(module.logical_lines()[module.logical_line_at(offset)?].range());
+    let start = line(range.start).map_or(range.start, |first| first.start);
+    start..line(range.end.saturating_sub(1)).map_or(range.end, |last| last.end)
+}
+
 /// Adds a line above the code at `offset`, if that starts its line.
 pub(crate) fn line_before(module: &Module, offset: usize, text: &[u8]) -> Option<Edit> {
+    if !starts_line(module, offset) {
+        return None;
+    }
     let line = line_at(module, offset);
-    starts_line(module, offset).then(|| {
-        Edit::new(module, line.start..line.start, [line.indentation, text, line.line_end].concat())
-    })
+    Some(Edit::new(
+        module,
+        line.start..line.start,
+        [line.indentation, text, line.line_end].concat(),
+    ))
 }
 
 /// Adds a line below some code, indented as its start is.
-pub(crate) fn line_after(module: &Module, code: std::ops::Range<usize>, text: &[u8]) -> Edit {
+pub(crate) fn line_after(module: &Module, code: Range<usize>, text: &[u8]) -> Edit {
     let (first, last) = (line_at(module, code.start), line_at(module, code.end));
     Edit::new(module, last.end..last.end, [last.line_end, first.indentation, text].concat())
 }

@@ -1,140 +1,140 @@
-//! Turns a rule's fix into edits for one finding.
+//! Turns a rule's fix into edits for one finding. A fix that can't apply cleanly is not offered.
 
-use testvet_python::{Field, Kind, Module, Node, PieceKind};
+use testvet_python::internal::Suite;
+use testvet_python::{Field, Kind, Node};
 
-use super::layout;
+use super::fitting::{Fitted, Part, Setting};
+use super::{layout, moves, needs};
 use crate::check::finding::{Edit, Fix};
 use crate::check::hit::Hit;
+use crate::rule::template::Segment;
 use crate::rule::{Action, FixRecipe, Rule};
 
-pub(crate) fn for_hit(rule: &Rule, hit: &Hit, checked: &Module) -> Option<Fix> {
-    rule.fixes.iter().find_map(|recipe| {
-        let edit = main_edit(recipe, hit, checked)?;
-        // The rule's text is UTF-8, and source is never transcoded.
-        if !edit.text.is_ascii()
-            && str::from_utf8(&edit.text).is_ok()
-            && str::from_utf8(checked.text()).is_err()
-        {
-            return None;
-        }
-        let missing =
-            recipe.imports.iter().filter(|name| !is_imported(checked, name, edit.range.start));
-        let mut edits = missing.map(|name| import(checked, name)).collect::<Option<Vec<_>>>()?;
-        edits.push(edit);
-        edits.sort_by_key(|edit| edit.range.start);
-        Some(Fix { title: recipe.title.clone(), is_safe: recipe.is_safe, edits })
-    })
+pub(crate) fn for_hit<'a>(rule: &Rule, hit: &Hit<'a>, suite: &Suite<'a>) -> Option<Fix> {
+    rule.fixes.iter().find_map(|recipe| follow(recipe, hit, suite))
 }
 
-fn main_edit(recipe: &FixRecipe, hit: &Hit, module: &Module) -> Option<Edit> {
-    let text = recipe.text.render(|slot| Some(hit.slot(slot)?.text().to_vec()))?;
-    let captured = hit.captures[recipe.at.0]?;
-    let target = if matches!(recipe.action, Action::Decorate) { hit.function()? } else { captured };
-    if !target.is_in(module) {
+fn follow<'a>(recipe: &FixRecipe, hit: &Hit<'a>, suite: &Suite<'a>) -> Option<Fix> {
+    let mut target = hit.captures[recipe.at.0]?;
+    if matches!(recipe.action, Action::Decorate) {
+        target = hit.function()?;
+    }
+    if !target.is_in(suite.resolver.checked) {
         return None;
     }
-    match &recipe.action {
-        Action::Replace => Some(Edit::new(module, target.range(), text)),
-        Action::Decorate => {
-            // Outermost, where no other decorator can drop it, but a static method's wrapper takes no attributes.
-            let decorators =
-                target.decorated().children().filter(|child| child.kind() == Kind::Decorator);
-            let is_wrapped = decorators.into_iter().any(|decorator| {
-                matches!(decorator.text().trim_ascii(), b"@staticmethod" | b"@classmethod")
-            });
-            let below = if is_wrapped { target } else { target.decorated() };
-            layout::line_before(module, below.range().start, &[b"@", &text[..]].concat())
-        }
-        Action::SetField(name) => {
-            let (brackets, key) = match target.kind() {
-                Kind::Dictionary => (target, format!("\"{name}\": ")),
-                _ => (
-                    target
-                        .child(Field::Arguments)
-                        .filter(|list| list.kind() == Kind::ArgumentList)?,
-                    format!("{name}="),
-                ),
-            };
-            // The field may be given here and removed later. In a call, `**other` may repeat it, which is an error.
-            let clashes = |item: Node| {
-                let written = item.child(Field::Key).or(item.child(Field::Name));
-                written.is_some_and(|key| testvet_python::words(key.text()).eq([name.as_bytes()]))
-                    || item.kind() == Kind::DictionarySplat && target.kind() == Kind::Call
-            };
-            (!brackets.children().any(clashes))
-                .then(|| append(brackets, &[key.as_bytes(), &text].concat()))
-        }
-        Action::SetAttribute(name) => {
-            let assignment = target.parent().filter(|parent| parent.kind() == Kind::Assignment)?;
-            let variable = assignment
-                .child(Field::Left)
-                .filter(|left| matches!(left.kind(), Kind::Identifier | Kind::Attribute))?;
-            let statement = [variable.text(), b".", name.as_bytes(), b" = ", &text].concat();
-            let range = assignment.range();
-            Some(
-                match module.logical_lines()[module.logical_line_at(range.start)?].range() == range
-                {
-                    true => layout::line_after(module, range, &statement),
-                    false => {
-                        Edit::new(module, range.end..range.end, [b"; ", &statement[..]].concat())
-                    }
-                },
-            )
-        }
+    // Scopes are those of a piece's own tree.
+    let target = target.in_piece().unwrap_or(target);
+    let mut parts = Vec::new();
+    for segment in recipe.text.segments() {
+        parts.push(match segment {
+            Segment::Text(text) => Part::Literal(text.clone().into_bytes()),
+            Segment::Value(text) => Part::Value(text.clone().into_bytes()),
+            Segment::Slot(slot) => Part::Code(hit.slot(*slot)?),
+        });
     }
+    let mut defines = None;
+    let one = |(edit, names)| (vec![edit], names);
+    let (own_edits, names) = match &recipe.action {
+        Action::Replace => {
+            let Fitted { text, names } = Setting::in_place_of(target)?.fit(&parts)?;
+            if let Some(definition) = moves::definition_of(target)
+                && definition.name() == target
+            {
+                if suite.is_taken_beside(definition, &text) || suite.is_referred_to(definition) {
+                    return None;
+                }
+                defines = Some(text.clone());
+            }
+            (vec![Edit::new(target.module(), target.range(), text)], names)
+        }
+        Action::Decorate => one(decorate(target, &parts)?),
+        Action::SetField(name) => one(set_field(target, name, parts)?),
+        Action::SetAttribute(name) => one(set_attribute(target, name, &parts)?),
+        Action::Dedent => {
+            let definition = moves::definition_of(target)?;
+            defines = Some(definition.name().text().to_vec());
+            (moves::dedent(suite, definition)?, Vec::new())
+        }
+        Action::MoveAfter(capture) => {
+            (moves::move_after(target, hit.captures[capture.0]?)?, Vec::new())
+        }
+    };
+    let mut edits = needs::supply(suite, recipe, target, &names)?;
+    edits.extend(own_edits);
+    edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
+    Some(Fix { title: recipe.title.clone(), is_safe: recipe.is_safe, edits, defines })
+}
+
+/// An edit, and the variables that its text reads.
+type Insertion = (Edit, Vec<Vec<u8>>);
+
+fn decorate<'a>(function: Node<'a>, parts: &[Part<'a>]) -> Option<Insertion> {
+    let Fitted { text, names } = Setting::between("@", "\ndef f(): pass", function).fit(parts)?;
+    // Outermost, where no other decorator can drop it, but these wrappers take no attributes.
+    let is_wrapped = function.decorated().children().any(|decorator| {
+        matches!(decorator.text().trim_ascii(), b"@staticmethod" | b"@classmethod")
+    });
+    let below = if is_wrapped { function } else { function.decorated() };
+    let line = [b"@", &text[..]].concat();
+    Some((layout::line_before(function.module(), below.range().start, &line)?, names))
+}
+
+fn set_field<'a>(target: Node<'a>, name: &str, mut parts: Vec<Part<'a>>) -> Option<Insertion> {
+    let (brackets, key, setting) = if target.kind() == Kind::Dictionary {
+        (target, format!("\"{name}\": "), Setting::between("{", "}", target))
+    } else {
+        let list = target.child(Field::Arguments).filter(|it| it.kind() == Kind::ArgumentList)?;
+        (list, format!("{name}="), Setting::between("f(", ")", target))
+    };
+    // The field may be given here and removed later. In a call, `**other` may repeat it.
+    let clashes = |item: Node| {
+        let written = item.child(Field::Key).or(item.child(Field::Name));
+        written.is_some_and(|key| testvet_python::words(key.text()).eq([name.as_bytes()]))
+            || item.kind() == Kind::DictionarySplat && target.kind() == Kind::Call
+    };
+    if brackets.children().any(clashes) {
+        return None;
+    }
+    parts.insert(0, Part::Literal(key.into_bytes()));
+    let Fitted { text, names } = setting.fit(&parts)?;
+    Some((append(brackets, &text), names))
+}
+
+fn set_attribute<'a>(target: Node<'a>, name: &str, parts: &[Part<'a>]) -> Option<Insertion> {
+    let mut outside = target.ancestors().skip(1);
+    let assignment = outside.find(|it| it.kind() != Kind::ParenthesizedExpression)?;
+    let variable = assignment.child(Field::Left)?;
+    if assignment.kind() != Kind::Assignment
+        || !matches!(variable.kind(), Kind::Identifier | Kind::Attribute)
+    {
+        return None;
+    }
+    let Fitted { text, names } = Setting::between("x = ", "; pass", target).fit(parts)?;
+    let statement = [variable.text(), b".", name.as_bytes(), b" = ", &text].concat();
+    let whole = assignment.ancestors().find(|it| it.is_statement())?;
+    let (module, range) = (target.module(), whole.range());
+    let edit = if layout::logical_span(whole) == range {
+        layout::line_after(module, range, &statement)
+    } else {
+        Edit::new(module, range.end..range.end, [b"; ", &statement[..]].concat())
+    };
+    Some((edit, names))
 }
 
 /// Adds an item at the end of some brackets: on a line of its own, if the last item has one.
-fn append(brackets: Node, item: &[u8]) -> Edit {
+pub(super) fn append(brackets: Node, item: &[u8]) -> Edit {
     let module = brackets.module();
     let close = brackets.range().end - 1;
     let Some(last) = brackets.children().last().map(Node::range) else {
         return Edit::new(module, close..close, item.to_vec());
     };
-    let comma =
-        brackets.tokens().find(|token| token.text() == b"," && token.range().start >= last.end);
-    match comma
-        .filter(|_| layout::starts_line(module, last.start) && layout::starts_line(module, close))
+    let comma = brackets.tokens().find(|it| it.text() == b"," && it.range().start >= last.end);
+    if let Some(comma) = comma
+        && layout::starts_line(module, last.start)
+        && layout::starts_line(module, close)
+        && !layout::line_at(module, comma.range().start).content.ends_with(b"\\")
     {
-        Some(comma) => {
-            layout::line_after(module, last.start..comma.range().end, &[item, b","].concat())
-        }
-        None => Edit::new(module, last.end..last.end, [b", ", item].concat()),
+        return layout::line_after(module, last.start..comma.range().end, &[item, b","].concat());
     }
-}
-
-fn is_imported(module: &Module, name: &str, before: usize) -> bool {
-    let lines =
-        module.logical_lines().iter().filter(|line| line.depth == 0 && line.range().start < before);
-    let mut imports = lines.flat_map(|line| module.imports_in(line));
-    imports.any(|import| {
-        import.member.is_none()
-            && import.alias.is_none()
-            && import.module.join(&b'.') == name.as_bytes()
-    })
-}
-
-/// Adds an import after the file's docstring and first imports.
-fn import(module: &Module, name: &str) -> Option<Edit> {
-    let statement = format!("import {name}");
-    let lines = module.logical_lines();
-    let opening = module.pieces().iter().enumerate().take_while(|(index, piece)| {
-        let is_docstring = || {
-            *index == 0
-                && module
-                    .syntax(0)
-                    .descendants()
-                    .nth(2)
-                    .is_some_and(|first| first.kind() == Kind::String)
-        };
-        piece.kind == PieceKind::Statement
-            && piece.lines.len() == 1
-            && (!module.imports_in(&lines[piece.lines.start]).is_empty() || is_docstring())
-    });
-    match opening.last() {
-        Some((_, piece)) => {
-            Some(layout::line_after(module, lines[piece.lines.start].range(), statement.as_bytes()))
-        }
-        None => layout::line_before(module, lines.first()?.range().start, statement.as_bytes()),
-    }
+    Edit::new(module, last.end..last.end, [b", ", item].concat())
 }

@@ -1,0 +1,141 @@
+//! The names that a fix's text needs: checks what they mean, and adds imports and parameters.
+
+use bstr::ByteSlice;
+use testvet_python::internal::{Availability, Origin, Suite, is_read, local_scope, running_scope};
+use testvet_python::{Field, Kind, Module, Node, PieceKind};
+
+use super::layout;
+use crate::check::finding::Edit;
+use crate::rule::FixRecipe;
+
+/// The edits that give `names` their meaning at a place. `None` if one means something else there.
+pub(super) fn supply<'a>(
+    suite: &Suite<'a>,
+    recipe: &FixRecipe,
+    place: Node<'a>,
+    names: &[Vec<u8>],
+) -> Option<Vec<Edit>> {
+    let mut edits = Vec::new();
+    for name in &recipe.imports {
+        match suite.availability(place, name.as_bytes()) {
+            Availability::Imported => {}
+            Availability::Missing => edits.push(import(place, name)?),
+            Availability::Hidden => return None,
+        }
+    }
+    if !recipe.parameters.is_empty() {
+        edits.extend(parameters(suite, place, &recipe.parameters)?);
+    }
+    let supplied = recipe.imports.iter().chain(&recipe.parameters);
+    let supplied: Vec<_> = supplied.filter_map(|name| name.split('.').next()).collect();
+    for name in names {
+        if !supplied.iter().any(|it| it.as_bytes() == name) && !is_usable(suite, place, name) {
+            return None;
+        }
+    }
+    Some(edits)
+}
+
+fn is_usable<'a>(suite: &Suite<'a>, place: Node<'a>, name: &[u8]) -> bool {
+    if name == b"pytest" {
+        return suite.availability(place, name) == Availability::Imported;
+    }
+    match suite.origin(place, name) {
+        Origin::Builtin | Origin::Bound => true,
+        Origin::HiddenBuiltin | Origin::Unbound => false,
+    }
+}
+
+/// Adds an import after the file's docstring and first imports.
+fn import(place: Node, name: &str) -> Option<Edit> {
+    let (module, statement) = (place.module(), format!("import {name}"));
+    let mut opening = None;
+    for (index, piece) in module.pieces().iter().enumerate() {
+        let span = module.span_of_lines(piece.lines.clone());
+        let text = &module.text()[span.clone()];
+        let is_import = matches!(
+            testvet_python::words(text).next(),
+            Some(b"import" | b"from") if piece.kind == PieceKind::Statement
+        );
+        if !is_import && !(index == 0 && starts_with_docstring(module)) {
+            break;
+        }
+        if place.range().start < span.end {
+            // It shares a line with them.
+            return None;
+        }
+        opening = Some(span);
+    }
+    if let Some(last) = opening {
+        return Some(layout::line_after(module, last, statement.as_bytes()).of_whole_lines());
+    }
+    let first = layout::line_at(module, module.logical_lines().first()?.range().start);
+    let mut top = layout::with_comments_above(module, first);
+    // These mean something only at the very top, and are about the file.
+    for number in top.number..=2 {
+        let line = layout::numbered_line(module, number);
+        if !layout::is_comment(module, &line) {
+            break;
+        }
+        if line.content.starts_with(b"#!") || declares_encoding(line.content) {
+            top = layout::line_below(module, &line)?;
+        }
+    }
+    let text = [statement.as_bytes(), top.line_end].concat();
+    Some(Edit::new(module, top.start..top.start, text).of_whole_lines())
+}
+
+fn declares_encoding(comment: &[u8]) -> bool {
+    comment.contains_str("coding:") || comment.contains_str("coding=")
+}
+
+fn starts_with_docstring(module: &Module) -> bool {
+    if module.pieces()[0].kind != PieceKind::Statement {
+        return false;
+    }
+    let statement = module.syntax(0).children().next();
+    let statement = statement.filter(|it| it.kind() == Kind::ExpressionStatement);
+    let value = statement.and_then(|it| it.children().next()).map(Node::without_parentheses);
+    value.is_some_and(|it| matches!(it.kind(), Kind::String | Kind::ConcatenatedString))
+}
+
+/// Makes the function around a place ask for fixtures. There is no edit if it already does.
+fn parameters<'a>(suite: &Suite<'a>, place: Node<'a>, names: &[String]) -> Option<Vec<Edit>> {
+    let function = running_scope(place).filter(|it| it.kind() == Kind::FunctionDefinition)?;
+    let by_position = suite.positional_arguments(function)?;
+    let mut missing = Vec::new();
+    for name in names.iter().map(String::as_bytes) {
+        if local_scope(place, name) == Some(function) && suite.holds_fixture(function, name) {
+            continue;
+        }
+        let is_used = function.descendants().any(|it| is_read(it) && it.text() == name);
+        if is_used || local_scope(place, name).is_some() {
+            return None;
+        }
+        missing.push(name);
+    }
+    if missing.is_empty() {
+        return Some(Vec::new());
+    }
+    let list = function.child(Field::Parameters)?;
+    let all: Vec<_> = list.children().collect();
+    // pytest fills only parameters without a default, and by keyword.
+    let is_required = |it: &&Node| {
+        matches!(it.kind(), Kind::Identifier | Kind::TypedParameter | Kind::PositionalSeparator)
+            && !it.text().starts_with(b"*")
+    };
+    let (before, after) = all.split_at(all.iter().take_while(is_required).count());
+    let is_slash = |it: &Node| it.kind() == Kind::PositionalSeparator;
+    if after.iter().any(is_slash) || before.iter().filter(|it| !is_slash(it)).count() < by_position
+    {
+        return None;
+    }
+    let (module, text) = (function.module(), missing.join(&b", "[..]));
+    let Some(next) = after.first().map(|it| it.range().start) else {
+        return Some(vec![super::recipes::append(list, &text)]);
+    };
+    let own_line = layout::line_before(module, next, &[&text[..], b","].concat());
+    Some(vec![
+        own_line.unwrap_or_else(|| Edit::new(module, next..next, [&text[..], b", "].concat())),
+    ])
+}

@@ -1,0 +1,101 @@
+//! Writes a file so that a failure leaves it as it was, and success changes nothing but its text.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use crate::problem::Problem;
+
+/// Gives a file its fixed text, through any symlink, unless it no longer holds `before`. The file
+/// keeps its mode, owner, hard links and extended attributes.
+pub fn write_fixed(path: &Path, before: &[u8], after: &[u8]) -> Result<(), Problem> {
+    let failed = |error| Problem::in_file(path, format!("cannot write the fixes: {error}"));
+    let metadata = path.metadata().map_err(failed)?;
+    if !metadata.is_file() {
+        return Err(failed(io::Error::other("it is not a regular file")));
+    }
+    if fs::read(path).map_err(failed)? != before {
+        let message = "the fixes were dropped, because the file changed while it was being checked";
+        return Err(Problem::in_file(path, message));
+    }
+    write_safely(path, after).map_err(failed)
+}
+
+pub(crate) fn write_safely(path: &Path, contents: &[u8]) -> io::Result<()> {
+    match path.metadata() {
+        Ok(metadata) if !metadata.is_file() => Err(io::Error::other("it is not a regular file")),
+        Ok(metadata) if metadata.permissions().readonly() => {
+            Err(io::Error::other("the file is read-only"))
+        }
+        Ok(metadata) => overwrite(path, &metadata, contents),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => create(path, contents),
+        Err(error) => Err(error),
+    }
+}
+
+/// The file appears only once it is whole.
+fn create(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let path = behind_links(path);
+    let open = |path: &Path| File::create_new(path);
+    // Opened in the usual way it gets the usual mode, where a temporary file is private.
+    let mut temporary = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), open)?;
+    temporary.write_all(contents)?;
+    temporary.persist(&path).map(drop).map_err(|error| error.error)
+}
+
+/// Where a chain of symlinks ends, whether or not anything is there. It is known to have no loop.
+fn behind_links(path: &Path) -> PathBuf {
+    let mut path = path.to_owned();
+    while let Ok(target) = path.read_link() {
+        path = path.parent().unwrap_or(&path).join(target);
+    }
+    path
+}
+
+/// Only a write in place keeps everything that belongs to a file besides its text.
+fn overwrite(path: &Path, metadata: &Metadata, contents: &[u8]) -> io::Result<()> {
+    let before = fs::read(path)?;
+    let mut file = File::options().write(true).open(path)?;
+    let put = |file: &mut File, text: &[u8]| {
+        file.rewind()?;
+        file.write_all(text)?;
+        file.set_len(text.len() as u64)
+    };
+    // Growing it first meets a full disk or a quota before any of the old text is lost.
+    file.seek(io::SeekFrom::End(0))?;
+    let padding = vec![b'\n'; contents.len().saturating_sub(before.len())];
+    if let Err(error) = file.write_all(&padding) {
+        file.set_len(metadata.len())?;
+        return Err(error);
+    }
+    let written = put(&mut file, contents);
+    if written.is_err() {
+        put(&mut file, &before)?;
+    }
+    written
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_changed_meanwhile_is_left_alone() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(file.path(), "newer").unwrap();
+        let problem = write_fixed(file.path(), b"checked", b"fixed").unwrap_err();
+        assert!(problem.message.contains("changed"), "{problem:?}");
+        assert_eq!(fs::read(file.path()).unwrap(), b"newer");
+    }
+
+    #[test]
+    fn a_file_is_made_and_then_grows_and_shrinks() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file");
+        for text in ["some", "somewhat more", "less"] {
+            write_safely(&path, text.as_bytes()).unwrap();
+            assert_eq!(fs::read_to_string(&path).unwrap(), text);
+        }
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
+}
