@@ -79,7 +79,7 @@ def test_swallowed(a):
 def test_not_swallowed(a):
     try:
 
-        def later():
+        def later():  # expect: nested-test
             assert a
 
         with pytest.raises(AssertionError):
