@@ -2,16 +2,16 @@
 
 use crate::support::{Project, UNCAPPED, assert_has, repository};
 
-const HEAD: &str = "id = 'mine'\nsummary = 'Mine.'\nmessage = 'found'\n";
+pub(crate) const HEAD: &str = "id = 'mine'\nsummary = 'Mine.'\nmessage = 'found'\n";
 
-fn with_rule(rule: &str, files: &[(&str, &str)]) -> Project {
+pub(crate) fn with_rule(rule: &str, files: &[(&str, &str)]) -> Project {
     Project::new(
         &[&[("testvet.toml", "rule-paths = ['rules']"), ("rules/mine.toml", rule)], files].concat(),
     )
 }
 
 /// The lines of `code` on which a rule with this query and these tables has findings.
-fn lines(query: &str, tables: &str, code: &str) -> Vec<u32> {
+pub(crate) fn lines(query: &str, tables: &str, code: &str) -> Vec<u32> {
     let project =
         with_rule(&format!("{HEAD}query = '''{query}'''\n{tables}"), &[("test_a.py", code)]);
     project
@@ -154,6 +154,8 @@ fn a_wrong_rule_fails_at_load_and_points_into_the_file() {
         ("query = '(call functon: (_))'", &["mine.toml:4:16", "did you mean `function`?"]),
         ("query = '(call (block))'", &["can't match"]),
         ("query = '(call'", &["never closed"]),
+        ("query = '(comment)'", &["can't match", "#comment?"]),
+        ("query = '(call) (#equals? @site \"$nothing\")'", &["no list `nothing`"]),
         (
             "query = '(call) (#resolve-to? @site \"a\")'",
             &["mine.toml:4:18", "did you mean `#resolves-to?`?"],
@@ -189,7 +191,7 @@ fn a_wrong_rule_fails_at_load_and_points_into_the_file() {
             .assert_refused(&["check", "--select", "cuda"], parts);
     }
     let with_id = |id| with_rule(&format!("{}query = '(call)'", HEAD.replace("mine", id)), &[]);
-    with_id("uncapped-pool").assert_refused(&["check"], &["mine.toml:1:6", "duplicate id"]);
+    with_id("unparsed-code").assert_refused(&["check"], &["mine.toml:1:6", "duplicate id"]);
     with_id("Mine").assert_refused(&["check"], &["lower-case"]);
 }
 
@@ -241,4 +243,45 @@ fn query_tree_and_completions() {
         "function: (identifier) 3:5-3:25 \"DeviceMemoryResource\"",
     );
     assert_has(&project.run(&["completions", "bash"]).stdout, "--unsafe-fixes");
+}
+
+#[test]
+fn the_rest_of_tree_sitters_syntax_is_accepted() {
+    let code = "f(a, b)\nf(c)\n";
+    assert_eq!(lines("_ @x (#eq? @x c) (#set! priority 1)", "", code), [2]);
+    assert_eq!(lines("(argument_list ((_) @x \",\"?)+) (#any-eq? @x \"b\")", "", code), [1]);
+}
+
+#[test]
+fn a_query_for_repeated_names_copes_with_many_tests() {
+    let tests: String =
+        (0..2000).map(|n| format!("def test_{}():\n    pass\n", n % 1999)).collect();
+    let query =
+        "(module (function_definition name: (_) @site) (function_definition name: (_) @later))
+        (#eq? @site @later)";
+    assert_eq!(lines(query, "", &tests), [1]);
+}
+
+#[test]
+fn a_query_shows_values() {
+    let project = Project::new(&[("test_a.py", "def test_a():\n    f(2 if g() else 'x' * 2)\n")]);
+    let outcome = project.run(&["query", "--values", "(argument_list (_) @site)"]);
+    assert_eq!(outcome.stdout, "test_a.py:2:7: 2 if g() else 'x' * 2 = \"xx\" | 2\n");
+}
+
+#[test]
+fn findings_that_share_a_capture_become_one() {
+    let rule = format!("{HEAD}one-per = 'list'\nkeep = 'last'\nquery = '(list (_) @site) @list'");
+    let report = with_rule(&rule, &[("test_a.py", "[1,\n2]\n[3]\n")]).json(&["--select", "mine"]);
+    assert_eq!(crate::support::listed(&report), ["test_a.py:2 mine", "test_a.py:3 mine"]);
+    assert_eq!(report["findings"][0]["related"][0]["line"], 1);
+}
+
+#[test]
+fn a_rule_yields_only_to_one_that_is_on() {
+    let rule =
+        format!("{HEAD}yields-to = ['uncapped-pool']\nmarker = ['a', 'b']\nquery = '(call)'");
+    let project = with_rule(&rule, &[("test_a.py", &format!("{UNCAPPED}f()  # b: meant\n"))]);
+    assert_eq!(project.findings(&[]), ["test_a.py:3 uncapped-pool"]);
+    assert_eq!(project.findings(&["--select", "mine"]), ["test_a.py:3 mine"]);
 }

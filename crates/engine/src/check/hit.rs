@@ -1,5 +1,7 @@
 //! A site whose predicates hold, and where its finding goes.
 
+use std::sync::Arc;
+
 use testvet_python::{Caller, Entry, Kind, Module, Node};
 
 use crate::query::{Route, route};
@@ -14,6 +16,8 @@ pub(crate) struct Hit<'a> {
     pub(crate) site: Node<'a>,
     /// The code behind each of the rule's captures.
     pub(crate) captures: Vec<Option<Node<'a>>>,
+    /// The words that `#say?` put in each.
+    pub(crate) said: Vec<Option<Arc<str>>>,
     /// The site's value in words, for a query that asks for it.
     pub(crate) value: Option<String>,
 }

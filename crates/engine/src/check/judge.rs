@@ -203,21 +203,27 @@ impl<'a> Judge<'a> {
         let mut solver = Solver {
             suite: &self.suite,
             queries: &own.queries,
-            extent: if own.report == Report::Nearest { Extent::Entry } else { Extent::WholeTest },
+            extent: match own.report {
+                Report::Entry | Report::Nearest => Extent::Entry,
+                Report::Site | Report::Test => Extent::WholeTest,
+            },
             sites: &mut self.sites,
             trace,
             assumed,
             step,
             repeats: Vec::new(),
+            said: Vec::new(),
         };
-        let captures = solver.solve(pattern, found)?.into_iter().map(|it| it?.node).collect();
+        let bindings = solver.solve(pattern, found)?;
+        let captures = bindings.iter().map(|it| it.as_ref()?.node).collect();
+        let said = bindings.iter().map(|it| solver.said_by(it.as_ref()?)).collect();
         let mut value = None;
         if own.reveals {
             let facts = trace.values(site, step);
             value = Some(trace.reveal(&facts));
         }
         let callers = step.map(|step| trace.callers(step)).unwrap_or_default();
-        Some(Hit { rule, entry: trace.entry(), callers, site, captures, value })
+        Some(Hit { rule, entry: trace.entry(), callers, site, captures, said, value })
     }
 
     /// Whether this entry is the one to report a hit, and not a helper or fixture on the way.

@@ -53,6 +53,9 @@ fn render(template: &Template, hit: &Hit) -> String {
     let fill = |slot| match (slot, hit.slot(slot)) {
         // A test is looked up by its whole name.
         (Slot::Test, Some(name)) => Some(name.text().to_vec()),
+        (Slot::Capture(capture), None) => {
+            Some(hit.said[capture.0].as_deref().unwrap_or_default().into())
+        }
         (_, node) => Some(node.map(quote).unwrap_or_default().into_bytes()),
     };
     template.render(fill).unwrap_or_default().to_str_lossy().into_owned()

@@ -38,6 +38,8 @@ pub(crate) enum Hint {
     Outline {
         subjects: Vec<Capture>,
         test: OutlineTest,
+        /// The test is not the predicate's own, and leaves some answers open that it has.
+        is_rough: bool,
         words: Option<Vec<Vec<WordPattern>>>,
     },
     Names(Capture, NameUse, Arc<[NamePattern]>),

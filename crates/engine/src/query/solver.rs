@@ -3,6 +3,8 @@
 //! Each predicate calls `next` once for each way that it holds, so a capture that it binds is tried
 //! with every possible value.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use testvet_python::internal::{Suite, Trace, Truth, deeper};
@@ -22,15 +24,17 @@ pub(crate) struct Binding<'a> {
     pub(super) value: Option<Fact<'a>>,
     /// For a repeated capture, where the solver keeps all of its nodes.
     pub(super) repeats: Option<u32>,
+    /// For words of the rule's own, where the solver keeps them.
+    pub(super) said: Option<u32>,
 }
 
 impl<'a> Binding<'a> {
     pub(super) fn code(node: Node<'a>, near: Option<StepId>) -> Self {
-        Self { node: Some(node), near, value: None, repeats: None }
+        Self { node: Some(node), near, value: None, repeats: None, said: None }
     }
 
     pub(super) fn value(value: Fact<'a>, near: Option<StepId>) -> Self {
-        Self { node: value.origin, near, value: Some(value), repeats: None }
+        Self { node: value.origin, near, value: Some(value), repeats: None, said: None }
     }
 }
 
@@ -75,11 +79,16 @@ pub(crate) struct Solver<'s, 'a> {
     /// The step at which the main query's site is judged.
     pub(crate) step: Option<StepId>,
     pub(crate) repeats: Vec<Vec<Node<'a>>>,
+    pub(crate) said: Vec<Arc<str>>,
 }
 
 impl<'s, 'a> Solver<'s, 'a> {
     pub(super) fn effort(&self) -> &'a Effort {
         self.suite.resolver.effort
+    }
+
+    pub(crate) fn said_by(&self, binding: &Binding) -> Option<Arc<str>> {
+        Some(self.said[binding.said? as usize].clone())
     }
 
     /// If a match of the main query holds, what each capture is bound to.

@@ -239,7 +239,7 @@ impl<'v, 'a> Screen<'v, 'a> {
         bounds: &mut Bounds,
         next: Next<'_, 'v, 'a>,
     ) -> bool {
-        let Hint::Outline { subjects, test, .. } = &predicate.hint else { return true };
+        let Hint::Outline { subjects, test, is_rough, .. } = &predicate.hint else { return true };
         let mut spans = SmallVec::<[Span; 2]>::new();
         for subject in subjects {
             match bounds[subject.0] {
@@ -253,6 +253,7 @@ impl<'v, 'a> Screen<'v, 'a> {
         }
         match test(self.sketch.reading.suite, &spans) {
             (holds, _) if holds == Truth::from(predicate.is_negated) => false,
+            (Truth::Unknown, _) if !is_rough => false,
             (_, Some(given)) if !predicate.binds.is_empty() => {
                 let given = self.sketch.add(Skim::at(given.module, given.range));
                 self.go_on_with(&predicate.binds, Bound::Code(given), bounds, next)

@@ -8,7 +8,7 @@ use super::Suite;
 use crate::limits::MAX_ANCESTORS;
 use crate::semantic::names::{NamePattern, QualifiedName};
 use crate::semantic::{Definition, Imported, Meaning};
-use crate::syntax::{Field, Kind};
+use crate::syntax::{Field, Kind, Skim};
 use crate::truth::Truth;
 
 #[derive(Default)]
@@ -104,10 +104,9 @@ impl<'a> Suite<'a> {
     }
 
     pub(crate) fn is_unittest(&self, class: Definition<'a>) -> Truth {
-        Truth::any(&self.ancestry(class).foreign, |base| match is_named_as_test_case(base) {
-            true => Truth::Yes,
-            false if base.is_standard() => Truth::No,
-            false => Truth::Unknown,
+        Truth::any(&self.ancestry(class).foreign, |base| {
+            let is_named = Truth::from(is_named_as_test_case(base));
+            if base.is_standard() { is_named } else { is_named.or(Truth::Unknown) }
         })
     }
 
@@ -151,6 +150,33 @@ impl<'a> Suite<'a> {
                 || base.is_standard() && is_named_as_test_case(base)
         };
         if ancestry.foreign.iter().all(is_known) { Truth::No } else { Truth::Unknown }
+    }
+
+    /// Whether a class or a base in the project binds one of some names.
+    pub fn has_member(&self, class: Definition<'a>, names: &[String]) -> Truth {
+        let own = self.member_names(class);
+        if names.iter().any(|name| own.contains(&name.as_bytes())) {
+            return Truth::Yes;
+        }
+        if self.is_altered(class) { Truth::Unknown } else { Truth::No }
+    }
+
+    /// Whether a class has an `__init__` or `__new__` other than `object`'s.
+    pub(super) fn has_constructor(&self, class: Definition<'a>) -> bool {
+        let ancestry = self.ancestry(class);
+        let brings_one = |base: &Imported| match base.path.strip_prefix(b"builtins.") {
+            Some(name) => name != b"object",
+            None => base.path == b"typing.NamedTuple" || base.path.starts_with(b"enum."),
+        };
+        let writes_one = |decorator: Skim<'a>| {
+            let callee =
+                self.resolver.meaning(decorator.child(Field::Function).unwrap_or(decorator));
+            matches!(callee, Meaning::Imported(it) if it.path == b"dataclasses.dataclass")
+                && decorator.argument("init", None).is_none_or(|it| !it.is(Kind::False))
+        };
+        [&b"__init__"[..], b"__new__"].iter().any(|name| self.member(class, name).is_some())
+            || ancestry.foreign.iter().any(brings_one)
+            || ancestry.classes.iter().any(|base| base.decorators().any(writes_one))
     }
 
     pub(super) fn is_abstract(&self, class: Definition<'a>) -> bool {

@@ -130,16 +130,20 @@ impl<'a> Suite<'a> {
             return Verdict::PassedOver(Reason::Abstract);
         }
         let is_named = declared.is_some() || self.settings().collects_class(name);
-        let constructors = [&b"__init__"[..], b"__new__"];
-        let has_constructor =
-            || constructors.iter().any(|it| self.member(definition, it).is_some());
         match self.is_unittest(definition) {
             Truth::Yes => Verdict::Collected,
-            _ if is_named && !has_constructor() => Verdict::Collected,
+            _ if is_named && !self.has_constructor(definition) => Verdict::Collected,
             Truth::Unknown => Verdict::Unknown,
             Truth::No if is_named => Verdict::PassedOver(Reason::Constructor),
             Truth::No => Verdict::PassedOver(Reason::Name),
         }
+    }
+
+    /// Whether it would be collected with something put before its name, which is still free.
+    pub fn is_collected_as(&self, definition: Definition<'a>, prefix: &[u8]) -> bool {
+        let name = [prefix, definition.name()].concat();
+        definition.module.source.mentions(definition.extent().parent, &name).is_empty()
+            && self.verdict_under_name(definition, &name, definition.class()) == Verdict::Collected
     }
 
     /// unittest has its own naming, and takes `runTest` from a class with no other test.
@@ -292,6 +296,7 @@ mod tests {
     /// Each definition's header ends in a comment with its verdict.
     const VERDICTS: &str = "
 import abc, pytest, unittest, far
+from dataclasses import dataclass
 def test_twice(): pass  # PassedOver(Shadowed)
 def test_twice():  # Collected
     def test_inner(): pass  # PassedOver(Nested)
@@ -315,6 +320,9 @@ class Single(Mixin, unittest.TestCase):  # Collected
     def runTest(self): pass  # PassedOver(Name)
 class TestBuilt:  # PassedOver(Constructor)
     def __new__(cls): pass  # PassedOver(Name)
+class TestMapping(dict): pass  # PassedOver(Constructor)
+@dataclass(frozen=True)
+class TestData: pass  # PassedOver(Constructor)
 class TestAbstract(abc.ABC):  # PassedOver(Abstract)
     @abc.abstractmethod
     def make(self): pass  # PassedOver(Name)

@@ -9,6 +9,7 @@ use crate::semantic::Resolver;
 use crate::settings::{covers, fnmatch};
 use crate::source::tag::Tag;
 use crate::syntax::{Module, Skim};
+use crate::truth::Truth;
 
 const FILE_HOOKS: [&[u8]; 2] = [b"pytest_collect_file", b"pytest_pycollect_makemodule"];
 
@@ -28,7 +29,16 @@ impl Suite<'_> {
         })
     }
 
-    /// Whether the settings or a conftest tell pytest to leave the file out, even if only sometimes.
+    /// Whether pytest looks for tests in the checked file.
+    pub fn is_test_module(&self) -> Truth {
+        match self.file_verdict() {
+            Verdict::Collected => (!self.module_opts_out(self.resolver.checked)).into(),
+            Verdict::Unknown => Truth::Unknown,
+            Verdict::PassedOver(_) => Truth::No,
+        }
+    }
+
+    /// Whether the settings or a conftest tell pytest to leave the file out.
     fn is_ignored(&self) -> bool {
         let Resolver { files, checked, .. } = self.resolver;
         let (path, settings) = (checked.path(), self.settings());
@@ -49,7 +59,12 @@ fn ignored_by(conftest: &Module) -> Vec<Pattern> {
     let (source, mut patterns) = (&conftest.source, Vec::new());
     let folder = conftest.path().parent().unwrap_or(Path::new(""));
     for name in [&b"collect_ignore"[..], b"collect_ignore_glob"] {
-        for mention in source.mentions(None, name) {
+        // A file that is only sometimes ignored runs the other times.
+        for mention in source
+            .mentions(None, name)
+            .iter()
+            .filter(|it| !source.outline().is_conditional(it.line))
+        {
             let line = Skim::of_line(conftest, mention.line);
             for at in line.lexemes().filter(|&at| source.lexemes().tag(at) == Tag::String) {
                 let text =
@@ -81,6 +96,11 @@ mod tests {
             (
                 "tests/test_a.py",
                 ("tests/conftest.py", "collect_ignore = ['old']"),
+                Verdict::Collected,
+            ),
+            (
+                "test_a.py",
+                ("conftest.py", "if old:\n collect_ignore = ['test_a.py']"),
                 Verdict::Collected,
             ),
             ("tests/a.py", ("conftest.py", ""), Verdict::PassedOver(Reason::File)),

@@ -70,7 +70,15 @@ impl<'a> Generator<'a> {
         let mut text = String::new();
         for child in parent.tokens().take(6) {
             if self.chance(if child.is_named() { 55 } else { 12 }) {
-                text += if self.chance(20) { " . " } else { " " };
+                if self.chance(20) {
+                    // Unless a node before an anchor is captured, tree-sitter may try only the
+                    // first that fits, and lose matches.
+                    if !text.is_empty() {
+                        text += &self.capture();
+                    }
+                    text += " .";
+                }
+                text += " ";
                 if let Some(field) = child.field_id()
                     && self.chance(60)
                 {
@@ -87,16 +95,20 @@ impl<'a> Generator<'a> {
         if self.chance(15) {
             let other =
                 node.next_token().filter(|next| next.is_named()).unwrap_or_else(|| self.any_node());
-            text = format!("[{} {text}]", self.node(other, depth.max(1)));
+            text = format!("[{} {text}]", self.node(other, depth));
         }
         if depth > 0 && self.chance(15) {
             text += ["?", "*", "+"][self.rng.usize(..3)];
         }
         if self.chance(45) {
-            self.captures += 1;
-            text += &format!(" @c{}", self.captures);
+            text += &self.capture();
         }
         text
+    }
+
+    fn capture(&mut self) -> String {
+        self.captures += 1;
+        format!(" @c{}", self.captures)
     }
 
     fn pattern(&mut self) -> String {

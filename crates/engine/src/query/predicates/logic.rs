@@ -1,8 +1,10 @@
-//! Predicates about other predicates.
+//! Predicates about the query itself.
+
+use std::sync::Arc;
 
 use testvet_python::internal::Truth;
 
-use super::{Hint, Kind, Needs, decides, searches};
+use super::{Binding, Hint, Kind, Needs, decides, searches};
 
 pub(super) const KINDS: &[Kind] = &[
     Kind {
@@ -26,6 +28,22 @@ pub(super) const KINDS: &[Kind] = &[
                 Truth::any(nested.iter(), |option| solver.predicate(option, bindings, next))
             });
             Ok((judge, hint))
+        },
+    },
+    Kind {
+        name: "say",
+        usage: "@new \"text\"",
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let gives = Some(arguments.new_capture()?);
+            let text = Arc::<str>::from(arguments.strings()?.join(", "));
+            let judge = searches(move |solver, bindings, next| {
+                let said = Some(solver.said.len() as u32);
+                solver.said.push(text.clone());
+                let binding = Binding { node: None, near: None, value: None, repeats: None, said };
+                solver.go_on_with(gives, binding, bindings, next)
+            });
+            Ok((judge, Hint::Nothing))
         },
     },
     Kind {

@@ -113,7 +113,12 @@ fn of_outline(
     test: impl for<'a> Fn(&Suite<'a>, &[Span<'a>]) -> (Truth, Option<Span<'a>>) + Send + Sync + 'static,
 ) -> (Judge, Hint) {
     let (subjects, test): (Vec<_>, OutlineTest) = (subjects.to_vec(), Arc::new(test));
-    let hint = Hint::Outline { subjects: subjects.clone(), test: test.clone(), words: None };
+    let hint = Hint::Outline {
+        subjects: subjects.clone(),
+        test: test.clone(),
+        is_rough: false,
+        words: None,
+    };
     let judge = searches(move |solver, bindings, next| {
         let spans = subjects.iter().map(|subject| Some(Span::of(bindings[subject.0]?.node?)));
         let Some(spans) = spans.collect::<Option<smallvec::SmallVec<[_; 2]>>>() else {

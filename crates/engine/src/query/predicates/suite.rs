@@ -44,6 +44,36 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
+        name: "collected-as",
+        usage: "@definition \"prefix\"",
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let (subject, prefixes) = (arguments.capture()?, arguments.strings()?);
+            of_definition(subject, move |suite, definition| {
+                prefixes.iter().any(|it| suite.is_collected_as(definition, it.as_bytes())).into()
+            })
+        },
+    },
+    Kind {
+        name: "has-member",
+        usage: "@definition \"name\"...",
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let (subject, names) = (arguments.capture()?, arguments.strings()?);
+            of_definition(subject, move |suite, definition| {
+                let class =
+                    if definition.is_class() { Some(definition) } else { definition.class() };
+                class.map_or(Truth::No, |class| suite.has_member(class, &names))
+            })
+        },
+    },
+    Kind {
+        name: "in-test-module",
+        usage: "",
+        needs: Needs::Syntax,
+        compile: |_| Ok(of_outline(&[], None, |suite, _| (suite.is_test_module(), None))),
+    },
+    Kind {
         name: "passed-over",
         usage: "@definition \"reason\"...",
         needs: Needs::Syntax,

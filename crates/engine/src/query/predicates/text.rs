@@ -95,12 +95,15 @@ fn equal(arguments: &mut Arguments) -> Compiled {
         node(subject).zip(node(other)).map(|(left, right)| is_spelt_alike(left, right)).into()
     });
     // The same tokens have the same words, unless a comment is among them.
-    let (_, hint) = of_outline(&[subject, other], None, |_, spans| {
+    let (_, mut hint) = of_outline(&[subject, other], None, |_, spans| {
         let [left, right] = [spans[0].text(), spans[1].text()];
         let may_be_alike =
             words(left).eq(words(right)) || left.contains(&b'#') || right.contains(&b'#');
         (if may_be_alike { Truth::Unknown } else { Truth::No }, None)
     });
+    if let Hint::Outline { is_rough, .. } = &mut hint {
+        *is_rough = true;
+    }
     Ok((judge, hint))
 }
 

@@ -182,6 +182,13 @@ impl<'a> Interpreter<'a> {
             Kind::ListComprehension if is_exact => {
                 return self.list(Items::exactly(items), node).into();
             }
+            Kind::DictionaryComprehension if is_exact => {
+                let dict = Value::from(self.dict(node));
+                for pair in items.chunks_exact(2) {
+                    self.set_on_each(&dict, self.key(&pair[0]), pair[1].clone());
+                }
+                return dict;
+            }
             Kind::ListComprehension | Kind::SetComprehension if is_kept => {
                 let rest = Some(any_item).filter(|item| !item.0.is_empty());
                 return self.list(Items { known: Default::default(), rest }, node).into();
@@ -198,7 +205,8 @@ impl<'a> Interpreter<'a> {
         self.symbols.traits(items.iter().flat_map(Value::atoms)).unknown().into()
     }
 
-    /// Returns whether `items` are exactly the comprehension's own.
+    /// Returns whether `items` are exactly the comprehension's own. A dict's are its keys and
+    /// values in turn.
     fn clauses(
         &mut self,
         node: Node<'a>,
@@ -206,7 +214,12 @@ impl<'a> Interpreter<'a> {
         items: &mut Vec<Value<'a>>,
     ) -> bool {
         let [clause, others @ ..] = clauses else {
-            items.push(self.evaluate_field(node, Field::Body));
+            match node.child(Field::Body).filter(|body| body.kind() == Kind::Pair) {
+                Some(pair) => {
+                    items.extend([Field::Key, Field::Value].map(|it| self.evaluate_field(pair, it)))
+                }
+                None => items.push(self.evaluate_field(node, Field::Body)),
+            }
             return true;
         };
         let mut is_exact = true;
