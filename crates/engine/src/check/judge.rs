@@ -31,10 +31,17 @@ pub(super) struct Judge<'a> {
     rules: &'a RuleSet,
     sites: Sites<'a>,
     is_exhaustive: bool,
+    /// A test is being followed for the sake of its fixture.
+    is_confirming: bool,
     /// The rule that used up the file's effort.
     slow_rule: Option<usize>,
     /// For a function and a rule, the routes that the function decides without its callers.
     decided_alone: FxHashMap<(NodeKey, usize), Rc<FxHashSet<Route>>>,
+}
+
+/// Whether a fixture answers for its own sites, and its tests don't.
+fn is_per_entry(report: Report) -> bool {
+    matches!(report, Report::Entry | Report::Nearest)
 }
 
 fn starts_from(report: Report, role: Role) -> bool {
@@ -51,7 +58,7 @@ impl<'a> Judge<'a> {
         let engine = if is_exhaustive { rules.reference() } else { &Engine::Own };
         let sites = Sites::new(engine, suite.resolver.effort);
         let (slow_rule, decided_alone) = Default::default();
-        Self { suite, rules, sites, is_exhaustive, slow_rule, decided_alone }
+        Self { suite, rules, sites, is_exhaustive, is_confirming: false, slow_rule, decided_alone }
     }
 
     /// Finds the hits in the marked pieces of the checked file.
@@ -200,13 +207,14 @@ impl<'a> Judge<'a> {
             return None;
         }
         let Context { trace, assumed } = context;
+        let is_in_fixture = |step| trace.callers(step).first().is_some_and(|it| it.step.is_none());
+        if is_per_entry(own.report) && !self.is_confirming && step.is_some_and(is_in_fixture) {
+            return None;
+        }
         let mut solver = Solver {
             suite: &self.suite,
             queries: &own.queries,
-            extent: match own.report {
-                Report::Entry | Report::Nearest => Extent::Entry,
-                Report::Site | Report::Test => Extent::WholeTest,
-            },
+            extent: if is_per_entry(own.report) { Extent::Entry } else { Extent::WholeTest },
             sites: &mut self.sites,
             trace,
             assumed,
@@ -229,10 +237,7 @@ impl<'a> Judge<'a> {
     /// Whether this entry is the one to report a hit, and not a helper or fixture on the way.
     fn belongs_to_entry(&mut self, hit: &Hit<'a>, entry: Entry<'a>) -> bool {
         match self.rules.rules[hit.rule].report {
-            Report::Test => true,
-            Report::Entry | Report::Nearest => {
-                hit.callers.first().is_none_or(|first| first.step.is_some())
-            }
+            Report::Test | Report::Entry | Report::Nearest => true,
             Report::Site => {
                 let helpers = hit.callers.iter().enumerate().rev();
                 let mut functions: Vec<_> =
@@ -260,8 +265,7 @@ impl<'a> Judge<'a> {
     /// another fixture that mends it.
     fn confirmed(&mut self, mut hits: Vec<Hit<'a>>, entry: Entry<'a>) -> Vec<Hit<'a>> {
         let all = self.rules;
-        let needs_test =
-            |hit: &Hit| matches!(all.rules[hit.rule].report, Report::Entry | Report::Nearest);
+        let needs_test = |hit: &Hit| is_per_entry(all.rules[hit.rule].report);
         if entry.role != Role::Fixture || !hits.iter().any(needs_test) {
             return hits;
         }
@@ -272,7 +276,9 @@ impl<'a> Judge<'a> {
             let mut rules: Vec<_> = doubted.iter().map(|hit| hit.rule).collect();
             rules.sort_unstable();
             rules.dedup();
+            self.is_confirming = true;
             let again = self.along_runs(test, &rules);
+            self.is_confirming = false;
             let is_found = |hit: &mut Hit| {
                 again.iter().any(|it| it.rule == hit.rule && it.route().ends_with(&hit.route()))
             };

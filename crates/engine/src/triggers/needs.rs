@@ -102,7 +102,7 @@ impl Names {
         let mut names = Self::default();
         for name in &each {
             names.keys |= name.key;
-            if usage == NameUse::From || !name.ends_in_key {
+            if usage != NameUse::Is || !name.ends_in_key {
                 names.in_variable.makers |= name.key;
             } else {
                 names.in_variable.passed |= name.key;

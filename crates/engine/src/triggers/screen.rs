@@ -25,6 +25,10 @@ pub(super) enum Bound {
     Code(SkimId),
     /// A value that is made of what the code means.
     Value(SkimId),
+    /// The code's own value.
+    ValueOf(SkimId),
+    /// The attribute or entry that the code assigns to.
+    Place(SkimId),
 }
 
 /// For each capture, `None` if it is unbound.
@@ -173,7 +177,15 @@ impl<'v, 'a> Screen<'v, 'a> {
                 None => false,
                 Some(Bound::Anything) => self.go_on_unscreened(predicate, bounds, next),
                 Some(Bound::Code(id)) => self.about_code(predicate, id, bounds, next),
-                Some(Bound::Value(id)) => {
+                Some(Bound::ValueOf(id)) if matches!(predicate.hint, Hint::Definition { .. }) => {
+                    self.about_code(predicate, id, bounds, next)
+                }
+                Some(Bound::ValueOf(id)) => self.about_value(predicate, id, id, bounds, next),
+                Some(Bound::Place(id)) if matches!(predicate.hint, Hint::Imported(_)) => {
+                    let owner = self.sketch.children(id).and_then(|mut it| it.next()).unwrap_or(id);
+                    self.about_value(predicate, owner, owner, bounds, next)
+                }
+                Some(Bound::Value(id) | Bound::Place(id)) => {
                     let blurred = self.sketch.blurred(id);
                     self.about_value(predicate, id, blurred, bounds, next)
                 }
@@ -279,8 +291,9 @@ impl<'v, 'a> Screen<'v, 'a> {
             Hint::Writes { place, .. } => self.writes(predicate, *place, id, bounds, next),
             Hint::Definition { .. } => {
                 let meant = *self.sketch.meant(id, self.bindings);
-                let may_be_one =
-                    meant.is_open || meant.last.has_any(Clues::DEFINED | self.lexicon.lambda);
+                let may_be_one = (meant.is_open
+                    || meant.last.has_any(Clues::DEFINED | self.lexicon.lambda))
+                    && !self.sketch.is_fresh(id);
                 let is_exact = may_be_one
                     && skim.kind.is_some()
                     && self.sketch.is_in_module(id)
@@ -351,7 +364,11 @@ impl<'v, 'a> Screen<'v, 'a> {
                     Some(Kind::Identifier | Kind::Attribute | Kind::Subscript)
                 );
                 let is_plain_chain = is_chain && !self.sketch.get(id).text().contains(&b'(');
+                let is_new = spelling == id && self.sketch.is_fresh(id);
                 let meant = self.sketch.meant(id, self.bindings);
+                if is_new {
+                    return false;
+                }
                 if if is_plain_chain { meant.first } else { meant.all }
                     .has_any(Clues::IMPORTED | lexicon.importing_calls)
                 {
@@ -371,23 +388,42 @@ impl<'v, 'a> Screen<'v, 'a> {
         bounds: &mut Bounds,
         next: Next<'_, 'v, 'a>,
     ) -> bool {
-        let (mut target, mut value) = (id, id);
+        let (mut target, mut value) = (Bound::Value(id), Bound::Value(id));
         match self.sketch.get(id).kind {
             Some(Kind::Assignment | Kind::AugmentedAssignment) => {
-                target = self.sketch.child(id, Field::Left).unwrap_or(id);
-                if self.sketch.get(target).is(Kind::Identifier) {
-                    return false;
-                }
-                if self.sketch.get(id).is(Kind::Assignment) {
-                    value = self.sketch.child(id, Field::Right).unwrap_or(id);
+                let [left, right] = [Field::Left, Field::Right].map(|it| self.sketch.child(id, it));
+                match left.map(|left| (left, self.sketch.get(left).kind)) {
+                    Some((_, Some(Kind::Identifier))) => return false,
+                    Some((left, Some(_))) => {
+                        target = Bound::Place(left);
+                        if let Some(right) = right
+                            && self.sketch.get(id).is(Kind::Assignment)
+                        {
+                            value = Bound::ValueOf(right);
+                        }
+                    }
+                    Some((left, None))
+                        if !self.sketch.get(left).text().contains(&b'.')
+                            && !self.sketch.get(left).text().contains(&b'[') =>
+                    {
+                        return false;
+                    }
+                    _ => {}
                 }
             }
             Some(Kind::Call) => {
                 let callee = self.sketch.child(id, Field::Function).unwrap_or(id);
                 let is_variable = self.sketch.get(callee).is(Kind::Identifier);
+                // A container's method writes to its receiver, and a cleanup to anything.
+                let is_own_method = self
+                    .sketch
+                    .child(callee, Field::Object)
+                    .is_some_and(|it| self.sketch.is_fresh(it));
+                let is_deferred = self.sketch.defers(callee);
                 let meant = self.sketch.meant(callee, self.bindings);
-                if !(meant.last.has_any(self.lexicon.writing_calls) || is_variable && meant.is_open)
-                {
+                let may_write =
+                    meant.last.has_any(self.lexicon.writing_calls) || is_variable && meant.is_open;
+                if !may_write || is_own_method && !is_deferred {
                     return false;
                 }
             }
@@ -395,7 +431,7 @@ impl<'v, 'a> Screen<'v, 'a> {
         }
         let mut bounds = Bounds::from_slice(bounds);
         for capture in &predicate.binds {
-            bounds[capture.0] = Some(Bound::Value(if *capture == place { target } else { value }));
+            bounds[capture.0] = Some(if *capture == place { target } else { value });
         }
         next(self, &mut bounds)
     }

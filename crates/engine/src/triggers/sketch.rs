@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use testvet_python::internal::{Bindings, Clues, DEFERRING_CALLS, Meant, Reading, Skim};
-use testvet_python::{Field, Kind, words};
+use testvet_python::{Field, Kind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct SkimId(u32);
@@ -172,17 +172,24 @@ impl<'v, 'a> Sketch<'v, 'a> {
         &self.meanings[index as usize]
     }
 
+    pub(super) fn is_fresh(&self, id: SkimId) -> bool {
+        self.is_in_module(id) && self.reading.is_fresh(self.get(id))
+    }
+
+    /// Whether it is the callee in a call that registers a cleanup. The cleanup is judged there, as
+    /// if that called it.
+    pub(super) fn defers(&self, id: SkimId) -> bool {
+        let skim = self.get(id);
+        let is_named = |name: &&str| skim.text().ends_with(name.as_bytes());
+        skim.field == Field::Function && DEFERRING_CALLS.iter().any(is_named)
+    }
+
     fn work_out_meaning(&self, id: SkimId, bindings: Bindings) -> Meant {
         let skim = self.get(id);
         if !self.is_in_module(id) {
             return Meant { all: Clues::ALL, last: Clues::ALL, first: Clues::ALL, is_open: false };
         }
-        // A cleanup is judged at the call that registers it, as if that called it.
-        let defers = |name: &[u8]| DEFERRING_CALLS.iter().any(|it| it.as_bytes() == name);
-        if bindings == Bindings::Followed
-            && skim.field == Field::Function
-            && words(skim.text()).last().is_some_and(defers)
-        {
+        if bindings == Bindings::Followed && self.defers(id) {
             let Range { start, end } = skim.lexemes();
             let call = Skim::anywhere_in(
                 skim.module,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::{Clues, Vocabulary};
 use crate::limits::deeper;
@@ -396,13 +397,16 @@ impl<'v, 'a> Reading<'v, 'a> {
         self.locals.borrow_mut().insert((piece, locals.into())).1.clone()
     }
 
+    /// The line and lexeme of each place in its piece that binds the name at a lexeme.
+    pub(super) fn binders_of(&self, at: usize, line: usize) -> SmallVec<[(usize, usize); 4]> {
+        let (locals, word) = (self.locals(line), self.lexemes().word_at(at));
+        let later = &locals[locals.partition_point(|it| Some(it.0) < word)..];
+        later.iter().take_while(|it| Some(it.0) == word).map(|&(_, line, at)| (line, at)).collect()
+    }
+
     /// Whether the name at a lexeme is bound by an import inside its function.
     pub(super) fn is_imported_locally(&self, at: usize, line: usize) -> bool {
-        let source = &self.module.source;
-        let is_import = |it: &(WordId, usize, usize)| {
-            Some(it.0) == self.lexemes().word_at(at) && source.may_import(it.1)
-        };
-        self.locals(line).iter().any(is_import)
+        self.binders_of(at, line).iter().any(|&(line, _)| self.module.source.may_import(line))
     }
 
     pub fn meant_by(&self, expression: Skim<'a>, bindings: Bindings) -> Meant {
@@ -443,9 +447,7 @@ impl<'v, 'a> Reading<'v, 'a> {
         if matches!(source.spelling(word), b"self" | b"cls" | b"super") {
             return Clues::LOOSE | Clues::VARIABLE;
         }
-        let locals = self.locals(line);
-        let binders = &locals[locals.partition_point(|it| it.0 < word)..];
-        let binders = &binders[..binders.partition_point(|it| it.0 == word)];
+        let binders = self.binders_of(at, line);
         if binders.is_empty() {
             let is_bound =
                 self.bare(word).has_any(Clues::IMPORTED | Clues::DEFINED | Clues::VARIABLE);
@@ -454,7 +456,7 @@ impl<'v, 'a> Reading<'v, 'a> {
             return if is_unbound { Clues::LOOSE } else { Clues::NONE };
         }
         let mut clues = Clues::VARIABLE;
-        for &(_, line, binder) in binders {
+        for (line, binder) in binders {
             if source.may_import(line) {
                 clues |=
                     self.walk(|walk| walk.import_line(self.module, line, source.spelling(word)));

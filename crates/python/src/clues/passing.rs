@@ -38,6 +38,10 @@ const KEEPING: [&[u8]; 9] = [
     b"enter_context",
 ];
 
+pub(super) fn may_give_back(callee: &[u8]) -> bool {
+    TRANSPARENT.contains(&callee) || KEEPING.contains(&callee)
+}
+
 impl Reading<'_, '_> {
     /// The clues of what a piece assigns, returns, loops over or gives to code of the suite.
     pub fn passed_in(&self, piece: usize) -> Clues {

@@ -74,6 +74,9 @@ impl<'a> Suite<'a> {
             Verdict::PassedOver(Reason::Name) if self.may_be_renamed(definition) => {
                 Verdict::Unknown
             }
+            Verdict::PassedOver(Reason::Constructor) if self.has_hook(&ITEM_HOOKS) => {
+                Verdict::Unknown
+            }
             Verdict::PassedOver(Reason::Name) if !self.runs_as(definition).is_empty() => {
                 Verdict::Collected
             }

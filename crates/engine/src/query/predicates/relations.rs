@@ -269,7 +269,12 @@ impl<'s, 'a> Solver<'s, 'a> {
         };
         // A class's members are pieces of their own.
         let members = node.module().pieces_within(node);
-        Truth::any([node].into_iter().chain(members), |part| {
+        let (module, own) = (node.module(), node.range());
+        // A class's body is in no piece, and starts with its first member.
+        let first =
+            if node.in_piece().is_none() { module.logical_line_at(own.start) } else { None };
+        let first = first.map(|line| module.syntax(module.piece_of_line(line)));
+        Truth::any([node].into_iter().chain(first).chain(members), |part| {
             let matches = self.sites.around(search.pattern, part);
             let starting = matches.starting_in(part.range()).iter();
             let within = starting
