@@ -1,0 +1,95 @@
+#!/usr/bin/env python3
+"""Show under real pytest that the rules' faulty examples pass when they should not.
+
+usage: prove_rules.py TESTVET
+
+For each rule below, its first example has a finding and passes. With the mistake mended, it has no
+finding and fails: so the passing run hid a real failure.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+
+import pytest
+
+RULES = Path(__file__).parent.parent / "rules" / "cannot-fail"
+
+# For each rule, the replacements that do what its help says.
+MENDS = {
+    "broad-probe": {"except Exception:": "except sqlite3.Error:"},
+    "dead-call-in-raises": {'        int("7")': '    with pytest.raises(ValueError):\n        int("7")'},
+    "fake-mock-assert": {
+        "send.assert_called_once ": "send.assert_called_once() ",
+        "asset_called_once": "assert_called_once",
+        ' = [mock.call("pen")]': '([mock.call("pen")])',
+    },
+    "swapped-patches": {"(mock_remove, mock_rename)": "(mock_rename, mock_remove)"},
+    "try-without-fail": {"in str(error)\n": 'in str(error)\n    else:\n        assert False, "accepted"\n'},
+    "unawaited-call": {
+        "check_prices([-1])": "list(check_prices([-1]))",
+        "map(check_price, [-1])": "list(map(check_price, [-1]))",
+    },
+    "unchecked-result": {"round(2.5)": "round(2.5)\n    assert result == 3"},
+    "unentered-context": {
+        "pytest.raises(": "with pytest.raises(",
+        '"invalid")': '"invalid"):',
+        "    int(": "        int(",
+    },
+    "unused-parametrize": {'int("7")': "int(text)"},
+}
+
+
+def judge(testvet: str, rule: str, code: str) -> tuple[bool, pytest.ExitCode]:
+    """Whether the rule reports the code, and how pytest ends on it."""
+    with tempfile.TemporaryDirectory() as project:
+        Path(project, "pytest.ini").write_text("[pytest]\n")
+        Path(project, "test_example.py").write_text(code)
+        check = [testvet, "check", "--select", rule, "--output-format", "json"]
+        report = json.loads(subprocess.run(check, cwd=project, capture_output=True, check=False).stdout)
+        if report["errors"]:
+            sys.exit(f"{rule}: {report['errors'][0]['message']}")
+        run = subprocess.run([sys.executable, "-m", "pytest"], cwd=project, capture_output=True, check=False)
+    return bool(report["findings"]), pytest.ExitCode(run.returncode)
+
+
+def objection(testvet: str, rule: str) -> str | None:
+    """What keeps the rule's first example from proving its claim."""
+    faulty = tomllib.loads((RULES / f"{rule}.toml").read_text())["example"][0]["code"]
+    mended = faulty
+    for old, new in MENDS[rule].items():
+        if old not in mended:
+            return f"the example has no {old!r} to mend"
+        mended = mended.replace(old, new)
+    # A syntax error would fail the run too, and prove nothing.
+    compile(mended, rule, "exec")
+
+    is_reported, outcome = judge(testvet, rule, faulty)
+    if not is_reported:
+        return "the example has no finding"
+    if outcome != pytest.ExitCode.OK:
+        return f"the example does not pass: {outcome.name}"
+
+    is_reported, outcome = judge(testvet, rule, mended)
+    if is_reported:
+        return "the mended example still has a finding"
+    # A probe fails while its module is collected, which interrupts the run.
+    if outcome not in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.INTERRUPTED):
+        return f"the mended example does not fail: {outcome.name}"
+    return None
+
+
+def main(testvet: str) -> int:
+    objections = {rule: objection(str(Path(testvet).resolve()), rule) for rule in MENDS}
+    for rule, reason in objections.items():
+        print(f"{rule}: {reason or 'passes as written, fails once mended'}")
+    return int(any(objections.values()))
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    sys.exit(main(sys.argv[1]))
