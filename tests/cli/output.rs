@@ -190,3 +190,53 @@ fn sarif_has_help_the_chain_and_fingerprints_that_survive_moves() {
         before["results"][0]["partialFingerprints"]
     );
 }
+
+#[test]
+fn full_explains_a_rule_once() {
+    let project = Project::new(&[("test_a.py", UNCAPPED), ("test_b.py", UNCAPPED)]);
+    let output = project.run(&["check"]).stdout;
+    let counts =
+        ["uncapped-pool: ", "why: ", "help: ", "fix: "].map(|it| output.matches(it).count());
+    assert_eq!(counts, [2, 1, 1, 2], "{output}");
+}
+
+#[test]
+fn quiet_prints_only_findings_and_errors() {
+    let project = Project::new(&[("test_a.py", UNCAPPED), ("test_b.py", "")]);
+    let run = |arguments: &[&str]| {
+        let outcome = project.run(&[&["check", "--quiet"], arguments].concat());
+        (outcome.status, outcome.stdout, outcome.stderr)
+    };
+    assert_eq!(run(&["test_b.py"]), (0, String::new(), String::new()));
+    let line = "test_a.py:3:5: uncapped-pool this creates a memory pool with no size cap\n";
+    assert_eq!(run(&["--output-format", "concise"]), (1, line.to_owned(), String::new()));
+    assert_eq!(run(&["--output-format", "json"]).2, "");
+    assert_has(&run(&["test_missing.py"]).2, "cannot read the file");
+}
+
+#[test]
+fn a_pack_that_cannot_apply_says_why() {
+    let serial = "import os, pytest\n@pytest.mark.thread_unsafe\ndef test_a():\n    os.chdir('a')\n\
+        def test_b(monkeypatch):\n    pass\n";
+    let project = Project::new(&[
+        ("tests/test_serial.py", serial),
+        ("tests/test_parallel.py", "def test_a():\n    pass\n"),
+        ("tests/test_off.py", "def test_a():\n    pass\n"),
+        ("tests/conftest.py", ""),
+        ("testvet.toml", "select = ['threads']\n[per-file-ignores]\n'*_off.py' = ['threads']"),
+    ]);
+    let first_line = |names: &[&str]| {
+        let mut command = project.command(&[&["check"], names].concat());
+        let outcome = finish(command.current_dir(project.path("tests")), "");
+        assert_eq!(outcome.status, 0);
+        outcome.stdout.lines().next().unwrap().to_owned()
+    };
+    assert_has(
+        &first_line(&["conftest.py", "test_off.py", "test_serial.py"]),
+        "The `threads` rules can't apply here: every test is already serial",
+    );
+    assert_has(&first_line(&["conftest.py"]), "no test was found");
+    assert_has(&first_line(&["test_off.py"]), "`per-file-ignores` turns them off");
+    assert_eq!(first_line(&[]), "Checked 4 files: no findings.");
+    assert_eq!(first_line(&["test_serial.py", "--select", "cuda"]), "Checked 1 file: no findings.");
+}

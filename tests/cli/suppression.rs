@@ -50,3 +50,48 @@ fn a_mistyped_comment_says_what_is_wrong() {
     assert_has(&output, "did you mean `uncapped-pool`?");
     assert_has(&output, "names no rule in brackets");
 }
+
+#[test]
+fn thousands_of_comments_each_hide_their_own_finding() {
+    let hidden = "P({})  # testvet: ignore[uncapped-pool]\n".repeat(2000);
+    let code = format!("{hidden}P({{}})\nP()  # testvet: ignore[uncapped-pool]\n{hidden}");
+    assert_eq!(found(&code, &[]), ["2002 uncapped-pool", "2003 unused-suppression"]);
+}
+
+#[test]
+fn add_ignore_hides_each_finding_and_leaves_the_code_alone() {
+    // `@` stands for the new comment, and `+` for a rule added to an old one.
+    for marked in [
+        "P({})@\nP()\n",
+        "P({}); P({})@",
+        "def test_a():\r\n\tP({})@  \r\n",
+        "P({})  # noqa: E501@\n",
+        "P({})  # C:\\@\n",
+        "x = [\n    P({}),@\n    P({}),\n]\n",
+        "x = P({}), \"\"\"a\nb\"\"\"@\n",
+        "x = P({}), \\\n    1@\n",
+        "x = P({}), 'a\\\nb'@\n",
+        "P({}), P({'max_size': 0})  # testvet: ignore[zero-max-size+] -- why\n",
+    ] {
+        let marked = format!("\u{feff}from cuda.core import PinnedMemoryResource as P\n{marked}");
+        let project = Project::new(&[("test_a.py", &marked.replace(['@', '+'], ""))]);
+        let expected = marked
+            .replace('@', "  # testvet: ignore[uncapped-pool]")
+            .replace('+', ", uncapped-pool");
+        for said in [" in 1 file.", "for 0 findings"] {
+            let outcome = project.run(&["check", "--select", "cuda", "--add-ignore"]);
+            assert_eq!((outcome.status, &project.read("test_a.py")), (0, &expected));
+            assert_has(&outcome.stderr, said);
+        }
+        assert_eq!(project.findings(&["--select", "cuda"]), [""; 0], "{marked}");
+    }
+}
+
+#[test]
+fn add_ignore_leaves_an_unused_comment_to_be_removed() {
+    let code = "x = 1  # testvet: ignore[uncapped-pool]\n";
+    let project = Project::new(&[("test_a.py", code)]);
+    assert_has(&project.run(&["check", "--add-ignore"]).stderr, "1 finding got no comment");
+    assert_eq!(project.read("test_a.py"), code);
+    project.assert_refused(&["check", "--add-ignore", "--fix"], &["cannot be used with"]);
+}

@@ -35,7 +35,11 @@ pub(crate) enum Command {
         file: PathBuf,
     },
     /// Run the language server on stdio
-    Server,
+    Server {
+        /// Changes nothing; some editors pass it
+        #[arg(long)]
+        stdio: bool,
+    },
     /// Print the JSON Schema of rule files, library files or configuration
     Schema { kind: SchemaKind },
     /// Print a shell's completion script
@@ -73,6 +77,9 @@ pub(crate) struct CheckArgs {
     /// Record the current findings in this file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["baseline", "fix", "diff", "stdin_filename"])]
     pub(crate) write_baseline: Option<PathBuf>,
+    /// Hide the current findings with comments in the files
+    #[arg(long, conflicts_with_all = ["fix", "diff", "write_baseline", "stdin_filename"])]
+    pub(crate) add_ignore: bool,
     /// Check standard input as if it were this file
     #[arg(long, value_name = "PATH")]
     pub(crate) stdin_filename: Option<PathBuf>,
@@ -87,6 +94,9 @@ pub(crate) struct CheckArgs {
     /// Show how many findings each rule has
     #[arg(long, conflicts_with = "diff")]
     pub(crate) statistics: bool,
+    /// Print findings and errors, and nothing else
+    #[arg(short, long)]
+    pub(crate) quiet: bool,
     /// Exit 0 even with findings
     #[arg(long)]
     pub(crate) exit_zero: bool,

@@ -3,58 +3,48 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use rayon::prelude::*;
+use testvet_engine::internal::idle_packs;
 use testvet_engine::{Baseline, Checked, Options, Overlay, Problem, Selection, Workspace};
 
 use crate::args::CheckArgs;
-use crate::output::{Console, Report, counted};
-use crate::{Status, fix};
-
-/// A run that ends sooner shows no progress bar.
-const PROGRESS_DELAY: Duration = Duration::from_millis(500);
+use crate::output::{Console, Progress, Report, counted};
+use crate::{Status, add_ignore, fix};
 
 pub(crate) fn run(
     args: &CheckArgs,
     options: Options,
     console: &mut Console,
 ) -> Result<Status, Problem> {
-    let mut options = args.config.applied_to(options);
-    let listed = |selectors: &[String]| {
-        selectors.iter().filter(|selector| !selector.trim().is_empty()).cloned().collect()
-    };
-    options.selection = Selection {
-        select: args.select.as_deref().map(listed),
-        extend_select: listed(&args.extend_select),
-        ignore: listed(&args.ignore),
-    };
-    options.baseline = args.baseline.as_ref().map(|path| options.absolute(path));
-    options.ignores_baseline = args.write_baseline.is_some();
-    options.is_exhaustive = args.exhaustive;
+    if args.quiet {
+        console.be_quiet();
+        Progress::turn_off();
+    }
+    let mut options = with_arguments(options, args);
     let stdin = stdin_path(args)?.map(|path| options.absolute(path));
-    let unsaved = stdin
-        .iter()
-        .map(|path| Ok((path.clone(), read_stdin()?)))
-        .collect::<Result<Overlay, Problem>>()?;
+    let mut unsaved = Overlay::new();
+    if let Some(path) = &stdin {
+        unsaved.insert(path.clone(), read_stdin()?);
+    }
     options.overlay = Arc::new(unsaved.clone());
 
     let workspace = Workspace::new(options);
     let paths = stdin.clone().map_or_else(|| args.paths.clone(), |path| vec![path]);
     let (files, problems) = discover(&workspace, paths, args.force_exclude)?;
+    // A clean file matters to a baseline too: its old entries go.
+    let is_kept = |file: &Checked| args.write_baseline.is_some() || has_news(file);
+    let mut report = check_keeping(&workspace, &files, is_kept);
     if let Some(path) = &args.write_baseline {
-        // A clean file matters here too: its old entries go.
-        let mut report = check_keeping(&workspace, &files, |_| true);
         report.add_problems(problems);
-        Baseline::write(&workspace.absolute(path), &report.files)?;
-        report.problems.iter().for_each(|problem| console.problem(problem));
-        let (findings, files) =
-            (counted(report.findings().count(), "finding"), counted(report.checked, "file"));
-        console.note(&format!("Recorded {findings} from {files} in {}.", path.display()));
+        write_baseline(path, &workspace, &report, console)?;
         return Ok(exit_status(args, false, &report));
     }
-    let mut report = check_files(&workspace, &files);
+    if args.add_ignore {
+        report.add_problems(problems);
+        add_ignore::run(&workspace, &mut report, console);
+        return Ok(exit_status(args, false, &report));
+    }
     if args.fix || args.diff {
         let changes =
             fix::until_stable(&workspace, &files, unsaved.clone(), &mut report, args.unsafe_fixes);
@@ -72,15 +62,50 @@ pub(crate) fn run(
         }
     }
     report.add_problems(problems);
+    if report.is_empty() && !args.quiet {
+        report.idle_packs = idle_packs(&workspace, &files);
+    }
     report.show(args, &workspace, console)?;
     Ok(exit_status(args, report.findings().next().is_some(), &report))
 }
 
+fn with_arguments(options: Options, args: &CheckArgs) -> Options {
+    let mut options = args.config.applied_to(options);
+    let listed = |selectors: &[String]| {
+        selectors.iter().filter(|selector| !selector.trim().is_empty()).cloned().collect()
+    };
+    options.selection = Selection {
+        select: args.select.as_deref().map(listed),
+        extend_select: listed(&args.extend_select),
+        ignore: listed(&args.ignore),
+    };
+    options.baseline = args.baseline.as_ref().map(|path| options.absolute(path));
+    options.ignores_baseline = args.write_baseline.is_some();
+    options.is_exhaustive = args.exhaustive;
+    options
+}
+
+fn write_baseline(
+    path: &Path,
+    workspace: &Workspace,
+    report: &Report,
+    console: &Console,
+) -> Result<(), Problem> {
+    Baseline::write(&workspace.absolute(path), &report.files)?;
+    console.problems(&report.problems);
+    let findings = counted(report.findings().count(), "finding");
+    let files = counted(report.checked, "file");
+    console.note(&format!("Recorded {findings} from {files} in {}.", path.display()));
+    Ok(())
+}
+
 fn exit_status(args: &CheckArgs, has_findings: bool, report: &Report) -> Status {
-    match (report.problems.is_empty(), has_findings && !args.exit_zero) {
-        (false, _) => Status::Trouble,
-        (true, true) => Status::Findings,
-        (true, false) => Status::Clean,
+    if !report.problems.is_empty() {
+        Status::Trouble
+    } else if has_findings && !args.exit_zero {
+        Status::Findings
+    } else {
+        Status::Clean
     }
 }
 
@@ -116,9 +141,11 @@ pub(crate) fn discover(
 
 /// Checks files in parallel. The report keeps those that have something to show.
 pub(crate) fn check_files(workspace: &Workspace, files: &[PathBuf]) -> Report {
-    check_keeping(workspace, files, |file| {
-        !file.findings.is_empty() || !file.stale.is_empty() || file.hidden > 0
-    })
+    check_keeping(workspace, files, has_news)
+}
+
+fn has_news(file: &Checked) -> bool {
+    !file.findings.is_empty() || !file.stale.is_empty() || file.hidden > 0
 }
 
 fn check_keeping(
@@ -126,34 +153,29 @@ fn check_keeping(
     files: &[PathBuf],
     is_kept: impl Fn(&Checked) -> bool + Sync,
 ) -> Report {
-    let style = ProgressStyle::with_template("Checking {pos}/{len} files {wide_bar}")
-        .expect("the template is valid");
-    let progress =
-        ProgressBar::with_draw_target(Some(files.len() as u64), ProgressDrawTarget::hidden())
-            .with_style(style);
-    let show_progress = std::sync::Once::new();
+    let progress = Progress::new(files.len());
     let check = |file: &PathBuf| {
         let result = workspace.check(file);
-        if progress.elapsed() > PROGRESS_DELAY {
-            // This target draws only on a terminal.
-            show_progress.call_once(|| progress.set_draw_target(ProgressDrawTarget::stderr()));
+        progress.advance();
+        match result {
+            Ok(checked) if !is_kept(&checked) => None,
+            result => Some(result),
         }
-        progress.inc(1);
-        Some(result).filter(|result| result.as_ref().map_or(true, &is_kept))
     };
     let results: Vec<Result<Checked, Problem>> = match files {
         // An editor's or hook's single file needn't wait for a thread pool.
         [file] => Vec::from_iter(check(file)),
         _ => files.par_iter().with_max_len(1).filter_map(check).collect(),
     };
-    progress.finish_and_clear();
-    let mut problems = Vec::new();
-    let kept = results
-        .into_iter()
-        .filter_map(|result| result.map_err(|problem| problems.push(problem)).ok())
-        .collect();
-    let mut report =
-        Report { files: kept, checked: files.len() - problems.len(), ..Report::default() };
+    progress.finish();
+    let (mut report, mut problems) = (Report::default(), Vec::new());
+    for result in results {
+        match result {
+            Ok(checked) => report.files.push(checked),
+            Err(problem) => problems.push(problem),
+        }
+    }
+    report.checked = files.len() - problems.len();
     report.add_problems([problems, workspace.helper_problems()].concat());
     report
 }

@@ -1,5 +1,6 @@
 //! The `testvet` command.
 
+mod add_ignore;
 mod allocator;
 mod args;
 mod authoring;
@@ -56,7 +57,13 @@ fn run(command: Command, console: &mut Console) -> Result<Status, Problem> {
             let workspace = Workspace::new(options);
             console.print(workspace.syntax_tree(&workspace.absolute(&file))?);
         }
-        Command::Server => testvet_lsp::serve(options).map_err(Problem::new)?,
+        Command::Server { .. } => {
+            if let Err(error) = testvet_lsp::serve(options) {
+                console.problem(&Problem::new(error));
+                // The protocol asks for 1 from a server that ends without a shutdown.
+                return Ok(Status::Findings);
+            }
+        }
         Command::Schema { kind: SchemaKind::Rule } => {
             console.print(format!("{:#}\n", testvet_engine::rule_schema()))
         }

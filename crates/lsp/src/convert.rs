@@ -1,13 +1,23 @@
 //! The engine's results in the protocol's terms.
 
+use std::path::PathBuf;
+
 use lsp_types::{
-    CodeAction, CodeActionKind, Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity,
-    NumberOrString, Range, TextEdit, Url, WorkspaceEdit,
+    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString, Range, TextEdit,
+    Url,
 };
 use testvet_engine::{Edit, Finding, Position, Problem, Severity};
 
+/// Other schemes have paths too: VS Code opens a file's old version under `git:`.
+pub(crate) fn path(uri: &Url) -> Option<PathBuf> {
+    if uri.scheme() != "file" {
+        return None;
+    }
+    Some(uri.to_file_path().ok()?.components().collect())
+}
+
 /// The protocol counts from 0, and columns in UTF-16 units.
-fn range(start: Position, end: Position) -> Range {
+pub(crate) fn range(start: Position, end: Position) -> Range {
     let position =
         |position: Position| lsp_types::Position::new(position.line - 1, position.utf16_column - 1);
     Range::new(position(start), position(end))
@@ -56,33 +66,6 @@ pub(crate) fn not_checked(problem: &Problem) -> Diagnostic {
     }
 }
 
-/// The finding's fix, and then its suppression.
-pub(crate) fn actions(uri: &Url, finding: &Finding) -> Vec<CodeAction> {
-    let action = |title: String, edits: &[Edit], is_preferred: bool| {
-        let edit = |edit: &Edit| {
-            TextEdit::new(range(edit.start, edit.end), String::from_utf8_lossy(&edit.text).into())
-        };
-        CodeAction {
-            title,
-            kind: Some(CodeActionKind::QUICKFIX),
-            diagnostics: Some(vec![diagnostic(finding)]),
-            edit: Some(WorkspaceEdit::new(
-                [(uri.clone(), edits.iter().map(edit).collect())].into(),
-            )),
-            is_preferred: Some(is_preferred),
-            ..Default::default()
-        }
-    };
-    let fix = finding.fix.iter().map(|fix| {
-        let caution = if fix.is_safe { "" } else { " (unsafe)" };
-        action(format!("testvet: {}{caution}", fix.title), &fix.edits, fix.is_safe)
-    });
-    let suppress = |edit| {
-        action(
-            format!("testvet: Ignore `{}` here", finding.rule),
-            std::slice::from_ref(edit),
-            false,
-        )
-    };
-    fix.chain(finding.suppression.iter().map(suppress)).collect()
+pub(crate) fn edit(edit: &Edit) -> TextEdit {
+    TextEdit::new(range(edit.start, edit.end), String::from_utf8_lossy(&edit.text).into())
 }

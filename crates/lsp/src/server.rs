@@ -1,230 +1,194 @@
-//! The message loop. Each check starts from a fresh view of the files, so nothing can go stale.
+//! The message loop. It checks only while the editor has nothing more to say, so that a burst of
+//! edits costs one check.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 
-use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
 use lsp_types::notification::{
-    DidChangeConfiguration, DidChangeTextDocument, DidChangeWatchedFiles, DidCloseTextDocument,
-    DidOpenTextDocument, DidSaveTextDocument, Exit, LogMessage, Notification as Notice,
-    PublishDiagnostics, ShowMessage,
+    DidChangeConfiguration, DidChangeTextDocument, DidChangeWatchedFiles,
+    DidChangeWorkspaceFolders, DidCloseTextDocument, DidOpenTextDocument, DidSaveTextDocument,
+    Exit, Initialized, LogMessage, Notification, PublishDiagnostics, ShowMessage,
 };
-use lsp_types::request::{CodeActionRequest, RegisterCapability, Request as _};
+use lsp_types::request::{CodeActionRequest, Initialize, Request, Shutdown};
 use lsp_types::{
-    ClientCapabilities, CodeAction, CodeActionKind, CodeActionParams, LogMessageParams,
-    MessageType, PublishDiagnosticsParams, ShowMessageParams, Url,
+    DidChangeTextDocumentParams, DidOpenTextDocumentParams, LogMessageParams, MessageType,
+    PublishDiagnosticsParams, ShowMessageParams,
 };
-use serde_json::{from_value, json};
-use testvet_engine::{Finding, Problem, Workspace, apply_fixes};
+use serde_json::{Value, from_value, json};
+use testvet_engine::Options;
 
+use crate::actions::{self, FIX_ALL, QUICK_FIX, is_asked_for};
+use crate::documents::{Documents, News};
+use crate::handshake::{self, path_at, paths_in};
+use crate::message::{self, ErrorCode, Failure, Message};
+use crate::transport::send;
 use crate::{Fallible, convert};
 
-/// Helpers, rules, configuration, pytest's settings and baselines.
-const WATCHED_FILES: &str = "**/*.{py,toml,ini,cfg,json}";
-
-struct Document {
-    path: PathBuf,
-    text: String,
-    version: i32,
-    findings: Vec<Finding>,
-    /// What went wrong in its last check. A problem is only announced when no document has it already.
-    problems: BTreeSet<String>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Starting,
+    Running,
+    ShutDown,
 }
 
 pub(crate) struct Server {
-    connection: Connection,
-    workspace: Workspace,
-    documents: BTreeMap<Url, Document>,
-    /// The documents to check again, the most recently touched last.
-    waiting: Vec<Url>,
+    stage: Stage,
+    documents: Documents,
+    /// It is sent once the editor says that it is ready.
+    watch_request: Option<Value>,
+}
+
+fn notify<N: Notification>(params: N::Params) -> io::Result<()> {
+    send(&message::notification(N::METHOD, json!(params)))
+}
+
+fn publish(news: Option<News>) -> io::Result<()> {
+    let Some(News { diagnostics, problems }) = news else { return Ok(()) };
+    for problem in problems {
+        let message = format!("testvet: {problem}");
+        notify::<ShowMessage>(ShowMessageParams { typ: MessageType::ERROR, message })?;
+    }
+    notify::<PublishDiagnostics>(diagnostics)
 }
 
 impl Server {
-    pub(crate) fn new(connection: Connection, workspace: Workspace) -> Self {
-        Self { connection, workspace, documents: BTreeMap::new(), waiting: Vec::new() }
+    pub(crate) fn new(options: Options) -> Self {
+        Self { stage: Stage::Starting, documents: Documents::new(options), watch_request: None }
     }
 
-    pub(crate) fn run(mut self, client: &ClientCapabilities) -> Fallible<()> {
-        let watching =
-            client.workspace.as_ref().and_then(|workspace| workspace.did_change_watched_files);
-        if watching.is_some_and(|watching| watching.dynamic_registration == Some(true)) {
-            let options = json!({ "watchers": [{ "globPattern": WATCHED_FILES }] });
-            let registration = json!({ "id": "files", "method": DidChangeWatchedFiles::METHOD, "registerOptions": options });
-            let request = Request::new(
-                0.into(),
-                RegisterCapability::METHOD.into(),
-                json!({ "registrations": [registration] }),
-            );
-            self.connection.sender.send(request.into())?;
-        }
-        loop {
-            // Check only while the editor has nothing more to say, so that fast typing costs one check.
-            while self.connection.receiver.is_empty()
-                && let Some(uri) = self.waiting.pop()
-            {
-                self.check(&uri)?;
-            }
-            match self.connection.receiver.recv() {
-                Ok(Message::Request(request)) if self.connection.handle_shutdown(&request)? => {
-                    return Ok(());
+    pub(crate) fn run(mut self, inbox: &Receiver<Message>) -> Fallible<()> {
+        while let Some(message) = self.work_until_message(inbox)? {
+            match message {
+                Message::Request { id, method, params } => {
+                    let result = self.answer(&method, &params)?;
+                    send(&message::response(id, result))?;
                 }
-                Ok(Message::Request(request)) => self.answer(request)?,
-                Ok(Message::Notification(notification)) if notification.method == Exit::METHOD => {
+                Message::Notification { method, .. } if method == Exit::METHOD => {
+                    if self.stage == Stage::ShutDown {
+                        return Ok(());
+                    }
                     return Err("the editor asked to exit without shutting down".into());
                 }
-                Ok(Message::Notification(notification)) => {
-                    if let Err(error) = self.take_note(notification) {
-                        self.notify::<LogMessage>(LogMessageParams {
+                Message::Notification { method, params } if self.stage == Stage::Running => {
+                    if let Err(error) = self.take_note(&method, params) {
+                        let message = format!("{method}: {error}");
+                        notify::<LogMessage>(LogMessageParams {
                             typ: MessageType::ERROR,
-                            message: error.to_string(),
+                            message,
                         })?;
                     }
                 }
-                Ok(Message::Response(_)) => {}
-                Err(_) => return Ok(()),
+                Message::Notification { .. } | Message::Response => {}
+                Message::Malformed { id, failure } => send(&message::response(id, Err(failure)))?,
             }
         }
-    }
-
-    fn notify<N: Notice>(&self, parameters: N::Params) -> Fallible<()> {
-        Ok(self.connection.sender.send(Notification::new(N::METHOD.into(), parameters).into())?)
-    }
-
-    fn take_note(&mut self, Notification { method, params }: Notification) -> Fallible<()> {
-        let touched = match method.as_str() {
-            DidOpenTextDocument::METHOD => {
-                let opened =
-                    from_value::<<DidOpenTextDocument as Notice>::Params>(params)?.text_document;
-                let Ok(path) = opened.uri.to_file_path() else { return Ok(()) };
-                let document = Document {
-                    path,
-                    text: opened.text,
-                    version: opened.version,
-                    findings: Vec::new(),
-                    problems: BTreeSet::new(),
-                };
-                self.documents.insert(opened.uri.clone(), document);
-                Some(opened.uri)
-            }
-            DidChangeTextDocument::METHOD => {
-                let mut change = from_value::<<DidChangeTextDocument as Notice>::Params>(params)?;
-                let uri = change.text_document.uri;
-                if let (Some(document), Some(content)) =
-                    (self.documents.get_mut(&uri), change.content_changes.pop())
-                {
-                    (document.text, document.version) =
-                        (content.text, change.text_document.version);
-                }
-                Some(uri)
-            }
-            DidCloseTextDocument::METHOD => {
-                let uri = from_value::<<DidCloseTextDocument as Notice>::Params>(params)?
-                    .text_document
-                    .uri;
-                self.documents.remove(&uri);
-                self.notify::<PublishDiagnostics>(PublishDiagnosticsParams::new(
-                    uri,
-                    Vec::new(),
-                    None,
-                ))?;
-                None
-            }
-            DidSaveTextDocument::METHOD
-            | DidChangeWatchedFiles::METHOD
-            | DidChangeConfiguration::METHOD => None,
-            _ => return Ok(()),
-        };
-        // Any file may be a helper of any other.
-        let unsaved = self
-            .documents
-            .values()
-            .map(|document| (document.path.clone(), document.text.clone().into_bytes()));
-        self.workspace = self.workspace.renewed(unsaved.collect());
-        self.waiting = self.documents.keys().cloned().collect();
-        self.waiting.sort_by_key(|uri| Some(uri) == touched.as_ref());
         Ok(())
     }
 
-    /// An editor opens library code too, so only files that a folder would give are checked.
-    fn findings_in(&self, path: &Path) -> Result<Vec<Finding>, Problem> {
-        let (files, mut problems) = self.workspace.discover(&[path.to_owned()], true)?;
-        match (problems.pop(), files.first()) {
-            (Some(problem), _) => Err(problem),
-            (None, Some(file)) => Ok(self.workspace.check(file)?.findings),
-            (None, None) => Ok(Vec::new()),
-        }
-    }
-
-    fn check(&mut self, uri: &Url) -> Fallible<()> {
-        let Some(result) = self.documents.get(uri).map(|document| self.findings_in(&document.path))
-        else {
-            return Ok(());
-        };
-        let diagnostics = match &result {
-            Ok(findings) => findings.iter().map(convert::diagnostic).collect(),
-            Err(problem) => vec![convert::not_checked(problem)],
-        };
-        let problems =
-            result.as_ref().err().cloned().into_iter().chain(self.workspace.helper_problems());
-        let problems: BTreeSet<_> = problems.map(|problem| convert::describe(&problem)).collect();
-        for problem in problems.iter().filter(|&problem| {
-            self.documents.values().all(|document| !document.problems.contains(problem))
-        }) {
-            self.notify::<ShowMessage>(ShowMessageParams {
-                typ: MessageType::ERROR,
-                message: format!("testvet: {problem}"),
-            })?;
-        }
-        let Some(document) = self.documents.get_mut(uri) else { return Ok(()) };
-        (document.findings, document.problems) = (result.unwrap_or_default(), problems);
-        let version = Some(document.version);
-        self.notify::<PublishDiagnostics>(PublishDiagnosticsParams::new(
-            uri.clone(),
-            diagnostics,
-            version,
-        ))
-    }
-
-    fn answer(&mut self, Request { id, method, params }: Request) -> Fallible<()> {
-        let response = match (method.as_str(), from_value(params)) {
-            (CodeActionRequest::METHOD, Ok(parameters)) => {
-                Response::new_ok(id, self.code_actions(parameters)?)
+    /// Returns `None` once the input is closed.
+    fn work_until_message(&mut self, inbox: &Receiver<Message>) -> io::Result<Option<Message>> {
+        while self.stage == Stage::Running
+            && let Some(patience) = self.documents.patience()
+        {
+            match inbox.recv_timeout(patience) {
+                Err(RecvTimeoutError::Timeout) => publish(self.documents.check_next())?,
+                received => return Ok(received.ok()),
             }
-            (CodeActionRequest::METHOD, Err(error)) => {
-                Response::new_err(id, ErrorCode::InvalidParams as i32, error.to_string())
-            }
-            _ => Response::new_err(
-                id,
-                ErrorCode::MethodNotFound as i32,
-                format!("testvet doesn't handle {method}"),
-            ),
-        };
-        Ok(self.connection.sender.send(response.into())?)
+        }
+        Ok(inbox.recv().ok())
     }
 
-    fn code_actions(&mut self, parameters: CodeActionParams) -> Fallible<Vec<CodeAction>> {
-        let uri = parameters.text_document.uri;
-        if let Some(index) = self.waiting.iter().position(|waiting| *waiting == uri) {
-            self.waiting.remove(index);
-            self.check(&uri)?;
+    fn take_note(&mut self, method: &str, params: Value) -> Fallible<()> {
+        let documents = &mut self.documents;
+        match (method, path_at(&params["textDocument"]["uri"])) {
+            (Initialized::METHOD, _) => {
+                if let Some(request) = self.watch_request.take() {
+                    send(&request)?;
+                }
+            }
+            (DidOpenTextDocument::METHOD, _) => {
+                documents.open(from_value::<DidOpenTextDocumentParams>(params)?.text_document);
+            }
+            (DidChangeTextDocument::METHOD, Some(path)) => {
+                let mut params: DidChangeTextDocumentParams = from_value(params)?;
+                if let Some(change) = params.content_changes.pop() {
+                    documents.change(path, change.text, params.text_document.version);
+                }
+            }
+            (DidSaveTextDocument::METHOD, Some(path)) => documents.touch_own(path),
+            (DidCloseTextDocument::METHOD, Some(path)) => {
+                if let Some(closed) = documents.close(path) {
+                    let nothing = PublishDiagnosticsParams::new(closed.uri, Vec::new(), None);
+                    notify::<PublishDiagnostics>(nothing)?;
+                }
+            }
+            (DidChangeWatchedFiles::METHOD, _) => {
+                for path in paths_in(&params["changes"]) {
+                    documents.touch(path);
+                }
+            }
+            (DidChangeWorkspaceFolders::METHOD, _) => {
+                let event = &params["event"];
+                documents.change_roots(paths_in(&event["added"]), &paths_in(&event["removed"]));
+            }
+            (DidChangeConfiguration::METHOD, _) => documents.start_afresh(),
+            _ => {}
         }
-        let is_wanted =
-            parameters.context.only.is_none_or(|kinds| kinds.contains(&CodeActionKind::QUICKFIX));
-        let Some(document) = self.documents.get(&uri).filter(|_| is_wanted) else {
-            return Ok(Vec::new());
-        };
-        // By line, so that the cursor needn't be on the very word.
-        let (first, last) = (parameters.range.start.line, parameters.range.end.line);
-        let near = document.findings.iter().filter(|finding| {
-            finding.location.start.line - 1 <= last && first < finding.location.end.line
-        });
-        let actions = near.flat_map(|finding| {
-            let still_parses =
-                apply_fixes(document.text.as_bytes(), std::slice::from_ref(finding), true)
-                    .dropped
-                    .is_empty();
-            convert::actions(&uri, finding).into_iter().skip(usize::from(!still_parses))
-        });
-        Ok(actions.collect())
+        Ok(())
+    }
+
+    fn answer(&mut self, method: &str, params: &Value) -> io::Result<Result<Value, Failure>> {
+        // An answer comes after the diagnostics of the edits that came before its request.
+        while self.documents.has_edits() {
+            publish(self.documents.check_next())?;
+        }
+        Ok(match (self.stage, method) {
+            (Stage::Starting, Initialize::METHOD) => {
+                self.stage = Stage::Running;
+                self.watch_request = handshake::watch_request(params);
+                self.documents.change_roots(handshake::roots(params), &[]);
+                Ok(handshake::answer())
+            }
+            (Stage::Starting, _) => {
+                Err(ErrorCode::ServerNotInitialized.because("`initialize` has to come first"))
+            }
+            (Stage::ShutDown, _) => Err(ErrorCode::InvalidRequest.because("testvet is shut down")),
+            (Stage::Running, Initialize::METHOD) => {
+                Err(ErrorCode::InvalidRequest.because("testvet is initialized already"))
+            }
+            (Stage::Running, Shutdown::METHOD) => {
+                self.stage = Stage::ShutDown;
+                Ok(Value::Null)
+            }
+            (Stage::Running, CodeActionRequest::METHOD) => {
+                if let Some(path) = path_at(&params["textDocument"]["uri"]) {
+                    publish(self.documents.check_if_affected(&path))?;
+                }
+                self.code_actions(params).map_err(|why| ErrorCode::InvalidParams.because(why))
+            }
+            (Stage::Running, _) => {
+                Err(ErrorCode::MethodNotFound.because(format!("testvet doesn't handle {method}")))
+            }
+        })
+    }
+
+    fn code_actions(&self, params: &Value) -> serde_json::Result<Value> {
+        let uri = from_value(params["textDocument"]["uri"].clone())?;
+        let range = from_value(params["range"].clone())?;
+        // Fixing a whole file takes several checks, too many for each move of the cursor.
+        let only: Option<_> = from_value(params["context"]["only"].clone())?;
+        let only: Vec<String> = only.unwrap_or_else(|| vec![QUICK_FIX.to_owned()]);
+        let mut offered = Vec::new();
+        if let Some(path) = convert::path(&uri)
+            && let Some((document, session)) = self.documents.get(&path)
+        {
+            if is_asked_for(QUICK_FIX, &only) {
+                offered = actions::quick_fixes(document, range);
+            }
+            if is_asked_for(FIX_ALL, &only) {
+                offered.extend(actions::fix_all(&path, document, session));
+            }
+        }
+        serde_json::to_value(offered)
     }
 }

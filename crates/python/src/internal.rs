@@ -8,7 +8,10 @@ pub use crate::clues::{
 };
 pub use crate::flow::state::steps::is_anchor;
 pub use crate::flow::{DEFERRING_CALLS, Moment, WRITING_CALLS};
-pub use crate::semantic::{Definition, Files, IMPORTING_CALLS, Resolver, lock};
+pub use crate::refresh::{changes_a_search, keep_journal, note_helpers, refresh};
+pub use crate::semantic::{
+    Definition, Dependencies, Files, IMPORTING_CALLS, Input, Journal, Outdated, Resolver, lock,
+};
 pub use crate::source::lexemes::{Lexemes, WordId};
 pub use crate::source::tag::Tag;
 pub use crate::suite::editing::{

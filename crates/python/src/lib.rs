@@ -27,6 +27,8 @@ mod trace;
 
 mod released;
 
+mod refresh;
+
 #[doc(hidden)]
 pub mod internal;
 

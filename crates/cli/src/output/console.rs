@@ -16,14 +16,15 @@ pub(crate) fn is_control(character: char) -> bool {
 
 /// Users' text on one line, with control characters spelt out.
 pub(crate) fn clean(text: &str) -> String {
-    let spell = |character: char| {
+    let mut cleaned = String::with_capacity(text.len());
+    for character in text.chars() {
         if is_control(character) {
-            character.escape_default().to_string()
+            cleaned.extend(character.escape_default());
         } else {
-            character.to_string()
+            cleaned.push(character);
         }
-    };
-    text.chars().map(spell).collect()
+    }
+    cleaned
 }
 
 /// The same, keeping line ends and tabs.
@@ -46,17 +47,23 @@ pub(crate) fn relative(path: &Path, folder: &Path) -> String {
 pub(crate) struct Console {
     pub(crate) working_directory: PathBuf,
     is_diverted: bool,
+    is_quiet: bool,
     failure: Option<io::Error>,
 }
 
 impl Console {
     pub(crate) fn new(working_directory: PathBuf) -> Self {
-        Self { working_directory, is_diverted: false, failure: None }
+        Self { working_directory, is_diverted: false, is_quiet: false, failure: None }
     }
 
     /// Sends all later output to standard error.
     pub(crate) fn divert_to_stderr(&mut self) {
         self.is_diverted = true;
+    }
+
+    /// Drops all later notes.
+    pub(crate) fn be_quiet(&mut self) {
+        self.is_quiet = true;
     }
 
     pub(crate) fn shown_path(&self, path: &Path) -> String {
@@ -72,7 +79,7 @@ impl Console {
         )
     }
 
-    /// Prints text that is already clean. Its colours are dropped off a terminal and under `NO_COLOR`.
+    /// Prints text that is already clean. Colours are dropped off a terminal and under `NO_COLOR`.
     pub(crate) fn print(&mut self, text: impl AsRef<str>) {
         let text = text.as_ref().as_bytes();
         let result = if self.is_diverted {
@@ -89,15 +96,24 @@ impl Console {
 
     /// Prints source exactly for a file or a pipe, and cleaned for a terminal.
     pub(crate) fn print_source(&mut self, source: &[u8]) {
-        match io::stdout().is_terminal() {
-            true => self.print(clean_lines(&String::from_utf8_lossy(source))),
-            false => self.print_bytes(source),
+        if io::stdout().is_terminal() {
+            self.print(clean_lines(&String::from_utf8_lossy(source)));
+        } else {
+            self.print_bytes(source);
         }
     }
 
-    /// One line on standard error.
+    /// One line on standard error, unless the run is quiet.
     pub(crate) fn note(&self, text: &str) {
-        let _ = writeln!(io::stderr(), "{}", clean(text));
+        if !self.is_quiet {
+            let _ = writeln!(io::stderr(), "{}", clean(text));
+        }
+    }
+
+    pub(crate) fn problems(&self, problems: &[Problem]) {
+        for problem in problems {
+            self.problem(problem);
+        }
     }
 
     pub(crate) fn problem(&self, problem: &Problem) {

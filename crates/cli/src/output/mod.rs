@@ -3,6 +3,7 @@
 mod console;
 mod github;
 mod json;
+mod progress;
 mod sarif;
 mod snippet;
 mod text;
@@ -10,9 +11,11 @@ mod text;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use testvet_engine::internal::Idleness;
 use testvet_engine::{Checked, Finding, Problem, RuleInfo, Severity, Workspace};
 
 pub(crate) use self::console::{Console, clean, clean_lines, counted};
+pub(crate) use self::progress::Progress;
 pub(crate) use self::snippet::Snippet;
 use crate::args::{CheckArgs, Format};
 
@@ -25,6 +28,8 @@ pub(crate) struct Report {
     pub(crate) problems: Vec<Problem>,
     /// How many findings were fixed.
     pub(crate) fixed: usize,
+    /// The selected packs that could not have found anything.
+    pub(crate) idle_packs: Vec<(String, Idleness)>,
 }
 
 /// The documentation of each rule that has a finding, and how many it has.
@@ -57,6 +62,11 @@ impl Report {
         self.files.iter().flat_map(|file| &file.findings)
     }
 
+    /// Whether the run has come across nothing at all.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.problems.is_empty() && self.fixed == 0
+    }
+
     /// One broken configuration fails each of its files, and is listed once.
     pub(crate) fn add_problems(&mut self, problems: Vec<Problem>) {
         self.problems.extend(problems);
@@ -86,14 +96,7 @@ impl Report {
     /// For each stale baseline entry, its file and what to say of it.
     fn stale_entries(&self) -> impl Iterator<Item = (&Path, String)> {
         self.files.iter().flat_map(|file| {
-            file.stale.iter().map(|entry| {
-                let scope = if entry.scope.is_empty() { "the module".to_owned() } else { format!("`{}`", entry.scope) };
-                let gone = counted(entry.count, &format!("`{}` finding", entry.rule));
-                (
-                    file.path.as_path(),
-                    format!("stale baseline entry: {scope} no longer has {gone}; `--write-baseline` drops it"),
-                )
-            })
+            file.stale.iter().map(|entry| (file.path.as_path(), text::stale_entry(entry)))
         })
     }
 
@@ -108,10 +111,7 @@ impl Report {
         let root = repository_root(&console.working_directory);
         console.print(match args.output_format {
             _ if is_for_people && args.statistics => text::statistics(&rules),
-            Format::Full => self
-                .findings()
-                .map(|finding| text::full(finding, &rules[&finding.rule].0, console))
-                .collect(),
+            Format::Full => text::full(self, &rules, console),
             Format::Concise => {
                 self.findings().map(|finding| text::concise(finding, console)).collect()
             }
@@ -122,20 +122,22 @@ impl Report {
         if args.output_format == Format::Github {
             github::write_step_summary(self, &root)?;
         } else {
-            self.problems.iter().for_each(|problem| console.problem(problem));
-            self.stale_entries().for_each(|(path, message)| {
-                console.note(&format!("warning: {}: {message}", console.shown_path(path)))
-            });
+            console.problems(&self.problems);
+            for (path, message) in self.stale_entries() {
+                console.note(&format!("warning: {}: {message}", console.shown_path(path)));
+            }
         }
-        let summary = text::summary(self, args.unsafe_fixes);
+        if args.quiet {
+            return Ok(());
+        }
+        let closing = text::idle_packs(self) + &text::summary(self, args.unsafe_fixes) + "\n";
         if is_for_people && self.checked > 0 {
-            console.print(summary + "\n");
-        } else {
-            text::statistics(&rules)
-                .lines()
-                .filter(|_| args.statistics)
-                .for_each(|line| console.note(line));
-            console.note(&summary);
+            console.print(closing);
+            return Ok(());
+        }
+        let statistics = if args.statistics { text::statistics(&rules) } else { String::new() };
+        for line in statistics.lines().chain(closing.lines()) {
+            console.note(line);
         }
         Ok(())
     }

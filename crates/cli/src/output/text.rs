@@ -1,7 +1,10 @@
 //! The `full` and `concise` formats, statistics, and the closing line.
 
+use std::collections::HashSet;
+
 use anstyle::Style;
-use testvet_engine::{Finding, RuleInfo, Severity};
+use testvet_engine::internal::Idleness;
+use testvet_engine::{Finding, Severity, StaleEntry};
 
 use super::{Console, Report, Rules, Snippet, clean, counted};
 
@@ -18,7 +21,29 @@ pub(super) fn concise(finding: &Finding, console: &Console) -> String {
     )
 }
 
-pub(super) fn full(finding: &Finding, rule: &RuleInfo, console: &Console) -> String {
+/// A rule is explained under its first finding, and the same help is given only once.
+pub(super) fn full(report: &Report, rules: &Rules, console: &Console) -> String {
+    let mut text = String::new();
+    let (mut explained, mut helped) = (HashSet::new(), HashSet::new());
+    for finding in report.findings() {
+        text += &code_and_chain(finding, console);
+        if explained.insert(&finding.rule) {
+            let (rule, _) = &rules[&finding.rule];
+            text += &paragraph("why", rule.why.split("\n\n").next().unwrap_or_default());
+        }
+        if helped.insert((&finding.rule, &finding.help)) {
+            text += &paragraph("help", &finding.help);
+        }
+        if let Some(fix) = &finding.fix {
+            let flags = if fix.is_safe { "--fix" } else { "--fix --unsafe-fixes" };
+            text += &paragraph("fix", &format!("{} (`{flags}`).", fix.title));
+        }
+        text.push('\n');
+    }
+    text
+}
+
+fn code_and_chain(finding: &Finding, console: &Console) -> String {
     let severity = match finding.severity {
         Severity::Error => miette::Severity::Error,
         Severity::Warning => miette::Severity::Warning,
@@ -35,23 +60,41 @@ pub(super) fn full(finding: &Finding, rule: &RuleInfo, console: &Console) -> Str
             clean(&related.message)
         );
     }
-    let fix = finding.fix.as_ref().map(|fix| {
-        format!("{} (`--fix{}`).", fix.title, if fix.is_safe { "" } else { " --unsafe-fixes" })
-    });
-    let why = rule.why.split("\n\n").next().unwrap_or_default();
-    for (label, words) in [("why", why), ("help", &finding.help), ("fix", &fix.unwrap_or_default())]
-    {
-        let words = clean(&words.split_whitespace().collect::<Vec<_>>().join(" "));
-        if !words.is_empty() {
-            let options = textwrap::Options::new(WIDTH)
-                .break_words(false)
-                .word_splitter(textwrap::WordSplitter::NoHyphenation);
-            let lines =
-                textwrap::wrap(&words, options.word_separator(textwrap::WordSeparator::AsciiSpace));
-            text += &format!("  {BOLD}{label:>4}:{BOLD:#} {}\n", lines.join("\n        "));
-        }
+    text
+}
+
+fn paragraph(label: &str, words: &str) -> String {
+    let words = clean(&words.split_whitespace().collect::<Vec<_>>().join(" "));
+    if words.is_empty() {
+        return words;
     }
-    text + "\n"
+    let options = textwrap::Options::new(WIDTH)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .word_separator(textwrap::WordSeparator::AsciiSpace);
+    format!("  {BOLD}{label:>4}:{BOLD:#} {}\n", textwrap::wrap(&words, options).join("\n        "))
+}
+
+pub(super) fn stale_entry(entry: &StaleEntry) -> String {
+    let scope = match entry.scope.as_str() {
+        "" => "the module".to_owned(),
+        scope => format!("`{scope}`"),
+    };
+    let gone = counted(entry.count, &format!("`{}` finding", entry.rule));
+    format!("stale baseline entry: {scope} no longer has {gone}; `--write-baseline` drops it")
+}
+
+pub(super) fn idle_packs(report: &Report) -> String {
+    let mut text = String::new();
+    for (pack, idleness) in &report.idle_packs {
+        let why = match idleness {
+            Idleness::TurnedOff => "`per-file-ignores` turns them off in every checked file",
+            Idleness::NoTests => "no test was found for them to check",
+            Idleness::SerialTests => "every test is already serial, so none runs in parallel",
+        };
+        text += &format!("The `{pack}` rules can't apply here: {why}.\n");
+    }
+    text
 }
 
 pub(super) fn statistics(rules: &Rules) -> String {
@@ -76,13 +119,13 @@ pub(super) fn summary(report: &Report, includes_unsafe: bool) -> String {
         (safe, "fixable with `--fix`"),
         (fixes().count() - safe, "fixable with `--fix --unsafe-fixes`"),
     ];
-    sentences.extend(
-        counts
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, what)| format!("{count} {what}")),
-    );
-    sentences
-        .extend((!report.problems.is_empty()).then(|| counted(report.problems.len(), "error")));
+    for (count, what) in counts {
+        if count > 0 {
+            sentences.push(format!("{count} {what}"));
+        }
+    }
+    if !report.problems.is_empty() {
+        sentences.push(counted(report.problems.len(), "error"));
+    }
     sentences.join(", ") + "."
 }

@@ -9,7 +9,7 @@ mod hit;
 mod judge;
 mod merge;
 mod rule_set;
-mod suppress;
+pub(crate) mod suppress;
 mod wording;
 
 use std::collections::BTreeMap;
@@ -21,7 +21,7 @@ use testvet_python::{Context, Effort, Module, Node, Project, Refusal};
 use self::finding::Finding;
 use self::judge::{Failure, Judge};
 pub(crate) use self::rule_set::RuleSet;
-use self::suppress::Suppression;
+use self::suppress::{Suppression, Suppressions};
 use crate::problem::{Problem, suggestion};
 use crate::query::Stop;
 use crate::rule::{Rule, UNPARSED_CODE, UNUSED_SUPPRESSION};
@@ -53,13 +53,13 @@ impl Check<'_> {
         let mut found = merge::by_group(found.collect(), rules);
         merge::drop_yielding(&mut found, rules);
 
-        let mut suppressions = suppress::find(module, rules);
+        let mut suppressions = Suppressions::find(module, rules);
         let mut findings = BTreeMap::new();
         let found = found.into_iter().map(|(hit, finding)| (hit.value.as_ref(), finding));
         // Hidden hits go first, so that another route to the same place is still reported.
         for (value, finding) in found.chain(self.unparsed(module).into_iter().map(|it| (None, it)))
         {
-            if !suppress::hide(&mut suppressions, &finding) {
+            if !suppressions.hide(&finding) {
                 let span = &finding.location.range;
                 findings
                     .entry((span.start, span.end, finding.rule.clone(), value))
@@ -108,12 +108,10 @@ impl Check<'_> {
             .collect()
     }
 
-    fn unused(&self, module: &Module, suppressions: &mut [Suppression]) -> Vec<Finding> {
+    fn unused(&self, module: &Module, suppressions: &mut Suppressions) -> Vec<Finding> {
         let Some(rule) = self.enabled_rule(UNUSED_SUPPRESSION) else { return Vec::new() };
         let mut reasons = BTreeMap::<_, Vec<_>>::new();
-        for Suppression { rule: id, comment, .. } in
-            suppressions.iter().filter(|suppression| !suppression.is_used)
-        {
+        for Suppression { rule: id, comment, .. } in suppressions.unused() {
             let reason = match id.as_str() {
                 "" => "it names no rule in brackets".to_owned(),
                 _ if !self.known_ids.contains(&id.as_str()) => {
@@ -138,10 +136,6 @@ impl Check<'_> {
                 rule.help.plain(),
             )
         };
-        reasons
-            .into_iter()
-            .map(finding)
-            .filter(|finding| !suppress::hide(suppressions, finding))
-            .collect()
+        reasons.into_iter().map(finding).filter(|finding| !suppressions.hide(finding)).collect()
     }
 }

@@ -57,6 +57,8 @@ impl Pattern {
 }
 
 pub(crate) struct Predicate {
+    /// As in `parallel`, for `#parallel?` and `#not-parallel?`.
+    pub(crate) name: &'static str,
     pub(crate) is_negated: bool,
     pub(super) judge: Judge,
     pub(crate) hint: Hint,
@@ -255,7 +257,7 @@ impl<'r> Compiler<'r> {
         binds.retain(|&capture| capture != Capture::SITE);
         binds.sort_unstable();
         binds.dedup();
-        Ok(Predicate { is_negated, judge, hint, binds })
+        Ok(Predicate { name: kind.name, is_negated, judge, hint, binds })
     }
 
     fn grow(&mut self, predicates: usize, span: &Range<usize>) -> Result<(), Mistake> {

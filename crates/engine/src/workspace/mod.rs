@@ -1,8 +1,11 @@
 //! One run's view of the file system: configuration and helpers are read once, when first needed.
 
+pub(crate) mod add_ignores;
 pub(crate) mod collect;
 mod discover;
 pub(crate) mod examples;
+pub(crate) mod idle;
+pub(crate) mod session;
 mod settings;
 mod tree;
 
@@ -12,8 +15,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
-use testvet_python::Overlay;
-use testvet_python::internal::lock;
+use testvet_python::internal::{Input, Journal, keep_journal, lock, reuse_modules};
+use testvet_python::{Module, Overlay};
 
 use crate::check::RuleSet;
 use crate::check::baseline::StaleEntry;
@@ -87,10 +90,14 @@ pub struct Workspace {
     pub(crate) options: Options,
     /// Replaces the selected rules.
     pub(crate) query: Option<Arc<RuleSource>>,
-    compiled: Arc<Compiled>,
+    compiled: Compiled,
     by_folder: Mutex<FxHashMap<PathBuf, Loaded>>,
     /// For files with no configuration of their own.
     fallback: OnceLock<Loaded>,
+    /// What the view before this one had loaded, for the sake of its modules.
+    earlier: Vec<Arc<Settings>>,
+    /// Only a session keeps one.
+    journal: Option<Arc<Journal>>,
 }
 
 /// What depends only on the rules' text, so it can't go stale.
@@ -107,9 +114,11 @@ impl Workspace {
         Self {
             options,
             query: None,
-            compiled: Arc::default(),
+            compiled: Compiled::default(),
             by_folder: Mutex::default(),
             fallback: OnceLock::new(),
+            earlier: Vec::new(),
+            journal: None,
         }
     }
 
@@ -121,10 +130,24 @@ impl Workspace {
         Ok(workspace)
     }
 
-    /// A fresh view of the files, with other unsaved text. Rules that haven't changed stay compiled.
+    /// A fresh view of the files, with other unsaved text. Rules that haven't changed stay
+    /// compiled, and helpers that haven't changed stay parsed.
     pub fn renewed(&self, overlay: Overlay) -> Self {
-        let options = Options { overlay: Arc::new(overlay), ..self.options.clone() };
-        Self { query: self.query.clone(), compiled: self.compiled.clone(), ..Self::new(options) }
+        self.renewed_with(Arc::new(overlay))
+    }
+
+    /// Only what this view has used is handed on, so a line of views takes no more memory than two.
+    fn renewed_with(&self, overlay: Arc<Overlay>) -> Self {
+        let mut earlier = self.loaded();
+        if earlier.is_empty() {
+            earlier.clone_from(&self.earlier);
+        }
+        let mut rule_sets = lock(&self.compiled.rule_sets).clone();
+        rule_sets.retain(|_, rules| earlier.iter().any(|it| Arc::ptr_eq(&it.rules, rules)));
+        let compiled =
+            Compiled { built_in: self.compiled.built_in.clone(), rule_sets: Mutex::new(rule_sets) };
+        let options = Options { overlay, ..self.options.clone() };
+        Self { query: self.query.clone(), compiled, earlier, ..Self::new(options) }
     }
 
     pub fn absolute(&self, path: &Path) -> PathBuf {
@@ -171,7 +194,7 @@ impl Workspace {
             return known.clone();
         }
         let loaded = Config::in_folder(folder).and_then(|own| match (own, folder.parent()) {
-            (Some((config, document)), _) => Settings::new(self, &config, &document).map(Arc::new),
+            (Some((config, document)), _) => self.load(&config, &document),
             (None, Some(parent)) => self.settings_in(parent),
             (None, None) => self.fallback_settings(),
         });
@@ -190,12 +213,70 @@ impl Workspace {
                 })?,
                 _ => (Config::default(), Document::new(PathBuf::new(), "")),
             };
-            Settings::new(self, &config, &document).map(Arc::new)
+            self.load(&config, &document)
         };
         self.fallback.get_or_init(load).clone()
     }
 
-    /// Each configuration that has been loaded so far, once.
+    fn load(&self, config: &Config, document: &Document) -> Loaded {
+        let mut settings = Settings::new(self, config, document)?;
+        for earlier in &self.earlier {
+            reuse_modules(&mut settings.project, &earlier.project);
+        }
+        if let Some(journal) = &self.journal {
+            keep_journal(&mut settings.project, journal.clone());
+            for path in self.inputs_of(&settings.catalog, config, document) {
+                journal.note_input(&path, Input::Configuration);
+            }
+        }
+        Ok(Arc::new(settings))
+    }
+
+    /// The files that a configuration was made from, and the folders in which rules may turn up.
+    fn inputs_of(&self, catalog: &Catalog, config: &Config, document: &Document) -> Vec<PathBuf> {
+        let root = document.path.parent().unwrap_or(&self.options.working_directory);
+        let absolute = |path: &Path| path_clean::clean(root.join(path));
+        let rule_paths: Vec<_> =
+            config.rule_paths.iter().map(|it| absolute(it.get_ref().as_ref())).collect();
+        let mut inputs = vec![document.path.clone()];
+        inputs.extend(config.baseline.iter().map(|it| absolute(it.as_ref())));
+        inputs.extend(self.options.baseline.clone());
+        let rules = catalog.rules.iter().map(|it| &it.document);
+        for file in rules.chain(catalog.libraries.iter().map(|it| &it.document)) {
+            let is_searched = |path: &&Path| rule_paths.iter().any(|it| path.starts_with(it));
+            inputs.extend(file.path.ancestors().take_while(is_searched).map(Path::to_owned));
+        }
+        inputs
+    }
+
+    fn has_broken_configuration(&self) -> bool {
+        lock(&self.by_folder).values().chain(self.fallback.get()).any(Result::is_err)
+    }
+
+    /// Changes each loaded configuration in place. Returns whether none was in use elsewhere.
+    fn change_settings(&mut self, mut change: impl FnMut(&mut Settings)) -> bool {
+        let mut all = self.loaded();
+        // An `Arc` gives access only to its one owner, so the caches hold indices meanwhile.
+        let index =
+            |own: Arc<Settings>| all.partition_point(|it| Arc::as_ptr(it) < Arc::as_ptr(&own));
+        let by_folder: Vec<_> =
+            lock(&self.by_folder).drain().map(|(folder, it)| (folder, it.map(index))).collect();
+        let fallback = self.fallback.take().map(|it| it.map(index));
+        let mut is_done = true;
+        for settings in &mut all {
+            match Arc::get_mut(settings) {
+                Some(settings) => change(settings),
+                None => is_done = false,
+            }
+        }
+        let settings = |index: usize| all[index].clone();
+        lock(&self.by_folder)
+            .extend(by_folder.into_iter().map(|(path, it)| (path, it.map(settings))));
+        self.fallback = fallback.map_or_else(OnceLock::new, |it| it.map(settings).into());
+        is_done
+    }
+
+    /// Each configuration that has been loaded so far, once, in the order of their addresses.
     fn loaded(&self) -> Vec<Arc<Settings>> {
         let mut all: Vec<_> =
             lock(&self.by_folder).values().chain(self.fallback.get()).flatten().cloned().collect();
@@ -204,7 +285,7 @@ impl Workspace {
         all
     }
 
-    /// A selector from the command line has to name a rule under at least one of the loaded configurations.
+    /// A selector from the command line has to name a rule under some loaded configuration.
     pub(crate) fn check_selection(&self) -> Result<(), Problem> {
         let loaded = self.loaded();
         let sources =
@@ -243,28 +324,37 @@ impl Workspace {
     /// Checks one file. A panic is a problem with that file, and the others can still be checked.
     pub fn check(&self, path: &Path) -> Result<Checked, Problem> {
         contain_panic(path, || {
-            let settings = self.settings_for(path)?;
-            settings.check_pytest_settings(path.parent().unwrap_or(path))?;
-            let module =
-                settings.project.read(path).map_err(|refusal| Problem::in_file(path, refusal))?;
-            let check = settings.check_for(path, self.options.is_exhaustive);
-            let mut checked = Checked {
-                path: path.to_owned(),
-                findings: check.run(&module)?,
-                source: None,
-                hidden: 0,
-                stale: Vec::new(),
-                rules: settings.rules.clone(),
-                enabled: check.enabled,
-            };
-            if let Some(baseline) = &settings.baseline {
-                baseline.apply(&mut checked);
-            }
-            if checked.findings.iter().any(|finding| finding.fix.is_some()) {
-                checked.source = Some(module.text().to_vec());
-            }
-            Ok(checked)
+            let (settings, module) = self.read(path)?;
+            self.check_module(&settings, &module)
         })
+    }
+
+    /// A file to check, read afresh, and its configuration.
+    fn read(&self, path: &Path) -> Result<(Arc<Settings>, Module), Problem> {
+        let settings = self.settings_for(path)?;
+        settings.check_pytest_settings(path.parent().unwrap_or(path))?;
+        let module = settings.project.read(path).map_err(|it| Problem::in_file(path, it))?;
+        Ok((settings, module))
+    }
+
+    fn check_module(&self, settings: &Settings, module: &Module) -> Result<Checked, Problem> {
+        let check = settings.check_for(module.path(), self.options.is_exhaustive);
+        let mut checked = Checked {
+            path: module.path().to_owned(),
+            findings: check.run(module)?,
+            source: None,
+            hidden: 0,
+            stale: Vec::new(),
+            rules: settings.rules.clone(),
+            enabled: check.enabled,
+        };
+        if let Some(baseline) = &settings.baseline {
+            baseline.apply(&mut checked);
+        }
+        if checked.findings.iter().any(|finding| finding.fix.is_some()) {
+            checked.source = Some(module.text().to_vec());
+        }
+        Ok(checked)
     }
 
     /// The helpers and conftests that checks so far have needed and could not read.
@@ -295,6 +385,26 @@ fn contain_panic<T>(path: &Path, work: impl FnOnce() -> Result<T, Problem>) -> R
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_renewed_view_keeps_the_rules_in_use_and_drops_the_others() {
+        let folder = tempfile::tempdir().unwrap();
+        let write =
+            |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+        write("testvet.toml", "rule-paths = ['rule.toml']");
+        let mut workspace = Workspace::new(Options::default());
+        let mut compiled = Vec::new();
+        for id in ["a", "b", "c", "c", "c"] {
+            write(
+                "rule.toml",
+                &format!("id = '{id}'\nsummary = ''\nmessage = ''\nquery = '(call)'"),
+            );
+            workspace = workspace.renewed(Overlay::new());
+            compiled.push(Arc::downgrade(&workspace.settings_in(folder.path()).unwrap().rules));
+        }
+        assert!(compiled[0].upgrade().is_none() && compiled[1].upgrade().is_none());
+        assert!(compiled[2].ptr_eq(&compiled[4]));
+    }
 
     #[test]
     fn a_panic_becomes_a_problem_with_its_file() {

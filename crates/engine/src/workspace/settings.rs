@@ -32,7 +32,7 @@ pub(crate) struct Settings {
     per_file_ignores: Vec<(GlobSet, Vec<usize>)>,
     pub(crate) baseline: Option<Baseline>,
     pub(crate) project: Project,
-    exports: Exports,
+    pub(crate) exports: Exports,
 }
 
 fn plain(texts: &[Text]) -> Vec<String> {

@@ -10,7 +10,7 @@ use elsa::sync::FrozenMap;
 use rustc_hash::FxHashMap;
 
 use super::folder::EntryKind;
-use super::{Folder, lock};
+use super::{Folder, Input, Journal, lock};
 use crate::limits::Refusal;
 use crate::source::pieces::PieceKind;
 use crate::syntax::Module;
@@ -25,11 +25,15 @@ pub struct Files {
     max_file_size: u32,
     pub(super) overlay: Arc<Overlay>,
     /// Keyed by strings, which hash and compare much faster than paths.
-    folders: Mutex<FxHashMap<OsString, Arc<Folder>>>,
-    modules: FrozenMap<OsString, Box<OnceLock<Option<Arc<Module>>>>>,
+    pub(super) folders: Mutex<FxHashMap<OsString, Arc<Folder>>>,
+    pub(super) modules: FrozenMap<OsString, Box<OnceLock<Option<Arc<Module>>>>>,
     /// What an earlier view of the same files had read. Each is used again if its text is the same.
     earlier: FxHashMap<OsString, Arc<Module>>,
-    refused_helpers: Mutex<Vec<(PathBuf, Refusal)>>,
+    pub(super) refused_helpers: Mutex<Vec<(PathBuf, Refusal)>>,
+    /// Whether unittest would find tests, for the files of which that was asked.
+    pub(super) unittest_files: Mutex<FxHashMap<OsString, bool>>,
+    /// Only a server keeps one.
+    pub(crate) journal: Option<Arc<Journal>>,
 }
 
 impl Files {
@@ -49,19 +53,27 @@ impl Files {
             modules,
             earlier,
             refused_helpers,
+            unittest_files: Mutex::default(),
+            journal: None,
         }
     }
 
     /// Offers the modules that another view has read, with whatever was parsed of them.
     pub fn reuse_modules_of(&mut self, other: &Self) {
-        self.earlier.clone_from(&other.earlier);
         for path in other.modules.keys_cloned() {
             let module = other.modules.get(&path).and_then(|slot| slot.get()?.clone());
             self.earlier.extend(module.map(|module| (path, module)));
         }
     }
 
+    pub(super) fn note_input(&self, path: &Path, input: Input) {
+        if let Some(journal) = &self.journal {
+            journal.note_input(path, input);
+        }
+    }
+
     pub(crate) fn text(&self, path: &Path) -> Result<Vec<u8>, Refusal> {
+        self.note_input(path, Input::Python);
         let too_large = Refusal::TooLarge(self.max_file_size);
         if let Some(text) = self.overlay.get(path) {
             return if text.len() > self.max_file_size as usize {
@@ -102,6 +114,9 @@ impl Files {
 
     /// A module that is read once and kept.
     pub fn module(&self, path: &Path) -> Option<&Module> {
+        if let Some(journal) = &self.journal {
+            journal.note_module(path);
+        }
         let key = path.as_os_str();
         let slot = self
             .modules
@@ -130,6 +145,15 @@ impl Files {
         if !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"test") {
             return false;
         }
+        if let Some(&known) = lock(&self.unittest_files).get(path.as_os_str()) {
+            return known;
+        }
+        let has_tests = self.has_unittest_class(path);
+        lock(&self.unittest_files).insert(path.into(), has_tests);
+        has_tests
+    }
+
+    pub(super) fn has_unittest_class(&self, path: &Path) -> bool {
         let Ok(module) = self.read(path) else { return false };
         module.pieces().iter().any(|piece| {
             let has_bases =

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::{Files, Place};
+use super::{Files, Input, Place};
 use crate::settings::Settings;
 
 type Places = Mutex<FxHashMap<Box<[u8]>, Option<Place>>>;
@@ -38,7 +38,8 @@ pub(crate) struct Folder {
 }
 
 /// The entries that could matter: Python and settings files, folders, and `.git`.
-fn list(folder: &Path) -> FxHashMap<OsString, EntryKind> {
+pub(super) fn list(files: &Files, folder: &Path) -> FxHashMap<OsString, EntryKind> {
+    files.note_input(folder, Input::Folder);
     let mut entries = FxHashMap::default();
     for entry in folder.read_dir().into_iter().flatten().flatten() {
         let kind = match entry.file_type() {
@@ -59,18 +60,22 @@ fn list(folder: &Path) -> FxHashMap<OsString, EntryKind> {
         };
         entries.insert(name, kind);
     }
+    let unsaved = files.overlay.keys().filter(|file| file.parent() == Some(folder));
+    entries.extend(unsaved.filter_map(|file| Some((file.file_name()?.into(), EntryKind::File))));
     entries
 }
 
 impl Folder {
     pub(super) fn new(files: &Files, path: &Path, parent: Option<Arc<Folder>>) -> Self {
-        let mut entries = list(path);
-        let unsaved = files.overlay.keys().filter(|file| file.parent() == Some(path));
-        entries
-            .extend(unsaved.filter_map(|file| Some((file.file_name()?.into(), EntryKind::File))));
+        let entries = list(files, path);
         let has = |name: &str| entries.get(OsStr::new(name)) == Some(&EntryKind::File);
 
-        let own_settings = Settings::in_folder(path, has);
+        let own_settings = Settings::in_folder(path, |name| {
+            if has(name) {
+                files.note_input(&path.join(name), Input::Configuration);
+            }
+            has(name)
+        });
         let outer_root = parent.as_ref().and_then(|parent| parent.project_root.clone());
         let is_outermost = outer_root.is_none();
         let is_repository = entries.contains_key(OsStr::new(".git"));

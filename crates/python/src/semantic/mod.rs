@@ -3,18 +3,23 @@
 //! Everything here works from outlines, and parses nothing. Code outside the test suite is read only
 //! for the outline of a base class.
 
+mod changes;
 mod definition;
 mod files;
 mod folder;
 mod imports;
+mod journal;
 pub(crate) mod names;
 mod resolver;
 
+pub use changes::Outdated;
 pub use definition::Definition;
 pub use files::{Files, Overlay};
 pub(crate) use folder::Folder;
 pub use imports::IMPORTING_CALLS;
 pub(crate) use imports::{Imported, Place};
+pub use journal::{Dependencies, Input, Journal};
+pub(crate) use journal::{Sought, WordSearch};
 pub use resolver::Resolver;
 pub(crate) use resolver::{Meaning, assigned_value};
 

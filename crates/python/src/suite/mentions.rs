@@ -9,7 +9,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Subject, Suite};
-use crate::semantic::{Definition, Files, Resolver, lock};
+use crate::semantic::{Definition, Files, Resolver, Sought, WordSearch, lock};
+use crate::source::bindings::Usage;
 use crate::source::tag::Tag;
 use crate::source::words;
 use crate::syntax::Module;
@@ -62,14 +63,23 @@ impl WordFilter {
 }
 
 impl WordIndex {
-    /// Whether `test` holds for some other file of the suite that has the word.
-    fn any_other(
+    /// Whether some other file of the suite has what is sought.
+    fn any_other(&self, files: &Files, own: &Path, word: &[u8], sought: Sought) -> bool {
+        let witness = self.find_other(files, own, word, sought);
+        let is_found = witness.is_some();
+        if let Some(journal) = &files.journal {
+            journal.note_search(WordSearch { word: word.to_vec(), sought, witness });
+        }
+        is_found
+    }
+
+    fn find_other(
         &self,
         files: &Files,
         own: &Path,
         word: &[u8],
-        test: impl Fn(&Module) -> bool,
-    ) -> bool {
+        sought: Sought,
+    ) -> Option<PathBuf> {
         let top = files.top_of_suite(own);
         let slot = lock(&self.0).entry(top.clone().into()).or_default().clone();
         let all = slot.get_or_init(|| {
@@ -80,20 +90,49 @@ impl WordIndex {
         // A name is most often used nearby, and then the rest need not be read.
         let folder = own.parent().unwrap_or(own).as_os_str();
         let (before, nearby) = all.split_at(all.partition_point(|it| it.path.as_os_str() < folder));
-        nearby.iter().chain(before).filter(|it| it.path.as_os_str() != own.as_os_str()).any(
-            |file| {
-                let filter = file
-                    .words
-                    .get_or_init(|| WordFilter::new(&files.text(&file.path).unwrap_or_default()));
-                if !filter.may_hold(word) {
-                    return false;
-                }
-                let text = files.text(&file.path).unwrap_or_default();
-                memchr::memmem::find(&text, word).is_some()
-                    && Module::new(file.path.clone(), text).is_ok_and(|module| test(&module))
-            },
-        )
+        for file in nearby.iter().chain(before) {
+            let text = || files.text(&file.path).unwrap_or_default();
+            if file.path.as_os_str() != own.as_os_str()
+                && file.words.get_or_init(|| WordFilter::new(&text())).may_hold(word)
+                && let text = text()
+                && memchr::memmem::find(&text, word).is_some()
+                && Module::new(file.path.clone(), text)
+                    .is_ok_and(|it| has_sought(&it, word, sought))
+            {
+                return Some(file.path.clone());
+            }
+        }
+        None
     }
+
+    /// Drops the words of a file that has changed.
+    pub(crate) fn forget(&mut self, path: &Path) {
+        for suite in lock(&self.0).values_mut() {
+            // Only a search that is under way shares a suite's files.
+            if let Some(all) = Arc::get_mut(suite).and_then(OnceLock::get_mut)
+                && let Ok(index) = all.binary_search_by(|it| it.path.as_os_str().cmp(path.as_ref()))
+            {
+                all[index].words.take();
+            }
+        }
+    }
+}
+
+pub(crate) fn has_sought(module: &Module, name: &[u8], sought: Sought) -> bool {
+    let source = &module.source;
+    // This spares a module that lacks the word the making of its lexemes.
+    if memchr::memmem::find(module.text(), name).is_none() || !is_used(module, name, EVERYWHERE) {
+        return false;
+    }
+    if sought == Sought::Use {
+        return true;
+    }
+    // Another file's own function or class of that name is no use of this one.
+    let has_own =
+        source.mentions(None, name).iter().any(|it| matches!(it.usage, Usage::Defines(_)));
+    let mut occurrences =
+        source.find_word(name).into_iter().flat_map(|it| source.lexemes().occurrences(it));
+    !has_own || occurrences.any(|at| source.lexemes().tag_before(at) == Tag::Dot)
 }
 
 /// Whether a word among some lexemes is used, and not only defined or spoken of in a docstring.
@@ -150,21 +189,8 @@ impl<'a> Suite<'a> {
             _ if may_be_computed(module, name) => Truth::Unknown,
             (Reach::File, _) => Truth::No,
             (Reach::Suite, _) => {
-                // Another file's own function or class of that name is no use of this one.
-                let uses_it = |other: &Module| {
-                    let mentions = other.source.mentions(None, name);
-                    let has_own = mentions
-                        .iter()
-                        .any(|it| matches!(it.usage, crate::source::bindings::Usage::Defines(_)));
-                    let is_attribute = |at| other.source.lexemes().tag_before(at) == Tag::Dot;
-                    let mut occurrences = other
-                        .source
-                        .find_word(name)
-                        .into_iter()
-                        .flat_map(|it| other.source.lexemes().occurrences(it));
-                    is_used(other, name, EVERYWHERE) && (!has_own || occurrences.any(is_attribute))
-                };
-                self.words.any_other(self.resolver.files, module.path(), name, uses_it).into()
+                let files = self.resolver.files;
+                self.words.any_other(files, module.path(), name, Sought::UseFromOutside).into()
             }
         }
     }
@@ -177,7 +203,7 @@ impl<'a> Suite<'a> {
             if path.ends_with("__init__.py") { path.parent().unwrap_or(path) } else { path };
         let stem = named.file_stem().unwrap_or_default().as_encoded_bytes();
         let stem = words(stem).max_by_key(|word| word.len()).unwrap_or_default();
-        self.words.any_other(files, path, stem, |other| is_used(other, stem, EVERYWHERE))
+        self.words.any_other(files, path, stem, Sought::Use)
     }
 
     fn is_used_by_fixtures(&self, test: Subject<'a>, name: &[u8]) -> Truth {

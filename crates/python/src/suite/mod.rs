@@ -30,7 +30,7 @@ pub use self::fixtures::FixtureScope;
 pub(crate) use self::fixtures::{Fixture, Level};
 pub use self::listing::Listed;
 pub use self::mentions::Reach;
-pub(crate) use self::mentions::WordIndex;
+pub(crate) use self::mentions::{WordIndex, has_sought};
 pub(crate) use self::setup::{Hook, Requests, Setup, Stage};
 use crate::semantic::{Definition, Resolver};
 use crate::settings::Settings;

@@ -1,0 +1,95 @@
+//! The selected packs that could not have found anything, and why.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use testvet_python::internal::{GrammarNode, Trace, Truth, suite_of};
+use testvet_python::{Context, Effort, Role};
+
+use super::{Workspace, contain_panic};
+use crate::problem::Problem;
+use crate::query::{Hint, Predicate};
+use crate::rule::Rule;
+
+/// Why a rule can't apply to a file. Of several, the last in this order says the most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Idleness {
+    /// `per-file-ignores` turns it off.
+    TurnedOff,
+    /// It is about parallel tests, and the file has no test at all.
+    NoTests,
+    /// It is about parallel tests, and each test runs in one thread.
+    SerialTests,
+}
+
+/// The packs of which no selected rule can apply to any of the files.
+pub fn idle_packs(workspace: &Workspace, files: &[PathBuf]) -> Vec<(String, Idleness)> {
+    // `None` once a pack is known to apply.
+    let mut packs = BTreeMap::<String, Option<Idleness>>::new();
+    let mut last_seen = None;
+    for path in files {
+        let Ok(settings) = workspace.settings_for(path) else { return Vec::new() };
+        // Most runs are decided by their first file.
+        let is_decided = packs.values().all(Option::is_none);
+        if is_decided && last_seen == Some(Arc::as_ptr(&settings)) {
+            continue;
+        }
+        last_seen = Some(Arc::as_ptr(&settings));
+        let enabled = settings.check_for(path, false).enabled;
+        let mut of_tests = None;
+        for source in settings.catalog.rules.iter().filter(|it| !it.is_raised_by_engine()) {
+            let Some((pack, rule)) = source.pack().zip(settings.rules.position(source.id())) else {
+                continue;
+            };
+            let verdict = packs.entry(pack.to_owned()).or_insert(Some(Idleness::TurnedOff));
+            let Some(so_far) = *verdict else { continue };
+            if !enabled.contains(rule) {
+                continue;
+            }
+            *verdict = None;
+            if needs_parallel_test(&settings.rules.rules[rule]) {
+                let find = || contain_panic(path, || why_none_is_parallel(workspace, path));
+                let idleness = of_tests.get_or_insert_with(|| find().unwrap_or(None));
+                *verdict = idleness.map(|it| it.max(so_far));
+            }
+        }
+    }
+    packs.into_iter().filter_map(|(pack, idleness)| Some((pack, idleness?))).collect()
+}
+
+fn needs_parallel_test(rule: &Rule) -> bool {
+    rule.queries.main.iter().all(|pattern| pattern.predicates.iter().any(asks_for_parallel))
+}
+
+fn asks_for_parallel(predicate: &Predicate) -> bool {
+    match &predicate.hint {
+        _ if predicate.is_negated => false,
+        Hint::All(nested) => nested.iter().any(asks_for_parallel),
+        Hint::Either(nested) => nested.iter().all(asks_for_parallel),
+        _ => predicate.name == "parallel",
+    }
+}
+
+/// `None` if some test of the file may run in several threads.
+fn why_none_is_parallel(workspace: &Workspace, path: &Path) -> Result<Option<Idleness>, Problem> {
+    let (settings, module) = workspace.read(path)?;
+    let effort = &Effort::default();
+    let suite = suite_of(Context { project: &settings.project, checked: &module, effort });
+    let mut idleness = Idleness::NoTests;
+    for piece in 0..module.pieces().len() {
+        let root = module.syntax(piece);
+        root.check_depth().map_err(|refusal| Problem::in_file(path, refusal))?;
+        for test in suite.entries(root).into_iter().filter(|it| it.role == Role::Test) {
+            idleness = Idleness::SerialTests;
+            let mut trace = Trace::of(suite.clone(), test, None);
+            for case in 0..trace.case_count() {
+                trace.follow_case(case);
+                if trace.runs_in_parallel() != Truth::No || effort.is_exhausted() {
+                    return Ok(None);
+                }
+            }
+        }
+    }
+    Ok(Some(idleness))
+}

@@ -1,0 +1,65 @@
+//! The server's life cycle, and messages that are not as they should be.
+
+use serde_json::{Value, json};
+
+use super::editor::{Editor, framed};
+use crate::support::UNCAPPED;
+
+#[test]
+fn messages_before_initialize_and_after_shutdown_are_turned_away() {
+    let mut editor = Editor::spawn(&[]);
+    editor.open("test_a.py", UNCAPPED);
+    assert_eq!(editor.request("shutdown", Value::Null)["error"]["code"], -32002);
+    editor.initialize(json!({ "capabilities": {} }));
+    assert!(editor.settle(&["test_a.py"]).is_empty());
+    assert_eq!(editor.request("initialize", json!({}))["error"]["code"], -32600);
+    assert_eq!(editor.request("shutdown", Value::Null).get("result"), Some(&Value::Null));
+    editor.close("test_a.py");
+    assert_eq!(editor.request("textDocument/codeAction", json!({}))["error"]["code"], -32600);
+    assert_eq!(editor.exit(), Some(0));
+}
+
+#[test]
+fn an_exit_without_a_shutdown_gives_status_1() {
+    assert_eq!(Editor::start(&[]).exit(), Some(1));
+}
+
+#[test]
+fn unknown_capability_values_do_no_harm() {
+    let mut editor = Editor::spawn(&[]);
+    let capabilities = json!({
+        "textDocument": { "hover": { "contentFormat": ["hologram"] } },
+        "workspace": [],
+    });
+    let answer = editor.initialize(json!({ "capabilities": capabilities, "trace": "loud" }));
+    let kinds = &answer["result"]["capabilities"]["codeActionProvider"]["codeActionKinds"];
+    assert_eq!(kinds, &json!(["quickfix", "source.fixAll.testvet"]));
+    editor.stop();
+}
+
+#[test]
+fn malformed_messages_get_their_errors_and_the_server_goes_on() {
+    let mut editor = Editor::start(&[]);
+    for (body, code) in [("{\"method\":", -32700), ("", -32700), ("3", -32600)] {
+        editor.write(&framed(body));
+        let answer = editor.next();
+        assert_eq!(
+            (answer.get("id"), &answer["error"]["code"]),
+            (Some(&Value::Null), &json!(code))
+        );
+    }
+    assert_eq!(editor.request("textDocument/codeAction", json!([]))["error"]["code"], -32602);
+    editor.stop();
+}
+
+#[test]
+fn a_document_with_a_lone_surrogate_is_checked() {
+    let mut editor = Editor::start(&[]);
+    editor.open("test_a.py", "");
+    assert!(editor.codes("test_a.py").is_empty());
+    // The marker is as long as the escape, so the header stays right.
+    let edit = editor.edit("test_a.py", &UNCAPPED.replace("    ", "    'MARKER', "), 2);
+    editor.write(&edit.replace("MARKER", "\\ud83d"));
+    assert_eq!(editor.diagnostics("test_a.py")[0]["range"]["start"]["character"], 9);
+    editor.stop();
+}
