@@ -96,7 +96,9 @@ pub(crate) fn query(
             ));
         }
     }
-    report.problems.iter().for_each(|problem| console.problem(problem));
+    for problem in &report.problems {
+        console.problem(problem);
+    }
     let matches = report.findings().count();
     console.note(&format!(
         "{matches} {} in {}.",

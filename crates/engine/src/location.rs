@@ -19,7 +19,8 @@ pub struct Location {
     pub(crate) range: Range<usize>,
 }
 
-/// The first lines of a span, cut to a size that is quick to show. They are still the source's own bytes.
+/// The first lines of a span, cut to a size that is quick to show. They are still the source's own
+/// bytes.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Excerpt {

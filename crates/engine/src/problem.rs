@@ -102,7 +102,8 @@ impl Document {
         Problem { location: Some(Box::new(location)), ..Problem::in_file(&self.path, message) }
     }
 
-    /// Where a part of a string's value is in the file. With escapes in it, that is the whole string.
+    /// Where a part of a string's value is in the file. With escapes in it, that is the whole
+    /// string.
     pub(crate) fn span_within(
         &self,
         string: &toml::Spanned<String>,

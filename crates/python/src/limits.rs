@@ -40,7 +40,8 @@ pub enum Refusal {
     #[error("the file is larger than the limit of {0} bytes (the `max-file-size` setting)")]
     TooLarge(u32),
     #[error(
-        "the file holds NUL bytes, so it is UTF-16 or binary, which Python can't run; save it as UTF-8"
+        "the file holds NUL bytes, so it is UTF-16 or binary, which Python can't run; \
+         save it as UTF-8"
     )]
     NotText,
     #[error("line {0} is indented past the limit of {MAX_INDENTS} levels")]
@@ -50,7 +51,8 @@ pub enum Refusal {
     #[error("the code at line {0} nests expressions past the limit of {MAX_TREE_DEPTH} levels")]
     TooDeep(u32),
     #[error(
-        "the analysis passed the limit of {MAX_STEPS} steps for a file, or {MAX_RUN_STEPS} for one function"
+        "the analysis passed the limit of {MAX_STEPS} steps for a file, \
+         or {MAX_RUN_STEPS} for one function"
     )]
     TooMuchEffort,
 }

@@ -1,4 +1,5 @@
-//! Which rules are on. As in ruff, an id beats a pack, a pack beats `all`, and a later layer beats an earlier one.
+//! Which rules are on. As in ruff, an id beats a pack, a pack beats `all`, and a later layer beats
+//! an earlier one.
 
 use crate::problem::suggestion;
 use crate::rule::RuleSource;
@@ -14,7 +15,7 @@ pub struct Selection {
 
 /// How closely a selector names a rule, if it does.
 fn closeness(selector: &str, rule: &RuleSource, is_selecting: bool) -> Option<u8> {
-    let pack = rule.pack().filter(|_| !(is_selecting && rule.file.opt_in));
+    let pack = if is_selecting && rule.file.opt_in { None } else { rule.pack() };
     let names = [Some("all"), pack, Some(rule.id())];
     names
         .iter()

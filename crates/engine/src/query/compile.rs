@@ -118,7 +118,8 @@ pub(crate) struct QueryFile<'r> {
     pub(crate) sub_queries: &'r BTreeMap<String, Text>,
     pub(crate) lists: &'r Lists,
     pub(crate) library: &'r Library,
-    /// A built-in file's patterns and regexes are checked by testvet's own tests, and not at every run.
+    /// A built-in file's patterns and regexes are checked by testvet's own tests, and not at every
+    /// run.
     pub(crate) is_built_in: bool,
     /// The most that its predicates may need.
     pub(crate) allows: Needs,
@@ -128,7 +129,8 @@ pub(crate) struct QueryFile<'r> {
 #[derive(Clone, Default)]
 struct Scope {
     bound: BTreeSet<Capture>,
-    /// Captures that it uses and leaves to its user to bind, each with where in the file it is used.
+    /// Captures that it uses and leaves to its user to bind, each with where in the file it is
+    /// used.
     free: BTreeMap<Capture, Range<usize>>,
     size: usize,
 }
@@ -264,7 +266,8 @@ impl<'r> Compiler<'r> {
         self.scope.size += predicates;
         if self.scope.size > MAX_PREDICATES {
             let message = format!(
-                "the rule has over {MAX_PREDICATES} patterns and predicates, counting each use of a sub-query"
+                "the rule has over {MAX_PREDICATES} patterns and predicates, \
+                 counting each use of a sub-query"
             );
             return Err(Mistake::new(span, message));
         }

@@ -25,9 +25,12 @@ impl<'a> Span<'a> {
     }
 }
 
-/// A test of a span's text or outline, which may also give other code.
+/// Whether something holds, and perhaps other code that it gives.
+pub(crate) type Answer<'a> = (Truth, Option<Span<'a>>);
+
+/// A test of some spans' text or outline.
 pub(crate) type OutlineTest =
-    Arc<dyn for<'a> Fn(&Suite<'a>, &[Span<'a>]) -> (Truth, Option<Span<'a>>) + Send + Sync>;
+    Arc<dyn for<'a> Fn(&Suite<'a>, &[Span<'a>]) -> Answer<'a> + Send + Sync>;
 
 pub(crate) enum Hint {
     /// It may hold anywhere.

@@ -89,9 +89,10 @@ impl<'a> Sites<'a> {
 
     /// The matches in the tree that holds a node: that of its piece, or of its whole file.
     pub(crate) fn around(&mut self, pattern: &Pattern, node: Node<'a>) -> Rc<Matches<'a>> {
-        let root = match pattern.shape.spans_definitions {
-            true => Some(node.module().whole_syntax()),
-            false => node.in_piece().map(Node::tree_root),
+        let root = if pattern.shape.spans_definitions {
+            Some(node.module().whole_syntax())
+        } else {
+            node.in_piece().map(Node::tree_root)
         };
         let (Some(root), None) = (root, &self.stop) else { return Rc::default() };
         let key = (root.address(), std::ptr::from_ref(pattern).addr());
@@ -108,7 +109,10 @@ impl<'a> Sites<'a> {
     pub(crate) fn at(&mut self, pattern: &Pattern, node: Node<'a>) -> Vec<Match<'a>> {
         let shape = &pattern.shape;
         let mut found = Vec::new();
-        if matches!(self.engine, Engine::Own) && shape.is_site_root && !shape.spans_definitions {
+        // All that is in a function is in one piece.
+        let is_in_one_piece =
+            !shape.spans_definitions || node.ancestors().any(|it| it.kind().is_function());
+        if matches!(self.engine, Engine::Own) && shape.is_site_root && is_in_one_piece {
             if let Some(node) = node.in_piece() {
                 self.matcher.at(shape, node, self.effort, &mut |it| found.push(it));
             }

@@ -199,8 +199,8 @@ impl<'s, 'a> Solver<'s, 'a> {
         Truth::any(self.values(binding), |value| test(self, value))
     }
 
-    /// Whether the run holds everything that could guard the site. A helper's or fixture's users may
-    /// add more.
+    /// Whether the run holds everything that could guard the site. A helper's or fixture's users
+    /// may add more.
     pub(super) fn has_whole_context(&self) -> bool {
         let is_whole =
             |entry: testvet_python::Entry| matches!(entry.role, Role::Test | Role::Import);

@@ -14,7 +14,8 @@ pub(crate) enum Clue {
     Line { line: Regex, under: Option<Regex> },
 }
 
-/// The clues that must all be found. One that can't be searched for is left out, so it counts as found.
+/// The clues that must all be found. One that can't be searched for is left out, so it counts as
+/// found.
 pub(super) fn compile(trigger: &Trigger, lists: &[&Lists]) -> Result<Vec<Clue>, Complaint> {
     let written = match trigger {
         Trigger::One(clue) => std::slice::from_ref(clue),

@@ -155,7 +155,8 @@ impl Lexicon {
 
     fn name(&mut self, pattern: &NamePattern, usage: NameUse) -> Option<NameClues> {
         let mut parts = WordPattern::parts_of(pattern);
-        let is_word = |part: &Option<_>, text: &str| matches!(part, Some(WordPattern::Word(word)) if **word == *text.as_bytes());
+        let is_word =
+            |part: &Option<_>, text: &str| *part == Some(WordPattern::Word(text.as_bytes().into()));
         if parts.len() == 2 && is_word(&parts[0], "builtins") {
             parts.remove(0);
             if usage == NameUse::From && DISPLAYS.iter().any(|name| is_word(&parts[0], name)) {
@@ -168,8 +169,8 @@ impl Lexicon {
     }
 }
 
-/// Whether a relation's match is in the subject's own code, or in what leads to or from it by calls.
-/// A fixture that a test never names may hold any other.
+/// Whether a relation's match is in the subject's own code, or in what leads to or from it by
+/// calls. A fixture that a test never names may hold any other.
 fn is_in_reach(relation: Relation) -> bool {
     !matches!(relation, Relation::RunsAfter | Relation::RunsBefore | Relation::OnEveryPath(_))
 }

@@ -56,7 +56,8 @@ pub struct Reading<'v, 'a> {
     locals: RefCell<Option<(usize, Rc<[(WordId, usize, usize)]>)>>,
 }
 
-/// One walk through bindings. Nothing on the way is remembered, since a cycle may have cut it short.
+/// One walk through bindings. Nothing on the way is remembered, since a cycle may have cut it
+/// short.
 struct Walk<'r, 'v, 'a> {
     reading: &'r Reading<'v, 'a>,
     visited: FxHashSet<(usize, usize, &'a [u8])>,

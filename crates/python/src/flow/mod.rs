@@ -1,9 +1,9 @@
 //! Follows code through its branches and helpers, on values that may be only partly known.
 //!
 //! The [`Interpreter`] executes nothing. Whatever really can happen is among what it finds, or it
-//! says "unknown". It leaves steps, the paths between them, and a store that remembers its own past,
-//! for `trace` to ask about. `state` holds those; `eval` works out values, `control` the order of
-//! things, and `pytest` runs a test as pytest would.
+//! says "unknown". It leaves steps, the paths between them, and a store that remembers its own
+//! past, for `trace` to ask about. `state` holds those; `eval` works out values, `control` the
+//! order of things, and `pytest` runs a test as pytest would.
 
 mod control;
 mod eval;

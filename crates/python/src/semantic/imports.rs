@@ -209,7 +209,8 @@ impl Files {
         holds(root) || holds(&root.join("src"))
     }
 
-    /// The project's modules that a file loads as plugins. A conftest may also do so with `import *`.
+    /// The project's modules that a file loads as plugins. A conftest may also do so with
+    /// `import *`.
     pub(crate) fn plugins_of(&self, module: &Module) -> Vec<Arc<Path>> {
         let lexemes = module.source.lexemes();
         let mut plugins = Vec::new();

@@ -1,7 +1,7 @@
 //! What names mean, across files: the one place that turns an import into a file.
 //!
-//! Everything here works from outlines, and parses nothing. Code outside the test suite is read only
-//! for the outline of a base class.
+//! Everything here works from outlines, and parses nothing. Code outside the test suite is read
+//! only for the outline of a base class.
 
 mod changes;
 mod definition;

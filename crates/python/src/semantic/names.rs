@@ -69,7 +69,8 @@ pub(crate) enum Root {
     Imported,
     /// The first part has no visible binding, as after `import *`.
     Unbound,
-    /// A definition in the test tree. The parts start with its folders, and imports start at this index.
+    /// A definition in the test tree. The parts start with its folders, and imports start at this
+    /// index.
     Defined(usize),
     /// The parts are attributes of a value that is unknown.
     Unknown,
@@ -125,7 +126,8 @@ impl NamePattern {
         })
     }
 
-    /// Whether an import or assignment that renames `word` hides this name from a search for its spelling.
+    /// Whether an import or assignment that renames `word` hides this name from a search for its
+    /// spelling.
     pub fn is_spelled(&self, word: &[u8]) -> bool {
         match self.parts.last() {
             Some(Part::Glob(glob)) => fits_glob(glob, word),

@@ -187,9 +187,10 @@ impl<'a> Search<'a> {
     }
 
     fn enter(&self, imported: &Imported) -> Option<&'a Module> {
-        match self.enters_library {
-            true => self.resolver.module(imported.place.as_ref()?.file.as_ref()?),
-            false => self.resolver.enter(imported),
+        if self.enters_library {
+            self.resolver.module(imported.place.as_ref()?.file.as_ref()?)
+        } else {
+            self.resolver.enter(imported)
         }
     }
 

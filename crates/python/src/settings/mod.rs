@@ -226,7 +226,8 @@ pub(crate) fn covers(patterns: &[Pattern], path: &Path) -> bool {
     patterns.iter().any(|pattern| path.ancestors().any(|part| pattern.matches_path(part)))
 }
 
-/// The values that some arguments give an option, as `--option=value`, `--option value` or `-ovalue`.
+/// The values that some arguments give an option, as `--option=value`, `--option value` or
+/// `-ovalue`.
 fn values_of(option: &str, arguments: &[String]) -> Vec<String> {
     let mut values = Vec::new();
     for (index, argument) in arguments.iter().enumerate() {

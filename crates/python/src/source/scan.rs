@@ -12,7 +12,8 @@ pub struct LogicalLine {
     end: u32,
     /// How many blocks it is in.
     pub depth: u8,
-    /// It has a `;` or a `:` outside brackets with code after it, so it may hold several statements.
+    /// It has a `;` or a `:` outside brackets with code after it, so it may hold several
+    /// statements.
     pub(crate) is_divided: bool,
     pub(crate) is_wrapped: bool,
 }
@@ -84,7 +85,8 @@ impl<'a> Scanner<'a> {
         self.text.get(self.at..).unwrap_or_default()
     }
 
-    /// Passes blank and comment lines, and returns the next line's indentation as tree-sitter measures it.
+    /// Passes blank and comment lines, and returns the next line's indentation as tree-sitter
+    /// measures it.
     fn skip_to_code(&mut self) -> Option<usize> {
         let mut indent = 0;
         loop {
@@ -129,7 +131,8 @@ impl<'a> Scanner<'a> {
                     let line_end = self.at;
                     self.at +=
                         self.rest().iter().take_while(|byte| byte.is_ascii_whitespace()).count();
-                    // No definition can stand in brackets: one was left open, and the rest is still worth reading.
+                    // No definition can stand in brackets: one was left open, and the rest is still
+                    // worth reading.
                     if matches!(first_word(self.rest()), b"def" | b"class")
                         || self.rest().starts_with(b"async def ")
                     {
@@ -173,7 +176,8 @@ impl<'a> Scanner<'a> {
         self.comments.truncate(self.comments.partition_point(|comment| comment.start < offset));
     }
 
-    /// Passes a string. One that is never closed ends with its line or, if triple-quoted, with the file.
+    /// Passes a string. One that is never closed ends with its line or, if triple-quoted, with the
+    /// file.
     fn string(&mut self, brackets: usize) -> Result<(), TooDeep> {
         let start = self.at;
         if self.is_interpolated() {

@@ -156,7 +156,8 @@ mod tests {
                 Supplier::Unknown => "unknown",
             };
             let found: Vec<_> = test.parameters().iter().map(|it| describe(it.offset)).collect();
-            let expected = "itself|patch.object(a, 'inner')|patch('a.outer')|parameter|fixture|unknown|unknown|itself";
+            let expected = "itself|patch.object(a, 'inner')|patch('a.outer')|\
+                parameter|fixture|unknown|unknown|itself";
             assert_eq!(found.join("|"), expected);
         });
     }

@@ -197,7 +197,8 @@ mod tests {
 
     #[test]
     fn bases_are_found_through_reexports_of_the_library() {
-        let test = "import shop, far\nclass A(shop.Base): pass\nclass B(far.Thing): pass\nclass C(C, dict): pass";
+        let test = "import shop, far\nclass A(shop.Base): pass\nclass B(far.Thing): pass\n\
+            class C(C, dict): pass";
         let base = "import unittest as u\nclass Base(u.TestCase): pass";
         let files = [
             ("tests/test_a.py", test),

@@ -28,11 +28,15 @@ impl<'a> Suite<'a> {
                 // Only a name that could be a test or a class is worth a look into the library.
                 let may_count =
                     name[0].is_ascii_uppercase() || self.settings().collects_function(name);
-                let meaning = match may_count {
-                    true => self.resolver.global_in_project(module, name),
-                    false => self.resolver.global(module, name),
+                let meaning = if may_count {
+                    self.resolver.global_in_project(module, name)
+                } else {
+                    self.resolver.global(module, name)
                 };
-                let is_imported = matches!(meaning, Some(Meaning::Definition(it)) if !std::ptr::eq(it.module, module));
+                let is_imported = match meaning {
+                    Some(Meaning::Definition(it)) => !std::ptr::eq(it.module, module),
+                    _ => false,
+                };
                 if let Some(meaning) = meaning
                     && (self.settings().collects_imported_tests || !is_imported)
                 {
@@ -105,7 +109,10 @@ impl<'a> Suite<'a> {
         let wraps_function = value.argument("func", Some(0)).is_some_and(|wrapped| {
             matches!(self.resolver.meaning(wrapped), Meaning::Definition(it) if !it.is_class())
         });
-        wraps_function
-            || matches!(self.resolver.meaning(callee), Meaning::Definition(it) if !it.is_class() && it.members().next().is_some())
+        match self.resolver.meaning(callee) {
+            _ if wraps_function => true,
+            Meaning::Definition(maker) => !maker.is_class() && maker.members().next().is_some(),
+            _ => false,
+        }
     }
 }

@@ -230,15 +230,33 @@ impl<'a> Suite<'a> {
     }
 }
 
+/// Whether a word in a function is no attribute, keyword argument or prose.
+fn may_be_variable(function: Definition, at: usize) -> bool {
+    let (source, lexemes) = (&function.module.source, function.module.source.lexemes());
+    let before = lexemes.tag_before(at);
+    match lexemes.tag(at) {
+        Tag::Name if lexemes.tag(at + 1) == Tag::Assign => {
+            !matches!(before, Tag::Parenthesis | Tag::Comma | Tag::Dot)
+        }
+        Tag::Name => before != Tag::Dot,
+        // Some code runs strings, or looks up the variables that they name.
+        Tag::Prose => {
+            matches!(source.text[lexemes.range(at).start - 1], b'@' | b'{' | b'$')
+                || [&b"eval"[..], b"exec", b"query"].iter().any(|word| function.spells(word))
+        }
+        _ => true,
+    }
+}
+
 fn is_used_in_body(function: Definition, name: &[u8], offset: usize) -> Truth {
     let source = &function.module.source;
     let header = source.lexemes().of_line(function.extent().header);
     let body = source.header_colon(header.clone()).unwrap_or(header.end)..function.lexemes().end;
     let own = source.lexemes().in_bytes(offset..offset + 1).start.clamp(body.start, body.end);
-    let later = if own == body.start { own } else { own + 1 };
-    if is_used(function.module, name, body.start..own)
-        || is_used(function.module, name, later..body.end)
-    {
+    let word = source.find_word(name);
+    let is_other =
+        |at: usize| source.lexemes().word_at(at) == word && (at != own || own == body.start);
+    if word.is_some() && body.clone().any(|at| is_other(at) && may_be_variable(function, at)) {
         return Truth::Yes;
     }
     let sees_all =
@@ -253,8 +271,8 @@ mod tests {
 
     #[test]
     fn only_uses_count() {
-        let code = "def used(): pass\ndef spoken_of(): pass\ndef twin(): pass\ndef check_a(): pass\n\
-            getattr(x, 'check_' + y)\n'''spoken_of'''";
+        let code = "def used(): pass\ndef spoken_of(): pass\ndef twin(): pass\n\
+            def check_a(): pass\ngetattr(x, 'check_' + y)\n'''spoken_of'''";
         let other = "from test_a import used\ndef twin(): pass\ntwin()  # spoken_of";
         with_suite(&[("tests/test_a.py", code), ("tests/deep/other.py", other)], |suite| {
             let answers = ["used", "spoken_of", "twin", "check_a"].map(|name| {

@@ -1,8 +1,8 @@
 //! A test suite as pytest sees it: what is collected and why not, fixtures, marks and arguments.
 //!
-//! The model is worked out on demand from outlines and headers, and never parses a body. Its answers
-//! don't change once given, so all the tests of a file share them. Other test files are read only to
-//! tell whether anything mentions a name.
+//! The model is worked out on demand from outlines and headers, and never parses a body. Its
+//! answers don't change once given, so all the tests of a file share them. Other test files are
+//! read only to tell whether anything mentions a name.
 
 mod arguments;
 mod classes;
@@ -32,7 +32,7 @@ pub use self::listing::Listed;
 pub use self::mentions::Reach;
 pub(crate) use self::mentions::{WordIndex, has_sought};
 pub(crate) use self::setup::{Hook, Requests, Setup, Stage};
-use crate::semantic::{Definition, Resolver};
+use crate::semantic::{Definition, Meaning, Resolver};
 use crate::settings::Settings;
 use crate::source::imports::Import;
 use crate::syntax::Module;
@@ -182,9 +182,12 @@ impl<'a> Suite<'a> {
     /// Whether any class of a module inherits from one in another module of the suite.
     pub(crate) fn has_bases_elsewhere(&self, module: &'a Module) -> bool {
         self.known.has_bases_elsewhere.get(module.address(), || {
-            let bases = Definition::all_in(module).filter(|it| it.is_class()).flat_map(Definition::class_arguments);
-            bases.map(|base| self.resolver.meaning(base.child(crate::Field::Value).unwrap_or(base))).any(|base| {
-                matches!(base, crate::semantic::Meaning::Definition(it) if !std::ptr::eq(it.module, module))
+            let classes = Definition::all_in(module).filter(|it| it.is_class());
+            classes.flat_map(Definition::class_arguments).any(|base| {
+                match self.resolver.meaning(base.child(crate::Field::Value).unwrap_or(base)) {
+                    Meaning::Definition(base) => !std::ptr::eq(base.module, module),
+                    _ => false,
+                }
             })
         })
     }

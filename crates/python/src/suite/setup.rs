@@ -266,9 +266,12 @@ mod tests {
 
     #[test]
     fn wider_scopes_come_first_and_an_override_may_ask_for_the_original() {
-        let conftest = "from pytest import fixture\n@fixture\ndef db(): pass\n@fixture(autouse=True)\ndef z(): pass";
-        let test = "import pytest\nwide = pytest.fixture(scope='module', name='server')\n@wide\ndef _server(): pass\n\
-            @pytest.fixture\ndef db(db): pass\n@pytest.fixture(autouse=True)\ndef a(): pass\ndef test_it(db, server): pass";
+        let conftest = "from pytest import fixture\n@fixture\ndef db(): pass\n\
+            @fixture(autouse=True)\ndef z(): pass";
+        let test = "import pytest\nwide = pytest.fixture(scope='module', name='server')\n\
+            @wide\ndef _server(): pass\n\
+            @pytest.fixture\ndef db(db): pass\n@pytest.fixture(autouse=True)\n\
+            def a(): pass\ndef test_it(db, server): pass";
         with_suite(&[("test_a.py", test), ("conftest.py", conftest)], |suite| {
             let order = suite.fixture_order(Subject::of(definition(&suite, "test_it")));
             assert_eq!(order.join(&b' '), b"server z a db db");

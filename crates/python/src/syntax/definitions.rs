@@ -4,7 +4,8 @@ use super::{Field, Kind, Node};
 use crate::source::pieces::PieceKind;
 
 impl<'a> Node<'a> {
-    /// The index of the piece that this class is the header of. A class inside a statement has none.
+    /// The index of the piece that this class is the header of. A class inside a statement has
+    /// none.
     pub(crate) fn class_piece(self) -> Option<usize> {
         Some(self.piece()).filter(|&piece| self.module().pieces()[piece].kind == PieceKind::Class)
     }

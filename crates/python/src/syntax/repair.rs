@@ -1,13 +1,16 @@
-//! Rewrites valid Python that tree-sitter-python gets wrong into code of the same length that it gets right.
+//! Rewrites valid Python that tree-sitter-python gets wrong into code of the same length that it
+//! gets right.
 //!
-//! Only the parser sees the result. Names and literals are always read from the real source, at the same offsets.
+//! Only the parser sees the result. Names and literals are always read from the real source, at the
+//! same offsets.
 
 use std::ops::Range;
 
 use crate::source::Source;
 use crate::source::tokens::{Token, tokens};
 
-/// Stands in for an unpacking `*`. It binds loosely enough, and `Unit` turns the node back into a splat.
+/// Stands in for an unpacking `*`. It binds loosely enough, and `Unit` turns the node back into a
+/// splat.
 pub(super) const STAR_STAND_IN: u8 = b'~';
 
 /// The parser's input for some logical lines: each is one physical line of ASCII, with no comment.

@@ -48,7 +48,8 @@ impl Scopes {
                 _ => {}
             }
         }
-        // Inner functions first, so that a chain of `nonlocal` reaches the function that owns the name.
+        // Inner functions first, so that a chain of `nonlocal` reaches the function that owns the
+        // name.
         for (name, scope, declaration) in outer_names.into_iter().rev() {
             if scope == 0 {
                 continue;

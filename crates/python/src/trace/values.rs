@@ -199,7 +199,8 @@ impl<'a> Trace<'a> {
         }
     }
 
-    /// A string's known text, with a NUL byte for each unknown part. `Some(None)` if it is no string.
+    /// A string's known text, with a NUL byte for each unknown part. `Some(None)` if it is no
+    /// string.
     pub fn known_text(&self, fact: Fact<'a>) -> Option<Option<Rc<[u8]>>> {
         match fact.atom {
             Atom::Text(text) => Some(Some(self.run.symbols.text(text))),
@@ -261,9 +262,12 @@ impl<'a> Trace<'a> {
         } else {
             programs = command::programs_in_script(&self.command_word(fact.atom));
         }
-        Truth::any(&programs, |program| match program.contains(&GAP) {
-            true => Truth::Unknown,
-            false => names.iter().any(|name| name.as_bytes() == program).into(),
+        Truth::any(&programs, |program| {
+            if program.contains(&GAP) {
+                Truth::Unknown
+            } else {
+                names.iter().any(|name| name.as_bytes() == program).into()
+            }
         })
     }
 

@@ -127,7 +127,8 @@ struct Parser<'t, 'q> {
     names: Vec<&'q str>,
 }
 
-/// Returns the tree and the names of its slots. `@site` goes on the first node unless another has it.
+/// Returns the tree and the names of its slots. `@site` goes on the first node unless another has
+/// it.
 pub(super) fn parse<'q>(tokens: &[Token<'q>]) -> Result<(Element, Vec<&'q str>), Mistake> {
     let end = tokens.last().map(|token| token.span.clone()).unwrap_or_default();
     let mut parser = Parser { rest: tokens, end, names: vec!["site"] };
@@ -269,8 +270,8 @@ impl<'t, 'q> Parser<'t, 'q> {
         }
     }
 
-    /// The elements up to a closing bracket, and whether `.` follows the last. Only a node's children
-    /// come with a place for absent fields, and only they may be none.
+    /// The elements up to a closing bracket, and whether `.` follows the last. Only a node's
+    /// children come with a place for absent fields, and only they may be none.
     fn sequence(
         &mut self,
         closer: &str,

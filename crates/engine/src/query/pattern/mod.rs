@@ -1,7 +1,8 @@
 //! The part of a pattern that is about syntax alone.
 //!
-//! `matcher` finds a [`Shape`] in our flat tree, and gives just what tree-sitter's own engine would.
-//! `reference` runs that engine instead, for `--exhaustive` and for the tests that compare the two.
+//! `matcher` finds a [`Shape`] in our flat tree, and gives just what tree-sitter's own engine
+//! would. `reference` runs that engine instead, for `--exhaustive` and for the tests that compare
+//! the two.
 
 mod element;
 mod grammar;
@@ -34,7 +35,8 @@ pub(crate) struct Shape {
     pub(crate) is_site_root: bool,
     /// That is a call or a simple statement, which a run passes as a step of its own.
     pub(crate) is_own_anchor: bool,
-    /// It may need more than one definition's tree: a module, a class body, or statements side by side.
+    /// It may need more than one definition's tree: a module, a class body, or statements side by
+    /// side.
     pub(crate) spans_definitions: bool,
 }
 

@@ -20,7 +20,7 @@ use testvet_python::internal::{Suite, Trace, Truth, node_at};
 pub(super) use self::text::is_spelt_alike;
 use super::arguments::Arguments;
 use super::compile::{Capture, Needs};
-use super::hint::{Hint, OutlineTest, Span};
+use super::hint::{Answer, Hint, OutlineTest, Span};
 use super::solver::{Binding, Bindings, Next, Solver};
 use super::tokens::{Mistake, Token};
 use crate::problem::suggestion;
@@ -110,7 +110,7 @@ fn of_value(
 fn of_outline(
     subjects: &[Capture],
     gives: Option<Capture>,
-    test: impl for<'a> Fn(&Suite<'a>, &[Span<'a>]) -> (Truth, Option<Span<'a>>) + Send + Sync + 'static,
+    test: impl for<'a> Fn(&Suite<'a>, &[Span<'a>]) -> Answer<'a> + Send + Sync + 'static,
 ) -> (Judge, Hint) {
     let (subjects, test): (Vec<_>, OutlineTest) = (subjects.to_vec(), Arc::new(test));
     let hint = Hint::Outline {

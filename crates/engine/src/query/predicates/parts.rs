@@ -135,7 +135,8 @@ impl Part {
                 Source::Argument => {
                     parts.push(solver.trace.creation_argument(value, &self.names, self.position))
                 }
-                // The calls that a rule names are known to it, so they don't hide an object's fields.
+                // The calls that a rule names are known to it, so they don't hide an object's
+                // fields.
                 Source::Field => {
                     let trusted = &solver.queries.names;
                     parts.extend(

@@ -158,8 +158,8 @@ impl<'s, 'a> Solver<'s, 'a> {
                 _ => Truth::any(&steps, |&step| self.at_step(search, step)),
             }
         });
-        // A search counts only sure matches: code that can't be seen is no guard. Code past the bound
-        // on calls may be one.
+        // A search counts only sure matches: code that can't be seen is no guard. Code past the
+        // bound on calls may be one.
         let stays_unknown =
             relation == Relation::Is || is_later_unknown || self.effort().is_exhausted();
         match answer {
@@ -222,8 +222,8 @@ impl<'s, 'a> Solver<'s, 'a> {
         })
     }
 
-    /// A block around a nested function doesn't enclose its body when that runs, so only definitions
-    /// count beyond it.
+    /// A block around a nested function doesn't enclose its body when that runs, so only
+    /// definitions count beyond it.
     fn inside(
         &mut self,
         search: &mut Search<'_, 's, 'a>,

@@ -134,8 +134,8 @@ impl<'a> Interpreter<'a> {
         self.here.is_live = false;
     }
 
-    /// Runs `body`, and then `cleanup` once for each way in which that is left. `cleanup` is told of
-    /// a jump, and has to go on with it unless it swallows it.
+    /// Runs `body`, and then `cleanup` once for each way in which that is left. `cleanup` is told
+    /// of a jump, and has to go on with it unless it swallows it.
     pub(super) fn protect(
         &mut self,
         body: impl FnOnce(&mut Self),

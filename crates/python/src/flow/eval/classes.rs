@@ -10,7 +10,8 @@ use crate::limits::{MAX_ANCESTORS, deeper};
 use crate::syntax::{Field, Kind, Node};
 
 impl<'a> Interpreter<'a> {
-    /// A class and its bases in the order that attributes are looked up. Bases that can't be seen are included.
+    /// A class and its bases in the order that attributes are looked up. Bases that can't be seen
+    /// are included.
     pub(crate) fn hierarchy(&mut self, class: SymbolId) -> Rc<[Atom]> {
         if let Some(known) = self.known.hierarchies.get(&class) {
             return known.clone();
@@ -79,7 +80,8 @@ impl<'a> Interpreter<'a> {
         let bases =
             &hierarchy[hierarchy.iter().position(is_skipped).map_or(0, |index| index + 1)..];
         let Some(member) = bases.iter().find_map(|&base| self.own_member(base, name)) else {
-            // A method of a library's base class, such as `unittest.TestCase.skipTest`, keeps that name.
+            // A method of a library's base class, such as `unittest.TestCase.skipTest`, keeps that
+            // name.
             let library_base = bases
                 .iter()
                 .find(|&&base| matches!(self.symbols.of(base), Some(Symbol::Imported { .. })));

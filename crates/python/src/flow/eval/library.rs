@@ -254,7 +254,8 @@ impl<'a> Interpreter<'a> {
         if own_class.parts.last() == wanted.parts.last() {
             return Some(true);
         }
-        // Only a dict, `None` and a library's own objects are told apart; a string here may stand for a path.
+        // Only a dict, `None` and a library's own objects are told apart; a string here may stand
+        // for a path.
         let is_plain = value == Atom::None || matches!(self.symbols.of(value), Some(Symbol::Dict));
         let is_dict = wanted.parts.last().is_some_and(|name| **name == *b"dict");
         let is_library_object = match self.symbols.of(value) {

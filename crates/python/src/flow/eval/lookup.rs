@@ -1,7 +1,7 @@
 //! What a name refers to: a local, a module's or class's member, an import or a builtin.
 //!
-//! Nothing outside the running function is executed ahead of time. A name's value is worked out when
-//! it is first needed, from just the statements that mention it, so only those get parsed.
+//! Nothing outside the running function is executed ahead of time. A name's value is worked out
+//! when it is first needed, from just the statements that mention it, so only those get parsed.
 
 use rustc_hash::FxHashMap;
 
@@ -48,7 +48,8 @@ impl<'a> Interpreter<'a> {
         self.store.set(cell, value);
     }
 
-    /// The frame that holds a scope's variables, as seen from another. Classes and comprehensions share their function's.
+    /// The frame that holds a scope's variables, as seen from another. Classes and comprehensions
+    /// share their function's.
     pub(super) fn activation(&self, scope: Node<'a>, from: Option<FrameId>) -> Option<FrameId> {
         let function = [scope]
             .into_iter()
@@ -153,7 +154,8 @@ impl<'a> Interpreter<'a> {
         let first = mentions.iter().rposition(|mention| is_definition(mention.piece)).unwrap_or(0);
         let mut value = Value::from(Atom::Unset);
         let mut mentions = mentions[first..].to_vec();
-        // Each use of a name would replay all the earlier ones, so one that is used very often is only roughly known.
+        // Each use of a name would replay all the earlier ones, so one that is used very often is
+        // only roughly known.
         let is_rough = mentions.len() > MAX_MENTIONS;
         if is_rough {
             mentions.retain(|mention| mention.may_bind);
@@ -266,7 +268,10 @@ impl<'a> Interpreter<'a> {
         };
         self.module_member(module, name, usize::MAX).unwrap_or_else(|| {
             let inner = self.submodule(owner, name);
-            let is_on_disk = matches!(self.symbols.get(inner), Symbol::Imported { source, .. } if source.place.is_some());
+            let is_on_disk = match self.symbols.get(inner) {
+                Symbol::Imported { source, .. } => source.place.is_some(),
+                _ => false,
+            };
             // The helper may have taken the name from a library with `import *`.
             if is_on_disk || module.source.bindings().stars.is_empty() {
                 inner.into()

@@ -95,7 +95,8 @@ impl Interpreter<'_> {
         }
     }
 
-    /// Whether a library's name is written in CapWords. Calling it then gives an object, never `None`.
+    /// Whether a library's name is written in CapWords. Calling it then gives an object, never
+    /// `None`.
     pub(crate) fn looks_like_class(&self, atom: Atom) -> bool {
         let Some(Symbol::Imported { path: name, .. } | Symbol::Unbound(name)) =
             self.symbols.of(atom)

@@ -104,7 +104,8 @@ impl<'a> Interpreter<'a> {
                 self.class_attribute(id, name)
             }
             Symbol::Result { .. } if self.here.is_in_condition => {
-                // After `if not o.x: o.x = 1`, the other side has a value too, though no code gave it one.
+                // After `if not o.x: o.x = 1`, the other side has a value too, though no code gave
+                // it one.
                 let unknown = Value::from(self.unknown_attribute(owner, name));
                 self.set_field(id, Atom::Text(key), unknown.clone());
                 unknown

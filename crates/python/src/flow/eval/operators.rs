@@ -70,7 +70,8 @@ impl<'a> Interpreter<'a> {
                 let result = self.map_pairs(left, right, |run, left, right| {
                     run.compare(operator, left, right).into()
                 });
-                // After `if key not in d: d[key] = x`, both sides have the key, which is more than can be tracked.
+                // After `if key not in d: d[key] = x`, both sides have the key, which is more than
+                // can be tracked.
                 if operator.text().ends_with(b"in") && self.truth(&result).is_none() {
                     let dicts = Value(
                         right

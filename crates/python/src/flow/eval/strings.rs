@@ -64,7 +64,8 @@ impl<'a> Interpreter<'a> {
         if traits.is_assumed {
             return traits.unknown().into();
         }
-        // Parts that are the same on every path are joined first, so that a long string isn't rebuilt for each.
+        // Parts that are the same on every path are joined first, so that a long string isn't
+        // rebuilt for each.
         let mut runs = Vec::new();
         for run in parts.chunk_by(|a, b| a.only().is_some() && b.only().is_some()) {
             runs.push(match run {
@@ -109,7 +110,8 @@ impl<'a> Interpreter<'a> {
         })
     }
 
-    /// Fills a template. After each `opener`, `field` gives the field's length and value; no value means a literal `opener`.
+    /// Fills a template. After each `opener`, `field` gives the field's length and value; no value
+    /// means a literal `opener`.
     fn fill(
         &mut self,
         template: Atom,

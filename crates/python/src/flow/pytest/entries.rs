@@ -77,7 +77,10 @@ impl<'a> Suite<'a> {
         let functions = fixture.into_iter().flat_map(|it| Definition::all_in(it.module));
         let gets_it = move |&test: &Subject<'a>| {
             let setup = suite.setup(test, &suite.requests(test));
-            let is_its_hook = |stage: &Stage<'a>| matches!(stage, Stage::Hook(it) if it.setup == fixture || it.teardown == fixture);
+            let is_its_hook = |stage: &Stage<'a>| match stage {
+                Stage::Hook(hook) => hook.setup == fixture || hook.teardown == fixture,
+                _ => false,
+            };
             suite.resolver.effort.spend(setup.stages.len());
             setup.fixtures.iter().any(|it| Some(it.function) == fixture)
                 || setup.stages.iter().any(is_its_hook)

@@ -1,7 +1,8 @@
 //! Whether pytest-run-parallel 0.10 would run a test in several threads.
 //!
 //! The plugin reads a test's source for calls that it knows to be unsafe. This follows its reading,
-//! blind spots included. Warnings, ctypes and hypothesis are left out: on current versions they run in parallel.
+//! blind spots included. Warnings, ctypes and hypothesis are left out: on current versions they run
+//! in parallel.
 
 use rustc_hash::FxHashSet;
 
@@ -94,14 +95,14 @@ impl<'a> Interpreter<'a> {
         })
     }
 
-    /// What a callee is among its module's globals, which is all that the plugin looks at, and whether it is listed.
+    /// What a callee is among its module's globals, which is all that the plugin looks at, and
+    /// whether it is listed.
     fn plugin_reads_callee(
         &mut self,
         callee: Node<'a>,
         settings: &Settings,
     ) -> Option<(Atom, bool)> {
-        let owner =
-            |node: &Node<'a>| node.child(Field::Object).filter(|_| node.kind() == Kind::Attribute);
+        let owner = |node: &Node<'a>| node.child(Field::Object);
         let mut chain: Vec<_> = std::iter::successors(Some(callee), owner)
             .map(|node| node.child(Field::Attribute).unwrap_or(node))
             .collect();
@@ -131,7 +132,8 @@ impl<'a> Interpreter<'a> {
             })
         };
         let is_unsafe = match attributes {
-            // A bare name counts only if it is a function written in Python: not a class, nor `gc.collect`.
+            // A bare name counts only if it is a function written in Python: not a class, nor
+            // `gc.collect`.
             [] => {
                 is_listed(&real)
                     && real != [&b"gc"[..], b"collect"]

@@ -56,7 +56,8 @@ impl Guard {
 #[derive(Clone, Copy)]
 pub(crate) struct Alternative<'a> {
     pub(crate) atom: Atom,
-    /// It arises only on this side of a condition. A later branch on the same condition can rule it out.
+    /// It arises only on this side of a condition. A later branch on the same condition can rule it
+    /// out.
     pub(crate) guard: Option<Guard>,
     /// The expression that produced it.
     pub(crate) origin: Option<Node<'a>>,

@@ -1,7 +1,7 @@
 //! A rough reading of code from its lexemes, some twenty times cheaper than parsing it.
 //!
-//! A [`Skim`] is worked out only as deep as it is asked about. Whatever it claims of valid Python is
-//! also true of the parsed tree; where that would take care, it claims nothing.
+//! A [`Skim`] is worked out only as deep as it is asked about. Whatever it claims of valid Python
+//! is also true of the parsed tree; where that would take care, it claims nothing.
 
 mod expressions;
 mod statements;
