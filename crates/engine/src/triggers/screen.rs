@@ -508,7 +508,10 @@ impl<'v, 'a> Screen<'v, 'a> {
 /// Whether a sub-query's site could lie where a relation wants it.
 fn may_be_placed(relation: Relation, site: Skim, subject: Skim) -> bool {
     let (own, other) = (site.lexemes(), subject.lexemes());
+    let are_exact = site.kind.is_some() && subject.kind.is_some();
     match relation {
+        Relation::PrecededBy if are_exact => own.end <= other.start,
+        Relation::FollowedBy if are_exact => own.start >= other.end,
         Relation::PrecededBy => own.start < other.end,
         Relation::FollowedBy => own.end > other.start,
         _ => own.start < other.end && other.start < own.end,

@@ -188,18 +188,24 @@ impl Files {
             || self.is_package_of_tests(&self.folder_of(path))
     }
 
-    /// Whether the folder is a package that holds test files, or is in one that is named for that.
+    /// Whether the folder is a package of tests, or is in one that is named for that. A library's
+    /// package may hold a few test files too, or a module that only looks like one.
     fn is_package_of_tests(&self, folder: &Arc<Folder>) -> bool {
+        let is_named_so = |folder: &Folder| folder.name().to_ascii_lowercase().starts_with(b"test");
         let has_test_files = |folder: &Folder| {
             let is_test_file = |name| self.is_pytest_file(&folder.path.join(name));
-            let mut files = folder.entries.iter().filter(|(_, kind)| **kind == EntryKind::File);
-            *folder.has_test_files.get_or_init(|| files.any(|(name, _)| is_test_file(name)))
+            *folder.has_test_files.get_or_init(|| {
+                let files = || folder.entries.iter().filter(|(_, kind)| **kind == EntryKind::File);
+                let count = files().filter(|(name, _)| is_test_file(name)).count();
+                let has_own_tests =
+                    ["tests", "test"].iter().any(|it| folder.has(it, EntryKind::Folder));
+                count > 0 && (is_named_so(folder) || !has_own_tests && 5 * count >= files().count())
+            })
         };
         let mut packages =
             folder.ancestors().take_while(|it| it.is_package && !it.is_project_root());
         packages.any(|package| {
-            let is_named_so = package.name().to_ascii_lowercase().starts_with(b"test");
-            (Arc::ptr_eq(package, folder) || is_named_so) && has_test_files(package)
+            (Arc::ptr_eq(package, folder) || is_named_so(package)) && has_test_files(package)
         })
     }
 

@@ -51,7 +51,9 @@ impl<'a> Suite<'a> {
     /// The names that a function asks pytest for.
     pub(crate) fn asked_by(&self, subject: Subject<'a>) -> Vec<&'a [u8]> {
         let function = subject.function;
-        if is_hook(function.name()) && !self.is_fixture(function) {
+        // unittest calls a class's methods itself, and passes them no fixtures.
+        let is_unittest = || subject.class.is_some_and(|class| self.is_unittest(class).is_yes());
+        if (is_hook(function.name()) || is_unittest()) && !self.is_fixture(function) {
             return Vec::new();
         }
         let given = usize::from(function.takes_self()) + self.patches(subject).len();

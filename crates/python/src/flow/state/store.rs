@@ -83,7 +83,8 @@ impl<'a> Store<'a> {
     }
 
     pub(crate) fn get(&self, cell: Cell) -> Value<'a> {
-        self.get_at(cell, self.now)
+        let last = self.history.get(&cell).and_then(|writes| writes.last());
+        last.map_or_else(|| Atom::Unset.into(), |(_, value)| value.clone())
     }
 
     pub(crate) fn get_at(&self, cell: Cell, tick: Tick) -> Value<'a> {
