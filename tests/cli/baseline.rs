@@ -95,3 +95,49 @@ fn hidden_findings_are_not_fixed() {
     assert_eq!(project.run(&["check", "--fix", "--unsafe-fixes"]).status, 0);
     assert_eq!(project.read("tests/test_a.py"), UNCAPPED);
 }
+
+#[test]
+fn merge_markers_are_named_with_the_way_out() {
+    let project = project();
+    let merged = VERSION_1.replace("[\n", "[\n<<<<<<< HEAD\n=======\n>>>>>>> other\n");
+    project.write("base.json", merged);
+    for arguments in [&["check"][..], &["check", "--write-baseline", "base.json"]] {
+        project.assert_refused(arguments, &["merge conflict markers, from line 4", "either side"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_baseline_works_through_a_symlinked_checkout() {
+    let (project, outside) = (project(), Project::new(&[]));
+    std::os::unix::fs::symlink(project.path(""), outside.path("link")).unwrap();
+    let linked = |name| outside.path("link").join(name).to_str().unwrap().to_owned();
+    assert!(project.findings(&["--baseline", &linked("base.json")]).is_empty());
+    assert!(project.findings(&["--baseline", "base.json", &linked("tests")]).is_empty());
+    project.run(&["check", "--write-baseline", &linked("base.json")]);
+    assert_eq!(project.read("base.json"), VERSION_1);
+}
+
+#[cfg(unix)]
+#[test]
+fn what_is_not_a_regular_file_is_never_replaced() {
+    let project = project();
+    project.make_fifo("pipe");
+    project.assert_refused(&["check", "--write-baseline", "pipe"], &["not a regular file"]);
+    assert!(!project.path("pipe").is_file());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_failed_write_leaves_no_empty_baseline_and_keeps_an_old_one() {
+    let project = project();
+    for name in ["new.json", "base.json"] {
+        let script = "trap '' XFSZ; ulimit -f 0; exec \"$0\" check --write-baseline \"$1\"";
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", script, env!("CARGO_BIN_EXE_testvet"), name]);
+        let outcome = finish(shell.current_dir(project.path("")), "");
+        assert_has(&outcome.stderr, "cannot write the baseline");
+    }
+    assert!(!project.path("new.json").exists());
+    assert_eq!(project.read("base.json"), VERSION_1);
+}

@@ -27,7 +27,9 @@ fn tree() -> Project {
         ("env/pyvenv.cfg", ""),
         ("testvet.toml", "include = ['extra']\nexclude = ['tests/old/']"),
     ]);
-    GIVEN.iter().chain(&LEFT_OUT).for_each(|name| project.write(name, UNCAPPED));
+    for name in GIVEN.iter().chain(&LEFT_OUT) {
+        project.write(name, UNCAPPED);
+    }
     project
 }
 
@@ -142,4 +144,66 @@ fn links_and_odd_files_get_a_result_or_a_message() {
             "test_device.py: cannot read",
         ],
     );
+}
+
+#[cfg(unix)]
+#[test]
+fn what_editors_and_macos_leave_beside_files_is_passed_over() {
+    let project = Project::new(&[("tests/test_a.py", UNCAPPED), ("tests/._test_a.py", "\0\u{5}")]);
+    std::os::unix::fs::symlink("someone@host.1234", project.path("tests/.#test_a.py")).unwrap();
+    assert_eq!(paths(&project, &[]), ["tests/test_a.py"]);
+    let named = ["--force-exclude", "tests/._test_a.py", "tests/.#test_a.py"];
+    assert!(paths(&project, &named).is_empty());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_fifo_with_a_settings_files_name_is_not_read() {
+    let project = Project::new(&[("test_a.py", UNCAPPED)]);
+    for name in ["pytest.ini", "pyproject.toml", "testvet.toml", "tox.ini", "setup.cfg"] {
+        project.make_fifo(name);
+    }
+    assert_eq!(paths(&project, &[]), ["test_a.py"]);
+}
+
+#[test]
+fn an_excluded_folder_is_excluded_whatever_configuration_it_holds() {
+    let file = "template/app/tests/test_a.py";
+    let project = Project::new(&[(file, UNCAPPED)]);
+    for glob in ["template", "template/**", "*/app"] {
+        project.write("testvet.toml", format!("exclude = ['{glob}']"));
+        for nested in ["[tool.testvet]", "{% if tests %}\n[tool.testvet]"] {
+            project.write("template/app/pyproject.toml", nested);
+            assert!(paths(&project, &[]).is_empty(), "{glob}");
+            assert!(paths(&project, &["--force-exclude", file, "template/app"]).is_empty());
+        }
+    }
+}
+
+#[test]
+fn brackets_and_braces_are_excluded_by_putting_them_in_brackets() {
+    let config = ("testvet.toml", "exclude = ['[{][{]name[}][}]', 'case[[]1[]]']");
+    let files = [("{{name}}/test_a.py", UNCAPPED), ("case[1]/test_a.py", UNCAPPED)];
+    let project = Project::new(&[config, files[0], files[1], ("case1/test_a.py", UNCAPPED)]);
+    assert_eq!(paths(&project, &[]), ["case1/test_a.py"]);
+}
+
+#[test]
+fn exclude_on_the_command_line_takes_names_and_paths_in_place_of_the_files() {
+    let project = tree();
+    let flags = ["--exclude", "deep,*_test.py,./test_a.py,tests/util.py"];
+    assert_eq!(paths(&project, &flags), ["conftest.py", "extra/e.py", "tests/old/test_a.py"]);
+    assert_eq!(paths(&project, &["--extend-exclude", "a_test.py"]), GIVEN[1..]);
+    assert_eq!(paths(&project, &["--exclude", "tests", "tests/util.py"]).len(), 1);
+    assert!(paths(&project, &["--exclude=tests", "--force-exclude", "tests/util.py"]).is_empty());
+    project.assert_refused(&["check", "--exclude", "a[b"], &["invalid glob `a[b`"]);
+}
+
+#[test]
+fn show_files_lists_what_would_be_checked() {
+    let project = tree();
+    let outcome = project.run(&["check", "--show-files", "--fix", "--unsafe-fixes"]);
+    let shown: Vec<_> = outcome.stdout.lines().map(std::path::PathBuf::from).collect();
+    assert_eq!((outcome.status, shown), (0, GIVEN.map(|name| project.path(name)).to_vec()));
+    assert_eq!(project.read("test_a.py"), UNCAPPED);
 }

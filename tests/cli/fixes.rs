@@ -25,7 +25,9 @@ fn assert_fixed(before: &str, after: &str) {
 
 #[test]
 fn a_cap_goes_where_the_options_are_built() {
-    let head = "from cuda.core import PinnedMemoryResource as P, PinnedMemoryResourceOptions as O\nfrom cuda.bindings import driver as d\n";
+    let head = "from cuda.core import PinnedMemoryResource as P, \
+        PinnedMemoryResourceOptions as O\n\
+        from cuda.bindings import driver as d\n";
     for (before, after) in [
         ("P({})", "P({\"max_size\": 4096})"),
         ("P(dict(a=1,))", "P(dict(a=1, max_size=4096,))"),
@@ -48,7 +50,9 @@ fn a_cap_goes_where_the_options_are_built() {
 
 #[test]
 fn the_mark_brings_one_import_and_keeps_the_files_layout() {
-    let before = "\u{feff}'''Doc.'''\r\nfrom __future__ import annotations\r\nimport os\r\nclass TestA:\r\n\t@other\r\n\tdef test_a(self): os.system('cuda-gdb')\r\n\tasync def test_b(self): os.system('cuda-gdb')";
+    let before = "\u{feff}'''Doc.'''\r\nfrom __future__ import annotations\r\nimport os\r\n\
+        class TestA:\r\n\t@other\r\n\tdef test_a(self): os.system('cuda-gdb')\r\n\
+        \tasync def test_b(self): os.system('cuda-gdb')";
     let after = before
         .replace("import os\r\n", "import os\r\nimport pytest\r\n")
         .replace("\t@other", &format!("\t{MARK}\r\n\t@other"))
@@ -134,7 +138,8 @@ fn a_fix_writes_through_a_symlink_and_keeps_the_mode() {
 
 #[test]
 fn a_fix_that_never_settles_changes_nothing() {
-    let rule = "id = 'grow'\nsummary = ''\nmessage = ''\nquery = '(list)'\n[[fix]]\ntitle = ''\nreplace = '({site})'";
+    let rule = "id = 'grow'\nsummary = ''\nmessage = ''\nquery = '(list)'\n\
+        [[fix]]\ntitle = ''\nreplace = '({site})'";
     let project = Project::new(&[
         ("testvet.toml", "rule-paths = ['grow.toml']"),
         ("grow.toml", rule),
@@ -142,4 +147,58 @@ fn a_fix_that_never_settles_changes_nothing() {
     ]);
     project.assert_refused(&FIX_ALL, &["never settle", "`grow`"]);
     assert_eq!(project.read("test_a.py"), "x = []\n");
+}
+
+#[test]
+fn a_fix_keeps_tokens_apart_and_stays_in_an_f_string() {
+    let test = |body: &str| format!("{IMPORT}def test_a(xs):\n    {body}\n");
+    assert_fixed(&test("assert(x for x in xs)"), &test("assert all(x for x in xs)"));
+    assert_fixed(
+        &test("print(f\"{DeviceMemoryResource(xs, {})}\")"),
+        &test("print(f\"{DeviceMemoryResource(xs, {'max_size': 4096})}\")"),
+    );
+}
+
+#[test]
+fn a_fix_whose_builtin_is_hidden_is_not_offered() {
+    let code = "def test_a(xs):\n    all = xs\n    assert (x for x in all)\n";
+    let project = Project::new(&[("test_a.py", code)]);
+    assert_eq!(project.run(&FIX_ALL).status, 1);
+    assert_eq!(project.read("test_a.py"), code);
+}
+
+#[test]
+fn an_import_goes_below_the_opening_and_above_a_statements_comments() {
+    let test = "def test_a():\n    import os\n    os.system('cuda-gdb')\n";
+    for (opening, comments) in [
+        ("('''Doc.''')\nfrom __future__ import annotations\n", ""),
+        ("'Doc' 'string.'; from __future__ import annotations\n", "# Why.\n"),
+        ("# Licence.\n\n", "# Why,\n# at length.\n"),
+        ("#!/usr/bin/env python\n# coding: utf-8\n", "# Why.\n"),
+    ] {
+        assert_fixed(
+            &format!("{opening}{comments}{test}"),
+            &format!("{opening}import pytest\n{comments}{MARK}\n{test}"),
+        );
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_fixed_file_keeps_its_links_owner_and_attributes() {
+    use std::os::unix::fs::{MetadataExt, chown};
+
+    use rustix::fs::{XattrFlags, getxattr, setxattr};
+
+    let names = ["test_linked.py", "test_owned.py", "test_tagged.py"];
+    let project = Project::new(&names.map(|name| (name, UNCAPPED)));
+    let [linked, owned, tagged] = names.map(|name| project.path(name));
+    std::fs::hard_link(linked, project.path("twin.txt")).unwrap();
+    // Only root can give a file away, and not every file system has attributes.
+    let is_given_away = chown(&owned, Some(1234), Some(1234)).is_ok();
+    let is_tagged = setxattr(&tagged, "user.tag", b"x", XattrFlags::empty()).is_ok();
+    assert_eq!(project.run(&FIX_ALL).status, 0);
+    assert_has(&project.read("twin.txt"), "max_size");
+    assert_eq!(owned.metadata().unwrap().uid() == 1234, is_given_away);
+    assert_eq!(getxattr(&tagged, "user.tag", &mut [0u8; 1][..]).is_ok(), is_tagged);
 }

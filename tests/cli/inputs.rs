@@ -121,7 +121,8 @@ fn a_long_elif_chain_keeps_every_path() {
         let clauses: String =
             (1..20).map(|n| format!("elif dev == {n}: o['max_size'] = 1\n")).collect();
         let code = format!(
-            "{IMPORT}def test_a(dev):\n o = {{}}\n if dev: return\n {}{last}\n DeviceMemoryResource(dev, o)\n",
+            "{IMPORT}def test_a(dev):\n o = {{}}\n if dev: return\n \
+             {}{last}\n DeviceMemoryResource(dev, o)\n",
             clauses.replace('\n', "\n ")
         );
         Project::new(&[("test_a.py", &code)]).findings(&[])
@@ -133,7 +134,8 @@ fn a_long_elif_chain_keeps_every_path() {
 #[test]
 fn huge_values() {
     assert_read(in_test(
-        "    DeviceMemoryResource(dev, {'max_size': 9 ** 9 ** 9 ** 9})\n    x = 'a' * 10 ** 12, 1 << 10 ** 12\n",
+        "    DeviceMemoryResource(dev, {'max_size': 9 ** 9 ** 9 ** 9})\n    \
+         x = 'a' * 10 ** 12, 1 << 10 ** 12\n",
     ));
     assert_read(in_test(&format!(
         "    s = 'ab'; t = (s,)\n{}",
@@ -150,7 +152,8 @@ fn recursion_and_fan_out() {
         .collect();
     assert_read(after(&format!("{wide}def h40(d):\n    DeviceMemoryResource(d)\n")));
     assert_read(format!(
-        "import pytest\n{}class A(B): pass\nclass B(A): pass\n@pytest.fixture\ndef dev(other): pass\n@pytest.fixture\ndef other(dev): pass\n",
+        "import pytest\n{}class A(B): pass\nclass B(A): pass\n\
+         @pytest.fixture\ndef dev(other): pass\n@pytest.fixture\ndef other(dev): pass\n",
         in_test("    A().x\n")
     ));
 }

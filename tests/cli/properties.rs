@@ -107,24 +107,34 @@ fn laid_out(name: &str, layout: &Layout) -> (Project, impl Fn(&str) -> String + 
 
 const ALL: [&str; 2] = ["--select", "all"];
 
+fn names() -> impl Strategy<Value = &'static str> {
+    prop::sample::select(&CASES[..])
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 32, ..Config::default() })]
+    #![proptest_config(Config {
+        cases: 24,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 32,
+        ..Config::default()
+    })]
 
     #[test]
-    fn findings_do_not_depend_on_layout(name in prop::sample::select(&CASES[..]), layout in layouts()) {
+    fn findings_do_not_depend_on_layout(name in names(), layout in layouts()) {
         let (project, as_it_was) = laid_out(name, &layout);
-        let found: Vec<_> = project.findings(&ALL).iter().map(|finding| as_it_was(finding)).collect();
+        let found: Vec<_> = project.findings(&ALL).iter().map(|it| as_it_was(it)).collect();
         prop_assert_eq!(found, case(name).findings(&ALL));
     }
 
     #[test]
-    fn fixes_leave_code_that_parses_and_are_final(name in prop::sample::select(&CASES[..]), layout in layouts()) {
+    fn fixes_leave_code_that_parses_and_are_final(name in names(), layout in layouts()) {
         let (project, _) = laid_out(name, &layout);
-        let contents = || project.python_files().iter().map(|file| project.read(file)).collect::<Vec<_>>();
+        let contents = || Vec::from_iter(project.python_files().iter().map(|it| project.read(it)));
         let fix = [&ALL[..], &["--fix", "--unsafe-fixes", "--exhaustive"]].concat();
         let before = contents();
         // A dropped fix would be an error, which `findings` doesn't allow.
-        prop_assert!(!project.findings(&fix).iter().any(|finding| finding.ends_with("unparsed-code")));
+        prop_assert!(!project.findings(&fix).iter().any(|it| it.ends_with("unparsed-code")));
         let once = contents();
         prop_assert_ne!(&once, &before);
         project.findings(&fix);

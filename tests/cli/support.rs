@@ -70,6 +70,11 @@ impl Project {
         fs::write(self.path(name), contents).unwrap();
     }
 
+    #[cfg(unix)]
+    pub(crate) fn make_fifo(&self, name: &str) {
+        assert!(Command::new("mkfifo").arg(self.path(name)).status().unwrap().success());
+    }
+
     pub(crate) fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }

@@ -83,6 +83,15 @@ pub(crate) struct CheckArgs {
     /// Check standard input as if it were this file
     #[arg(long, value_name = "PATH")]
     pub(crate) stdin_filename: Option<PathBuf>,
+    /// Leave out these paths, names or globs, in place of the configuration's `exclude`
+    #[arg(long, value_name = "GLOBS", value_delimiter = ',')]
+    pub(crate) exclude: Option<Vec<String>>,
+    /// Leave out these too
+    #[arg(long, value_name = "GLOBS", value_delimiter = ',')]
+    pub(crate) extend_exclude: Vec<String>,
+    /// Print the files that would be checked, and check none
+    #[arg(long, conflicts_with_all = ["statistics", "stdin_filename", "write_baseline"])]
+    pub(crate) show_files: bool,
     /// Filter the files that are named outright as a folder's files are
     #[arg(long)]
     pub(crate) force_exclude: bool,

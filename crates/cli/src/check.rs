@@ -9,7 +9,7 @@ use testvet_engine::internal::idle_packs;
 use testvet_engine::{Baseline, Checked, Options, Overlay, Problem, Selection, Workspace};
 
 use crate::args::CheckArgs;
-use crate::output::{Console, Progress, Report, counted};
+use crate::output::{Console, Progress, Report, clean, counted};
 use crate::{Status, add_ignore, fix};
 
 pub(crate) fn run(
@@ -32,6 +32,12 @@ pub(crate) fn run(
     let workspace = Workspace::new(options);
     let paths = stdin.clone().map_or_else(|| args.paths.clone(), |path| vec![path]);
     let (files, problems) = discover(&workspace, paths, args.force_exclude)?;
+    if args.show_files {
+        let mut report = Report::default();
+        report.add_problems(problems);
+        show_files(&files, &report, console);
+        return Ok(exit_status(args, false, &report));
+    }
     // A clean file matters to a baseline too: its old entries go.
     let is_kept = |file: &Checked| args.write_baseline.is_some() || has_news(file);
     let mut report = check_keeping(&workspace, &files, is_kept);
@@ -79,10 +85,20 @@ fn with_arguments(options: Options, args: &CheckArgs) -> Options {
         extend_select: listed(&args.extend_select),
         ignore: listed(&args.ignore),
     };
+    options.exclude = args.exclude.as_deref().map(listed);
+    options.extend_exclude = listed(&args.extend_exclude);
     options.baseline = args.baseline.as_ref().map(|path| options.absolute(path));
-    options.ignores_baseline = args.write_baseline.is_some();
+    options.ignores_baseline = args.write_baseline.is_some() || args.show_files;
     options.is_exhaustive = args.exhaustive;
     options
+}
+
+fn show_files(files: &[PathBuf], report: &Report, console: &mut Console) {
+    console.print(files.iter().map(|it| clean(&it.to_string_lossy()) + "\n").collect::<String>());
+    console.problems(&report.problems);
+    if files.is_empty() {
+        console.note("No files would be checked.");
+    }
 }
 
 fn write_baseline(

@@ -1,10 +1,10 @@
-//! `--fix` and `--diff`. Fixes are made in memory, and nothing is written until they have all settled.
+//! `--fix` and `--diff`. Fixes are made in memory, and written only once they have all settled.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use similar::TextDiff;
-use testvet_engine::{Overlay, Problem, Workspace, apply_fixes, write_fixed};
+use testvet_engine::{Checked, Overlay, Problem, Workspace, apply_fixes, write_fixed};
 
 use crate::check::check_files;
 use crate::output::{Console, Report, counted};
@@ -29,53 +29,46 @@ pub(crate) fn until_stable(
     includes_unsafe: bool,
 ) -> Changes {
     let mut changes = Changes::new();
-    let mut problems = Vec::new();
-    let mut unsettled = BTreeSet::new();
+    let mut unsettled = BTreeMap::new();
     for pass in 1.. {
         let mut dropped = Vec::new();
         let mut has_changed = false;
-        for (file, source) in
-            report.files.iter().filter_map(|file| Some((file, file.source.as_ref()?)))
-        {
+        for file in &report.files {
+            let Some(source) = &file.source else { continue };
             let fixed = apply_fixes(source, &file.findings, includes_unsafe);
             dropped.extend(fixed.dropped);
-            if fixed.text == *source || unsettled.contains(&file.path) {
+            if fixed.text == *source || unsettled.contains_key(&file.path) {
                 continue;
             }
             has_changed = true;
-            let mut change = changes.remove(&file.path).unwrap_or(Change {
-                before: source.clone(),
-                after: Vec::new(),
-                count: 0,
-            });
+            let (before, count) = match changes.remove(&file.path) {
+                Some(earlier) => (earlier.before, earlier.count + fixed.count),
+                None => (source.clone(), fixed.count),
+            };
             if pass > MAX_PASSES {
-                let rules: BTreeSet<_> = file
-                    .findings
-                    .iter()
-                    .filter(|finding| finding.fix.is_some())
-                    .map(|finding| format!("`{}`", finding.rule))
-                    .collect();
-                let rules = Vec::from_iter(rules).join(", ");
-                problems.push(Problem::in_file(
-                    &file.path,
-                    format!("the fixes were dropped, because they never settle: {rules} still wants a change"),
-                ));
-                unsettled.insert(file.path.clone());
-                unsaved.insert(file.path.clone(), change.before);
+                unsettled.insert(file.path.clone(), never_settles(file));
+                unsaved.insert(file.path.clone(), before);
             } else {
-                (change.after, change.count) = (fixed.text.clone(), change.count + fixed.count);
-                unsaved.insert(file.path.clone(), fixed.text);
-                changes.insert(file.path.clone(), change);
+                unsaved.insert(file.path.clone(), fixed.text.clone());
+                changes.insert(file.path.clone(), Change { before, after: fixed.text, count });
             }
         }
         if !has_changed {
-            problems.append(&mut dropped);
+            report.add_problems(dropped);
             break;
         }
         *report = check_files(&workspace.renewed(unsaved.clone()), files);
     }
-    report.add_problems(problems);
+    report.add_problems(unsettled.into_values().collect());
     changes
+}
+
+fn never_settles(file: &Checked) -> Problem {
+    let fixable = file.findings.iter().filter(|finding| finding.fix.is_some());
+    let rules: BTreeSet<_> = fixable.map(|finding| format!("`{}`", finding.rule)).collect();
+    let rules = Vec::from_iter(rules).join(", ");
+    let why = format!("they never settle: {rules} still wants a change");
+    Problem::in_file(&file.path, format!("the fixes were dropped, because {why}"))
 }
 
 pub(crate) fn write(workspace: &Workspace, changes: &Changes, report: &mut Report) {
@@ -105,7 +98,7 @@ pub(crate) fn show_diff(changes: &Changes, report: &Report, console: &mut Consol
             .expect("writing to memory can't fail");
         console.print_source(&patch);
     }
-    report.problems.iter().for_each(|problem| console.problem(problem));
+    console.problems(&report.problems);
     let count = changes.values().map(|change| change.count).sum();
     console.note(&format!(
         "Would fix {} in {}.",

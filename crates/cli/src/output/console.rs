@@ -67,7 +67,9 @@ impl Console {
     }
 
     pub(crate) fn shown_path(&self, path: &Path) -> String {
-        clean(&relative(path, &self.working_directory))
+        let shown = clean(&relative(path, &self.working_directory));
+        // GitHub obeys a line that starts with `::`, and a path may start a line.
+        if shown.trim_start().starts_with("::") { format!("./{shown}") } else { shown }
     }
 
     pub(crate) fn place(&self, location: &Location) -> String {

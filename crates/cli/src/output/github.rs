@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use testvet_engine::{Location, Problem};
+use testvet_engine::{Finding, Location, Problem};
 
 use super::console::relative;
 use super::{Report, clean, counted, level};
@@ -33,10 +33,9 @@ fn command(
     if let Some(Location { start, end, .. }) = place {
         properties.push(format!("line={},endLine={}", start.line, end.line));
         // GitHub takes columns only within one line.
-        properties.extend(
-            (start.line == end.line)
-                .then(|| format!("col={},endColumn={}", start.column, end.column)),
-        );
+        if start.line == end.line {
+            properties.push(format!("col={},endColumn={}", start.column, end.column));
+        }
     }
     format!("::{level} {}::{}\n", properties.join(","), data(message.trim_end()))
 }
@@ -45,40 +44,32 @@ fn place(location: &Location, root: &Path) -> String {
     format!("{}:{}:{}", relative(&location.path, root), location.start.line, location.start.column)
 }
 
+fn annotation(finding: &Finding, root: &Path) -> String {
+    let Finding { rule, message, location, .. } = finding;
+    // The log shows only the message, so it repeats the place.
+    let mut text = format!("{}: {rule} {message}\n", place(location, root));
+    for related in &finding.related {
+        text += &format!("{}: {}\n", place(&related.location, root), related.message);
+    }
+    text += &finding.help;
+    let (title, file) = (format!("testvet ({rule})"), relative(&location.path, root));
+    command(level(finding.severity), &title, Some(file), Some(location), &text)
+}
+
 pub(super) fn annotations(report: &Report, root: &Path) -> String {
-    let findings = report.findings().map(|finding| {
-        // The log shows only the message, so it repeats the place.
-        let mut lines = vec![format!(
-            "{}: {} {}",
-            place(&finding.location, root),
-            finding.rule,
-            finding.message
-        )];
-        lines.extend(
-            finding
-                .related
-                .iter()
-                .map(|related| format!("{}: {}", place(&related.location, root), related.message)),
-        );
-        lines.push(finding.help.clone());
-        let (title, file) =
-            (format!("testvet ({})", finding.rule), relative(&finding.location.path, root));
-        command(
-            level(finding.severity),
-            &title,
-            Some(file),
-            Some(&finding.location),
-            &lines.join("\n"),
-        )
-    });
-    let problems = report.problems.iter().map(|problem| {
+    let mut text = String::new();
+    for problem in &report.problems {
         let file = problem.path.as_ref().map(|path| relative(path, root));
-        command("error", "testvet", file, problem.location.as_deref(), &describe(problem, root))
-    });
-    let stale = report.stale_entries().map(|(path, message)| {
-        command("warning", "testvet", Some(relative(path, root)), None, &message)
-    });
-    problems.chain(findings).chain(stale).collect()
+        let message = describe(problem, root);
+        text += &command("error", "testvet", file, problem.location.as_deref(), &message);
+    }
+    for finding in report.findings() {
+        text += &annotation(finding, root);
+    }
+    for (path, message) in report.stale_entries() {
+        text += &command("warning", "testvet", Some(relative(path, root)), None, &message);
+    }
+    text
 }
 
 fn describe(problem: &Problem, root: &Path) -> String {
@@ -111,21 +102,17 @@ pub(super) fn write_step_summary(report: &Report, root: &Path) -> Result<(), Pro
         std::fs::File::options().create(true).append(true).open(&path).map_err(failed)?;
     let room = MAX_SUMMARY_SIZE.saturating_sub(file.metadata().map_err(failed)?.len() as usize);
 
-    let problems = report
-        .problems
-        .iter()
-        .map(|problem| format!("| | error | {} |\n", cell(&describe(problem, root))));
-    let findings = report.findings().map(|finding| {
-        format!(
-            "| {} | `{}` | {} |\n",
-            cell(&place(&finding.location, root)),
-            finding.rule,
-            cell(&finding.message)
-        )
-    });
-    let rows: Vec<_> = problems.chain(findings).collect();
+    let mut rows = Vec::new();
+    for problem in &report.problems {
+        rows.push(format!("| | error | {} |\n", cell(&describe(problem, root))));
+    }
+    for Finding { rule, message, location, .. } in report.findings() {
+        rows.push(format!("| {} | `{rule}` | {} |\n", cell(&place(location, root)), cell(message)));
+    }
     let mut text = format!("\n### testvet\n\n{}\n\n", super::text::summary(report, false));
-    text.extend((!rows.is_empty()).then_some("| Place | Rule | Message |\n|---|---|---|\n"));
+    if !rows.is_empty() {
+        text += "| Place | Rule | Message |\n|---|---|---|\n";
+    }
     for (index, row) in rows.iter().enumerate() {
         if text.len() + row.len() + SUMMARY_RESERVE > room {
             text += &format!(

@@ -12,9 +12,10 @@ use super::{Report, level};
 pub(super) fn to_text(value: &Value) -> String {
     let mut text = String::new();
     for character in format!("{value:#}\n").chars() {
-        match character != '\n' && is_control(character) {
-            true => text += &format!("\\u{:04x}", u32::from(character)),
-            false => text.push(character),
+        if character != '\n' && is_control(character) {
+            text += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            text.push(character);
         }
     }
     text
@@ -45,15 +46,17 @@ fn fix(fix: &Fix) -> Value {
 }
 
 fn finding(finding: &Finding, folder: &Path) -> Value {
-    let words = json!({ "rule": finding.rule, "severity": level(finding.severity), "message": finding.message, "help": finding.help });
+    let words = json!({
+        "rule": finding.rule,
+        "severity": level(finding.severity),
+        "message": finding.message,
+        "help": finding.help,
+    });
     let mut object = with_location(words, &finding.location, folder);
-    object["related"] = finding
-        .related
-        .iter()
-        .map(|related| {
-            with_location(json!({ "message": related.message }), &related.location, folder)
-        })
-        .collect();
+    let related = finding.related.iter().map(|related| {
+        with_location(json!({ "message": related.message }), &related.location, folder)
+    });
+    object["related"] = related.collect();
     object["fix"] = finding.fix.as_ref().map(fix).into();
     object
 }
@@ -73,5 +76,6 @@ pub(super) fn report(report: &Report, folder: &Path) -> Value {
     // Paths that start with `..` sort differently once they are relative.
     let mut findings: Vec<_> = report.findings().map(|found| finding(found, folder)).collect();
     findings.sort_by(|a, b| a["path"].as_str().cmp(&b["path"].as_str()));
-    json!({ "findings": findings, "errors": report.problems.iter().map(|problem| error(problem, folder)).collect::<Value>() })
+    let errors: Value = report.problems.iter().map(|problem| error(problem, folder)).collect();
+    json!({ "findings": findings, "errors": errors })
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
-use testvet_engine::{Location, Problem, RuleInfo};
+use testvet_engine::{Finding, Location, Problem, RuleInfo};
 
 use super::console::relative;
 use super::{Report, Rules, level};
@@ -14,10 +14,31 @@ const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 const ESCAPED_IN_URI: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-').remove(b'~');
 
+/// In any of SARIF's texts, `{0}` would be a placeholder.
+fn without_placeholders(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
+}
+
 /// In a message, `[text](target)` would be a link.
+fn without_links(text: &str) -> String {
+    text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]")
+}
+
 fn message(text: &str) -> Value {
-    let is_link = text.contains("](");
-    json!({ "text": if is_link { text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]") } else { text.to_owned() } })
+    let text = if text.contains("](") { without_links(text) } else { text.to_owned() };
+    json!({ "text": without_placeholders(&text) })
+}
+
+/// GitHub shows only the related locations that the message links to.
+fn linking_message(finding: &Finding) -> Value {
+    if finding.related.is_empty() {
+        return message(&finding.message);
+    }
+    let mut text = without_links(&finding.message);
+    for (id, related) in (1..).zip(&finding.related) {
+        text += &format!("\n[{}]({id})", without_links(&related.message));
+    }
+    json!({ "text": without_placeholders(&text) })
 }
 
 fn file(path: &Path, root: &Path) -> Value {
@@ -26,69 +47,88 @@ fn file(path: &Path, root: &Path) -> Value {
 }
 
 fn location(location: &Location, root: &Path) -> Value {
-    let (mut object, start, end) = (file(&location.path, root), location.start, location.end);
-    object["physicalLocation"]["region"] = json!({ "startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column });
+    let mut object = file(&location.path, root);
+    object["physicalLocation"]["region"] = json!({
+        "startLine": location.start.line,
+        "startColumn": location.start.column,
+        "endLine": location.end.line,
+        "endColumn": location.end.column,
+    });
     object
 }
 
 fn rule(rule: &RuleInfo) -> Value {
     let join = |parts: &[&str]| {
-        parts.iter().copied().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+        let parts: Vec<_> = parts.iter().copied().filter(|part| !part.is_empty()).collect();
+        without_placeholders(&parts.join("\n\n"))
     };
+    let first_paragraph = rule.why.split("\n\n").next().unwrap_or_default();
     let help = join(&[&rule.summary, &rule.why, &rule.help]);
     json!({
         "id": rule.id,
-        "shortDescription": { "text": rule.summary },
-        "fullDescription": { "text": join(&[&rule.summary, rule.why.split("\n\n").next().unwrap_or_default()]) },
+        "shortDescription": { "text": join(&[&rule.summary]) },
+        "fullDescription": { "text": join(&[&rule.summary, first_paragraph]) },
         "help": { "text": help, "markdown": help },
         "defaultConfiguration": { "level": level(rule.severity) },
     })
 }
 
 fn notification(problem: &Problem, root: &Path) -> Value {
-    let place = problem
-        .location
-        .as_ref()
-        .map(|place| location(place, root))
-        .or_else(|| Some(file(problem.path.as_ref()?, root)));
-    json!({ "level": "error", "message": message(&problem.message), "locations": Vec::from_iter(place) })
+    let places = match (&problem.location, &problem.path) {
+        (Some(place), _) => vec![location(place, root)],
+        (None, Some(path)) => vec![file(path, root)],
+        (None, None) => Vec::new(),
+    };
+    json!({ "level": "error", "message": message(&problem.message), "locations": places })
 }
 
-pub(super) fn report(report: &Report, rules: &Rules, root: &Path) -> Value {
+fn results(report: &Report, rules: &Rules, root: &Path) -> Vec<Value> {
     let mut seen = HashMap::<_, usize>::new();
-    let results = report.findings().map(|finding| {
+    let mut results = Vec::new();
+    for finding in report.findings() {
         let (path, fingerprint) = (relative(&finding.location.path, root), finding.fingerprint());
-        let occurrence = seen
-            .entry((path.clone(), fingerprint.clone()))
-            .and_modify(|count| *count += 1)
-            .or_insert(1);
-        let related = finding.related.iter().enumerate().map(|(index, related)| {
+        let occurrence = seen.entry((path.clone(), fingerprint.clone())).or_default();
+        *occurrence += 1;
+        let related = (1..).zip(&finding.related).map(|(id, related)| {
             let mut object = location(&related.location, root);
-            (object["id"], object["message"]) = ((index + 1).into(), message(&related.message));
+            object["id"] = json!(id);
+            object["message"] = message(&related.message);
             object
         });
-        json!({
+        results.push(json!({
             "ruleId": finding.rule,
             "ruleIndex": rules.keys().position(|id| *id == finding.rule),
             "level": level(finding.severity),
-            "message": message(&finding.message),
+            "message": linking_message(finding),
             "locations": [location(&finding.location, root)],
             "relatedLocations": related.collect::<Value>(),
-            "partialFingerprints": { "testvet/v1": format!("{path}:{fingerprint}:{occurrence}") },
-        })
-    });
-    let results: Value = results.collect();
-    let rules: Value = rules.values().map(|(info, _)| rule(info)).collect();
+            "partialFingerprints": {
+                "testvet/v1": format!("{path}:{fingerprint}:{occurrence}"),
+                // GitHub tells alerts apart by this one alone.
+                "primaryLocationLineHash": format!("{}:{occurrence}", &fingerprint[..16]),
+            },
+        }));
+    }
+    results
+}
+
+pub(super) fn report(report: &Report, rules: &Rules, root: &Path) -> Value {
+    let described: Value = rules.values().map(|(info, _)| rule(info)).collect();
     let notifications: Value =
         report.problems.iter().map(|problem| notification(problem, root)).collect();
+    let driver =
+        json!({ "name": "testvet", "version": env!("CARGO_PKG_VERSION"), "rules": described });
     json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
         "runs": [{
-            "tool": { "driver": { "name": "testvet", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
-            "invocations": [{ "executionSuccessful": report.problems.is_empty(), "toolExecutionNotifications": notifications }],
+            "tool": { "driver": driver },
+            "invocations": [{
+                "executionSuccessful": report.problems.is_empty(),
+                "toolExecutionNotifications": notifications,
+            }],
             "columnKind": "unicodeCodePoints",
-            "results": results,
+            "results": results(report, rules, root),
         }],
     })
 }

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use crate::check::finding::Identity;
+use crate::check::fix::write_safely;
 use crate::problem::Problem;
 use crate::workspace::Checked;
 
@@ -44,103 +46,122 @@ pub struct StaleEntry {
 
 pub struct Baseline {
     folder: PathBuf,
+    /// That folder and those around it, each with its path without symlinks.
+    around: Vec<(PathBuf, PathBuf)>,
     /// How many findings are accepted, by file and then by rule and identity.
     files: BTreeMap<String, BTreeMap<(String, Identity), usize>>,
 }
 
 impl Baseline {
     fn empty(path: &Path) -> Self {
-        Self { folder: path.parent().unwrap_or(path).to_owned(), files: BTreeMap::new() }
+        let folder = path.parent().unwrap_or(path);
+        let resolved = |it: &Path| Some((it.to_owned(), dunce::canonicalize(it).ok()?));
+        let around = folder.ancestors().filter_map(resolved).collect();
+        Self { folder: folder.to_owned(), around, files: BTreeMap::new() }
     }
 
     pub(crate) fn read(path: &Path) -> Result<Self, Problem> {
-        let help = || "`testvet check --write-baseline FILE` writes one".to_owned();
         let text = std::fs::read(path).map_err(|error| {
-            Problem::in_file(path, format!("cannot read the baseline: {error}")).with_help(help())
+            let help = "`testvet check --write-baseline FILE` writes one".to_owned();
+            Problem::in_file(path, format!("cannot read the baseline: {error}")).with_help(help)
         })?;
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-        let invalid = |error| {
-            Problem::in_file(
-                path,
-                format!("this is not a testvet baseline, which is JSON in UTF-8: {error}"),
-            )
-        };
+        let invalid = |error| unreadable(path, text, error);
         let Header { version } = serde_json::from_slice(text).map_err(invalid)?;
         if version != VERSION {
-            return Err(Problem::in_file(
-                path,
-                format!(
-                    "the baseline has version {version}, and this testvet reads version {VERSION}"
-                ),
-            ));
+            let message = format!(
+                "the baseline has version {version}, and this testvet reads version {VERSION}"
+            );
+            return Err(Problem::in_file(path, message));
         }
+        let Contents { findings } = serde_json::from_slice(text).map_err(invalid)?;
         let mut baseline = Self::empty(path);
-        for Entry { path, rule, scope, code, count } in
-            serde_json::from_slice::<Contents>(text).map_err(invalid)?.findings
-        {
-            let total = baseline
-                .files
-                .entry(path)
-                .or_default()
-                .entry((rule, Identity { scope, code }))
-                .or_default();
+        for Entry { path, rule, scope, code, count } in findings {
+            let entries = baseline.files.entry(path).or_default();
+            let total = entries.entry((rule, Identity { scope, code })).or_default();
             *total = total.saturating_add(count);
         }
         Ok(baseline)
     }
 
     fn key(&self, file: &Path) -> String {
-        let relative = pathdiff::diff_paths(file, &self.folder).unwrap_or_else(|| file.to_owned());
+        let file = self.as_reached_from_here(file).unwrap_or_else(|| file.to_owned());
+        let relative = pathdiff::diff_paths(&file, &self.folder).unwrap_or(file);
         relative.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+    }
+
+    /// The file's path through the same symlinks as the baseline's, if it goes through others.
+    fn as_reached_from_here(&self, file: &Path) -> Option<PathBuf> {
+        if file.starts_with(&self.folder) {
+            return None;
+        }
+        for folder in file.ancestors().skip(1).take_while(|it| !self.folder.starts_with(it)) {
+            let Ok(real) = dunce::canonicalize(folder) else { continue };
+            if let Some((written, _)) = self.around.iter().find(|(_, own)| *own == real) {
+                return Some(written.join(file.strip_prefix(folder).ok()?));
+            }
+        }
+        None
     }
 
     pub(crate) fn apply(&self, checked: &mut Checked) {
         let Some(mut left) = self.files.get(&self.key(&checked.path)).cloned() else { return };
-        let before = checked.findings.len();
-        checked.findings.retain(|finding| {
-            let allowance = left
-                .get_mut(&(finding.rule.clone(), finding.identity.clone()))
-                .filter(|count| **count > 0);
-            allowance.map(|count| *count -= 1).is_none()
-        });
-        checked.hidden = before - checked.findings.len();
-        let unmatched =
-            left.into_iter().filter(|((rule, _), count)| *count > 0 && checked.has_run(rule));
-        checked.stale = unmatched
-            .map(|((rule, identity), count)| StaleEntry { rule, scope: identity.scope, count })
-            .collect();
+        for finding in std::mem::take(&mut checked.findings) {
+            match left.get_mut(&(finding.rule.clone(), finding.identity.clone())) {
+                Some(count) if *count > 0 => {
+                    *count -= 1;
+                    checked.hidden += 1;
+                }
+                _ => checked.findings.push(finding),
+            }
+        }
+        for ((rule, identity), count) in left {
+            if count > 0 && checked.has_run(&rule) {
+                checked.stale.push(StaleEntry { rule, scope: identity.scope, count });
+            }
+        }
     }
 
-    /// Records these files' findings. An existing baseline keeps its entries for other files that still exist,
-    /// and for rules that didn't run.
+    /// Records these files' findings. An existing baseline keeps its entries for other files that
+    /// still exist, and for rules that didn't run.
     pub fn write(path: &Path, checked: &[Checked]) -> Result<(), Problem> {
-        let is_new = path.metadata().map_or(true, |metadata| metadata.len() == 0);
-        let mut baseline = if is_new { Self::empty(path) } else { Self::read(path)? };
-        baseline.files.retain(|file, _| baseline.folder.join(file).exists());
+        let exists = path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
+        let mut baseline = if exists { Self::read(path)? } else { Self::empty(path) };
+        baseline.files.retain(|file, _| path_clean::clean(baseline.folder.join(file)).exists());
         for file in checked {
             let entries = baseline.files.entry(baseline.key(&file.path)).or_default();
             entries.retain(|(rule, _), _| !file.has_run(rule));
-            file.findings.iter().for_each(|finding| {
-                *entries.entry((finding.rule.clone(), finding.identity.clone())).or_default() += 1
-            });
+            for finding in &file.findings {
+                *entries.entry((finding.rule.clone(), finding.identity.clone())).or_default() += 1;
+            }
         }
-        // One entry a line, so that a diff shows whole findings.
-        let entries = baseline.files.into_iter().flat_map(|(path, entries)| {
-            entries.into_iter().map(move |((rule, Identity { scope, code }), count)| Entry {
-                path: path.clone(),
-                rule,
-                scope,
-                code,
-                count,
-            })
-        });
-        let lines: Vec<_> =
-            entries.map(|entry| format!("\n    {}", serde_json::json!(entry))).collect();
-        let text = format!(
-            "{{\n  \"version\": {VERSION},\n  \"findings\": [{}\n  ]\n}}\n",
-            lines.join(",")
-        );
-        crate::check::fix::write_safely(path, text.as_bytes())
+        write_safely(path, baseline.into_text().as_bytes())
             .map_err(|error| Problem::in_file(path, format!("cannot write the baseline: {error}")))
     }
+
+    /// One entry a line, so that a diff shows whole findings.
+    fn into_text(self) -> String {
+        let mut lines = Vec::new();
+        for (path, entries) in self.files {
+            for ((rule, Identity { scope, code }), count) in entries {
+                let entry = Entry { path: path.clone(), rule, scope, code, count };
+                lines.push(format!("\n    {}", serde_json::json!(entry)));
+            }
+        }
+        format!("{{\n  \"version\": {VERSION},\n  \"findings\": [{}\n  ]\n}}\n", lines.join(","))
+    }
+}
+
+fn unreadable(path: &Path, text: &[u8], error: serde_json::Error) -> Problem {
+    let is_marker = |line: &[u8]| {
+        [b"<<<<<<<", b"=======", b">>>>>>>"].iter().any(|marker| line.starts_with(*marker))
+    };
+    let Some(index) = text.lines().position(is_marker) else {
+        let message = format!("this is not a testvet baseline, which is JSON in UTF-8: {error}");
+        return Problem::in_file(path, message);
+    };
+    let message = format!("the baseline has merge conflict markers, from line {}", index + 1);
+    let help = "keep either side or delete the file, and then write it again with \
+        `testvet check --write-baseline FILE`";
+    Problem::in_file(path, message).with_help(help.to_owned())
 }

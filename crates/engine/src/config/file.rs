@@ -11,7 +11,7 @@ use crate::problem::{Document, Problem, Text};
 
 const DEFAULT_MAX_FILE_SIZE: u32 = 4 << 20;
 
-/// `testvet.toml`, or `[tool.testvet]` in `pyproject.toml`. Paths and globs are relative to that file.
+/// `testvet.toml`, or `[tool.testvet]` in `pyproject.toml`. Paths and globs start at that file.
 #[derive(Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(title = "testvet configuration")]
@@ -63,23 +63,19 @@ pub(crate) enum Code {
 
 impl Default for Config {
     fn default() -> Self {
-        let (select, extend_select, ignore, include, exclude, per_file_ignores) =
-            Default::default();
-        let (rule_paths, helper_paths, baseline, names, values) = Default::default();
-        let max_file_size = DEFAULT_MAX_FILE_SIZE;
         Self {
-            select,
-            extend_select,
-            ignore,
-            include,
-            exclude,
-            per_file_ignores,
-            rule_paths,
-            helper_paths,
-            baseline,
-            max_file_size,
-            names,
-            values,
+            select: None,
+            extend_select: Vec::new(),
+            ignore: Vec::new(),
+            include: Vec::new(),
+            exclude: Vec::new(),
+            per_file_ignores: BTreeMap::new(),
+            rule_paths: Vec::new(),
+            helper_paths: Vec::new(),
+            baseline: None,
+            max_file_size: DEFAULT_MAX_FILE_SIZE,
+            names: BTreeMap::new(),
+            values: BTreeMap::new(),
         }
     }
 }
@@ -113,7 +109,8 @@ impl Config {
             return Self::read(&own);
         }
         // Test data may hold broken pyproject files, which are no concern of testvet's.
-        let is_ours = std::fs::read(&shared).is_ok_and(|text| text.contains_str("testvet"));
+        let is_ours =
+            shared.is_file() && std::fs::read(&shared).is_ok_and(|it| it.contains_str("testvet"));
         if is_ours { Self::read(&shared) } else { Ok(None) }
     }
 }

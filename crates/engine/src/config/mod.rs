@@ -1,6 +1,7 @@
 //! Configuration, and which rules it selects.
 
 mod additions;
+pub(crate) mod exclusion;
 pub(crate) mod file;
 pub(crate) mod selection;
 

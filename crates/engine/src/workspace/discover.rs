@@ -1,17 +1,24 @@
 //! Which files are checked.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use ignore::WalkBuilder;
-use testvet_python::internal::files_of;
+use ignore::{IncrementalIgnore, WalkBuilder};
+use rustc_hash::FxHashMap;
+use testvet_python::internal::{files_of, is_sidecar};
 
 use crate::problem::Problem;
 use crate::workspace::Workspace;
+use crate::workspace::settings::Settings;
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension()
         .is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
+
+fn is_python(path: &Path) -> bool {
+    has_extension(path, &["py"]) && !is_sidecar(path.file_name().unwrap_or_default())
 }
 
 /// Hidden folders, as pytest skips them, and those that hold other people's code.
@@ -23,139 +30,196 @@ fn is_skipped_folder(folder: &Path) -> bool {
         || folder.join("conda-meta").exists()
 }
 
+/// Whether a walk stays out of a folder, by the settings of the folder around it.
+fn is_left_out(folder: &Path, outer: &Settings) -> bool {
+    outer.excludes_folder(folder) || files_of(&outer.project).is_passed_over(folder)
+}
+
 fn walker(root: &Path) -> WalkBuilder {
     let mut builder = WalkBuilder::new(root);
     builder.hidden(false).ignore(false).follow_links(true);
     builder
 }
 
+fn cannot_read(path: &Path, why: impl std::fmt::Display) -> Problem {
+    Problem::in_file(path, format!("cannot read the file: {why}"))
+}
+
 impl Workspace {
-    /// The files that some paths stand for, in order and each once, and the problems with those paths.
-    /// Fails if the selection is wrong.
+    /// The files that some paths stand for, in order and each once, and the problems with those
+    /// paths. Fails if the selection is wrong.
     pub fn discover(
         &self,
         paths: &[PathBuf],
         filters_named_files: bool,
     ) -> Result<(Vec<PathBuf>, Vec<Problem>), Problem> {
-        let (mut files, mut problems) = (Vec::new(), Vec::new());
-        let mut add = |result: Result<PathBuf, Problem>| {
-            result.map_or_else(|problem| problems.push(problem), |file| files.push(file))
-        };
+        let mut filter = Filter::new(self);
+        let mut found = Vec::new();
         for path in paths.iter().map(|path| self.absolute(path)) {
-            match path.is_dir() {
-                true => self.walk(&path, filters_named_files, &mut add),
-                false => self
-                    .named_file(&path, filters_named_files)
-                    .transpose()
-                    .into_iter()
-                    .for_each(&mut add),
+            let is_folder = path.is_dir();
+            if filters_named_files && filter.passes_over(&path, is_folder) {
+                continue;
+            }
+            if is_folder {
+                self.walk(&path, &mut found);
+            } else {
+                found.extend(self.named_file(path, filters_named_files).transpose());
             }
         }
         self.check_selection()?;
+        let (mut files, mut problems) = (Vec::new(), Vec::new());
+        for result in found {
+            match result {
+                Ok(file) => files.push(file),
+                Err(problem) => problems.push(problem),
+            }
+        }
         Ok((distinct(files), problems))
     }
 
-    fn named_file(&self, path: &Path, is_filtered: bool) -> Result<Option<PathBuf>, Problem> {
-        let settings = self.settings_for(path)?;
-        if !self.options.overlay.contains_key(path) {
-            path.metadata().map_err(|error| {
-                Problem::in_file(path, format!("cannot read the file: {error}"))
-            })?;
+    fn named_file(&self, path: PathBuf, is_filtered: bool) -> Result<Option<PathBuf>, Problem> {
+        let settings = self.settings_for(&path)?;
+        if !self.options.overlay.contains_key(&path) {
+            path.metadata().map_err(|error| cannot_read(&path, error))?;
         }
         if is_filtered {
-            let is_given =
-                has_extension(path, &["py"]) && settings.includes(path) && !self.is_ignored(path);
-            return Ok(is_given.then(|| path.to_owned()));
+            let is_given = is_python(&path) && settings.includes(&path);
+            return Ok(if is_given { Some(path) } else { None });
         }
         let kind = match path.extension() {
-            _ if has_extension(path, &["pyx", "pxd", "pxi"]) => "Cython",
-            _ if has_extension(path, &["ipynb"]) => "a notebook",
-            Some(_) if !has_extension(path, &["py", "pyi", "pyw"]) => "not a Python file",
-            _ => return Ok(Some(path.to_owned())),
+            _ if has_extension(&path, &["pyx", "pxd", "pxi"]) => "Cython",
+            _ if has_extension(&path, &["ipynb"]) => "a notebook",
+            Some(_) if !has_extension(&path, &["py", "pyi", "pyw"]) => "not a Python file",
+            _ => return Ok(Some(path)),
         };
-        Err(Problem::in_file(path, format!("this is {kind}, and testvet only reads Python source")))
+        let message = format!("this is {kind}, and testvet only reads Python source");
+        Err(Problem::in_file(&path, message))
     }
 
-    /// Whether a walk from the top of the repository would pass over this path.
-    fn is_ignored(&self, path: &Path) -> bool {
-        let working_directory = Some(self.options.working_directory.as_path())
-            .filter(|folder| path.starts_with(folder));
-        let top = path
-            .ancestors()
-            .find(|folder| folder.join(".git").exists())
-            .or(working_directory)
-            .or(path.parent())
-            .unwrap_or(path);
-        let relative = path.strip_prefix(top).unwrap_or(path);
-        path.ancestors()
-            .skip(1)
-            .take_while(|&folder| folder != top && folder.starts_with(top))
-            .any(is_skipped_folder)
-            || walker(top)
-                .build_matchers()
-                .iter_mut()
-                .any(|matcher| matcher.matched(relative, path.is_dir()).is_ignore())
-    }
-
-    fn walk(&self, root: &Path, is_filtered: bool, add: &mut impl FnMut(Result<PathBuf, Problem>)) {
+    fn walk(&self, root: &Path, found: &mut Vec<Result<PathBuf, Problem>>) {
         if let Err(problem) = self.settings_in(root).and_then(|it| it.check_pytest_settings(root)) {
-            return add(Err(problem));
+            return found.push(Err(problem));
         }
-        if is_filtered && self.is_ignored(root) {
-            return;
-        }
-        let is_wanted =
-            |entry: &ignore::DirEntry| match entry.file_type().is_some_and(|kind| kind.is_dir()) {
-                true => !is_skipped_folder(entry.path()),
-                false => has_extension(entry.path(), &["py"]),
-            };
-        // What an excluded folder holds, even a configuration of its own, doesn't matter. The walk is depth first.
+        let is_folder = |entry: &ignore::DirEntry| entry.file_type().is_some_and(|it| it.is_dir());
+        let is_wanted = move |entry: &ignore::DirEntry| {
+            if is_folder(entry) {
+                !is_skipped_folder(entry.path())
+            } else {
+                is_python(entry.path())
+            }
+        };
+        // The walk is depth first. Nothing in an excluded folder matters, even a configuration.
         let mut excluded: Option<PathBuf> = None;
         for entry in walker(root).filter_entry(is_wanted).build() {
-            let (path, is_folder) = match entry {
+            let (path, kind) = match entry {
                 Ok(entry) if entry.depth() == 0 => continue,
-                Ok(entry) => (
-                    entry.path().to_owned(),
-                    Ok(entry.file_type().is_some_and(|kind| kind.is_dir())),
-                ),
+                Ok(entry) if is_folder(&entry) => (entry.into_path(), Entry::Folder),
+                Ok(entry) => (entry.into_path(), Entry::File),
                 Err(error) => match unreadable(&error) {
-                    Some((path, why)) => (path.to_owned(), Err(why)),
+                    Some((path, why)) => (path.to_owned(), Entry::Unreadable(why)),
                     None => continue,
                 },
             };
             if excluded.as_ref().is_some_and(|folder| path.starts_with(folder)) {
                 continue;
             }
-            match (self.settings_for(&path), is_folder) {
-                (Err(problem), _) => add(Err(problem)),
-                (Ok(settings), Ok(true)) => {
-                    let is_left_out = settings.excludes(&path)
-                        || files_of(&settings.project).is_passed_over(&path);
-                    excluded = if is_left_out { Some(path) } else { None };
-                }
-                (Ok(settings), Ok(false)) if settings.includes(&path) => add(Ok(path)),
-                (Ok(_), Ok(false)) => {}
-                (Ok(settings), Err(why)) => {
-                    let is_test_file = has_extension(&path, &["py"]) && settings.includes(&path);
-                    if is_test_file || path.is_dir() && !settings.excludes(&path) {
-                        add(Err(Problem::in_file(&path, format!("cannot read the file: {why}"))));
+            match (self.settings_for(&path), kind) {
+                (Err(problem), _) => found.push(Err(problem)),
+                (Ok(outer), Entry::Folder) if is_left_out(&path, &outer) => excluded = Some(path),
+                (Ok(settings), Entry::File) if settings.includes(&path) => found.push(Ok(path)),
+                (Ok(settings), Entry::Unreadable(why)) => {
+                    let is_test_file = is_python(&path) && settings.includes(&path);
+                    if is_test_file || path.is_dir() && !settings.excludes_folder(&path) {
+                        found.push(Err(cannot_read(&path, why)));
                     }
                 }
+                (Ok(_), Entry::Folder | Entry::File) => {}
             }
         }
+    }
+}
+
+enum Entry {
+    File,
+    Folder,
+    Unreadable(String),
+}
+
+/// Tells whether a walk from the top of the repository would reach a path. It looks at each folder,
+/// and reads each ignore file, once.
+struct Filter<'w> {
+    workspace: &'w Workspace,
+    /// For each folder, the top of its repository. `None` if a walk doesn't enter the folder.
+    tops: FxHashMap<OsString, Option<PathBuf>>,
+    /// What git ignores under each top.
+    ignored: FxHashMap<PathBuf, Vec<IncrementalIgnore>>,
+}
+
+impl<'w> Filter<'w> {
+    fn new(workspace: &'w Workspace) -> Self {
+        Self { workspace, tops: FxHashMap::default(), ignored: FxHashMap::default() }
+    }
+
+    fn passes_over(&mut self, path: &Path, is_folder: bool) -> bool {
+        if is_sidecar(path.file_name().unwrap_or_default()) {
+            return true;
+        }
+        let folder = if is_folder { path } else { path.parent().unwrap_or(path) };
+        if !self.tops.contains_key(folder.as_os_str()) {
+            self.tops.insert(folder.into(), self.top_above(folder));
+        }
+        let Some(top) = &self.tops[folder.as_os_str()] else { return true };
+        let relative = path.strip_prefix(top).unwrap_or(path);
+        let matchers =
+            self.ignored.entry(top.clone()).or_insert_with(|| walker(top).build_matchers());
+        matchers.iter_mut().any(|matcher| matcher.matched(relative, is_folder).is_ignore())
+    }
+
+    fn top_above(&self, folder: &Path) -> Option<PathBuf> {
+        let start = self.workspace.options.working_directory.as_path();
+        let outside_git = if folder.starts_with(start) { start } else { folder };
+        let top = folder.ancestors().find(|it| it.join(".git").exists()).unwrap_or(outside_git);
+        // A submodule has a top of its own, and the project around it may still exclude it.
+        let first = if top.starts_with(start) { start } else { top };
+        let way: Vec<_> = folder.ancestors().take_while(|&it| it != first).collect();
+        // From the outside in, so that no configuration in an excluded folder is read.
+        for step in way.into_iter().rev() {
+            let is_below_top = !top.starts_with(step);
+            if is_below_top && is_skipped_folder(step) {
+                return None;
+            }
+            // A broken configuration is reported for the files that use it.
+            let Ok(outer) = self.workspace.settings_for(step) else { continue };
+            if outer.excludes_folder(step) || is_below_top && is_left_out(step, &outer) {
+                return None;
+            }
+        }
+        Some(top.to_owned())
     }
 }
 
 /// The path that a walk could not read, and why. A symlink loop loses nothing, so it is no error.
 fn unreadable(error: &ignore::Error) -> Option<(&Path, String)> {
     match error {
-        ignore::Error::WithPath { path, err } => Some((
-            path,
-            std::error::Error::source(err.io_error()?).map_or(err.to_string(), ToString::to_string),
-        )),
+        ignore::Error::WithPath { path, err } => {
+            let cause = std::error::Error::source(err.io_error()?);
+            Some((path, cause.map_or(err.to_string(), ToString::to_string)))
+        }
         ignore::Error::WithDepth { err, .. } => unreadable(err),
         _ => None,
     }
+}
+
+/// Whether a folder or one around it is a symlink. `known` saves asking about any of them twice.
+fn is_through_link<'p>(folder: &'p Path, known: &mut FxHashMap<&'p OsStr, bool>) -> bool {
+    let new: Vec<_> =
+        folder.ancestors().take_while(|it| !known.contains_key(it.as_os_str())).collect();
+    let mut is_linked = folder.ancestors().nth(new.len()).is_some_and(|it| known[it.as_os_str()]);
+    for step in new.into_iter().rev() {
+        is_linked = is_linked || step.is_symlink();
+        known.insert(step.as_os_str(), is_linked);
+    }
+    is_linked
 }
 
 /// Sorts the files, and keeps one path for each, preferring the one without symlinks.
@@ -163,21 +227,19 @@ fn distinct(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
     files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     files.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
     let resolve = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let mut linked_folders = HashMap::new();
+    let mut linked_folders = FxHashMap::default();
     let mut targets = HashSet::new();
-    let mut is_repeat = |file: &PathBuf| {
+    let mut kept = Vec::new();
+    for file in &files {
         let folder = file.parent().unwrap_or(file);
-        let is_linked = *linked_folders
-            .entry(folder.as_os_str().to_owned())
-            .or_insert_with(|| resolve(folder) != folder);
-        let Some(target) = (is_linked || file.is_symlink()).then(|| resolve(file)) else {
-            return false;
-        };
-        target != *file
-            && files.binary_search_by(|other| other.as_os_str().cmp(target.as_os_str())).is_ok()
-            || !targets.insert(target)
-    };
-    let mut repeats = files.iter().map(&mut is_repeat).collect::<Vec<_>>().into_iter();
-    files.retain(|_| repeats.next() != Some(true));
-    files
+        if is_through_link(folder, &mut linked_folders) || file.is_symlink() {
+            let target = resolve(file);
+            let is_listed = files.binary_search_by(|it| it.as_os_str().cmp(target.as_os_str()));
+            if target != *file && is_listed.is_ok() || !targets.insert(target) {
+                continue;
+            }
+        }
+        kept.push(file.clone());
+    }
+    kept
 }

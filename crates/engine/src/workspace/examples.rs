@@ -7,6 +7,7 @@ use std::sync::Arc;
 use testvet_python::{LineIndex, Module, Project};
 
 use crate::check::finding::Finding;
+use crate::check::fix::apply_fixes;
 use crate::check::{Check, RuleSet};
 use crate::location::Location;
 use crate::problem::{Problem, Text};
@@ -102,25 +103,25 @@ struct Tester<'r> {
 }
 
 fn without_expectations(code: &str) -> String {
-    code.lines()
-        .map(|line| {
-            line.split_once(EXPECT).map_or(line, |(code, _)| code.trim_end()).to_owned() + "\n"
-        })
-        .collect()
+    let mut text = String::new();
+    for line in code.lines() {
+        text += line.split_once(EXPECT).map_or(line, |(code, _)| code.trim_end());
+        text += "\n";
+    }
+    text
 }
 
 impl Tester<'_> {
     fn expected_lines(&self, code: &Text) -> BTreeSet<u32> {
-        let names_rule = |line: &str| {
-            line.split_once(EXPECT).is_some_and(|(_, ids)| {
-                ids.split(',').any(|id| id.trim().eq_ignore_ascii_case(self.source.id()))
-            })
-        };
-        (1..)
-            .zip(code.get_ref().lines())
-            .filter(|(_, line)| names_rule(line))
-            .map(|(number, _)| number)
-            .collect()
+        let mut numbers = BTreeSet::new();
+        for (number, line) in (1..).zip(code.get_ref().lines()) {
+            if let Some((_, ids)) = line.split_once(EXPECT)
+                && ids.split(',').any(|id| id.trim().eq_ignore_ascii_case(self.source.id()))
+            {
+                numbers.insert(number);
+            }
+        }
+        numbers
     }
 
     fn failure(&self, mismatch: Mismatch, code: &Text, line: u32) -> ExampleFailure {
@@ -144,53 +145,45 @@ impl Tester<'_> {
         std::fs::create_dir(folder.path().join(".git")).map_err(unwritable)?;
         let mut files = vec![(root.join(MAIN_FILE), &example.code)];
         for (name, text) in &example.files {
-            if !Path::new(name.get_ref())
-                .components()
-                .all(|part| matches!(part, Component::Normal(_)))
-            {
-                return Err(self
-                    .source
-                    .document
-                    .problem(name.span(), "an example's file needs a relative path without `..`"));
+            let mut parts = Path::new(name.get_ref()).components();
+            if !parts.all(|part| matches!(part, Component::Normal(_))) {
+                let message = "an example's file needs a relative path without `..`";
+                return Err(self.source.document.problem(name.span(), message));
             }
             files.push((root.join(name.get_ref()), text));
         }
         for (path, text) in &files {
-            std::fs::create_dir_all(path.parent().unwrap_or(&root))
-                .and_then(|()| std::fs::write(path, text.get_ref()))
-                .map_err(unwritable)?;
+            std::fs::create_dir_all(path.parent().unwrap_or(&root)).map_err(unwritable)?;
+            std::fs::write(path, text.get_ref()).map_err(unwritable)?;
         }
         let project = Project::new(folder.path().to_owned(), Vec::new(), u32::MAX, Arc::default());
         let mut failures = Vec::new();
-        for (path, code) in files
-            .iter()
-            .filter(|(path, _)| path.extension().is_some_and(|extension| extension == "py"))
-        {
-            failures.extend(self.compare(&project, path, code)?);
-        }
-        if let Some(expected) = &example.fixed {
-            let mut text = example.code.get_ref().clone().into_bytes();
-            for _ in 0..MAX_FIX_PASSES {
-                text = crate::check::fix::apply_fixes(
-                    &text,
-                    &self.findings(&project, &files[0].0, &text, true)?.1,
-                    true,
-                )
-                .text;
+        for (path, code) in &files {
+            if path.extension().is_some_and(|extension| extension == "py") {
+                failures.extend(self.compare(&project, path, code)?);
             }
-            let (expected_text, actual) = (
-                without_expectations(expected.get_ref()),
-                without_expectations(&String::from_utf8_lossy(&text)),
-            );
-            if actual != expected_text {
-                failures.push(self.failure(
-                    Mismatch::Fixed { expected: expected_text, actual },
-                    expected,
-                    1,
-                ));
+        }
+        if let Some(written) = &example.fixed {
+            let expected = without_expectations(written.get_ref());
+            let actual = without_expectations(&self.fixed(&project, &files[0].0, &example.code)?);
+            if actual != expected {
+                failures.push(self.failure(Mismatch::Fixed { expected, actual }, written, 1));
             }
         }
         Ok(failures)
+    }
+
+    fn fixed(&self, project: &Project, path: &Path, code: &Text) -> Result<String, Problem> {
+        let mut text = code.get_ref().clone().into_bytes();
+        for _ in 0..MAX_FIX_PASSES {
+            let (_, findings) = self.findings(project, path, &text, true)?;
+            let fixed = apply_fixes(&text, &findings, true);
+            if fixed.count == 0 {
+                break;
+            }
+            text = fixed.text;
+        }
+        Ok(String::from_utf8_lossy(&text).into_owned())
     }
 
     fn compare(
@@ -199,37 +192,30 @@ impl Tester<'_> {
         path: &Path,
         code: &Text,
     ) -> Result<Vec<ExampleFailure>, Problem> {
-        let (module, found) = self.findings(project, path, code.get_ref().as_bytes(), true)?;
-        let triggered = self
-            .findings(project, path, code.get_ref().as_bytes(), self.source.is_raised_by_engine())?
-            .1;
+        let (text, is_engines) = (code.get_ref().as_bytes(), self.source.is_raised_by_engine());
+        let (module, found) = self.findings(project, path, text, true)?;
+        let (_, triggered) = self.findings(project, path, text, is_engines)?;
         let is_on = |findings: &[Finding], line| {
             findings.iter().any(|finding| finding.location.start.line == line)
         };
-        let expected = self.expected_lines(code);
-        let errors = if self.source.is_raised_by_engine() {
-            Vec::new()
-        } else {
-            module.parsed().filter_map(|piece| piece.first_error()).collect()
-        };
-        let mut failures: Vec<_> = errors
-            .into_iter()
-            .map(|error| {
-                self.failure(Mismatch::Unparsed, code, module.position(error.range().start).line)
-            })
-            .collect();
-        for &line in expected.iter().filter(|&&line| !is_on(&triggered, line)) {
-            failures.push(self.failure(
-                if is_on(&found, line) { Mismatch::LostByTriggers } else { Mismatch::Missed },
-                code,
-                line,
-            ));
+        let mut failures = Vec::new();
+        if !is_engines {
+            for error in module.parsed().filter_map(|piece| piece.first_error()) {
+                let line = module.position(error.range().start).line;
+                failures.push(self.failure(Mismatch::Unparsed, code, line));
+            }
         }
-        let surplus =
-            found.into_iter().filter(|finding| !expected.contains(&finding.location.start.line));
-        failures.extend(surplus.map(|finding| {
-            self.failure(Mismatch::Surplus(finding.message), code, finding.location.start.line)
-        }));
+        let expected = self.expected_lines(code);
+        for &line in expected.iter().filter(|&&line| !is_on(&triggered, line)) {
+            let why = if is_on(&found, line) { Mismatch::LostByTriggers } else { Mismatch::Missed };
+            failures.push(self.failure(why, code, line));
+        }
+        for finding in found {
+            let line = finding.location.start.line;
+            if !expected.contains(&line) {
+                failures.push(self.failure(Mismatch::Surplus(finding.message), code, line));
+            }
+        }
         Ok(failures)
     }
 

@@ -47,6 +47,11 @@ pub struct Options {
     /// A query's matches show their values.
     #[doc(hidden)]
     pub reveals_values: bool,
+    /// Globs in place of the configuration's `exclude`.
+    #[doc(hidden)]
+    pub exclude: Option<Vec<String>>,
+    #[doc(hidden)]
+    pub extend_exclude: Vec<String>,
 }
 
 impl Options {

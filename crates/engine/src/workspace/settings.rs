@@ -10,6 +10,7 @@ use testvet_python::internal::{Exports, files_of, lock};
 use crate::check::baseline::Baseline;
 use crate::check::{Check, RuleSet};
 use crate::config::additions;
+use crate::config::exclusion::Exclusion;
 use crate::config::file::Config;
 use crate::config::selection::{self, Selection};
 use crate::problem::{Document, Problem, Text};
@@ -28,6 +29,7 @@ pub(crate) struct Settings {
     pub(crate) rules: Arc<RuleSet>,
     include: GlobSet,
     exclude: GlobSet,
+    excluded_by_flags: Exclusion,
     /// With the indices of the selected rules that each turns off.
     per_file_ignores: Vec<(GlobSet, Vec<usize>)>,
     pub(crate) baseline: Option<Baseline>,
@@ -120,9 +122,12 @@ impl Settings {
         let baseline =
             if uses_baseline { options.baseline.clone().or(configured_baseline) } else { None };
         let helper_paths = config.helper_paths.iter().map(existing).collect::<Result<_, _>>()?;
+        let exclude = if options.exclude.is_some() { &[][..] } else { &config.exclude };
+        let flags = options.exclude.iter().flatten().chain(&options.extend_exclude);
         Ok(Self {
             include: globs(&config.include, document)?,
-            exclude: globs(&config.exclude, document)?,
+            exclude: globs(exclude, document)?,
+            excluded_by_flags: Exclusion::new(flags, &options.working_directory)?,
             per_file_ignores,
             baseline: baseline.map(|path| Baseline::read(&path)).transpose()?,
             project: Project::new(
@@ -165,7 +170,13 @@ impl Settings {
     }
 
     pub(crate) fn excludes(&self, path: &Path) -> bool {
-        self.covers(&self.exclude, path)
+        self.covers(&self.exclude, path) || self.excluded_by_flags.covers(path)
+    }
+
+    /// A glob such as `data/*` covers the folder too, since it matches all that is in it.
+    pub(crate) fn excludes_folder(&self, folder: &Path) -> bool {
+        let inside = folder.strip_prefix(&self.root).map(|relative| relative.join(""));
+        self.excludes(folder) || inside.is_ok_and(|it| self.exclude.is_match(it))
     }
 
     /// Whether a Python file is one that a folder gives.

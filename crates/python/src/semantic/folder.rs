@@ -37,6 +37,11 @@ pub(crate) struct Folder {
     pub(super) imports: Places,
 }
 
+/// Whether a file is the lock or the metadata that Emacs or macOS keeps beside another.
+pub fn is_sidecar(name: &OsStr) -> bool {
+    matches!(name.as_encoded_bytes(), [b'.', b'#' | b'_', ..])
+}
+
 /// The entries that could matter: Python and settings files, folders, and `.git`.
 pub(super) fn list(files: &Files, folder: &Path) -> FxHashMap<OsString, EntryKind> {
     files.note_input(folder, Input::Folder);
@@ -49,6 +54,7 @@ pub(super) fn list(files: &Files, folder: &Path) -> FxHashMap<OsString, EntryKin
         let name = entry.file_name();
         let extension = Path::new(&name).extension().and_then(OsStr::to_str);
         let kind = match kind {
+            _ if is_sidecar(&name) => continue,
             Ok(kind) if kind.is_dir() => EntryKind::Folder,
             Ok(kind)
                 if kind.is_file() && matches!(extension, Some("py" | "toml" | "ini" | "cfg")) =>

@@ -16,6 +16,7 @@ pub use changes::Outdated;
 pub use definition::Definition;
 pub use files::{Files, Overlay};
 pub(crate) use folder::Folder;
+pub use folder::is_sidecar;
 pub use imports::IMPORTING_CALLS;
 pub(crate) use imports::{Imported, Place};
 pub use journal::{Dependencies, Input, Journal};

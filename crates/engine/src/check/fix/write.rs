@@ -27,7 +27,7 @@ pub(crate) fn write_safely(path: &Path, contents: &[u8]) -> io::Result<()> {
         Ok(metadata) if metadata.permissions().readonly() => {
             Err(io::Error::other("the file is read-only"))
         }
-        Ok(metadata) => overwrite(path, &metadata, contents),
+        Ok(metadata) => replace(&dunce::canonicalize(path)?, &metadata, contents),
         Err(error) if error.kind() == io::ErrorKind::NotFound => create(path, contents),
         Err(error) => Err(error),
     }
@@ -52,10 +52,45 @@ fn behind_links(path: &Path) -> PathBuf {
     path
 }
 
-/// Only a write in place keeps everything that belongs to a file besides its text.
-fn overwrite(path: &Path, metadata: &Metadata, contents: &[u8]) -> io::Result<()> {
-    let before = fs::read(path)?;
-    let mut file = File::options().write(true).open(path)?;
+/// Replaces a file in one step if a new one can stand for it in every way, or else in place.
+fn replace(path: &Path, metadata: &Metadata, contents: &[u8]) -> io::Result<()> {
+    // A rename would get past the file's own permissions.
+    let file = File::options().write(true).open(path)?;
+    if let Ok(mut temporary) = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path)) {
+        temporary.write_all(contents)?;
+        if can_stand_for(temporary.as_file(), &file) {
+            temporary.as_file().set_permissions(metadata.permissions())?;
+            // This fails where the file is a mount of its own.
+            if temporary.persist(path).is_ok() {
+                return Ok(());
+            }
+        }
+    }
+    overwrite(file, &fs::read(path)?, contents)
+}
+
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn can_stand_for(new: &File, old: &File) -> bool {
+    use std::os::unix::fs::MetadataExt;
+
+    // Any name is too long for this buffer.
+    let has_attributes = |file| match rustix::fs::flistxattr(file, &mut [0u8; 1][..]) {
+        Ok(length) => length > 0,
+        Err(error) => error != rustix::io::Errno::NOTSUP,
+    };
+    let (Ok(own), Ok(other)) = (new.metadata(), old.metadata()) else { return false };
+    (own.uid(), own.gid(), 1) == (other.uid(), other.gid(), other.nlink())
+        && !has_attributes(old)
+        && !has_attributes(new)
+}
+
+/// Links, access lists and attributes can't be seen here.
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn can_stand_for(_: &File, _: &File) -> bool {
+    false
+}
+
+fn overwrite(mut file: File, before: &[u8], contents: &[u8]) -> io::Result<()> {
     let put = |file: &mut File, text: &[u8]| {
         file.rewind()?;
         file.write_all(text)?;
@@ -65,12 +100,12 @@ fn overwrite(path: &Path, metadata: &Metadata, contents: &[u8]) -> io::Result<()
     file.seek(io::SeekFrom::End(0))?;
     let padding = vec![b'\n'; contents.len().saturating_sub(before.len())];
     if let Err(error) = file.write_all(&padding) {
-        file.set_len(metadata.len())?;
+        file.set_len(before.len() as u64)?;
         return Err(error);
     }
     let written = put(&mut file, contents);
     if written.is_err() {
-        put(&mut file, &before)?;
+        put(&mut file, before)?;
     }
     written
 }
@@ -97,5 +132,11 @@ mod tests {
             assert_eq!(fs::read_to_string(&path).unwrap(), text);
         }
         assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+        let twin = folder.path().join("twin");
+        fs::hard_link(&path, &twin).unwrap();
+        for text in ["more again", "little"] {
+            write_safely(&path, text.as_bytes()).unwrap();
+            assert_eq!(fs::read_to_string(&twin).unwrap(), text);
+        }
     }
 }

@@ -1,0 +1,140 @@
+//! Writes the same Python program in other ways, as a seed decides.
+
+/// A logical line.
+struct Statement {
+    depth: usize,
+    /// Each with how many brackets are open before it. A string with its prefix is one token.
+    tokens: Vec<(String, usize)>,
+    comment: String,
+}
+
+impl Statement {
+    fn first(&self) -> &str {
+        self.tokens.first().map_or("", |(token, _)| token)
+    }
+
+    fn is_header(&self) -> bool {
+        self.tokens.last().is_some_and(|(token, _)| token == ":")
+    }
+
+    fn is_simple(&self) -> bool {
+        let has_colon = self.tokens.iter().any(|(token, open)| token == ":" && *open == 0);
+        !has_colon && !matches!(self.first(), "" | "@")
+    }
+}
+
+fn is_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+/// The length of the token that some code starts with.
+fn token_length(code: &str) -> usize {
+    let word = code.find(|it| !is_word(it)).unwrap_or(code.len());
+    let is_prefix = word <= 2 && code[..word].chars().all(|it| "rbfuRBFU".contains(it));
+    let quotes = ["'''", "\"\"\"", "'", "\""];
+    match quotes.iter().find(|&&quote| is_prefix && code[word..].starts_with(quote)) {
+        Some(quote) => {
+            let mut end = word + quote.len();
+            while end < code.len() && !code.as_bytes()[end..].starts_with(quote.as_bytes()) {
+                end += if code.as_bytes()[end] == b'\\' { 2 } else { 1 };
+            }
+            (end + quote.len()).min(code.len())
+        }
+        None if code.starts_with('#') => code.find('\n').unwrap_or(code.len()),
+        None if word > 0 => word,
+        None => code.chars().next().unwrap().len_utf8(),
+    }
+}
+
+fn statements(code: &str) -> Vec<Statement> {
+    let (mut all, mut rest) = (Vec::new(), code);
+    while !rest.is_empty() {
+        let depth = (rest.len() - rest.trim_start_matches(' ').len()) / 4;
+        rest = rest.trim_start_matches(' ');
+        let mut statement = Statement { depth, tokens: Vec::new(), comment: String::new() };
+        let mut open = 0usize;
+        while !rest.is_empty() {
+            let token;
+            (token, rest) = rest.split_at(token_length(rest));
+            match token {
+                "\n" if open == 0 => break,
+                "\\" => rest = rest.trim_start(),
+                _ if token.starts_with("# expect:") => {}
+                _ if token.starts_with('#') => statement.comment = token.to_owned(),
+                _ => statement.tokens.push((token.to_owned(), open)),
+            }
+            open += usize::from(matches!(token, "(" | "[" | "{"));
+            open = open.saturating_sub(usize::from(matches!(token, ")" | "]" | "}")));
+        }
+        while statement.tokens.pop_if(|(token, _)| token == " ").is_some() {}
+        all.push(statement);
+    }
+    all
+}
+
+/// A stream of choices.
+pub(crate) struct Dice(pub(crate) u64);
+
+impl Dice {
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        choices[(self.0 >> 33) as usize % choices.len()]
+    }
+
+    fn says_yes(&mut self) -> bool {
+        self.pick(&[true, false, false])
+    }
+
+    fn spell(&mut self, statement: &Statement, is_wrapped: bool) -> String {
+        let mut text = String::new();
+        for (index, (token, open)) in statement.tokens.iter().enumerate() {
+            let next = statement.tokens.get(index + 1).map_or("", |(next, _)| next);
+            text += match token.as_str() {
+                " " if next.starts_with(['(', '[', '{']) && self.says_yes() => "",
+                " " if is_wrapped && *open == 0 && next != " " && self.says_yes() => " \\\n ",
+                " " if is_wrapped && *open > 0 && self.says_yes() => "\n",
+                other => other,
+            };
+            let may_break = matches!(token.as_str(), "(" | "[" | "{") || token == "," && *open > 0;
+            if is_wrapped && may_break {
+                text += self.pick(&["", "\n", "\n      ", "  # note ) ' \"\n  "]);
+            }
+        }
+        text
+    }
+
+    pub(crate) fn lay_out(&mut self, code: &str) -> String {
+        let indent = self.pick(&["    ", " ", "\t", "        "]);
+        let is_wrapped = self.pick(&[true, false]);
+        let mut text = String::from(self.pick(&[
+            "",
+            "#!/usr/bin/env python\n# coding: utf-8\n# About the first statement.\n",
+            "('''Doc.''')\nfrom __future__ import annotations\n",
+            "r'Doc' \\\n  'string.'; from __future__ import (\n  annotations)\n",
+        ]));
+        let all = statements(code);
+        let mut is_joined = false;
+        for (index, statement) in all.iter().enumerate() {
+            if !is_joined {
+                text += self.pick(&["", "", "\n", "# note\n", "\x0c\n", "          # note\n"]);
+                text += &indent.repeat(statement.depth);
+            }
+            text += &self.spell(statement, is_wrapped);
+            let next = all.get(index + 1).filter(|it| it.is_simple());
+            let after_next = all.iter().skip(index + 2).find(|it| !it.tokens.is_empty());
+            let joint = match next {
+                Some(next) if statement.is_simple() && next.depth == statement.depth => "; ",
+                Some(next) if statement.is_header() => {
+                    if after_next.is_none_or(|it| it.depth < next.depth) { " " } else { "" }
+                }
+                _ => "",
+            };
+            is_joined = !joint.is_empty() && statement.comment.is_empty() && self.says_yes();
+            text += &if is_joined { joint.to_owned() } else { format!("{}\n", statement.comment) };
+        }
+        if self.says_yes() {
+            text.truncate(text.trim_end().len());
+        }
+        self.pick(&["", "\u{feff}"]).to_owned() + &text.replace('\n', self.pick(&["\n", "\r\n"]))
+    }
+}
