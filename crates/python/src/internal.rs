@@ -10,7 +10,8 @@ pub use crate::flow::state::steps::is_anchor;
 pub use crate::flow::{DEFERRING_CALLS, Moment, WRITING_CALLS};
 pub use crate::refresh::{changes_a_search, keep_journal, note_helpers, refresh};
 pub use crate::semantic::{
-    Definition, Dependencies, Files, IMPORTING_CALLS, Input, Journal, Outdated, Resolver, is_sidecar, lock,
+    Definition, Dependencies, Files, IMPORTING_CALLS, Input, Journal, Outdated, Resolver,
+    is_sidecar, lock,
 };
 pub use crate::source::lexemes::{Lexemes, WordId};
 pub use crate::source::tag::Tag;

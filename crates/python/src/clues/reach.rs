@@ -98,7 +98,7 @@ impl Exports {
         more: &mut dyn FnMut(&[Carried]) -> Vec<Carried>,
     ) -> Vec<Carried> {
         let module = suite.resolver.checked;
-        let used = self.load(suite, suite.resolver.files.used_by(module), of_helper);
+        let used = self.load(suite, suite.resolver.files.first_used_by(module), of_helper);
         let known = self.known.read().unwrap_or_else(std::sync::PoisonError::into_inner);
         let reached = used.iter().fold(FixedBitSet::new(), |all, &id| &all | &known.reached[id]);
         let mut graph = Graph::new(suite, module, own, &known, &reached);
@@ -135,7 +135,7 @@ impl Exports {
         let wanted: Vec<_> = paths.iter().map(|path| id_of(path, &mut new)).collect();
         let mut uses: Vec<Vec<usize>> = Vec::new();
         while let Some(&module) = new.get(uses.len()) {
-            let paths = module.map(|it| suite.resolver.files.used_by(it)).unwrap_or_default();
+            let paths = module.map(|it| suite.resolver.files.first_used_by(it)).unwrap_or_default();
             uses.push(paths.iter().map(|path| id_of(path, &mut new)).collect());
         }
         if !new.is_empty() {

@@ -41,6 +41,7 @@ impl Files {
             return Outdated::Nothing;
         }
         self.modules.as_mut().remove(key);
+        lock(&self.fixture_names).clear();
         lock(&self.refused_helpers).retain(|(refused, _)| refused != path);
         Outdated::Module
     }

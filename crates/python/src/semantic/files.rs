@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use elsa::sync::FrozenMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::folder::EntryKind;
 use super::{Folder, Input, Journal, lock};
@@ -17,6 +17,14 @@ use crate::syntax::Module;
 
 /// Unsaved text, by absolute path. It stands in for the file on disk.
 pub type Overlay = HashMap<PathBuf, Vec<u8>>;
+
+/// The names of a module's fixtures.
+#[derive(Default)]
+pub(crate) struct FixtureNames {
+    pub(crate) all: FxHashSet<Box<[u8]>>,
+    /// Those with `autouse`, in pytest's order.
+    pub(crate) automatic: Vec<Box<[u8]>>,
+}
 
 /// Keeps each module that a run needs, for any number of threads. All paths are absolute.
 pub struct Files {
@@ -32,6 +40,8 @@ pub struct Files {
     pub(super) refused_helpers: Mutex<Vec<(PathBuf, Refusal)>>,
     /// Whether unittest would find tests, for the files of which that was asked.
     pub(super) unittest_files: Mutex<FxHashMap<OsString, bool>>,
+    /// By the address of a kept module. They go stale when any module is dropped.
+    pub(crate) fixture_names: Mutex<FxHashMap<usize, Arc<FixtureNames>>>,
     /// Only a server keeps one.
     pub(crate) journal: Option<Arc<Journal>>,
 }
@@ -52,6 +62,7 @@ impl Files {
             folders,
             modules,
             earlier,
+            fixture_names: Mutex::default(),
             refused_helpers,
             unittest_files: Mutex::default(),
             journal: None,

@@ -222,7 +222,8 @@ impl Files {
             }
         }
         if module.path().ends_with("conftest.py") {
-            let stars = module.imports().filter(Import::is_star);
+            let lines = module.source.bindings().stars.iter().map(|&it| &module.source.lines[it]);
+            let stars = lines.flat_map(|line| module.imports_in(line)).filter(Import::is_star);
             let places = stars.filter_map(|import| self.imported(module.path(), &import)?.place);
             plugins
                 .extend(places.filter(|it| it.file_in_suite().is_none()).filter_map(|it| it.file));
@@ -247,6 +248,19 @@ impl Files {
 
     /// The helpers, conftests and plugins that a file uses directly.
     pub fn used_by(&self, module: &Module) -> Vec<Arc<Path>> {
+        self.used_with(module, &self.folder_of(module.path()).conftests)
+    }
+
+    /// The same, without the conftests that a nearer one leads to.
+    pub(crate) fn first_used_by(&self, module: &Module) -> Vec<Arc<Path>> {
+        let conftests = &self.folder_of(module.path()).conftests;
+        let leads_on =
+            |it: &Arc<Path>| it.as_os_str() != module.path() && self.module(it).is_some();
+        let count = conftests.iter().position(leads_on).map_or(conftests.len(), |last| last + 1);
+        self.used_with(module, &conftests[..count])
+    }
+
+    fn used_with(&self, module: &Module, conftests: &[Arc<Path>]) -> Vec<Arc<Path>> {
         let mut loaded = Vec::new();
         for import in module.imports() {
             let modules = self.loaded_by(module.path(), &import);
@@ -266,8 +280,7 @@ impl Files {
         }
         let helpers = loaded.iter().filter_map(|it| it.place.as_ref()?.file_in_suite().cloned());
         let plugins = [self.plugins_of(module), self.configured_plugins(module.path())].concat();
-        let conftests = self.folder_of(module.path()).conftests.clone();
-        let mut files: Vec<_> = helpers.chain(conftests).chain(plugins).collect();
+        let mut files: Vec<_> = helpers.chain(conftests.iter().cloned()).chain(plugins).collect();
         files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         files.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
         files

@@ -14,6 +14,7 @@ mod resolver;
 
 pub use changes::Outdated;
 pub use definition::Definition;
+pub(crate) use files::FixtureNames;
 pub use files::{Files, Overlay};
 pub(crate) use folder::Folder;
 pub use folder::is_sidecar;

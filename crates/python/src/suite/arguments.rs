@@ -116,7 +116,7 @@ impl<'a> Suite<'a> {
             }
         }
         let has_fixture = super::fixtures::is_built_in(name)
-            || self.levels(subject).iter().any(|level| level.get(name).is_some());
+            || self.levels(subject).definitions(name).next().is_some();
         let is_asked =
             || self.asked_by(subject).contains(&name) && !self.is_generated(subject, name);
         Some(if has_fixture && !may_be_computed && is_asked() {

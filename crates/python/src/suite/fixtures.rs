@@ -1,11 +1,12 @@
 //! The fixtures that a module or a class offers.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
 use super::{Subject, Suite};
-use crate::semantic::{Definition, Meaning, assigned_value};
+use crate::semantic::{Definition, FixtureNames, Meaning, assigned_value, lock};
 use crate::source::bindings::{Mention, Usage};
 use crate::syntax::{Field, Kind, Module, Skim};
 
@@ -53,12 +54,60 @@ impl<'a> Level<'a> {
     }
 }
 
+/// The places that offer fixtures to a function.
+pub(crate) struct Levels<'a> {
+    suite: Suite<'a>,
+    classes: Vec<Rc<Level<'a>>>,
+    /// Closest first. Only those that have any fixture.
+    modules: Rc<[(&'a Module, Arc<FixtureNames>)]>,
+}
+
+impl<'a> Levels<'a> {
+    /// The fixtures of a name, closest first.
+    pub(crate) fn definitions(&self, name: &[u8]) -> impl Iterator<Item = Fixture<'a>> {
+        let offering = self.modules.iter().filter(move |(_, names)| names.all.contains(name));
+        let modules = offering.map(|(module, _)| self.suite.module_level(module));
+        self.classes.iter().cloned().chain(modules).filter_map(move |it| it.get(name).cloned())
+    }
+}
+
 impl<'a> Suite<'a> {
-    /// The places that offer fixtures to a function, closest first.
-    pub(crate) fn levels(&self, subject: Subject<'a>) -> Vec<Rc<Level<'a>>> {
-        let modules = self.modules_around(subject.module());
-        let classes = subject.classes().map(|class| self.class_level(class));
-        classes.chain(modules.iter().map(|module| self.module_level(module))).collect()
+    pub(crate) fn levels(&self, subject: Subject<'a>) -> Levels<'a> {
+        let classes = subject.classes().map(|class| self.class_level(class)).collect();
+        Levels { suite: self.clone(), classes, modules: self.offers_around(subject.module()) }
+    }
+
+    /// A module and those around it that have fixtures, closest first, each with their names.
+    pub(super) fn offers_around(
+        &self,
+        module: &'a Module,
+    ) -> Rc<[(&'a Module, Arc<FixtureNames>)]> {
+        self.known.offers.get(module.address(), || {
+            let around = self.modules_around(module);
+            let offers = around.iter().map(|&it| (it, self.fixture_names(it)));
+            offers.filter(|(_, names)| !names.all.is_empty()).collect()
+        })
+    }
+
+    /// These are shared between checks, so that each reads only the conftests that it needs.
+    fn fixture_names(&self, module: &'a Module) -> Arc<FixtureNames> {
+        let shared = &self.resolver.files.fixture_names;
+        if let Some(known) = lock(shared).get(&module.address()) {
+            return known.clone();
+        }
+        let mut names = FixtureNames::default();
+        for fixture in &self.module_level(module).fixtures {
+            names.all.insert(fixture.name[..].into());
+            if fixture.is_autouse {
+                names.automatic.push(fixture.name[..].into());
+            }
+        }
+        let names = Arc::new(names);
+        // The checked module is dropped after its check, and another may get its address.
+        if !std::ptr::eq(module, self.resolver.checked) {
+            lock(shared).insert(module.address(), names.clone());
+        }
+        names
     }
 
     pub(super) fn class_level(&self, class: Definition<'a>) -> Rc<Level<'a>> {

@@ -27,12 +27,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::arguments::Supplier;
 pub use self::collection::{Reason, Verdict};
 pub use self::fixtures::FixtureScope;
-pub(crate) use self::fixtures::{Fixture, Level};
+pub(crate) use self::fixtures::{Fixture, Level, Levels};
 pub use self::listing::Listed;
 pub use self::mentions::Reach;
 pub(crate) use self::mentions::{WordIndex, has_sought};
 pub(crate) use self::setup::{Hook, Requests, Setup, Stage};
-use crate::semantic::{Definition, Meaning, Resolver};
+use crate::semantic::{Definition, FixtureNames, Meaning, Resolver};
 use crate::settings::Settings;
 use crate::source::imports::Import;
 use crate::syntax::Module;
@@ -50,8 +50,8 @@ struct Known<'a> {
     settings: OnceCell<Arc<Settings>>,
     file_verdict: OnceCell<Verdict>,
     holds_tests: OnceCell<bool>,
-    /// The modules that offer fixtures and hooks to the checked file, closest first.
-    modules: OnceCell<Rc<[&'a Module]>>,
+    /// For a module, those that offer it fixtures and hooks, closest first.
+    modules: Memo<usize, Rc<[&'a Module]>>,
     /// For each class, the checked file's test classes that are it or inherit from it.
     heirs: OnceCell<FxHashMap<Definition<'a>, Vec<Definition<'a>>>>,
     ancestries: Memo<Definition<'a>, Rc<classes::Ancestry<'a>>>,
@@ -61,6 +61,7 @@ struct Known<'a> {
     /// For a module and a line, its imports in the order of the names that they bind.
     imports: Memo<(usize, usize), Rc<[Import<'a>]>>,
     has_bases_elsewhere: Memo<usize, bool>,
+    offers: Memo<usize, Rc<[(&'a Module, Arc<FixtureNames>)]>>,
     module_levels: Memo<usize, Rc<Level<'a>>>,
     class_levels: Memo<Definition<'a>, Rc<Level<'a>>>,
 }
@@ -144,11 +145,7 @@ impl<'a> Suite<'a> {
             }
             modules.into()
         };
-        if std::ptr::eq(module, self.resolver.checked) {
-            self.known.modules.get_or_init(find).clone()
-        } else {
-            find()
-        }
+        self.known.modules.get(module.address(), find)
     }
 
     /// The modules of the suite that a module imports `*` from.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Fixture, FixtureScope, Level, Subject, Suite};
+use super::{Fixture, FixtureScope, Level, Levels, Subject, Suite};
 use crate::semantic::{Definition, Meaning};
 use crate::syntax::Module;
 
@@ -72,8 +72,7 @@ pub(crate) struct Requests {
 }
 
 pub(crate) struct Setup<'a> {
-    /// Closest first.
-    pub(crate) levels: Vec<Rc<Level<'a>>>,
+    levels: Levels<'a>,
     /// It has a stage for every name that is needed, whether or not a fixture can be seen for it.
     pub(crate) stages: Vec<Stage<'a>>,
     /// Every fixture that runs, overridden ones included.
@@ -82,8 +81,8 @@ pub(crate) struct Setup<'a> {
 
 impl<'a> Setup<'a> {
     /// The fixtures of a name, closest first. Each may ask for the next.
-    pub(crate) fn definitions(&self, name: &[u8]) -> impl Iterator<Item = &Fixture<'a>> {
-        self.levels.iter().filter_map(move |level| level.get(name))
+    pub(crate) fn definitions(&self, name: &[u8]) -> impl Iterator<Item = Fixture<'a>> {
+        self.levels.definitions(name)
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &[u8]> {
@@ -119,7 +118,7 @@ impl Closure<'_, '_> {
             self.setup.stages.push(Stage::Fixture(name.clone()));
             0
         });
-        let Some(fixture) = self.setup.definitions(&name).nth(depth).cloned() else { return };
+        let Some(fixture) = self.setup.definitions(&name).nth(depth) else { return };
         if self.requests.direct.contains(&name)
             || !self.entered.insert((fixture.function, name.clone()))
         {
@@ -149,8 +148,12 @@ impl<'a> Suite<'a> {
         for name in &self.settings().usefixtures {
             closure.add(name.as_bytes().into());
         }
-        for outer in self.modules_around(subject.module())[1..].iter().rev() {
-            closure.add_automatic(&self.module_level(outer));
+        for (outer, names) in self.offers_around(subject.module()).iter().rev() {
+            if !std::ptr::eq(*outer, subject.module()) {
+                for name in &names.automatic {
+                    closure.add(name[..].into());
+                }
+            }
         }
         closure.setup.stages.extend(self.module_hook(subject.module(), MODULE));
         if subject.class.is_none() {
@@ -248,7 +251,7 @@ impl<'a> Suite<'a> {
                 crate::limits::deeper(|| run(suite, setup, asked, active, done));
             }
             active.pop();
-            done.push(fixture.clone());
+            done.push(fixture);
         }
         let setup = self.setup(test, &self.requests(test));
         let mut done = Vec::new();

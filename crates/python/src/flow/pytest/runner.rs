@@ -270,7 +270,7 @@ impl<'a> Interpreter<'a> {
         if let Some(fixture) = fixture
             && !plan.entry.subject().is_some_and(|it| self.suite.is_generated(it, name))
         {
-            return deeper(|| self.run_fixture(plan, fixture, request, asking));
+            return deeper(|| self.run_fixture(plan, &fixture, request, asking));
         }
         // Alone, a fixture can't tell a plugin's fixture from a parameter of its tests.
         let traits =
