@@ -9,6 +9,7 @@ mod names;
 mod passing;
 mod reach;
 mod set;
+mod walk;
 
 pub use names::{Bindings, Meant, Reading};
 pub use reach::{Carried, Exports, Own, SiteSet};

@@ -4,15 +4,14 @@ use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::walk::{Walk, imports_suite_module};
 use super::{Clues, Vocabulary};
-use crate::limits::deeper;
 use crate::semantic::names::is_builtin;
-use crate::semantic::{Definition, IMPORTING_CALLS, Imported, Meaning};
-use crate::source::bindings::{Mention, Usage};
-use crate::source::imports::Import;
+use crate::semantic::{Definition, IMPORTING_CALLS, Meaning};
+use crate::source::bindings::Usage;
 use crate::source::lexemes::{Lexemes, WordId};
 use crate::source::tag::Tag;
 use crate::source::words;
@@ -41,11 +40,15 @@ pub struct Meant {
     pub is_open: bool,
 }
 
+/// Each name that a piece binds inside itself, with the binding line and lexeme, sorted.
+type Locals = Rc<[(WordId, usize, usize)]>;
+
 /// One module, read for the words of a vocabulary.
 pub struct Reading<'v, 'a> {
     pub suite: &'v Suite<'a>,
     pub module: &'a Module,
     vocabulary: &'v Vocabulary,
+    walk: RefCell<Walk<'v, 'a>>,
     /// For each word, the clues of its spelling and of what classes here bind it to.
     dotted: Vec<Clues>,
     /// The same for the word as a name of the module, on first use.
@@ -53,163 +56,7 @@ pub struct Reading<'v, 'a> {
     /// What the suite's modules and classes bind their members to.
     members: RefCell<FxHashMap<(usize, &'a [u8]), Clues>>,
     /// For the piece that was last asked about, the lines that bind each local name.
-    locals: RefCell<Option<(usize, Rc<[(WordId, usize, usize)]>)>>,
-}
-
-/// One walk through bindings. Nothing on the way is remembered, since a cycle may have cut it
-/// short.
-struct Walk<'r, 'v, 'a> {
-    reading: &'r Reading<'v, 'a>,
-    visited: FxHashSet<(usize, usize, &'a [u8])>,
-    clues: Clues,
-}
-
-impl<'a> Walk<'_, '_, 'a> {
-    fn spelled(&mut self, text: &[u8]) {
-        for word in words(text) {
-            self.clues |= self.reading.vocabulary.clues_of(word);
-        }
-    }
-
-    /// Returns whether the module binds the name.
-    fn global(&mut self, module: &'a Module, name: &'a [u8]) -> bool {
-        let mentions = module.source.mentions(None, name);
-        if mentions.iter().any(|mention| mention.usage.binds()) {
-            self.mentions(module, mentions);
-            return true;
-        }
-        if module.source.bindings().stars.is_empty()
-            || !self.visited.insert((module.address(), usize::MAX, name))
-        {
-            return false;
-        }
-        let resolver = self.reading.suite.resolver;
-        let sources = self.reading.suite.star_modules(module);
-        resolver.effort.spend(sources.len() / 8);
-        sources.iter().fold(false, |found, source| deeper(|| self.global(source, name)) || found)
-    }
-
-    fn mentions(&mut self, module: &'a Module, mentions: &[Mention]) {
-        let is_assigned =
-            mentions.iter().any(|it| matches!(it.usage, Usage::Assigns { .. } | Usage::Rebinds));
-        for mention in mentions {
-            let name = module.source.spelling(mention.word);
-            if !self.visited.insert((module.address(), mention.line, name)) {
-                continue;
-            }
-            match mention.usage {
-                Usage::Defines(id) => {
-                    self.clues |= Clues::DEFINED | Clues::LOOSE;
-                    if (Definition { module, id }).is_class() {
-                        self.clues |= Clues::OWNER;
-                    }
-                }
-                Usage::Imports => self.import_line(module, mention.line, name),
-                Usage::Touches if !is_assigned => {}
-                _ => {
-                    self.clues |= Clues::VARIABLE;
-                    deeper(|| {
-                        self.lexemes(
-                            module,
-                            module.source.lexemes().of_line(mention.line),
-                            mention.scope,
-                        )
-                    });
-                }
-            }
-        }
-    }
-
-    fn import_line(&mut self, module: &'a Module, line: usize, name: &[u8]) {
-        for import in self.reading.suite.imports_binding(module, line, name) {
-            deeper(|| self.import(module, &import));
-        }
-    }
-
-    fn import(&mut self, importer: &'a Module, import: &Import<'a>) {
-        let resolver = self.reading.suite.resolver;
-        self.clues |= Clues::IMPORTED;
-        let Some(mut source) = resolver.files.loaded_by(importer.path(), import).pop() else {
-            return;
-        };
-        self.spelled(&source.path);
-        if let Some(member) = import.member {
-            self.spelled(member);
-            if resolver.enter(&source).is_some_and(|module| self.member_of(module, member)) {
-                return;
-            }
-            source = resolver.files.submodule(&source, member);
-        }
-        if source.is_in_suite() {
-            self.clues |= Clues::OWNER;
-        }
-    }
-
-    fn member_of(&mut self, module: &'a Module, name: &'a [u8]) -> bool {
-        if !module.source.bindings().stars.is_empty() {
-            self.clues |= Clues::LOOSE;
-        }
-        self.global(module, name)
-    }
-
-    fn lexemes(
-        &mut self,
-        module: &'a Module,
-        range: Range<usize>,
-        scope: Option<crate::source::definitions::DefinitionId>,
-    ) {
-        let (source, lexemes) = (&module.source, module.source.lexemes());
-        for at in range.filter(|&at| lexemes.tag(at).is_word()) {
-            let word = source.lexeme_text(at);
-            self.spelled(word);
-            if lexemes.tag(at) == Tag::Name && lexemes.tag_before(at) != Tag::Dot {
-                if scope.is_some() {
-                    self.mentions(module, source.mentions(scope, word));
-                }
-                let owners = std::mem::take(&mut self.clues);
-                if !self.global(module, word) && !is_builtin(word) {
-                    self.clues |= Clues::LOOSE;
-                }
-                if self.clues.has_any(Clues::OWNER) && lexemes.tag(at + 1) == Tag::Dot {
-                    self.attributes(module, at);
-                }
-                self.clues |= owners;
-            } else if imports_suite_module(self.reading.suite, module, at) {
-                self.clues |= Clues::OWNER;
-            }
-        }
-    }
-
-    /// Adds what the attributes after a name mean, where that is a module or class of the suite.
-    fn attributes(&mut self, module: &'a Module, root: usize) {
-        let (suite, lexemes) = (self.reading.suite, module.source.lexemes());
-        let line = Skim::of_line(module, lexemes.line_of(root));
-        let mut end = root + 1;
-        while lexemes.tag(end) == Tag::Dot && lexemes.tag(end + 1) == Tag::Name {
-            let name = module.source.lexeme_text(end + 1);
-            match suite.resolver.meaning(line.expression(root..end)) {
-                Meaning::Imported(owner) if owner.place.is_some() => {
-                    suite.resolver.enter(&owner).map(|inner| self.member_of(inner, name));
-                }
-                Meaning::Definition(class) => self.class_member(class, name),
-                _ => return,
-            }
-            end += 2;
-        }
-    }
-
-    fn class_member(&mut self, class: Definition<'a>, name: &'a [u8]) {
-        for base in &self.reading.suite.ancestry(class).classes {
-            self.mentions(base.module, base.module.source.mentions(Some(base.id), name));
-        }
-    }
-}
-
-/// Whether a lexeme is the callee in `importorskip("name")` or its kin, of a module of the suite.
-fn imports_suite_module(suite: &Suite, module: &Module, at: usize) -> bool {
-    let named = || suite.resolver.files.imported_by_call(module, at);
-    IMPORTING_CALLS.iter().any(|it| it.as_bytes() == module.source.lexeme_text(at))
-        && named().is_some_and(|it| Imported::is_in_suite(&it))
+    locals: RefCell<Option<(usize, Locals)>>,
 }
 
 impl<'v, 'a> Reading<'v, 'a> {
@@ -222,6 +69,7 @@ impl<'v, 'a> Reading<'v, 'a> {
             suite,
             module,
             vocabulary,
+            walk: RefCell::new(Walk::new(suite, vocabulary)),
             bare: vec![Cell::new(None); dotted.len()],
             dotted,
             members,
@@ -245,10 +93,8 @@ impl<'v, 'a> Reading<'v, 'a> {
         self.module.source.lexemes()
     }
 
-    fn walk(&self, work: impl FnOnce(&mut Walk<'_, 'v, 'a>)) -> Clues {
-        let mut walk = Walk { reading: self, visited: FxHashSet::default(), clues: Clues::NONE };
-        work(&mut walk);
-        walk.clues
+    fn walk(&self, work: impl FnOnce(&mut Walk<'v, 'a>) -> Clues) -> Clues {
+        work(&mut self.walk.borrow_mut())
     }
 
     pub(super) fn dotted(&self, word: WordId) -> Clues {
@@ -260,9 +106,8 @@ impl<'v, 'a> Reading<'v, 'a> {
         known.get().unwrap_or_else(|| {
             let (source, mut clues) = (&self.module.source, self.dotted(word));
             if !source.bindings().stars.is_empty() || !source.bindings().of(None, word).is_empty() {
-                clues |= self.walk(|walk| {
-                    walk.global(self.module, source.spelling(word));
-                });
+                let name = source.spelling(word);
+                clues |= self.walk(|walk| walk.global(self.module, name).unwrap_or_default());
             }
             known.set(Some(clues));
             clues
@@ -316,7 +161,7 @@ impl<'v, 'a> Reading<'v, 'a> {
     fn remembered(
         &self,
         key: (usize, &'a [u8]),
-        work: impl FnOnce(&mut Walk<'_, 'v, 'a>),
+        work: impl FnOnce(&mut Walk<'v, 'a>) -> Clues,
     ) -> Clues {
         if let Some(&known) = self.members.borrow().get(&key) {
             return known;
@@ -373,8 +218,7 @@ impl<'v, 'a> Reading<'v, 'a> {
             })
     }
 
-    /// Each name that the piece of a line binds inside itself, with the binding line and lexeme.
-    fn locals(&self, line: usize) -> Rc<[(WordId, usize, usize)]> {
+    fn locals(&self, line: usize) -> Locals {
         let source = &self.module.source;
         let piece = source.piece_of_line(line);
         if let Some((known, locals)) = &*self.locals.borrow()

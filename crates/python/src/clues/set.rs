@@ -64,6 +64,12 @@ impl BitOrAssign for Clues {
     }
 }
 
+impl FromIterator<Self> for Clues {
+    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
+        parts.into_iter().fold(Self::NONE, BitOr::bitor)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum WordPattern {
     Word(Box<[u8]>),
@@ -87,6 +93,8 @@ pub struct Vocabulary {
     /// For each word its own clue, if it has one, and those of its groups.
     words: FxHashMap<Box<[u8]>, (Clues, Clues)>,
     globs: Vec<(Vec<Box<[u8]>>, Clues)>,
+    /// The letters of each glob. Few words have them all, and that is quick to tell.
+    letters: Vec<u64>,
     count: usize,
 }
 
@@ -112,7 +120,10 @@ impl Vocabulary {
         let clue = self.fresh();
         match pattern {
             WordPattern::Word(word) => self.words.entry(word.clone()).or_default().0 = clue,
-            WordPattern::Glob(glob) => self.globs.push((glob.clone(), clue)),
+            WordPattern::Glob(glob) => {
+                self.letters.push(letters_of(&glob.concat()));
+                self.globs.push((glob.clone(), clue));
+            }
         }
         clue
     }
@@ -128,14 +139,18 @@ impl Vocabulary {
 
     pub(super) fn clues_of(&self, word: &[u8]) -> Clues {
         let mut clues = self.words.get(word).map_or(Clues::NONE, |&(own, shared)| own | shared);
-        for (glob, clue) in &self.globs {
-            let may_start = glob[0].first().is_none_or(|first| word.first() == Some(first));
-            if may_start && fits_glob(glob, word) {
+        let lacking = !letters_of(word);
+        for (letters, (glob, clue)) in self.letters.iter().zip(&self.globs) {
+            if letters & lacking == 0 && fits_glob(glob, word) {
                 clues |= *clue;
             }
         }
         clues
     }
+}
+
+fn letters_of(word: &[u8]) -> u64 {
+    word.iter().fold(0, |letters, byte| letters | 1 << (byte % 64))
 }
 
 #[cfg(test)]

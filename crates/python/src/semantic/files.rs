@@ -204,7 +204,7 @@ impl Files {
     fn is_package_of_tests(&self, folder: &Arc<Folder>) -> bool {
         let is_named_so = |folder: &Folder| folder.name().to_ascii_lowercase().starts_with(b"test");
         let has_test_files = |folder: &Folder| {
-            let is_test_file = |name| self.is_pytest_file(&folder.path.join(name));
+            let is_test_file = |name: &OsString| self.is_pytest_file(&folder.path.join(name));
             *folder.has_test_files.get_or_init(|| {
                 let files = || folder.entries.iter().filter(|(_, kind)| **kind == EntryKind::File);
                 let count = files().filter(|(name, _)| is_test_file(name)).count();
