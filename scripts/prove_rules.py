@@ -4,7 +4,7 @@
 usage: prove_rules.py TESTVET
 
 For each rule below, its first example has a finding and passes. With the mistake mended, it has no
-finding and fails: so the passing run hid a real failure.
+finding and fails: so the passing run hid a real failure. A test that never runs is first made to fail.
 """
 
 import json
@@ -16,10 +16,16 @@ from pathlib import Path
 
 import pytest
 
-RULES = Path(__file__).parent.parent / "rules" / "cannot-fail"
+RULES = Path(__file__).parent.parent / "rules"
 
-# For each rule, the replacements that do what its help says.
+# For each rule, the replacements that mend the mistake in the example's main file.
 MENDS = {
+    "always-skipped": {
+        "skipif(is_slow_machine,": "skipif(is_slow_machine(),",
+        "unittest.skip(": "unittest.skipIf(",
+        '"win32")': '"win32", "no fork")',
+    },
+    "async-test-not-run": {"Delivery(unittest.TestCase)": "Delivery(unittest.IsolatedAsyncioTestCase)"},
     "broad-probe": {"except Exception:": "except sqlite3.Error:"},
     "dead-call-in-raises": {'        int("7")': '    with pytest.raises(ValueError):\n        int("7")'},
     "fake-mock-assert": {
@@ -27,6 +33,8 @@ MENDS = {
         "asset_called_once": "assert_called_once",
         ' = [mock.call("pen")]': '([mock.call("pen")])',
     },
+    "nested-test": {"        def test_empty": "    def test_empty"},
+    "shadowed-test": {"test_total():  #": "test_sum():  #"},
     "swapped-patches": {"(mock_remove, mock_rename)": "(mock_rename, mock_remove)"},
     "try-without-fail": {"in str(error)\n": 'in str(error)\n    else:\n        assert False, "accepted"\n'},
     "unawaited-call": {
@@ -34,6 +42,9 @@ MENDS = {
         "map(check_price, [-1])": "list(map(check_price, [-1]))",
     },
     "unchecked-result": {"round(2.5)": "round(2.5)\n    assert result == 3"},
+    "uncollected-class": {"class Refunds": "class TestRefunds"},
+    "uncollected-file": {"from contract": "from refunds import *\nfrom contract"},
+    "uncollected-function": {"def total": "def test_total"},
     "unentered-context": {
         "pytest.raises(": "with pytest.raises(",
         '"invalid")': '"invalid"):',
@@ -42,12 +53,27 @@ MENDS = {
     "unused-parametrize": {'int("7")': "int(text)"},
 }
 
+# For each rule about a test that never runs, a replacement that makes the lost test wrong.
+FAULTS = {
+    "always-skipped": ('int("1") == 1', 'int("1") == 2'),
+    "async-test-not-run": ("== 2", "== 3"),
+    "nested-test": ('len("") == 0', 'len("") == 1'),
+    "shadowed-test": ("== 3", "== 4"),
+    "uncollected-class": ("== 1", "== 2"),
+    "uncollected-file": ("abs(0) == 0", "abs(0) == 1"),
+    "uncollected-function": ("assert not", "assert"),
+}
 
-def judge(testvet: str, rule: str, code: str) -> tuple[bool, pytest.ExitCode]:
-    """Whether the rule reports the code, and how pytest ends on it."""
+
+def judge(testvet: str, rule: str, files: dict[str, str]) -> tuple[bool, pytest.ExitCode]:
+    """Whether the rule reports the files, and how pytest ends on them."""
     with tempfile.TemporaryDirectory() as project:
-        Path(project, "pytest.ini").write_text("[pytest]\n")
-        Path(project, "test_example.py").write_text(code)
+        Path(project, "pytest.ini").write_text("[pytest]\npythonpath = tests\n")
+        Path(project, "tests").mkdir()
+        # pytest doesn't call a run without tests a pass.
+        Path(project, "test_other.py").write_text("def test_other():\n    assert int('1') == 1\n")
+        for name, code in files.items():
+            Path(project, name).write_text(code)
         check = [testvet, "check", "--select", rule, "--output-format", "json"]
         report = json.loads(subprocess.run(check, cwd=project, capture_output=True, check=False).stdout)
         if report["errors"]:
@@ -58,8 +84,12 @@ def judge(testvet: str, rule: str, code: str) -> tuple[bool, pytest.ExitCode]:
 
 def objection(testvet: str, rule: str) -> str | None:
     """What keeps the rule's first example from proving its claim."""
-    faulty = tomllib.loads((RULES / f"{rule}.toml").read_text())["example"][0]["code"]
-    mended = faulty
+    [rule_file] = RULES.glob(f"*/{rule}.toml")
+    example = tomllib.loads(rule_file.read_text())["example"][0]
+    faulty = {"test_example.py": example["code"], **example.get("files", {})}
+    if rule in FAULTS:
+        faulty = {name: code.replace(*FAULTS[rule]) for name, code in faulty.items()}
+    mended = faulty["test_example.py"]
     for old, new in MENDS[rule].items():
         if old not in mended:
             return f"the example has no {old!r} to mend"
@@ -73,11 +103,12 @@ def objection(testvet: str, rule: str) -> str | None:
     if outcome != pytest.ExitCode.OK:
         return f"the example does not pass: {outcome.name}"
 
-    is_reported, outcome = judge(testvet, rule, mended)
+    is_reported, outcome = judge(testvet, rule, faulty | {"test_example.py": mended})
     if is_reported:
         return "the mended example still has a finding"
     # A probe fails while its module is collected, which interrupts the run.
-    if outcome not in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.INTERRUPTED):
+    expected = pytest.ExitCode.INTERRUPTED if rule == "broad-probe" else pytest.ExitCode.TESTS_FAILED
+    if outcome != expected:
         return f"the mended example does not fail: {outcome.name}"
     return None
 
