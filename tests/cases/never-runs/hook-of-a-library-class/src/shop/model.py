@@ -1,0 +1,3 @@
+class Model:
+    def test_step(self, b):
+        self.log(b)
