@@ -14,7 +14,7 @@ pub use crate::semantic::{
     is_sidecar, lock,
 };
 pub use crate::source::lexemes::{Lexemes, WordId};
-pub use crate::source::tag::Tag;
+pub use crate::source::tag::{Tag, Tags};
 pub use crate::suite::editing::{
     Availability, Origin, is_read, local_scope, names_bound_by, running_scope,
 };

@@ -31,6 +31,8 @@ impl Capture {
 pub(crate) enum Needs {
     #[default]
     Syntax,
+    /// It also matters which file is being checked.
+    File,
     Values,
     Run,
 }
@@ -60,6 +62,8 @@ pub(crate) struct Predicate {
     /// As in `parallel`, for `#parallel?` and `#not-parallel?`.
     pub(crate) name: &'static str,
     pub(crate) is_negated: bool,
+    /// The most that it or any predicate in it needs.
+    pub(crate) needs: Needs,
     pub(super) judge: Judge,
     pub(crate) hint: Hint,
     /// The captures that it may bind.
@@ -133,6 +137,7 @@ struct Scope {
     /// used.
     free: BTreeMap<Capture, Range<usize>>,
     size: usize,
+    needs: Needs,
 }
 
 pub(super) struct Compiler<'r> {
@@ -184,7 +189,8 @@ impl QueryFile<'_> {
                 .document
                 .problem(text.span(), format!("no predicate uses the sub-query `{name}`")));
         }
-        Ok(Queries { main: patterns, bound: scope.bound, size: scope.size, ..compiler.compiled })
+        let Scope { bound, size, needs, .. } = scope;
+        Ok(Queries { main: patterns, bound, size, needs, ..compiler.compiled })
     }
 }
 
@@ -244,6 +250,7 @@ impl<'r> Compiler<'r> {
 
     pub(super) fn predicate(&mut self, written: &WrittenPredicate) -> Result<Predicate, Mistake> {
         let (kind, is_negated) = predicates::find(&written.name)?;
+        let needs_before = std::mem::take(&mut self.scope.needs);
         self.require(kind.needs, &written.name)?;
         self.grow(1, &written.name.span)?;
         let (bound_before, first_given) = (self.scope.bound.clone(), self.given.len());
@@ -259,7 +266,9 @@ impl<'r> Compiler<'r> {
         binds.retain(|&capture| capture != Capture::SITE);
         binds.sort_unstable();
         binds.dedup();
-        Ok(Predicate { name: kind.name, is_negated, judge, hint, binds })
+        let needs = self.scope.needs;
+        self.scope.needs = needs.max(needs_before);
+        Ok(Predicate { name: kind.name, is_negated, needs, judge, hint, binds })
     }
 
     fn grow(&mut self, predicates: usize, span: &Range<usize>) -> Result<(), Mistake> {
@@ -275,7 +284,7 @@ impl<'r> Compiler<'r> {
     }
 
     fn require(&mut self, needs: Needs, name: &Token) -> Result<(), Mistake> {
-        self.compiled.needs = self.compiled.needs.max(needs);
+        self.scope.needs = self.scope.needs.max(needs);
         if needs > self.file.allows {
             return Err(Mistake::new(
                 &name.span,
@@ -344,6 +353,7 @@ impl<'r> Compiler<'r> {
         self.scope.free.extend(
             inner.free.into_iter().filter(|(capture, _)| !self.scope.bound.contains(capture)),
         );
+        self.scope.needs = self.scope.needs.max(inner.needs);
         self.given.extend(&inner.bound);
         self.scope.bound.extend(inner.bound);
         self.grow(inner.size, &name.span)?;

@@ -106,6 +106,14 @@ impl<'s, 'a> Solver<'s, 'a> {
         solution
     }
 
+    /// Whether a predicate that is about the site alone is sure not to hold.
+    pub(crate) fn rules_out(&mut self, predicate: &Predicate, site: Node<'a>) -> bool {
+        let mut bindings: OwnedBindings =
+            smallvec::smallvec![None; self.queries.capture_names.len()];
+        bindings[Capture::SITE.0] = Some(Binding::code(site, None));
+        self.predicate(predicate, &bindings, &mut |_, _| Truth::Yes) == Truth::No
+    }
+
     pub(super) fn pattern(
         &mut self,
         pattern: &Pattern,

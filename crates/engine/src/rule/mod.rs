@@ -185,7 +185,7 @@ impl RuleSource {
             .map(|(name, label)| Ok((self.capture(name, &queries)?, label.clone())));
         let fixes = file.fix.iter().map(|fix| self.fix(fix, &queries, &values));
         // Syntax is the same in every context, so there is nothing to follow.
-        let needs_context = queries.needs > Needs::Syntax || file.report != Report::Site;
+        let needs_context = queries.needs > Needs::File || file.report != Report::Site;
         Ok(Rule {
             id: self.id().to_owned(),
             severity: file.severity,

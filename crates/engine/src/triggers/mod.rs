@@ -4,22 +4,20 @@
 //! on a skim of the piece by the `screen`. What a helper has is carried to its users, for the rules
 //! that follow calls. Marking too much costs time; marking too little would lose a finding.
 
+mod guards;
 mod needs;
 mod screen;
-mod shapes;
-mod sketch;
 mod written;
 
 use std::collections::BTreeMap;
 
 use fixedbitset::FixedBitSet;
 use testvet_python::Module;
-use testvet_python::internal::{Bindings, Carried, Clues, Exports, Reading, SiteSet, Suite};
+use testvet_python::internal::{Carried, Clues, Exports, Reading, SiteSet, Suite, Tags};
 
-use self::needs::{Deriver, InVariable, Lexicon, Need, address, each_positive};
-use self::screen::Screen;
-use self::shapes::listing_for;
-use self::sketch::Listing;
+use self::guards::Guards;
+use self::needs::{Deriver, InVariable, Lexicon, Need, each_positive};
+use self::screen::{Listing, Screen, listing_for};
 use self::written::Written;
 use crate::query::Hint;
 use crate::rule::{Report, Rule};
@@ -60,7 +58,6 @@ struct Trigger {
 }
 
 struct Assumption {
-    predicate: usize,
     bit: SiteSet,
     wanted: InVariable,
 }
@@ -69,7 +66,7 @@ impl Trigger {
     fn is_met_by(&self, carried: &Carried) -> bool {
         let holds = |it: &Assumption| carried.sites & it.bit != 0 && it.wanted.is_met_by(carried);
         (carried.sites & self.spelt != 0 || self.assumptions.iter().any(holds))
-            && self.need.is_met_by(carried.words)
+            && self.need.is_met_by(carried.words, Tags::default())
     }
 }
 
@@ -106,21 +103,17 @@ impl Triggers {
         each_positive(&own.predicates, &mut |predicate| {
             self.lexicon.add(predicate);
             let wanted = match (&predicate.hint, self.lexicon.names_of(predicate)) {
-                (Hint::Imported(_), _) => InVariable::IMPORT,
+                (Hint::Imported(_), _) => [InVariable::IMPORT; 2],
                 (_, Some(own)) => {
                     names |= own.keys;
-                    own.in_variable
+                    [own.in_variable, own.in_written_variable]
                 }
                 _ => return,
             };
-
-            if rule.follows_calls && assumptions.iter().all(|it| it.predicate != address(predicate))
-            {
-                assumptions.push(Assumption {
-                    predicate: address(predicate),
-                    bit: next_bit(),
-                    wanted,
-                });
+            for wanted in wanted {
+                if rule.follows_calls && assumptions.iter().all(|it| it.wanted != wanted) {
+                    assumptions.push(Assumption { bit: next_bit(), wanted });
+                }
             }
         });
         let derived = Deriver::need(
@@ -177,8 +170,9 @@ impl Triggers {
         // The file's own sites are looked for only once its words are known to be enough.
         let carried =
             exports.carry(suite, &with_passed(&reading, &words), &of_helper, &mut |pieces| {
-                following
-                    .retain(|trigger| pieces.iter().any(|it| trigger.need.is_met_by(it.words)));
+                following.retain(|trigger| {
+                    pieces.iter().any(|it| trigger.need.is_met_by(it.words, Tags::default()))
+                });
                 let mut in_reach = Carried::default();
                 for &piece in pieces {
                     in_reach.add(piece);
@@ -210,16 +204,18 @@ impl Triggers {
         enabled: &FixedBitSet,
         marked: &mut Marked,
     ) {
-        let in_file = words.iter().fold(Clues::NONE, |all, &clues| all | clues);
+        let (module, lexemes) = (reading.module, reading.lexemes());
+        let in_file = words.iter().copied().collect();
+        let all_tags = lexemes.tags_of_lines(0..module.logical_lines().len());
         let triggers: Vec<_> = self
             .lexical
             .iter()
-            .filter(|it| enabled.contains(it.rule) && it.need.is_met_by(in_file))
+            .filter(|it| enabled.contains(it.rule) && it.need.is_met_by(in_file, all_tags))
             .collect();
-        let mut screen = Screen::new(reading, &self.lexicon, Bindings::Lexical, Carried::default());
+        let mut screen = Screen::new(reading, &self.lexicon);
         for (piece, &clues) in words.iter().enumerate() {
-            screen.sketch.clear();
-            let root = screen.sketch.piece(piece);
+            screen.turn_to(piece);
+            let tags = lexemes.tags_of_lines(module.pieces()[piece].lines.clone());
             for trigger in &triggers {
                 let queries = &rules[trigger.rule].queries;
                 let pattern = &queries.main[trigger.pattern];
@@ -227,11 +223,16 @@ impl Triggers {
                 let is_open = if is_whole {
                     !marked.whole_file.contains(trigger.rule)
                 } else {
-                    trigger.need.is_met_by(clues)
+                    trigger.need.is_met_by(clues, tags)
                 };
                 if is_open
                     && screen
-                        .look_for(pattern, trigger.listing, queries.capture_names.len(), root)
+                        .look_for(
+                            pattern,
+                            trigger.listing,
+                            queries.capture_names.len(),
+                            &mut |_| true,
+                        )
                         .is_spelt
                 {
                     let rules = if is_whole {
@@ -254,22 +255,23 @@ impl Triggers {
         in_reach: Carried,
         pieces: &mut [Carried],
     ) {
-        let mut screen = Screen::new(reading, &self.lexicon, Bindings::Followed, in_reach);
+        let mut screen = Screen::new(reading, &self.lexicon);
+        screen.follow_calls(in_reach);
+        let mut guards = Guards::new(reading.suite);
         for (piece, carried) in pieces.iter_mut().enumerate() {
-            screen.sketch.clear();
-            let root = screen.sketch.piece(piece);
+            screen.turn_to(piece);
             for trigger in triggers {
                 let queries = &rules[trigger.rule].queries;
+                let pattern = &queries.main[trigger.pattern];
+                let is_wanted = &mut |root| guards.let_pass(queries, pattern, root);
                 let found = screen.look_for(
-                    &queries.main[trigger.pattern],
+                    pattern,
                     trigger.listing,
                     queries.capture_names.len(),
-                    root,
+                    is_wanted,
                 );
-                let assumed = trigger
-                    .assumptions
-                    .iter()
-                    .filter(|it| found.by_variables.contains(&it.predicate));
+                let assumed =
+                    trigger.assumptions.iter().filter(|it| found.by_variables.contains(&it.wanted));
                 let sites = assumed
                     .fold(if found.is_spelt { trigger.spelt } else { 0 }, |all, it| all | it.bit);
                 carried.sites |= sites;

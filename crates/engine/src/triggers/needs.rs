@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use testvet_python::NamePattern;
 use testvet_python::internal::{
-    Carried, Clues, IMPORTING_CALLS, Vocabulary, WRITING_CALLS, WordPattern,
+    Carried, Clues, IMPORTING_CALLS, Tags, Vocabulary, WRITING_CALLS, WordPattern,
 };
 
 use crate::query::{Call, Capture, Hint, NameUse, Pattern, Predicate, Relation};
@@ -12,9 +12,10 @@ use crate::query::{Call, Capture, Hint, NameUse, Pattern, Predicate, Relation};
 const DISPLAYS: [&str; 9] =
     ["bool", "bytes", "dict", "float", "int", "list", "set", "str", "tuple"];
 
-/// A condition on the clues of some code.
+/// A condition on the clues and lexemes of some code.
 pub(super) enum Need {
     Any(Clues),
+    AnyTag(Tags),
     All(Vec<Need>),
     Either(Vec<Need>),
 }
@@ -22,11 +23,12 @@ pub(super) enum Need {
 impl Need {
     pub(super) const NOTHING: Self = Self::All(Vec::new());
 
-    pub(super) fn is_met_by(&self, clues: Clues) -> bool {
+    pub(super) fn is_met_by(&self, clues: Clues, tags: Tags) -> bool {
         match self {
             Self::Any(wanted) => clues.has_any(*wanted),
-            Self::All(parts) => parts.iter().all(|part| part.is_met_by(clues)),
-            Self::Either(options) => options.iter().any(|option| option.is_met_by(clues)),
+            Self::AnyTag(wanted) => tags.has_any(*wanted),
+            Self::All(parts) => parts.iter().all(|part| part.is_met_by(clues, tags)),
+            Self::Either(options) => options.iter().any(|option| option.is_met_by(clues, tags)),
         }
     }
 
@@ -70,6 +72,10 @@ pub(super) struct NameClues {
     /// Nothing follows that part.
     pub(super) ends_in_key: bool,
     pub(super) parts: Clues,
+    /// Places are told apart by these.
+    pub(super) last_two: Clues,
+    /// Code has handed on the place itself, or what holds it.
+    handed_on: Clues,
 }
 
 /// The names of one predicate.
@@ -77,11 +83,15 @@ pub(super) struct NameClues {
 pub(super) struct Names {
     pub(super) each: Vec<NameClues>,
     pub(super) keys: Clues,
+    /// The parts before their keys.
+    pub(super) holders: Clues,
     pub(super) in_variable: InVariable,
+    /// The same for a variable that is written through.
+    pub(super) in_written_variable: InVariable,
 }
 
 /// What it takes for a variable to hold something.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct InVariable {
     /// One of these is handed on as a value.
     passed: Clues,
@@ -102,11 +112,16 @@ impl Names {
         let mut names = Self::default();
         for name in &each {
             names.keys |= name.key;
+            names.holders |= name.last_two.without(name.key);
+            names.in_written_variable.passed |= name.handed_on;
             if usage != NameUse::Is || !name.ends_in_key {
                 names.in_variable.makers |= name.key;
             } else {
                 names.in_variable.passed |= name.key;
             }
+        }
+        if usage != NameUse::Within {
+            names.in_written_variable = names.in_variable;
         }
         Self { each, ..names }
     }
@@ -125,7 +140,7 @@ pub(super) struct Lexicon {
     pub(super) lambda: Clues,
 }
 
-pub(super) fn address(predicate: &Predicate) -> usize {
+fn address(predicate: &Predicate) -> usize {
     std::ptr::from_ref(predicate).addr()
 }
 
@@ -164,8 +179,14 @@ impl Lexicon {
             }
         }
         let clues: Vec<_> = parts.iter().flatten().map(|part| self.vocabulary.add(part)).collect();
-        let all = clues.iter().fold(Clues::NONE, |all, &clue| all | clue);
-        Some(NameClues { key: *clues.last()?, ends_in_key: parts.last()?.is_some(), parts: all })
+        let (&key, before) = clues.split_last()?;
+        let holder = before.last().copied().unwrap_or_default();
+        let handed_on = match usage {
+            NameUse::Within => self.vocabulary.add_place(holder, key),
+            _ => Clues::NONE,
+        };
+        let (ends_in_key, parts) = (parts.last()?.is_some(), clues.into_iter().collect());
+        Some(NameClues { key, ends_in_key, parts, last_two: holder | key, handed_on })
     }
 }
 
@@ -202,7 +223,11 @@ impl<'l> Deriver<'l> {
         for capture in &pattern.captures {
             own[capture.0] = Some(());
         }
-        self.all(&pattern.predicates, &mut own)
+        // Only words are carried along calls.
+        let marks = if self.follows_calls { &[] } else { pattern.shape.root.marks.sets() };
+        let mut parts: Vec<_> = marks.iter().map(|&it| Need::AnyTag(it)).collect();
+        parts.push(self.all(&pattern.predicates, &mut own));
+        Need::all(parts)
     }
 
     fn all(&mut self, predicates: &[Predicate], own: &mut Own) -> Need {

@@ -4,6 +4,7 @@
 //! clues, which costs time, but never too few, which would lose a finding. Names are looked up
 //! through the same bindings and imports as everywhere else.
 
+mod definitions;
 mod fresh;
 mod names;
 mod passing;

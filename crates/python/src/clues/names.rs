@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::walk::{Walk, imports_suite_module};
 use super::{Clues, Vocabulary};
 use crate::semantic::names::is_builtin;
-use crate::semantic::{Definition, IMPORTING_CALLS, Meaning};
+use crate::semantic::{Definition, IMPORTING_CALLS};
 use crate::source::bindings::Usage;
 use crate::source::lexemes::{Lexemes, WordId};
 use crate::source::tag::Tag;
@@ -47,7 +47,7 @@ type Locals = Rc<[(WordId, usize, usize)]>;
 pub struct Reading<'v, 'a> {
     pub suite: &'v Suite<'a>,
     pub module: &'a Module,
-    vocabulary: &'v Vocabulary,
+    pub(super) vocabulary: &'v Vocabulary,
     walk: RefCell<Walk<'v, 'a>>,
     /// For each word, the clues of its spelling and of what classes here bind it to.
     dotted: Vec<Clues>,
@@ -87,6 +87,10 @@ impl<'v, 'a> Reading<'v, 'a> {
             reading.dotted[mention.word.index()] |= clues;
         }
         reading
+    }
+
+    pub fn is_checked(&self) -> bool {
+        std::ptr::eq(self.module, self.suite.resolver.checked)
     }
 
     pub fn lexemes(&self) -> &'a Lexemes {
@@ -172,7 +176,7 @@ impl<'v, 'a> Reading<'v, 'a> {
 
     /// The clues of all the words among some lexemes, with no regard to local names.
     pub fn of_lexemes(&self, range: Range<usize>) -> Clues {
-        range.fold(Clues::NONE, |clues, at| clues | self.at(at))
+        range.map(|at| self.at(at)).collect()
     }
 
     /// The clues of the words that a piece has itself, whatever they are bound to.
@@ -343,32 +347,5 @@ impl<'v, 'a> Reading<'v, 'a> {
             }
         }
         clues
-    }
-
-    /// The one function or class that an expression is sure to name, if that can be told.
-    pub fn definition(&self, expression: Skim<'a>) -> Option<Definition<'a>> {
-        let (source, range) = (&self.module.source, expression.lexemes());
-        let first = self.lexemes().word_at(range.start)?;
-        let definition = if source.spelling(first) == b"self" && range.len() == 3 {
-            let around = Definition::around(self.module, expression.range().start);
-            let class = std::iter::successors(around, |it| it.parent()).find(|it| it.is_class())?;
-            self.suite.method(class, source.lexeme_text(range.end - 1))?
-        } else {
-            let locals = self.locals(expression.line());
-            match locals.iter().filter(|it| it.0 == first).collect::<Vec<_>>()[..] {
-                [] => match self.suite.resolver.meaning(expression) {
-                    Meaning::Definition(definition) => definition,
-                    _ => return None,
-                },
-                [&(_, _, binder)] if range.len() == 1 => {
-                    let own =
-                        Definition::headed_at(self.module, self.lexemes().range(binder).start);
-                    return own.filter(|it| it.extent().name == binder);
-                }
-                _ => return None,
-            }
-        };
-        let outline = definition.module.source.outline();
-        if outline.is_conditional(definition.extent().header) { None } else { Some(definition) }
     }
 }

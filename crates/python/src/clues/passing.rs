@@ -1,7 +1,8 @@
 //! The names that a piece hands on as values, and which a variable elsewhere may therefore hold.
 
-use super::{Clues, Reading};
+use super::{Bindings, Clues, Reading};
 use crate::source::tag::Tag;
+use crate::syntax::Skim;
 
 /// Python's functions that give back what they are given, or something in it.
 const TRANSPARENT: [&[u8]; 19] = [
@@ -79,7 +80,8 @@ impl Reading<'_, '_> {
                     if crate::semantic::IMPORTING_CALLS.iter().any(|it| it.as_bytes() == name)
                         || name == b"getattr"
                     {
-                        passed |= self.of_lexemes(start..lexemes.after(at)) | Clues::IMPORTED;
+                        let named = self.of_lexemes(start..lexemes.after(at));
+                        passed |= self.vocabulary.handed_on(named, named) | Clues::IMPORTED;
                     }
                     let is_opaque = !is_seen
                         && !TRANSPARENT.contains(&name)
@@ -90,9 +92,16 @@ impl Reading<'_, '_> {
                         kept_until.min(at)
                     };
                 } else if start >= kept_until && !is_only_used(lexemes.tag_before(start), next) {
-                    passed |= self.of_lexemes(start..at);
+                    let named = self.of_lexemes(start..at);
+                    if !named.is_empty() {
+                        passed |= self.vocabulary.handed_on(named, self.at(at - 1));
+                    }
                     if has_imports && self.is_imported_locally(start, line) {
-                        passed |= self.of_piece(piece) | Clues::IMPORTED;
+                        let imported = self.meant_by(
+                            Skim::of_line(self.module, line).expression(start..at),
+                            Bindings::Followed,
+                        );
+                        passed |= self.vocabulary.handed_on(imported.all, imported.last);
                     }
                 }
             }

@@ -95,6 +95,8 @@ pub struct Vocabulary {
     globs: Vec<(Vec<Box<[u8]>>, Clues)>,
     /// The letters of each glob. Few words have them all, and that is quick to tell.
     letters: Vec<u64>,
+    /// The clues of a place's holder and key, and the clue of handing on either.
+    places: Vec<[Clues; 3]>,
     count: usize,
 }
 
@@ -135,6 +137,23 @@ impl Vocabulary {
             self.words.entry(word.as_bytes().into()).or_default().1 |= clue;
         }
         clue
+    }
+
+    /// One clue for handing on a place such as `sys.path`, or the object that holds it.
+    pub fn add_place(&mut self, holder: Clues, key: Clues) -> Clues {
+        if let Some(known) = self.places.iter().find(|it| it[..2] == [holder, key]) {
+            return known[2];
+        }
+        let clue = self.fresh();
+        self.places.push([holder, key, clue]);
+        clue
+    }
+
+    /// The clues of handing on a dotted name, given those of all its parts and of its last.
+    pub(super) fn handed_on(&self, all: Clues, last: Clues) -> Clues {
+        let is_named =
+            |&&[holder, key, _]: &&[Clues; 3]| all.has_all(holder | key) || last.has_any(holder);
+        all | self.places.iter().filter(is_named).map(|it| it[2]).collect()
     }
 
     pub(super) fn clues_of(&self, word: &[u8]) -> Clues {

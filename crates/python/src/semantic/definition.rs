@@ -99,7 +99,7 @@ impl<'a> Definition<'a> {
     }
 
     /// Whether it is inside a function, at any depth.
-    pub(crate) fn is_local(self) -> bool {
+    pub fn is_local(self) -> bool {
         std::iter::successors(self.parent(), |it| it.parent()).any(|outer| !outer.is_class())
     }
 

@@ -7,7 +7,7 @@ use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
 use super::scan::{LogicalLine, string_end};
-use super::tag::Tag;
+use super::tag::{Tag, Tags};
 use super::{first_word, is_word_byte};
 
 /// One of a file's distinct words.
@@ -45,6 +45,7 @@ pub struct Lexemes {
     all: Vec<Lexeme>,
     /// For each logical line its first lexeme, and then the number of lexemes.
     line_starts: Vec<u32>,
+    line_tags: Vec<Tags>,
     /// The lines whose brackets don't pair up, in order.
     unbalanced: Vec<usize>,
     words: Vec<Word>,
@@ -56,6 +57,7 @@ impl Lexemes {
         let mut lexemes = Self {
             all: Vec::with_capacity(text.len() / 5),
             line_starts: Vec::with_capacity(lines.len() + 1),
+            line_tags: Vec::with_capacity(lines.len()),
             unbalanced: Vec::new(),
             words: Vec::with_capacity(text.len() / 50),
             ids: HashTable::with_capacity(text.len() / 50),
@@ -66,6 +68,8 @@ impl Lexemes {
             if !lexemes.add_line(&text[..line.range().end], line.range().start, &mut open) {
                 lexemes.unbalanced.push(index);
             }
+            let first = lexemes.line_starts[index] as usize;
+            lexemes.line_tags.push(lexemes.tags_among(first..lexemes.all.len()));
         }
         lexemes.line_starts.push(lexemes.all.len() as u32);
         lexemes
@@ -177,6 +181,18 @@ impl Lexemes {
     /// `Tag::End` for an index that is out of range.
     pub fn tag(&self, at: usize) -> Tag {
         self.all.get(at).map_or(Tag::End, |lexeme| lexeme.tag)
+    }
+
+    fn tags_among(&self, range: Range<usize>) -> Tags {
+        let mut tags = Tags::default();
+        for lexeme in &self.all[range] {
+            tags.add(lexeme.tag);
+        }
+        tags.possible()
+    }
+
+    pub fn tags_of_lines(&self, lines: Range<usize>) -> Tags {
+        self.line_tags[lines].iter().copied().collect()
     }
 
     /// The tag of the lexeme before this one.

@@ -189,3 +189,57 @@ impl Tag {
             || matches!(self, Self::Def | Self::Class | Self::Async)
     }
 }
+
+/// A set of tags.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Tags(u64);
+
+impl Tags {
+    pub fn of(tags: &[Tag]) -> Self {
+        Self(tags.iter().fold(0, |all, &tag| all | 1 << tag as u32))
+    }
+
+    /// The tag of a keyword or an operator, as the grammar names it.
+    pub fn of_token(token: &str) -> Option<Self> {
+        let tag = match token.as_bytes() {
+            [b'a'..=b'z', ..] => Tag::of_word(super::first_word(token.as_bytes())),
+            b"==" | b"!=" | b"<" | b"<=" | b">" | b">=" => Tag::Comparison,
+            _ => return None,
+        };
+        Some(Self::of(&[tag]))
+    }
+
+    pub(crate) fn add(&mut self, tag: Tag) {
+        self.0 |= 1 << tag as u32;
+    }
+
+    pub fn has_any(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    /// What the code may have. The fields of an f-string are not split into lexemes.
+    pub(crate) fn possible(self) -> Self {
+        if self.has_any(Self::of(&[Tag::FormatString])) { Self(self.0 | IN_FIELDS) } else { self }
+    }
+}
+
+impl FromIterator<Self> for Tags {
+    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
+        Self(parts.into_iter().fold(0, |all, part| all | part.0))
+    }
+}
+
+/// All but the keywords that only a statement has.
+const IN_FIELDS: u64 = {
+    use Tag::*;
+    let mut rest: &[Tag] = &[
+        Assert, Break, Class, Continue, Def, Del, Except, Finally, Global, Import, Raise, Return,
+        Try, While, With,
+    ];
+    let mut bits = u64::MAX;
+    while let [tag, others @ ..] = rest {
+        bits &= !(1 << *tag as u32);
+        rest = others;
+    }
+    bits
+};

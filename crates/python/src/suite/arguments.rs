@@ -86,9 +86,12 @@ impl<'a> Suite<'a> {
         if around.all(|it| it.decorators().next().is_none()) {
             return None;
         }
-        let position = function.parameters().iter().position(|it| it.offset == offset)?;
-        let position = position.checked_sub(usize::from(function.takes_self()))?;
-        self.patches(Subject::of(function)).get(position).copied()
+        let all = self.known.injected.get(function, || {
+            let parameters =
+                function.parameters().into_iter().skip(usize::from(function.takes_self()));
+            parameters.map(|it| it.offset).zip(self.patches(Subject::of(function))).collect()
+        });
+        all.iter().find(|it| it.0 == offset).map(|it| it.1)
     }
 
     /// Who supplies the parameter of a function that starts at this offset.

@@ -55,11 +55,27 @@ impl<'a> Suite<'a> {
     /// Whether pytest collects a definition of the checked file where it stands, or through a
     /// class of that file.
     pub fn verdict(&self, definition: Definition<'a>) -> Verdict {
-        let own = self.verdict_in_file(definition);
+        let own = self.known.verdicts.get(definition, || Some(self.verdict_in_file(definition)));
+        let own = own.unwrap_or(Verdict::Unknown);
         match (own, self.file_verdict()) {
             (_, ignored @ Verdict::PassedOver(Reason::Ignored)) => ignored,
             (Verdict::Collected, file) => file,
             (own, _) => own,
+        }
+    }
+
+    /// False if the reason surely doesn't apply. That is much quicker to tell than the verdict.
+    pub fn may_be_passed_over(&self, definition: Definition<'a>, reason: Reason) -> bool {
+        match reason {
+            Reason::Nested => definition.is_local(),
+            Reason::Ignored | Reason::File => {
+                matches!(self.file_verdict(), Verdict::Unknown)
+                    || self.file_verdict() == Verdict::PassedOver(reason)
+            }
+            Reason::Name => {
+                definition.is_class() || !self.is_test_name(definition.name(), definition.class())
+            }
+            _ => true,
         }
     }
 

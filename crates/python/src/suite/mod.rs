@@ -35,7 +35,7 @@ pub(crate) use self::setup::{Hook, Requests, Setup, Stage};
 use crate::semantic::{Definition, FixtureNames, Meaning, Resolver};
 use crate::settings::Settings;
 use crate::source::imports::Import;
-use crate::syntax::Module;
+use crate::syntax::{Module, Skim};
 
 /// The model for the check of one file. Clones share it.
 #[derive(Clone)]
@@ -54,6 +54,9 @@ struct Known<'a> {
     modules: Memo<usize, Rc<[&'a Module]>>,
     /// For each class, the checked file's test classes that are it or inherit from it.
     heirs: OnceCell<FxHashMap<Definition<'a>, Vec<Definition<'a>>>>,
+    verdicts: Memo<Definition<'a>, Option<Verdict>>,
+    /// For a function, where each parameter that a patch injects starts, and that patch.
+    injected: Memo<Definition<'a>, Rc<[(usize, Skim<'a>)]>>,
     ancestries: Memo<Definition<'a>, Rc<classes::Ancestry<'a>>>,
     /// The bases that were reached through the library under test.
     library_classes: RefCell<FxHashSet<Definition<'a>>>,

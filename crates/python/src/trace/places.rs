@@ -96,6 +96,24 @@ impl<'a> Trace<'a> {
         (1..=inner.len()).any(|end| fits(&inner[..end])).into()
     }
 
+    /// The same for a place that a rule names, where more has to be known: the object that holds it,
+    /// and that a write is not to a copy or to one of its values.
+    pub fn is_within_named(&mut self, inner: Fact<'a>, outer: Fact<'a>) -> Truth {
+        if let Some(&Symbol::Place(place)) = self.run.symbols.of(inner.atom)
+            && !self.run.is_imported(place.owner)
+            && place.owner.symbol().is_some_and(|it| self.run.symbols.record(it).source.is_some())
+        {
+            return Truth::No;
+        }
+        let holder = self.route(outer.atom, 0).and_then(|it| it.into_iter().nth_back(1));
+        let has_holder =
+            holder.is_none_or(|it| self.route(inner.atom, 0).is_some_and(|own| own.contains(&it)));
+        match self.is_within(inner, outer) {
+            Truth::Yes if !has_holder => Truth::Unknown,
+            answer => answer,
+        }
+    }
+
     /// Whether code that can't be seen got hold of an object, other than the `trusted` names.
     pub fn escapes(&mut self, fact: Fact<'a>, trusted: &[crate::NamePattern]) -> Truth {
         let Some(object) = fact.atom.symbol() else { return Truth::No };

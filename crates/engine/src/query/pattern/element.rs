@@ -7,6 +7,7 @@ use testvet_python::Kind;
 use testvet_python::internal::{FieldId, KindId};
 
 use super::grammar;
+use super::marks::Marks;
 use crate::query::tokens::{Mistake, Token, unquote};
 
 /// One of a pattern's captures, numbered in the order that they are written.
@@ -24,6 +25,8 @@ pub(crate) struct Element {
     pub(crate) is_anchored: bool,
     pub(crate) quantifier: Quantifier,
     pub(crate) captures: Vec<Slot>,
+    /// What each of its matches has.
+    pub(crate) marks: Marks,
     pub(super) span: Range<usize>,
 }
 
@@ -205,6 +208,7 @@ impl<'t, 'q> Parser<'t, 'q> {
             }
         };
         let mut element = Element {
+            marks: Marks::of(&form),
             form,
             field,
             is_anchored: false,

@@ -6,6 +6,7 @@
 
 mod element;
 mod grammar;
+mod marks;
 mod matcher;
 mod program;
 mod reference;

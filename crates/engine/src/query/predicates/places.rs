@@ -1,6 +1,6 @@
 //! Predicates about what is written where.
 
-use testvet_python::internal::Truth;
+use testvet_python::internal::{Trace, Truth};
 use testvet_python::{Fact, NamePattern};
 
 use super::{
@@ -47,8 +47,12 @@ pub(super) const KINDS: &[Kind] = &[
             };
             let judge = decides(move |solver, bindings| {
                 let outers = outer.values(solver, bindings);
+                let is_within = match outer {
+                    Operand::Capture(_) => Trace::is_within,
+                    Operand::Names(_) => Trace::is_within_named,
+                };
                 solver.any_value(bindings[inner.0], |solver, inner| {
-                    Truth::any(&outers, |&it| solver.trace.is_within(inner, it))
+                    Truth::any(&outers, |&it| is_within(solver.trace, inner, it))
                 })
             });
             Ok((

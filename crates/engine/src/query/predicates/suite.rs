@@ -3,7 +3,8 @@
 use testvet_python::internal::{Definition, Reach, Reason, Suite, Supplier, Truth, Verdict};
 use testvet_python::words;
 
-use super::{Arguments, Compiled, Kind, Needs, Span, of_outline};
+use super::text::words_in;
+use super::{Arguments, Compiled, Hint, Kind, Needs, Span, of_outline};
 
 const DEFINITION: &str = "@definition";
 const REASONS: [(&str, Reason); 10] = [
@@ -36,7 +37,7 @@ pub(super) const KINDS: &[Kind] = &[
     Kind {
         name: "collected",
         usage: DEFINITION,
-        needs: Needs::Syntax,
+        needs: Needs::File,
         compile: |it| {
             of_definition(it.capture()?, |suite, definition| {
                 has_verdict(suite, definition, |it| it == Verdict::Collected)
@@ -46,7 +47,7 @@ pub(super) const KINDS: &[Kind] = &[
     Kind {
         name: "collected-as",
         usage: "@definition \"prefix\"",
-        needs: Needs::Syntax,
+        needs: Needs::File,
         compile: |arguments| {
             let (subject, prefixes) = (arguments.capture()?, arguments.strings()?);
             of_definition(subject, move |suite, definition| {
@@ -70,28 +71,29 @@ pub(super) const KINDS: &[Kind] = &[
     Kind {
         name: "in-test-module",
         usage: "",
-        needs: Needs::Syntax,
+        needs: Needs::File,
         compile: |_| Ok(of_outline(&[], None, |suite, _| (suite.is_test_module(), None))),
     },
     Kind {
         name: "passed-over",
         usage: "@definition \"reason\"...",
-        needs: Needs::Syntax,
+        needs: Needs::File,
         compile: |arguments| {
             let (subject, reasons) = (arguments.capture()?, arguments.choices(&REASONS)?);
             of_definition(subject, move |suite, definition| {
-                has_verdict(
-                    suite,
-                    definition,
-                    |verdict| matches!(verdict, Verdict::PassedOver(it) if reasons.contains(&it)),
-                )
+                if !reasons.iter().any(|&it| suite.may_be_passed_over(definition, it)) {
+                    return Truth::No;
+                }
+                let is_wanted =
+                    |verdict| matches!(verdict, Verdict::PassedOver(it) if reasons.contains(&it));
+                has_verdict(suite, definition, is_wanted)
             })
         },
     },
     Kind {
         name: "has-tests",
         usage: DEFINITION,
-        needs: Needs::Syntax,
+        needs: Needs::File,
         compile: |it| {
             of_definition(it.capture()?, |suite, definition| suite.has_tests(definition).into())
         },
@@ -157,7 +159,7 @@ pub(super) const KINDS: &[Kind] = &[
     Kind {
         name: "path",
         usage: "\"regex\"",
-        needs: Needs::Syntax,
+        needs: Needs::File,
         compile: |arguments| {
             let regexes = arguments.regexes()?;
             Ok(of_outline(&[], None, move |suite, _| {
@@ -168,7 +170,7 @@ pub(super) const KINDS: &[Kind] = &[
     Kind {
         name: "file-mentioned",
         usage: "",
-        needs: Needs::Syntax,
+        needs: Needs::File,
         compile: |_| Ok(of_outline(&[], None, |suite, _| (suite.is_file_mentioned().into(), None))),
     },
 ];
@@ -202,13 +204,13 @@ fn gives_definition(
     }))
 }
 
-/// Only the checked file's definitions have a verdict.
+/// Outside the checked file, only a function's own definitions have a verdict.
 fn has_verdict<'a>(
     suite: &Suite<'a>,
     definition: Definition<'a>,
     test: impl Fn(Verdict) -> bool,
 ) -> Truth {
-    if !std::ptr::eq(definition.module, suite.resolver.checked) {
+    if !std::ptr::eq(definition.module, suite.resolver.checked) && !definition.is_local() {
         return Truth::Unknown;
     }
     match suite.verdict(definition) {
@@ -220,7 +222,8 @@ fn has_verdict<'a>(
 fn supplied_by(arguments: &mut Arguments) -> Compiled {
     let (subject, wanted, gives) =
         (arguments.capture()?, arguments.choices(&SUPPLIERS)?, arguments.optional_new());
-    Ok(of_outline(&[subject], gives, move |suite, spans| {
+    let is_patch = wanted == ["patch"];
+    let (judge, mut hint) = of_outline(&[subject], gives, move |suite, spans| {
         let offset = spans[0].range.start;
         let supplier = definition_at(&spans[0]).and_then(|function| match wanted[..] {
             // This one needs no look at marks and fixtures.
@@ -239,5 +242,9 @@ fn supplied_by(arguments: &mut Arguments) -> Compiled {
             wanted.contains(&name).into(),
             source.map(|it| Span { module: it.module, range: it.range() }),
         )
-    }))
+    });
+    if let (true, Hint::Outline { words, .. }) = (is_patch, &mut hint) {
+        *words = Some(vec![words_in("patch")]);
+    }
+    Ok((judge, hint))
 }

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::{Field, Kind, Module, literal};
 use crate::source::lexemes::Lexemes;
-use crate::source::tag::Tag;
+use crate::source::tag::{Tag, Tags};
 
 #[derive(Clone, Copy)]
 pub struct Skim<'a> {
@@ -49,6 +49,11 @@ impl<'a> Skim<'a> {
         } else {
             self.all().line_of(self.end as usize - 1) + 1
         }
+    }
+
+    /// The tags on its lines.
+    pub fn tags(self) -> Tags {
+        self.all().tags_of_lines(self.lines())
     }
 
     /// Another node that starts on the same line.

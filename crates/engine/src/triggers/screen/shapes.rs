@@ -1,18 +1,17 @@
 //! Whether a pattern's shape could fit a skim. What a skim doesn't show is taken to fit.
 
-use bstr::ByteSlice;
-use testvet_python::internal::Skim;
+use testvet_python::internal::{FieldId, Skim};
 use testvet_python::{Field, Kind};
 
-use super::screen::{Bound, Bounds, Next, Screen};
 use super::sketch::{Listing, Run, SkimId};
-use crate::query::pattern::{Element, Form, NodeTest, is_token, name_of};
+use super::{Bound, Next, Screen};
+use crate::query::pattern::{Element, Form, NodeTest, is_token};
 use crate::query::{Capture, Pattern};
 
 /// The listing that has every node at which a pattern can start. `None` if that may span lines and
 /// is in no listing.
-pub(super) fn listing_for(pattern: &Pattern) -> Option<Listing> {
-    let mut listings = Vec::new();
+pub(crate) fn listing_for(pattern: &Pattern) -> Option<Listing> {
+    let mut listings = smallvec::SmallVec::<[_; 8]>::new();
     pattern.shape.root.each_first(&mut |test| {
         listings.push(match test {
             NodeTest::Kind(kind) if Skim::is_statement_part(kind.kind()) => {
@@ -35,32 +34,6 @@ fn is_on_one_line(kind: Kind) -> bool {
     !matches!(kind, Module | Block | MatchStatement | CaseClause | Error | Other)
 }
 
-/// Text that each node of a kind has.
-fn keyword_of(kind: Kind) -> &'static str {
-    use Kind::*;
-    match kind {
-        AssertStatement => "assert",
-        Await => "await",
-        ClassDefinition => "class",
-        ConditionalExpression | IfClause | IfStatement => "if",
-        DeleteStatement => "del",
-        ExceptClause => "except",
-        ForInClause | ForStatement | GeneratorExpression | ListComprehension => "for",
-        FunctionDefinition => "def",
-        GlobalStatement => "global",
-        ImportFromStatement | ImportStatement => "import",
-        Lambda => "lambda",
-        RaiseStatement => "raise",
-        ReturnStatement => "return",
-        TryStatement => "try",
-        WhileStatement => "while",
-        WithStatement => "with",
-        Yield => "yield",
-        Call => "(",
-        _ => "",
-    }
-}
-
 /// Whether an element always matches one of the children that a skim lists.
 fn is_plain(element: &Element, parent: Option<Kind>) -> bool {
     use Kind::*;
@@ -77,10 +50,10 @@ fn is_plain(element: &Element, parent: Option<Kind>) -> bool {
     let field = element.field.map(|it| it.field());
     let is_listed = match &element.form {
         _ if matches!(field, Some(Field::Other | Field::Operator | Field::Operators)) => false,
-        Form::Node { test: NodeTest::Kind(kind), .. } if is_token(*kind) => false,
         Form::Node { test: NodeTest::Kind(kind), .. } if kind.kind() != Other => {
             kind.kind() != Error
         }
+        Form::Node { test: NodeTest::Kind(kind), .. } if is_token(*kind) => false,
         Form::Node { test: NodeTest::Kind(_) | NodeTest::Named, .. } => {
             field.is_some() || !has_annotations
         }
@@ -90,18 +63,6 @@ fn is_plain(element: &Element, parent: Option<Kind>) -> bool {
         }
     };
     is_listed && element.is_single()
-}
-
-/// Whether some code has the keyword or punctuation that an element asks for, if it does.
-fn has_token(element: &Element, text: &[u8]) -> bool {
-    match &element.form {
-        _ if element.quantifier.is_optional => true,
-        Form::Node { test: NodeTest::Kind(kind), .. } if is_token(*kind) => {
-            name_of(*kind).split(' ').all(|word| text.contains_str(word))
-        }
-        Form::Choice(options) => options.iter().any(|it| has_token(it, text)),
-        _ => true,
-    }
 }
 
 /// The children of one node that are still to be matched.
@@ -122,41 +83,42 @@ impl<'v, 'a> Screen<'v, 'a> {
         element: &Element,
         id: SkimId,
         slots: &[Capture],
-        bounds: &mut Bounds,
         next: Next<'_, 'v, 'a>,
     ) -> bool {
-        let skim = self.sketch.get(id);
-        if let Form::Node { test: NodeTest::Kind(wanted), .. } = element.form {
-            let fits = match skim.kind {
-                Some(kind) => kind == wanted.kind(),
-                None => skim.text().contains_str(keyword_of(wanted.kind())),
-            };
-            if !fits {
-                return false;
-            }
+        let (kind, tags) = self.sketch.looks_of(id);
+        if let (Form::Node { test: NodeTest::Kind(wanted), .. }, Some(kind)) = (&element.form, kind)
+            && wanted.kind() != kind
+        {
+            return false;
+        }
+        if !element.marks.are_among(tags) {
+            return false;
         }
         if self.is_spent() {
             return true;
         }
-        let mut bind = |screen: &mut Self, bounds: &mut Bounds| {
-            for slot in &element.captures {
-                bounds[slots[usize::from(slot.0)].0] = Some(Bound::Code(id));
-            }
-            next(screen, bounds)
+        let mut bind = |screen: &mut Self| {
+            screen.trying(|screen| {
+                for slot in &element.captures {
+                    screen.bounds.set(slots[usize::from(slot.0)], Some(Bound::Code(id)));
+                }
+                next(screen)
+            })
         };
         match &element.form {
             Form::Choice(options) | Form::Group(options) => options.iter().any(|option| {
-                let is_in_field =
-                    option.field.is_none_or(|it| skim.kind.is_none() || it.field() == skim.field);
-                is_in_field && self.element(option, id, slots, &mut bounds.clone(), &mut bind)
+                let is_own = |field: FieldId| field.field() == self.sketch.get(id).field;
+                (kind.is_none() || option.field.is_none_or(is_own))
+                    && self.element(option, id, slots, &mut bind)
             }),
             Form::Node { children, absent, .. } if children.is_empty() && absent.is_empty() => {
-                bind(self, bounds)
+                bind(self)
             }
             Form::Node { children: elements, absent, is_closed, .. } => {
                 let Some(children) = self.sketch.children(id) else {
-                    return elements.iter().all(|it| self.blur(it, id, slots, bounds))
-                        && bind(self, bounds);
+                    return self.trying(|screen| {
+                        elements.iter().all(|it| screen.blur(it, id, slots)) && bind(screen)
+                    });
                 };
                 let is_present = |field: Field| {
                     field != Field::Other
@@ -165,62 +127,51 @@ impl<'v, 'a> Screen<'v, 'a> {
                 if absent.iter().any(|it| is_present(it.field())) {
                     return false;
                 }
-                let siblings = Siblings {
-                    parent: id,
-                    elements,
-                    children,
-                    is_closed: *is_closed,
-                    is_in_step: true,
-                };
-                self.siblings(siblings, slots, bounds, &mut bind)
+                let is_closed = *is_closed;
+                let siblings =
+                    Siblings { parent: id, elements, children, is_closed, is_in_step: true };
+                self.siblings(siblings, slots, &mut bind)
             }
         }
     }
 
     /// Binds all that an element captures to any node in a skim. False if it can't be there.
-    pub(super) fn blur(
-        &mut self,
-        element: &Element,
-        id: SkimId,
-        slots: &[Capture],
-        bounds: &mut Bounds,
-    ) -> bool {
-        let skim = self.sketch.get(id);
-        element.each_slot(&mut |slot| {
-            bounds[slots[usize::from(slot.0)].0] = Some(Bound::Code(self.sketch.blurred(id)))
-        });
+    pub(super) fn blur(&mut self, element: &Element, id: SkimId, slots: &[Capture]) -> bool {
+        let (skim, (_, mut tags)) = (self.sketch.get(id), self.sketch.looks_of(id));
         // A compound statement's own keywords are in its header.
-        let is_compound = skim.kind.is_some_and(Skim::has_block);
-        has_token(
-            element,
-            if is_compound { Skim::of_line(skim.module, skim.line()) } else { skim }.text(),
-        )
+        let is_keyword =
+            matches!(element.form, Form::Node { test: NodeTest::Kind(it), .. } if is_token(it));
+        if is_keyword && skim.kind.is_some_and(Skim::has_block) {
+            tags = Skim::of_line(skim.module, skim.line()).tags();
+        }
+        if !element.quantifier.is_optional && !element.marks.are_among(tags) {
+            return false;
+        }
+        element.each_slot(&mut |slot| {
+            let anywhere = self.sketch.blurred(id);
+            self.bounds.set(slots[usize::from(slot.0)], Some(Bound::Code(anywhere)));
+        });
+        true
     }
 
-    fn siblings(
-        &mut self,
-        siblings: Siblings,
-        slots: &[Capture],
-        bounds: &mut Bounds,
-        next: Next<'_, 'v, 'a>,
-    ) -> bool {
+    fn siblings(&mut self, siblings: Siblings, slots: &[Capture], next: Next<'_, 'v, 'a>) -> bool {
         let Siblings { parent, mut children, is_in_step, .. } = siblings;
         let Some((first, elements)) = siblings.elements.split_first() else {
             let is_followed = siblings.is_closed && is_in_step && children.next().is_some();
-            return !is_followed && next(self, bounds);
+            return !is_followed && next(self);
         };
         if !is_plain(first, self.sketch.get(parent).kind) {
             let rest = Siblings { elements, is_in_step: false, ..siblings };
-            return self.blur(first, parent, slots, bounds)
-                && self.siblings(rest, slots, bounds, next);
+            return self.trying(|screen| {
+                screen.blur(first, parent, slots) && screen.siblings(rest, slots, next)
+            });
         }
+        let field = first.field.map(FieldId::field);
         while let Some(child) = children.next() {
             let rest = Siblings { elements, children, is_in_step: true, ..siblings };
-            let mut go_on =
-                |screen: &mut Self, bounds: &mut Bounds| screen.siblings(rest, slots, bounds, next);
-            let is_in_field =
-                first.field.is_none_or(|it| it.field() == self.sketch.get(child).field);
-            if is_in_field && self.element(first, child, slots, bounds, &mut go_on) {
+            let mut go_on = |screen: &mut Self| screen.siblings(rest, slots, next);
+            let is_in_field = field.is_none_or(|it| it == self.sketch.get(child).field);
+            if is_in_field && self.element(first, child, slots, &mut go_on) {
                 return true;
             }
             if first.is_anchored && is_in_step {

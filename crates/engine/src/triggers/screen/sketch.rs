@@ -2,11 +2,16 @@
 
 use std::ops::Range;
 
-use testvet_python::internal::{Bindings, Clues, DEFERRING_CALLS, Meant, Reading, Skim};
+use testvet_python::internal::{Bindings, Clues, DEFERRING_CALLS, Meant, Reading, Skim, Tags};
 use testvet_python::{Field, Kind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct SkimId(u32);
+
+impl SkimId {
+    /// Any node in the current piece.
+    pub(super) const PIECE: Self = Self(0);
+}
 
 /// Some skims that were added one after the other.
 #[derive(Clone, Copy, Default)]
@@ -29,7 +34,7 @@ impl Iterator for Run {
 
 /// What is listed for a skim, each on first use.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Listing {
+pub(crate) enum Listing {
     /// The statements, clauses, `with` items and assignments in it.
     Statements,
     Calls,
@@ -41,6 +46,8 @@ pub(super) enum Listing {
 
 struct Entry<'a> {
     skim: Skim<'a>,
+    tags: Tags,
+    is_private: Option<bool>,
     children: Option<Option<Run>>,
     listings: [Option<Run>; 4],
     /// For each kind of [`Bindings`], an index into `meanings`.
@@ -58,29 +65,29 @@ impl<'v, 'a> Sketch<'v, 'a> {
         Self { reading, entries: Vec::new(), meanings: Vec::new() }
     }
 
-    /// Any node in a piece.
-    pub(super) fn piece(&mut self, index: usize) -> SkimId {
-        let module = self.reading.module;
-        let lines = module.pieces()[index].lines.clone();
-        self.add(Skim::anywhere_in(
-            module,
-            self.reading.lexemes().of_lines(lines.clone()),
-            lines.start,
-        ))
-    }
-
-    pub(super) fn clear(&mut self) {
+    /// Forgets all skims, and starts with [`SkimId::PIECE`].
+    pub(super) fn turn_to(&mut self, piece: usize) {
         self.entries.clear();
         self.meanings.clear();
+        let module = self.reading.module;
+        let lines = module.pieces()[piece].lines.clone();
+        let lexemes = self.reading.lexemes().of_lines(lines.clone());
+        self.add(Skim::anywhere_in(module, lexemes, lines.start));
     }
 
     pub(super) fn add(&mut self, skim: Skim<'a>) -> SkimId {
-        self.entries.push(Entry { skim, children: None, listings: [None; 4], meant: [None; 2] });
+        let (is_private, children, listings, meant) = Default::default();
+        self.entries.push(Entry { skim, tags: skim.tags(), is_private, children, listings, meant });
         SkimId(self.entries.len() as u32 - 1)
     }
 
     pub(super) fn get(&self, id: SkimId) -> Skim<'a> {
         self.entries[id.0 as usize].skim
+    }
+
+    pub(super) fn looks_of(&self, id: SkimId) -> (Option<Kind>, Tags) {
+        let entry = &self.entries[id.0 as usize];
+        (entry.skim.kind, entry.tags)
     }
 
     pub(super) fn is_in_module(&self, id: SkimId) -> bool {
@@ -174,6 +181,22 @@ impl<'v, 'a> Sketch<'v, 'a> {
 
     pub(super) fn is_fresh(&self, id: SkimId) -> bool {
         self.is_in_module(id) && self.reading.is_fresh(self.get(id))
+    }
+
+    /// See [`Reading::is_private`].
+    pub(super) fn is_private(&mut self, id: SkimId) -> bool {
+        let is_private = self.entries[id.0 as usize]
+            .is_private
+            .unwrap_or_else(|| self.is_in_module(id) && self.reading.is_private(self.get(id)));
+        *self.entries[id.0 as usize].is_private.insert(is_private)
+    }
+
+    /// The object whose attribute or entry some code names. Any other code stands for itself.
+    pub(super) fn owner_of_place(&mut self, id: SkimId) -> SkimId {
+        if !matches!(self.get(id).kind, Some(Kind::Attribute | Kind::Subscript)) {
+            return id;
+        }
+        self.children(id).and_then(|mut it| it.next()).unwrap_or(id)
     }
 
     /// Whether it is the callee in a call that registers a cleanup. The cleanup is judged there, as
