@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 use fixedbitset::FixedBitSet;
 use testvet_python::Module;
-use testvet_python::internal::{Carried, Clues, Exports, Reading, SiteSet, Suite, Tags};
+use testvet_python::internal::{Carried, Clues, Exports, Givers, Reading, SiteSet, Suite, Tags};
 
 use self::guards::Guards;
 use self::needs::{Deriver, InVariable, Lexicon, Need, each_positive};
@@ -158,18 +158,16 @@ impl Triggers {
         let of_helper = |module| {
             let reading = Reading::new(suite, module, &self.lexicon.vocabulary);
             let mut pieces = with_passed(&reading, &self.words_by_piece(&reading));
-            self.add_sites(
-                &reading,
-                rules,
-                &Vec::from_iter(&self.following),
-                Carried::ANYTHING,
-                &mut pieces,
-            );
+            let screen = Screen::new(&reading, &self.lexicon, Givers::Anybody, Carried::ANYTHING);
+            Self::add_sites(screen, &reading, rules, &Vec::from_iter(&self.following), &mut pieces);
             pieces
         };
         // The file's own sites are looked for only once its words are known to be enough.
-        let carried =
-            exports.carry(suite, &with_passed(&reading, &words), &of_helper, &mut |pieces| {
+        let carried = exports.carry(
+            suite,
+            &with_passed(&reading, &words),
+            &of_helper,
+            &mut |pieces, modules| {
                 following.retain(|trigger| {
                     pieces.iter().any(|it| trigger.need.is_met_by(it.words, Tags::default()))
                 });
@@ -178,9 +176,12 @@ impl Triggers {
                     in_reach.add(piece);
                 }
                 let mut sites = vec![Carried::default(); pieces.len()];
-                self.add_sites(&reading, rules, &following, in_reach, &mut sites);
+                let screen =
+                    Screen::new(&reading, &self.lexicon, Givers::Modules(modules), in_reach);
+                Self::add_sites(screen, &reading, rules, &following, &mut sites);
                 sites
-            });
+            },
+        );
         for (piece, carried) in carried.iter().enumerate() {
             for trigger in following.iter().filter(|it| it.is_met_by(carried)) {
                 marked.pieces.entry(piece).or_default().grow_and_insert(trigger.rule);
@@ -212,7 +213,7 @@ impl Triggers {
             .iter()
             .filter(|it| enabled.contains(it.rule) && it.need.is_met_by(in_file, all_tags))
             .collect();
-        let mut screen = Screen::new(reading, &self.lexicon);
+        let mut screen = Screen::new(reading, &self.lexicon, Givers::Nobody, Carried::default());
         for (piece, &clues) in words.iter().enumerate() {
             screen.turn_to(piece);
             let tags = lexemes.tags_of_lines(module.pieces()[piece].lines.clone());
@@ -247,16 +248,13 @@ impl Triggers {
     }
 
     /// Notes the sites that each piece has in its own code.
-    fn add_sites<'v>(
-        &'v self,
-        reading: &'v Reading<'v, '_>,
+    fn add_sites<'v, 'a>(
+        mut screen: Screen<'v, 'a>,
+        reading: &'v Reading<'v, 'a>,
         rules: &[Rule],
         triggers: &[&Trigger],
-        in_reach: Carried,
         pieces: &mut [Carried],
     ) {
-        let mut screen = Screen::new(reading, &self.lexicon);
-        screen.follow_calls(in_reach);
         let mut guards = Guards::new(reading.suite);
         for (piece, carried) in pieces.iter_mut().enumerate() {
             screen.turn_to(piece);

@@ -115,22 +115,19 @@ impl<'a> Reading<'_, 'a> {
             return self.things_meant(self.suite.resolver.meaning(name), depth);
         }
         let mut things = smallvec![];
-        for (line, binder) in binders {
-            match self.header_of(line) {
-                Some(own) if own.extent().name == binder => things.push(Thing::Definition(own)),
-                // Any other parameter is unknown, or a mock.
-                Some(function) if binder == function.extent().name + 2 => {
+        for binder in binders {
+            match binder.header() {
+                Some(own) if own.extent().name == binder.lexeme => {
+                    things.push(Thing::Definition(own))
+                }
+                Some(function) if binder.is_receiver_of(function) => {
                     things.extend(function.class().map(Thing::InstanceOf))
                 }
+                // Any other parameter is unknown, or a mock.
                 Some(_) => {}
-                None => things.extend(self.things(self.bound_value(line, binder)?, depth + 2)?),
+                None => things.extend(self.things(binder.value()?, depth + 2)?),
             }
         }
         Some(things)
-    }
-
-    pub(super) fn header_of(&self, line: usize) -> Option<Definition<'a>> {
-        let id = self.module.source.outline().headed_by(line)?;
-        Some(Definition { module: self.module, id })
     }
 }

@@ -5,13 +5,15 @@
 //! through the same bindings and imports as everywhere else.
 
 mod definitions;
-mod fresh;
+mod locals;
 mod names;
+mod origins;
 mod passing;
 mod reach;
 mod set;
 mod walk;
 
 pub use names::{Bindings, Meant, Reading};
+pub use origins::{Givers, Origins, Source};
 pub use reach::{Carried, Exports, Own, SiteSet};
 pub use set::{Clues, Vocabulary, WordPattern};

@@ -2,11 +2,11 @@
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
-use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::locals::{Binder, Locals};
 use super::walk::{Walk, imports_suite_module};
 use super::{Clues, Vocabulary};
 use crate::semantic::names::is_builtin;
@@ -40,9 +40,6 @@ pub struct Meant {
     pub is_open: bool,
 }
 
-/// Each name that a piece binds inside itself, with the binding line and lexeme, sorted.
-type Locals = Rc<[(WordId, usize, usize)]>;
-
 /// One module, read for the words of a vocabulary.
 pub struct Reading<'v, 'a> {
     pub suite: &'v Suite<'a>,
@@ -55,8 +52,10 @@ pub struct Reading<'v, 'a> {
     bare: Vec<Cell<Option<Clues>>>,
     /// What the suite's modules and classes bind their members to.
     members: RefCell<FxHashMap<(usize, &'a [u8]), Clues>>,
-    /// For the piece that was last asked about, the lines that bind each local name.
-    locals: RefCell<Option<(usize, Locals)>>,
+    /// For the piece that was last asked about.
+    locals: RefCell<Option<(usize, Locals<'a>)>>,
+    /// What the statements of a piece bind a variable to.
+    variables: RefCell<FxHashMap<(usize, WordId), Clues>>,
 }
 
 impl<'v, 'a> Reading<'v, 'a> {
@@ -64,7 +63,7 @@ impl<'v, 'a> Reading<'v, 'a> {
         let source = &module.source;
         let dotted: Vec<_> =
             source.lexemes().words().map(|it| vocabulary.clues_of(source.spelling(it))).collect();
-        let (members, locals) = Default::default();
+        let (members, locals, variables) = Default::default();
         let mut reading = Self {
             suite,
             module,
@@ -74,6 +73,7 @@ impl<'v, 'a> Reading<'v, 'a> {
             dotted,
             members,
             locals,
+            variables,
         };
         for mention in
             source.bindings().all().iter().filter(|it| it.scope.is_some() && it.usage.binds())
@@ -222,52 +222,32 @@ impl<'v, 'a> Reading<'v, 'a> {
             })
     }
 
-    fn locals(&self, line: usize) -> Locals {
-        let source = &self.module.source;
-        let piece = source.piece_of_line(line);
-        if let Some((known, locals)) = &*self.locals.borrow()
-            && *known == piece
-        {
-            return locals.clone();
-        }
-        let mut locals = Vec::new();
-        for line in source.pieces[piece].lines.clone() {
-            let is_in_function = source
-                .outline()
-                .scope_of(line)
-                .is_some_and(|it| !source.outline().get(it).is_class);
-            source.each_usage(line, |at, usage| {
-                if usage == Usage::BindsInside || usage.binds() && is_in_function {
-                    locals.extend(source.lexemes().word_at(at).map(|word| (word, line, at)));
-                }
-            });
-        }
-        locals.sort_unstable();
-        self.locals.borrow_mut().insert((piece, locals.into())).1.clone()
-    }
-
-    /// The line and lexeme of each place in its piece that binds the name at a lexeme.
-    pub(super) fn binders_of(&self, at: usize, line: usize) -> SmallVec<[(usize, usize); 4]> {
-        let (locals, word) = (self.locals(line), self.lexemes().word_at(at));
-        let later = &locals[locals.partition_point(|it| Some(it.0) < word)..];
-        later.iter().take_while(|it| Some(it.0) == word).map(|&(_, line, at)| (line, at)).collect()
+    /// Each place in its piece that binds the name at a lexeme.
+    pub(super) fn binders_of(&self, at: usize, line: usize) -> SmallVec<[Binder<'a>; 2]> {
+        let Some(word) = self.lexemes().word_at(at) else { return SmallVec::new() };
+        let mut known = self.locals.borrow_mut();
+        known.take_if(|(piece, _)| !self.module.pieces()[*piece].lines.contains(&line));
+        let (_, locals) = known.get_or_insert_with(|| {
+            let piece = self.module.piece_of_line(line);
+            (piece, Locals::new(self.module, piece))
+        });
+        locals.binders(word)
     }
 
     /// Whether the name at a lexeme is bound by an import inside its function.
     pub(super) fn is_imported_locally(&self, at: usize, line: usize) -> bool {
-        self.binders_of(at, line).iter().any(|&(line, _)| self.module.source.may_import(line))
+        self.binders_of(at, line).iter().any(|it| it.is_import)
     }
 
     pub fn meant_by(&self, expression: Skim<'a>, bindings: Bindings) -> Meant {
         let (lexemes, range) = (self.lexemes(), expression.lexemes());
         let mut meant = Meant::default();
-        let mut visited = Vec::new();
         for at in range.clone() {
             let mut clues = self.at(at);
             let is_bare = lexemes.tag(at) == Tag::QuotedName
                 || lexemes.tag(at) == Tag::Name && lexemes.tag_before(at) != Tag::Dot;
             if is_bare {
-                clues |= self.local(at, expression.line(), bindings, &mut visited);
+                clues |= self.local(at, expression.line(), bindings, &mut Vec::new());
             }
             meant.is_open |= clues.has_any(Clues::VARIABLE)
                 || clues.has_any(Clues::DEFINED)
@@ -304,11 +284,26 @@ impl<'v, 'a> Reading<'v, 'a> {
                 !is_bound && lexemes.tag(at) == Tag::Name && !is_builtin(source.spelling(word));
             return if is_unbound { Clues::LOOSE } else { Clues::NONE };
         }
+        let key = (source.piece_of_line(line), word);
+        let is_kept = bindings == Bindings::Lexical && visited.is_empty();
+        if bindings == Bindings::Lexical
+            && let Some(&known) = self.variables.borrow().get(&key)
+        {
+            return known;
+        }
+        let clues = self.bound_by(&binders, bindings, visited);
+        if is_kept {
+            self.variables.borrow_mut().insert(key, clues);
+        }
+        clues
+    }
+
+    fn bound_by(&self, binders: &[Binder], bindings: Bindings, visited: &mut Vec<usize>) -> Clues {
         let mut clues = Clues::VARIABLE;
-        for (line, binder) in binders {
-            if source.may_import(line) {
-                clues |=
-                    self.walk(|walk| walk.import_line(self.module, line, source.spelling(word)));
+        for &Binder { line, lexeme: binder, is_import, .. } in binders {
+            if is_import {
+                let name = self.module.source.lexeme_text(binder);
+                clues |= self.walk(|walk| walk.import_line(self.module, line, name));
                 if clues.has_any(Clues::OWNER) && !clues.has_any(Clues::DEFINED) {
                     return Clues::ALL;
                 }

@@ -27,7 +27,7 @@ const TRANSPARENT: [&[u8]; 19] = [
     b"parametrize",
 ];
 /// Methods of lists and dicts that keep their argument, or give it back as a default.
-const KEEPING: [&[u8]; 9] = [
+pub(super) const KEEPING: [&[u8]; 9] = [
     b"append",
     b"add",
     b"extend",

@@ -78,6 +78,7 @@ pub struct Exports {
 
 #[derive(Default)]
 struct Known {
+    paths: Vec<Arc<Path>>,
     /// For each helper, itself and all that it uses, at any distance.
     reached: Vec<FixedBitSet>,
     everywhere: Vec<Carried>,
@@ -89,19 +90,21 @@ pub type Own<'o, 'a> = &'o dyn Fn(&'a Module) -> Vec<Carried>;
 
 impl Exports {
     /// What reaches each piece of the checked file. `own` is what its pieces have themselves, and
-    /// `more` says what else they have, given what has reached them by then.
+    /// `more` says what else they have, given what has reached them by then and from which modules.
     pub fn carry<'a>(
         &self,
         suite: &Suite<'a>,
         own: &[Carried],
         of_helper: Own<'_, 'a>,
-        more: &mut dyn FnMut(&[Carried]) -> Vec<Carried>,
+        more: &mut dyn FnMut(&[Carried], Vec<&'a Module>) -> Vec<Carried>,
     ) -> Vec<Carried> {
         let module = suite.resolver.checked;
         let used = self.load(suite, suite.resolver.files.first_used_by(module), of_helper);
         let known = self.known.read().unwrap_or_else(std::sync::PoisonError::into_inner);
         let reached = used.iter().fold(FixedBitSet::new(), |all, &id| &all | &known.reached[id]);
         let mut graph = Graph::new(suite, module, own, &known, &reached);
+        let helpers = reached.ones().filter_map(|id| suite.resolver.module(&known.paths[id]));
+        let modules = helpers.chain([module]).collect();
         drop(known);
         let by_piece = |graph: &mut Graph| -> Vec<_> {
             graph.spread();
@@ -109,7 +112,7 @@ impl Exports {
         };
         let first = by_piece(&mut graph);
         let mut is_new = false;
-        for (piece, added) in more(&first).into_iter().enumerate() {
+        for (piece, added) in more(&first, modules).into_iter().enumerate() {
             is_new |= graph.carried[1 + piece].add(added);
         }
         if is_new { by_piece(&mut graph) } else { first }
@@ -125,10 +128,12 @@ impl Exports {
         let mut ids = lock(&self.ids);
         let first_new = ids.len();
         let mut new: Vec<Option<&'a Module>> = Vec::new();
+        let mut new_paths = Vec::new();
         let mut id_of = |path: &Arc<Path>, new: &mut Vec<_>| match ids.get(path.as_os_str()) {
             Some(&id) => id,
             None => {
                 new.push(suite.resolver.files.module(path));
+                new_paths.push(path.clone());
                 *ids.entry(path.as_os_str().to_owned()).or_insert(first_new + new.len() - 1)
             }
         };
@@ -140,6 +145,7 @@ impl Exports {
         }
         if !new.is_empty() {
             let mut known = self.known.write().unwrap_or_else(std::sync::PoisonError::into_inner);
+            known.paths.append(&mut new_paths);
             known.add(suite, first_new, &new, &uses, of_helper);
         }
         wanted

@@ -153,7 +153,7 @@ pub(super) const KINDS: &[Kind] = &[
     Kind {
         name: "supplied-by",
         usage: "@parameter \"supplier\"... [@new]",
-        needs: Needs::Syntax,
+        needs: Needs::File,
         compile: supplied_by,
     },
     Kind {

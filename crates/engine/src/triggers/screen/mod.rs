@@ -9,8 +9,11 @@ mod shapes;
 mod sketch;
 mod values;
 
+use bstr::ByteSlice;
 use smallvec::SmallVec;
-use testvet_python::internal::{Bindings, Carried, Reading, Skim, Truth, deeper};
+use testvet_python::internal::{
+    Bindings, Carried, Givers, Reading, Skim, Truth, WordPattern, deeper,
+};
 
 use self::bounds::{Bound, Bounds};
 pub(super) use self::shapes::listing_for;
@@ -49,15 +52,18 @@ pub(super) struct Screen<'v, 'a> {
 }
 
 impl<'v, 'a> Screen<'v, 'a> {
-    pub(super) fn new(reading: &'v Reading<'v, 'a>, lexicon: &'v Lexicon) -> Self {
-        let (bounds, in_reach, sighting) = Default::default();
-        let (sketch, bindings) = (Sketch::new(reading), Bindings::Lexical);
+    pub(super) fn new(
+        reading: &'v Reading<'v, 'a>,
+        lexicon: &'v Lexicon,
+        givers: Givers<'a>,
+        in_reach: Carried,
+    ) -> Self {
+        let bindings = match givers {
+            Givers::Nobody => Bindings::Lexical,
+            _ => Bindings::Followed,
+        };
+        let (sketch, (bounds, sighting)) = (Sketch::new(reading, givers), Default::default());
         Self { sketch, bounds, lexicon, bindings, in_reach, assumed: None, sighting, steps: 0 }
-    }
-
-    /// From now on, variables get their values by a run that has this in reach.
-    pub(super) fn follow_calls(&mut self, in_reach: Carried) {
-        (self.bindings, self.in_reach) = (Bindings::Followed, in_reach);
     }
 
     pub(super) fn turn_to(&mut self, piece: usize) {
@@ -210,8 +216,20 @@ impl<'v, 'a> Screen<'v, 'a> {
         holds
     }
 
+    /// Whether some code has all the words of one of these sets.
+    fn may_spell(&self, id: SkimId, sets: &[Vec<WordPattern>]) -> bool {
+        let text = self.sketch.get(id).text();
+        let has = |word: &WordPattern| match word {
+            WordPattern::Word(word) => text.contains_str(word),
+            WordPattern::Glob(_) => true,
+        };
+        sets.iter().any(|set| set.iter().all(has))
+    }
+
     fn outline(&mut self, predicate: &Predicate, next: Next<'_, 'v, 'a>) -> bool {
-        let Hint::Outline { subjects, test, is_rough, .. } = &predicate.hint else { return true };
+        let Hint::Outline { subjects, test, is_rough, words } = &predicate.hint else {
+            return true;
+        };
         let reading = self.sketch.reading;
         // What a helper has is kept for all the files that use it.
         if predicate.needs == Needs::File && !reading.is_checked() {
@@ -224,6 +242,13 @@ impl<'v, 'a> Screen<'v, 'a> {
                 Some(Bound::Code(id)) if self.sketch.get(id).kind.is_some() => {
                     let skim = self.sketch.get(id);
                     spans.push(Span { module: skim.module, range: skim.range() });
+                }
+                Some(Bound::Code(id))
+                    if predicate.needs == Needs::Syntax
+                        && !predicate.is_negated
+                        && words.as_ref().is_some_and(|it| !self.may_spell(id, it)) =>
+                {
+                    return false;
                 }
                 Some(_) => return self.go_on_unscreened(predicate, next),
             }

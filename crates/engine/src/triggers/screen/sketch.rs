@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use testvet_python::internal::{Bindings, Clues, DEFERRING_CALLS, Meant, Reading, Skim, Tags};
+use testvet_python::internal::{
+    Bindings, Clues, DEFERRING_CALLS, Givers, Meant, Origins, Reading, Skim, Source, Tags,
+};
 use testvet_python::{Field, Kind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,7 +49,7 @@ pub(crate) enum Listing {
 struct Entry<'a> {
     skim: Skim<'a>,
     tags: Tags,
-    is_private: Option<bool>,
+    source: Option<Source>,
     children: Option<Option<Run>>,
     listings: [Option<Run>; 4],
     /// For each kind of [`Bindings`], an index into `meanings`.
@@ -56,13 +58,15 @@ struct Entry<'a> {
 
 pub(super) struct Sketch<'v, 'a> {
     pub(super) reading: &'v Reading<'v, 'a>,
+    origins: Origins<'a>,
     entries: Vec<Entry<'a>>,
     meanings: Vec<Meant>,
 }
 
 impl<'v, 'a> Sketch<'v, 'a> {
-    pub(super) fn new(reading: &'v Reading<'v, 'a>) -> Self {
-        Self { reading, entries: Vec::new(), meanings: Vec::new() }
+    pub(super) fn new(reading: &'v Reading<'v, 'a>, givers: Givers<'a>) -> Self {
+        let origins = Origins::new(reading.suite.clone(), givers);
+        Self { reading, origins, entries: Vec::new(), meanings: Vec::new() }
     }
 
     /// Forgets all skims, and starts with [`SkimId::PIECE`].
@@ -76,8 +80,8 @@ impl<'v, 'a> Sketch<'v, 'a> {
     }
 
     pub(super) fn add(&mut self, skim: Skim<'a>) -> SkimId {
-        let (is_private, children, listings, meant) = Default::default();
-        self.entries.push(Entry { skim, tags: skim.tags(), is_private, children, listings, meant });
+        let (source, children, listings, meant) = Default::default();
+        self.entries.push(Entry { skim, tags: skim.tags(), source, children, listings, meant });
         SkimId(self.entries.len() as u32 - 1)
     }
 
@@ -179,16 +183,10 @@ impl<'v, 'a> Sketch<'v, 'a> {
         &self.meanings[index as usize]
     }
 
-    pub(super) fn is_fresh(&self, id: SkimId) -> bool {
-        self.is_in_module(id) && self.reading.is_fresh(self.get(id))
-    }
-
     /// See [`Reading::is_private`].
-    pub(super) fn is_private(&mut self, id: SkimId) -> bool {
-        let is_private = self.entries[id.0 as usize]
-            .is_private
-            .unwrap_or_else(|| self.is_in_module(id) && self.reading.is_private(self.get(id)));
-        *self.entries[id.0 as usize].is_private.insert(is_private)
+    pub(super) fn source(&mut self, id: SkimId) -> Source {
+        let entry = &mut self.entries[id.0 as usize];
+        *entry.source.get_or_insert_with(|| self.origins.of(entry.skim))
     }
 
     /// The object whose attribute or entry some code names. Any other code stands for itself.

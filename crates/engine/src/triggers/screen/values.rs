@@ -1,6 +1,6 @@
 //! The predicates about what some code means.
 
-use testvet_python::internal::{Bindings, Clues, Definition};
+use testvet_python::internal::{Bindings, Clues, Definition, Source, Tag, Tags};
 use testvet_python::{Field, Kind};
 
 use super::sketch::SkimId;
@@ -53,7 +53,9 @@ impl<'v, 'a> Screen<'v, 'a> {
     fn definitions(&mut self, predicate: &Predicate, id: SkimId, next: Next<'_, 'v, 'a>) -> bool {
         let meant = *self.sketch.meant(id, self.bindings);
         let is_named_as_one = meant.last.has_any(Clues::DEFINED | self.lexicon.lambda);
-        if !meant.is_open && !is_named_as_one || self.sketch.is_fresh(id) {
+        if !meant.is_open && !is_named_as_one
+            || self.bindings == Bindings::Followed && self.sketch.source(id) == Source::Opaque
+        {
             return false;
         }
         let is_told_by_bindings = self.sketch.is_in_module(id) && !meant.is_open;
@@ -116,7 +118,7 @@ impl<'v, 'a> Screen<'v, 'a> {
         }
         let owner = self.sketch.owner_of_place(id);
         names.in_written_variable.is_met_by(&self.in_reach)
-            && !self.sketch.is_private(owner)
+            && self.sketch.source(owner) == Source::Imported
             && self.go_on_assuming(names.in_written_variable, next)
     }
 
@@ -128,7 +130,7 @@ impl<'v, 'a> Screen<'v, 'a> {
         let meant = *self.sketch.meant(id, self.bindings);
         let start = if is_chain { meant.first } else { meant.all };
         let is_spelt = start.has_any(Clues::IMPORTED | self.lexicon.importing_calls);
-        if !is_spelt && !meant.is_open || self.sketch.is_private(id) {
+        if !is_spelt && !meant.is_open || self.sketch.source(id) != Source::Imported {
             return false;
         }
         if is_spelt { next(self) } else { self.go_on_assuming(InVariable::IMPORT, next) }
@@ -165,6 +167,16 @@ impl<'v, 'a> Screen<'v, 'a> {
                 let is_one = left.is_some_and(|it| self.sketch.get(it).kind.is_some());
                 let gives_right = is_one && kind == Some(Kind::Assignment);
                 (left, if gives_right { self.sketch.child(id, Field::Right) } else { None })
+            }
+            None => {
+                let signs = Tags::of(&[Tag::Assign, Tag::Update, Tag::Del]);
+                let clues = self.sketch.meant(id, self.bindings).all;
+                if !self.sketch.get(id).has_lexeme(signs)
+                    && !clues.has_any(self.lexicon.writing_calls)
+                {
+                    return None;
+                }
+                (None, None)
             }
             _ => (None, None),
         };

@@ -251,7 +251,7 @@ impl<'a> Skim<'a> {
                 Tag::Parenthesis if start < at && !is_header => {
                     visit(self.part(Kind::Call, start..all.after(at)));
                 }
-                Tag::FormatString if all.after(at) > at + 1 => {
+                Tag::FormatString if self.module.source.lexeme_text(at).contains(&b'(') => {
                     visit(self.unread(at..all.after(at)))
                 }
                 Tag::Close => start = outer_starts.pop().unwrap_or(start),

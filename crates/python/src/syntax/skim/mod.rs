@@ -56,6 +56,11 @@ impl<'a> Skim<'a> {
         self.all().tags_of_lines(self.lines())
     }
 
+    /// Whether it has one of some tags itself, other than in an f-string.
+    pub fn has_lexeme(self, tags: Tags) -> bool {
+        self.lexemes().any(|at| tags.has_any(Tags::of(&[self.tag(at)])))
+    }
+
     /// Another node that starts on the same line.
     fn part(self, kind: Kind, lexemes: Range<usize>) -> Self {
         Self { kind: Some(kind), ..self.unread(lexemes) }

@@ -290,7 +290,10 @@ impl<'a> Skim<'a> {
                 );
                 let target = if is_plain { target } else { target.blurred() };
                 if self.tag(sign) == Tag::Colon {
-                    sign = self.first_sign(sign + 1..end)?;
+                    match self.first_sign(sign + 1..end) {
+                        Some(later) => sign = later,
+                        None => return Some(smallvec![target.as_field(Field::Left)]),
+                    }
                 }
                 let value = self.assignment(sign + 1..end);
                 let value = value.unwrap_or_else(|| self.expression_or_list(sign + 1..end));

@@ -1,0 +1,427 @@
+//! Whether an expression could give something that was imported, told without running anything.
+//!
+//! Variables are followed to their bindings. An attribute or a function is known by its name alone:
+//! it may give whatever any module in reach binds that name to.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::locals::{Binder, Locals};
+use super::passing::{KEEPING, may_give_back};
+use crate::limits::deeper;
+use crate::semantic::names::is_builtin;
+use crate::semantic::{Definition, IMPORTING_CALLS, Meaning};
+use crate::source::bindings::Usage;
+use crate::source::tag::{Tag, Tags};
+use crate::suite::Suite;
+use crate::syntax::{Field, Kind, Module, Skim};
+
+/// Each may also be any of those before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Source {
+    /// A plain value, or what unseen code has made.
+    Opaque,
+    /// A container, object or function of the suite. It may hold anything.
+    Own,
+    Imported,
+}
+
+/// Who else can give the variables and attributes of some code their values.
+pub enum Givers<'a> {
+    /// Calls are not followed.
+    Nobody,
+    /// The checked file and all the helpers that it leads to.
+    Modules(Vec<&'a Module>),
+    Anybody,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key<'a> {
+    /// By the address of a module, and a lexeme.
+    Binder(usize, usize),
+    Member(&'a [u8]),
+}
+
+pub struct Origins<'a> {
+    suite: Suite<'a>,
+    givers: Givers<'a>,
+    locals: FxHashMap<(usize, usize), Rc<Locals<'a>>>,
+    /// A key counts as imported while it is being worked out, which ends cycles.
+    known: FxHashMap<Key<'a>, Source>,
+}
+
+fn widest(sources: impl IntoIterator<Item = Source>) -> Source {
+    let mut widest = Source::Opaque;
+    for source in sources {
+        widest = widest.max(source);
+        if widest == Source::Imported {
+            break;
+        }
+    }
+    widest
+}
+
+impl Source {
+    fn of_its_items(self) -> Self {
+        if self == Self::Opaque { self } else { Self::Imported }
+    }
+}
+
+impl<'a> Origins<'a> {
+    pub fn new(suite: Suite<'a>, givers: Givers<'a>) -> Self {
+        Self { suite, givers, locals: FxHashMap::default(), known: FxHashMap::default() }
+    }
+
+    fn once(&mut self, key: Key<'a>, work: impl FnOnce(&mut Self) -> Source) -> Source {
+        if let Some(&known) = self.known.get(&key) {
+            return known;
+        }
+        self.known.insert(key, Source::Imported);
+        let source = deeper(|| work(self));
+        self.known.insert(key, source);
+        source
+    }
+
+    pub fn of(&mut self, expression: Skim<'a>) -> Source {
+        use Kind::*;
+        let expression = expression.without_parentheses();
+        let Some(kind) = expression.kind else { return Source::Imported };
+        let parts = || expression.children().unwrap_or_default();
+        match kind {
+            String | ConcatenatedString | Integer | Other | None | True | False => Source::Opaque,
+            NotOperator | UnaryOperator | ComparisonOperator => Source::Opaque,
+            List | Tuple | Set | Dictionary | BinaryOperator => Source::Own,
+            _ if kind.is_comprehension() => Source::Own,
+            Await | BooleanOperator | ConditionalExpression if !parts().is_empty() => {
+                widest(parts().into_iter().map(|it| deeper(|| self.of(it))))
+            }
+            Identifier => self.variable(expression),
+            Subscript => deeper(|| self.of(parts()[0])).of_its_items(),
+            Attribute => match deeper(|| self.of(parts()[0])) {
+                Source::Imported => Source::Imported,
+                _ => self.member(parts()[1].text()),
+            },
+            Call => deeper(|| self.result(parts()[0])),
+            _ => Source::Imported,
+        }
+    }
+
+    /// What calling some code gives. A function stands for its results.
+    fn result(&mut self, callee: Skim<'a>) -> Source {
+        let name = callee.module.source.lexeme_text(callee.lexemes().end - 1);
+        let receiver = callee.child(Field::Object);
+        match receiver {
+            _ if matches!(name, b"dict" | b"list" | b"set" | b"tuple" | b"super") => Source::Own,
+            Some(receiver) if KEEPING.contains(&name) && self.is_variable(receiver) => {
+                self.of(receiver).of_its_items().max(self.member(name))
+            }
+            _ if IMPORTING_CALLS.iter().any(|it| it.as_bytes() == name) => Source::Imported,
+            _ if matches!(name, b"copy" | b"deepcopy" | b"SimpleNamespace") => Source::Own,
+            _ if may_give_back(name) && !KEEPING.contains(&name) || name == b"next" => {
+                Source::Imported
+            }
+            _ if !self.is_variable(callee) => match self.suite.resolver.meaning(callee) {
+                Meaning::Definition(definition) => self.definition(definition),
+                Meaning::Imported(it) if !it.is_in_suite() => Source::Opaque,
+                _ if receiver.is_some() => self.member(name),
+                _ => Source::Imported,
+            },
+            Some(_) => self.member(name),
+            None => self.of(callee),
+        }
+    }
+
+    fn binders(&mut self, module: &'a Module, line: usize, at: usize) -> Vec<Binder<'a>> {
+        let Some(word) = module.source.lexemes().word_at(at) else { return Vec::new() };
+        let piece = module.piece_of_line(line);
+        let locals = self.locals.entry((module.address(), piece));
+        locals.or_insert_with(|| Rc::new(Locals::new(module, piece))).binders(word).into_vec()
+    }
+
+    /// Whether some code is anything but a dotted name that starts outside its function.
+    fn is_variable(&mut self, code: Skim<'a>) -> bool {
+        let is_part = |at| matches!(code.module.source.lexemes().tag(at), Tag::Name | Tag::Dot);
+        !code.lexemes().all(is_part)
+            || !self.binders(code.module, code.line(), code.lexemes().start).is_empty()
+    }
+
+    fn variable(&mut self, name: Skim<'a>) -> Source {
+        let (module, source) = (name.module, &name.module.source);
+        let mut binders = self.binders(module, name.line(), name.lexemes().start);
+        if binders.is_empty() {
+            let mentions = source.mentions(None, name.text());
+            // A helper's variables count as imported by those who use it.
+            if mentions.is_empty() || !std::ptr::eq(module, self.suite.resolver.checked) {
+                return if is_builtin(name.text()) { Source::Opaque } else { Source::Imported };
+            }
+            for mention in mentions.iter().filter(|it| it.usage.binds()) {
+                let lexeme = match mention.usage {
+                    Usage::Defines(id) => source.outline().get(id).name,
+                    Usage::Assigns { value: (start, _) } => start as usize - 2,
+                    _ => return Source::Imported,
+                };
+                binders.push(Binder { module, line: mention.line, lexeme, is_import: false });
+            }
+            if binders.is_empty() || source.bindings().is_declared_global(mentions[0].word) {
+                return Source::Imported;
+            }
+        }
+        widest(binders.into_iter().map(|binder| {
+            self.once(Key::Binder(module.address(), binder.lexeme), |it| it.bound_by(binder))
+        }))
+    }
+
+    fn bound_by(&mut self, binder: Binder<'a>) -> Source {
+        let (source, lexemes) = (&binder.module.source, binder.module.source.lexemes());
+        let line = Skim::of_line(binder.module, binder.line);
+        if let Some(definition) = binder.header() {
+            let is_its_name = definition.extent().name == binder.lexeme;
+            return if is_its_name {
+                self.definition(definition).max(Source::Own)
+            } else {
+                self.parameter(binder, definition)
+            };
+        }
+        if binder.is_import || !lexemes.is_balanced(binder.line) {
+            return Source::Imported;
+        }
+        if lexemes.tag_before(binder.lexeme) == Tag::As {
+            let header = line.headed_at(binder.line);
+            let items = header.children().and_then(|it| it.first()?.children()).unwrap_or_default();
+            let item = items.into_iter().find(|it| it.lexemes().end == binder.lexeme + 1);
+            return match (header.kind, item) {
+                (Some(Kind::ExceptClause), _) => Source::Own,
+                (Some(Kind::WithStatement), Some(item)) => {
+                    let manager = line.expression(item.lexemes().start..binder.lexeme - 1);
+                    match self.of(manager) {
+                        Source::Own => widest([
+                            Source::Own,
+                            self.member(b"__enter__"),
+                            self.member(b"__aenter__"),
+                        ]),
+                        source => source,
+                    }
+                }
+                _ => Source::Imported,
+            };
+        }
+        match binder.value() {
+            Some(value) => self.of(value),
+            None if lexemes.tag(line.lexemes().start) == Tag::For
+                && !source.lines[binder.line].is_divided =>
+            {
+                let items = line.headed_at(binder.line).child(Field::Right);
+                items.map_or(Source::Imported, |it| self.of(it).of_its_items())
+            }
+            None => self.assigned_on(line, binder.lexeme),
+        }
+    }
+
+    /// What a line assigns to the target that ends at a lexeme.
+    fn assigned_on(&mut self, line: Skim<'a>, target: usize) -> Source {
+        let (source, end) = (&line.module.source, line.lexemes().end);
+        let last_sign = source.separators(line.lexemes(), Tag::Assign).last();
+        let next = source.lexemes().tag(target + 1);
+        match last_sign {
+            _ if line.tags().has_any(Tags::of(&[Tag::Semicolon, Tag::Walrus])) => Source::Imported,
+            Some(sign) if sign > target => {
+                let value = self.of(line.expression(sign + 1..end));
+                if matches!(next, Tag::Assign | Tag::Colon) { value } else { value.of_its_items() }
+            }
+            _ if next == Tag::Update || source.lexemes().tag_before(target) == Tag::Del => {
+                Source::Own
+            }
+            _ => Source::Imported,
+        }
+    }
+
+    fn parameter(&mut self, binder: Binder<'a>, function: Definition<'a>) -> Source {
+        let (source, lexemes) = (&binder.module.source, binder.module.source.lexemes());
+        let (name, offset) =
+            (source.lexeme_text(binder.lexeme), lexemes.range(binder.lexeme).start);
+        if binder.is_receiver_of(function) {
+            return Source::Own;
+        }
+        // The other names in a header are its annotations and defaults.
+        let Some(own) = function.parameters().into_iter().find(|it| it.offset == offset) else {
+            let is_starred =
+                matches!(lexemes.tag_before(binder.lexeme), Tag::Star | Tag::DoubleStar);
+            return if is_starred { Source::Own } else { Source::Imported };
+        };
+        if matches!(self.givers, Givers::Nobody) || self.suite.injected(function, offset).is_some()
+        {
+            return Source::Opaque;
+        }
+        let Givers::Modules(modules) = &self.givers else { return Source::Imported };
+        let is_called =
+            |word| lexemes.occurrences(word).any(|at| lexemes.tag_before(at) != Tag::Def);
+        let is_run_by_pytest = self.suite.is_fixture(function)
+            || self.suite.has_tests(function)
+                && !function.is_local()
+                && !lexemes.word_at(function.extent().name).is_some_and(is_called);
+        if own.has_default || !is_run_by_pytest || modules.iter().any(|it| may_supply(it, name)) {
+            return Source::Imported;
+        }
+        self.member(name)
+    }
+
+    /// What calling a function or class gives.
+    fn definition(&mut self, definition: Definition<'a>) -> Source {
+        if definition.is_class() || matches!(self.givers, Givers::Nobody) {
+            return Source::Own;
+        }
+        let (module, extent) = (definition.module, definition.extent());
+        self.once(Key::Binder(module.address(), extent.name + 1), |origins| {
+            let (lexemes, outline) = (module.source.lexemes(), module.source.outline());
+            let gives = |&at: &usize| matches!(lexemes.tag(at), Tag::Return | Tag::Yield);
+            let mut results = Vec::new();
+            for at in definition.lexemes().filter(gives) {
+                let line = Skim::of_line(module, lexemes.line_of(at));
+                let is_own = line.line() == extent.header
+                    || outline.scope_of(line.line()) == Some(definition.id);
+                if is_own && at + 1 < line.lexemes().end {
+                    results.push(line.expression(at + 1..line.lexemes().end));
+                }
+            }
+            widest(results.into_iter().map(|it| origins.of(it))).max(Source::Own)
+        })
+    }
+
+    /// What any attribute, method or fixture of some name may give.
+    fn member(&mut self, name: &'a [u8]) -> Source {
+        self.once(Key::Member(name), |origins| {
+            let modules = match &origins.givers {
+                Givers::Nobody => return Source::Own,
+                // `request.param`.
+                Givers::Modules(modules) if name != b"param" => modules.clone(),
+                _ => return Source::Imported,
+            };
+            let places = modules.into_iter().flat_map(|module| {
+                let word = module.source.find_word(name);
+                word.into_iter()
+                    .flat_map(|it| module.source.lexemes().occurrences(it))
+                    .map(move |at| (module, at))
+            });
+            widest(places.map(|(module, at)| origins.given_at(module, at)))
+        })
+    }
+
+    /// What one occurrence of a member's name binds it to, if it does.
+    fn given_at(&mut self, module: &'a Module, at: usize) -> Source {
+        let (source, lexemes) = (&module.source, module.source.lexemes());
+        let (before, after) = (lexemes.tag_before(at), lexemes.tag(at + 1));
+        let is_quoted = lexemes.tag(at) == Tag::QuotedName;
+        let may_bind = matches!(after, Tag::Assign | Tag::Colon | Tag::Comma)
+            || matches!(before, Tag::Def | Tag::Class);
+        if !may_bind && !is_quoted {
+            return Source::Opaque;
+        }
+        let line = Skim::of_line(module, lexemes.line_of(at));
+        if is_quoted {
+            let sets = line.lexemes().any(|it| source.lexeme_text(it) == b"setattr");
+            return if sets { Source::Imported } else { Source::Opaque };
+        }
+        let outline = source.outline();
+        if let Some(id) = outline.headed_by(line.line()) {
+            let is_its_name = outline.get(id).name == at;
+            return if is_its_name {
+                self.definition(Definition { module, id })
+            } else {
+                Source::Opaque
+            };
+        }
+        let is_outermost = lexemes.outermost(line.lexemes()).any(|it| it == at);
+        if !is_outermost && after == Tag::Assign {
+            return self.given_by_keyword(line, at);
+        }
+        let is_local = outline.scope_of(line.line()).is_some_and(|it| !outline.get(it).is_class);
+        let is_target = source.separators(line.lexemes(), Tag::Assign).any(|sign| sign > at);
+        if is_target && (before == Tag::Dot || !is_local) {
+            self.assigned_on(line, at)
+        } else {
+            Source::Opaque
+        }
+    }
+
+    /// A class of the suite may make a field of a keyword argument.
+    fn given_by_keyword(&mut self, line: Skim<'a>, keyword: usize) -> Source {
+        let mut innermost = None;
+        line.each_call(|call| {
+            let is_its = |it: &Skim| it.lexemes().start == keyword;
+            let arguments = call.child(Field::Arguments).and_then(Skim::children);
+            let own =
+                arguments.into_iter().flatten().find(is_its).and_then(|it| it.child(Field::Value));
+            innermost = innermost.or(call.child(Field::Function).zip(own));
+        });
+        match innermost {
+            Some((callee, _)) if self.result(callee) == Source::Opaque => Source::Opaque,
+            Some((_, value)) => self.of(value),
+            None => Source::Imported,
+        }
+    }
+}
+
+/// Whether a module may have this name as that of a parameter, or as a fixture's other name.
+fn may_supply(module: &Module, name: &[u8]) -> bool {
+    let (source, lexemes) = (&module.source, module.source.lexemes());
+    let Some(word) = source.find_word(name) else { return false };
+    let has_parameters = source.find_word(b"parametrize").is_some();
+    lexemes.occurrences(word).filter(|&at| lexemes.tag(at).is_quoted()).any(|at| {
+        let line = lexemes.line_of(at);
+        let is_outside_bodies =
+            source.outline().scope_of(line).is_none_or(|it| source.outline().get(it).is_class);
+        let is_on = |word: &[u8]| lexemes.of_line(line).any(|it| source.lexeme_text(it) == word);
+        has_parameters && is_outside_bodies || is_on(b"parametrize") || is_on(b"fixture")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::suite::testing::with_suite;
+
+    /// Each line that ends in a comment is an expression, with where its value may come from.
+    const CODE: &str = "
+import pytest, shop
+from unittest.mock import patch
+def make(): return shop.Cart()
+def find(): return shop.config
+@pytest.fixture
+def cart(): yield make()
+@pytest.fixture
+def config(): yield find()
+class TestA:
+    def setup_method(self): self.mine = make()
+    @patch('a.b')
+    @pytest.mark.parametrize('given', [shop])
+    def test_it(self, mock, cart, config, given, far):
+        self.shared = config
+        local, made = shop.config, 1
+        with open('a') as file: pass
+        shop.Cart().items  # Opaque
+        mock.method  # Opaque
+        far['a']  # Opaque
+        file  # Opaque
+        cart  # Own
+        self.mine  # Own
+        config.level  # Imported
+        self.shared  # Imported
+        given  # Imported
+        local  # Imported
+        [shop][0]  # Imported
+";
+
+    #[test]
+    fn imports_are_followed_through_variables_attributes_and_fixtures() {
+        with_suite(&[("test_a.py", CODE)], |suite| {
+            let module = suite.resolver.checked;
+            let mut origins = Origins::new(suite.clone(), Givers::Modules(vec![module]));
+            for comment in module.comments() {
+                let line = Skim::of_line(module, module.logical_line_at(comment.start).unwrap());
+                let found = format!("# {:?}", origins.of(line.expression(line.lexemes())));
+                assert_eq!(found, CODE[comment.clone()], "{}", &CODE[line.range()]);
+            }
+        });
+    }
+}
