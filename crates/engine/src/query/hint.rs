@@ -73,8 +73,10 @@ pub(crate) enum Hint {
 pub(crate) enum NameUse {
     /// The expression is that name.
     Is,
-    /// It is made from the name, or holds it.
+    /// It is made from the name.
     From,
+    /// It is the name, or holds it.
+    Holds,
     /// It lies in what the name stands for, perhaps under a computed key.
     Within,
 }

@@ -5,22 +5,27 @@
 //! that follow calls. Marking too much costs time; marking too little would lose a finding.
 
 mod guards;
+mod lexicon;
 mod needs;
 mod screen;
+mod trigger;
 mod written;
 
 use std::collections::BTreeMap;
 
 use fixedbitset::FixedBitSet;
 use testvet_python::Module;
-use testvet_python::internal::{Carried, Clues, Exports, Givers, Reading, SiteSet, Suite, Tags};
+use testvet_python::internal::{
+    Carried, Clues, Exports, Givers, Reading, Suite, Tag, Tags, lexemes_of,
+};
 
 use self::guards::Guards;
-use self::needs::{Deriver, InVariable, Lexicon, Need, each_positive};
-use self::screen::{Listing, Screen, listing_for};
+use self::lexicon::Lexicon;
+use self::needs::Evidence;
+use self::screen::{Screen, Sighting};
+use self::trigger::{Bits, Trigger};
 use self::written::Written;
-use crate::query::Hint;
-use crate::rule::{Report, Rule};
+use crate::rule::Rule;
 
 /// What has to be parsed, and for which rules.
 #[derive(Default)]
@@ -43,33 +48,6 @@ impl Marked {
     }
 }
 
-/// One pattern of a rule's main query.
-struct Trigger {
-    rule: usize,
-    pattern: usize,
-    need: Need,
-    listing: Option<Listing>,
-    /// For a rule that follows calls, the bit of a site that is spelt out.
-    spelt: SiteSet,
-    /// The bits of those that rest on a variable.
-    assumptions: Vec<Assumption>,
-    /// A site in a fixture counts for its tests.
-    looks_into_fixtures: bool,
-}
-
-struct Assumption {
-    bit: SiteSet,
-    wanted: InVariable,
-}
-
-impl Trigger {
-    fn is_met_by(&self, carried: &Carried) -> bool {
-        let holds = |it: &Assumption| carried.sites & it.bit != 0 && it.wanted.is_met_by(carried);
-        (carried.sites & self.spelt != 0 || self.assumptions.iter().any(holds))
-            && self.need.is_met_by(carried.words, Tags::default())
-    }
-}
-
 pub(crate) struct Triggers {
     lexicon: Lexicon,
     written: Written,
@@ -79,64 +57,17 @@ pub(crate) struct Triggers {
 
 impl Triggers {
     pub(crate) fn new(rules: &[Rule]) -> Self {
-        let (written, lexical, following) = Default::default();
-        let mut triggers = Self { lexicon: Lexicon::new(), written, lexical, following };
-        // With more kinds of site than bits, some share one, which only marks too much.
-        let mut bits = (0..SiteSet::BITS).cycle().map(|index| 1 << index);
+        let (mut lexicon, mut written, mut bits) =
+            (Lexicon::new(), Written::default(), Bits::default());
+        let (mut lexical, mut following) = (Vec::new(), Vec::new());
         for (index, rule) in rules.iter().enumerate() {
             for pattern in 0..rule.queries.main.len() {
-                triggers.add(index, rule, pattern, &mut || bits.next().unwrap_or(1));
+                let trigger =
+                    Trigger::new((index, rule), pattern, &mut lexicon, &mut written, &mut bits);
+                if rule.follows_calls { &mut following } else { &mut lexical }.push(trigger);
             }
         }
-        triggers
-    }
-
-    fn add(
-        &mut self,
-        index: usize,
-        rule: &Rule,
-        pattern: usize,
-        next_bit: &mut impl FnMut() -> SiteSet,
-    ) {
-        let own = &rule.queries.main[pattern];
-        let (mut assumptions, mut names) = (Vec::<Assumption>::new(), Clues::NONE);
-        each_positive(&own.predicates, &mut |predicate| {
-            self.lexicon.add(predicate);
-            let wanted = match (&predicate.hint, self.lexicon.names_of(predicate)) {
-                (Hint::Imported(_), _) => [InVariable::IMPORT; 2],
-                (_, Some(own)) => {
-                    names |= own.keys;
-                    [own.in_variable, own.in_written_variable]
-                }
-                _ => return,
-            };
-            for wanted in wanted {
-                if rule.follows_calls && assumptions.iter().all(|it| it.wanted != wanted) {
-                    assumptions.push(Assumption { bit: next_bit(), wanted });
-                }
-            }
-        });
-        let derived = Deriver::need(
-            &mut self.lexicon,
-            rule.follows_calls,
-            own,
-            rule.queries.capture_names.len(),
-        );
-        let is_in_test =
-            own.predicates.iter().any(|it| !it.is_negated && matches!(it.hint, Hint::InTest));
-        let trigger = Trigger {
-            rule: index,
-            pattern,
-            need: Need::all(vec![
-                derived,
-                self.written.add(rule, names, &mut self.lexicon.vocabulary),
-            ]),
-            listing: listing_for(own),
-            spelt: if rule.follows_calls { next_bit() } else { 0 },
-            assumptions,
-            looks_into_fixtures: matches!(rule.report, Report::Site | Report::Test) && !is_in_test,
-        };
-        if rule.follows_calls { &mut self.following } else { &mut self.lexical }.push(trigger);
+        Self { lexicon, written, lexical, following }
     }
 
     pub(crate) fn mark(
@@ -149,40 +80,31 @@ impl Triggers {
         let reading = Reading::new(suite, suite.resolver.checked, &self.lexicon.vocabulary);
         let words = self.words_by_piece(&reading);
         let mut marked = Marked::default();
-        self.mark_lexical(&reading, &words, rules, enabled, &mut marked);
+        let mut screen = Screen::new(&reading, &self.lexicon, Givers::Nobody, Carried::default());
+        let lexical: Vec<_> = self.lexical.iter().filter(|it| enabled.contains(it.rule)).collect();
         let mut following: Vec<_> =
             self.following.iter().filter(|it| enabled.contains(it.rule)).collect();
+        mark_in_place(&mut screen, &lexical, &words, rules, &mut marked);
         if following.is_empty() {
             return marked;
         }
-        let of_helper = |module| {
-            let reading = Reading::new(suite, module, &self.lexicon.vocabulary);
-            let mut pieces = with_passed(&reading, &self.words_by_piece(&reading));
-            let screen = Screen::new(&reading, &self.lexicon, Givers::Anybody, Carried::ANYTHING);
-            Self::add_sites(screen, &reading, rules, &Vec::from_iter(&self.following), &mut pieces);
-            pieces
-        };
         // The file's own sites are looked for only once its words are known to be enough.
-        let carried = exports.carry(
-            suite,
-            &with_passed(&reading, &words),
-            &of_helper,
-            &mut |pieces, modules| {
-                following.retain(|trigger| {
-                    pieces.iter().any(|it| trigger.need.is_met_by(it.words, Tags::default()))
-                });
-                let mut in_reach = Carried::default();
-                for &piece in pieces {
-                    in_reach.add(piece);
-                }
-                let mut sites = vec![Carried::default(); pieces.len()];
-                let screen =
-                    Screen::new(&reading, &self.lexicon, Givers::Modules(modules), in_reach);
-                Self::add_sites(screen, &reading, rules, &following, &mut sites);
-                sites
-            },
-        );
-        for (piece, carried) in carried.iter().enumerate() {
+        let own_sites = &mut |pieces: &[Carried], modules| {
+            following.retain(|trigger| pieces.iter().any(|it| trigger.has_words(it)));
+            let mut screen = Screen::new(
+                &reading,
+                &self.lexicon,
+                Givers::Modules(modules),
+                pieces.iter().copied().collect(),
+            );
+            let mut sites = vec![Carried::default(); pieces.len()];
+            add_sites(&mut screen, &following, &words, rules, &mut sites);
+            sites
+        };
+        let of_helper =
+            |module| self.of_helper(&Reading::new(suite, module, &self.lexicon.vocabulary), rules);
+        let carried = exports.carry(suite, &with_passed(&reading, &words), &of_helper, own_sites);
+        for (piece, carried) in carried.iter().enumerate().filter(|(_, it)| it.sites != 0) {
             for trigger in following.iter().filter(|it| it.is_met_by(carried)) {
                 marked.pieces.entry(piece).or_default().grow_and_insert(trigger.rule);
             }
@@ -197,86 +119,93 @@ impl Triggers {
         words
     }
 
-    fn mark_lexical<'v>(
-        &'v self,
-        reading: &'v Reading<'v, '_>,
-        words: &[Clues],
-        rules: &[Rule],
-        enabled: &FixedBitSet,
-        marked: &mut Marked,
-    ) {
-        let (module, lexemes) = (reading.module, reading.lexemes());
-        let in_file = words.iter().copied().collect();
-        let all_tags = lexemes.tags_of_lines(0..module.logical_lines().len());
-        let triggers: Vec<_> = self
-            .lexical
-            .iter()
-            .filter(|it| enabled.contains(it.rule) && it.need.is_met_by(in_file, all_tags))
-            .collect();
-        let mut screen = Screen::new(reading, &self.lexicon, Givers::Nobody, Carried::default());
-        for (piece, &clues) in words.iter().enumerate() {
-            screen.turn_to(piece);
-            let tags = lexemes.tags_of_lines(module.pieces()[piece].lines.clone());
-            for trigger in &triggers {
-                let queries = &rules[trigger.rule].queries;
-                let pattern = &queries.main[trigger.pattern];
-                let is_whole = pattern.shape.spans_definitions;
-                let is_open = if is_whole {
-                    !marked.whole_file.contains(trigger.rule)
+    /// What each piece of a helper has in its own code, whoever uses it.
+    fn of_helper<'v>(&'v self, reading: &'v Reading<'v, '_>, rules: &[Rule]) -> Vec<Carried> {
+        let words = self.words_by_piece(reading);
+        let mut pieces = with_passed(reading, &words);
+        let mut screen = Screen::new(reading, &self.lexicon, Givers::Anybody, Carried::ANYTHING);
+        add_sites(&mut screen, &Vec::from_iter(&self.following), &words, rules, &mut pieces);
+        pieces
+    }
+}
+
+fn tags_of(module: &Module, piece: usize) -> Tags {
+    lexemes_of(module).tags_of_lines(module.pieces()[piece].lines.clone())
+}
+
+/// Marks the pieces for the rules that don't follow calls.
+fn mark_in_place(
+    screen: &mut Screen,
+    triggers: &[&Trigger],
+    words: &[Clues],
+    rules: &[Rule],
+    marked: &mut Marked,
+) {
+    let module = screen.reading().module;
+    let tags = lexemes_of(module).tags_of_lines(0..module.logical_lines().len());
+    let file = Evidence { clues: words.iter().copied().collect(), tags, ..Evidence::default() };
+    let triggers: Vec<_> = triggers.iter().filter(|it| it.own_need.is_met_by(&file)).collect();
+    for (piece, &clues) in words.iter().enumerate() {
+        screen.turn_to(piece);
+        let code = Evidence { clues, tags: tags_of(module, piece), ..file };
+        for trigger in &triggers {
+            let queries = &rules[trigger.rule].queries;
+            let pattern = &queries.main[trigger.pattern];
+            let is_whole = pattern.shape.spans_definitions;
+            let is_open = if is_whole {
+                !marked.whole_file.contains(trigger.rule)
+            } else {
+                trigger.own_need.is_met_by(&code)
+            };
+            if is_open && screen.look_for(queries, pattern, trigger.listing, &mut |_| true).is_spelt
+            {
+                let rules = if is_whole {
+                    &mut marked.whole_file
                 } else {
-                    trigger.need.is_met_by(clues, tags)
+                    marked.pieces.entry(piece).or_default()
                 };
-                if is_open
-                    && screen
-                        .look_for(
-                            pattern,
-                            trigger.listing,
-                            queries.capture_names.len(),
-                            &mut |_| true,
-                        )
-                        .is_spelt
-                {
-                    let rules = if is_whole {
-                        &mut marked.whole_file
-                    } else {
-                        marked.pieces.entry(piece).or_default()
-                    };
-                    rules.grow_and_insert(trigger.rule);
-                }
+                rules.grow_and_insert(trigger.rule);
             }
         }
     }
+}
 
-    /// Notes the sites that each piece has in its own code.
-    fn add_sites<'v, 'a>(
-        mut screen: Screen<'v, 'a>,
-        reading: &'v Reading<'v, 'a>,
-        rules: &[Rule],
-        triggers: &[&Trigger],
-        pieces: &mut [Carried],
-    ) {
-        let mut guards = Guards::new(reading.suite);
-        for (piece, carried) in pieces.iter_mut().enumerate() {
-            screen.turn_to(piece);
-            for trigger in triggers {
-                let queries = &rules[trigger.rule].queries;
-                let pattern = &queries.main[trigger.pattern];
-                let is_wanted = &mut |root| guards.let_pass(queries, pattern, root);
-                let found = screen.look_for(
-                    pattern,
-                    trigger.listing,
-                    queries.capture_names.len(),
-                    is_wanted,
-                );
-                let assumed =
-                    trigger.assumptions.iter().filter(|it| found.by_variables.contains(&it.wanted));
-                let sites = assumed
-                    .fold(if found.is_spelt { trigger.spelt } else { 0 }, |all, it| all | it.bit);
-                carried.sites |= sites;
-                if trigger.looks_into_fixtures {
-                    carried.fixture_sites |= sites;
-                }
+/// Notes the sites that each piece has in its own code, for the rules that follow calls.
+fn add_sites(
+    screen: &mut Screen,
+    triggers: &[&Trigger],
+    words: &[Clues],
+    rules: &[Rule],
+    pieces: &mut [Carried],
+) {
+    let reading = screen.reading();
+    let is_helper = screen.in_reach() == Carried::ANYTHING;
+    let mut guards = Guards::new(reading.suite);
+    for (piece, carried) in pieces.iter_mut().enumerate() {
+        screen.turn_to(piece);
+        let tags = tags_of(reading.module, piece);
+        let code = Evidence { clues: words[piece], tags, in_reach: screen.in_reach() };
+        let runs_only_at_import = !tags.has_any(Tags::of(&[Tag::Def, Tag::Lambda]));
+        for trigger in triggers {
+            let queries = &rules[trigger.rule].queries;
+            let pattern = &queries.main[trigger.pattern];
+            if runs_only_at_import && (is_helper || !trigger.looks_at_import)
+                || !trigger.own_need.is_met_by(&code) && !pattern.shape.spans_definitions
+            {
+                continue;
             }
+            // Nearly every user of a helper passes some import around, and few pass anything else
+            // that a rule looks for. So the rest is taken on trust.
+            let usual = Evidence { in_reach: Carried::AN_IMPORT, ..code };
+            let mut found = Sighting::default();
+            if is_helper && !trigger.own_need.is_met_by(&usual) && !pattern.shape.spans_definitions
+            {
+                trigger.own_need.add_assumptions(&code, &mut found.by_variables);
+            } else {
+                let is_wanted = &mut |root| guards.let_pass(queries, pattern, root);
+                found = screen.look_for(queries, pattern, trigger.listing, is_wanted);
+            }
+            trigger.note(&found, carried);
         }
     }
 }

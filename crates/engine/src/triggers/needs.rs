@@ -1,21 +1,25 @@
 //! The words that a query needs, worked out from its predicates.
 
-use rustc_hash::FxHashMap;
-use testvet_python::NamePattern;
-use testvet_python::internal::{
-    Carried, Clues, IMPORTING_CALLS, Tags, Vocabulary, WRITING_CALLS, WordPattern,
-};
+use testvet_python::Kind;
+use testvet_python::internal::{Carried, Clues, Tag, Tags, Vocabulary, WordPattern};
 
+use super::lexicon::{InVariable, Lexicon};
 use crate::query::{Call, Capture, Hint, NameUse, Pattern, Predicate, Relation};
 
-/// A value of one of these can be written without naming it.
-const DISPLAYS: [&str; 9] =
-    ["bool", "bytes", "dict", "float", "int", "list", "set", "str", "tuple"];
+/// What some code has.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Evidence {
+    pub(super) clues: Clues,
+    pub(super) tags: Tags,
+    /// What its variables may hold.
+    pub(super) in_reach: Carried,
+}
 
 /// A condition on the clues and lexemes of some code.
 pub(super) enum Need {
     Any(Clues),
     AnyTag(Tags),
+    Assumed(InVariable),
     All(Vec<Need>),
     Either(Vec<Need>),
 }
@@ -23,12 +27,26 @@ pub(super) enum Need {
 impl Need {
     pub(super) const NOTHING: Self = Self::All(Vec::new());
 
-    pub(super) fn is_met_by(&self, clues: Clues, tags: Tags) -> bool {
+    pub(super) fn is_met_by(&self, code: &Evidence) -> bool {
         match self {
-            Self::Any(wanted) => clues.has_any(*wanted),
-            Self::AnyTag(wanted) => tags.has_any(*wanted),
-            Self::All(parts) => parts.iter().all(|part| part.is_met_by(clues, tags)),
-            Self::Either(options) => options.iter().any(|option| option.is_met_by(clues, tags)),
+            Self::Any(wanted) => code.clues.has_any(*wanted),
+            Self::AnyTag(wanted) => code.tags.has_any(*wanted),
+            Self::Assumed(wanted) => wanted.is_met_by(&code.in_reach),
+            Self::All(parts) => parts.iter().all(|part| part.is_met_by(code)),
+            Self::Either(options) => options.iter().any(|option| option.is_met_by(code)),
+        }
+    }
+
+    /// Adds the assumptions of all the ways in which it is met.
+    pub(super) fn add_assumptions(&self, code: &Evidence, found: &mut Vec<InVariable>) {
+        match self {
+            Self::Assumed(wanted) => found.push(*wanted),
+            Self::All(parts) | Self::Either(parts) if self.is_met_by(code) => {
+                for part in parts {
+                    part.add_assumptions(code, found);
+                }
+            }
+            _ => {}
         }
     }
 
@@ -53,140 +71,23 @@ impl Need {
         if others.is_empty() {
             return Self::Any(words);
         }
-        others.insert(0, Self::Any(words));
+        if !words.is_empty() {
+            others.insert(0, Self::Any(words));
+        }
         Self::Either(others)
     }
 
     /// All the words of one of some sets.
     pub(super) fn of_words(sets: &[Vec<WordPattern>], vocabulary: &mut Vocabulary) -> Self {
-        let mut all =
-            |set: &Vec<_>| Self::all(set.iter().map(|it| Self::Any(vocabulary.add(it))).collect());
-        Self::either(sets.iter().map(&mut all).collect())
-    }
-}
-
-/// How one dotted name shows in code.
-pub(super) struct NameClues {
-    /// Its last part that is not just a wildcard.
-    pub(super) key: Clues,
-    /// Nothing follows that part.
-    pub(super) ends_in_key: bool,
-    pub(super) parts: Clues,
-    /// Places are told apart by these.
-    pub(super) last_two: Clues,
-    /// Code has handed on the place itself, or what holds it.
-    handed_on: Clues,
-}
-
-/// The names of one predicate.
-#[derive(Default)]
-pub(super) struct Names {
-    pub(super) each: Vec<NameClues>,
-    pub(super) keys: Clues,
-    /// The parts before their keys.
-    pub(super) holders: Clues,
-    pub(super) in_variable: InVariable,
-    /// The same for a variable that is written through.
-    pub(super) in_written_variable: InVariable,
-}
-
-/// What it takes for a variable to hold something.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct InVariable {
-    /// One of these is handed on as a value.
-    passed: Clues,
-    /// Or one of these, which make it, is in reach.
-    makers: Clues,
-}
-
-impl InVariable {
-    pub(super) const IMPORT: Self = Self { passed: Clues::IMPORTED, makers: Clues::NONE };
-
-    pub(super) fn is_met_by(&self, carried: &Carried) -> bool {
-        carried.passed.has_any(self.passed) || carried.words.has_any(self.makers)
-    }
-}
-
-impl Names {
-    fn new(each: Vec<NameClues>, usage: NameUse) -> Self {
-        let mut names = Self::default();
-        for name in &each {
-            names.keys |= name.key;
-            names.holders |= name.last_two.without(name.key);
-            names.in_written_variable.passed |= name.handed_on;
-            if usage != NameUse::Is || !name.ends_in_key {
-                names.in_variable.makers |= name.key;
-            } else {
-                names.in_variable.passed |= name.key;
-            }
+        let (single, others): (Vec<_>, Vec<_>) = sets.iter().partition(|set| set.len() == 1);
+        let mut options = Vec::new();
+        if !single.is_empty() {
+            options.push(Self::Any(vocabulary.add_any(single.into_iter().flatten().cloned().collect())));
         }
-        if usage != NameUse::Within {
-            names.in_written_variable = names.in_variable;
+        for set in others {
+            options.push(Self::all(set.iter().map(|it| Self::Any(vocabulary.add(it))).collect()));
         }
-        Self { each, ..names }
-    }
-}
-
-/// The clues of all that the rules look for.
-#[derive(Default)]
-pub(super) struct Lexicon {
-    pub(super) vocabulary: Vocabulary,
-    /// By the address of a predicate. `None` if one of its names need not be spelt at all.
-    names: FxHashMap<usize, Option<Names>>,
-    /// The functions that reach an attribute whose name is computed.
-    pub(super) by_computed_name: Clues,
-    pub(super) writing_calls: Clues,
-    pub(super) importing_calls: Clues,
-    pub(super) lambda: Clues,
-}
-
-fn address(predicate: &Predicate) -> usize {
-    std::ptr::from_ref(predicate).addr()
-}
-
-impl Lexicon {
-    pub(super) fn new() -> Self {
-        let mut lexicon = Self::default();
-        lexicon.by_computed_name = lexicon.vocabulary.add_group(&["getattr", "setattr", "delattr"]);
-        lexicon.writing_calls = lexicon.vocabulary.add_group(&WRITING_CALLS);
-        lexicon.importing_calls = lexicon.vocabulary.add_group(&IMPORTING_CALLS);
-        lexicon.lambda = lexicon.vocabulary.add_group(&["lambda"]);
-        lexicon
-    }
-
-    pub(super) fn names_of(&self, predicate: &Predicate) -> Option<&Names> {
-        self.names.get(&address(predicate))?.as_ref()
-    }
-
-    /// Learns the names of a predicate, if it has any.
-    pub(super) fn add(&mut self, predicate: &Predicate) {
-        if let Hint::Names(_, usage, patterns) = &predicate.hint
-            && !self.names.contains_key(&address(predicate))
-        {
-            let each: Option<Vec<_>> = patterns.iter().map(|it| self.name(it, *usage)).collect();
-            self.names.insert(address(predicate), each.map(|each| Names::new(each, *usage)));
-        }
-    }
-
-    fn name(&mut self, pattern: &NamePattern, usage: NameUse) -> Option<NameClues> {
-        let mut parts = WordPattern::parts_of(pattern);
-        let is_word =
-            |part: &Option<_>, text: &str| *part == Some(WordPattern::Word(text.as_bytes().into()));
-        if parts.len() == 2 && is_word(&parts[0], "builtins") {
-            parts.remove(0);
-            if usage == NameUse::From && DISPLAYS.iter().any(|name| is_word(&parts[0], name)) {
-                return None;
-            }
-        }
-        let clues: Vec<_> = parts.iter().flatten().map(|part| self.vocabulary.add(part)).collect();
-        let (&key, before) = clues.split_last()?;
-        let holder = before.last().copied().unwrap_or_default();
-        let handed_on = match usage {
-            NameUse::Within => self.vocabulary.add_place(holder, key),
-            _ => Clues::NONE,
-        };
-        let (ends_in_key, parts) = (parts.last()?.is_some(), clues.into_iter().collect());
-        Some(NameClues { key, ends_in_key, parts, last_two: holder | key, handed_on })
+        Self::either(options)
     }
 }
 
@@ -196,92 +97,165 @@ fn is_in_reach(relation: Relation) -> bool {
     !matches!(relation, Relation::RunsAfter | Relation::RunsBefore | Relation::OnEveryPath(_))
 }
 
-/// Works out what a pattern needs of a piece or, if its rule follows calls, of all that the piece
-/// can reach.
-pub(super) struct Deriver<'l> {
-    lexicon: &'l mut Lexicon,
-    follows_calls: bool,
-    /// A capture may have been bound to something out of reach.
-    has_strayed: bool,
+/// The code that a need is about.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Range {
+    /// The site's piece, where calls are not followed.
+    Piece,
+    /// The same where they are, so that variables may hold what is spelt elsewhere.
+    PieceInARun,
+    /// All that an entry can reach.
+    Reach,
 }
 
-/// For each capture, `Some` if it is code of the piece itself.
-type Own = [Option<()>];
+/// Works out what a pattern needs.
+pub(super) struct Deriver<'l> {
+    lexicon: &'l mut Lexicon,
+    range: Range,
+    /// A capture may have been bound to something out of reach.
+    has_strayed: bool,
+    /// The site of the current pattern can only be a call.
+    is_at_call: bool,
+}
+
+/// A capture that stands for something in the piece itself.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Own {
+    Code,
+    Written,
+}
+
+type Captures = [Option<Own>];
 
 impl<'l> Deriver<'l> {
     pub(super) fn need(
         lexicon: &'l mut Lexicon,
-        follows_calls: bool,
+        range: Range,
         pattern: &Pattern,
         captures: usize,
     ) -> Need {
-        Self { lexicon, follows_calls, has_strayed: false }.pattern(pattern, &vec![None; captures])
+        let mut deriver = Self { lexicon, range, has_strayed: false, is_at_call: false };
+        deriver.pattern(pattern, &vec![None; captures])
     }
 
-    fn pattern(&mut self, pattern: &Pattern, outer: &Own) -> Need {
+    fn pattern(&mut self, pattern: &Pattern, outer: &Captures) -> Need {
         let mut own = outer.to_vec();
         for capture in &pattern.captures {
-            own[capture.0] = Some(());
+            own[capture.0] = Some(Own::Code);
         }
+        let was_at_call = self.is_at_call;
+        self.is_at_call =
+            pattern.shape.is_site_root && (was_at_call || pattern.shape.starts_only_as(Kind::Call));
         // Only words are carried along calls.
-        let marks = if self.follows_calls { &[] } else { pattern.shape.root.marks.sets() };
+        let marks = if self.range == Range::Reach { &[] } else { pattern.shape.root.marks.sets() };
         let mut parts: Vec<_> = marks.iter().map(|&it| Need::AnyTag(it)).collect();
         parts.push(self.all(&pattern.predicates, &mut own));
+        self.is_at_call = was_at_call;
         Need::all(parts)
     }
 
-    fn all(&mut self, predicates: &[Predicate], own: &mut Own) -> Need {
+    fn all(&mut self, predicates: &[Predicate], own: &mut Captures) -> Need {
         Need::all(predicates.iter().map(|it| self.predicate(it, own)).collect())
     }
 
-    fn predicate(&mut self, predicate: &Predicate, own: &mut Own) -> Need {
+    fn predicate(&mut self, predicate: &Predicate, own: &mut Captures) -> Need {
         if predicate.is_negated || self.has_strayed {
             return Need::NOTHING;
         }
-        let follows_calls = self.follows_calls;
-        let is_own = |capture: &Capture| follows_calls || own[capture.0].is_some();
+        let is_reach = self.range == Range::Reach;
+        let is_own = |capture: &Capture| is_reach || own[capture.0].is_some();
+        let is_code = |capture: &Capture| is_reach || own[capture.0] == Some(Own::Code);
+        let mut written = None;
         let need = match &predicate.hint {
             Hint::All(parts) => self.all(parts, own),
             Hint::Either(options) => {
-                Need::either(options.iter().map(|it| self.predicate(it, own)).collect())
+                let mut derive = |option| self.predicate(option, &mut own.to_vec());
+                Need::either(options.iter().map(&mut derive).collect())
             }
-            Hint::Names(subject, usage, _) if is_own(subject) => self.names(predicate, *usage),
-            Hint::Text(sets) if follows_calls => Need::of_words(sets, &mut self.lexicon.vocabulary),
-            Hint::Outline { subjects, words: Some(sets), .. } if subjects.iter().all(is_own) => {
+            Hint::Names(subject, usage, _) if is_own(subject) => {
+                self.names(predicate, *usage, own[subject.0] == Some(Own::Written))
+            }
+            Hint::Text(sets) if is_reach => Need::of_words(sets, &mut self.lexicon.vocabulary),
+            Hint::Outline { subjects, words: Some(sets), .. } if subjects.iter().all(is_code) => {
                 Need::of_words(sets, &mut self.lexicon.vocabulary)
             }
-            Hint::Query(subject, relation, calls) if is_own(subject) && is_in_reach(*relation) => {
-                Need::either(calls.iter().map(|call| self.call(call, own)).collect())
+            Hint::Query(subject, relation, calls) if is_code(subject) && self.covers(*relation) => {
+                let is_same_site = *relation == Relation::Is && *subject == Capture::SITE;
+                let was_at_call = self.is_at_call;
+                self.is_at_call &= is_same_site;
+                let need = Need::either(calls.iter().map(|call| self.call(call, own)).collect());
+                self.is_at_call = was_at_call;
+                need
+            }
+            Hint::Writes { site, place } if !is_reach && is_code(site) => {
+                written = Some(*place);
+                self.write(self.is_at_call && *site == Capture::SITE)
             }
             Hint::Query(..) | Hint::Outline { .. } | Hint::Decorator { .. } | Hint::Nothing => {
-                self.has_strayed |= follows_calls && !predicate.binds.is_empty();
+                self.has_strayed |= is_reach && !predicate.binds.is_empty();
                 Need::NOTHING
             }
             _ => Need::NOTHING,
         };
-        if !matches!(predicate.hint, Hint::Query(..)) {
-            for capture in &predicate.binds {
-                own[capture.0] = None;
+        if !matches!(predicate.hint, Hint::Query(..) | Hint::All(_)) {
+            for &capture in &predicate.binds {
+                own[capture.0] = if Some(capture) == written { Some(Own::Written) } else { None };
             }
         }
         need
     }
 
-    fn names(&mut self, predicate: &Predicate, usage: NameUse) -> Need {
-        self.lexicon.add(predicate);
-        match self.lexicon.names_of(predicate) {
-            Some(names) if usage == NameUse::Within => {
-                Need::Any(names.keys | self.lexicon.by_computed_name)
-            }
-            Some(names) => Need::Any(names.keys),
-            None => Need::NOTHING,
-        }
+    /// Whether a relation's match is in the range too.
+    fn covers(&self, relation: Relation) -> bool {
+        let is_lexical = !matches!(relation, Relation::RunsInside | Relation::Reaches);
+        is_in_reach(relation) && (is_lexical || self.range == Range::Reach)
     }
 
-    fn call(&mut self, call: &Call, own: &Own) -> Need {
+    fn write(&self, is_call: bool) -> Need {
+        let mut ways = vec![
+            Need::Any(self.lexicon.writing_calls),
+            Need::Assumed(self.lexicon.writer_in_variable()),
+        ];
+        if !is_call {
+            ways.push(Need::AnyTag(Tags::of(&[
+                Tag::Assign,
+                Tag::Update,
+                Tag::Del,
+                Tag::For,
+                Tag::As,
+            ])));
+        }
+        Need::either(ways)
+    }
+
+    fn names(&mut self, predicate: &Predicate, usage: NameUse, is_written: bool) -> Need {
+        self.lexicon.add(predicate);
+        let Some(names) = self.lexicon.names_of(predicate) else { return Need::NOTHING };
+        let mut ways = Vec::new();
+        if usage == NameUse::Within {
+            let both = |first, second| Need::all(vec![Need::Any(first), Need::Any(second)]);
+            for name in &names.each {
+                let holder = name.last_two.without(name.key);
+                let key = name.key | self.lexicon.by_computed_name;
+                ways.push(if holder.is_empty() { Need::Any(key) } else { both(holder, key) });
+            }
+        } else {
+            ways.push(Need::Any(names.keys));
+        }
+        if self.range == Range::PieceInARun {
+            ways.push(Need::Assumed(if is_written {
+                names.in_written_variable
+            } else {
+                names.in_variable
+            }));
+        }
+        Need::either(ways)
+    }
+
+    fn call(&mut self, call: &Call, own: &Captures) -> Need {
         let (inner, patterns) = (call.enter(own), &call.query.patterns);
         if patterns.iter().any(|pattern| pattern.shape.spans_definitions) {
-            self.has_strayed |= self.follows_calls;
+            self.has_strayed |= self.range == Range::Reach;
             return Need::NOTHING;
         }
         Need::either(patterns.iter().map(|pattern| self.pattern(pattern, &inner)).collect())

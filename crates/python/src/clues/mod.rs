@@ -9,11 +9,13 @@ mod locals;
 mod names;
 mod origins;
 mod passing;
+mod pedigree;
 mod reach;
 mod set;
 mod walk;
 
 pub use names::{Bindings, Meant, Reading};
-pub use origins::{Givers, Origins, Source};
+pub use origins::{Givers, Origins};
+pub use pedigree::{Pedigree, Source};
 pub use reach::{Carried, Exports, Own, SiteSet};
 pub use set::{Clues, Vocabulary, WordPattern};

@@ -97,7 +97,7 @@ impl<'v, 'a> Reading<'v, 'a> {
         self.module.source.lexemes()
     }
 
-    fn walk(&self, work: impl FnOnce(&mut Walk<'v, 'a>) -> Clues) -> Clues {
+    pub(super) fn walk(&self, work: impl FnOnce(&mut Walk<'v, 'a>) -> Clues) -> Clues {
         work(&mut self.walk.borrow_mut())
     }
 

@@ -1,4 +1,4 @@
-//! Whether an expression could give something that was imported, told without running anything.
+//! What an expression could give, such as something that was imported, told without running anything.
 //!
 //! Variables are followed to their bindings. An attribute or a function is known by its name alone:
 //! it may give whatever any module in reach binds that name to.
@@ -9,23 +9,15 @@ use rustc_hash::FxHashMap;
 
 use super::locals::{Binder, Locals};
 use super::passing::{KEEPING, may_give_back};
+use super::{Clues, Pedigree, Reading, Source};
 use crate::limits::deeper;
 use crate::semantic::names::is_builtin;
 use crate::semantic::{Definition, IMPORTING_CALLS, Meaning};
-use crate::source::bindings::Usage;
+use crate::source::bindings::{Mention, Usage};
 use crate::source::tag::{Tag, Tags};
+use crate::source::words;
 use crate::suite::Suite;
 use crate::syntax::{Field, Kind, Module, Skim};
-
-/// Each may also be any of those before it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Source {
-    /// A plain value, or what unseen code has made.
-    Opaque,
-    /// A container, object or function of the suite. It may hold anything.
-    Own,
-    Imported,
-}
 
 /// Who else can give the variables and attributes of some code their values.
 pub enum Givers<'a> {
@@ -43,93 +35,106 @@ enum Key<'a> {
     Member(&'a [u8]),
 }
 
-pub struct Origins<'a> {
-    suite: Suite<'a>,
+pub struct Origins<'v, 'a> {
+    reading: &'v Reading<'v, 'a>,
+    suite: &'v Suite<'a>,
     givers: Givers<'a>,
     locals: FxHashMap<(usize, usize), Rc<Locals<'a>>>,
-    /// A key counts as imported while it is being worked out, which ends cycles.
-    known: FxHashMap<Key<'a>, Source>,
+    /// A key counts as anything while it is being worked out, which ends cycles.
+    known: FxHashMap<Key<'a>, Pedigree>,
 }
 
-fn widest(sources: impl IntoIterator<Item = Source>) -> Source {
-    let mut widest = Source::Opaque;
-    for source in sources {
-        widest = widest.max(source);
-        if widest == Source::Imported {
-            break;
+impl<'v, 'a> Origins<'v, 'a> {
+    pub fn new(reading: &'v Reading<'v, 'a>, givers: Givers<'a>) -> Self {
+        Self {
+            reading,
+            suite: reading.suite,
+            givers,
+            locals: FxHashMap::default(),
+            known: FxHashMap::default(),
         }
     }
-    widest
-}
 
-impl Source {
-    fn of_its_items(self) -> Self {
-        if self == Self::Opaque { self } else { Self::Imported }
-    }
-}
-
-impl<'a> Origins<'a> {
-    pub fn new(suite: Suite<'a>, givers: Givers<'a>) -> Self {
-        Self { suite, givers, locals: FxHashMap::default(), known: FxHashMap::default() }
-    }
-
-    fn once(&mut self, key: Key<'a>, work: impl FnOnce(&mut Self) -> Source) -> Source {
+    fn once(&mut self, key: Key<'a>, work: impl FnOnce(&mut Self) -> Pedigree) -> Pedigree {
         if let Some(&known) = self.known.get(&key) {
             return known;
         }
-        self.known.insert(key, Source::Imported);
+        self.known.insert(key, Pedigree::ANY);
         let source = deeper(|| work(self));
         self.known.insert(key, source);
         source
     }
 
-    pub fn of(&mut self, expression: Skim<'a>) -> Source {
+    pub fn of(&mut self, expression: Skim<'a>) -> Pedigree {
         use Kind::*;
         let expression = expression.without_parentheses();
-        let Some(kind) = expression.kind else { return Source::Imported };
+        let Some(kind) = expression.kind else { return Pedigree::ANY };
         let parts = || expression.children().unwrap_or_default();
         match kind {
-            String | ConcatenatedString | Integer | Other | None | True | False => Source::Opaque,
-            NotOperator | UnaryOperator | ComparisonOperator => Source::Opaque,
-            List | Tuple | Set | Dictionary | BinaryOperator => Source::Own,
-            _ if kind.is_comprehension() => Source::Own,
+            String | ConcatenatedString | Integer | Other | None | True | False => Pedigree::PLAIN,
+            NotOperator | UnaryOperator | ComparisonOperator => Pedigree::PLAIN,
+            List | Tuple | Set | Dictionary | BinaryOperator => Pedigree::OWN,
+            _ if kind.is_comprehension() => Pedigree::OWN,
             Await | BooleanOperator | ConditionalExpression if !parts().is_empty() => {
-                widest(parts().into_iter().map(|it| deeper(|| self.of(it))))
+                Pedigree::from_iter(parts().into_iter().map(|it| deeper(|| self.of(it))))
             }
             Identifier => self.variable(expression),
             Subscript => deeper(|| self.of(parts()[0])).of_its_items(),
-            Attribute => match deeper(|| self.of(parts()[0])) {
-                Source::Imported => Source::Imported,
-                _ => self.member(parts()[1].text()),
-            },
-            Call => deeper(|| self.result(parts()[0])),
-            _ => Source::Imported,
+            Attribute => {
+                let (owner, name) = (deeper(|| self.of(parts()[0])), parts()[1].text());
+                match owner.source {
+                    Source::Imported if owner.clues.has_any(Clues::OWNER) => Pedigree::ANY,
+                    Source::Imported => owner.with(self.spelling(name)),
+                    _ => self.member(name).with(owner.clues),
+                }
+            }
+            Call => deeper(|| self.result(parts()[0])).called(),
+            _ => Pedigree::ANY,
         }
     }
 
     /// What calling some code gives. A function stands for its results.
-    fn result(&mut self, callee: Skim<'a>) -> Source {
+    fn result(&mut self, callee: Skim<'a>) -> Pedigree {
         let name = callee.module.source.lexeme_text(callee.lexemes().end - 1);
         let receiver = callee.child(Field::Object);
         match receiver {
-            _ if matches!(name, b"dict" | b"list" | b"set" | b"tuple" | b"super") => Source::Own,
+            _ if matches!(name, b"dict" | b"list" | b"set" | b"tuple" | b"super") => Pedigree::OWN,
             Some(receiver) if KEEPING.contains(&name) && self.is_variable(receiver) => {
-                self.of(receiver).of_its_items().max(self.member(name))
+                self.of(receiver).of_its_items().or(self.method(callee, name))
             }
-            _ if IMPORTING_CALLS.iter().any(|it| it.as_bytes() == name) => Source::Imported,
-            _ if matches!(name, b"copy" | b"deepcopy" | b"SimpleNamespace") => Source::Own,
+            _ if IMPORTING_CALLS.iter().any(|it| it.as_bytes() == name) => Pedigree::ANY,
+            _ if matches!(name, b"copy" | b"deepcopy" | b"SimpleNamespace") => Pedigree::OWN,
             _ if may_give_back(name) && !KEEPING.contains(&name) || name == b"next" => {
-                Source::Imported
+                Pedigree::ANY
             }
             _ if !self.is_variable(callee) => match self.suite.resolver.meaning(callee) {
                 Meaning::Definition(definition) => self.definition(definition),
-                Meaning::Imported(it) if !it.is_in_suite() => Source::Opaque,
-                _ if receiver.is_some() => self.member(name),
-                _ => Source::Imported,
+                Meaning::Imported(it) if !it.is_in_suite() => {
+                    Pedigree::PLAIN.with(self.spelling(&it.path))
+                }
+                _ => self.method(callee, name),
             },
-            Some(_) => self.member(name),
+            _ => self.method(callee, name),
+        }
+    }
+
+    fn method(&mut self, callee: Skim<'a>, name: &'a [u8]) -> Pedigree {
+        match callee.child(Field::Object) {
+            Some(receiver) => self.member(name).with(self.of(receiver).clues),
             None => self.of(callee),
         }
+    }
+
+    fn spelling(&self, text: &[u8]) -> Clues {
+        words(text).map(|word| self.reading.vocabulary.clues_of(word)).collect()
+    }
+
+    /// A name that an import binds, or that has no binding.
+    fn imported(&self, clues: Clues) -> Pedigree {
+        let is_of_suite = clues.has_any(Clues::DEFINED | Clues::VARIABLE | Clues::OWNER);
+        let mut pedigree = Pedigree::PLAIN.with(clues);
+        pedigree.source = Source::Imported;
+        if is_of_suite { Pedigree::ANY } else { pedigree }
     }
 
     fn binders(&mut self, module: &'a Module, line: usize, at: usize) -> Vec<Binder<'a>> {
@@ -146,64 +151,77 @@ impl<'a> Origins<'a> {
             || !self.binders(code.module, code.line(), code.lexemes().start).is_empty()
     }
 
-    fn variable(&mut self, name: Skim<'a>) -> Source {
+    fn variable(&mut self, name: Skim<'a>) -> Pedigree {
         let (module, source) = (name.module, &name.module.source);
         let mut binders = self.binders(module, name.line(), name.lexemes().start);
         if binders.is_empty() {
             let mentions = source.mentions(None, name.text());
+            if mentions.is_empty() && is_builtin(name.text()) {
+                return Pedigree::PLAIN.with(self.spelling(name.text()));
+            }
             // A helper's variables count as imported by those who use it.
-            if mentions.is_empty() || !std::ptr::eq(module, self.suite.resolver.checked) {
-                return if is_builtin(name.text()) { Source::Opaque } else { Source::Imported };
+            let is_assigned = |it: &Mention| matches!(it.usage, Usage::Assigns { .. });
+            let is_shared = !std::ptr::eq(module, self.suite.resolver.checked)
+                && mentions.iter().any(is_assigned);
+            if is_shared
+                || mentions.iter().all(|it| matches!(it.usage, Usage::Imports | Usage::Touches))
+            {
+                let bound =
+                    self.reading.walk(|it| it.global(module, name.text()).unwrap_or_default());
+                return self.imported(bound | self.spelling(name.text()));
             }
             for mention in mentions.iter().filter(|it| it.usage.binds()) {
                 let lexeme = match mention.usage {
                     Usage::Defines(id) => source.outline().get(id).name,
                     Usage::Assigns { value: (start, _) } => start as usize - 2,
-                    _ => return Source::Imported,
+                    _ => return Pedigree::ANY,
                 };
                 binders.push(Binder { module, line: mention.line, lexeme, is_import: false });
             }
             if binders.is_empty() || source.bindings().is_declared_global(mentions[0].word) {
-                return Source::Imported;
+                return Pedigree::ANY;
             }
         }
-        widest(binders.into_iter().map(|binder| {
+        Pedigree::from_iter(binders.into_iter().map(|binder| {
             self.once(Key::Binder(module.address(), binder.lexeme), |it| it.bound_by(binder))
         }))
     }
 
-    fn bound_by(&mut self, binder: Binder<'a>) -> Source {
+    fn bound_by(&mut self, binder: Binder<'a>) -> Pedigree {
         let (source, lexemes) = (&binder.module.source, binder.module.source.lexemes());
         let line = Skim::of_line(binder.module, binder.line);
         if let Some(definition) = binder.header() {
             let is_its_name = definition.extent().name == binder.lexeme;
             return if is_its_name {
-                self.definition(definition).max(Source::Own)
+                self.definition(definition)
             } else {
                 self.parameter(binder, definition)
             };
         }
-        if binder.is_import || !lexemes.is_balanced(binder.line) {
-            return Source::Imported;
+        if binder.is_import {
+            let name = source.lexeme_text(binder.lexeme);
+            return self.imported(
+                self.reading.walk(|it| it.import_line(binder.module, binder.line, name)),
+            );
+        }
+        if !lexemes.is_balanced(binder.line) {
+            return Pedigree::ANY;
         }
         if lexemes.tag_before(binder.lexeme) == Tag::As {
             let header = line.headed_at(binder.line);
             let items = header.children().and_then(|it| it.first()?.children()).unwrap_or_default();
             let item = items.into_iter().find(|it| it.lexemes().end == binder.lexeme + 1);
             return match (header.kind, item) {
-                (Some(Kind::ExceptClause), _) => Source::Own,
+                (Some(Kind::ExceptClause), _) => Pedigree::OWN,
                 (Some(Kind::WithStatement), Some(item)) => {
                     let manager = line.expression(item.lexemes().start..binder.lexeme - 1);
-                    match self.of(manager) {
-                        Source::Own => widest([
-                            Source::Own,
-                            self.member(b"__enter__"),
-                            self.member(b"__aenter__"),
-                        ]),
-                        source => source,
+                    let manager = self.of(manager);
+                    if manager.source == Source::Opaque {
+                        return manager;
                     }
+                    manager.or(self.member(b"__enter__").or(self.member(b"__aenter__")).called())
                 }
-                _ => Source::Imported,
+                _ => Pedigree::ANY,
             };
         }
         match binder.value() {
@@ -212,48 +230,50 @@ impl<'a> Origins<'a> {
                 && !source.lines[binder.line].is_divided =>
             {
                 let items = line.headed_at(binder.line).child(Field::Right);
-                items.map_or(Source::Imported, |it| self.of(it).of_its_items())
+                items.map_or(Pedigree::ANY, |it| self.of(it).of_its_items())
             }
             None => self.assigned_on(line, binder.lexeme),
         }
     }
 
     /// What a line assigns to the target that ends at a lexeme.
-    fn assigned_on(&mut self, line: Skim<'a>, target: usize) -> Source {
+    fn assigned_on(&mut self, line: Skim<'a>, target: usize) -> Pedigree {
         let (source, end) = (&line.module.source, line.lexemes().end);
         let last_sign = source.separators(line.lexemes(), Tag::Assign).last();
         let next = source.lexemes().tag(target + 1);
         match last_sign {
-            _ if line.tags().has_any(Tags::of(&[Tag::Semicolon, Tag::Walrus])) => Source::Imported,
+            _ if line.tags().has_any(Tags::of(&[Tag::Semicolon, Tag::Walrus])) => Pedigree::ANY,
             Some(sign) if sign > target => {
                 let value = self.of(line.expression(sign + 1..end));
                 if matches!(next, Tag::Assign | Tag::Colon) { value } else { value.of_its_items() }
             }
             _ if next == Tag::Update || source.lexemes().tag_before(target) == Tag::Del => {
-                Source::Own
+                Pedigree::OWN
             }
-            _ => Source::Imported,
+            _ => Pedigree::ANY,
         }
     }
 
-    fn parameter(&mut self, binder: Binder<'a>, function: Definition<'a>) -> Source {
+    fn parameter(&mut self, binder: Binder<'a>, function: Definition<'a>) -> Pedigree {
         let (source, lexemes) = (&binder.module.source, binder.module.source.lexemes());
         let (name, offset) =
             (source.lexeme_text(binder.lexeme), lexemes.range(binder.lexeme).start);
         if binder.is_receiver_of(function) {
-            return Source::Own;
+            return Pedigree::OWN;
         }
         // The other names in a header are its annotations and defaults.
         let Some(own) = function.parameters().into_iter().find(|it| it.offset == offset) else {
             let is_starred =
                 matches!(lexemes.tag_before(binder.lexeme), Tag::Star | Tag::DoubleStar);
-            return if is_starred { Source::Own } else { Source::Imported };
+            return if is_starred { Pedigree::OWN } else { Pedigree::ANY };
         };
-        if matches!(self.givers, Givers::Nobody) || self.suite.injected(function, offset).is_some()
-        {
-            return Source::Opaque;
+        if let Some(patch) = self.suite.injected(function, offset) {
+            return self.of(patch);
         }
-        let Givers::Modules(modules) = &self.givers else { return Source::Imported };
+        if matches!(self.givers, Givers::Nobody) {
+            return Pedigree::PLAIN;
+        }
+        let Givers::Modules(modules) = &self.givers else { return Pedigree::ANY };
         let is_called =
             |word| lexemes.occurrences(word).any(|at| lexemes.tag_before(at) != Tag::Def);
         let is_run_by_pytest = self.suite.is_fixture(function)
@@ -261,15 +281,15 @@ impl<'a> Origins<'a> {
                 && !function.is_local()
                 && !lexemes.word_at(function.extent().name).is_some_and(is_called);
         if own.has_default || !is_run_by_pytest || modules.iter().any(|it| may_supply(it, name)) {
-            return Source::Imported;
+            return Pedigree::ANY;
         }
-        self.member(name)
+        self.member(name).called()
     }
 
-    /// What calling a function or class gives.
-    fn definition(&mut self, definition: Definition<'a>) -> Source {
+    fn definition(&mut self, definition: Definition<'a>) -> Pedigree {
+        let own = self.spelling(definition.name());
         if definition.is_class() || matches!(self.givers, Givers::Nobody) {
-            return Source::Own;
+            return Pedigree::OWN.with(own).returned();
         }
         let (module, extent) = (definition.module, definition.extent());
         self.once(Key::Binder(module.address(), extent.name + 1), |origins| {
@@ -284,18 +304,18 @@ impl<'a> Origins<'a> {
                     results.push(line.expression(at + 1..line.lexemes().end));
                 }
             }
-            widest(results.into_iter().map(|it| origins.of(it))).max(Source::Own)
+            Pedigree::from_iter(results.into_iter().map(|it| origins.of(it))).returned()
         })
     }
 
     /// What any attribute, method or fixture of some name may give.
-    fn member(&mut self, name: &'a [u8]) -> Source {
+    fn member(&mut self, name: &'a [u8]) -> Pedigree {
         self.once(Key::Member(name), |origins| {
             let modules = match &origins.givers {
-                Givers::Nobody => return Source::Own,
+                Givers::Nobody => return Pedigree::OWN.returned(),
                 // `request.param`.
                 Givers::Modules(modules) if name != b"param" => modules.clone(),
-                _ => return Source::Imported,
+                _ => return Pedigree::ANY,
             };
             let places = modules.into_iter().flat_map(|module| {
                 let word = module.source.find_word(name);
@@ -303,24 +323,25 @@ impl<'a> Origins<'a> {
                     .flat_map(|it| module.source.lexemes().occurrences(it))
                     .map(move |at| (module, at))
             });
-            widest(places.map(|(module, at)| origins.given_at(module, at)))
+            Pedigree::from_iter(places.map(|(module, at)| origins.given_at(module, at)))
+                .with(origins.spelling(name))
         })
     }
 
     /// What one occurrence of a member's name binds it to, if it does.
-    fn given_at(&mut self, module: &'a Module, at: usize) -> Source {
+    fn given_at(&mut self, module: &'a Module, at: usize) -> Pedigree {
         let (source, lexemes) = (&module.source, module.source.lexemes());
         let (before, after) = (lexemes.tag_before(at), lexemes.tag(at + 1));
         let is_quoted = lexemes.tag(at) == Tag::QuotedName;
         let may_bind = matches!(after, Tag::Assign | Tag::Colon | Tag::Comma)
             || matches!(before, Tag::Def | Tag::Class);
         if !may_bind && !is_quoted {
-            return Source::Opaque;
+            return Pedigree::PLAIN;
         }
         let line = Skim::of_line(module, lexemes.line_of(at));
         if is_quoted {
             let sets = line.lexemes().any(|it| source.lexeme_text(it) == b"setattr");
-            return if sets { Source::Imported } else { Source::Opaque };
+            return if sets { Pedigree::ANY } else { Pedigree::PLAIN };
         }
         let outline = source.outline();
         if let Some(id) = outline.headed_by(line.line()) {
@@ -328,7 +349,7 @@ impl<'a> Origins<'a> {
             return if is_its_name {
                 self.definition(Definition { module, id })
             } else {
-                Source::Opaque
+                Pedigree::PLAIN
             };
         }
         let is_outermost = lexemes.outermost(line.lexemes()).any(|it| it == at);
@@ -340,12 +361,12 @@ impl<'a> Origins<'a> {
         if is_target && (before == Tag::Dot || !is_local) {
             self.assigned_on(line, at)
         } else {
-            Source::Opaque
+            Pedigree::PLAIN
         }
     }
 
     /// A class of the suite may make a field of a keyword argument.
-    fn given_by_keyword(&mut self, line: Skim<'a>, keyword: usize) -> Source {
+    fn given_by_keyword(&mut self, line: Skim<'a>, keyword: usize) -> Pedigree {
         let mut innermost = None;
         line.each_call(|call| {
             let is_its = |it: &Skim| it.lexemes().start == keyword;
@@ -355,9 +376,9 @@ impl<'a> Origins<'a> {
             innermost = innermost.or(call.child(Field::Function).zip(own));
         });
         match innermost {
-            Some((callee, _)) if self.result(callee) == Source::Opaque => Source::Opaque,
+            Some((callee, _)) if self.result(callee).source == Source::Opaque => Pedigree::PLAIN,
             Some((_, value)) => self.of(value),
-            None => Source::Imported,
+            None => Pedigree::ANY,
         }
     }
 }
@@ -416,10 +437,12 @@ class TestA:
     fn imports_are_followed_through_variables_attributes_and_fixtures() {
         with_suite(&[("test_a.py", CODE)], |suite| {
             let module = suite.resolver.checked;
-            let mut origins = Origins::new(suite.clone(), Givers::Modules(vec![module]));
+            let vocabulary = crate::clues::Vocabulary::default();
+            let reading = Reading::new(&suite, module, &vocabulary);
+            let mut origins = Origins::new(&reading, Givers::Modules(vec![module]));
             for comment in module.comments() {
                 let line = Skim::of_line(module, module.logical_line_at(comment.start).unwrap());
-                let found = format!("# {:?}", origins.of(line.expression(line.lexemes())));
+                let found = format!("# {:?}", origins.of(line.expression(line.lexemes())).source);
                 assert_eq!(found, CODE[comment.clone()], "{}", &CODE[line.range()]);
             }
         });

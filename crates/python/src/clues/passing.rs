@@ -58,8 +58,17 @@ impl Reading<'_, '_> {
             // Up to here, names go to code that can't be seen, or are only compared.
             let mut kept_until = own.start;
             let mut at = own.start;
+            let is_header = matches!(lexemes.tag(own.start), Tag::Def | Tag::Async)
+                && source.outline().headed_by(line).is_some();
+            let mut is_default = false;
             while at < own.end {
-                if lexemes.tag(at) != Tag::Name {
+                // Of a function's header, only the defaults are values.
+                is_default = match lexemes.tag(at) {
+                    Tag::Assign => true,
+                    Tag::Colon | Tag::Arrow => lexemes.tag(own.end - 1) != Tag::Colon,
+                    _ => is_default,
+                };
+                if lexemes.tag(at) != Tag::Name || is_header && !is_default {
                     at += 1;
                     continue;
                 }

@@ -38,6 +38,9 @@ impl Carried {
     pub const ANYTHING: Self =
         Self { words: Clues::ALL, passed: Clues::ALL, sites: 0, fixture_sites: 0 };
 
+    pub const AN_IMPORT: Self =
+        Self { words: Clues::NONE, passed: Clues::IMPORTED, sites: 0, fixture_sites: 0 };
+
     /// Returns whether anything was new.
     pub fn add(&mut self, other: Self) -> bool {
         let before = *self;
@@ -54,6 +57,16 @@ impl Carried {
             Link::Unasked if self.fixture_sites == 0 => Self::default(),
             Link::Fixture | Link::Unasked => Self { sites: self.fixture_sites, ..self },
         }
+    }
+}
+
+impl FromIterator<Self> for Carried {
+    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
+        let mut all = Self::default();
+        for part in parts {
+            all.add(part);
+        }
+        all
     }
 }
 

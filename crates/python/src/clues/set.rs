@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::semantic::names::{NamePattern, fits_glob};
 
-/// One bit for each word. With more words than bits, some share one, which only says too much.
+/// One bit for each group of words. With more groups than bits, some share one, which only says too much.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Clues([u64; 4]);
 
@@ -70,7 +70,7 @@ impl FromIterator<Self> for Clues {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum WordPattern {
     Word(Box<[u8]>),
     /// The text between its stars.
@@ -90,8 +90,9 @@ impl WordPattern {
 
 #[derive(Default)]
 pub struct Vocabulary {
-    /// For each word its own clue, if it has one, and those of its groups.
-    words: FxHashMap<Box<[u8]>, (Clues, Clues)>,
+    groups: FxHashMap<Vec<WordPattern>, Clues>,
+    /// For each word, the clues of its groups.
+    words: FxHashMap<Box<[u8]>, Clues>,
     globs: Vec<(Vec<Box<[u8]>>, Clues)>,
     /// The letters of each glob. Few words have them all, and that is quick to tell.
     letters: Vec<u64>,
@@ -108,35 +109,33 @@ impl Vocabulary {
     }
 
     pub fn add(&mut self, pattern: &WordPattern) -> Clues {
-        let known = match pattern {
-            WordPattern::Word(word) => {
-                self.words.get(word).map(|(own, _)| own).filter(|it| !it.is_empty())
-            }
-            WordPattern::Glob(glob) => {
-                self.globs.iter().find(|(it, _)| it == glob).map(|(_, clue)| clue)
-            }
-        };
-        if let Some(&clue) = known {
-            return clue;
-        }
-        let clue = self.fresh();
-        match pattern {
-            WordPattern::Word(word) => self.words.entry(word.clone()).or_default().0 = clue,
-            WordPattern::Glob(glob) => {
-                self.letters.push(letters_of(&glob.concat()));
-                self.globs.push((glob.clone(), clue));
-            }
-        }
-        clue
+        self.add_any(vec![pattern.clone()])
     }
 
     /// One clue that any of some words gives.
-    pub fn add_group(&mut self, words: &[&str]) -> Clues {
-        let clue = self.fresh();
-        for word in words {
-            self.words.entry(word.as_bytes().into()).or_default().1 |= clue;
+    pub fn add_any(&mut self, group: Vec<WordPattern>) -> Clues {
+        if let Some(&known) = self.groups.get(&group) {
+            return known;
         }
+        let clue = self.fresh();
+        for pattern in &group {
+            match pattern {
+                WordPattern::Word(word) => *self.words.entry(word.clone()).or_default() |= clue,
+                WordPattern::Glob(glob) => match self.globs.iter_mut().find(|it| it.0 == *glob) {
+                    Some((_, clues)) => *clues |= clue,
+                    None => {
+                        self.letters.push(letters_of(&glob.concat()));
+                        self.globs.push((glob.clone(), clue));
+                    }
+                },
+            }
+        }
+        self.groups.insert(group, clue);
         clue
+    }
+
+    pub fn add_group(&mut self, words: &[&str]) -> Clues {
+        self.add_any(words.iter().map(|it| WordPattern::Word(it.as_bytes().into())).collect())
     }
 
     /// One clue for handing on a place such as `sys.path`, or the object that holds it.
@@ -153,11 +152,12 @@ impl Vocabulary {
     pub(super) fn handed_on(&self, all: Clues, last: Clues) -> Clues {
         let is_named =
             |&&[holder, key, _]: &&[Clues; 3]| all.has_all(holder | key) || last.has_any(holder);
-        all | self.places.iter().filter(is_named).map(|it| it[2]).collect()
+        let import = if all.has_any(Clues::IMPORTED) { Clues::IMPORTED } else { Clues::NONE };
+        last | import | self.places.iter().filter(is_named).map(|it| it[2]).collect()
     }
 
     pub(super) fn clues_of(&self, word: &[u8]) -> Clues {
-        let mut clues = self.words.get(word).map_or(Clues::NONE, |&(own, shared)| own | shared);
+        let mut clues = self.words.get(word).copied().unwrap_or_default();
         let lacking = !letters_of(word);
         for (letters, (glob, clue)) in self.letters.iter().zip(&self.globs) {
             if letters & lacking == 0 && fits_glob(glob, word) {

@@ -121,6 +121,10 @@ impl Shape {
         self.rough_kinds & 1 << kind as u32 != 0
     }
 
+    pub(crate) fn starts_only_as(&self, kind: Kind) -> bool {
+        self.rough_kinds == 1 << kind as u32
+    }
+
     fn may_start_at(&self, kind: KindId) -> bool {
         self.first_kinds.as_ref().is_none_or(|kinds| kinds.contains(&kind))
     }

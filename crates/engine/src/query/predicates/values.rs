@@ -30,7 +30,7 @@ pub(super) const KINDS: &[Kind] = &[
         usage: NAMES,
         needs: Needs::Values,
         compile: |arguments| {
-            by_name(arguments, NameUse::From, |trace, value, names| {
+            by_name(arguments, NameUse::Holds, |trace, value, names| {
                 Truth::any(trace.elements(value), |element| trace.resolves_to(element, names))
             })
         },

@@ -19,8 +19,8 @@ use self::bounds::{Bound, Bounds};
 pub(super) use self::shapes::listing_for;
 pub(super) use self::sketch::Listing;
 use self::sketch::{Sketch, SkimId};
-use super::needs::{InVariable, Lexicon};
-use crate::query::{Capture, Hint, Needs, Pattern, Predicate, Span};
+use super::lexicon::{InVariable, Lexicon};
+use crate::query::{Capture, Hint, Needs, Pattern, Predicate, Queries, Span};
 
 /// A site that takes more steps than this could hold.
 const MAX_STEPS: usize = 5000;
@@ -66,32 +66,36 @@ impl<'v, 'a> Screen<'v, 'a> {
         Self { sketch, bounds, lexicon, bindings, in_reach, assumed: None, sighting, steps: 0 }
     }
 
+    pub(super) fn reading(&self) -> &'v Reading<'v, 'a> {
+        self.sketch.reading
+    }
+
+    pub(super) fn in_reach(&self) -> Carried {
+        self.in_reach
+    }
+
     pub(super) fn turn_to(&mut self, piece: usize) {
         self.sketch.turn_to(piece);
     }
 
     /// Looks for a main pattern in the piece, among the nodes of its listing. `is_wanted` has the
-    /// last word on each site.
+    /// last word on each site that is spelt out.
     pub(super) fn look_for(
         &mut self,
+        queries: &Queries,
         pattern: &Pattern,
         listing: Option<Listing>,
-        captures: usize,
         is_wanted: &mut dyn FnMut(Skim<'a>) -> bool,
     ) -> Sighting {
-        self.bounds.reserve(captures);
+        self.bounds.reserve(queries.capture_names.len());
         let mut holds_at = |screen: &mut Self, root: SkimId| {
             screen.steps = 0;
-            let mut is_kept = None;
-            let is_over = screen.pattern(pattern, root, &mut |screen| {
-                if !*is_kept.get_or_insert_with(|| is_wanted(screen.sketch.get(root))) {
-                    return true;
-                }
+            let is_spelt = screen.pattern(pattern, root, &mut |screen| {
                 let found = &mut screen.sighting.by_variables;
                 found.extend(screen.assumed.filter(|it| !found.contains(it)));
                 screen.assumed.is_none()
             });
-            is_over && is_kept != Some(false)
+            is_spelt && is_wanted(screen.sketch.get(root))
         };
         let is_spelt = match listing {
             // Such a pattern may span pieces.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use testvet_python::internal::{
-    Bindings, Clues, DEFERRING_CALLS, Givers, Meant, Origins, Reading, Skim, Source, Tags,
+    Bindings, Clues, DEFERRING_CALLS, Givers, Meant, Origins, Pedigree, Reading, Skim, Tags,
 };
 use testvet_python::{Field, Kind};
 
@@ -49,7 +49,8 @@ pub(crate) enum Listing {
 struct Entry<'a> {
     skim: Skim<'a>,
     tags: Tags,
-    source: Option<Source>,
+    /// An index into `found_origins`.
+    origin: Option<u32>,
     children: Option<Option<Run>>,
     listings: [Option<Run>; 4],
     /// For each kind of [`Bindings`], an index into `meanings`.
@@ -58,21 +59,29 @@ struct Entry<'a> {
 
 pub(super) struct Sketch<'v, 'a> {
     pub(super) reading: &'v Reading<'v, 'a>,
-    origins: Origins<'a>,
+    origins: Origins<'v, 'a>,
+    found_origins: Vec<Pedigree>,
     entries: Vec<Entry<'a>>,
     meanings: Vec<Meant>,
 }
 
 impl<'v, 'a> Sketch<'v, 'a> {
     pub(super) fn new(reading: &'v Reading<'v, 'a>, givers: Givers<'a>) -> Self {
-        let origins = Origins::new(reading.suite.clone(), givers);
-        Self { reading, origins, entries: Vec::new(), meanings: Vec::new() }
+        let origins = Origins::new(reading, givers);
+        Self {
+            reading,
+            origins,
+            found_origins: Vec::new(),
+            entries: Vec::new(),
+            meanings: Vec::new(),
+        }
     }
 
     /// Forgets all skims, and starts with [`SkimId::PIECE`].
     pub(super) fn turn_to(&mut self, piece: usize) {
         self.entries.clear();
         self.meanings.clear();
+        self.found_origins.clear();
         let module = self.reading.module;
         let lines = module.pieces()[piece].lines.clone();
         let lexemes = self.reading.lexemes().of_lines(lines.clone());
@@ -80,8 +89,8 @@ impl<'v, 'a> Sketch<'v, 'a> {
     }
 
     pub(super) fn add(&mut self, skim: Skim<'a>) -> SkimId {
-        let (source, children, listings, meant) = Default::default();
-        self.entries.push(Entry { skim, tags: skim.tags(), source, children, listings, meant });
+        let (origin, children, listings, meant) = Default::default();
+        self.entries.push(Entry { skim, tags: skim.tags(), origin, children, listings, meant });
         SkimId(self.entries.len() as u32 - 1)
     }
 
@@ -184,9 +193,13 @@ impl<'v, 'a> Sketch<'v, 'a> {
     }
 
     /// See [`Reading::is_private`].
-    pub(super) fn source(&mut self, id: SkimId) -> Source {
+    pub(super) fn origin(&mut self, id: SkimId) -> Pedigree {
         let entry = &mut self.entries[id.0 as usize];
-        *entry.source.get_or_insert_with(|| self.origins.of(entry.skim))
+        let index = *entry.origin.get_or_insert_with(|| {
+            self.found_origins.push(self.origins.of(entry.skim));
+            self.found_origins.len() as u32 - 1
+        });
+        self.found_origins[index as usize]
     }
 
     /// The object whose attribute or entry some code names. Any other code stands for itself.

@@ -30,9 +30,10 @@ impl<'v, 'a> Screen<'v, 'a> {
             (Hint::Decorator { .. }, Bound::Code(_)) => self.decorators(predicate, id, next),
             (Hint::Definition { .. }, _) if is_own_value => self.definitions(predicate, id, next),
             (Hint::Part { .. }, _) => self.go_on_with(&predicate.binds, Bound::Value(id), next),
-            (Hint::Names(_, NameUse::Is, _), _) if !is_own_value => {
+            (Hint::Names(_, usage, _), Bound::Value(_))
+            | (Hint::Names(_, usage @ NameUse::Is, _), Bound::Place(_)) => {
                 let anywhere = self.sketch.blurred(id);
-                self.names(predicate, NameUse::Is, anywhere, false, next)
+                self.names(predicate, *usage, anywhere, false, next)
             }
             (Hint::Names(_, usage, _), _) => {
                 self.names(predicate, *usage, id, matches!(subject, Bound::Place(_)), next)
@@ -54,7 +55,7 @@ impl<'v, 'a> Screen<'v, 'a> {
         let meant = *self.sketch.meant(id, self.bindings);
         let is_named_as_one = meant.last.has_any(Clues::DEFINED | self.lexicon.lambda);
         if !meant.is_open && !is_named_as_one
-            || self.bindings == Bindings::Followed && self.sketch.source(id) == Source::Opaque
+            || self.bindings == Bindings::Followed && !self.sketch.origin(id).is_function
         {
             return false;
         }
@@ -113,13 +114,18 @@ impl<'v, 'a> Screen<'v, 'a> {
         if is_spelt || is_computed {
             return next(self);
         }
-        if !meant.is_open || !is_written || usage != NameUse::Within {
-            return meant.is_open && self.go_on_assuming(names.in_variable, next);
+        let is_place = is_written && usage == NameUse::Within;
+        let wanted = if is_place { names.in_written_variable } else { names.in_variable };
+        if !meant.is_open || !wanted.is_met_by(&self.in_reach) {
+            return false;
         }
-        let owner = self.sketch.owner_of_place(id);
-        names.in_written_variable.is_met_by(&self.in_reach)
-            && self.sketch.source(owner) == Source::Imported
-            && self.go_on_assuming(names.in_written_variable, next)
+        let may_hold = if is_place {
+            let owner = self.sketch.owner_of_place(id);
+            self.sketch.origin(owner).source == Source::Imported
+        } else {
+            usage != NameUse::From || self.sketch.origin(id).clues.has_any(names.keys)
+        };
+        may_hold && self.go_on_assuming(wanted, next)
     }
 
     fn imported(&mut self, id: SkimId, next: Next<'_, 'v, 'a>) -> bool {
@@ -130,7 +136,7 @@ impl<'v, 'a> Screen<'v, 'a> {
         let meant = *self.sketch.meant(id, self.bindings);
         let start = if is_chain { meant.first } else { meant.all };
         let is_spelt = start.has_any(Clues::IMPORTED | self.lexicon.importing_calls);
-        if !is_spelt && !meant.is_open || self.sketch.source(id) != Source::Imported {
+        if !is_spelt && !meant.is_open || self.sketch.origin(id).source != Source::Imported {
             return false;
         }
         if is_spelt { next(self) } else { self.go_on_assuming(InVariable::IMPORT, next) }
@@ -143,16 +149,30 @@ impl<'v, 'a> Screen<'v, 'a> {
         id: SkimId,
         next: Next<'_, 'v, 'a>,
     ) -> bool {
-        let Some((target, value)) = self.written_by(id) else { return false };
-        self.trying(|screen| {
-            for &capture in &predicate.binds {
-                screen.bounds.set(capture, Some(if capture == place { target } else { value }));
-            }
-            next(screen)
-        })
+        let mut go_on = |screen: &mut Self, (target, value)| {
+            screen.trying(|screen| {
+                for &capture in &predicate.binds {
+                    screen.bounds.set(capture, Some(if capture == place { target } else { value }));
+                }
+                next(screen)
+            })
+        };
+        if let Some(write) = self.written_by(id) {
+            return go_on(self, write);
+        }
+        let writer = self.lexicon.writer_in_variable();
+        if !writer.is_met_by(&self.in_reach) || !self.sketch.get(id).is(Kind::Call) {
+            return false;
+        }
+        let callee = self.sketch.child(id, Field::Function).unwrap_or(id);
+        self.sketch.get(callee).is(Kind::Identifier)
+            && self.sketch.meant(callee, self.bindings).is_open
+            && self.go_on_assuming(writer, &mut |screen| {
+                go_on(screen, (Bound::Anything, Bound::Anything))
+            })
     }
 
-    /// The place and the value, unless the code surely writes nothing.
+    /// The place and the value, unless the code spells no write.
     fn written_by(&mut self, id: SkimId) -> Option<(Bound, Bound)> {
         let kind = self.sketch.get(id).kind;
         let (place, value) = match kind {
@@ -190,8 +210,7 @@ impl<'v, 'a> Screen<'v, 'a> {
         let callee = self.sketch.child(call, Field::Function).unwrap_or(call);
         let skim = self.sketch.get(callee);
         let meant = self.sketch.meant(callee, self.bindings);
-        let may_be_any = skim.is(Kind::Identifier) && meant.is_open;
-        if !meant.last.has_any(self.lexicon.writing_calls) && !may_be_any {
+        if !meant.last.has_any(self.lexicon.writing_calls) {
             return None;
         }
         let is_method = skim.is(Kind::Attribute)
