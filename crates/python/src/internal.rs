@@ -44,6 +44,11 @@ pub fn node_at(module: &Module, range: Range<usize>) -> Option<Node<'_>> {
     module.node_at(range)
 }
 
+/// The index of the piece that a node is in.
+pub fn piece_of(node: Node) -> usize {
+    node.piece()
+}
+
 pub fn lexemes_of(module: &Module) -> &Lexemes {
     module.source.lexemes()
 }

@@ -29,6 +29,7 @@ struct Context<'a> {
 pub(super) struct Judge<'a> {
     suite: Suite<'a>,
     rules: &'a RuleSet,
+    marked: &'a Marked,
     sites: Sites<'a>,
     is_exhaustive: bool,
     /// A test is being followed for the sake of its fixture.
@@ -54,16 +55,30 @@ fn starts_from(report: Report, role: Role) -> bool {
 }
 
 impl<'a> Judge<'a> {
-    pub(super) fn new(suite: Suite<'a>, rules: &'a RuleSet, is_exhaustive: bool) -> Self {
+    pub(super) fn new(
+        suite: Suite<'a>,
+        rules: &'a RuleSet,
+        marked: &'a Marked,
+        is_exhaustive: bool,
+    ) -> Self {
         let engine = if is_exhaustive { rules.reference() } else { &Engine::Own };
         let sites = Sites::new(engine, suite.resolver.effort);
         let (slow_rule, decided_alone) = Default::default();
-        Self { suite, rules, sites, is_exhaustive, is_confirming: false, slow_rule, decided_alone }
+        Self {
+            suite,
+            rules,
+            marked,
+            sites,
+            is_exhaustive,
+            is_confirming: false,
+            slow_rule,
+            decided_alone,
+        }
     }
 
     /// Finds the hits in the marked pieces of the checked file.
-    pub(super) fn hits(mut self, marked: &Marked) -> Result<Vec<Hit<'a>>, Failure> {
-        let module = self.suite.resolver.checked;
+    pub(super) fn hits(mut self) -> Result<Vec<Hit<'a>>, Failure> {
+        let (module, marked) = (self.suite.resolver.checked, self.marked);
         let mut hits = Vec::new();
         let mut entered = FxHashSet::default();
         for (&piece, rules) in &marked.pieces {
@@ -181,10 +196,14 @@ impl<'a> Judge<'a> {
         step: StepId,
     ) -> Vec<Hit<'a>> {
         let (all, node) = (self.rules, context.trace.node(step));
-        let mut hits = Vec::new();
+        let (mut hits, nearby) = (Vec::new(), self.marked.sites_near(node));
+        if nearby == 0 {
+            return hits;
+        }
         for &rule in rules {
             self.on_behalf_of(rule, |judge| {
-                for pattern in &all.rules[rule].queries.main {
+                let patterns = all.rules[rule].queries.main.iter().zip(all.triggers.bits_of(rule));
+                for (pattern, _) in patterns.filter(|&(_, bits)| bits & nearby != 0) {
                     for found in judge.sites.anchored_at(pattern, node) {
                         hits.extend(judge.judge(rule, pattern, &found, context, Some(step)));
                     }

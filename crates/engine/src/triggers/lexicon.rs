@@ -83,6 +83,8 @@ pub(super) struct Lexicon {
     /// The functions that reach an attribute whose name is computed.
     pub(super) by_computed_name: Clues,
     pub(super) writing_calls: Clues,
+    /// One of those is handed on, as the method of something imported.
+    writer: Clues,
     pub(super) importing_calls: Clues,
     pub(super) lambda: Clues,
 }
@@ -96,6 +98,7 @@ impl Lexicon {
         let mut lexicon = Self::default();
         lexicon.by_computed_name = lexicon.vocabulary.add_group(&["getattr", "setattr", "delattr"]);
         lexicon.writing_calls = lexicon.vocabulary.add_group(&WRITING_CALLS);
+        lexicon.writer = lexicon.vocabulary.add_place(Clues::IMPORTED, lexicon.writing_calls);
         lexicon.importing_calls = lexicon.vocabulary.add_group(&IMPORTING_CALLS);
         lexicon.lambda = lexicon.vocabulary.add_group(&["lambda"]);
         lexicon
@@ -103,7 +106,7 @@ impl Lexicon {
 
     /// What it takes for a variable to hold a method such as `os.environ.update`.
     pub(super) fn writer_in_variable(&self) -> InVariable {
-        InVariable { passed: self.writing_calls, makers: Clues::NONE }
+        InVariable { passed: self.writer, makers: Clues::NONE }
     }
 
     pub(super) fn names_of(&self, predicate: &Predicate) -> Option<&Names> {
@@ -116,15 +119,19 @@ impl Lexicon {
             && !self.names.contains_key(&address(predicate))
         {
             let names = families(patterns, *usage).map(|families| {
- Names::new(families.into_iter().map(|it| self.clues_of(it, *usage)).collect(), *usage)
-});
+                Names::new(
+                    families.into_iter().map(|it| self.clues_of(it, *usage)).collect(),
+                    *usage,
+                )
+            });
             self.names.insert(address(predicate), names);
         }
     }
 
     fn clues_of(&mut self, family: Family, usage: NameUse) -> NameClues {
         let before: Vec<_> = family.before.iter().map(|it| self.vocabulary.add(it)).collect();
-        let (holder, key) = (before.last().copied().unwrap_or_default(), self.vocabulary.add_any(family.keys));
+        let (holder, key) =
+            (before.last().copied().unwrap_or_default(), self.vocabulary.add_any(family.keys));
         let handed_on = match usage {
             NameUse::Within => self.vocabulary.add_place(holder, key),
             _ => Clues::NONE,

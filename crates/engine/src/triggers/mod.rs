@@ -12,12 +12,14 @@ mod trigger;
 mod written;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
-use testvet_python::Module;
+use rustc_hash::FxHashMap;
 use testvet_python::internal::{
-    Carried, Clues, Exports, Givers, Reading, Suite, Tag, Tags, lexemes_of,
+    Carried, Clues, Exports, Givers, Reading, SiteSet, Suite, Tag, Tags, lexemes_of, piece_of,
 };
+use testvet_python::{Module, Node};
 
 use self::guards::Guards;
 use self::lexicon::Lexicon;
@@ -33,6 +35,8 @@ pub(crate) struct Marked {
     pub(crate) pieces: BTreeMap<usize, FixedBitSet>,
     /// The rules that don't follow calls, and have a pattern that spans definitions.
     pub(crate) whole_file: FixedBitSet,
+    /// By the address of a module, the sites that each of its pieces has in its own code.
+    sites: FxHashMap<usize, Arc<[SiteSet]>>,
 }
 
 impl Marked {
@@ -44,7 +48,14 @@ impl Marked {
                 .ones()
                 .filter(|&it| !rules[it].follows_calls && spans(&rules[it]))
                 .collect(),
+            sites: FxHashMap::default(),
         }
+    }
+
+    /// The sites that the piece of a node may have.
+    pub(crate) fn sites_near(&self, node: Node) -> SiteSet {
+        let of_module = self.sites.get(&std::ptr::from_ref(node.module()).addr());
+        of_module.and_then(|it| it.get(piece_of(node)).copied()).unwrap_or(SiteSet::MAX)
     }
 }
 
@@ -53,6 +64,8 @@ pub(crate) struct Triggers {
     written: Written,
     lexical: Vec<Trigger>,
     following: Vec<Trigger>,
+    /// For each rule, the bits of each of its patterns.
+    bits: Vec<Vec<SiteSet>>,
 }
 
 impl Triggers {
@@ -60,14 +73,20 @@ impl Triggers {
         let (mut lexicon, mut written, mut bits) =
             (Lexicon::new(), Written::default(), Bits::default());
         let (mut lexical, mut following) = (Vec::new(), Vec::new());
+        let mut by_rule = vec![Vec::new(); rules.len()];
         for (index, rule) in rules.iter().enumerate() {
             for pattern in 0..rule.queries.main.len() {
                 let trigger =
                     Trigger::new((index, rule), pattern, &mut lexicon, &mut written, &mut bits);
+                by_rule[index].push(trigger.bits());
                 if rule.follows_calls { &mut following } else { &mut lexical }.push(trigger);
             }
         }
-        Self { lexicon, written, lexical, following }
+        Self { lexicon, written, lexical, following, bits: by_rule }
+    }
+
+    pub(crate) fn bits_of(&self, rule: usize) -> &[SiteSet] {
+        &self.bits[rule]
     }
 
     pub(crate) fn mark(
@@ -89,7 +108,8 @@ impl Triggers {
             return marked;
         }
         // The file's own sites are looked for only once its words are known to be enough.
-        let own_sites = &mut |pieces: &[Carried], modules| {
+        let own_sites = &mut |pieces: &[Carried], helpers: Vec<(_, Arc<[SiteSet]>)>| {
+            let modules = helpers.iter().map(|it| it.0).chain([reading.module]).collect();
             following.retain(|trigger| pieces.iter().any(|it| trigger.has_words(it)));
             let mut screen = Screen::new(
                 &reading,
@@ -99,6 +119,9 @@ impl Triggers {
             );
             let mut sites = vec![Carried::default(); pieces.len()];
             add_sites(&mut screen, &following, &words, rules, &mut sites);
+            let own = (reading.module, sites.iter().map(|it| it.sites).collect());
+            let by_address = |(module, sites)| (std::ptr::from_ref::<Module>(module).addr(), sites);
+            marked.sites = helpers.into_iter().chain([own]).map(by_address).collect();
             sites
         };
         let of_helper =

@@ -82,7 +82,9 @@ impl Need {
         let (single, others): (Vec<_>, Vec<_>) = sets.iter().partition(|set| set.len() == 1);
         let mut options = Vec::new();
         if !single.is_empty() {
-            options.push(Self::Any(vocabulary.add_any(single.into_iter().flatten().cloned().collect())));
+            options.push(Self::Any(
+                vocabulary.add_any(single.into_iter().flatten().cloned().collect()),
+            ));
         }
         for set in others {
             options.push(Self::all(set.iter().map(|it| Self::Any(vocabulary.add(it))).collect()));

@@ -101,6 +101,10 @@ impl Trigger {
         }
     }
 
+    pub(super) fn bits(&self) -> SiteSet {
+        self.assumptions.iter().fold(self.spelt, |all, (_, bit)| all | bit)
+    }
+
     /// Whether the words in reach of an entry are enough.
     pub(super) fn has_words(&self, carried: &Carried) -> bool {
         self.need.is_met_by(&Evidence { clues: carried.words, ..Evidence::default() })

@@ -56,8 +56,10 @@ impl<'a> Reading<'_, 'a> {
             Kind::Call => {
                 let callee = expression.child(Field::Function)?;
                 let name = last_word(callee);
-                let is_known = name == b"super" || may_give_back(name);
-                if is_known || IMPORTING_CALLS.iter().any(|it| it.as_bytes() == name) {
+                if name == b"super" {
+                    return self.bases_around(expression);
+                }
+                if may_give_back(name) || IMPORTING_CALLS.iter().any(|it| it.as_bytes() == name) {
                     return None;
                 }
                 for thing in self.things(callee, depth + 1)? {
@@ -73,6 +75,17 @@ impl<'a> Reading<'_, 'a> {
             _ => return None,
         }
         Some(things)
+    }
+
+    /// Any of these may have the member that `super()` gives.
+    fn bases_around(&self, call: Skim<'a>) -> Things<'a> {
+        let class = Definition::around(self.module, call.range().start)?.class()?;
+        Some(
+            self.suite.ancestry(class).classes[1..]
+                .iter()
+                .map(|&it| Thing::InstanceOf(it))
+                .collect(),
+        )
     }
 
     /// Whether it is a dotted name that starts with no variable of its function.

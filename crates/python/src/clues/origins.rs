@@ -73,7 +73,11 @@ impl<'v, 'a> Origins<'v, 'a> {
         match kind {
             String | ConcatenatedString | Integer | Other | None | True | False => Pedigree::PLAIN,
             NotOperator | UnaryOperator | ComparisonOperator => Pedigree::PLAIN,
-            List | Tuple | Set | Dictionary | BinaryOperator => Pedigree::OWN,
+            List | Tuple | Set | Dictionary | BinaryOperator => {
+                let has_names = expression.has_lexeme(Tags::of(&[Tag::Name, Tag::Lambda]));
+                let is_empty = expression.lexemes().len() == 2;
+                if has_names || is_empty { Pedigree::OWN } else { Pedigree::PLAIN }
+            }
             _ if kind.is_comprehension() => Pedigree::OWN,
             Await | BooleanOperator | ConditionalExpression if !parts().is_empty() => {
                 Pedigree::from_iter(parts().into_iter().map(|it| deeper(|| self.of(it))))

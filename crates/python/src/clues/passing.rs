@@ -1,6 +1,10 @@
 //! The names that a piece hands on as values, and which a variable elsewhere may therefore hold.
 
-use super::{Bindings, Clues, Reading};
+use std::ops::Range;
+
+use super::{Bindings, Clues, Meant, Reading};
+use crate::semantic::IMPORTING_CALLS;
+use crate::semantic::names::is_builtin;
 use crate::source::tag::Tag;
 use crate::syntax::Skim;
 
@@ -26,6 +30,8 @@ const TRANSPARENT: [&[u8]; 19] = [
     b"param",
     b"parametrize",
 ];
+const COPYING: [&[u8]; 8] =
+    [b"list", b"tuple", b"dict", b"set", b"sorted", b"copy", b"deepcopy", b"len"];
 /// Methods of lists and dicts that keep their argument, or give it back as a default.
 pub(super) const KEEPING: [&[u8]; 9] = [
     b"append",
@@ -82,40 +88,61 @@ impl Reading<'_, '_> {
                 );
                 at += 1;
                 if next == Tag::Parenthesis {
-                    let callee = self.of_lexemes(start..at);
-                    let is_seen = self.at(at - 1).has_any(Clues::DEFINED | Clues::VARIABLE)
-                        || !callee.has_any(Clues::IMPORTED)
-                            && (at == start + 1 || KEEPING.contains(&name));
-                    if crate::semantic::IMPORTING_CALLS.iter().any(|it| it.as_bytes() == name)
-                        || name == b"getattr"
+                    if IMPORTING_CALLS.iter().any(|it| it.as_bytes() == name) || name == b"getattr"
                     {
                         let named = self.of_lexemes(start..lexemes.after(at));
-                        passed |= self.vocabulary.handed_on(named, named) | Clues::IMPORTED;
+                        passed |= named | self.vocabulary.handed_on(named, named) | Clues::IMPORTED;
                     }
-                    let is_opaque = !is_seen
-                        && !TRANSPARENT.contains(&name)
-                        && lexemes.tag(own.start) != Tag::At;
-                    kept_until = if is_opaque {
-                        kept_until.max(lexemes.after(at))
-                    } else {
+                    kept_until = if self.may_keep_arguments(start..at) {
                         kept_until.min(at)
+                    } else {
+                        kept_until.max(lexemes.after(at))
                     };
                 } else if start >= kept_until && !is_only_used(lexemes.tag_before(start), next) {
-                    let named = self.of_lexemes(start..at);
-                    if !named.is_empty() {
-                        passed |= self.vocabulary.handed_on(named, self.at(at - 1));
-                    }
-                    if has_imports && self.is_imported_locally(start, line) {
-                        let imported = self.meant_by(
-                            Skim::of_line(self.module, line).expression(start..at),
-                            Bindings::Followed,
-                        );
-                        passed |= self.vocabulary.handed_on(imported.all, imported.last);
-                    }
+                    passed |= self.passed_as(start..at, line, has_imports);
                 }
             }
         }
         passed
+    }
+
+    /// Whether a run can get back what a call of this dotted name is given.
+    fn may_keep_arguments(&self, callee: Range<usize>) -> bool {
+        let name = self.module.source.lexeme_text(callee.end - 1);
+        let is_imported = self.of_lexemes(callee.clone()).has_any(Clues::IMPORTED);
+        // `patch.dict` is no `dict`.
+        let is_transparent =
+            TRANSPARENT.contains(&name) && (callee.len() == 1 || !is_builtin(name));
+        self.at(callee.end - 1).has_any(Clues::DEFINED | Clues::VARIABLE)
+            || !is_imported && (callee.len() == 1 || KEEPING.contains(&name))
+            || is_transparent
+            || name == b"fixture"
+    }
+
+    /// The clues of a dotted name that is handed on.
+    fn passed_as(&self, name: Range<usize>, line: usize, has_imports: bool) -> Clues {
+        let (mut all, mut last) = (self.of_lexemes(name.clone()), self.at(name.end - 1));
+        if has_imports && self.is_imported_locally(name.start, line) {
+            let code = Skim::of_line(self.module, line).expression(name.clone());
+            Meant { all, last, .. } = self.meant_by(code, Bindings::Followed);
+        }
+        let import = if all.has_any(Clues::IMPORTED) { Clues::IMPORTED } else { Clues::NONE };
+        if last.is_empty() || self.is_copied(name) {
+            return last | import;
+        }
+        last | import | self.vocabulary.handed_on(all, last)
+    }
+
+    /// Whether only the items of what a name stands for go any further.
+    fn is_copied(&self, name: Range<usize>) -> bool {
+        let lexemes = self.lexemes();
+        match lexemes.tag_before(name.start) {
+            Tag::Star | Tag::DoubleStar | Tag::In => true,
+            Tag::Parenthesis if name.start > 1 => {
+                COPYING.contains(&self.module.source.lexeme_text(name.start - 2))
+            }
+            _ => false,
+        }
     }
 }
 

@@ -92,11 +92,15 @@ pub struct Exports {
 #[derive(Default)]
 struct Known {
     paths: Vec<Arc<Path>>,
+    own_sites: Vec<Arc<[SiteSet]>>,
     /// For each helper, itself and all that it uses, at any distance.
     reached: Vec<FixedBitSet>,
     everywhere: Vec<Carried>,
     by_name: FxHashMap<Box<[u8]>, SmallVec<[(usize, Export); 1]>>,
 }
+
+/// Each with the sites in the own code of its pieces.
+type Helpers<'a> = Vec<(&'a Module, Arc<[SiteSet]>)>;
 
 /// Gives what each piece of a module has in its own text.
 pub type Own<'o, 'a> = &'o dyn Fn(&'a Module) -> Vec<Carried>;
@@ -109,15 +113,17 @@ impl Exports {
         suite: &Suite<'a>,
         own: &[Carried],
         of_helper: Own<'_, 'a>,
-        more: &mut dyn FnMut(&[Carried], Vec<&'a Module>) -> Vec<Carried>,
+        more: &mut dyn FnMut(&[Carried], Helpers<'a>) -> Vec<Carried>,
     ) -> Vec<Carried> {
         let module = suite.resolver.checked;
         let used = self.load(suite, suite.resolver.files.first_used_by(module), of_helper);
         let known = self.known.read().unwrap_or_else(std::sync::PoisonError::into_inner);
         let reached = used.iter().fold(FixedBitSet::new(), |all, &id| &all | &known.reached[id]);
         let mut graph = Graph::new(suite, module, own, &known, &reached);
-        let helpers = reached.ones().filter_map(|id| suite.resolver.module(&known.paths[id]));
-        let modules = helpers.chain([module]).collect();
+        let helper = |id: usize| {
+            Some((suite.resolver.module(&known.paths[id])?, known.own_sites[id].clone()))
+        };
+        let helpers = reached.ones().filter_map(helper).collect();
         drop(known);
         let by_piece = |graph: &mut Graph| -> Vec<_> {
             graph.spread();
@@ -125,7 +131,7 @@ impl Exports {
         };
         let first = by_piece(&mut graph);
         let mut is_new = false;
-        for (piece, added) in more(&first, modules).into_iter().enumerate() {
+        for (piece, added) in more(&first, helpers).into_iter().enumerate() {
             is_new |= graph.carried[1 + piece].add(added);
         }
         if is_new { by_piece(&mut graph) } else { first }
@@ -203,6 +209,8 @@ impl Known {
         self.everywhere.resize(first_new + new.len(), Carried::default());
         let own: Vec<_> =
             new.iter().map(|module| module.map(of_helper).unwrap_or_default()).collect();
+        self.own_sites
+            .extend(own.iter().map(|it: &Vec<Carried>| it.iter().map(|it| it.sites).collect()));
         let (order, has_cycle) = used_first(first_new, uses);
         loop {
             let mut has_changed = false;
@@ -345,6 +353,10 @@ impl<'a> Graph<'a> {
         for mention in source.bindings().all() {
             let (piece, name) = (source.piece_of_line(mention.line), source.spelling(mention.word));
             match mention.usage {
+                // A class in a function is reached only through that function.
+                _ if mention
+                    .scope
+                    .is_some_and(|id| Definition { module: self.module, id }.is_local()) => {}
                 Usage::Imports => {}
                 Usage::Defines(id) => {
                     self.link_definition(suite, Definition { module: self.module, id }, piece)

@@ -150,10 +150,11 @@ impl Vocabulary {
 
     /// The clues of handing on a dotted name, given those of all its parts and of its last.
     pub(super) fn handed_on(&self, all: Clues, last: Clues) -> Clues {
-        let is_named =
-            |&&[holder, key, _]: &&[Clues; 3]| all.has_all(holder | key) || last.has_any(holder);
-        let import = if all.has_any(Clues::IMPORTED) { Clues::IMPORTED } else { Clues::NONE };
-        last | import | self.places.iter().filter(is_named).map(|it| it[2]).collect()
+        let is_named = |&&[holder, key, _]: &&[Clues; 3]| {
+            all.has_all(holder) && last.has_any(key)
+                || holder != Clues::IMPORTED && last.has_any(holder)
+        };
+        self.places.iter().filter(is_named).map(|it| it[2]).collect()
     }
 
     pub(super) fn clues_of(&self, word: &[u8]) -> Clues {

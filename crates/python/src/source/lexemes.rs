@@ -157,11 +157,17 @@ impl Lexemes {
         let has_prefix = |letters: &[u8]| text[start..quote].iter().any(|it| letters.contains(it));
         let is_interpolated = has_prefix(b"fFtT");
         let is_names = |byte: &u8| is_word_byte(*byte) || b"\"'.:".contains(byte);
-        let tag = if is_interpolated || text[quote..end].iter().all(is_names) {
-            Tag::QuotedName
+        let is_names = text[quote..end]
+            .iter()
+            .all(|byte| is_names(byte) || is_interpolated && b"{}".contains(byte));
+        // A `}` may be in a field's own string or stand for itself, so only the last is sure to end a field.
+        let own = &text[quote..end];
+        let braces = if is_interpolated {
+            memchr::memchr(b'{', own).zip(memchr::memrchr(b'}', own))
         } else {
-            Tag::Prose
+            None
         };
+        let fields = braces.map_or(0..0, |(first, last)| quote + first..quote + last);
         let index = self.all.len();
         self.add(if is_interpolated { Tag::FormatString } else { Tag::String }, start..end, NONE);
         let mut at = quote;
@@ -169,6 +175,8 @@ impl Lexemes {
             at = match text[at..end] {
                 [b'\\', b'\\' | b'n' | b'r' | b't', ..] if !has_prefix(b"rR") => at + 2,
                 [byte, ..] if is_word_byte(byte) => {
+                    let tag =
+                        if is_names || fields.contains(&at) { Tag::QuotedName } else { Tag::Prose };
                     self.add_word(text, at..at + first_word(&text[at..end]).len(), Some(tag))
                 }
                 _ => at + 1,

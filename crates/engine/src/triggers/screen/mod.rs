@@ -148,10 +148,10 @@ impl<'v, 'a> Screen<'v, 'a> {
         let mut go_on = |screen: &mut Self| screen.all(rest, next);
         if first.binds.is_empty() && matches!(first.hint, Hint::Either(_) | Hint::Query(..)) {
             // One way is as good as another, unless it rests on a variable.
-            let (was_assumed, mut has_other_ways) = (self.assumed.is_some(), false);
+            let (assumed, mut has_other_ways) = (self.assumed, false);
             let holds = self.predicate(first, &mut |screen| {
                 has_other_ways = true;
-                screen.assumed.is_some() == was_assumed
+                screen.assumed == assumed
             });
             if holds || !has_other_ways {
                 return holds && go_on(self);
@@ -210,7 +210,8 @@ impl<'v, 'a> Screen<'v, 'a> {
 
     /// Goes on if a variable could hold what a predicate looks for.
     fn go_on_assuming(&mut self, wanted: InVariable, next: Next<'_, 'v, 'a>) -> bool {
-        let first = self.assumed.unwrap_or(wanted);
+        // One assumption is enough to note, and that of an import is the one met most often.
+        let first = self.assumed.filter(|&it| it != InVariable::IMPORT).unwrap_or(wanted);
         if !wanted.is_met_by(&self.in_reach) || self.sighting.by_variables.contains(&first) {
             return false;
         }

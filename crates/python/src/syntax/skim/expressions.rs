@@ -251,7 +251,7 @@ impl<'a> Skim<'a> {
                 Tag::Parenthesis if start < at && !is_header => {
                     visit(self.part(Kind::Call, start..all.after(at)));
                 }
-                Tag::FormatString if self.module.source.lexeme_text(at).contains(&b'(') => {
+                Tag::FormatString if may_hold_a_call(self.module.source.lexeme_text(at)) => {
                     visit(self.unread(at..all.after(at)))
                 }
                 Tag::Close => start = outer_starts.pop().unwrap_or(start),
@@ -263,4 +263,16 @@ impl<'a> Skim<'a> {
             at = if tag.is_string() { all.after(at) } else { at + 1 };
         }
     }
+}
+
+/// Whether an f-string has a bracket in one of its fields. A field with braces or strings of its
+/// own is taken to have one.
+fn may_hold_a_call(string: &[u8]) -> bool {
+    let after_openers = string.split(|&byte| byte == b'{').skip(1);
+    after_openers.into_iter().any(|rest| match rest.iter().position(|&byte| byte == b'}') {
+        Some(end) => {
+            rest[..end].iter().any(|byte| b"(\"'".contains(byte)) && string.contains(&b'(')
+        }
+        None => !rest.is_empty() && string.contains(&b'('),
+    })
 }
