@@ -6,7 +6,6 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use testvet_python::internal::{Suite, Trace, Truth, deeper};
 use testvet_python::{Assumption, Caller, Effort, Fact, Node, NodeKey, Role, StepId};
 
@@ -39,7 +38,6 @@ impl<'a> Binding<'a> {
 }
 
 pub(super) type Bindings<'a> = [Option<Binding<'a>>];
-pub(super) type OwnedBindings<'a> = SmallVec<[Option<Binding<'a>>; 8]>;
 pub(super) type Next<'n, 's, 'a> = &'n mut dyn FnMut(&mut Solver<'s, 'a>, &Bindings<'a>) -> Truth;
 
 /// The calls that lead to a site, and then the site.
@@ -98,7 +96,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         found: &Match<'a>,
     ) -> Option<Vec<Option<Binding<'a>>>> {
         let mut solution = None;
-        let unbound: OwnedBindings = smallvec::smallvec![None; self.queries.capture_names.len()];
+        let unbound = vec![None; self.queries.capture_names.len()];
         self.pattern(pattern, found, self.step, &unbound, &mut |_, bindings| {
             solution = Some(bindings.to_vec());
             Truth::Yes
@@ -108,8 +106,7 @@ impl<'s, 'a> Solver<'s, 'a> {
 
     /// Whether a predicate that is about the site alone is sure not to hold.
     pub(crate) fn rules_out(&mut self, predicate: &Predicate, site: Node<'a>) -> bool {
-        let mut bindings: OwnedBindings =
-            smallvec::smallvec![None; self.queries.capture_names.len()];
+        let mut bindings = vec![None; self.queries.capture_names.len()];
         bindings[Capture::SITE.0] = Some(Binding::code(site, None));
         self.predicate(predicate, &bindings, &mut |_, _| Truth::Yes) == Truth::No
     }
@@ -122,7 +119,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         outer: &Bindings<'a>,
         next: Next<'_, 's, 'a>,
     ) -> Truth {
-        let mut bindings = OwnedBindings::from_slice(outer);
+        let mut bindings = outer.to_vec();
         for capture in &pattern.captures {
             bindings[capture.0] = None;
         }
@@ -182,7 +179,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         bindings: &Bindings<'a>,
         next: Next<'_, 's, 'a>,
     ) -> Truth {
-        let mut bindings = OwnedBindings::from_slice(bindings);
+        let mut bindings = bindings.to_vec();
         if let Some(capture) = capture {
             bindings[capture.0] = Some(binding);
         }

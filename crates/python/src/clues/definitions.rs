@@ -137,7 +137,12 @@ impl<'a> Reading<'_, 'a> {
                     things.extend(function.class().map(Thing::InstanceOf))
                 }
                 // Any other parameter is unknown, or a mock.
-                Some(_) => {}
+                Some(function)
+                    if function
+                        .parameters()
+                        .iter()
+                        .any(|it| it.offset == self.lexemes().range(binder.lexeme).start) => {}
+                Some(_) => return None,
                 None => things.extend(self.things(binder.value()?, depth + 2)?),
             }
         }

@@ -328,6 +328,9 @@ impl<'v, 'a> Reading<'v, 'a> {
                     self.of_lexemes(patch.lexemes()) | Clues::LOOSE
                 }
                 Some(_) => Clues::ALL,
+                None if self.module.source.lines[line].is_divided => {
+                    self.of_lexemes(lexemes.of_line(line))
+                }
                 None => Clues::NONE,
             };
         }

@@ -265,7 +265,6 @@ impl<'v, 'a> Origins<'v, 'a> {
         if binder.is_receiver_of(function) {
             return Pedigree::OWN;
         }
-        // The other names in a header are its annotations and defaults.
         let Some(own) = function.parameters().into_iter().find(|it| it.offset == offset) else {
             let is_starred =
                 matches!(lexemes.tag_before(binder.lexeme), Tag::Star | Tag::DoubleStar);

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::{Bindings, Clues, Meant, Reading};
-use crate::semantic::IMPORTING_CALLS;
 use crate::semantic::names::is_builtin;
+use crate::semantic::{IMPORTING_CALLS, Meaning};
 use crate::source::tag::Tag;
+use crate::source::words;
 use crate::syntax::Skim;
 
 /// Python's functions that give back what they are given, or something in it.
@@ -122,13 +123,32 @@ impl Reading<'_, '_> {
     /// The clues of a dotted name that is handed on.
     fn passed_as(&self, name: Range<usize>, line: usize, has_imports: bool) -> Clues {
         let (mut all, mut last) = (self.of_lexemes(name.clone()), self.at(name.end - 1));
-        if has_imports && self.is_imported_locally(name.start, line) {
-            let code = Skim::of_line(self.module, line).expression(name.clone());
-            Meant { all, last, .. } = self.meant_by(code, Bindings::Followed);
+        let code = || Skim::of_line(self.module, line).expression(name.clone());
+        let is_local = has_imports && self.is_imported_locally(name.start, line);
+        if is_local {
+            Meant { all, last, .. } = self.meant_by(code(), Bindings::Followed);
         }
         let import = if all.has_any(Clues::IMPORTED) { Clues::IMPORTED } else { Clues::NONE };
-        if last.is_empty() || self.is_copied(name) {
+        if last.is_empty()
+            || self.is_copied(name.clone())
+            || self.vocabulary.handed_on(all, last).is_empty()
+        {
             return last | import;
+        }
+        // A name has the clues of all that its binding spells, so the resolver has to tell what it is.
+        if !is_local {
+            let meaning = self.suite.resolver.meaning(code());
+            let mut parts =
+                words(meaning.path()).map(|it| self.vocabulary.clues_of(it)).collect::<Vec<_>>();
+            if !matches!(meaning, Meaning::Unknown) {
+                let own_last = parts.pop().unwrap_or_default();
+                return last
+                    | import
+                    | self.vocabulary.handed_on(
+                        parts.into_iter().chain([own_last, import]).collect(),
+                        own_last,
+                    );
+            }
         }
         last | import | self.vocabulary.handed_on(all, last)
     }

@@ -128,7 +128,7 @@ impl Source {
                 let name = outline.get(id).name;
                 visit(name, Usage::Defines(id));
                 if !outline.get(id).is_class {
-                    self.visit_names(name + 1..rest.end, Usage::BindsInside, &mut visit);
+                    self.visit_parameters(name + 1..rest.end, &mut visit);
                 }
             }
             return;
@@ -142,6 +142,29 @@ impl Source {
         }
         for statement in self.split(rest, Tag::Semicolon) {
             self.visit_statement(statement, &mut visit);
+        }
+    }
+
+    /// Visits the names that the rest of a function's header binds, and any body on that line.
+    fn visit_parameters(&self, header: Range<usize>, visit: &mut impl FnMut(usize, Usage)) {
+        let lexemes = self.lexemes();
+        let open =
+            lexemes.outermost(header.clone()).find(|&at| lexemes.tag(at) == Tag::Parenthesis);
+        let (Some(open), Some(colon)) = (open, self.header_colon(header.clone())) else {
+            return self.visit_names(header, Usage::BindsInside, visit);
+        };
+        for parameter in self.split(open + 1..lexemes.after(open) - 1, Tag::Comma) {
+            let is_starred = matches!(lexemes.tag(parameter.start), Tag::Star | Tag::DoubleStar);
+            let name = parameter.start + usize::from(is_starred);
+            self.visit_names(name..parameter.end.min(name + 1), Usage::BindsInside, visit);
+            self.visit_expression(name..parameter.end, None, visit);
+        }
+        for statement in self.split(colon + 1..header.end, Tag::Semicolon) {
+            self.visit_statement(statement, &mut |at, usage: Usage| {
+                if usage != Usage::Touches {
+                    visit(at, Usage::BindsInside);
+                }
+            });
         }
     }
 

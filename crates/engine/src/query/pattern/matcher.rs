@@ -60,8 +60,18 @@ impl<'a> Matcher<'a> {
         effort: &Effort,
         found: &mut dyn FnMut(Match<'a>),
     ) {
-        if shape.may_start_at(node.kind_id()) {
-            self.among(shape, [node].into_iter(), effort, found);
+        if !shape.may_start_at(node.kind_id()) {
+            return;
+        }
+        if !shape.is_one_node || node.kind() == testvet_python::Kind::Error {
+            return self.among(shape, [node].into_iter(), effort, found);
+        }
+        let captures = shape.root.captures.iter().map(|&slot| (slot, node));
+        if (node.is_named() || shape.first_kinds.is_some())
+            && effort.spend(1)
+            && let Some(whole) = Match::new(captures.collect())
+        {
+            found(whole);
         }
     }
 

@@ -32,6 +32,8 @@ pub(crate) struct Shape {
     rough_kinds: u128,
     /// A match is one node and what is in it, and not a run of siblings.
     pub(crate) is_rooted: bool,
+    /// It asks only for that node's kind, as in `[(call) (assignment)] @it`.
+    is_one_node: bool,
     /// That node is the site.
     pub(crate) is_site_root: bool,
     /// That is a call or a simple statement, which a run passes as a step of its own.
@@ -98,6 +100,9 @@ impl Shape {
         let shape = Self {
             is_own_anchor: is_site_root
                 && first_kinds.as_ref().is_some_and(|kinds| kinds.iter().all(is_step)),
+            is_one_node: is_rooted
+                && is_one_node(&root)
+                && (first_kinds.is_some() || root.parts().is_empty()),
             program: program::Program::new(&root),
             rough_kinds: first_kinds.as_ref().map_or(u128::MAX, |kinds| {
                 kinds.iter().fold(0, |all, it| all | 1 << it.kind() as u32)
@@ -128,6 +133,22 @@ impl Shape {
     fn may_start_at(&self, kind: KindId) -> bool {
         self.first_kinds.as_ref().is_none_or(|kinds| kinds.contains(&kind))
     }
+}
+
+fn is_one_node(element: &Element) -> bool {
+    element.field.is_none()
+        && match &element.form {
+            Form::Node { test, supertype, children, absent, .. } => {
+                matches!(test, NodeTest::Named | NodeTest::Kind(_))
+                    && supertype.is_none()
+                    && children.is_empty()
+                    && absent.is_empty()
+            }
+            Form::Choice(options) => {
+                options.iter().all(|it| it.captures.is_empty() && is_one_node(it))
+            }
+            Form::Group(_) => false,
+        }
 }
 
 fn spans_definitions(element: &Element, is_top: bool) -> bool {

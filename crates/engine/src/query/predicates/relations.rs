@@ -1,5 +1,7 @@
 //! The predicates that look for a sub-query's match somewhere relative to a capture.
 
+use std::borrow::Cow;
+
 use testvet_python::internal::{PathKind, Truth, is_anchor};
 use testvet_python::{Kind as NodeKind, Node, StepId};
 
@@ -56,16 +58,13 @@ fn related(arguments: &mut Arguments, relation: Relation) -> Compiled {
 
 impl Call {
     /// What the sub-query starts with: its user's captures or, if it is shared, its parameters.
-    pub(crate) fn enter<T: Copy>(
-        &self,
-        outer: &[Option<T>],
-    ) -> smallvec::SmallVec<[Option<T>; 16]> {
+    pub(crate) fn enter<'o, T: Copy>(&self, outer: &'o [Option<T>]) -> Cow<'o, [Option<T>]> {
         let Some((size, parameters)) = &self.query.frame else { return outer.into() };
-        let mut inner = smallvec::smallvec![None; *size];
+        let mut inner = vec![None; *size];
         for (parameter, argument) in parameters.iter().zip(&self.arguments) {
             inner[parameter.0] = outer[argument.0];
         }
-        inner
+        inner.into()
     }
 
     /// Its captures are visible afterwards, unless they would hide the user's own.
@@ -73,11 +72,11 @@ impl Call {
         &self,
         outer: &[Option<T>],
         inner: &[Option<T>],
-    ) -> smallvec::SmallVec<[Option<T>; 16]> {
+    ) -> Vec<Option<T>> {
         let Some((_, parameters)) = &self.query.frame else {
             return outer.iter().zip(inner).map(|(outer, inner)| outer.or(*inner)).collect();
         };
-        let mut merged: smallvec::SmallVec<_> = outer.into();
+        let mut merged = outer.to_vec();
         for (parameter, argument) in parameters.iter().zip(&self.arguments) {
             merged[argument.0] = outer[argument.0].or(inner[parameter.0]);
         }
