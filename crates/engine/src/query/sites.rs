@@ -89,7 +89,7 @@ impl<'a> Sites<'a> {
 
     /// The matches in the tree that holds a node: that of its piece, or of its whole file.
     pub(crate) fn around(&mut self, pattern: &Pattern, node: Node<'a>) -> Rc<Matches<'a>> {
-        let root = if pattern.shape.spans_definitions {
+        let root = if pattern.shape.needs_whole_file_at(node) {
             Some(node.module().whole_syntax())
         } else {
             node.in_piece().map(Node::tree_root)

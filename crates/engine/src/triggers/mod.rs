@@ -218,12 +218,13 @@ fn add_sites(
                 continue;
             }
             // Nearly every user of a helper passes some import around, and few pass anything else
-            // that a rule looks for. So the rest is taken on trust.
-            let usual = Evidence { in_reach: Carried::AN_IMPORT, ..code };
+            // that a rule looks for. So a site that needs more is taken on trust.
+            let usual = Evidence { in_reach: Carried::USUAL, ..code };
             let mut found = Sighting::default();
             if is_helper && !trigger.own_need.is_met_by(&usual) && !pattern.shape.spans_definitions
             {
                 trigger.own_need.add_assumptions(&code, &mut found.by_variables);
+                found.by_variables.retain(|it| !it.is_met_by(&Carried::USUAL));
             } else {
                 let is_wanted = &mut |root| guards.let_pass(queries, pattern, root);
                 found = screen.look_for(queries, pattern, trigger.listing, is_wanted);

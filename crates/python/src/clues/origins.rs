@@ -318,6 +318,7 @@ impl<'v, 'a> Origins<'v, 'a> {
                 Givers::Nobody => return Pedigree::OWN.returned(),
                 // `request.param`.
                 Givers::Modules(modules) if name != b"param" => modules.clone(),
+                Givers::Anybody if origins.is_set_by_helper(name) => vec![origins.reading.module],
                 _ => return Pedigree::ANY,
             };
             let places = modules.into_iter().flat_map(|module| {
@@ -329,6 +330,18 @@ impl<'v, 'a> Origins<'v, 'a> {
             Pedigree::from_iter(places.map(|(module, at)| origins.given_at(module, at)))
                 .with(origins.spelling(name))
         })
+    }
+
+    /// An attribute that a helper's own methods set is taken to be that helper's business.
+    fn is_set_by_helper(&self, name: &[u8]) -> bool {
+        let (source, lexemes) = (&self.reading.module.source, self.reading.lexemes());
+        let is_set = |at: usize| {
+            at > 1
+                && lexemes.tag_before(at) == Tag::Dot
+                && source.lexeme_text(at - 2) == b"self"
+                && matches!(lexemes.tag(at + 1), Tag::Assign | Tag::Colon)
+        };
+        source.find_word(name).is_some_and(|word| lexemes.occurrences(word).any(is_set))
     }
 
     /// What one occurrence of a member's name binds it to, if it does.

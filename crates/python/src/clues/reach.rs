@@ -38,8 +38,9 @@ impl Carried {
     pub const ANYTHING: Self =
         Self { words: Clues::ALL, passed: Clues::ALL, sites: 0, fixture_sites: 0 };
 
-    pub const AN_IMPORT: Self =
-        Self { words: Clues::NONE, passed: Clues::IMPORTED, sites: 0, fixture_sites: 0 };
+    /// Any words, and an import that is handed on.
+    pub const USUAL: Self =
+        Self { words: Clues::ALL, passed: Clues::IMPORTED, sites: 0, fixture_sites: 0 };
 
     /// Returns whether anything was new.
     pub fn add(&mut self, other: Self) -> bool {

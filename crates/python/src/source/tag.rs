@@ -229,12 +229,12 @@ impl FromIterator<Self> for Tags {
     }
 }
 
-/// All but the keywords that only a statement has.
+/// All but the keywords that only a statement has, and `yield`, which a field never has in practice.
 const IN_FIELDS: u64 = {
     use Tag::*;
     let mut rest: &[Tag] = &[
         Assert, Break, Class, Continue, Def, Del, Except, Finally, Global, Import, Raise, Return,
-        Try, While, With,
+        Try, While, With, Yield,
     ];
     let mut bits = u64::MAX;
     while let [tag, others @ ..] = rest {

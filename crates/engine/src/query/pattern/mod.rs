@@ -41,6 +41,8 @@ pub(crate) struct Shape {
     /// It may need more than one definition's tree: a module, a class body, or statements side by
     /// side.
     pub(crate) spans_definitions: bool,
+    /// Only because its root is a block, whose statements it names as no definitions.
+    is_plain_block: bool,
 }
 
 /// One way in which a shape fits.
@@ -111,6 +113,7 @@ impl Shape {
             is_rooted,
             is_site_root,
             spans_definitions: !is_rooted || spans_definitions(&root, true),
+            is_plain_block: is_rooted && is_plain_block(&root),
             root,
         };
         Ok((shape, names))
@@ -128,6 +131,12 @@ impl Shape {
 
     pub(crate) fn starts_only_as(&self, kind: Kind) -> bool {
         self.rough_kinds == 1 << kind as u32
+    }
+
+    /// Whether its matches near a node are found only in the tree of the whole file.
+    pub(crate) fn needs_whole_file_at(&self, node: Node) -> bool {
+        let is_in_function = || node.ancestors().skip(1).any(|it| it.kind().is_function());
+        self.spans_definitions && !(self.is_plain_block && is_in_function())
     }
 
     fn may_start_at(&self, kind: KindId) -> bool {
@@ -149,6 +158,22 @@ fn is_one_node(element: &Element) -> bool {
             }
             Form::Group(_) => false,
         }
+}
+
+fn is_plain_block(root: &Element) -> bool {
+    use Kind::*;
+    let kind_of = |element: &Element| match element.form {
+        Form::Node { test: NodeTest::Kind(kind), .. } => Some(kind.kind()),
+        _ => Option::None,
+    };
+    let is_plain = |it: &Element| {
+        kind_of(it).is_some_and(|kind| {
+            !matches!(kind, FunctionDefinition | ClassDefinition | DecoratedDefinition)
+        })
+    };
+    kind_of(root) == Some(Block)
+        && !spans_definitions(root, false)
+        && root.parts().iter().all(is_plain)
 }
 
 fn spans_definitions(element: &Element, is_top: bool) -> bool {

@@ -229,7 +229,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         node: Node<'a>,
         near: Option<StepId>,
     ) -> Truth {
-        let node = if search.pattern.shape.spans_definitions {
+        let node = if search.pattern.shape.needs_whole_file_at(node) {
             node.in_whole_file()
         } else {
             node.in_piece()

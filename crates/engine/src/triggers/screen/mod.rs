@@ -79,7 +79,7 @@ impl<'v, 'a> Screen<'v, 'a> {
     }
 
     /// Looks for a main pattern in the piece, among the nodes of its listing. `is_wanted` has the
-    /// last word on each site that is spelt out.
+    /// last word on each site.
     pub(super) fn look_for(
         &mut self,
         queries: &Queries,
@@ -90,12 +90,16 @@ impl<'v, 'a> Screen<'v, 'a> {
         self.bounds.reserve(queries.capture_names.len());
         let mut holds_at = |screen: &mut Self, root: SkimId| {
             screen.steps = 0;
-            let is_spelt = screen.pattern(pattern, root, &mut |screen| {
+            let mut is_kept = None;
+            let is_over = screen.pattern(pattern, root, &mut |screen| {
+                if !*is_kept.get_or_insert_with(|| is_wanted(screen.sketch.get(root))) {
+                    return true;
+                }
                 let found = &mut screen.sighting.by_variables;
                 found.extend(screen.assumed.filter(|it| !found.contains(it)));
                 screen.assumed.is_none()
             });
-            is_spelt && is_wanted(screen.sketch.get(root))
+            is_over && is_kept != Some(false)
         };
         let is_spelt = match listing {
             // Such a pattern may span pieces.

@@ -1,11 +1,14 @@
 //! The predicates about what some code means.
 
+use smallvec::{SmallVec, smallvec};
 use testvet_python::internal::{Bindings, Clues, Definition, Source, Tag, Tags};
 use testvet_python::{Field, Kind};
 
 use super::sketch::SkimId;
 use super::{Bound, InVariable, Next, Screen};
 use crate::query::{Capture, Hint, NameUse, Predicate};
+
+type Writes = SmallVec<[(Bound, Bound); 2]>;
 
 impl<'v, 'a> Screen<'v, 'a> {
     /// Screens a predicate whose subject is bound.
@@ -157,8 +160,9 @@ impl<'v, 'a> Screen<'v, 'a> {
                 next(screen)
             })
         };
-        if let Some(write) = self.written_by(id) {
-            return go_on(self, write);
+        let writes = self.written_by(id);
+        if !writes.is_empty() {
+            return writes.into_iter().any(|write| go_on(self, write));
         }
         let writer = self.lexicon.writer_in_variable();
         if !writer.is_met_by(&self.in_reach) || !self.sketch.get(id).is(Kind::Call) {
@@ -172,50 +176,69 @@ impl<'v, 'a> Screen<'v, 'a> {
             })
     }
 
-    /// The place and the value, unless the code spells no write.
-    fn written_by(&mut self, id: SkimId) -> Option<(Bound, Bound)> {
-        let kind = self.sketch.get(id).kind;
-        let (place, value) = match kind {
-            Some(Kind::Call) => (self.written_by_call(id)?, None),
-            Some(Kind::Assignment | Kind::AugmentedAssignment) => {
-                let left = self.sketch.child(id, Field::Left);
-                if left.is_some_and(|it| {
-                    !self.sketch.get(it).text().iter().any(|it| b".[".contains(it))
-                }) {
-                    return None;
-                }
-                let is_one = left.is_some_and(|it| self.sketch.get(it).kind.is_some());
-                let gives_right = is_one && kind == Some(Kind::Assignment);
-                (left, if gives_right { self.sketch.child(id, Field::Right) } else { None })
+    /// Each place that the code spells a write to, and the value.
+    fn written_by(&mut self, id: SkimId) -> Writes {
+        let skim = self.sketch.get(id);
+        let is_write = match skim.kind {
+            Some(Kind::Call) => return self.written_by_call(id),
+            Some(Kind::Assignment | Kind::AugmentedAssignment)
+                if self.sketch.child(id, Field::Left).is_some() =>
+            {
+                return self.assigned_by(id);
             }
+            Some(_) => true,
             None => {
-                let signs = Tags::of(&[Tag::Assign, Tag::Update, Tag::Del]);
-                let clues = self.sketch.meant(id, self.bindings).all;
-                if !self.sketch.get(id).has_lexeme(signs)
-                    && !clues.has_any(self.lexicon.writing_calls)
-                {
-                    return None;
-                }
-                (None, None)
+                skim.has_lexeme(Tags::of(&[Tag::Assign, Tag::Update, Tag::Del]))
+                    || self.sketch.meant(id, self.bindings).all.has_any(self.lexicon.writing_calls)
             }
-            _ => (None, None),
         };
-        let place = place.unwrap_or_else(|| self.sketch.blurred(id));
-        Some((Bound::Place(place), value.map_or(Bound::Value(id), Bound::ValueOf)))
+        if is_write { smallvec![self.write_anywhere_in(id)] } else { smallvec![] }
     }
 
-    /// A container's method writes to its receiver, and gives its callee as the place. `setattr` or
-    /// a cleanup may write to anything in the call.
-    fn written_by_call(&mut self, call: SkimId) -> Option<Option<SkimId>> {
-        let callee = self.sketch.child(call, Field::Function).unwrap_or(call);
-        let skim = self.sketch.get(callee);
-        let meant = self.sketch.meant(callee, self.bindings);
-        if !meant.last.has_any(self.lexicon.writing_calls) {
-            return None;
+    fn write_anywhere_in(&mut self, id: SkimId) -> (Bound, Bound) {
+        (Bound::Place(self.sketch.blurred(id)), Bound::Value(id))
+    }
+
+    fn assigned_by(&mut self, id: SkimId) -> Writes {
+        let [Some(left), Some(right)] =
+            [Field::Left, Field::Right].map(|it| self.sketch.child(id, it))
+        else {
+            return smallvec![];
+        };
+        match self.sketch.get(left).kind {
+            Some(Kind::Identifier) => return smallvec![],
+            Some(_) if self.sketch.get(id).is(Kind::Assignment) => {
+                return smallvec![(Bound::Place(left), Bound::ValueOf(right))];
+            }
+            _ => {}
         }
-        let is_method = skim.is(Kind::Attribute)
-            && !meant.last.has_any(self.lexicon.by_computed_name)
+        let mut writes = Writes::new();
+        for target in self.sketch.get(left).targets() {
+            let place = match target.kind {
+                Some(Kind::Identifier) => continue,
+                Some(Kind::Attribute | Kind::Subscript) => target,
+                _ => target.blurred(),
+            };
+            writes.push((Bound::Place(self.sketch.add(place)), Bound::Value(id)));
+        }
+        writes
+    }
+
+    /// A container's method writes to its receiver. `setattr` or a cleanup may write to anything in
+    /// the call.
+    fn written_by_call(&mut self, call: SkimId) -> Writes {
+        let callee = self.sketch.child(call, Field::Function).unwrap_or(call);
+        let name = self.sketch.meant(callee, self.bindings).last;
+        if !name.has_any(self.lexicon.writing_calls) {
+            return smallvec![];
+        }
+        let is_method = self.sketch.get(callee).is(Kind::Attribute)
+            && !name.has_any(self.lexicon.by_computed_name)
             && !self.sketch.defers(callee);
-        Some(if is_method { Some(callee) } else { None })
+        smallvec![if is_method {
+            (Bound::Place(callee), Bound::Value(call))
+        } else {
+            self.write_anywhere_in(call)
+        }]
     }
 }

@@ -203,6 +203,16 @@ impl<'a> Skim<'a> {
         Some(self.part(if is_update { Kind::AugmentedAssignment } else { Kind::Assignment }, range))
     }
 
+    /// What an assignment's left side assigns to, one level deep.
+    pub fn targets(self) -> Children<'a> {
+        let Range { start, end } = self.lexemes();
+        let is_bracketed = self.tag(start).is_opener() && self.all().after(start) == end;
+        match self.kind {
+            Some(_) => smallvec![self],
+            None => self.items(if is_bracketed { start + 1..end - 1 } else { start..end }),
+        }
+    }
+
     /// The block under the header on this node's line, and the header's lexemes after its keyword.
     fn block(self) -> Option<(Self, Range<usize>)> {
         let own = self.all().of_line(self.line());
