@@ -49,6 +49,8 @@ pub(super) struct InVariable {
 impl InVariable {
     pub(super) const IMPORT: Self = Self { passed: Clues::IMPORTED, makers: Clues::NONE };
 
+    pub(super) const FUNCTION: Self = Self { passed: Clues::FUNCTION, makers: Clues::NONE };
+
     pub(super) fn is_met_by(&self, carried: &Carried) -> bool {
         carried.passed.has_any(self.passed) || carried.words.has_any(self.makers)
     }

@@ -66,6 +66,7 @@ impl Trigger {
             lexicon.add(predicate);
             let wanted = match (&predicate.hint, lexicon.names_of(predicate)) {
                 (Hint::Imported(_), _) => [InVariable::IMPORT; 2],
+                (Hint::Definition { .. }, _) => [InVariable::FUNCTION; 2],
                 (Hint::Writes { .. }, _) => [lexicon.writer_in_variable(); 2],
                 (_, Some(own)) => {
                     names |= own.keys;

@@ -1,5 +1,7 @@
 //! Where the functions of a piece bind their variables.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use crate::semantic::Definition;
@@ -65,4 +67,17 @@ impl<'a> Binder<'a> {
             && lexemes.is_balanced(self.line);
         if is_plain { Some(whole.expression(self.lexeme + 2..whole.lexemes().end)) } else { None }
     }
+}
+
+/// Whether some code starts with a name that its function binds, other than by an import.
+pub fn starts_with_a_local(module: &Module, bytes: Range<usize>) -> bool {
+    let lexemes = module.source.lexemes();
+    let own = lexemes.in_bytes(bytes);
+    if own.is_empty() || lexemes.tag(own.start) != Tag::Name {
+        return false;
+    }
+    let locals = Locals::new(module, module.piece_of_line(lexemes.line_of(own.start)));
+    lexemes
+        .word_at(own.start)
+        .is_some_and(|word| locals.binders(word).iter().any(|it| !it.is_import))
 }

@@ -14,6 +14,7 @@ mod reach;
 mod set;
 mod walk;
 
+pub use locals::starts_with_a_local;
 pub use names::{Bindings, Meant, Reading};
 pub use origins::{Givers, Origins};
 pub use pedigree::{Pedigree, Source};

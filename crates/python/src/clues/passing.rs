@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::locals::Binder;
 use super::{Bindings, Clues, Meant, Reading};
 use crate::semantic::names::is_builtin;
 use crate::semantic::{IMPORTING_CALLS, Meaning};
@@ -56,7 +57,10 @@ impl Reading<'_, '_> {
         let (source, lexemes) = (&self.module.source, self.lexemes());
         let mut passed = Clues::NONE;
         let mut has_imports = false;
-        for line in source.pieces[piece].lines.clone() {
+        let lines = source.pieces[piece].lines.clone();
+        let has_own =
+            source.outline().within(source.pieces[piece].header + 1..lines.end).next().is_some();
+        for line in lines {
             let own = lexemes.of_line(line);
             if source.may_import(line) {
                 has_imports = true;
@@ -75,6 +79,9 @@ impl Reading<'_, '_> {
                     Tag::Colon | Tag::Arrow => lexemes.tag(own.end - 1) != Tag::Colon,
                     _ => is_default,
                 };
+                if lexemes.tag(at) == Tag::Lambda && at >= kept_until {
+                    passed |= Clues::FUNCTION;
+                }
                 if lexemes.tag(at) != Tag::Name || is_header && !is_default {
                     at += 1;
                     continue;
@@ -101,6 +108,11 @@ impl Reading<'_, '_> {
                     };
                 } else if start >= kept_until && !is_only_used(lexemes.tag_before(start), next) {
                     passed |= self.passed_as(start..at, line, has_imports);
+                    if !passed.has_any(Clues::FUNCTION)
+                        && self.may_name_a_definition(start..at, line, has_own)
+                    {
+                        passed |= Clues::FUNCTION;
+                    }
                 }
             }
         }
@@ -118,6 +130,22 @@ impl Reading<'_, '_> {
             || !is_imported && (callee.len() == 1 || KEEPING.contains(&name))
             || is_transparent
             || name == b"fixture"
+    }
+
+    /// `has_own` says whether the piece defines any inside itself.
+    fn may_name_a_definition(&self, name: Range<usize>, line: usize, has_own: bool) -> bool {
+        let is_named_so = self.at(name.end - 1).has_any(Clues::DEFINED);
+        if name.len() > 1
+            || self.lexemes().tag_before(name.start) == Tag::Dot
+            || !is_named_so && !has_own
+        {
+            return is_named_so;
+        }
+        let binders = self.binders_of(name.start, line);
+        let defines = |it: &Binder| {
+            it.is_import || it.header().is_some_and(|own| own.extent().name == it.lexeme)
+        };
+        if binders.is_empty() { is_named_so } else { binders.iter().any(defines) }
     }
 
     /// The clues of a dotted name that is handed on.

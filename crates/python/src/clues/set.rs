@@ -11,7 +11,7 @@ use crate::semantic::names::{NamePattern, fits_glob};
 pub struct Clues([u64; 4]);
 
 /// The first bits say what kind of thing a name is.
-const KINDS: usize = 5;
+const KINDS: usize = 6;
 const BITS: usize = 256;
 
 impl Clues {
@@ -26,6 +26,9 @@ impl Clues {
     pub const IMPORTED: Self = Self::bit(3);
     /// A module or class of the suite, whose attributes are names in turn.
     pub(super) const OWNER: Self = Self::bit(4);
+
+    /// Some function, lambda or class of the suite is handed on as a value.
+    pub const FUNCTION: Self = Self::bit(5);
 
     const fn bit(index: usize) -> Self {
         let mut bits = [0; 4];

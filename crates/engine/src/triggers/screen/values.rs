@@ -62,6 +62,14 @@ impl<'v, 'a> Screen<'v, 'a> {
         {
             return false;
         }
+        // A callee is not handed on, so it may be any method of that name.
+        let is_callee =
+            self.sketch.get(id).field == Field::Function || self.sketch.get(id).kind.is_none();
+        if meant.is_open && !is_callee {
+            return self.go_on_assuming(InVariable::FUNCTION, &mut |screen| {
+                screen.go_on_unscreened(predicate, next)
+            });
+        }
         let is_told_by_bindings = self.sketch.is_in_module(id) && !meant.is_open;
         let skim = self.sketch.get(id);
         let known = if is_told_by_bindings { self.sketch.reading.definitions(skim) } else { None };
@@ -224,6 +232,12 @@ impl<'v, 'a> Screen<'v, 'a> {
         writes
     }
 
+    fn arguments_of(&mut self, call: SkimId) -> Option<[SkimId; 3]> {
+        let list = self.sketch.child(call, Field::Arguments)?;
+        let all: [_; 3] = self.sketch.children(list)?.collect::<Vec<_>>().try_into().ok()?;
+        if all.iter().all(|&it| self.sketch.get(it).kind.is_some()) { Some(all) } else { None }
+    }
+
     /// A container's method writes to its receiver. `setattr` or a cleanup may write to anything in
     /// the call.
     fn written_by_call(&mut self, call: SkimId) -> Writes {
@@ -235,6 +249,15 @@ impl<'v, 'a> Screen<'v, 'a> {
         let is_method = self.sketch.get(callee).is(Kind::Attribute)
             && !name.has_any(self.lexicon.by_computed_name)
             && !self.sketch.defers(callee);
+        if self.sketch.get(callee).text() == b"setattr"
+            && let Some([owner, _, value]) = self.arguments_of(call)
+        {
+            // The name of the attribute matters only for an object that is shared.
+            let is_shared = self.sketch.origin(owner).source == Source::Imported
+                || !self.sketch.get(owner).is(Kind::Identifier);
+            let place = if is_shared { self.sketch.blurred(call) } else { owner };
+            return smallvec![(Bound::Place(place), Bound::ValueOf(value))];
+        }
         smallvec![if is_method {
             (Bound::Place(callee), Bound::Value(call))
         } else {

@@ -203,12 +203,19 @@ impl<'a> Skim<'a> {
         Some(self.part(if is_update { Kind::AugmentedAssignment } else { Kind::Assignment }, range))
     }
 
-    /// What an assignment's left side assigns to, one level deep.
+    /// What an assignment's left side assigns to, one level deep. Mere names may be left out.
     pub fn targets(self) -> Children<'a> {
         let Range { start, end } = self.lexemes();
         let is_bracketed = self.tag(start).is_opener() && self.all().after(start) == end;
+        let has_parts = |at| {
+            self.tag(at) == Tag::Dot
+                || at > start
+                    && self.tag(at).is_opener()
+                    && self.all().tag_before(at).ends_operand()
+        };
         match self.kind {
             Some(_) => smallvec![self],
+            None if !(start..end).any(has_parts) => smallvec![],
             None => self.items(if is_bracketed { start + 1..end - 1 } else { start..end }),
         }
     }
