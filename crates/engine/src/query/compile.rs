@@ -15,7 +15,7 @@ use super::tokens::{self, Mistake, Token, WrittenPattern, WrittenPredicate};
 use crate::problem::{Document, Problem, Text, suggestion};
 
 /// Counting a sub-query each time that it is used. This bounds the depth of the search.
-const MAX_PREDICATES: usize = 500;
+const MAX_PREDICATES: usize = 1000;
 const MAX_SUB_QUERIES: usize = 50;
 
 /// An index into the capture names of a rule, or of a shared query.

@@ -21,7 +21,7 @@ pub(super) struct NameClues {
     pub(super) parts: Clues,
     /// Places are told apart by these.
     pub(super) last_two: Clues,
-    /// Code has handed on the place itself, or what holds it.
+    /// Code has handed on one of them or, for a place, what holds it.
     handed_on: Clues,
 }
 
@@ -41,7 +41,7 @@ pub(super) struct Names {
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct InVariable {
     /// One of these is handed on as a value.
-    passed: Clues,
+    pub(super) passed: Clues,
     /// Or one of these, which make it, is in reach.
     makers: Clues,
 }
@@ -66,7 +66,7 @@ impl Names {
             if usage != NameUse::Is || !name.ends_in_key {
                 names.in_variable.makers |= name.key;
             } else {
-                names.in_variable.passed |= name.key;
+                names.in_variable.passed |= name.handed_on;
             }
         }
         if usage != NameUse::Within {
@@ -100,7 +100,8 @@ impl Lexicon {
         let mut lexicon = Self::default();
         lexicon.by_computed_name = lexicon.vocabulary.add_group(&["getattr", "setattr", "delattr"]);
         lexicon.writing_calls = lexicon.vocabulary.add_group(&WRITING_CALLS);
-        lexicon.writer = lexicon.vocabulary.add_place(Clues::IMPORTED, lexicon.writing_calls);
+        lexicon.writer =
+            lexicon.vocabulary.add_name(Clues::IMPORTED, lexicon.writing_calls, Clues::NONE);
         lexicon.importing_calls = lexicon.vocabulary.add_group(&IMPORTING_CALLS);
         lexicon.lambda = lexicon.vocabulary.add_group(&["lambda"]);
         lexicon
@@ -134,11 +135,13 @@ impl Lexicon {
         let before: Vec<_> = family.before.iter().map(|it| self.vocabulary.add(it)).collect();
         let (holder, key) =
             (before.last().copied().unwrap_or_default(), self.vocabulary.add_any(family.keys));
+        let all_before = before.iter().copied().collect();
         let handed_on = match usage {
-            NameUse::Within => self.vocabulary.add_place(holder, key),
+            NameUse::Within => self.vocabulary.add_name(all_before, key, holder),
+            NameUse::Is if family.ends_in_key => self.vocabulary.add_name(all_before, key, holder),
             _ => Clues::NONE,
         };
-        let parts = before.into_iter().chain([key]).collect();
+        let parts = all_before | key;
         NameClues { key, ends_in_key: family.ends_in_key, parts, last_two: holder | key, handed_on }
     }
 }

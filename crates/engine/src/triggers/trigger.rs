@@ -1,6 +1,6 @@
 //! What one pattern of a rule's main query takes to be worth a parse.
 
-use testvet_python::internal::{Carried, Clues, SiteSet};
+use testvet_python::internal::{Carried, SiteSet};
 
 use super::lexicon::{InVariable, Lexicon};
 use super::needs::{Deriver, Evidence, Need, Range, each_positive};
@@ -61,7 +61,7 @@ impl Trigger {
         bits: &mut Bits,
     ) -> Self {
         let (own, captures) = (&rule.queries.main[pattern], rule.queries.capture_names.len());
-        let (mut assumptions, mut names) = (Vec::new(), Clues::NONE);
+        let (mut assumptions, mut names) = (Vec::new(), Carried::default());
         each_positive(&own.predicates, &mut |predicate| {
             lexicon.add(predicate);
             let wanted = match (&predicate.hint, lexicon.names_of(predicate)) {
@@ -69,7 +69,8 @@ impl Trigger {
                 (Hint::Definition { .. }, _) => [InVariable::FUNCTION; 2],
                 (Hint::Writes { .. }, _) => [lexicon.writer_in_variable(); 2],
                 (_, Some(own)) => {
-                    names |= own.keys;
+                    names.words |= own.keys;
+                    names.passed |= own.in_variable.passed;
                     [own.in_variable, own.in_written_variable]
                 }
                 _ => return,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use regex::bytes::Regex;
-use testvet_python::internal::{Clues, Reading, Vocabulary, WordPattern};
+use testvet_python::internal::{Carried, Clues, Reading, Vocabulary, WordPattern};
 use testvet_python::words;
 
 use super::needs::Need;
@@ -15,7 +15,7 @@ struct LineClue {
     line: Regex,
     under: Option<Regex>,
     /// The names that its rule looks for. The regex can't see through an alias of one.
-    names: Clues,
+    names: Carried,
 }
 
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub(super) struct Written {
 }
 
 impl Written {
-    pub(super) fn add(&mut self, rule: &Rule, names: Clues, vocabulary: &mut Vocabulary) -> Need {
+    pub(super) fn add(&mut self, rule: &Rule, names: Carried, vocabulary: &mut Vocabulary) -> Need {
         if rule.triggers.is_empty() {
             return Need::NOTHING;
         }
@@ -55,8 +55,11 @@ impl Written {
         }
         let module = reading.module;
         for (piece, clues) in pieces.iter_mut().enumerate() {
-            let aliased = clues.without(reading.spelled_in(piece)) | reading.passed_in(piece);
-            for line in self.lines.iter().filter(|it| aliased.has_any(it.names)) {
+            let (aliased, passed) =
+                (clues.without(reading.spelled_in(piece)), reading.passed_in(piece));
+            let is_hidden =
+                |it: &&LineClue| aliased.has_any(it.names.words) || passed.has_any(it.names.passed);
+            for line in self.lines.iter().filter(is_hidden) {
                 *clues |= line.clue;
             }
         }

@@ -4,7 +4,9 @@
 //! clues, which costs time, but never too few, which would lose a finding. Names are looked up
 //! through the same bindings and imports as everywhere else.
 
+mod carried;
 mod definitions;
+mod graph;
 mod locals;
 mod names;
 mod origins;
@@ -14,9 +16,10 @@ mod reach;
 mod set;
 mod walk;
 
+pub use carried::{Carried, SiteSet};
 pub use locals::starts_with_a_local;
 pub use names::{Bindings, Meant, Reading};
 pub use origins::{Givers, Origins};
 pub use pedigree::{Pedigree, Source};
-pub use reach::{Carried, Exports, Own, SiteSet};
+pub use reach::{Exports, Own};
 pub use set::{Clues, Vocabulary, WordPattern};

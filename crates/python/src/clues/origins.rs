@@ -11,13 +11,17 @@ use super::locals::{Binder, Locals};
 use super::passing::{KEEPING, may_give_back};
 use super::{Clues, Pedigree, Reading, Source};
 use crate::limits::deeper;
-use crate::semantic::names::is_builtin;
+use crate::semantic::names::{QualifiedName, is_builtin};
 use crate::semantic::{Definition, IMPORTING_CALLS, Meaning};
 use crate::source::bindings::{Mention, Usage};
 use crate::source::tag::{Tag, Tags};
 use crate::source::words;
 use crate::suite::Suite;
 use crate::syntax::{Field, Kind, Module, Skim};
+
+/// Past these, a value may be anything.
+const MAX_DEPTH: usize = 32;
+const MAX_FORGOTTEN: usize = 5000;
 
 /// Who else can give the variables and attributes of some code their values.
 pub enum Givers<'a> {
@@ -40,18 +44,26 @@ pub struct Origins<'v, 'a> {
     suite: &'v Suite<'a>,
     givers: Givers<'a>,
     locals: FxHashMap<(usize, usize), Rc<Locals<'a>>>,
-    /// A key counts as anything while it is being worked out, which ends cycles.
     known: FxHashMap<Key<'a>, Pedigree>,
+    /// The keys that are being worked out, and the first that the current work has led back to.
+    open: Vec<Key<'a>>,
+    cycle_start: usize,
+    /// How many keys were worked out in a cycle, and so could not be kept.
+    forgotten: usize,
 }
 
 impl<'v, 'a> Origins<'v, 'a> {
     pub fn new(reading: &'v Reading<'v, 'a>, givers: Givers<'a>) -> Self {
+        let (locals, known, open) = Default::default();
         Self {
             reading,
             suite: reading.suite,
             givers,
-            locals: FxHashMap::default(),
-            known: FxHashMap::default(),
+            locals,
+            known,
+            open,
+            cycle_start: 0,
+            forgotten: 0,
         }
     }
 
@@ -59,10 +71,26 @@ impl<'v, 'a> Origins<'v, 'a> {
         if let Some(&known) = self.known.get(&key) {
             return known;
         }
-        self.known.insert(key, Pedigree::ANY);
-        let source = deeper(|| work(self));
-        self.known.insert(key, source);
-        source
+        let place = self.open.len();
+        if place == MAX_DEPTH || self.forgotten > MAX_FORGOTTEN {
+            return Pedigree::ANY;
+        }
+        if let Some(earlier) = self.open.iter().position(|&it| it == key) {
+            self.cycle_start = self.cycle_start.min(earlier);
+            // What it turns out to be is added where the cycle started.
+            return Pedigree::OWN;
+        }
+        self.open.push(key);
+        let outer = std::mem::replace(&mut self.cycle_start, place);
+        let pedigree = deeper(|| work(self));
+        self.open.pop();
+        if self.cycle_start == place || pedigree == Pedigree::ANY {
+            self.known.insert(key, pedigree);
+        } else {
+            self.forgotten += 1;
+        }
+        self.cycle_start = self.cycle_start.min(outer);
+        pedigree
     }
 
     pub fn of(&mut self, expression: Skim<'a>) -> Pedigree {
@@ -81,6 +109,9 @@ impl<'v, 'a> Origins<'v, 'a> {
             _ if kind.is_comprehension() => Pedigree::OWN,
             Await | BooleanOperator | ConditionalExpression if !parts().is_empty() => {
                 Pedigree::from_iter(parts().into_iter().map(|it| deeper(|| self.of(it))))
+            }
+            Assignment => {
+                expression.child(Field::Right).map_or(Pedigree::ANY, |it| deeper(|| self.of(it)))
             }
             Identifier => self.variable(expression),
             Subscript => deeper(|| self.of(parts()[0])).of_its_items(),
@@ -114,7 +145,10 @@ impl<'v, 'a> Origins<'v, 'a> {
             _ if !self.is_variable(callee) => match self.suite.resolver.meaning(callee) {
                 Meaning::Definition(definition) => self.definition(definition),
                 Meaning::Imported(it) if !it.is_in_suite() => {
-                    Pedigree::PLAIN.with(self.spelling(&it.path))
+                    let is_bound = it.path.contains(&b'.');
+                    Pedigree::PLAIN.with(
+                        self.spelling(&it.path) | if is_bound { Clues::NONE } else { Clues::LOOSE },
+                    )
                 }
                 _ => self.method(callee, name),
             },
@@ -171,7 +205,7 @@ impl<'v, 'a> Origins<'v, 'a> {
                 || mentions.iter().all(|it| matches!(it.usage, Usage::Imports | Usage::Touches))
             {
                 let bound =
-                    self.reading.walk(|it| it.global(module, name.text()).unwrap_or_default());
+                    self.reading.walk(|it| it.global(module, name.text()).unwrap_or(Clues::LOOSE));
                 return self.imported(bound | self.spelling(name.text()));
             }
             for mention in mentions.iter().filter(|it| it.usage.binds()) {
@@ -229,14 +263,14 @@ impl<'v, 'a> Origins<'v, 'a> {
             };
         }
         match binder.value() {
-            Some(value) => self.of(value),
-            None if lexemes.tag(line.lexemes().start) == Tag::For
+            Some(value) if value.kind.is_some() => self.of(value),
+            _ if lexemes.tag(line.lexemes().start) == Tag::For
                 && !source.lines[binder.line].is_divided =>
             {
                 let items = line.headed_at(binder.line).child(Field::Right);
                 items.map_or(Pedigree::ANY, |it| self.of(it).of_its_items())
             }
-            None => self.assigned_on(line, binder.lexeme),
+            _ => self.assigned_on(line, binder.lexeme),
         }
     }
 
@@ -263,7 +297,7 @@ impl<'v, 'a> Origins<'v, 'a> {
         let (name, offset) =
             (source.lexeme_text(binder.lexeme), lexemes.range(binder.lexeme).start);
         if binder.is_receiver_of(function) {
-            return Pedigree::OWN;
+            return Pedigree::OWN.with(Clues::LOOSE);
         }
         let Some(own) = function.parameters().into_iter().find(|it| it.offset == offset) else {
             let is_starred =
@@ -290,7 +324,8 @@ impl<'v, 'a> Origins<'v, 'a> {
     }
 
     fn definition(&mut self, definition: Definition<'a>) -> Pedigree {
-        let own = self.spelling(definition.name());
+        let name = QualifiedName::defined(self.suite.resolver.files, definition);
+        let own = name.parts.iter().map(|it| self.spelling(it)).collect();
         if definition.is_class() || matches!(self.givers, Givers::Nobody) {
             return Pedigree::OWN.with(own).returned();
         }
@@ -307,7 +342,7 @@ impl<'v, 'a> Origins<'v, 'a> {
                     results.push(line.expression(at + 1..line.lexemes().end));
                 }
             }
-            Pedigree::from_iter(results.into_iter().map(|it| origins.of(it))).returned()
+            Pedigree::from_iter(results.into_iter().map(|it| origins.of(it))).returned().with(own)
         })
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::locals::Binder;
 use super::{Bindings, Clues, Meant, Reading};
-use crate::semantic::names::is_builtin;
+use crate::semantic::names::{QualifiedName, is_builtin};
 use crate::semantic::{IMPORTING_CALLS, Meaning};
 use crate::source::tag::Tag;
 use crate::source::words;
@@ -99,14 +99,25 @@ impl Reading<'_, '_> {
                     if IMPORTING_CALLS.iter().any(|it| it.as_bytes() == name) || name == b"getattr"
                     {
                         let named = self.of_lexemes(start..lexemes.after(at));
-                        passed |= named | self.vocabulary.handed_on(named, named) | Clues::IMPORTED;
+                        passed |= self.vocabulary.handed_on(Some(named), named) | Clues::IMPORTED;
+                        if name != b"getattr" {
+                            passed |= self.vocabulary.handed_on(
+                                None,
+                                (at..lexemes.after(at))
+                                    .map(|it| self.vocabulary.clues_of(source.lexeme_text(it)))
+                                    .collect(),
+                            );
+                        }
                     }
                     kept_until = if self.may_keep_arguments(start..at) {
                         kept_until.min(at)
                     } else {
                         kept_until.max(lexemes.after(at))
                     };
-                } else if start >= kept_until && !is_only_used(lexemes.tag_before(start), next) {
+                } else if start >= kept_until
+                    && (start > own.start || next != Tag::Colon)
+                    && !is_only_used(lexemes.tag_before(start), next)
+                {
                     passed |= self.passed_as(start..at, line, has_imports);
                     if !passed.has_any(Clues::FUNCTION)
                         && self.may_name_a_definition(start..at, line, has_own)
@@ -152,33 +163,55 @@ impl Reading<'_, '_> {
     fn passed_as(&self, name: Range<usize>, line: usize, has_imports: bool) -> Clues {
         let (mut all, mut last) = (self.of_lexemes(name.clone()), self.at(name.end - 1));
         let code = || Skim::of_line(self.module, line).expression(name.clone());
-        let is_local = has_imports && self.is_imported_locally(name.start, line);
-        if is_local {
+        let is_local_import = has_imports && self.is_imported_locally(name.start, line);
+        if is_local_import {
             Meant { all, last, .. } = self.meant_by(code(), Bindings::Followed);
         }
         let import = if all.has_any(Clues::IMPORTED) { Clues::IMPORTED } else { Clues::NONE };
-        if last.is_empty()
-            || self.is_copied(name.clone())
-            || self.vocabulary.handed_on(all, last).is_empty()
-        {
-            return last | import;
+        // A name with no binding, or one of the suite, may match by its last part alone.
+        let is_loose =
+            name.len() == 1 && (all.has_any(Clues::LOOSE) || !all.has_any(Clues::IMPORTED));
+        let others = if is_loose { Clues::ALL.without(Clues::IMPORTED) } else { all };
+        let rough =
+            self.vocabulary.handed_on(Some(others), last) | self.vocabulary.handed_on(None, last);
+        if rough.is_empty() || self.is_copied(name.clone()) {
+            return import;
         }
-        // A name has the clues of all that its binding spells, so the resolver has to tell what it is.
-        if !is_local {
-            let meaning = self.suite.resolver.meaning(code());
-            let mut parts =
-                words(meaning.path()).map(|it| self.vocabulary.clues_of(it)).collect::<Vec<_>>();
-            if !matches!(meaning, Meaning::Unknown) {
-                let own_last = parts.pop().unwrap_or_default();
-                return last
-                    | import
-                    | self.vocabulary.handed_on(
-                        parts.into_iter().chain([own_last, import]).collect(),
-                        own_last,
-                    );
+        // What a variable holds was handed on where it got its value.
+        if is_local_import {
+            return import | rough;
+        }
+        if self.lexemes().tag_before(name.start) == Tag::Dot {
+            return import | self.vocabulary.handed_on(Some(all), last);
+        }
+        if !self.binders_of(name.start, line).is_empty() {
+            return if name.len() == 1 {
+                import
+            } else {
+                import | self.vocabulary.handed_on(Some(all), last)
+            };
+        }
+        // A name has the clues of all that its binding spells, so the resolver tells what it is.
+        let resolver = self.suite.resolver;
+        let mut parts: Vec<_> = match resolver.meaning(code()) {
+            Meaning::Imported(named)
+                if named.path.contains(&b'.') && !is_loose
+                    || all.has_any(Clues::IMPORTED) && !all.has_any(Clues::LOOSE) =>
+            {
+                words(&named.path).map(|it| self.vocabulary.clues_of(it)).collect()
             }
-        }
-        last | import | self.vocabulary.handed_on(all, last)
+            Meaning::Definition(named) => QualifiedName::defined(resolver.files, named)
+                .parts
+                .iter()
+                .map(|it| self.vocabulary.clues_of(it))
+                .collect(),
+            Meaning::Value(_) => return import,
+            _ => return import | rough,
+        };
+        let last = parts.pop().unwrap_or_default();
+        let others =
+            if parts.is_empty() { None } else { Some(parts.into_iter().chain([import]).collect()) };
+        import | self.vocabulary.handed_on(others, last)
     }
 
     /// Whether only the items of what a name stands for go any further.

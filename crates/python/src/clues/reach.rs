@@ -2,7 +2,6 @@
 //!
 //! Names are compared as words, with no regard to scope. That can only carry too much.
 
-use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::{Arc, Mutex, RwLock};
@@ -11,76 +10,20 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Clues;
-use crate::semantic::{Definition, lock};
-use crate::source::bindings::Usage;
-use crate::source::lexemes::WordId;
-use crate::source::pieces::PieceKind;
-use crate::source::tag::Tag;
-use crate::suite::{Hook, Suite};
+use super::carried::{Carried, SiteSet};
+use super::graph::{EVERYWHERE, Exported, Graph};
+use crate::semantic::lock;
+use crate::suite::Suite;
 use crate::syntax::Module;
 
-/// One bit for each kind of site that the engine tells apart.
-pub type SiteSet = u128;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Carried {
-    pub words: Clues,
-    /// The clues of what is handed on as a value.
-    pub passed: Clues,
-    /// The sites of all rules.
-    pub sites: SiteSet,
-    /// Those of them that also count for a test when they are in its fixture.
-    pub fixture_sites: SiteSet,
-}
-
-impl Carried {
-    pub const ANYTHING: Self =
-        Self { words: Clues::ALL, passed: Clues::ALL, sites: 0, fixture_sites: 0 };
-
-    /// Any words, and an import that is handed on.
-    pub const USUAL: Self =
-        Self { words: Clues::ALL, passed: Clues::IMPORTED, sites: 0, fixture_sites: 0 };
-
-    /// Returns whether anything was new.
-    pub fn add(&mut self, other: Self) -> bool {
-        let before = *self;
-        self.words |= other.words;
-        self.passed |= other.passed;
-        self.sites |= other.sites;
-        self.fixture_sites |= other.fixture_sites;
-        *self != before
-    }
-
-    fn through(self, link: Link) -> Self {
-        match link {
-            Link::Use => self,
-            Link::Unasked if self.fixture_sites == 0 => Self::default(),
-            Link::Fixture | Link::Unasked => Self { sites: self.fixture_sites, ..self },
-        }
-    }
-}
-
-impl FromIterator<Self> for Carried {
-    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
-        let mut all = Self::default();
-        for part in parts {
-            all.add(part);
-        }
-        all
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Link {
-    Use,
-    Fixture,
-    /// A fixture that runs without being asked for, and whose values reach no test.
-    Unasked,
-}
-
 /// What a name of a helper carries to those who use it, and to the classes that inherit from it.
-type Export = [Carried; 2];
+#[derive(Default)]
+struct Export {
+    helper: usize,
+    carried: [Carried; 2],
+    /// It is a conftest's own business, unless something imports a conftest.
+    is_private: bool,
+}
 
 /// What the suite's helpers and conftests carry. Each is worked out once, when first reached.
 #[derive(Default)]
@@ -97,7 +40,40 @@ struct Known {
     /// For each helper, itself and all that it uses, at any distance.
     reached: Vec<FixedBitSet>,
     everywhere: Vec<Carried>,
-    by_name: FxHashMap<Box<[u8]>, SmallVec<[(usize, Export); 1]>>,
+    by_name: FxHashMap<Box<[u8]>, SmallVec<[Export; 1]>>,
+    /// The helpers that may import a conftest.
+    conftest_users: FixedBitSet,
+}
+
+/// What the helpers that one module leads to offer it.
+pub(super) struct Imports<'k> {
+    known: &'k Known,
+    reached: &'k FixedBitSet,
+    sees_conftests: bool,
+}
+
+fn may_import_a_conftest(module: &Module) -> bool {
+    module.source.find_word(b"conftest").is_some()
+}
+
+impl<'k> Imports<'k> {
+    fn new(known: &'k Known, reached: &'k FixedBitSet, module: &Module) -> Self {
+        let sees_conftests =
+            may_import_a_conftest(module) || !known.conftest_users.is_disjoint(reached);
+        Self { known, reached, sees_conftests }
+    }
+
+    pub(super) fn everywhere(&self) -> Carried {
+        self.reached.ones().map(|id| self.known.everywhere[id]).collect()
+    }
+
+    pub(super) fn named(&self, name: &[u8]) -> impl Iterator<Item = [Carried; 2]> {
+        let all = if self.reached.is_empty() { None } else { self.known.by_name.get(name) };
+        let is_seen = |it: &&Export| {
+            self.reached.contains(it.helper) && (self.sees_conftests || !it.is_private)
+        };
+        all.into_iter().flatten().filter(is_seen).map(|it| it.carried)
+    }
 }
 
 /// Each with the sites in the own code of its pieces.
@@ -120,7 +96,7 @@ impl Exports {
         let used = self.load(suite, suite.resolver.files.first_used_by(module), of_helper);
         let known = self.known.read().unwrap_or_else(std::sync::PoisonError::into_inner);
         let reached = used.iter().fold(FixedBitSet::new(), |all, &id| &all | &known.reached[id]);
-        let mut graph = Graph::new(suite, module, own, &known, &reached);
+        let mut graph = Graph::new(suite, module, own, &Imports::new(&known, &reached, module));
         let helper = |id: usize| {
             Some((suite.resolver.module(&known.paths[id])?, known.own_sites[id].clone()))
         };
@@ -223,9 +199,17 @@ impl Known {
                 reached.grow_and_insert(id);
                 has_changed |= reached.count_ones(..) != self.reached[id].count_ones(..);
                 if let Some(module) = new[index] {
-                    let mut graph = Graph::new(suite, module, &own[index], self, &reached);
+                    if may_import_a_conftest(module) {
+                        self.conftest_users.grow_and_insert(id);
+                    }
+                    let mut graph = Graph::new(
+                        suite,
+                        module,
+                        &own[index],
+                        &Imports::new(self, &reached, module),
+                    );
                     graph.spread();
-                    has_changed |= self.export(id, &graph);
+                    has_changed |= self.export(id, &graph, module.path().ends_with("conftest.py"));
                 }
                 self.reached[id] = reached;
             }
@@ -236,251 +220,25 @@ impl Known {
     }
 
     /// Returns whether anything was new.
-    fn export(&mut self, id: usize, graph: &Graph) -> bool {
-        let mut is_new = self.everywhere[id].add(graph.carried[EVERYWHERE]);
-        for (name, vertices) in &graph.exported {
-            let export = vertices.map(|vertex| graph.carried[vertex]);
-            if export == Export::default() {
+    fn export(&mut self, helper: usize, graph: &Graph, is_conftest: bool) -> bool {
+        let mut is_new = self.everywhere[helper].add(graph.carried[EVERYWHERE]);
+        for Exported { name, vertices, needs_import } in &graph.exported {
+            let (carried, is_private) =
+                (vertices.map(|it| graph.carried[it]), is_conftest && *needs_import);
+            if carried == [Carried::default(); 2] {
                 continue;
             }
             let entries = self.by_name.entry(name[..].into()).or_default();
             let position =
-                entries.iter().rposition(|(owner, _)| *owner == id).unwrap_or(entries.len());
+                entries.iter().rposition(|it| it.helper == helper).unwrap_or(entries.len());
             if position == entries.len() {
-                entries.push((id, Export::default()));
+                entries.push(Export { helper, is_private, ..Export::default() });
             }
-            for (known, found) in entries[position].1.iter_mut().zip(export) {
+            entries[position].is_private &= is_private;
+            for (known, found) in entries[position].carried.iter_mut().zip(carried) {
                 is_new |= known.add(found);
             }
         }
         is_new
-    }
-}
-
-/// The vertex of what applies to every test of the module.
-const EVERYWHERE: usize = 0;
-
-/// One module's pieces and names. A class piece's vertex holds what all of its members share.
-struct Graph<'a> {
-    module: &'a Module,
-    carried: Vec<Carried>,
-    edges: Vec<(u32, u32, Link)>,
-    /// For each word that anything flows to, its vertex; the next one is for its heirs.
-    words: FxHashMap<WordId, usize>,
-    /// For each class piece, the vertex of all that its inherited tests could reach.
-    classes: FxHashMap<usize, usize>,
-    exported: Vec<(Cow<'a, [u8]>, [usize; 2])>,
-}
-
-impl<'a> Graph<'a> {
-    fn new(
-        suite: &Suite<'a>,
-        module: &'a Module,
-        own: &[Carried],
-        known: &Known,
-        reached: &FixedBitSet,
-    ) -> Self {
-        let (edges, words, classes, exported) = Default::default();
-        let carried = [&[Carried::default()], own].concat();
-        let mut graph = Self { module, carried, edges, words, classes, exported };
-        for id in reached.ones() {
-            graph.carried[EVERYWHERE].add(known.everywhere[id]);
-        }
-        let source = &module.source;
-        if !reached.is_clear() {
-            for word in source.lexemes().words() {
-                let entries = known.by_name.get(source.spelling(word)).into_iter().flatten();
-                for (_, [used, inherited]) in entries.filter(|(id, _)| reached.contains(*id)) {
-                    let vertex = graph.word(word);
-                    graph.carried[vertex].add(*used);
-                    graph.carried[vertex + 1].add(*inherited);
-                }
-            }
-        }
-        graph.link_aliases();
-        graph.link_definitions(suite);
-        graph.link_uses();
-        graph
-    }
-
-    fn vertices(&mut self, count: usize) -> usize {
-        self.carried.resize(self.carried.len() + count, Carried::default());
-        self.carried.len() - count
-    }
-
-    fn word(&mut self, word: WordId) -> usize {
-        match self.words.get(&word) {
-            Some(&vertex) => vertex,
-            None => {
-                let vertex = self.vertices(2);
-                *self.words.entry(word).or_insert(vertex)
-            }
-        }
-    }
-
-    fn link(&mut self, from: usize, to: usize, link: Link) {
-        self.edges.push((from as u32, to as u32, link));
-    }
-
-    /// The vertex that decides whether a piece is followed.
-    fn entry(&self, piece: usize) -> usize {
-        self.classes.get(&piece).copied().unwrap_or(1 + piece)
-    }
-
-    /// Gives a name its vertices, whether or not the module spells it as a word.
-    fn define(&mut self, name: impl Into<Cow<'a, [u8]>>) -> usize {
-        let name = name.into();
-        let vertex = match self.module.source.find_word(&name) {
-            Some(word) => self.word(word),
-            None => self.vertices(2),
-        };
-        self.exported.push((name, [vertex, vertex + 1]));
-        vertex
-    }
-
-    fn link_definitions(&mut self, suite: &Suite<'a>) {
-        let source = &self.module.source;
-        for (index, piece) in source.pieces.iter().enumerate() {
-            self.link(piece.class.map_or(EVERYWHERE, |class| 1 + class), 1 + index, Link::Use);
-            if piece.kind == PieceKind::Class {
-                let whole = self.vertices(1);
-                self.classes.insert(index, whole);
-                self.link(1 + index, whole, Link::Use);
-            }
-            if let Some(class) = piece.class {
-                self.link(self.entry(index), self.entry(class), Link::Use);
-            }
-        }
-        for mention in source.bindings().all() {
-            let (piece, name) = (source.piece_of_line(mention.line), source.spelling(mention.word));
-            match mention.usage {
-                // A class in a function is reached only through that function.
-                _ if mention
-                    .scope
-                    .is_some_and(|id| Definition { module: self.module, id }.is_local()) => {}
-                Usage::Imports => {}
-                Usage::Defines(id) => {
-                    self.link_definition(suite, Definition { module: self.module, id }, piece)
-                }
-                // A statement such as `NAME.append(x)` changes the name that it starts with.
-                Usage::Touches
-                    if source.lexemes().word_at(source.lexemes().of_line(mention.line).start)
-                        != Some(mention.word) => {}
-                Usage::Touches
-                    if source
-                        .bindings()
-                        .of(None, mention.word)
-                        .iter()
-                        .any(|it| it.usage == Usage::Imports) => {}
-                _ if name == b"pytestmark" => {
-                    self.link(1 + piece, self.owner(piece), Link::Fixture)
-                }
-                _ => {
-                    let vertex = self.define(name);
-                    self.link(1 + piece, vertex, Link::Use);
-                    self.link(1 + piece, vertex + 1, Link::Use);
-                    if source.pieces[piece].class.is_some()
-                        || suite.binds_automatic_fixture(self.module, mention)
-                    {
-                        self.link(1 + piece, self.owner(piece), Link::Fixture);
-                    }
-                }
-            }
-        }
-    }
-
-    /// The vertex of what the tests around a piece share.
-    fn owner(&self, piece: usize) -> usize {
-        self.module.source.pieces[piece].class.map_or(EVERYWHERE, |class| 1 + class)
-    }
-
-    /// Links `a` to `b` wherever the module has `a as b`.
-    fn link_aliases(&mut self) {
-        let (source, lexemes) = (&self.module.source, self.module.source.lexemes());
-        for keyword in source.find_word(b"as").into_iter().flat_map(|it| lexemes.occurrences(it)) {
-            let are_names =
-                lexemes.tag_before(keyword) == Tag::Name && lexemes.tag(keyword + 1) == Tag::Name;
-            if are_names
-                && let Some(&from) = lexemes.word_at(keyword - 1).and_then(|it| self.words.get(&it))
-            {
-                let to = self.define(source.lexeme_text(keyword + 1));
-                self.link(from, to, Link::Use);
-                self.link(from + 1, to + 1, Link::Use);
-            }
-        }
-    }
-
-    fn link_definition(&mut self, suite: &Suite<'a>, definition: Definition<'a>, piece: usize) {
-        let (name, own, owner) = (definition.name(), 1 + piece, self.owner(piece));
-        let is_in_class = owner != EVERYWHERE;
-        let unasked = if is_in_class { Link::Fixture } else { Link::Unasked };
-        let fixture = suite.as_fixture(definition);
-        if let Some(fixture) = &fixture {
-            let vertex = self.define(fixture.name.to_vec());
-            self.link(own, vertex, Link::Fixture);
-            if fixture.is_autouse || suite.may_be_asked_for_elsewhere(self.module, &fixture.name) {
-                self.link(own, owner, if fixture.is_autouse { unasked } else { Link::Fixture });
-            }
-        } else if Hook::scope_of(name).is_some() {
-            self.link(own, owner, unasked);
-        }
-        let vertex = match definition.class() {
-            // Making or using an object runs these, so they go by their class's name.
-            Some(class) if name.starts_with(b"__") && name.ends_with(b"__") => {
-                self.define(class.name())
-            }
-            _ => self.define(name),
-        };
-        self.link(own, vertex, if fixture.is_some() { Link::Fixture } else { Link::Use });
-        if definition.is_class() {
-            self.link(self.entry(piece), vertex + 1, Link::Use);
-        }
-    }
-
-    fn link_uses(&mut self) {
-        let (source, lexemes) = (&self.module.source, self.module.source.lexemes());
-        let starts: Vec<_> =
-            source.pieces.iter().map(|it| lexemes.of_line(it.lines.start).start).collect();
-        for (word, vertex) in self.words.clone() {
-            let mut last_piece = usize::MAX;
-            for at in lexemes.occurrences(word) {
-                let is_use = lexemes.tag(at) != Tag::Prose
-                    && !matches!(lexemes.tag_before(at), Tag::Def | Tag::Class);
-                let piece = starts.partition_point(|&start| start <= at) - 1;
-                if !is_use || std::mem::replace(&mut last_piece, piece) == piece {
-                    continue;
-                }
-                // A base passes on its set-up to the members, and its tests to the class.
-                let is_header = source.pieces[piece].kind == PieceKind::Class;
-                self.link(vertex, 1 + piece, if is_header { Link::Fixture } else { Link::Use });
-                if is_header {
-                    self.link(vertex, self.entry(piece), Link::Use);
-                    self.link(vertex + 1, self.entry(piece), Link::Use);
-                    let heir = self.define(self.module.piece_name(&source.pieces[piece]));
-                    self.link(vertex, heir, Link::Use);
-                }
-            }
-        }
-    }
-
-    fn spread(&mut self) {
-        self.edges.sort_unstable_by_key(|&(from, ..)| from);
-        let mut is_waiting = vec![true; self.carried.len()];
-        let mut waiting: Vec<_> = (0..self.carried.len()).collect();
-        while let Some(from) = waiting.pop() {
-            is_waiting[from] = false;
-            let carried = self.carried[from];
-            let first = self.edges.partition_point(|edge| (edge.0 as usize) < from);
-            for &(_, to, link) in
-                self.edges[first..].iter().take_while(|edge| edge.0 as usize == from)
-            {
-                let to = to as usize;
-                if self.carried[to].add(carried.through(link))
-                    && !std::mem::replace(&mut is_waiting[to], true)
-                {
-                    waiting.push(to);
-                }
-            }
-        }
     }
 }

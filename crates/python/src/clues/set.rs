@@ -99,8 +99,9 @@ pub struct Vocabulary {
     globs: Vec<(Vec<Box<[u8]>>, Clues)>,
     /// The letters of each glob. Few words have them all, and that is quick to tell.
     letters: Vec<u64>,
-    /// The clues of a place's holder and key, and the clue of handing on either.
-    places: Vec<[Clues; 3]>,
+    /// The arguments of each call of `add_name`, and its clue.
+    names: Vec<[Clues; 4]>,
+    last_parts: Clues,
     count: usize,
 }
 
@@ -141,23 +142,36 @@ impl Vocabulary {
         self.add_any(words.iter().map(|it| WordPattern::Word(it.as_bytes().into())).collect())
     }
 
-    /// One clue for handing on a place such as `sys.path`, or the object that holds it.
-    pub fn add_place(&mut self, holder: Clues, key: Clues) -> Clues {
-        if let Some(known) = self.places.iter().find(|it| it[..2] == [holder, key]) {
-            return known[2];
+    /// One clue for handing on a dotted name, or the object that holds it: `before` has the clues of
+    /// all the parts before its key, and `holder` those of the last of them.
+    pub fn add_name(&mut self, before: Clues, key: Clues, holder: Clues) -> Clues {
+        if let Some(known) = self.names.iter().find(|it| it[..3] == [before, key, holder]) {
+            return known[3];
         }
-        let clue = self.fresh();
-        self.places.push([holder, key, clue]);
+        // These are never in one set with the clues of words, so they use the same bits.
+        let clue = Clues::bit(KINDS + self.names.len() % (BITS - KINDS));
+        self.names.push([before, key, holder, clue]);
+        self.last_parts |= key | holder;
         clue
     }
 
-    /// The clues of handing on a dotted name, given those of all its parts and of its last.
-    pub(super) fn handed_on(&self, all: Clues, last: Clues) -> Clues {
-        let is_named = |&&[holder, key, _]: &&[Clues; 3]| {
-            all.has_all(holder) && last.has_any(key)
-                || holder != Clues::IMPORTED && last.has_any(holder)
+    /// The clues of handing on a dotted name, given those of its last part and of any others.
+    pub(super) fn handed_on(&self, others: Option<Clues>, last: Clues) -> Clues {
+        if !last.has_any(self.last_parts) {
+            return Clues::NONE;
+        }
+        let is_named = |&&[before, key, holder, _]: &&[Clues; 4]| {
+            let is_holder =
+                last.has_any(holder) && others.is_none_or(|it| it.has_any(before.without(holder)));
+            is_holder
+                || last.has_any(key)
+                    && others.unwrap_or_default().has_all(if holder.is_empty() {
+                        before
+                    } else {
+                        holder
+                    })
         };
-        self.places.iter().filter(is_named).map(|it| it[2]).collect()
+        self.names.iter().filter(is_named).map(|it| it[3]).collect()
     }
 
     pub(super) fn clues_of(&self, word: &[u8]) -> Clues {

@@ -108,14 +108,19 @@ impl<'v, 'a> Screen<'v, 'a> {
     ) -> bool {
         let lexicon = self.lexicon;
         let Some(names) = lexicon.names_of(predicate) else { return next(self) };
-        let meant = self.sketch.meant(id, self.bindings);
+        let meant = *self.sketch.meant(id, self.bindings);
+        let mut rest = meant.all;
+        // A variable may stand for the rest of a name.
+        if meant.is_open && usage != NameUse::Within && meant.all.has_any(names.keys) {
+            rest = meant.all.without(Clues::LOOSE) | self.sketch.origin(id).clues;
+        }
         let is_spelt = meant.all.has_any(names.keys)
             && names.each.iter().any(|name| {
                 let at_end = usage == NameUse::Is && name.ends_in_key;
-                let may_lack_rest = meant.is_open || meant.all.has_any(Clues::LOOSE);
+
                 let has_rest = match usage {
                     NameUse::Within => meant.all.has_all(name.last_two),
-                    _ => may_lack_rest || meant.all.has_all(name.parts),
+                    _ => rest.has_any(Clues::LOOSE) || rest.has_all(name.parts),
                 };
                 has_rest && if at_end { meant.last } else { meant.all }.has_any(name.key)
             });
