@@ -52,6 +52,8 @@ pub(crate) enum Hint {
     /// It gives a value that is made of what its subject is.
     Part {
         of: Capture,
+        /// It holds of any call that has an argument at this position.
+        position: Option<usize>,
     },
     Definition {
         of: Capture,

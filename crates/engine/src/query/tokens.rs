@@ -63,8 +63,8 @@ fn string_length(rest: &str) -> Option<usize> {
 }
 
 fn tokenize(query: &str) -> Result<Vec<Token<'_>>, Mistake> {
-    let is_word = |c: char| c.is_alphanumeric() || "_-.$/".contains(c);
-    let mut tokens = Vec::new();
+    let is_word = |c: char| matches!(c, '_' | '-' | '.' | '$' | '/') || c.is_alphanumeric();
+    let mut tokens = Vec::with_capacity(query.len() / 4);
     let mut start = 0;
     while let Some(first) = query[start..].chars().next() {
         let rest = &query[start + first.len_utf8()..];

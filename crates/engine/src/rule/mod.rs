@@ -13,6 +13,7 @@ pub(crate) mod trigger;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use bstr::ByteSlice;
 use toml::Spanned;
 
 pub(crate) use self::catalog::Catalog;
@@ -83,8 +84,10 @@ fn is_usable_name(text: &str) -> bool {
 impl RuleSource {
     pub(crate) fn parse(document: Document, is_built_in: bool) -> Result<Self, Problem> {
         // Every run loads the built-in files, most of which is examples. Those come last.
-        let file: RuleFile = match document.text.split_once("\n[[example]]") {
-            Some((rule, _)) if is_built_in => Document::new(document.path.clone(), rule).parse()?,
+        let file: RuleFile = match document.text.as_bytes().find("\n[[example]]") {
+            Some(end) if is_built_in => {
+                Document::new(document.path.clone(), &document.text[..end]).parse()?
+            }
             _ => document.parse()?,
         };
         let names = [&file.id].into_iter().chain(&file.pack).map(|it| (it.get_ref(), it.span()));

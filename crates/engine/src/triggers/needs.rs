@@ -54,19 +54,34 @@ impl Need {
         matches!(self, Self::All(parts) if parts.is_empty())
     }
 
-    pub(super) fn all(mut parts: Vec<Self>) -> Self {
-        parts.retain(|part| !part.is_nothing());
+    pub(super) fn all(parts: Vec<Self>) -> Self {
+        let mut parts: Vec<_> = parts
+            .into_iter()
+            .flat_map(|part| match part {
+                Self::All(inner) => inner,
+                part => vec![part],
+            })
+            .collect();
+        // What is quick to tell comes first.
+        parts.sort_by_key(|part| matches!(part, Self::Either(_)));
         if parts.len() == 1 { parts.remove(0) } else { Self::All(parts) }
     }
 
     pub(super) fn either(options: Vec<Self>) -> Self {
-        let (mut words, mut others) = (Clues::NONE, Vec::new());
-        for option in options {
+        let (mut words, mut tags, mut others) = (Clues::NONE, Vec::new(), Vec::new());
+        for option in options.into_iter().flat_map(|it| match it {
+            Self::Either(inner) => inner,
+            it => vec![it],
+        }) {
             match option {
                 Self::Any(clues) => words |= clues,
+                Self::AnyTag(own) => tags.push(own),
                 _ if option.is_nothing() => return Self::NOTHING,
                 _ => others.push(option),
             }
+        }
+        if !tags.is_empty() {
+            others.insert(0, Self::AnyTag(tags.into_iter().collect()));
         }
         if others.is_empty() {
             return Self::Any(words);
@@ -74,7 +89,7 @@ impl Need {
         if !words.is_empty() {
             others.insert(0, Self::Any(words));
         }
-        Self::Either(others)
+        if others.len() == 1 { others.remove(0) } else { Self::Either(others) }
     }
 
     /// All the words of one of some sets.

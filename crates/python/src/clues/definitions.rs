@@ -89,7 +89,7 @@ impl<'a> Reading<'_, 'a> {
     }
 
     /// Whether it is a dotted name that starts with no variable of its function.
-    fn is_global_chain(&self, expression: Skim<'a>) -> bool {
+    pub(super) fn is_global_chain(&self, expression: Skim<'a>) -> bool {
         let is_part = |at| matches!(self.lexemes().tag(at), Tag::Name | Tag::Dot);
         expression.lexemes().all(is_part)
             && self.binders_of(expression.lexemes().start, expression.line()).is_empty()

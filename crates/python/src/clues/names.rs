@@ -9,14 +9,15 @@ use smallvec::SmallVec;
 use super::locals::{Binder, Locals};
 use super::walk::{Walk, imports_suite_module};
 use super::{Clues, Vocabulary};
-use crate::semantic::names::is_builtin;
-use crate::semantic::{Definition, IMPORTING_CALLS};
+use crate::semantic::names::{NamePattern, QualifiedName, is_builtin};
+use crate::semantic::{Definition, IMPORTING_CALLS, Meaning};
 use crate::source::bindings::Usage;
 use crate::source::lexemes::{Lexemes, WordId};
 use crate::source::tag::Tag;
 use crate::source::words;
 use crate::suite::Suite;
 use crate::syntax::{Kind, Module, Skim};
+use crate::truth::Truth;
 
 /// How a rule comes by the values of a function's variables.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -237,6 +238,31 @@ impl<'v, 'a> Reading<'v, 'a> {
     /// Whether the name at a lexeme is bound by an import inside its function.
     pub(super) fn is_imported_locally(&self, at: usize, line: usize) -> bool {
         self.binders_of(at, line).iter().any(|it| it.is_import)
+    }
+
+    /// False if a dotted name surely is an import from outside the suite that fits none of these.
+    pub fn may_resolve_to(&self, name: Skim<'a>, patterns: &[NamePattern]) -> bool {
+        let source = &self.module.source;
+        let mut binders = source
+            .mentions(None, source.lexeme_text(name.lexemes().start))
+            .iter()
+            .filter(|it| it.usage.binds());
+        let is_one_import =
+            binders.next().is_some_and(|it| it.usage == Usage::Imports) && binders.next().is_none();
+        if !is_one_import
+            || !self.is_global_chain(name)
+            || self
+                .of_lexemes(name.lexemes())
+                .has_any(Clues::LOOSE | Clues::VARIABLE | Clues::OWNER)
+        {
+            return true;
+        }
+        match self.suite.resolver.meaning(name) {
+            Meaning::Imported(it) => {
+                QualifiedName::imported(&it.path).matches_any(patterns) != Truth::No
+            }
+            _ => true,
+        }
     }
 
     pub fn meant_by(&self, expression: Skim<'a>, bindings: Bindings) -> Meant {

@@ -32,8 +32,9 @@ const TRANSPARENT: [&[u8]; 19] = [
     b"param",
     b"parametrize",
 ];
-const COPYING: [&[u8]; 8] =
-    [b"list", b"tuple", b"dict", b"set", b"sorted", b"copy", b"deepcopy", b"len"];
+const COPYING: [&[u8]; 7] = [b"list", b"tuple", b"dict", b"set", b"sorted", b"copy", b"deepcopy"];
+const INSPECTING: [&[u8]; 7] =
+    [b"hasattr", b"isinstance", b"issubclass", b"len", b"print", b"repr", b"callable"];
 /// Methods of lists and dicts that keep their argument, or give it back as a default.
 pub(super) const KEEPING: [&[u8]; 9] = [
     b"append",
@@ -138,7 +139,8 @@ impl Reading<'_, '_> {
         let is_transparent =
             TRANSPARENT.contains(&name) && (callee.len() == 1 || !is_builtin(name));
         self.at(callee.end - 1).has_any(Clues::DEFINED | Clues::VARIABLE)
-            || !is_imported && (callee.len() == 1 || KEEPING.contains(&name))
+            || !is_imported
+                && (callee.len() == 1 && !INSPECTING.contains(&name) || KEEPING.contains(&name))
             || is_transparent
             || name == b"fixture"
     }

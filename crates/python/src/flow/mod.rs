@@ -172,7 +172,7 @@ impl<'a> Interpreter<'a> {
     fn restart(&mut self) {
         self.store.undo(Mark::default());
         self.store.keep(Mark::default());
-        self.steps = Steps::default();
+        self.steps.clear();
         self.paths = Paths::default();
         self.here = Here::default();
         self.entries.clear();

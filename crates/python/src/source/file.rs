@@ -145,7 +145,7 @@ impl Source {
     pub(crate) fn may_import(&self, line: usize) -> bool {
         let line = &self.lines[line];
         let text = &self.text[line.range()];
-        imports::starts_import(text)
+        matches!(text.first(), Some(b'i' | b'f' | b'l')) && imports::starts_import(text)
             || line.is_divided
                 && self
                     .later_statements(line)

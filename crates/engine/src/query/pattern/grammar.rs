@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use testvet_python::internal::{FieldId, KindId, NODE_TYPES};
 use testvet_python::language;
@@ -74,12 +75,19 @@ pub(super) fn field(name: &str, span: &Range<usize>) -> Result<FieldId, Mistake>
 }
 
 fn kind(name: &str, is_named: bool, span: &Range<usize>) -> Result<KindId, Mistake> {
-    let language = language();
-    let id = language.id_for_node_kind(name, is_named);
-    // tree-sitter takes any start of `ERROR` for that kind.
-    if id != 0 && language.node_kind_for_id(id) == Some(name) {
-        return Ok(KindId(id));
+    static KINDS: LazyLock<FxHashMap<(&str, bool), KindId>> = LazyLock::new(|| {
+        let visible = (0..LANGUAGE.node_kind_count() as u16)
+            .filter(|&id| LANGUAGE.node_kind_is_visible(id) || LANGUAGE.node_kind_is_supertype(id));
+        let names = visible
+            .chain([u16::MAX])
+            .map(KindId)
+            .map(|id| (name_of(id), !is_token(id) || LANGUAGE.node_kind_is_supertype(id.0)));
+        names.map(|it| (it, KindId(LANGUAGE.id_for_node_kind(it.0, it.1)))).collect()
+    });
+    if let Some(&id) = KINDS.get(&(name, is_named)) {
+        return Ok(id);
     }
+    let language = language();
     let ids = (0..language.node_kind_count() as u16).filter(|&id| language.node_kind_is_named(id));
     Err(unknown(
         "node kind",
@@ -98,12 +106,10 @@ pub(super) fn token_kind(text: &str, span: &Range<usize>) -> Result<KindId, Mist
 }
 
 pub(super) fn supertype(name: &str) -> Option<KindId> {
-    let language = language();
-    language
-        .supertypes()
-        .iter()
-        .find(|&&id| language.node_kind_for_id(id) == Some(name))
-        .map(|&id| KindId(id))
+    static ALL: LazyLock<Vec<(&str, KindId)>> = LazyLock::new(|| {
+        LANGUAGE.supertypes().iter().map(|&id| (name_of(KindId(id)), KindId(id))).collect()
+    });
+    ALL.iter().find(|it| it.0 == name).map(|it| it.1)
 }
 
 static LANGUAGE: LazyLock<tree_sitter::Language> = LazyLock::new(language);

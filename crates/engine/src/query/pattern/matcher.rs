@@ -9,7 +9,7 @@ use testvet_python::{Effort, Node};
 
 use super::program::{Fork, Instruction, Program, SkippedAnchor, Visit};
 use super::reference::Supertypes;
-use super::{Match, NodeTest, Shape, Slot};
+use super::{Element, Form, Match, NodeTest, Shape, Slot};
 
 /// A pattern that needs more is refused.
 const MAX_THREADS: usize = 100_000;
@@ -63,15 +63,15 @@ impl<'a> Matcher<'a> {
         if !shape.may_start_at(node.kind_id()) {
             return;
         }
-        if !shape.is_one_node || node.kind() == testvet_python::Kind::Error {
-            return self.among(shape, [node].into_iter(), effort, found);
-        }
-        let captures = shape.root.captures.iter().map(|&slot| (slot, node));
-        if (node.is_named() || shape.first_kinds.is_some())
-            && effort.spend(1)
-            && let Some(whole) = Match::new(captures.collect())
-        {
-            found(whole);
+        let mut captures = SmallVec::new();
+        match if shape.is_direct { fits_directly(&shape.root, node, &mut captures) } else { None } {
+            Some(true) if effort.spend(1) => {
+                if let Some(whole) = Match::new(captures) {
+                    found(whole);
+                }
+            }
+            Some(_) => {}
+            None => self.among(shape, [node].into_iter(), effort, found),
         }
     }
 
@@ -117,6 +117,42 @@ impl<'a> Matcher<'a> {
         }
         search.report(|_| true);
     }
+}
+
+/// Whether a node fits an element that leaves no choice of children. `None` if it takes a search,
+/// since a field is there twice or the code has an error.
+fn fits_directly<'a>(
+    element: &Element,
+    node: Node<'a>,
+    captures: &mut SmallVec<[(Slot, Node<'a>); 3]>,
+) -> Option<bool> {
+    if node.has_error() {
+        return None;
+    }
+    let is_its_kind = |element: &Element| match element.form {
+        Form::Node { test: NodeTest::Kind(kind), .. } => node.kind_id() == kind,
+        _ => node.is_named(),
+    };
+    captures.extend(element.captures.iter().map(|&slot| (slot, node)));
+    let Form::Node { children, .. } = &element.form else {
+        return Some(element.parts().iter().any(is_its_kind));
+    };
+    if !is_its_kind(element) {
+        return Some(false);
+    }
+    let mut position = 0;
+    for child in children {
+        let mut in_field = node.tokens().filter(|it| it.field_id() == child.field);
+        let Some(own) = in_field.next() else { return Some(false) };
+        if in_field.next().is_some() || own.address() <= position {
+            return None;
+        }
+        position = own.address();
+        if !fits_directly(child, own, captures)? {
+            return Some(false);
+        }
+    }
+    Some(true)
 }
 
 fn has_later_named_sibling(node: Node) -> bool {

@@ -32,8 +32,8 @@ pub(crate) struct Shape {
     rough_kinds: u128,
     /// A match is one node and what is in it, and not a run of siblings.
     pub(crate) is_rooted: bool,
-    /// It asks only for that node's kind, as in `[(call) (assignment)] @it`.
-    is_one_node: bool,
+    /// It asks only for kinds and fields, so it needs no search.
+    is_direct: bool,
     /// That node is the site.
     pub(crate) is_site_root: bool,
     /// That is a call or a simple statement, which a run passes as a step of its own.
@@ -102,9 +102,7 @@ impl Shape {
         let shape = Self {
             is_own_anchor: is_site_root
                 && first_kinds.as_ref().is_some_and(|kinds| kinds.iter().all(is_step)),
-            is_one_node: is_rooted
-                && is_one_node(&root)
-                && (first_kinds.is_some() || root.parts().is_empty()),
+            is_direct: root.field.is_none() && is_direct(&root),
             program: program::Program::new(&root),
             rough_kinds: first_kinds.as_ref().map_or(u128::MAX, |kinds| {
                 kinds.iter().fold(0, |all, it| all | 1 << it.kind() as u32)
@@ -144,20 +142,24 @@ impl Shape {
     }
 }
 
-fn is_one_node(element: &Element) -> bool {
-    element.field.is_none()
-        && match &element.form {
-            Form::Node { test, supertype, children, absent, .. } => {
-                matches!(test, NodeTest::Named | NodeTest::Kind(_))
-                    && supertype.is_none()
-                    && children.is_empty()
-                    && absent.is_empty()
-            }
-            Form::Choice(options) => {
-                options.iter().all(|it| it.captures.is_empty() && is_one_node(it))
-            }
-            Form::Group(_) => false,
+fn is_direct(element: &Element) -> bool {
+    let is_leaf =
+        |it: &Element| it.captures.is_empty() && it.field.is_none() && it.parts().is_empty();
+    let is_plain = match &element.form {
+        Form::Node { test, supertype, children, absent, is_closed } => {
+            matches!(test, NodeTest::Named | NodeTest::Kind(_))
+                && supertype.is_none()
+                && absent.is_empty()
+                && !is_closed
+                && children.iter().all(|it| it.field.is_some())
         }
+        Form::Choice(options) => options.iter().all(is_leaf),
+        Form::Group(_) => false,
+    };
+    is_plain
+        && element.quantifier == Quantifier::ONE
+        && !element.is_anchored
+        && element.parts().iter().all(is_direct)
 }
 
 fn is_plain_block(root: &Element) -> bool {

@@ -61,7 +61,7 @@ pub(super) const KINDS: &[Kind] = &[
                 };
                 solver.go_on_with(gives, Binding::value(all, near), bindings, next)
             });
-            Ok((judge, Hint::Part { of }))
+            Ok((judge, Hint::Part { of, position: None }))
         },
     },
     Kind {
@@ -163,8 +163,11 @@ fn field(arguments: &mut Arguments) -> Result<Part, Mistake> {
 fn bind_part(part: Part, arguments: &mut Arguments) -> Compiled {
     let gives = arguments.optional_new();
     // Any statement may have set a field, so its value need not be spelt in the subject.
-    let hint =
-        if part.source == Source::Field { Hint::Nothing } else { Hint::Part { of: part.of } };
+    let hint = if part.source == Source::Field {
+        Hint::Nothing
+    } else {
+        Hint::Part { of: part.of, position: part.position }
+    };
     let judge = searches(move |solver, bindings, next| {
         let Some(subject) = bindings[part.of.0] else { return Truth::Unknown };
         Truth::any(part.values(solver, subject), |values| {
@@ -191,5 +194,5 @@ fn bind_each(
             })
         })
     });
-    Ok((judge, Hint::Part { of }))
+    Ok((judge, Hint::Part { of, position: None }))
 }

@@ -173,6 +173,9 @@ impl<'v, 'a> Screen<'v, 'a> {
         }
         match &predicate.hint {
             Hint::Outline { .. } => self.outline(predicate, next),
+            &Hint::Part { of, position: Some(position) } if predicate.is_negated => {
+                !self.has_argument(of, position) && next(self)
+            }
             _ if predicate.is_negated => next(self),
             Hint::All(parts) => self.all(parts, next),
             Hint::Either(options) => options.iter().any(|option| self.predicate(option, next)),

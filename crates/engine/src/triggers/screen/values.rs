@@ -127,6 +127,14 @@ impl<'v, 'a> Screen<'v, 'a> {
         let is_computed = usage == NameUse::Within
             && meant.all.has_any(lexicon.by_computed_name)
             && meant.all.has_any(names.holders);
+        let is_told_apart = is_spelt
+            && usage == NameUse::Is
+            && !meant.is_open
+            && self.sketch.is_in_module(id)
+            && self.sketch.get(id).kind.is_some();
+        if let (true, Hint::Names(_, _, patterns)) = (is_told_apart, &predicate.hint) {
+            return self.sketch.reading.may_resolve_to(self.sketch.get(id), patterns) && next(self);
+        }
         if is_spelt || is_computed {
             return next(self);
         }
@@ -235,6 +243,23 @@ impl<'v, 'a> Screen<'v, 'a> {
             writes.push((Bound::Place(self.sketch.add(place)), Bound::Value(id)));
         }
         writes
+    }
+
+    /// Whether a capture surely is a call with an argument at some position.
+    pub(super) fn has_argument(&mut self, call: Capture, position: usize) -> bool {
+        let Some(Bound::Code(call)) = self.bounds.get(call) else { return false };
+        let list = self
+            .sketch
+            .child(call, Field::Arguments)
+            .filter(|&it| self.sketch.get(it).is(Kind::ArgumentList));
+        let Some(arguments) = list.and_then(|it| self.sketch.children(it)) else { return false };
+        let is_positional = |&it: &SkimId| {
+            !matches!(
+                self.sketch.get(it).kind,
+                None | Some(Kind::KeywordArgument | Kind::DictionarySplat)
+            )
+        };
+        arguments.take_while(is_positional).count() > position
     }
 
     fn arguments_of(&mut self, call: SkimId) -> Option<[SkimId; 3]> {

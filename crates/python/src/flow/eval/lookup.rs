@@ -165,10 +165,14 @@ impl<'a> Interpreter<'a> {
             }
         }
         for mention in mentions {
-            if let Some(imports) = module.as_import(&module.pieces()[mention.piece]) {
-                let import = imports.iter().rfind(|import| import.bound_name() == name);
+            let lines = &module.pieces()[mention.piece].lines;
+            if lines.len() == 1
+                && !module.source.lines[lines.start].is_divided
+                && module.source.may_import(lines.start)
+            {
+                let import = self.suite.imports_binding(module, lines.start, name).pop();
                 value = import.map_or(value, |import| {
-                    deeper(|| self.aside(|run| run.import(module, import)))
+                    deeper(|| self.aside(|run| run.import(module, &import)))
                 });
             } else if mention.may_bind || self.is_mutable(&value) {
                 value = deeper(|| {

@@ -13,6 +13,7 @@ use crate::limits::{MAX_RUN_STEPS, deeper};
 use crate::syntax::{Kind, Node};
 
 const NEARBY_STEPS: usize = 32;
+const USUAL_STEPS: usize = 256;
 
 /// Steps are numbered in the order that they start.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -70,6 +71,14 @@ pub fn is_anchor(node: Node) -> bool {
 }
 
 impl<'a> Steps<'a> {
+    /// Starts afresh, in the same memory.
+    pub(crate) fn clear(&mut self) {
+        let mut all = std::mem::take(&mut self.all);
+        all.clear();
+        all.reserve(USUAL_STEPS);
+        *self = Self { all, ..Self::default() };
+    }
+
     pub(crate) fn get(&self, id: StepId) -> &Step<'a> {
         &self.all[id.0 as usize]
     }

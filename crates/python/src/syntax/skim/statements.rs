@@ -104,6 +104,9 @@ impl<'a> Skim<'a> {
             crate::source::first_word(&source.text[source.lines[line].range()]) == word
         };
         let line = self.line();
+        if !matches!(source.text[source.lines[line].range().start], b'm' | b'c') {
+            return self.all().is_balanced(line);
+        }
         let is_match =
             starts_with(line, b"match") && self.tag(self.all().of_line(line).end - 1) == Tag::Colon;
         let is_case = starts_with(line, b"case")
