@@ -42,17 +42,21 @@ pub(super) struct Names {
 pub(super) struct InVariable {
     /// One of these is handed on as a value.
     pub(super) passed: Clues,
+    /// And, if there are any, one of these is spelt in reach.
+    spelt: Clues,
     /// Or one of these, which make it, is in reach.
     makers: Clues,
 }
 
 impl InVariable {
-    pub(super) const IMPORT: Self = Self { passed: Clues::IMPORTED, makers: Clues::NONE };
+    const NOTHING: Self = Self { passed: Clues::NONE, spelt: Clues::NONE, makers: Clues::NONE };
+    pub(super) const IMPORT: Self = Self { passed: Clues::IMPORTED, ..Self::NOTHING };
 
-    pub(super) const FUNCTION: Self = Self { passed: Clues::FUNCTION, makers: Clues::NONE };
+    pub(super) const FUNCTION: Self = Self { passed: Clues::FUNCTION, ..Self::NOTHING };
 
     pub(super) fn is_met_by(&self, carried: &Carried) -> bool {
-        carried.passed.has_any(self.passed) || carried.words.has_any(self.makers)
+        let is_spelt = self.spelt.is_empty() || carried.words.has_any(self.spelt);
+        carried.passed.has_any(self.passed) && is_spelt || carried.words.has_any(self.makers)
     }
 }
 
@@ -67,6 +71,7 @@ impl Names {
                 names.in_variable.makers |= name.key;
             } else {
                 names.in_variable.passed |= name.handed_on;
+                names.in_variable.spelt |= name.key;
             }
         }
         if usage != NameUse::Within {
@@ -109,7 +114,7 @@ impl Lexicon {
 
     /// What it takes for a variable to hold a method such as `os.environ.update`.
     pub(super) fn writer_in_variable(&self) -> InVariable {
-        InVariable { passed: self.writer, makers: Clues::NONE }
+        InVariable { passed: self.writer, ..InVariable::NOTHING }
     }
 
     pub(super) fn names_of(&self, predicate: &Predicate) -> Option<&Names> {
