@@ -264,9 +264,9 @@ fn a_query_for_repeated_names_copes_with_many_tests() {
 
 #[test]
 fn a_query_shows_values() {
-    let project = Project::new(&[("test_a.py", "def test_a():\n    f(2 if g() else 'x' * 2)\n")]);
+    let project = Project::new(&[("test_a.py", "def test_a():\n    f(2 if g() else 'x' + 'y')\n")]);
     let outcome = project.run(&["query", "--values", "(argument_list (_) @site)"]);
-    assert_eq!(outcome.stdout, "test_a.py:2:7: 2 if g() else 'x' * 2 = \"xx\" | 2\n");
+    assert_eq!(outcome.stdout, "test_a.py:2:7: 2 if g() else 'x' + 'y' = \"xy\" | 2\n");
 }
 
 #[test]

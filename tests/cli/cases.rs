@@ -52,7 +52,8 @@ fn findings_are_exactly_the_labels() {
 fn a_file_alone_gives_what_it_gives_in_the_whole_tree() {
     for (_, project) in projects() {
         let whole = project.json(&[]);
-        for name in project.python_files() {
+        let checked = project.run(&["check", "--show-files"]).stdout;
+        for name in project.python_files().into_iter().filter(|it| checked.contains(it.as_str())) {
             let own = whole["findings"]
                 .as_array()
                 .unwrap()

@@ -2,7 +2,7 @@
 
 use crate::support::{Project, UNCAPPED, finish, listed};
 
-const THREE: &str = "import os\nfrom cuda.core import PinnedMemoryResource as P\ndef test_a():\n    P({})\n    assert (x for x in [])\n    os.chdir('.')\n    P()\n";
+const THREE: &str = "import os\nfrom cuda.core import PinnedMemoryResource as P\ndef test_a():\n    P({})\n    assert (x for x in [])\n    os.unsetenv('A')\n    P()\n";
 
 fn rules(config: &str, arguments: &[&str]) -> Vec<String> {
     let found = Project::new(&[("testvet.toml", config), ("test_a.py", THREE)]).findings(arguments);

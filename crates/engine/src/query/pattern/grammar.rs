@@ -162,7 +162,12 @@ pub(super) fn check(element: &Element) -> Result<(), Mistake> {
             check_children(parent, children)?;
         }
     }
-    element.parts().iter().try_for_each(check)
+    // What is optional, or one option of several, doesn't keep the rest from matching.
+    let mut results = element.parts().iter().filter(|it| !it.quantifier.is_optional).map(check);
+    match &element.form {
+        Form::Choice(_) => results.reduce(|first, later| first.or(later)).unwrap_or(Ok(())),
+        _ => results.try_for_each(|it| it),
+    }
 }
 
 pub(super) fn field_name(field: FieldId) -> &'static str {

@@ -1,0 +1,176 @@
+//! What a variable or a parameter is bound to.
+
+use std::rc::Rc;
+
+use super::{Givers, Key, Origins};
+use crate::clues::locals::{Binder, Locals};
+use crate::clues::{Clues, Pedigree, Source};
+use crate::semantic::Definition;
+use crate::semantic::names::is_builtin;
+use crate::source::bindings::{Mention, Usage};
+use crate::source::tag::{Tag, Tags};
+use crate::syntax::{Field, Kind, Module, Skim};
+
+impl<'a> Origins<'_, 'a> {
+    fn binders(&mut self, module: &'a Module, line: usize, at: usize) -> Vec<Binder<'a>> {
+        let Some(word) = module.source.lexemes().word_at(at) else { return Vec::new() };
+        let piece = module.piece_of_line(line);
+        let locals = self.locals.entry((module.address(), piece));
+        locals.or_insert_with(|| Rc::new(Locals::new(module, piece))).binders(word).into_vec()
+    }
+
+    /// Whether some code is anything but a dotted name that starts outside its function.
+    pub(super) fn is_variable(&mut self, code: Skim<'a>) -> bool {
+        let is_part = |at| matches!(code.module.source.lexemes().tag(at), Tag::Name | Tag::Dot);
+        !code.lexemes().all(is_part)
+            || !self.binders(code.module, code.line(), code.lexemes().start).is_empty()
+    }
+
+    pub(super) fn variable(&mut self, name: Skim<'a>) -> Pedigree {
+        let (module, source) = (name.module, &name.module.source);
+        let mut binders = self.binders(module, name.line(), name.lexemes().start);
+        if binders.is_empty() {
+            let mentions = source.mentions(None, name.text());
+            if mentions.is_empty() && is_builtin(name.text()) {
+                return Pedigree::PLAIN.with(self.spelling(name.text()));
+            }
+            // A helper's variables count as imported by those who use it.
+            let is_assigned = |it: &Mention| matches!(it.usage, Usage::Assigns { .. });
+            let is_shared = !std::ptr::eq(module, self.suite.resolver.checked)
+                && mentions.iter().any(is_assigned);
+            if is_shared
+                || mentions.iter().all(|it| matches!(it.usage, Usage::Imports | Usage::Touches))
+            {
+                let bound =
+                    self.reading.walk(|it| it.global(module, name.text()).unwrap_or(Clues::LOOSE));
+                return self.imported(bound | self.spelling(name.text()));
+            }
+            for mention in mentions.iter().filter(|it| it.usage.binds()) {
+                let lexeme = match mention.usage {
+                    Usage::Defines(id) => source.outline().get(id).name,
+                    Usage::Assigns { value: (start, _) } => start as usize - 2,
+                    _ => return Pedigree::ANY,
+                };
+                binders.push(Binder { module, line: mention.line, lexeme, is_import: false });
+            }
+            if binders.is_empty() || source.bindings().is_declared_global(mentions[0].word) {
+                return Pedigree::ANY;
+            }
+        }
+        Pedigree::from_iter(binders.into_iter().map(|binder| {
+            self.once(Key::Binder(module.address(), binder.lexeme), |it| it.bound_by(binder))
+        }))
+    }
+
+    fn bound_by(&mut self, binder: Binder<'a>) -> Pedigree {
+        let (source, lexemes) = (&binder.module.source, binder.module.source.lexemes());
+        let line = Skim::of_line(binder.module, binder.line);
+        if let Some(definition) = binder.header() {
+            let is_its_name = definition.extent().name == binder.lexeme;
+            return if is_its_name {
+                self.definition(definition)
+            } else {
+                self.parameter(binder, definition)
+            };
+        }
+        if binder.is_import {
+            let name = source.lexeme_text(binder.lexeme);
+            return self.imported(
+                self.reading.walk(|it| it.import_line(binder.module, binder.line, name)),
+            );
+        }
+        if !lexemes.is_balanced(binder.line) {
+            return Pedigree::ANY;
+        }
+        if lexemes.tag_before(binder.lexeme) == Tag::As {
+            let header = line.headed_at(binder.line);
+            let items = header.children().and_then(|it| it.first()?.children()).unwrap_or_default();
+            let item = items.into_iter().find(|it| it.lexemes().end == binder.lexeme + 1);
+            return match (header.kind, item) {
+                (Some(Kind::ExceptClause), _) => Pedigree::OWN,
+                (Some(Kind::WithStatement), Some(item)) => {
+                    let manager = line.expression(item.lexemes().start..binder.lexeme - 1);
+                    let manager = self.of(manager);
+                    if manager.source == Source::Opaque {
+                        return manager;
+                    }
+                    manager.or(self.member(b"__enter__").or(self.member(b"__aenter__")).called())
+                }
+                _ => Pedigree::ANY,
+            };
+        }
+        match binder.value() {
+            Some(value) if value.kind.is_some() => self.of(value),
+            _ if lexemes.tag(line.lexemes().start) == Tag::For
+                && !source.lines[binder.line].is_divided =>
+            {
+                let items = line.headed_at(binder.line).child(Field::Right);
+                items.map_or(Pedigree::ANY, |it| self.of(it).of_its_items())
+            }
+            _ => self.assigned_on(line, binder.lexeme),
+        }
+    }
+
+    /// What a line assigns to the target that ends at a lexeme.
+    pub(super) fn assigned_on(&mut self, line: Skim<'a>, target: usize) -> Pedigree {
+        let (source, end) = (&line.module.source, line.lexemes().end);
+        let last_sign = source.separators(line.lexemes(), Tag::Assign).last();
+        let next = source.lexemes().tag(target + 1);
+        match last_sign {
+            _ if line.tags().has_any(Tags::of(&[Tag::Semicolon, Tag::Walrus])) => Pedigree::ANY,
+            Some(sign) if sign > target => {
+                let value = self.of(line.expression(sign + 1..end));
+                if matches!(next, Tag::Assign | Tag::Colon) { value } else { value.of_its_items() }
+            }
+            _ if next == Tag::Update || source.lexemes().tag_before(target) == Tag::Del => {
+                Pedigree::OWN
+            }
+            _ => Pedigree::ANY,
+        }
+    }
+
+    fn parameter(&mut self, binder: Binder<'a>, function: Definition<'a>) -> Pedigree {
+        let (source, lexemes) = (&binder.module.source, binder.module.source.lexemes());
+        let (name, offset) =
+            (source.lexeme_text(binder.lexeme), lexemes.range(binder.lexeme).start);
+        if binder.is_receiver_of(function) {
+            return Pedigree::OWN.with(Clues::LOOSE);
+        }
+        let Some(own) = function.parameters().into_iter().find(|it| it.offset == offset) else {
+            let is_starred =
+                matches!(lexemes.tag_before(binder.lexeme), Tag::Star | Tag::DoubleStar);
+            return if is_starred { Pedigree::OWN } else { Pedigree::ANY };
+        };
+        if let Some(patch) = self.suite.injected(function, offset) {
+            return self.of(patch);
+        }
+        if matches!(self.givers, Givers::Nobody) {
+            return Pedigree::PLAIN;
+        }
+        let Givers::Modules(modules) = &self.givers else { return Pedigree::ANY };
+        let is_called =
+            |word| lexemes.occurrences(word).any(|at| lexemes.tag_before(at) != Tag::Def);
+        let is_run_by_pytest = self.suite.is_fixture(function)
+            || self.suite.has_tests(function)
+                && !function.is_local()
+                && !lexemes.word_at(function.extent().name).is_some_and(is_called);
+        if own.has_default || !is_run_by_pytest || modules.iter().any(|it| may_supply(it, name)) {
+            return Pedigree::ANY;
+        }
+        self.member(name).called()
+    }
+}
+
+/// Whether a module may have this name as that of a parameter, or as a fixture's other name.
+fn may_supply(module: &Module, name: &[u8]) -> bool {
+    let (source, lexemes) = (&module.source, module.source.lexemes());
+    let Some(word) = source.find_word(name) else { return false };
+    let has_parameters = source.find_word(b"parametrize").is_some();
+    lexemes.occurrences(word).filter(|&at| lexemes.tag(at).is_quoted()).any(|at| {
+        let line = lexemes.line_of(at);
+        let is_outside_bodies =
+            source.outline().scope_of(line).is_none_or(|it| source.outline().get(it).is_class);
+        let is_on = |word: &[u8]| lexemes.of_line(line).any(|it| source.lexeme_text(it) == word);
+        has_parameters && is_outside_bodies || is_on(b"parametrize") || is_on(b"fixture")
+    })
+}
