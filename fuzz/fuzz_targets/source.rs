@@ -16,7 +16,10 @@ static WORKSPACE: LazyLock<Workspace> = LazyLock::new(|| {
         .collect();
     options.config = ConfigSource::None;
     options.selection.select = Some(vec!["all".into()]);
-    Workspace::new(options)
+    let workspace = Workspace::new(options);
+    // Each renewed view then finds the rules compiled.
+    workspace.rules(Path::new("/")).unwrap();
+    workspace
 });
 
 libfuzzer_sys::fuzz_target!(|source: &[u8]| {

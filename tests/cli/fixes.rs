@@ -202,3 +202,18 @@ fn a_fixed_file_keeps_its_links_owner_and_attributes() {
     assert_eq!(owned.metadata().unwrap().uid() == 1234, is_given_away);
     assert_eq!(getxattr(&tagged, "user.tag", &mut [0u8; 1][..]).is_ok(), is_tagged);
 }
+
+#[test]
+fn a_fix_that_would_weaken_or_break_a_test_is_not_offered() {
+    for code in [
+        "def test_a(xs):\n    assert [x for x in xs]\n",
+        "async def test_a(xs):\n    assert (x async for x in xs)\n",
+        "async def test_a(self, xs):\n    self.assertTrue(await x for x in xs)\n",
+        "import numpy as np\ndef test_a(got):\n    got == np.zeros(3)\n",
+        "import numpy as np\ndef test_a(a, b):\n    not np.isclose(a, b)\n",
+    ] {
+        let project = Project::new(&[("test_a.py", code)]);
+        assert_eq!(project.run(&["check", "--fix", "--unsafe-fixes"]).status, 1, "{code}");
+        assert_eq!(project.read("test_a.py"), code);
+    }
+}
