@@ -1,10 +1,13 @@
 //! Judges each site in every context that reaches it, and decides which context reports it.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
-use testvet_python::internal::{GrammarNode, Moment, Suite, Trace, is_anchor};
+use testvet_python::internal::{
+    Exports, GrammarNode, Moment, SiteSet, Suite, Trace, is_anchor, piece_of,
+};
 use testvet_python::{Entry, Node, NodeKey, Refusal, Role, StepId};
 
 use super::hit::Hit;
@@ -30,6 +33,9 @@ pub(super) struct Judge<'a> {
     suite: Suite<'a>,
     rules: &'a RuleSet,
     marked: &'a Marked,
+    exports: &'a Exports,
+    /// By the address of a helper.
+    own_sites: FxHashMap<usize, Option<Arc<[SiteSet]>>>,
     sites: Sites<'a>,
     is_exhaustive: bool,
     /// A test is being followed for the sake of its fixture.
@@ -59,15 +65,18 @@ impl<'a> Judge<'a> {
         suite: Suite<'a>,
         rules: &'a RuleSet,
         marked: &'a Marked,
+        exports: &'a Exports,
         is_exhaustive: bool,
     ) -> Self {
         let engine = if is_exhaustive { rules.reference() } else { &Engine::Own };
         let sites = Sites::new(engine, suite.resolver.effort);
-        let (slow_rule, decided_alone) = Default::default();
+        let (own_sites, slow_rule, decided_alone) = Default::default();
         Self {
             suite,
             rules,
             marked,
+            exports,
+            own_sites,
             sites,
             is_exhaustive,
             is_confirming: false,
@@ -189,6 +198,19 @@ impl<'a> Judge<'a> {
         hits
     }
 
+    /// The sites that the screen found in the piece of a node.
+    fn sites_near(&mut self, node: Node<'a>) -> SiteSet {
+        let sites = match &self.marked.own_sites {
+            Some(own) if node.is_in(self.suite.resolver.checked) => Some(own),
+            Some(_) => {
+                let known = self.own_sites.entry(std::ptr::from_ref(node.module()).addr());
+                known.or_insert_with(|| self.exports.own_sites(node.module())).as_ref()
+            }
+            None => None,
+        };
+        sites.and_then(|it| it.get(piece_of(node)).copied()).unwrap_or(SiteSet::MAX)
+    }
+
     fn at_step(
         &mut self,
         rules: &[usize],
@@ -196,7 +218,7 @@ impl<'a> Judge<'a> {
         step: StepId,
     ) -> Vec<Hit<'a>> {
         let (all, node) = (self.rules, context.trace.node(step));
-        let (mut hits, nearby) = (Vec::new(), self.marked.sites_near(node));
+        let (mut hits, nearby) = (Vec::new(), self.sites_near(node));
         if nearby == 0 {
             return hits;
         }

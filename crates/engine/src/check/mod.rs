@@ -47,7 +47,8 @@ impl Check<'_> {
         } else {
             self.rules.triggers.mark(&suite, rules, self.exports, &self.enabled)
         };
-        let judge = Judge::new(suite.clone(), self.rules, &marked, self.is_exhaustive);
+        let judge =
+            Judge::new(suite.clone(), self.rules, &marked, self.exports, self.is_exhaustive);
         let hits = judge.hits().map_err(|failure| self.explain(module, failure))?;
         let found = hits.iter().map(|hit| (hit, wording::finding(&rules[hit.rule], hit, &suite)));
         let mut found = merge::by_group(found.collect(), rules);

@@ -15,11 +15,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
+use testvet_python::Module;
 use testvet_python::internal::{
-    Carried, Clues, Exports, Givers, Reading, SiteSet, Suite, Tag, Tags, lexemes_of, piece_of,
+    Carried, Clues, Exports, Givers, Modules, Reading, SiteSet, Suite, Tag, Tags, lexemes_of,
 };
-use testvet_python::{Module, Node};
 
 use self::guards::Guards;
 use self::lexicon::Lexicon;
@@ -35,8 +34,8 @@ pub(crate) struct Marked {
     pub(crate) pieces: BTreeMap<usize, FixedBitSet>,
     /// The rules that don't follow calls, and have a pattern that spans definitions.
     pub(crate) whole_file: FixedBitSet,
-    /// By the address of a module, the sites that each of its pieces has in its own code.
-    sites: FxHashMap<usize, Arc<[SiteSet]>>,
+    /// The sites that each piece has in its own code, unless all code counts.
+    pub(crate) own_sites: Option<Arc<[SiteSet]>>,
 }
 
 impl Marked {
@@ -48,14 +47,8 @@ impl Marked {
                 .ones()
                 .filter(|&it| !rules[it].follows_calls && spans(&rules[it]))
                 .collect(),
-            sites: FxHashMap::default(),
+            own_sites: None,
         }
-    }
-
-    /// The sites that the piece of a node may have.
-    pub(crate) fn sites_near(&self, node: Node) -> SiteSet {
-        let of_module = self.sites.get(&std::ptr::from_ref(node.module()).addr());
-        of_module.and_then(|it| it.get(piece_of(node)).copied()).unwrap_or(SiteSet::MAX)
     }
 }
 
@@ -89,9 +82,9 @@ impl Triggers {
         &self.bits[rule]
     }
 
-    pub(crate) fn mark(
+    pub(crate) fn mark<'a>(
         &self,
-        suite: &Suite,
+        suite: &Suite<'a>,
         rules: &[Rule],
         exports: &Exports,
         enabled: &FixedBitSet,
@@ -108,8 +101,7 @@ impl Triggers {
             return marked;
         }
         // The file's own sites are looked for only once its words are known to be enough.
-        let own_sites = &mut |pieces: &[Carried], helpers: Vec<(_, Arc<[SiteSet]>)>| {
-            let modules = helpers.iter().map(|it| it.0).chain([reading.module]).collect();
+        let own_sites = &mut |pieces: &[Carried], modules: Modules<'_, 'a>| {
             following.retain(|trigger| pieces.iter().any(|it| trigger.has_words(it)));
             let mut screen = Screen::new(
                 &reading,
@@ -119,9 +111,7 @@ impl Triggers {
             );
             let mut sites = vec![Carried::default(); pieces.len()];
             add_sites(&mut screen, &following, &words, rules, &mut sites);
-            let own = (reading.module, sites.iter().map(|it| it.sites).collect());
-            let by_address = |(module, sites)| (std::ptr::from_ref::<Module>(module).addr(), sites);
-            marked.sites = helpers.into_iter().chain([own]).map(by_address).collect();
+            marked.own_sites = Some(sites.iter().map(|it| it.sites).collect());
             sites
         };
         let of_helper =

@@ -21,5 +21,5 @@ pub use locals::starts_with_a_local;
 pub use names::{Bindings, Meant, Reading};
 pub use origins::{Givers, Origins};
 pub use pedigree::{Pedigree, Source};
-pub use reach::{Exports, Own};
+pub use reach::{Exports, Modules, Own};
 pub use set::{Clues, Vocabulary, WordPattern};

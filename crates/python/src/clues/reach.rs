@@ -2,9 +2,11 @@
 //!
 //! Names are compared as words, with no regard to scope. That can only carry too much.
 
+use std::cell::LazyCell;
 use std::ffi::OsString;
 use std::path::Path;
-use std::sync::{Arc, Mutex, RwLock};
+use std::rc::Rc;
+use std::sync::{Arc, Mutex, RwLock, RwLockReadGuard};
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
@@ -39,6 +41,7 @@ struct Known {
     own_sites: Vec<Arc<[SiteSet]>>,
     /// For each helper, itself and all that it uses, at any distance.
     reached: Vec<FixedBitSet>,
+    /// What applies to every test of a helper's users, from all that it reaches.
     everywhere: Vec<Carried>,
     by_name: FxHashMap<Box<[u8]>, SmallVec<[Export; 1]>>,
     /// The helpers that may import a conftest.
@@ -48,6 +51,8 @@ struct Known {
 /// What the helpers that one module leads to offer it.
 pub(super) struct Imports<'k> {
     known: &'k Known,
+    /// Those that it uses directly.
+    used: &'k [usize],
     reached: &'k FixedBitSet,
     sees_conftests: bool,
 }
@@ -57,14 +62,14 @@ fn may_import_a_conftest(module: &Module) -> bool {
 }
 
 impl<'k> Imports<'k> {
-    fn new(known: &'k Known, reached: &'k FixedBitSet, module: &Module) -> Self {
+    fn new(known: &'k Known, used: &'k [usize], reached: &'k FixedBitSet, module: &Module) -> Self {
         let sees_conftests =
             may_import_a_conftest(module) || !known.conftest_users.is_disjoint(reached);
-        Self { known, reached, sees_conftests }
+        Self { known, used, reached, sees_conftests }
     }
 
     pub(super) fn everywhere(&self) -> Carried {
-        self.reached.ones().map(|id| self.known.everywhere[id]).collect()
+        self.used.iter().map(|&id| self.known.everywhere[id]).collect()
     }
 
     pub(super) fn named(&self, name: &[u8]) -> impl Iterator<Item = [Carried; 2]> {
@@ -76,8 +81,8 @@ impl<'k> Imports<'k> {
     }
 }
 
-/// Each with the sites in the own code of its pieces.
-type Helpers<'a> = Vec<(&'a Module, Arc<[SiteSet]>)>;
+/// Gives a checked file and all the helpers that it leads to.
+pub type Modules<'m, 'a> = &'m dyn Fn() -> Rc<[&'a Module]>;
 
 /// Gives what each piece of a module has in its own text.
 pub type Own<'o, 'a> = &'o dyn Fn(&'a Module) -> Vec<Carried>;
@@ -90,28 +95,40 @@ impl Exports {
         suite: &Suite<'a>,
         own: &[Carried],
         of_helper: Own<'_, 'a>,
-        more: &mut dyn FnMut(&[Carried], Helpers<'a>) -> Vec<Carried>,
+        more: &mut dyn FnMut(&[Carried], Modules<'_, 'a>) -> Vec<Carried>,
     ) -> Vec<Carried> {
         let module = suite.resolver.checked;
         let used = self.load(suite, suite.resolver.files.first_used_by(module), of_helper);
-        let known = self.known.read().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let known = self.known();
         let reached = used.iter().fold(FixedBitSet::new(), |all, &id| &all | &known.reached[id]);
-        let mut graph = Graph::new(suite, module, own, &Imports::new(&known, &reached, module));
-        let helper = |id: usize| {
-            Some((suite.resolver.module(&known.paths[id])?, known.own_sites[id].clone()))
-        };
-        let helpers = reached.ones().filter_map(helper).collect();
+        let mut graph =
+            Graph::new(suite, module, own, &Imports::new(&known, &used, &reached, module));
         drop(known);
+        let modules = LazyCell::new(|| {
+            let known = self.known();
+            let helpers = reached.ones().filter_map(|id| suite.resolver.module(&known.paths[id]));
+            helpers.chain([module]).collect::<Rc<[_]>>()
+        });
         let by_piece = |graph: &mut Graph| -> Vec<_> {
             graph.spread();
             (0..own.len()).map(|piece| graph.carried[graph.entry(piece)]).collect()
         };
         let first = by_piece(&mut graph);
         let mut is_new = false;
-        for (piece, added) in more(&first, helpers).into_iter().enumerate() {
+        for (piece, added) in more(&first, &|| Rc::clone(&modules)).into_iter().enumerate() {
             is_new |= graph.carried[1 + piece].add(added);
         }
         if is_new { by_piece(&mut graph) } else { first }
+    }
+
+    fn known(&self) -> RwLockReadGuard<'_, Known> {
+        self.known.read().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    /// The sites that each piece of a helper has in its own code, if a check has reached it.
+    pub fn own_sites(&self, helper: &Module) -> Option<Arc<[SiteSet]>> {
+        let id = *lock(&self.ids).get(helper.path().as_os_str())?;
+        self.known().own_sites.get(id).cloned()
     }
 
     /// Adds the helpers that some files lead to, and returns the ids of those files.
@@ -206,7 +223,7 @@ impl Known {
                         suite,
                         module,
                         &own[index],
-                        &Imports::new(self, &reached, module),
+                        &Imports::new(self, &uses[index], &reached, module),
                     );
                     graph.spread();
                     has_changed |= self.export(id, &graph, module.path().ends_with("conftest.py"));

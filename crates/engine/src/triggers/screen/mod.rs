@@ -55,7 +55,7 @@ impl<'v, 'a> Screen<'v, 'a> {
     pub(super) fn new(
         reading: &'v Reading<'v, 'a>,
         lexicon: &'v Lexicon,
-        givers: Givers<'a>,
+        givers: Givers<'v, 'a>,
         in_reach: Carried,
     ) -> Self {
         let bindings = match givers {

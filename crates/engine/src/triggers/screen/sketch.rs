@@ -66,7 +66,7 @@ pub(super) struct Sketch<'v, 'a> {
 }
 
 impl<'v, 'a> Sketch<'v, 'a> {
-    pub(super) fn new(reading: &'v Reading<'v, 'a>, givers: Givers<'a>) -> Self {
+    pub(super) fn new(reading: &'v Reading<'v, 'a>, givers: Givers<'v, 'a>) -> Self {
         let origins = Origins::new(reading, givers);
         Self {
             reading,

@@ -37,11 +37,13 @@ impl<'a> Origins<'_, 'a> {
             let modules = match &origins.givers {
                 Givers::Nobody => return Pedigree::OWN.returned(),
                 // `request.param`.
-                Givers::Modules(modules) if name != b"param" => modules.clone(),
-                Givers::Anybody if origins.is_set_by_helper(name) => vec![origins.reading.module],
+                Givers::Modules(modules) if name != b"param" => modules(),
+                Givers::Anybody if origins.is_set_by_helper(name) => {
+                    [origins.reading.module].into()
+                }
                 _ => return Pedigree::ANY,
             };
-            let places = modules.into_iter().flat_map(|module| {
+            let places = modules.iter().copied().flat_map(|module| {
                 let word = module.source.find_word(name);
                 word.into_iter()
                     .flat_map(|it| module.source.lexemes().occurrences(it))

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::locals::Locals;
 use super::passing::{KEEPING, may_give_back};
-use super::{Clues, Pedigree, Reading, Source};
+use super::{Clues, Modules, Pedigree, Reading, Source};
 use crate::limits::deeper;
 use crate::semantic::{IMPORTING_CALLS, Meaning};
 use crate::source::tag::{Tag, Tags};
@@ -25,11 +25,11 @@ const MAX_DEPTH: usize = 32;
 const MAX_FORGOTTEN: usize = 5000;
 
 /// Who else can give the variables and attributes of some code their values.
-pub enum Givers<'a> {
+pub enum Givers<'v, 'a> {
     /// Calls are not followed.
     Nobody,
     /// The checked file and all the helpers that it leads to.
-    Modules(Vec<&'a Module>),
+    Modules(Modules<'v, 'a>),
     Anybody,
 }
 
@@ -43,7 +43,7 @@ enum Key<'a> {
 pub struct Origins<'v, 'a> {
     reading: &'v Reading<'v, 'a>,
     suite: &'v Suite<'a>,
-    givers: Givers<'a>,
+    givers: Givers<'v, 'a>,
     locals: FxHashMap<(usize, usize), Rc<Locals<'a>>>,
     known: FxHashMap<Key<'a>, Pedigree>,
     /// The keys that are being worked out, and the first that the current work has led back to.
@@ -54,7 +54,7 @@ pub struct Origins<'v, 'a> {
 }
 
 impl<'v, 'a> Origins<'v, 'a> {
-    pub fn new(reading: &'v Reading<'v, 'a>, givers: Givers<'a>) -> Self {
+    pub fn new(reading: &'v Reading<'v, 'a>, givers: Givers<'v, 'a>) -> Self {
         let (locals, known, open) = Default::default();
         Self {
             reading,
@@ -219,7 +219,8 @@ class TestA:
             let module = suite.resolver.checked;
             let vocabulary = crate::clues::Vocabulary::default();
             let reading = Reading::new(&suite, module, &vocabulary);
-            let mut origins = Origins::new(&reading, Givers::Modules(vec![module]));
+            let modules = || Rc::from([module]);
+            let mut origins = Origins::new(&reading, Givers::Modules(&modules));
             for comment in module.comments() {
                 let line = Skim::of_line(module, module.logical_line_at(comment.start).unwrap());
                 let found = format!("# {:?}", origins.of(line.expression(line.lexemes())).source);

@@ -154,7 +154,7 @@ impl<'a> Origins<'_, 'a> {
             || self.suite.has_tests(function)
                 && !function.is_local()
                 && !lexemes.word_at(function.extent().name).is_some_and(is_called);
-        if own.has_default || !is_run_by_pytest || modules.iter().any(|it| may_supply(it, name)) {
+        if own.has_default || !is_run_by_pytest || modules().iter().any(|it| may_supply(it, name)) {
             return Pedigree::ANY;
         }
         self.member(name).called()
