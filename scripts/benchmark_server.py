@@ -9,6 +9,7 @@ CUDA_PYTHON is a checkout of NVIDIA/cuda-python at cb56ab9f; the work is done on
 
 import argparse
 import json
+import re
 import shutil
 import statistics
 import subprocess
@@ -82,11 +83,18 @@ class Editor:
 
 def show_time(editor: Editor, edited: Path, files: list[Path]) -> None:
     text, checks = edited.read_text(), editor.checks
-    ours, theirs = [], []
+    ours, whole, theirs = [], [], []
+    tests = list(re.finditer(r"^def test_.*\):\n", text, re.MULTILINE))
     for number in range(TIMED_EDITS):
+        # Each edit adds a line to another test, from the file's end to its start.
+        body = tests[-1 - number * len(tests) // TIMED_EDITS].end()
+        text = f"{text[:body]}    edit = {number}\n{text[body:]}"
         started = time.perf_counter()
-        editor.edit(edited, f"{text}\nedit = {number}\n")
+        editor.edit(edited, text)
         ours.append(time.perf_counter() - started)
+        started = time.perf_counter()
+        editor.actions(edited)
+        whole.append(time.perf_counter() - started)
         for file in files:
             editor.actions(file)
         started = time.perf_counter()
@@ -96,7 +104,8 @@ def show_time(editor: Editor, edited: Path, files: list[Path]) -> None:
     own, peer = statistics.median(ours), statistics.median(theirs)
     print(f"Edit to diagnostics, {len(files)} files open: {own * 1000:.1f} ms.")
     print(f"ast-grep on that file: {peer * 1000:.1f} ms. Ratio: {own / peer:.2f}.")
-    print(f"{TIMED_EDITS} edits cost {editor.checks - checks} checks.")
+    print(f"The whole check that confirms them, once typing pauses: {statistics.median(whole) * 1000:.1f} ms.")
+    print(f"{TIMED_EDITS} edits had diagnostics sent {editor.checks - checks} times.")
 
 
 def show_memory(editor: Editor, root: Path, edits: int) -> None:

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use lsp_types::{PublishDiagnosticsParams, TextDocumentItem, Url};
-use testvet_engine::internal::Session;
+use lsp_types::{Diagnostic, PublishDiagnosticsParams, TextDocumentItem, Url};
+use testvet_engine::internal::{Session, Thoroughness};
 use testvet_engine::{Finding, Options, Overlay};
 
 use crate::convert;
 
-/// The files that an edit affects wait for a pause this long, since typing would outdate them again.
+/// All but an edit's first check wait for a pause this long, since typing would outdate them again.
 const PAUSE: Duration = Duration::from_millis(100);
 
 pub(crate) struct Document {
@@ -19,6 +19,7 @@ pub(crate) struct Document {
     pub(crate) text: String,
     version: i32,
     pub(crate) findings: Vec<Finding>,
+    published: Vec<Diagnostic>,
     /// What went wrong in its last check.
     problems: BTreeSet<String>,
 }
@@ -44,13 +45,27 @@ pub(crate) struct Documents {
     edited: Vec<PathBuf>,
     /// The documents that a change elsewhere has outdated.
     affected: BTreeSet<PathBuf>,
+    /// The documents whose diagnostics a whole check has yet to confirm.
+    drafts: BTreeSet<PathBuf>,
 }
 
 impl Documents {
     pub(crate) fn new(options: Options) -> Self {
-        let (roots, sessions, open, unsaved, touched, edited, affected) = Default::default();
+        let (roots, sessions, open, unsaved, touched, edited, affected, drafts) =
+            Default::default();
         let last_touch = Instant::now();
-        Self { options, roots, sessions, open, unsaved, touched, last_touch, edited, affected }
+        Self {
+            options,
+            roots,
+            sessions,
+            open,
+            unsaved,
+            touched,
+            last_touch,
+            edited,
+            affected,
+            drafts,
+        }
     }
 
     pub(crate) fn change_roots(&mut self, added: Vec<PathBuf>, removed: &[PathBuf]) {
@@ -70,8 +85,9 @@ impl Documents {
         if path.is_dir() {
             return;
         }
-        let (findings, problems) = Default::default();
-        self.open.insert(path.clone(), Document { uri, text, version, findings, problems });
+        let (findings, published, problems) = Default::default();
+        let document = Document { uri, text, version, findings, published, problems };
+        self.open.insert(path.clone(), document);
         self.touch_own(path);
     }
 
@@ -108,7 +124,7 @@ impl Documents {
     pub(crate) fn patience(&self) -> Option<Duration> {
         if !self.edited.is_empty() {
             Some(Duration::ZERO)
-        } else if !self.touched.is_empty() || !self.affected.is_empty() {
+        } else if [&self.touched, &self.affected, &self.drafts].iter().any(|it| !it.is_empty()) {
             Some(PAUSE.saturating_sub(self.last_touch.elapsed()))
         } else {
             None
@@ -121,14 +137,26 @@ impl Documents {
 
     pub(crate) fn check_next(&mut self) -> Option<News> {
         self.update_sessions();
-        let path = self.edited.pop().or_else(|| self.affected.pop_first())?;
-        self.check(&path)
+        if let Some(path) = self.edited.pop() {
+            return self.check(&path, Thoroughness::Draft);
+        }
+        let path = self.drafts.first().or(self.affected.first())?.clone();
+        self.complete(&path)
     }
 
-    /// Checks a document ahead of its turn, if a change elsewhere has outdated it.
-    pub(crate) fn check_if_affected(&mut self, path: &Path) -> Option<News> {
+    /// Gives a document the whole check that it waits for, if any.
+    pub(crate) fn complete(&mut self, path: &Path) -> Option<News> {
         self.update_sessions();
-        if self.affected.contains(path) { self.check(path) } else { None }
+        if self.affected.contains(path) {
+            return self.check(path, Thoroughness::Whole);
+        }
+        if !self.drafts.remove(path) {
+            return None;
+        }
+        let draft = self.open.get(path)?.published.clone();
+        let news = self.check(path, Thoroughness::Whole)?;
+        let is_confirmed = news.diagnostics.diagnostics == draft && news.problems.is_empty();
+        if is_confirmed { None } else { Some(news) }
     }
 
     pub(crate) fn get(&self, path: &Path) -> Option<(&Document, &Session)> {
@@ -169,14 +197,18 @@ impl Documents {
         })
     }
 
-    fn check(&mut self, path: &Path) -> Option<News> {
+    fn check(&mut self, path: &Path, thoroughness: Thoroughness) -> Option<News> {
         self.affected.remove(path);
+        self.drafts.remove(path);
         if !self.open.contains_key(path) {
             return None;
         }
         let session = self.session_for(path);
-        let result = session.check(path);
+        let result = session.check(path, thoroughness);
         let mut problems = session.helper_problems(path);
+        if session.is_draft(path) {
+            self.drafts.insert(path.to_owned());
+        }
         let diagnostics = match &result {
             Ok(findings) => findings.iter().map(convert::diagnostic).collect(),
             Err(problem) => {
@@ -191,6 +223,7 @@ impl Documents {
 
         let document = self.open.get_mut(path)?;
         (document.findings, document.problems) = (result.unwrap_or_default(), problems);
+        document.published.clone_from(&diagnostics);
         let (uri, version) = (document.uri.clone(), Some(document.version));
         let diagnostics = PublishDiagnosticsParams { uri, diagnostics, version };
         Some(News { diagnostics, problems: new_problems })

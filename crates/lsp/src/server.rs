@@ -162,7 +162,7 @@ impl Server {
             }
             (Stage::Running, CodeActionRequest::METHOD) => {
                 if let Some(path) = path_at(&params["textDocument"]["uri"]) {
-                    publish(self.documents.check_if_affected(&path))?;
+                    publish(self.documents.complete(&path))?;
                 }
                 self.code_actions(params).map_err(|why| ErrorCode::InvalidParams.because(why))
             }

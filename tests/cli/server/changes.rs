@@ -149,3 +149,38 @@ fn a_file_becomes_a_test_file_with_its_first_unittest_class() {
     assert!(editor.codes("tests.py").contains(&"uncapped-pool".to_owned()));
     editor.stop();
 }
+
+#[test]
+fn an_edit_of_one_test_among_many_is_answered_once_and_in_full() {
+    let test = |number| {
+        format!("def test_{number}(d):\n    DeviceMemoryResource(d, {{'max_size': SIZE}})\n")
+    };
+    let tests: String = (0..80).map(test).collect();
+    let code = format!("{UNCAPPED}SIZE = 1\n{tests}def test_last(d):\n    assert d\n");
+    let mut editor = editing(&[("testvet.toml", "select = ['cuda']"), (A, &code)], &[A]);
+    editor.change(A, &code.replace("assert d", "DeviceMemoryResource(d, {'max_size': 0})"));
+    assert_eq!(editor.settle(&[A]), ["tests/test_a.py: uncapped-pool zero-max-size"]);
+    editor.change(A, &code);
+    assert_eq!(editor.settle(&[A]), ["tests/test_a.py: uncapped-pool"]);
+    editor.change(A, &code.replace("SIZE = 1", "SIZE = 0"));
+    assert_eq!(editor.codes(A).len(), 81);
+    editor.stop();
+}
+
+#[test]
+fn a_first_answer_is_corrected_where_one_test_bears_on_the_others() {
+    let query = "(call function: (_) @site) (#resolves-to? @site \"acme.old\") (#phase? \"test\")";
+    let rule = format!("id = 'rule'\nsummary = ''\nmessage = ''\nquery = '{query}'");
+    let tests: String = (0..80).map(|it| format!("def test_{it}():\n    old()\n")).collect();
+    let code =
+        format!("from acme import old\n{tests}def test_last():\n    global old\n    old = 1\n");
+    let config = "rule-paths = ['rule.toml']\nselect = ['rule']";
+    let mut editor = editing(&[("testvet.toml", config), ("rule.toml", &rule), (A, &code)], &[A]);
+    let edited = code.replace("global old", "pass");
+    editor.change(A, &edited);
+    editor.project.write(A, &edited);
+    let expected = editor.project.findings(&[]).len();
+    assert_eq!(expected, 80);
+    while editor.codes(A).len() != expected {}
+    editor.stop();
+}

@@ -3,6 +3,7 @@
 //! What a file gives depends on the rest of its suite, but never on which other files are checked.
 
 pub(crate) mod baseline;
+pub(crate) mod draft;
 pub(crate) mod finding;
 pub(crate) mod fix;
 mod hit;
@@ -18,6 +19,7 @@ use fixedbitset::FixedBitSet;
 use testvet_python::internal::{Exports, suite_of};
 use testvet_python::{Context, Effort, Module, Node, Project, Refusal};
 
+use self::draft::Shortcut;
 use self::finding::Finding;
 use self::judge::{Failure, Judge};
 pub(crate) use self::rule_set::RuleSet;
@@ -40,16 +42,25 @@ pub(crate) struct Check<'a> {
 
 impl Check<'_> {
     pub(crate) fn run(&self, module: &Module) -> Result<Vec<Finding>, Problem> {
+        self.run_with(module, &mut Shortcut::default())
+    }
+
+    pub(crate) fn run_with(
+        &self,
+        module: &Module,
+        shortcut: &mut Shortcut,
+    ) -> Result<Vec<Finding>, Problem> {
         let (effort, rules) = (Effort::default(), &self.rules.rules);
         let suite = suite_of(Context { project: self.project, checked: module, effort: &effort });
         let marked = if self.is_exhaustive {
             Marked::everything(module, rules, &self.enabled)
         } else {
-            self.rules.triggers.mark(&suite, rules, self.exports, &self.enabled)
+            self.rules.triggers.mark(&suite, rules, self.exports, &self.enabled, &shortcut.quiet)
         };
         let judge =
             Judge::new(suite.clone(), self.rules, &marked, self.exports, self.is_exhaustive);
         let hits = judge.hits().map_err(|failure| self.explain(module, failure))?;
+        shortcut.note_loud(module, &hits);
         let found = hits.iter().map(|hit| (hit, wording::finding(&rules[hit.rule], hit, &suite)));
         let mut found = merge::by_group(found.collect(), rules);
         merge::drop_yielding(&mut found, rules);

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 use testvet_python::Module;
 use testvet_python::internal::{
-    Carried, Clues, Exports, Givers, Modules, Reading, SiteSet, Suite, Tag, Tags, lexemes_of,
+    Carried, Clues, Exports, Givers, Reading, SiteSet, Suite, Tag, Tags, lexemes_of,
 };
 
 use self::guards::Guards;
@@ -82,42 +82,55 @@ impl Triggers {
         &self.bits[rule]
     }
 
-    pub(crate) fn mark<'a>(
+    /// The `quiet` pieces are left unmarked, though others may still use them.
+    pub(crate) fn mark(
         &self,
-        suite: &Suite<'a>,
+        suite: &Suite,
         rules: &[Rule],
         exports: &Exports,
         enabled: &FixedBitSet,
+        quiet: &FixedBitSet,
     ) -> Marked {
         let reading = Reading::new(suite, suite.resolver.checked, &self.lexicon.vocabulary);
         let words = self.words_by_piece(&reading);
-        let mut marked = Marked::default();
-        let mut screen = Screen::new(&reading, &self.lexicon, Givers::Nobody, Carried::default());
+        let mut pieces: Vec<_> = words.iter().copied().enumerate().collect();
         let lexical: Vec<_> = self.lexical.iter().filter(|it| enabled.contains(it.rule)).collect();
         let mut following: Vec<_> =
             self.following.iter().filter(|it| enabled.contains(it.rule)).collect();
-        mark_in_place(&mut screen, &lexical, &words, rules, &mut marked);
+        let mut marked = Marked::default();
+        let mut screen = Screen::new(&reading, &self.lexicon, Givers::Nobody, Carried::default());
+        let loud: Vec<_> = pieces.iter().copied().filter(|it| !quiet.contains(it.0)).collect();
+        mark_in_place(
+            &mut screen,
+            &lexical,
+            &loud,
+            words.iter().copied().collect(),
+            rules,
+            &mut marked,
+        );
         if following.is_empty() {
             return marked;
         }
+        let is_test = |piece: usize| {
+            reading.module.piece_name(&reading.module.pieces()[piece]).starts_with(b"test")
+        };
+        pieces.retain(|&(piece, _)| !quiet.contains(piece) || !is_test(piece));
         // The file's own sites are looked for only once its words are known to be enough.
-        let own_sites = &mut |pieces: &[Carried], modules: Modules<'_, 'a>| {
-            following.retain(|trigger| pieces.iter().any(|it| trigger.has_words(it)));
-            let mut screen = Screen::new(
-                &reading,
-                &self.lexicon,
-                Givers::Modules(modules),
-                pieces.iter().copied().collect(),
-            );
-            let mut sites = vec![Carried::default(); pieces.len()];
-            add_sites(&mut screen, &following, &words, rules, &mut sites);
+        let own_sites = &mut |in_reach: &[Carried], modules| {
+            following.retain(|trigger| in_reach.iter().any(|it| trigger.has_words(it)));
+            let mut sites = vec![Carried::default(); in_reach.len()];
+            let in_reach = in_reach.iter().copied().collect();
+            let mut screen =
+                Screen::new(&reading, &self.lexicon, Givers::Modules(modules), in_reach);
+            add_sites(&mut screen, &following, &pieces, rules, &mut sites);
             marked.own_sites = Some(sites.iter().map(|it| it.sites).collect());
             sites
         };
         let of_helper =
             |module| self.of_helper(&Reading::new(suite, module, &self.lexicon.vocabulary), rules);
         let carried = exports.carry(suite, &with_passed(&reading, &words), &of_helper, own_sites);
-        for (piece, carried) in carried.iter().enumerate().filter(|(_, it)| it.sites != 0) {
+        for (piece, _) in loud.into_iter().filter(|&(piece, _)| carried[piece].sites != 0) {
+            let carried = &carried[piece];
             for trigger in following.iter().filter(|it| it.is_met_by(carried)) {
                 marked.pieces.entry(piece).or_default().grow_and_insert(trigger.rule);
             }
@@ -137,7 +150,13 @@ impl Triggers {
         let words = self.words_by_piece(reading);
         let mut pieces = with_passed(reading, &words);
         let mut screen = Screen::new(reading, &self.lexicon, Givers::Anybody, Carried::ANYTHING);
-        add_sites(&mut screen, &Vec::from_iter(&self.following), &words, rules, &mut pieces);
+        add_sites(
+            &mut screen,
+            &Vec::from_iter(&self.following),
+            &Vec::from_iter(words.into_iter().enumerate()),
+            rules,
+            &mut pieces,
+        );
         pieces
     }
 }
@@ -150,15 +169,16 @@ fn tags_of(module: &Module, piece: usize) -> Tags {
 fn mark_in_place(
     screen: &mut Screen,
     triggers: &[&Trigger],
-    words: &[Clues],
+    pieces: &[(usize, Clues)],
+    in_file: Clues,
     rules: &[Rule],
     marked: &mut Marked,
 ) {
     let module = screen.reading().module;
     let tags = lexemes_of(module).tags_of_lines(0..module.logical_lines().len());
-    let file = Evidence { clues: words.iter().copied().collect(), tags, ..Evidence::default() };
+    let file = Evidence { clues: in_file, tags, ..Evidence::default() };
     let triggers: Vec<_> = triggers.iter().filter(|it| it.own_need.is_met_by(&file)).collect();
-    for (piece, &clues) in words.iter().enumerate() {
+    for &(piece, clues) in pieces {
         screen.turn_to(piece);
         let code = Evidence { clues, tags: tags_of(module, piece), ..file };
         for trigger in &triggers {
@@ -187,17 +207,18 @@ fn mark_in_place(
 fn add_sites(
     screen: &mut Screen,
     triggers: &[&Trigger],
-    words: &[Clues],
+    pieces: &[(usize, Clues)],
     rules: &[Rule],
-    pieces: &mut [Carried],
+    sites: &mut [Carried],
 ) {
     let reading = screen.reading();
     let is_helper = screen.in_reach() == Carried::ANYTHING;
     let mut guards = Guards::new(reading.suite);
-    for (piece, carried) in pieces.iter_mut().enumerate() {
+    for &(piece, clues) in pieces {
+        let carried = &mut sites[piece];
         screen.turn_to(piece);
         let tags = tags_of(reading.module, piece);
-        let code = Evidence { clues: words[piece], tags, in_reach: screen.in_reach() };
+        let code = Evidence { clues, tags, in_reach: screen.in_reach() };
         let runs_only_at_import = !tags.has_any(Tags::of(&[Tag::Def, Tag::Lambda]));
         for trigger in triggers {
             let queries = &rules[trigger.rule].queries;

@@ -20,6 +20,7 @@ use testvet_python::{Module, Overlay};
 
 use crate::check::RuleSet;
 use crate::check::baseline::StaleEntry;
+use crate::check::draft::Shortcut;
 use crate::check::finding::Finding;
 use crate::config::file::Config;
 use crate::config::selection::{self, Selection};
@@ -343,10 +344,19 @@ impl Workspace {
     }
 
     fn check_module(&self, settings: &Settings, module: &Module) -> Result<Checked, Problem> {
+        self.check_with(settings, module, &mut Shortcut::default())
+    }
+
+    fn check_with(
+        &self,
+        settings: &Settings,
+        module: &Module,
+        shortcut: &mut Shortcut,
+    ) -> Result<Checked, Problem> {
         let check = settings.check_for(module.path(), self.options.is_exhaustive);
         let mut checked = Checked {
             path: module.path().to_owned(),
-            findings: check.run(module)?,
+            findings: check.run_with(module, shortcut)?,
             source: None,
             hidden: 0,
             stale: Vec::new(),

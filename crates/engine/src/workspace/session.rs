@@ -7,12 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fixedbitset::FixedBitSet;
 use testvet_python::internal::{
     Dependencies, Input, Journal, Outdated, changes_a_search, note_helpers, refresh,
 };
 use testvet_python::{Module, Overlay};
 
 use super::{Options, Workspace, contain_panic};
+use crate::check::draft::Shortcut;
 use crate::check::finding::Finding;
 use crate::check::fix::apply_fixes;
 use crate::problem::Problem;
@@ -22,11 +24,28 @@ const SETTINGS_FILES: [&str; 3] = ["testvet.toml", "pyproject.toml", ".gitignore
 /// As on the command line: a fix may uncover a finding, or wait for another that it overlaps.
 const MAX_FIX_PASSES: usize = 10;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Thoroughness {
+    /// A likely answer to an edit, which a whole check has to confirm.
+    Draft,
+    Whole,
+}
+
+/// What is kept of a file's last check.
+#[derive(Default)]
+struct LastCheck {
+    /// As of the last whole one.
+    dependencies: Dependencies,
+    /// The text, and which of its pieces were loud.
+    outcome: Option<(Module, FixedBitSet)>,
+    is_draft: bool,
+}
+
 pub struct Session {
     workspace: Workspace,
     journal: Arc<Journal>,
-    /// The files whose last check still holds, with what it depends on.
-    current: BTreeMap<PathBuf, Dependencies>,
+    /// The files whose last check no change elsewhere has outdated.
+    current: BTreeMap<PathBuf, LastCheck>,
 }
 
 impl Session {
@@ -83,7 +102,7 @@ impl Session {
     fn take_affected(&mut self, changed: &Path, extent: Outdated) -> Vec<PathBuf> {
         let module = self.read_suite_file(changed);
         let mut affected = Vec::new();
-        self.current.retain(|path, dependencies| {
+        self.current.retain(|path, LastCheck { dependencies, .. }| {
             // A file's own edits are the caller's to follow, and its text on disk is not read.
             let is_affected = path != changed
                 && (extent == Outdated::Module && dependencies.has_module(changed)
@@ -108,19 +127,42 @@ impl Session {
 
     /// The findings in a file's unsaved text. An editor opens library code too, so only what a
     /// folder would give has any.
-    pub fn check(&mut self, path: &Path) -> Result<Vec<Finding>, Problem> {
+    pub fn check(
+        &mut self,
+        path: &Path,
+        thoroughness: Thoroughness,
+    ) -> Result<Vec<Finding>, Problem> {
         for folder in path.ancestors().skip(1) {
             for name in SETTINGS_FILES {
                 self.journal.note_input(&folder.join(name), Input::Configuration);
             }
         }
         self.journal.take_dependencies();
-        let findings = contain_panic(path, || self.findings_in(path));
-        self.current.insert(path.to_owned(), self.journal.take_dependencies());
+        let mut last = self.current.remove(path).unwrap_or_default();
+        let mut earlier = last.outcome.take();
+        if thoroughness == Thoroughness::Whole {
+            earlier = None;
+        }
+        last.is_draft = false;
+        let findings = contain_panic(path, || self.findings_in(path, earlier, &mut last));
+        if !last.is_draft {
+            last.dependencies = self.journal.take_dependencies();
+        }
+        self.current.insert(path.to_owned(), last);
         findings
     }
 
-    fn findings_in(&self, path: &Path) -> Result<Vec<Finding>, Problem> {
+    /// Whether a file's last check took the shortcut that it was allowed.
+    pub fn is_draft(&self, path: &Path) -> bool {
+        self.current.get(path).is_some_and(|last| last.is_draft)
+    }
+
+    fn findings_in(
+        &self,
+        path: &Path,
+        earlier: Option<(Module, FixedBitSet)>,
+        record: &mut LastCheck,
+    ) -> Result<Vec<Finding>, Problem> {
         if !self.workspace.options.overlay.contains_key(path) || path.is_dir() {
             return Ok(Vec::new());
         }
@@ -133,12 +175,22 @@ impl Session {
         }
         let (settings, module) = self.workspace.read(path)?;
         note_helpers(&settings.project, &module);
-        Ok(self.workspace.check_module(&settings, &module)?.findings)
+        let mut shortcut = match &earlier {
+            Some((before, loud)) => {
+                Shortcut::after_edit(&settings.project, (before, loud), &module).if_worthwhile()
+            }
+            None => Shortcut::default(),
+        };
+        let checked = self.workspace.check_with(&settings, &module, &mut shortcut)?;
+        (record.is_draft, record.outcome) = (shortcut.is_taken(), Some((module, shortcut.loud)));
+        Ok(checked.findings)
     }
 
     /// The helpers and conftests that a file's last check needed and could not read.
     pub fn helper_problems(&self, path: &Path) -> Vec<Problem> {
-        let Some(dependencies) = self.current.get(path) else { return Vec::new() };
+        let Some(LastCheck { dependencies, .. }) = self.current.get(path) else {
+            return Vec::new();
+        };
         let mut problems = self.workspace.helper_problems();
         problems.retain(|it| it.path.as_ref().is_some_and(|path| dependencies.has_module(path)));
         problems

@@ -82,7 +82,7 @@ impl<'k> Imports<'k> {
 }
 
 /// Gives a checked file and all the helpers that it leads to.
-pub type Modules<'m, 'a> = &'m dyn Fn() -> Rc<[&'a Module]>;
+pub type Modules<'m, 'a> = Box<dyn Fn() -> Rc<[&'a Module]> + 'm>;
 
 /// Gives what each piece of a module has in its own text.
 pub type Own<'o, 'a> = &'o dyn Fn(&'a Module) -> Vec<Carried>;
@@ -90,12 +90,12 @@ pub type Own<'o, 'a> = &'o dyn Fn(&'a Module) -> Vec<Carried>;
 impl Exports {
     /// What reaches each piece of the checked file. `own` is what its pieces have themselves, and
     /// `more` says what else they have, given what has reached them by then and from which modules.
-    pub fn carry<'a>(
-        &self,
-        suite: &Suite<'a>,
+    pub fn carry<'m, 'a>(
+        &'m self,
+        suite: &'m Suite<'a>,
         own: &[Carried],
         of_helper: Own<'_, 'a>,
-        more: &mut dyn FnMut(&[Carried], Modules<'_, 'a>) -> Vec<Carried>,
+        more: &mut dyn FnMut(&[Carried], Modules<'m, 'a>) -> Vec<Carried>,
     ) -> Vec<Carried> {
         let module = suite.resolver.checked;
         let used = self.load(suite, suite.resolver.files.first_used_by(module), of_helper);
@@ -104,7 +104,7 @@ impl Exports {
         let mut graph =
             Graph::new(suite, module, own, &Imports::new(&known, &used, &reached, module));
         drop(known);
-        let modules = LazyCell::new(|| {
+        let modules = LazyCell::new(move || {
             let known = self.known();
             let helpers = reached.ones().filter_map(|id| suite.resolver.module(&known.paths[id]));
             helpers.chain([module]).collect::<Rc<[_]>>()
@@ -115,7 +115,9 @@ impl Exports {
         };
         let first = by_piece(&mut graph);
         let mut is_new = false;
-        for (piece, added) in more(&first, &|| Rc::clone(&modules)).into_iter().enumerate() {
+        for (piece, added) in
+            more(&first, Box::new(move || Rc::clone(&modules))).into_iter().enumerate()
+        {
             is_new |= graph.carried[1 + piece].add(added);
         }
         if is_new { by_piece(&mut graph) } else { first }

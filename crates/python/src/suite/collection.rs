@@ -68,13 +68,14 @@ impl<'a> Suite<'a> {
     pub fn may_be_passed_over(&self, definition: Definition<'a>, reason: Reason) -> bool {
         match reason {
             Reason::Nested => definition.is_local(),
-            Reason::Ignored | Reason::File => {
-                matches!(self.file_verdict(), Verdict::Unknown)
-                    || self.file_verdict() == Verdict::PassedOver(reason)
-            }
+            Reason::File if self.holds_tests() => false,
+            Reason::File => self.verdict_in_file(definition) == Verdict::Collected,
+            Reason::Name if definition.is_class() => true,
             Reason::Name => {
-                definition.is_class() || !self.is_test_name(definition.name(), definition.class())
+                !self.is_test_name(definition.name(), definition.class())
+                    && !self.is_fixture(definition)
             }
+            Reason::Shadowed => self.replacement(definition).is_some(),
             _ => true,
         }
     }

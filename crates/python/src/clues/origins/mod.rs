@@ -18,7 +18,7 @@ use crate::semantic::{IMPORTING_CALLS, Meaning};
 use crate::source::tag::{Tag, Tags};
 use crate::source::words;
 use crate::suite::Suite;
-use crate::syntax::{Field, Kind, Module, Skim};
+use crate::syntax::{Field, Kind, Skim};
 
 /// Past these, a value may be anything.
 const MAX_DEPTH: usize = 32;
@@ -220,7 +220,7 @@ class TestA:
             let vocabulary = crate::clues::Vocabulary::default();
             let reading = Reading::new(&suite, module, &vocabulary);
             let modules = || Rc::from([module]);
-            let mut origins = Origins::new(&reading, Givers::Modules(&modules));
+            let mut origins = Origins::new(&reading, Givers::Modules(Box::new(modules)));
             for comment in module.comments() {
                 let line = Skim::of_line(module, module.logical_line_at(comment.start).unwrap());
                 let found = format!("# {:?}", origins.of(line.expression(line.lexemes())).source);
