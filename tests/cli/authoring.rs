@@ -56,7 +56,8 @@ const NETWORK_SUITE: [(&str, &str); 3] = [
     ),
     (
         "tests/test_a.py",
-        "import pytest\nfrom net import home\ndef test_helper():\n    home()\ndef test_fixture(page): pass\n@pytest.mark.network\ndef test_marked(page): pass\n",
+        "import pytest\nfrom net import home\ndef test_helper():\n    home()\n\
+            def test_fixture(page): pass\n@pytest.mark.network\ndef test_marked(page): pass\n",
     ),
 ];
 
@@ -86,12 +87,12 @@ query = '''
 (#not-has-mark? "aws")
 '''"#;
     let project = with_rule(rule, &[]);
-    NETWORK_SUITE.iter().for_each(|(name, code)| {
+    for (name, code) in NETWORK_SUITE {
         project.write(
             name,
             code.replace("requests import get", "boto3 import client").replace("network", "aws"),
-        )
-    });
+        );
+    }
     assert_eq!(
         project.findings(&[]),
         ["tests/test_a.py:3 unmarked-aws-test", "tests/test_a.py:5 unmarked-aws-test"]
@@ -108,7 +109,8 @@ fn predicates_that_no_built_in_rule_uses() {
             code,
         )
     };
-    let code = "def h():\n    b()\ndef test_x():\n    a()\n    b()\n    a()\ndef test_y():\n    h()\n    a()\n";
+    let code = "def h():\n    b()\ndef test_x():\n    a()\n    b()\n    a()\ndef test_y():\n    \
+        h()\n    a()\n";
     assert_eq!(related("preceded-by", code), [6]);
     assert_eq!(related("followed-by", code), [4]);
     assert_eq!(related("runs-after", code), [6, 9]);
@@ -129,8 +131,10 @@ fn unknown_makes_no_finding_negated_or_not() {
 
 #[test]
 fn a_pattern_may_span_definitions() {
-    let code = "class TestA:\n    def test_x(self): f()\n    def test_y(self): pass\n    def test_x(self): pass\ndef test_x(): f()\n";
-    let twice = "(class_definition body: (block (function_definition name: (_) @a) (function_definition name: (_) @site))) (#eq? @a @site)";
+    let code = "class TestA:\n    def test_x(self): f()\n    def test_y(self): pass\n    \
+        def test_x(self): pass\ndef test_x(): f()\n";
+    let twice = "(class_definition body: (block (function_definition name: \
+        (_) @a) (function_definition name: (_) @site))) (#eq? @a @site)";
     assert_eq!(lines(twice, "", code), [4]);
     assert_eq!(
         lines(

@@ -103,7 +103,8 @@ fn calls_past_the_depth_bound_are_unknown_not_an_error() {
         let helpers: String =
             (0..depth).map(|level| format!("def h{level}(o):\n    h{}(o)\n", level + 1)).collect();
         let code = format!(
-            "from cuda.core import PinnedMemoryResource as h{depth}\ndef test_it():\n    h0({{}})\n{helpers}"
+            "from cuda.core import PinnedMemoryResource as h{depth}\ndef test_it():\n    \
+                h0({{}})\n{helpers}"
         );
         Project::new(&[("test_a.py", &code)]).findings(&[])
     };
@@ -113,7 +114,8 @@ fn calls_past_the_depth_bound_are_unknown_not_an_error() {
 
 #[test]
 fn only_needed_code_is_reported_as_unparsed() {
-    let code = "from cuda.core import PinnedMemoryResource as P\ndef test_a():\n    P({},\n\ndef test_b():\n    P({})\ndef test_c():\n    x = = 1\n";
+    let code = "from cuda.core import PinnedMemoryResource as P\ndef test_a():\n    P({},\n\n\
+        def test_b():\n    P({})\ndef test_c():\n    x = = 1\n";
     let project = Project::new(&[("test_a.py", code)]);
     let found = listed(&project.json(&[])).join(" ");
     assert_has(&found, "test_a.py:6 uncapped-pool");

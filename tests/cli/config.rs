@@ -2,7 +2,8 @@
 
 use crate::support::{Project, UNCAPPED, finish, listed};
 
-const THREE: &str = "import os\nfrom cuda.core import PinnedMemoryResource as P\ndef test_a():\n    P({})\n    assert (x for x in [])\n    os.unsetenv('A')\n    P()\n";
+const THREE: &str = "import os\nfrom cuda.core import PinnedMemoryResource as P\n\
+    def test_a():\n    P({})\n    assert (x for x in [])\n    os.unsetenv('A')\n    P()\n";
 
 fn rules(config: &str, arguments: &[&str]) -> Vec<String> {
     let found = Project::new(&[("testvet.toml", config), ("test_a.py", THREE)]).findings(arguments);
@@ -71,7 +72,8 @@ fn pytests_settings_are_read_from_each_of_its_files() {
         ("pyproject.toml", "[tool.pytest]\npython_files = ['check_*.py']"),
         (
             "tox.ini",
-            "[tox]\nenvlist = a\n[testenv]\ncommands =\n    pytest {posargs}\n[pytest]\npython_files = check_*.py",
+            "[tox]\nenvlist = a\n[testenv]\ncommands =\n    pytest {posargs}\n[pytest]\n\
+                python_files = check_*.py",
         ),
         ("setup.cfg", "[tool:pytest]\npython_files = check_*.py"),
     ] {

@@ -124,8 +124,11 @@ impl Dice {
             let after_next = all.iter().skip(index + 2).find(|it| !it.tokens.is_empty());
             let joint = match next {
                 Some(next) if statement.is_simple() && next.depth == statement.depth => "; ",
-                Some(next) if statement.is_header() => {
-                    if after_next.is_none_or(|it| it.depth < next.depth) { " " } else { "" }
+                Some(next)
+                    if statement.is_header()
+                        && after_next.is_none_or(|it| it.depth < next.depth) =>
+                {
+                    " "
                 }
                 _ => "",
             };

@@ -9,7 +9,8 @@ use serde_json::Value;
 
 pub(crate) const IMPORT: &str = "from cuda.core import DeviceMemoryResource\n";
 /// A test file with one `uncapped-pool` finding, on line 3.
-pub(crate) const UNCAPPED: &str = "from cuda.core import DeviceMemoryResource\ndef test_pool(dev):\n    DeviceMemoryResource(dev, {})\n";
+pub(crate) const UNCAPPED: &str = "from cuda.core import DeviceMemoryResource\n\
+    def test_pool(dev):\n    DeviceMemoryResource(dev, {})\n";
 
 pub(crate) fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -48,16 +49,18 @@ impl Project {
         let folder = tempfile::tempdir().unwrap();
         let project = Self { root: dunce::canonicalize(folder.path()).unwrap(), _folder: folder };
         fs::create_dir(project.path(".git")).unwrap();
-        files.iter().for_each(|(name, text)| project.write(name, text));
+        for (name, text) in files {
+            project.write(name, text);
+        }
         project
     }
 
     /// A copy of a folder of the repository.
     pub(crate) fn copy_of(folder: &str) -> Self {
         let (project, source) = (Self::new(&[]), repository().join(folder));
-        files_in(&source)
-            .iter()
-            .for_each(|name| project.write(name, fs::read(source.join(name)).unwrap()));
+        for name in files_in(&source) {
+            project.write(&name, fs::read(source.join(&name)).unwrap());
+        }
         project
     }
 
@@ -112,7 +115,9 @@ impl Project {
     pub(crate) fn assert_refused(&self, arguments: &[&str], parts: &[&str]) {
         let outcome = self.run(arguments);
         assert_eq!(outcome.status, 2, "{}{}", outcome.stdout, outcome.stderr);
-        parts.iter().for_each(|part| assert_has(&outcome.stderr, part));
+        for part in parts {
+            assert_has(&outcome.stderr, part);
+        }
     }
 }
 

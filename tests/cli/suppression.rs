@@ -18,7 +18,8 @@ fn a_comment_covers_its_statement_or_block_and_no_more() {
         "x = [\n  # testvet: ignore[uncapped-pool]\n  P({}),\n]\n",
         "@a  # testvet: ignore[uncapped-pool]\n@b\ndef test_a():\n    if x:\n        P({})\n",
         "# testvet: ignore[uncapped-pool]\nclass TestA:\n    def test_a(self):\n        P({})\n",
-        "def helper(o):\n    P(o)  # testvet: ignore[uncapped-pool]\ndef test_a():\n    helper({})\n",
+        "def helper(o):\n    P(o)  # testvet: ignore[uncapped-pool]\ndef test_a():\n    \
+            helper({})\n",
     ] {
         let next_line = code.lines().count() + 2;
         assert_eq!(

@@ -11,6 +11,7 @@ pub(crate) fn share_with_tree_sitter() {
         realloc: mi_realloc,
         free: mi_free,
     };
-    // SAFETY: the four are one family, and `main` calls this first, before any thread or tree-sitter object exists.
+    // SAFETY: the four are one family, and `main` calls this first, before any thread or
+    // tree-sitter object exists.
     unsafe { tree_sitter::set_allocator(Some(allocator)) };
 }

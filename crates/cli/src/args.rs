@@ -75,7 +75,8 @@ pub(crate) struct CheckArgs {
     #[arg(long, value_name = "FILE")]
     pub(crate) baseline: Option<PathBuf>,
     /// Record the current findings in this file
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["baseline", "fix", "diff", "stdin_filename"])]
+    #[arg(long, value_name = "FILE")]
+    #[arg(conflicts_with_all = ["baseline", "fix", "diff", "stdin_filename"])]
     pub(crate) write_baseline: Option<PathBuf>,
     /// Hide the current findings with comments in the files
     #[arg(long, conflicts_with_all = ["fix", "diff", "write_baseline", "stdin_filename"])]

@@ -43,9 +43,8 @@ pub(crate) fn watch_request(params: &Value) -> Option<Value> {
         "registerOptions": { "watchers": watchers },
     });
     let params = json!({ "registrations": [registration] });
-    Some(
-        json!({ "jsonrpc": "2.0", "id": 0, "method": RegisterCapability::METHOD, "params": params }),
-    )
+    Some(json!({ "jsonrpc": "2.0", "id": 0, "method": RegisterCapability::METHOD,
+                "params": params }))
 }
 
 /// The workspace's folders, by the newest of the protocol's three ways that names any.

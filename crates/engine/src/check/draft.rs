@@ -87,7 +87,8 @@ fn changed_pieces(before: &Module, after: &Module) -> (Range<usize>, Range<usize
     (start..old.len() - end, start..new.len() - end)
 }
 
-/// Whether each of some pieces is a test or a plain statement that the rest of its file never names.
+/// Whether each of some pieces is a test or a plain statement that the rest of its file never
+/// names.
 fn stand_apart(project: &Project, module: &Module, pieces: Range<usize>) -> bool {
     let context = Context { project, checked: module, effort: &Effort::default() };
     let mut names = FxHashSet::default();

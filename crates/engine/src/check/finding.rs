@@ -63,7 +63,8 @@ impl Edit {
     }
 }
 
-/// What a finding is recognised by once its lines have moved. Baselines store it, so it must never change.
+/// What a finding is recognised by once its lines have moved. Baselines store it, so it must never
+/// change.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Identity {
     /// The definitions around it, such as `TestPool.test_size`.
@@ -115,7 +116,8 @@ impl Finding {
         }
     }
 
-    /// The same for this finding wherever its lines move in its file. Identical defects in one function share it.
+    /// The same for this finding wherever its lines move in its file. Identical defects in one
+    /// function share it.
     pub fn fingerprint(&self) -> String {
         sha1_smol::Sha1::from([&*self.rule, &self.identity.scope, &self.identity.code].join("\n"))
             .hexdigest()

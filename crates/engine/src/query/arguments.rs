@@ -13,6 +13,9 @@ use crate::problem::{Complaint, suggestion};
 
 pub(crate) type Lists = BTreeMap<String, Vec<String>>;
 
+/// A string, and where it or its list is written.
+type Spanned = (String, Range<usize>);
+
 /// The name in `$name`.
 fn list_name(text: &str) -> Option<&str> {
     let name = text.strip_prefix('$')?;
@@ -142,10 +145,7 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
     }
 
     /// The entries of the next argument, if that is a string or a list.
-    fn entries(
-        &mut self,
-        fits: impl Fn(&str) -> bool,
-    ) -> Result<Option<Vec<(String, Range<usize>)>>, Mistake> {
+    fn entries(&mut self, fits: impl Fn(&str) -> bool) -> Result<Option<Vec<Spanned>>, Mistake> {
         let Some(token) = self.take_if(fits) else { return Ok(None) };
         let text =
             if token.text.starts_with('"') { unquote(token.text) } else { token.text.to_owned() };
@@ -159,10 +159,7 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
 
     /// All the strings that follow, with each `$list` spread out, but for `spared` last arguments.
     /// `None` if there is no such argument.
-    fn spanned_strings(
-        &mut self,
-        spared: usize,
-    ) -> Result<Option<Vec<(String, Range<usize>)>>, Mistake> {
+    fn spanned_strings(&mut self, spared: usize) -> Result<Option<Vec<Spanned>>, Mistake> {
         let mut strings: Option<Vec<_>> = None;
         while self.rest.len() > spared
             && let Some(entries) = self.entries(is_string)?

@@ -78,14 +78,17 @@ pub(super) struct Shared {
     pub(super) rest: Queries,
 }
 
+/// A source's index, and a query's name.
+type Key = (usize, String);
+
 /// A project's own entry hides a built-in one of the same name, but only from the project's files.
 #[derive(Default)]
 pub(crate) struct Library {
     pub(crate) sources: Vec<Arc<LibrarySource>>,
     /// What a project's files see, and what the built-in ones do.
     lists: [Lists; 2],
-    /// By source and name. `None` while one is being compiled.
-    compiled: Mutex<BTreeMap<(usize, String), Option<Arc<Shared>>>>,
+    /// `None` while one is being compiled.
+    compiled: Mutex<BTreeMap<Key, Option<Arc<Shared>>>>,
 }
 
 impl Library {

@@ -44,7 +44,8 @@ pub(crate) struct RuleFile {
     pub(crate) why: String,
     #[serde(default)]
     pub(crate) report: Report,
-    /// Whether a site is judged in each context that reaches it. If false, it is judged once, where it stands.
+    /// Whether a site is judged in each context that reaches it. If false, it is judged once, where
+    /// it stands.
     #[serde(default = "yes")]
     pub(crate) follow_calls: bool,
     /// A word that also suppresses the rule, as in `# word: reason`, or a list of them.
@@ -70,7 +71,8 @@ pub(crate) struct RuleFile {
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, String>")]
     pub(crate) queries: BTreeMap<String, Text>,
-    /// Lists that predicates and triggers refer to as `$name`. A project's configuration can add to them.
+    /// Lists that predicates and triggers refer to as `$name`. A project's configuration can add to
+    /// them.
     #[serde(default)]
     pub(crate) names: BTreeMap<String, Vec<String>>,
     /// Placeholders for messages and fixes. A project's configuration can replace them.
@@ -108,7 +110,8 @@ pub(crate) enum Report {
     /// At the site if its own function decides it, or else at the innermost call that does.
     #[default]
     Site,
-    /// At the call in the test or fixture that leads to the site. A fixture is judged without its tests.
+    /// At the call in the test or fixture that leads to the site. A fixture is judged without its
+    /// tests.
     Entry,
     /// At the name of each test that reaches the site, through its fixtures too.
     Test,
@@ -213,7 +216,8 @@ pub(crate) struct Assignment {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Example {
-    /// A test file. `# expect: ID` ends each line that has a finding, and no other line may have one.
+    /// A test file. `# expect: ID` ends each line that has a finding, and no other line may have
+    /// one.
     #[schemars(with = "String")]
     pub(crate) code: Text,
     /// The same file once the fixes are applied.

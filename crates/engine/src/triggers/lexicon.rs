@@ -160,7 +160,8 @@ struct Family {
 
 /// `None` if one of the names need not be spelt at all.
 fn families(patterns: &[NamePattern], usage: NameUse) -> Option<Vec<Family>> {
-    let is_word = |part: &WordPattern, text: &str| matches!(part, WordPattern::Word(word) if **word == *text.as_bytes());
+    let is_word =
+        |part: &WordPattern, text: &str| *part == WordPattern::Word(text.as_bytes().into());
     let mut families: Vec<Family> = Vec::new();
     for pattern in patterns {
         let parts = WordPattern::parts_of(pattern);

@@ -18,8 +18,8 @@ impl Workspace {
         let (mut text, mut depth) = (String::new(), 0);
         loop {
             let raw = cursor.node();
-            if let Some(node) =
-                root.captured(raw).filter(|_| raw.is_named() || cursor.field_name().is_some())
+            if let Some(node) = root.captured(raw)
+                && (raw.is_named() || cursor.field_name().is_some())
             {
                 let field =
                     cursor.field_name().map(|field| format!("{field}: ")).unwrap_or_default();

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use crate::semantic::names::{NamePattern, fits_glob};
 
-/// One bit for each group of words. With more groups than bits, some share one, which only says too much.
+/// One bit for each group of words. With more groups than bits, some share one, which only says too
+/// much.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Clues([u64; 4]);
 
@@ -142,8 +143,8 @@ impl Vocabulary {
         self.add_any(words.iter().map(|it| WordPattern::Word(it.as_bytes().into())).collect())
     }
 
-    /// One clue for handing on a dotted name, or the object that holds it: `before` has the clues of
-    /// all the parts before its key, and `holder` those of the last of them.
+    /// One clue for handing on a dotted name, or the object that holds it: `before` has the clues
+    /// of all the parts before its key, and `holder` those of the last of them.
     pub fn add_name(&mut self, before: Clues, key: Clues, holder: Clues) -> Clues {
         if let Some(known) = self.names.iter().find(|it| it[..3] == [before, key, holder]) {
             return known[3];

@@ -99,7 +99,9 @@ impl NameFilter {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { root: None, ..Self::new(Path::new(""), &Options::new()) }
+        let mut settings = Self::new(Path::new(""), &Options::new());
+        settings.root = None;
+        settings
     }
 }
 

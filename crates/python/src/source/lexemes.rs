@@ -160,7 +160,8 @@ impl Lexemes {
         let is_names = text[quote..end]
             .iter()
             .all(|byte| is_names(byte) || is_interpolated && b"{}".contains(byte));
-        // A `}` may be in a field's own string or stand for itself, so only the last is sure to end a field.
+        // A `}` may be in a field's own string or stand for itself, so only the last is sure to end
+        // a field.
         let own = &text[quote..end];
         let braces = if is_interpolated {
             memchr::memchr(b'{', own).zip(memchr::memrchr(b'}', own))

@@ -229,7 +229,8 @@ impl FromIterator<Self> for Tags {
     }
 }
 
-/// All but the keywords that only a statement has, and `yield`, which a field never has in practice.
+/// All but the keywords that only a statement has, and `yield`, which a field never has in
+/// practice.
 const IN_FIELDS: u64 = {
     use Tag::*;
     let mut rest: &[Tag] = &[

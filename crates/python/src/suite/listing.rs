@@ -69,11 +69,10 @@ impl<'a> Suite<'a> {
         match meaning {
             Meaning::Definition(it)
                 if self.verdict_under_name(it, name, class) != Verdict::Collected => {}
+            Meaning::Definition(it) if it.has_plain_decorator(b"property") => {}
             Meaning::Definition(function) if !function.is_class() => {
-                if !function.has_plain_decorator(b"property") {
-                    let subject = Some(Subject { function, class });
-                    listed.push(Listed { names, verdict: Verdict::Collected, subject });
-                }
+                let subject = Some(Subject { function, class });
+                listed.push(Listed { names, verdict: Verdict::Collected, subject });
             }
             // unittest doesn't look for classes in a class.
             Meaning::Definition(_) if class.is_some_and(|it| self.is_unittest(it).is_yes()) => {}

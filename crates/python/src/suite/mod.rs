@@ -55,8 +55,7 @@ struct Known<'a> {
     /// For each class, the checked file's test classes that are it or inherit from it.
     heirs: OnceCell<FxHashMap<Definition<'a>, Vec<Definition<'a>>>>,
     verdicts: Memo<Definition<'a>, Option<Verdict>>,
-    /// For a function, where each parameter that a patch injects starts, and that patch.
-    injected: Memo<Definition<'a>, Rc<[(usize, Skim<'a>)]>>,
+    injected: Memo<Definition<'a>, Rc<[Injected<'a>]>>,
     ancestries: Memo<Definition<'a>, Rc<classes::Ancestry<'a>>>,
     /// The bases that were reached through the library under test.
     library_classes: RefCell<FxHashSet<Definition<'a>>>,
@@ -64,10 +63,15 @@ struct Known<'a> {
     /// For a module and a line, its imports in the order of the names that they bind.
     imports: Memo<(usize, usize), Rc<[Import<'a>]>>,
     has_bases_elsewhere: Memo<usize, bool>,
-    offers: Memo<usize, Rc<[(&'a Module, Arc<FixtureNames>)]>>,
+    offers: Memo<usize, Rc<[Offer<'a>]>>,
     module_levels: Memo<usize, Rc<Level<'a>>>,
     class_levels: Memo<Definition<'a>, Rc<Level<'a>>>,
 }
+
+/// A module, and the fixtures that it has.
+type Offer<'a> = (&'a Module, Arc<FixtureNames>);
+/// Where a parameter starts, and the patch that injects it.
+type Injected<'a> = (usize, Skim<'a>);
 
 struct Memo<K, V>(RefCell<FxHashMap<K, V>>);
 

@@ -42,7 +42,7 @@ impl FieldId {
 }
 
 /// What a matcher needs of a [`Node`], beyond its released methods.
-pub trait GrammarNode: Sized {
+pub trait GrammarNode: Copy {
     fn kind_id(self) -> KindId;
     fn field_id(self) -> Option<FieldId>;
     /// The parser made it up, to recover from an error.

@@ -96,8 +96,8 @@ impl<'a> Trace<'a> {
         (1..=inner.len()).any(|end| fits(&inner[..end])).into()
     }
 
-    /// The same for a place that a rule names, where more has to be known: the object that holds it,
-    /// and that a write is not to a copy or to one of its values.
+    /// The same for a place that a rule names, where more has to be known: the object that holds
+    /// it, and that a write is not to a copy or to one of its values.
     pub fn is_within_named(&mut self, inner: Fact<'a>, outer: Fact<'a>) -> Truth {
         if let Some(&Symbol::Place(place)) = self.run.symbols.of(inner.atom)
             && !self.run.is_imported(place.owner)

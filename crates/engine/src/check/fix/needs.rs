@@ -57,7 +57,8 @@ fn import(place: Node, name: &str) -> Option<Edit> {
             testvet_python::words(text).next(),
             Some(b"import" | b"from") if piece.kind == PieceKind::Statement
         );
-        if !is_import && !(index == 0 && starts_with_docstring(module)) {
+        let is_docstring = index == 0 && starts_with_docstring(module);
+        if !is_import && !is_docstring {
             break;
         }
         if place.range().start < span.end {

@@ -1,4 +1,5 @@
-//! What an expression could give, such as something that was imported, told without running anything.
+//! What an expression could give, such as something that was imported, told without running
+//! anything.
 //!
 //! Variables are followed to their bindings. An attribute or a function is known by its name alone:
 //! it may give whatever any module in reach binds that name to.

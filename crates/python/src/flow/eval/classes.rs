@@ -105,10 +105,12 @@ impl<'a> Interpreter<'a> {
                 }
                 let method =
                     run.symbols.add(Symbol::Method { function, receiver }, Traits::default());
-                match node.has_decorator(b"property") {
-                    true => run.invoke(Atom::Symbol(method), &Rc::default(), node),
-                    false if node.has_decorator(b".setter") => Value::unknown(),
-                    false => method.into(),
+                if node.has_decorator(b"property") {
+                    run.invoke(Atom::Symbol(method), &Rc::default(), node)
+                } else if node.has_decorator(b".setter") {
+                    Value::unknown()
+                } else {
+                    method.into()
                 }
             }
             _ if is_exposed => run.unknown_attribute(Atom::Symbol(receiver), name).into(),

@@ -144,13 +144,10 @@ impl<'a> Interpreter<'a> {
 
     pub(crate) fn unknown_attribute(&mut self, of: Atom, name: &[u8]) -> SymbolId {
         let (name, traits) = (self.symbols.text_id(name), self.symbols.traits([of]));
-        match of.symbol().is_some_and(SymbolId::is_anonymous) {
-            true => self.symbols.add(Symbol::Attribute { of, name }, traits),
-            false => self.symbols.intern(
-                Identity::Attribute(of, name),
-                Symbol::Attribute { of, name },
-                traits,
-            ),
+        let symbol = Symbol::Attribute { of, name };
+        if of.symbol().is_some_and(SymbolId::is_anonymous) {
+            return self.symbols.add(symbol, traits);
         }
+        self.symbols.intern(Identity::Attribute(of, name), symbol, traits)
     }
 }
