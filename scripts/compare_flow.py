@@ -127,7 +127,7 @@ def real_values(program: str, seed: int) -> dict[int, set[str]]:
         "probe": lambda value: values[sys._getframe(1).f_lineno].add(f'"{value}"'),
         "risky": risky,
     }
-    exec(program.replace(IMPORTS, "\n\n"), scope)
+    exec(program.replace(IMPORTS, "\n\n"), scope)  # noqa: S102
     for _ in range(RUNS):
         with contextlib.suppress(ValueError, KeyError, AssertionError):
             eval("test_it()", scope)

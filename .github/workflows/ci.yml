@@ -17,5 +17,5 @@ jobs:
       - uses: actions/checkout@v5
       - uses: ./
         with:
-          working-directory: examples
+          working-directory: examples/shop
           args: --exit-zero

@@ -79,10 +79,19 @@ fn triggers_lose_nothing() {
 }
 
 #[test]
-fn the_example_suite_has_the_three_mistakes_that_the_readme_shows() {
+fn the_example_shop_has_the_three_mistakes_that_the_readme_shows() {
+    let expected = ["12 leaked-environment", "20 fake-mock-assert", "23 uncollected-class"];
+    assert_eq!(
+        Project::copy_of("examples/shop").findings(&[]),
+        expected.map(|found| format!("tests/test_cart.py:{found}"))
+    );
+}
+
+#[test]
+fn the_example_for_cuda_has_three_mistakes() {
     let expected = ["14 uncapped-pool", "17 thread-unsafe-cuda-gdb", "22 always-true-assert"];
     assert_eq!(
-        Project::copy_of("examples").findings(&[]),
+        Project::copy_of("examples/cuda").findings(&[]),
         expected.map(|found| format!("tests/test_memory.py:{found}"))
     );
 }

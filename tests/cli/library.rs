@@ -71,10 +71,11 @@ fn no_list_or_sub_query_stands_in_two_built_in_files() {
             std::fs::read_to_string(folder.join(&name)).unwrap().parse().unwrap();
         for table in ["names", "queries"].iter().filter_map(|key| file.get(*key)?.as_table()) {
             for (key, value) in table {
-                let text = value.get("query").unwrap_or(value).to_string();
-                let words: Vec<_> = text.split_whitespace().collect();
-                // An empty list or a bare node kind says too little to be a copy.
-                let body = if words.len() > 1 { Some(words.join(" ")) } else { None };
+                let value = value.get("query").unwrap_or(value);
+                let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                // A copy may have other names for its captures.
+                let words = text.split_whitespace().map(|it| it.split('@').next().unwrap_or(it));
+                let body = Some(words.collect::<Vec<_>>().join(" ")).filter(|it| it != "[]");
                 let list = if value.is_array() { Some(format!("${key}")) } else { None };
                 for identity in body.into_iter().chain(list) {
                     let other = seen.insert(identity, name.clone());
