@@ -174,9 +174,15 @@ impl Source {
             lexemes.outermost(statement.clone()).find(|&at| lexemes.tag(at) == Tag::Import)
         {
             for at in keyword + 1..statement.end {
-                let is_renamed = lexemes.tag(at + 1) == Tag::As;
-                if lexemes.tag(at) == Tag::Name && lexemes.tag_before(at) != Tag::Dot && !is_renamed
-                {
+                if lexemes.tag(at) != Tag::Name || lexemes.tag_before(at) == Tag::Dot {
+                    continue;
+                }
+                // `import a.b` binds `a`, but `import a.b as c` doesn't.
+                let mut after_path = at + 1;
+                while after_path + 1 < statement.end && lexemes.tag(after_path) == Tag::Dot {
+                    after_path += 2;
+                }
+                if lexemes.tag(after_path) != Tag::As {
                     visit(at, Usage::Imports);
                 }
             }
@@ -337,6 +343,7 @@ mod tests {
             ("with a as b, c as (d, e): pass", "b d e"),
             ("if (a := f(b=1)): from x import (c, d as e)", "a c e"),
             ("import a.b", "a"),
+            ("import a.b.c as d, e.f, g as h", "d e h"),
             ("async def a(b): c = 1", "a"),
         ] {
             assert_eq!(bound(line), names, "{line}");
