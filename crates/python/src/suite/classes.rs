@@ -17,8 +17,8 @@ pub(crate) struct Ancestry<'a> {
     pub(crate) classes: Vec<Definition<'a>>,
     /// The bases from outside the project. One that is computed has an empty path.
     foreign: Vec<Imported>,
-    /// Some base is in the library under test, whose code is not followed.
-    has_library_base: bool,
+    /// The bases by which it gets into the library under test, whose code is not followed.
+    library_bases: Vec<Definition<'a>>,
     /// It has a metaclass or a decorator that may add or rename members.
     is_altered: bool,
 }
@@ -52,7 +52,6 @@ impl<'a> Suite<'a> {
             let foreign = match meaning {
                 Meaning::Definition(base) if base.is_class() => {
                     if is_in_library {
-                        found.has_library_base = true;
                         self.known.library_classes.borrow_mut().insert(base);
                     }
                     let inherited = self.ancestry(base);
@@ -60,7 +59,12 @@ impl<'a> Suite<'a> {
                     found.classes.retain(|earlier| !inherited.classes.contains(earlier));
                     found.classes.extend(&inherited.classes);
                     found.classes.truncate(MAX_ANCESTORS);
-                    found.has_library_base |= inherited.has_library_base;
+                    if is_in_library {
+                        found.library_bases.push(base);
+                    } else {
+                        found.library_bases.retain(|it| !inherited.library_bases.contains(it));
+                        found.library_bases.extend(&inherited.library_bases);
+                    }
                     found.is_altered |= inherited.is_altered;
                     inherited.foreign.clone()
                 }
@@ -128,7 +132,19 @@ impl<'a> Suite<'a> {
         let is_known = |base: &Imported| {
             base.is_standard() || QualifiedName::imported(&base.path).matches_any(known).is_yes()
         };
-        ancestry.has_library_base || !ancestry.foreign.iter().all(is_known)
+        let is_named = |base: &Definition<'a>| {
+            QualifiedName::defined(self.resolver.files, *base).matches_any(known).is_yes()
+        };
+        !ancestry.library_bases.iter().all(is_named)
+            || !ancestry.foreign.iter().all(is_known)
+            || self.wraps_its_tests(class)
+    }
+
+    /// Whether a `TestCase` overrides a method through which unittest runs each test.
+    fn wraps_its_tests(&self, class: Definition<'a>) -> bool {
+        let runners = [&b"run"[..], b"__call__", b"_callTestMethod"];
+        self.is_unittest(class).is_yes()
+            && runners.into_iter().any(|name| self.member(class, name).is_some())
     }
 
     /// Whether a metaclass, or a base's `__init_subclass__`, may change what the class holds.
