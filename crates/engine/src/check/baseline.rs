@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+use super::checked::Checked;
 use crate::check::finding::Identity;
 use crate::check::fix::write_safely;
 use crate::problem::Problem;
-use crate::workspace::Checked;
 
 const VERSION: u32 = 1;
 

@@ -3,6 +3,7 @@
 //! What a file gives depends on the rest of its suite, but never on which other files are checked.
 
 pub(crate) mod baseline;
+pub(crate) mod checked;
 pub(crate) mod draft;
 pub(crate) mod finding;
 pub(crate) mod fix;

@@ -13,15 +13,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use testvet_python::internal::{Input, Journal, keep_journal, lock, reuse_modules};
 use testvet_python::{Module, Overlay};
 
 use crate::check::RuleSet;
-use crate::check::baseline::StaleEntry;
+use crate::check::checked::Checked;
 use crate::check::draft::Shortcut;
-use crate::check::finding::Finding;
 use crate::config::file::Config;
 use crate::config::selection::{self, Selection};
 use crate::problem::{Document, Problem, suggestion};
@@ -68,26 +66,6 @@ pub enum ConfigSource {
     Nearest,
     File(PathBuf),
     None,
-}
-
-/// The result for one file.
-pub struct Checked {
-    pub path: PathBuf,
-    /// In source order.
-    pub findings: Vec<Finding>,
-    /// The text that was checked, if any finding has a fix.
-    pub source: Option<Vec<u8>>,
-    /// How many findings the baseline hid.
-    pub hidden: usize,
-    pub stale: Vec<StaleEntry>,
-    rules: Arc<RuleSet>,
-    enabled: FixedBitSet,
-}
-
-impl Checked {
-    pub(crate) fn has_run(&self, rule: &str) -> bool {
-        self.rules.position(rule).is_some_and(|rule| self.enabled.contains(rule))
-    }
 }
 
 type Loaded = Result<Arc<Settings>, Problem>;
