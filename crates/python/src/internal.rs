@@ -5,7 +5,7 @@ use std::ops::Range;
 
 pub use crate::clues::{
     Bindings, Carried, Clues, Exports, Givers, Meant, Modules, Origins, Own, Pedigree, Reading,
-    SiteSet, Source, Vocabulary, WordPattern, starts_with_a_local,
+    SiteSet, Source, Vocabulary, WordPattern,
 };
 pub use crate::flow::state::steps::is_anchor;
 pub use crate::flow::{DEFERRING_CALLS, Moment, WRITING_CALLS};

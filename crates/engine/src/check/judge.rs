@@ -69,7 +69,7 @@ impl<'a> Judge<'a> {
         is_exhaustive: bool,
     ) -> Self {
         let engine = if is_exhaustive { rules.reference() } else { &Engine::Own };
-        let sites = Sites::new(engine, suite.resolver.effort);
+        let sites = Sites::new(engine, &suite);
         let (own_sites, slow_rule, decided_alone) = Default::default();
         Self {
             suite,

@@ -6,8 +6,12 @@ use std::sync::Arc;
 
 use testvet_python::NamePattern;
 
+use smallvec::SmallVec;
+use testvet_python::internal::{Suite, Truth};
+
 use super::arguments::{Arguments, Lists};
 use super::hint::Hint;
+use super::hint::Span;
 use super::library::Library;
 use super::pattern::{Match, Shape, Slot};
 use super::predicates::{self, Judge};
@@ -55,6 +59,29 @@ impl Pattern {
             return true;
         };
         predicates::is_spelt_alike(first, second)
+    }
+
+    /// Whether the text of a match fails one of the first predicates, and so will in any context.
+    pub(super) fn is_ruled_out<'a>(&self, found: &Match<'a>, suite: &Suite<'a>) -> bool {
+        let span_of = |subject: &Capture| {
+            let slot = self.captures.iter().position(|it| it == subject)?;
+            found.get(Slot(slot.try_into().ok()?)).map(Span::of)
+        };
+        for predicate in &self.predicates {
+            let Hint::Outline { subjects, test, is_rough: false, .. } = &predicate.hint else {
+                break;
+            };
+            if predicate.needs != Needs::Syntax || !predicate.binds.is_empty() {
+                break;
+            }
+            let spans: Option<SmallVec<[_; 2]>> = subjects.iter().map(span_of).collect();
+            match spans.map_or(Truth::Unknown, |spans| test(suite, &spans).0) {
+                Truth::Unknown => break,
+                holds if holds == Truth::from(predicate.is_negated) => return true,
+                _ => {}
+            }
+        }
+        false
     }
 }
 

@@ -27,7 +27,7 @@ pub(super) struct Guards<'s, 'a> {
 
 impl<'s, 'a> Guards<'s, 'a> {
     pub(super) fn new(suite: &'s Suite<'a>) -> Self {
-        Self { suite, sites: Sites::new(&Engine::Own, suite.resolver.effort) }
+        Self { suite, sites: Sites::new(&Engine::Own, suite) }
     }
 
     /// Whether a pattern may still hold where its root is this code.

@@ -7,7 +7,6 @@
 mod carried;
 mod definitions;
 mod graph;
-mod locals;
 mod names;
 mod origins;
 mod passing;
@@ -17,7 +16,6 @@ mod set;
 mod walk;
 
 pub use carried::{Carried, SiteSet};
-pub use locals::starts_with_a_local;
 pub use names::{Bindings, Meant, Reading};
 pub use origins::{Givers, Origins};
 pub use pedigree::{Pedigree, Source};

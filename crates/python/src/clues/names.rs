@@ -2,13 +2,14 @@
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::locals::{Binder, Locals};
 use super::walk::{Walk, imports_suite_module};
 use super::{Clues, Vocabulary};
+use crate::semantic::locals::{Binder, Locals};
 use crate::semantic::names::{NamePattern, QualifiedName, is_builtin};
 use crate::semantic::{Definition, IMPORTING_CALLS, Meaning};
 use crate::source::bindings::Usage;
@@ -54,7 +55,7 @@ pub struct Reading<'v, 'a> {
     /// What the suite's modules and classes bind their members to.
     members: RefCell<FxHashMap<(usize, &'a [u8]), Clues>>,
     /// For the piece that was last asked about.
-    locals: RefCell<Option<(usize, Locals<'a>)>>,
+    locals: RefCell<Option<(usize, Rc<Locals<'a>>)>>,
     /// What the statements of a piece bind a variable to.
     variables: RefCell<FxHashMap<(usize, WordId), Clues>>,
 }
@@ -230,7 +231,7 @@ impl<'v, 'a> Reading<'v, 'a> {
         known.take_if(|(piece, _)| !self.module.pieces()[*piece].lines.contains(&line));
         let (_, locals) = known.get_or_insert_with(|| {
             let piece = self.module.piece_of_line(line);
-            (piece, Locals::new(self.module, piece))
+            (piece, self.suite.locals(self.module, piece))
         });
         locals.binders(word)
     }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::locals::Binder;
 use super::{Bindings, Clues, Meant, Reading};
+use crate::semantic::locals::Binder;
 use crate::semantic::names::{QualifiedName, is_builtin};
 use crate::semantic::{IMPORTING_CALLS, Meaning};
 use crate::source::tag::Tag;

@@ -9,6 +9,7 @@ mod files;
 mod folder;
 mod imports;
 mod journal;
+pub(crate) mod locals;
 pub(crate) mod names;
 mod resolver;
 

@@ -19,6 +19,7 @@ pub(crate) mod testing;
 
 use std::cell::{OnceCell, RefCell};
 use std::hash::Hash;
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -32,9 +33,11 @@ pub use self::listing::Listed;
 pub use self::mentions::Reach;
 pub(crate) use self::mentions::{WordIndex, has_sought};
 pub(crate) use self::setup::{Hook, Requests, Setup, Stage};
+use crate::semantic::locals::Locals;
 use crate::semantic::{Definition, FixtureNames, Meaning, Resolver};
 use crate::settings::Settings;
 use crate::source::imports::Import;
+use crate::source::tag::Tag;
 use crate::syntax::{Module, Skim};
 
 /// The model for the check of one file. Clones share it.
@@ -62,6 +65,8 @@ struct Known<'a> {
     star_modules: Memo<usize, Rc<[&'a Module]>>,
     /// For a module and a line, its imports in the order of the names that they bind.
     imports: Memo<(usize, usize), Rc<[Import<'a>]>>,
+    /// For a module and a piece.
+    locals: Memo<(usize, usize), Rc<Locals<'a>>>,
     has_bases_elsewhere: Memo<usize, bool>,
     offers: Memo<usize, Rc<[Offer<'a>]>>,
     module_levels: Memo<usize, Rc<Level<'a>>>,
@@ -181,6 +186,21 @@ impl<'a> Suite<'a> {
         });
         let later = &all[all.partition_point(|import| import.bound_name() < name)..];
         later.iter().take_while(|import| import.bound_name() == name).cloned().collect()
+    }
+
+    pub(crate) fn locals(&self, module: &'a Module, piece: usize) -> Rc<Locals<'a>> {
+        self.known.locals.get((module.address(), piece), || Rc::new(Locals::new(module, piece)))
+    }
+
+    /// Whether some code starts with a name that its function binds, other than by an import.
+    pub fn starts_with_a_local(&self, module: &'a Module, bytes: Range<usize>) -> bool {
+        let lexemes = module.source.lexemes();
+        let own = lexemes.in_bytes(bytes);
+        if own.is_empty() || lexemes.tag(own.start) != Tag::Name {
+            return false;
+        }
+        let locals = self.locals(module, module.piece_of_line(lexemes.line_of(own.start)));
+        lexemes.word_at(own.start).is_some_and(|word| locals.each(word).any(|it| !it.is_import))
     }
 
     /// Whether any class of a module inherits from one in another module of the suite.

@@ -96,7 +96,7 @@ class TestOverrides(Mixin):
         super().test_it()
 
 
-class NotCollected:
+class NotCollected:  # expect: uncollected-class
     def test_it(self):
         sp.run(COMMAND)
 

@@ -1,8 +1,6 @@
 //! Predicates about how pytest sees a definition. None of them needs its body to be parsed.
 
-use testvet_python::internal::{
-    Definition, Reach, Reason, Suite, Supplier, Truth, Verdict, starts_with_a_local,
-};
+use testvet_python::internal::{Definition, Reach, Reason, Suite, Supplier, Truth, Verdict};
 use testvet_python::words;
 
 use super::text::words_in;
@@ -163,8 +161,8 @@ pub(super) const KINDS: &[Kind] = &[
         usage: "@name",
         needs: Needs::Syntax,
         compile: |arguments| {
-            Ok(of_outline(&[arguments.capture()?], None, |_, spans| {
-                (starts_with_a_local(spans[0].module, spans[0].range.clone()).into(), None)
+            Ok(of_outline(&[arguments.capture()?], None, |suite, spans| {
+                (suite.starts_with_a_local(spans[0].module, spans[0].range.clone()).into(), None)
             }))
         },
     },

@@ -7,11 +7,8 @@
 mod members;
 mod variables;
 
-use std::rc::Rc;
-
 use rustc_hash::FxHashMap;
 
-use super::locals::Locals;
 use super::passing::{KEEPING, may_give_back};
 use super::{Clues, Modules, Pedigree, Reading, Source};
 use crate::limits::deeper;
@@ -45,7 +42,6 @@ pub struct Origins<'v, 'a> {
     reading: &'v Reading<'v, 'a>,
     suite: &'v Suite<'a>,
     givers: Givers<'v, 'a>,
-    locals: FxHashMap<(usize, usize), Rc<Locals<'a>>>,
     known: FxHashMap<Key<'a>, Pedigree>,
     /// The keys that are being worked out, and the first that the current work has led back to.
     open: Vec<Key<'a>>,
@@ -56,17 +52,8 @@ pub struct Origins<'v, 'a> {
 
 impl<'v, 'a> Origins<'v, 'a> {
     pub fn new(reading: &'v Reading<'v, 'a>, givers: Givers<'v, 'a>) -> Self {
-        let (locals, known, open) = Default::default();
-        Self {
-            reading,
-            suite: reading.suite,
-            givers,
-            locals,
-            known,
-            open,
-            cycle_start: 0,
-            forgotten: 0,
-        }
+        let (known, open) = Default::default();
+        Self { reading, suite: reading.suite, givers, known, open, cycle_start: 0, forgotten: 0 }
     }
 
     fn once(&mut self, key: Key<'a>, work: impl FnOnce(&mut Self) -> Pedigree) -> Pedigree {
@@ -180,6 +167,8 @@ impl<'v, 'a> Origins<'v, 'a> {
 
 #[cfg(test)]
 mod tests {
+    use std::rc::Rc;
+
     use super::*;
     use crate::suite::testing::with_suite;
 

@@ -1,22 +1,20 @@
 //! What a variable or a parameter is bound to.
 
-use std::rc::Rc;
+use smallvec::SmallVec;
 
 use super::{Givers, Key, Origins};
-use crate::clues::locals::{Binder, Locals};
 use crate::clues::{Clues, Pedigree, Source};
 use crate::semantic::Definition;
+use crate::semantic::locals::Binder;
 use crate::semantic::names::is_builtin;
 use crate::source::bindings::{Mention, Usage};
 use crate::source::tag::{Tag, Tags};
 use crate::syntax::{Field, Kind, Module, Skim};
 
 impl<'a> Origins<'_, 'a> {
-    fn binders(&mut self, module: &'a Module, line: usize, at: usize) -> Vec<Binder<'a>> {
-        let Some(word) = module.source.lexemes().word_at(at) else { return Vec::new() };
-        let piece = module.piece_of_line(line);
-        let locals = self.locals.entry((module.address(), piece));
-        locals.or_insert_with(|| Rc::new(Locals::new(module, piece))).binders(word).into_vec()
+    fn binders(&self, module: &'a Module, line: usize, at: usize) -> SmallVec<[Binder<'a>; 2]> {
+        let Some(word) = module.source.lexemes().word_at(at) else { return SmallVec::new() };
+        self.suite.locals(module, module.piece_of_line(line)).binders(word)
     }
 
     /// Whether some code is anything but a dotted name that starts outside its function.

@@ -1,10 +1,8 @@
 //! Where the functions of a piece bind their variables.
 
-use std::ops::Range;
-
 use smallvec::SmallVec;
 
-use crate::semantic::Definition;
+use super::Definition;
 use crate::source::bindings::Usage;
 use crate::source::lexemes::WordId;
 use crate::source::tag::Tag;
@@ -12,18 +10,19 @@ use crate::syntax::{Module, Skim};
 
 /// A place that binds a name.
 #[derive(Clone, Copy)]
-pub(super) struct Binder<'a> {
-    pub(super) module: &'a Module,
-    pub(super) line: usize,
-    pub(super) lexeme: usize,
-    pub(super) is_import: bool,
+pub(crate) struct Binder<'a> {
+    pub(crate) module: &'a Module,
+    pub(crate) line: usize,
+    pub(crate) lexeme: usize,
+    pub(crate) is_import: bool,
 }
 
 /// All the functions of a piece count as one scope, which can only give a name too many binders.
-pub(super) struct Locals<'a>(Vec<(WordId, Binder<'a>)>);
+#[derive(Default)]
+pub(crate) struct Locals<'a>(Vec<(WordId, Binder<'a>)>);
 
 impl<'a> Locals<'a> {
-    pub(super) fn new(module: &'a Module, piece: usize) -> Self {
+    pub(crate) fn new(module: &'a Module, piece: usize) -> Self {
         let (source, outline) = (&module.source, module.source.outline());
         let mut all = Vec::new();
         for line in source.pieces[piece].lines.clone() {
@@ -40,26 +39,30 @@ impl<'a> Locals<'a> {
         Self(all)
     }
 
-    pub(super) fn binders(&self, word: WordId) -> SmallVec<[Binder<'a>; 2]> {
+    pub(crate) fn each(&self, word: WordId) -> impl Iterator<Item = Binder<'a>> {
         let later = &self.0[self.0.partition_point(|it| it.0 < word)..];
-        later.iter().take_while(|it| it.0 == word).map(|it| it.1).collect()
+        later.iter().take_while(move |it| it.0 == word).map(|it| it.1)
+    }
+
+    pub(crate) fn binders(&self, word: WordId) -> SmallVec<[Binder<'a>; 2]> {
+        self.each(word).collect()
     }
 }
 
 impl<'a> Binder<'a> {
     /// The function or class in whose header it is.
-    pub(super) fn header(self) -> Option<Definition<'a>> {
+    pub(crate) fn header(self) -> Option<Definition<'a>> {
         let id = self.module.source.outline().headed_by(self.line)?;
         Some(Definition { module: self.module, id })
     }
 
     /// Whether it is the first parameter of a function.
-    pub(super) fn is_receiver_of(self, function: Definition) -> bool {
+    pub(crate) fn is_receiver_of(self, function: Definition) -> bool {
         self.lexeme == function.extent().name + 2 && function.takes_self()
     }
 
     /// The value in a line that is just `name = value`.
-    pub(super) fn value(self) -> Option<Skim<'a>> {
+    pub(crate) fn value(self) -> Option<Skim<'a>> {
         let (whole, lexemes) =
             (Skim::of_line(self.module, self.line), self.module.source.lexemes());
         let is_plain = whole.lexemes().start == self.lexeme
@@ -67,17 +70,4 @@ impl<'a> Binder<'a> {
             && lexemes.is_balanced(self.line);
         if is_plain { Some(whole.expression(self.lexeme + 2..whole.lexemes().end)) } else { None }
     }
-}
-
-/// Whether some code starts with a name that its function binds, other than by an import.
-pub fn starts_with_a_local(module: &Module, bytes: Range<usize>) -> bool {
-    let lexemes = module.source.lexemes();
-    let own = lexemes.in_bytes(bytes);
-    if own.is_empty() || lexemes.tag(own.start) != Tag::Name {
-        return false;
-    }
-    let locals = Locals::new(module, module.piece_of_line(lexemes.line_of(own.start)));
-    lexemes
-        .word_at(own.start)
-        .is_some_and(|word| locals.binders(word).iter().any(|it| !it.is_import))
 }
