@@ -4,8 +4,8 @@
 use std::ops::Range;
 
 pub use crate::clues::{
-    Bindings, Carried, Clues, Exports, Givers, Meant, Modules, Origins, Own, Pedigree, Reading,
-    SiteSet, Source, Vocabulary, WordPattern,
+    Bindings, Carried, Clues, Exports, Givers, Meant, Modules, Origins, Own, Pedigree, Reached,
+    Reading, SiteSet, Source, Vocabulary, WordPattern,
 };
 pub use crate::flow::state::steps::is_anchor;
 pub use crate::flow::{DEFERRING_CALLS, Moment, WRITING_CALLS};

@@ -98,12 +98,13 @@ impl<'a> Judge<'a> {
                 rules.ones().filter(|&it| self.rules.rules[it].follows_calls).collect();
             for entry in if following.is_empty() { Vec::new() } else { self.suite.entries(root) } {
                 let key = (entry.role, entry.node.key(), entry.class.map(Node::key));
-                let mut rules = following.clone();
+                let (mut rules, possible) = (following.clone(), self.possible_sites(piece, entry));
                 rules.retain(|&it| {
                     starts_from(self.rules.rules[it].report, entry.role)
+                        && self.rules.triggers.bits_of(it).iter().any(|bits| bits & possible != 0)
                         && entered.insert((key, it))
                 });
-                let mut found = self.along_runs(entry, &rules);
+                let mut found = self.along_runs(entry, &rules, possible);
                 found.retain(|hit| self.belongs_to_entry(hit, entry));
                 hits.extend(self.confirmed(found, entry));
             }
@@ -160,8 +161,8 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Judges the sites that an entry reaches, in each of its parameter cases.
-    fn along_runs(&mut self, entry: Entry<'a>, rules: &[usize]) -> Vec<Hit<'a>> {
+    /// Judges the `possible` sites that an entry reaches, in each of its parameter cases.
+    fn along_runs(&mut self, entry: Entry<'a>, rules: &[usize], possible: SiteSet) -> Vec<Hit<'a>> {
         if rules.is_empty() {
             return Vec::new();
         }
@@ -183,10 +184,12 @@ impl<'a> Judge<'a> {
                 // What a function's decorators do belongs to the import of its module.
                 let is_borrowed = entry.role != Role::Import
                     && context.trace.moment(step) == Some(Moment::Import);
-                if is_borrowed || !is_anchor(context.trace.node(step)) {
+                let node = context.trace.node(step);
+                if is_borrowed || !is_anchor(node) {
                     continue;
                 }
-                for hit in self.at_step(rules, &mut context, step) {
+                let nearby = self.sites_near(node) & possible;
+                for hit in self.at_step(rules, nearby, &mut context, step) {
                     let captures: Vec<_> =
                         hit.captures.iter().flatten().map(|it| it.key()).collect();
                     if seen.insert((hit.rule, hit.route(), captures, hit.value.clone())) {
@@ -196,6 +199,12 @@ impl<'a> Judge<'a> {
             }
         }
         hits
+    }
+
+    /// The kinds of site that could hold for one of a piece's entries.
+    fn possible_sites(&self, piece: usize, entry: Entry<'a>) -> SiteSet {
+        let Some(reached) = &self.marked.reached else { return SiteSet::MAX };
+        self.rules.triggers.possible_sites(&reached.by_entry(piece, entry.node))
     }
 
     /// The sites that the screen found in the piece of a node.
@@ -214,11 +223,12 @@ impl<'a> Judge<'a> {
     fn at_step(
         &mut self,
         rules: &[usize],
+        nearby: SiteSet,
         context: &mut Context<'a>,
         step: StepId,
     ) -> Vec<Hit<'a>> {
         let (all, node) = (self.rules, context.trace.node(step));
-        let (mut hits, nearby) = (Vec::new(), self.sites_near(node));
+        let mut hits = Vec::new();
         if nearby == 0 {
             return hits;
         }
@@ -297,8 +307,8 @@ impl<'a> Judge<'a> {
         if let Some(known) = self.decided_alone.get(&(function.key(), rule)) {
             return known.clone();
         }
-        let routes =
-            self.along_runs(self.suite.alone(function), &[rule]).iter().map(Hit::route).collect();
+        let hits = self.along_runs(self.suite.alone(function), &[rule], SiteSet::MAX);
+        let routes = hits.iter().map(Hit::route).collect();
         self.decided_alone.entry((function.key(), rule)).or_insert(Rc::new(routes)).clone()
     }
 
@@ -318,7 +328,7 @@ impl<'a> Judge<'a> {
             rules.sort_unstable();
             rules.dedup();
             self.is_confirming = true;
-            let again = self.along_runs(test, &rules);
+            let again = self.along_runs(test, &rules, SiteSet::MAX);
             self.is_confirming = false;
             let is_found = |hit: &mut Hit| {
                 again.iter().any(|it| it.rule == hit.rule && it.route().ends_with(&hit.route()))

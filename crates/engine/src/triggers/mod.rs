@@ -17,7 +17,7 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 use testvet_python::Module;
 use testvet_python::internal::{
-    Carried, Clues, Exports, Givers, Reading, SiteSet, Suite, Tag, Tags, lexemes_of,
+    Carried, Clues, Exports, Givers, Reached, Reading, SiteSet, Suite, Tag, Tags, lexemes_of,
 };
 
 use self::guards::Guards;
@@ -36,6 +36,8 @@ pub(crate) struct Marked {
     pub(crate) whole_file: FixedBitSet,
     /// The sites that each piece has in its own code, unless all code counts.
     pub(crate) own_sites: Option<Arc<[SiteSet]>>,
+    /// What each piece leads to, unless all code counts.
+    pub(crate) reached: Option<Reached>,
 }
 
 impl Marked {
@@ -48,6 +50,7 @@ impl Marked {
                 .filter(|&it| !rules[it].follows_calls && spans(&rules[it]))
                 .collect(),
             own_sites: None,
+            reached: None,
         }
     }
 }
@@ -128,14 +131,21 @@ impl Triggers {
         };
         let of_helper =
             |module| self.of_helper(&Reading::new(suite, module, &self.lexicon.vocabulary), rules);
-        let carried = exports.carry(suite, &with_passed(&reading, &words), &of_helper, own_sites);
-        for (piece, _) in loud.into_iter().filter(|&(piece, _)| carried[piece].sites != 0) {
-            let carried = &carried[piece];
+        let reached = exports.carry(suite, &with_passed(&reading, &words), &of_helper, own_sites);
+        for (piece, _) in loud.into_iter().filter(|it| reached.by_piece[it.0].sites != 0) {
+            let carried = &reached.by_piece[piece];
             for trigger in following.iter().filter(|it| it.is_met_by(carried)) {
                 marked.pieces.entry(piece).or_default().grow_and_insert(trigger.rule);
             }
         }
+        marked.reached = Some(reached);
         marked
+    }
+
+    /// The kinds of site that could hold in a run which reaches no more than this.
+    pub(crate) fn possible_sites(&self, carried: &Carried) -> SiteSet {
+        let met = self.following.iter().filter(|trigger| trigger.is_met_by(carried));
+        met.fold(0, |all, trigger| all | trigger.bits_given(carried))
     }
 
     fn words_by_piece(&self, reading: &Reading) -> Vec<Clues> {

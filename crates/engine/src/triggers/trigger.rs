@@ -107,6 +107,12 @@ impl Trigger {
         self.assumptions.iter().fold(self.spelt, |all, (_, bit)| all | bit)
     }
 
+    /// The same, less those whose assumptions can't hold.
+    pub(super) fn bits_given(&self, carried: &Carried) -> SiteSet {
+        let possible = self.assumptions.iter().filter(|(wanted, _)| wanted.is_met_by(carried));
+        possible.fold(self.spelt, |all, (_, bit)| all | bit)
+    }
+
     /// Whether the words in reach of an entry are enough.
     pub(super) fn has_words(&self, carried: &Carried) -> bool {
         self.need.is_met_by(&Evidence { clues: carried.words, ..Evidence::default() })

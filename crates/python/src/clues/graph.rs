@@ -5,8 +5,10 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use super::carried::{Carried, Link};
+use super::heirs::is_entry;
 use super::reach::Imports;
 use crate::semantic::Definition;
+use crate::source::Source;
 use crate::source::bindings::Usage;
 use crate::source::lexemes::WordId;
 use crate::source::pieces::PieceKind;
@@ -17,22 +19,34 @@ use crate::syntax::Module;
 /// The vertex of what applies to every test of the module.
 pub(super) const EVERYWHERE: usize = 0;
 
+/// A name has this many vertices in a row: one for all who use it, and then those below.
+pub(super) const VERTICES_A_NAME: usize = 4;
+/// All that the tests which a class passes on could reach.
+const HEIRS: usize = 1;
+/// The part of that which is in reach of any one of them.
+const HEIRS_SHARED: usize = 2;
+/// The methods of that name, which a variable of the same name has nothing to do with.
+pub(super) const METHODS: usize = 3;
+
 pub(super) struct Exported<'a> {
     pub(super) name: Cow<'a, [u8]>,
-    pub(super) vertices: [usize; 2],
+    pub(super) first_vertex: usize,
     /// It is no fixture or member, so only an import gets at it.
     pub(super) needs_import: bool,
 }
 
 /// One module's pieces and names. A class piece's vertex holds what all of its members share.
 pub(super) struct Graph<'a> {
-    module: &'a Module,
+    pub(super) module: &'a Module,
     pub(super) carried: Vec<Carried>,
     edges: Vec<(u32, u32, Link)>,
-    /// For each word that anything flows to, its vertex; the next one is for its heirs.
-    words: FxHashMap<WordId, usize>,
-    /// For each class piece, the vertex of all that its inherited tests could reach.
-    classes: FxHashMap<usize, usize>,
+    /// For each word that anything flows to, its first vertex.
+    pub(super) words: FxHashMap<WordId, usize>,
+    /// For each class piece, the vertex of all that its inherited tests could reach. The next one
+    /// has what they share.
+    pub(super) classes: FxHashMap<usize, usize>,
+    /// By the address of another module and a piece, the vertex of a method that is inherited here.
+    pub(super) inherited: FxHashMap<(usize, usize), usize>,
     pub(super) exported: Vec<Exported<'a>>,
 }
 
@@ -43,25 +57,25 @@ impl<'a> Graph<'a> {
         own: &[Carried],
         imports: &Imports,
     ) -> Self {
-        let (edges, words, classes, exported) = Default::default();
+        let (edges, words, classes, inherited, exported) = Default::default();
         let carried = [&[Carried::default()], own].concat();
-        let mut graph = Self { module, carried, edges, words, classes, exported };
+        let mut graph = Self { module, carried, edges, words, classes, inherited, exported };
         graph.carried[EVERYWHERE] = imports.everywhere();
         let source = &module.source;
         for word in source.lexemes().words() {
-            for [used, inherited] in imports.named(source.spelling(word)) {
+            for (offset, carried) in imports.named(source.spelling(word)) {
                 let vertex = graph.word(word);
-                graph.carried[vertex].add(used);
-                graph.carried[vertex + 1].add(inherited);
+                graph.carried[vertex + offset].add(carried);
             }
         }
         graph.link_aliases();
         graph.link_definitions(suite);
         graph.link_uses();
+        graph.note_uses_of_entries();
         graph
     }
 
-    fn vertices(&mut self, count: usize) -> usize {
+    pub(super) fn vertices(&mut self, count: usize) -> usize {
         self.carried.resize(self.carried.len() + count, Carried::default());
         self.carried.len() - count
     }
@@ -70,13 +84,13 @@ impl<'a> Graph<'a> {
         match self.words.get(&word) {
             Some(&vertex) => vertex,
             None => {
-                let vertex = self.vertices(2);
+                let vertex = self.vertices(VERTICES_A_NAME);
                 *self.words.entry(word).or_insert(vertex)
             }
         }
     }
 
-    fn link(&mut self, from: usize, to: usize, link: Link) {
+    pub(super) fn link(&mut self, from: usize, to: usize, link: Link) {
         self.edges.push((from as u32, to as u32, link));
     }
 
@@ -85,14 +99,19 @@ impl<'a> Graph<'a> {
         self.classes.get(&piece).copied().unwrap_or(1 + piece)
     }
 
+    /// The vertex of what any one test of a class could reach, besides its own code.
+    pub(super) fn shared(&self, class: usize) -> usize {
+        self.entry(class) + 1
+    }
+
     /// Gives a name its vertices, whether or not the module spells it as a word.
     fn define(&mut self, name: impl Into<Cow<'a, [u8]>>, needs_import: bool) -> usize {
         let name = name.into();
         let vertex = match self.module.source.find_word(&name) {
             Some(word) => self.word(word),
-            None => self.vertices(2),
+            None => self.vertices(VERTICES_A_NAME),
         };
-        self.exported.push(Exported { name, vertices: [vertex, vertex + 1], needs_import });
+        self.exported.push(Exported { name, first_vertex: vertex, needs_import });
         vertex
     }
 
@@ -101,12 +120,16 @@ impl<'a> Graph<'a> {
         for (index, piece) in source.pieces.iter().enumerate() {
             self.link(piece.class.map_or(EVERYWHERE, |class| 1 + class), 1 + index, Link::Use);
             if piece.kind == PieceKind::Class {
-                let whole = self.vertices(1);
+                let whole = self.vertices(2);
                 self.classes.insert(index, whole);
-                self.link(1 + index, whole, Link::Use);
+                self.link(1 + index, self.shared(index), Link::Use);
+                self.link(self.shared(index), whole, Link::Use);
             }
             if let Some(class) = piece.class {
                 self.link(self.entry(index), self.entry(class), Link::Use);
+                if piece.kind != PieceKind::Function {
+                    self.link(self.entry(index), self.shared(class), Link::Use);
+                }
             }
         }
         for mention in source.bindings().all() {
@@ -137,8 +160,9 @@ impl<'a> Graph<'a> {
                     let is_fixture = suite.binds_automatic_fixture(self.module, mention)
                         || self.calls_fixture(mention.line);
                     let vertex = self.define(name, mention.scope.is_none() && !is_fixture);
-                    self.link(1 + piece, vertex, Link::Use);
-                    self.link(1 + piece, vertex + 1, Link::Use);
+                    for vertex in vertex..vertex + VERTICES_A_NAME {
+                        self.link(1 + piece, vertex, Link::Use);
+                    }
                     if source.pieces[piece].class.is_some()
                         || suite.binds_automatic_fixture(self.module, mention)
                     {
@@ -170,8 +194,9 @@ impl<'a> Graph<'a> {
                 && let Some(&from) = lexemes.word_at(keyword - 1).and_then(|it| self.words.get(&it))
             {
                 let to = self.define(source.lexeme_text(keyword + 1), false);
-                self.link(from, to, Link::Use);
-                self.link(from + 1, to + 1, Link::Use);
+                for offset in 0..VERTICES_A_NAME {
+                    self.link(from + offset, to + offset, Link::Use);
+                }
             }
         }
     }
@@ -195,16 +220,28 @@ impl<'a> Graph<'a> {
         } else if Hook::scope_of(name).is_some() {
             self.link(own, owner, unasked);
         }
+        if let Some(class) = self.module.source.pieces[piece].class
+            && !is_entry(name)
+        {
+            let link = if fixture.is_some() { Link::Fixture } else { Link::Use };
+            self.link(own, self.shared(class), link);
+        }
         let vertex = match definition.class() {
             // Making or using an object runs these, so they go by their class's name.
             Some(class) if name.starts_with(b"__") && name.ends_with(b"__") => {
                 self.define(class.name(), false)
             }
+            Some(_) if fixture.is_none() && !definition.is_class() => {
+                self.define(name, false) + METHODS
+            }
             _ => self.define(name, definition.parent().is_none() && !definition.is_class()),
         };
         self.link(own, vertex, if fixture.is_some() { asked } else { Link::Use });
         if definition.is_class() {
-            self.link(self.entry(piece), vertex + 1, Link::Use);
+            self.link(self.entry(piece), vertex + HEIRS, Link::Use);
+            // A class that shares its piece with other code has only that piece's vertex.
+            let shared = self.classes.get(&piece).map_or(own, |_| self.shared(piece));
+            self.link(shared, vertex + HEIRS_SHARED, Link::Use);
         }
     }
 
@@ -213,20 +250,28 @@ impl<'a> Graph<'a> {
         let starts: Vec<_> =
             source.pieces.iter().map(|it| lexemes.of_line(it.lines.start).start).collect();
         for (word, vertex) in self.words.clone() {
-            let mut last_piece = usize::MAX;
+            let (mut last_piece, mut last_caller) = (usize::MAX, usize::MAX);
             for at in lexemes.occurrences(word) {
                 let is_use = lexemes.tag(at) != Tag::Prose
                     && !matches!(lexemes.tag_before(at), Tag::Def | Tag::Class);
                 let piece = starts.partition_point(|&start| start <= at) - 1;
-                if !is_use || std::mem::replace(&mut last_piece, piece) == piece {
+                if !is_use {
+                    continue;
+                }
+                if last_caller != piece && may_name_a_method(source, piece, at) {
+                    last_caller = piece;
+                    self.link(vertex + METHODS, 1 + piece, Link::Use);
+                }
+                if std::mem::replace(&mut last_piece, piece) == piece {
                     continue;
                 }
                 // A base passes on its set-up to the members, and its tests to the class.
                 let is_header = source.pieces[piece].kind == PieceKind::Class;
                 self.link(vertex, 1 + piece, if is_header { Link::Fixture } else { Link::Use });
                 if is_header {
-                    self.link(vertex, self.entry(piece), Link::Use);
-                    self.link(vertex + 1, self.entry(piece), Link::Use);
+                    self.link(vertex, self.shared(piece), Link::Use);
+                    self.link(vertex + HEIRS, self.entry(piece), Link::Use);
+                    self.link(vertex + HEIRS_SHARED, self.shared(piece), Link::Use);
                     let heir = self.define(self.module.piece_name(&source.pieces[piece]), false);
                     self.link(vertex, heir, Link::Use);
                 }
@@ -254,6 +299,15 @@ impl<'a> Graph<'a> {
             }
         }
     }
+}
+
+/// In a function's body, only an attribute or a string can.
+fn may_name_a_method(source: &Source, piece: usize, at: usize) -> bool {
+    let (lexemes, piece) = (source.lexemes(), &source.pieces[piece]);
+    lexemes.tag(at) != Tag::Name
+        || lexemes.tag_before(at) == Tag::Dot
+        || piece.class.is_some()
+            && (piece.kind != PieceKind::Function || at < lexemes.of_line(piece.header).start)
 }
 
 /// Whether a fixture may give its tests a function, whose code then runs as theirs.

@@ -7,6 +7,7 @@
 mod carried;
 mod definitions;
 mod graph;
+mod heirs;
 mod names;
 mod origins;
 mod passing;
@@ -16,6 +17,7 @@ mod set;
 mod walk;
 
 pub use carried::{Carried, SiteSet};
+pub use heirs::Reached;
 pub use names::{Bindings, Meant, Reading};
 pub use origins::{Givers, Origins};
 pub use pedigree::{Pedigree, Source};

@@ -13,16 +13,19 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::carried::{Carried, SiteSet};
-use super::graph::{EVERYWHERE, Exported, Graph};
+use super::graph::{EVERYWHERE, Exported, Graph, VERTICES_A_NAME};
+use super::heirs::Reached;
 use crate::semantic::lock;
 use crate::suite::Suite;
 use crate::syntax::Module;
 
-/// What a name of a helper carries to those who use it, and to the classes that inherit from it.
+/// What one of the vertices of a helper's name carries.
 #[derive(Default)]
 struct Export {
     helper: usize,
-    carried: [Carried; 2],
+    /// Among the vertices of its name.
+    offset: usize,
+    carried: Carried,
     /// It is a conftest's own business, unless something imports a conftest.
     is_private: bool,
 }
@@ -72,12 +75,12 @@ impl<'k> Imports<'k> {
         self.used.iter().map(|&id| self.known.everywhere[id]).collect()
     }
 
-    pub(super) fn named(&self, name: &[u8]) -> impl Iterator<Item = [Carried; 2]> {
+    pub(super) fn named(&self, name: &[u8]) -> impl Iterator<Item = (usize, Carried)> {
         let all = if self.reached.is_empty() { None } else { self.known.by_name.get(name) };
         let is_seen = |it: &&Export| {
             self.reached.contains(it.helper) && (self.sees_conftests || !it.is_private)
         };
-        all.into_iter().flatten().filter(is_seen).map(|it| it.carried)
+        all.into_iter().flatten().filter(is_seen).map(|it| (it.offset, it.carried))
     }
 }
 
@@ -96,31 +99,33 @@ impl Exports {
         own: &[Carried],
         of_helper: Own<'_, 'a>,
         more: &mut dyn FnMut(&[Carried], Modules<'m, 'a>) -> Vec<Carried>,
-    ) -> Vec<Carried> {
+    ) -> Reached {
         let module = suite.resolver.checked;
         let used = self.load(suite, suite.resolver.files.first_used_by(module), of_helper);
         let known = self.known();
         let reached = used.iter().fold(FixedBitSet::new(), |all, &id| &all | &known.reached[id]);
-        let mut graph =
-            Graph::new(suite, module, own, &Imports::new(&known, &used, &reached, module));
+        let imports = Imports::new(&known, &used, &reached, module);
+        let mut graph = Graph::new(suite, module, own, &imports);
+        graph.link_inherited_members(suite, &imports);
         drop(known);
         let modules = LazyCell::new(move || {
             let known = self.known();
             let helpers = reached.ones().filter_map(|id| suite.resolver.module(&known.paths[id]));
             helpers.chain([module]).collect::<Rc<[_]>>()
         });
-        let by_piece = |graph: &mut Graph| -> Vec<_> {
-            graph.spread();
-            (0..own.len()).map(|piece| graph.carried[graph.entry(piece)]).collect()
-        };
-        let first = by_piece(&mut graph);
+        graph.spread();
+        let first = graph.reached();
         let mut is_new = false;
         for (piece, added) in
-            more(&first, Box::new(move || Rc::clone(&modules))).into_iter().enumerate()
+            more(&first.by_piece, Box::new(move || Rc::clone(&modules))).into_iter().enumerate()
         {
             is_new |= graph.carried[1 + piece].add(added);
         }
-        if is_new { by_piece(&mut graph) } else { first }
+        if !is_new {
+            return first;
+        }
+        graph.spread();
+        graph.reached()
     }
 
     fn known(&self) -> RwLockReadGuard<'_, Known> {
@@ -241,21 +246,19 @@ impl Known {
     /// Returns whether anything was new.
     fn export(&mut self, helper: usize, graph: &Graph, is_conftest: bool) -> bool {
         let mut is_new = self.everywhere[helper].add(graph.carried[EVERYWHERE]);
-        for Exported { name, vertices, needs_import } in &graph.exported {
-            let (carried, is_private) =
-                (vertices.map(|it| graph.carried[it]), is_conftest && *needs_import);
-            if carried == [Carried::default(); 2] {
-                continue;
-            }
-            let entries = self.by_name.entry(name[..].into()).or_default();
-            let position =
-                entries.iter().rposition(|it| it.helper == helper).unwrap_or(entries.len());
-            if position == entries.len() {
-                entries.push(Export { helper, is_private, ..Export::default() });
-            }
-            entries[position].is_private &= is_private;
-            for (known, found) in entries[position].carried.iter_mut().zip(carried) {
-                is_new |= known.add(found);
+        for Exported { name, first_vertex, needs_import } in &graph.exported {
+            let is_private = is_conftest && *needs_import;
+            let vertices = graph.carried[*first_vertex..][..VERTICES_A_NAME].iter().enumerate();
+            for (offset, &carried) in vertices.filter(|(_, it)| **it != Carried::default()) {
+                let entries = self.by_name.entry(name[..].into()).or_default();
+                let known =
+                    entries.iter().rposition(|it| (it.helper, it.offset) == (helper, offset));
+                let position = known.unwrap_or(entries.len());
+                if known.is_none() {
+                    entries.push(Export { helper, offset, is_private, ..Export::default() });
+                }
+                entries[position].is_private &= is_private;
+                is_new |= entries[position].carried.add(carried);
             }
         }
         is_new

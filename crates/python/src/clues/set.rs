@@ -12,7 +12,7 @@ use crate::semantic::names::{NamePattern, fits_glob};
 pub struct Clues([u64; 4]);
 
 /// The first bits say what kind of thing a name is.
-const KINDS: usize = 6;
+const KINDS: usize = 7;
 const BITS: usize = 256;
 
 impl Clues {
@@ -30,6 +30,9 @@ impl Clues {
 
     /// Some function, lambda or class of the suite is handed on as a value.
     pub const FUNCTION: Self = Self::bit(5);
+
+    /// A method reaches a test or a set-up method through `self`.
+    pub(super) const USES_ENTRY: Self = Self::bit(6);
 
     const fn bit(index: usize) -> Self {
         let mut bits = [0; 4];

@@ -143,13 +143,15 @@ impl<'a> Suite<'a> {
         let find = || {
             let mut modules = vec![module];
             let conftests = self.resolver.conftests(module).into_iter();
-            modules.extend(conftests.filter(|conftest| !std::ptr::eq(*conftest, module)));
+            // By path, since a checked file that is also a helper is read twice.
+            let is_same = |a: &Module, b: &Module| a.path().as_os_str() == b.path().as_os_str();
+            modules.extend(conftests.filter(|conftest| !is_same(conftest, module)));
             let mut plugins = self.resolver.files.configured_plugins(module.path());
             let mut done = 0;
             while let Some(user) = modules.get(done) {
                 plugins.extend(self.resolver.files.plugins_of(user));
                 for plugin in plugins.drain(..).filter_map(|path| self.resolver.module(&path)) {
-                    if !modules.iter().any(|&known| std::ptr::eq(known, plugin)) {
+                    if !modules.iter().any(|known| is_same(known, plugin)) {
                         modules.push(plugin);
                     }
                 }

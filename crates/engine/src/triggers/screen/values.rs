@@ -147,7 +147,8 @@ impl<'v, 'a> Screen<'v, 'a> {
             let owner = self.sketch.owner_of_place(id);
             self.sketch.origin(owner).source == Source::Imported
         } else {
-            usage != NameUse::From || self.sketch.origin(id).clues.has_any(names.keys)
+            !matches!(usage, NameUse::From | NameUse::Is)
+                || self.sketch.origin(id).clues.has_any(names.keys)
         };
         may_hold && self.go_on_assuming(wanted, next)
     }

@@ -1,0 +1,6 @@
+import os
+
+
+class Prepares:
+    def prepare(self):
+        os.environ["MODE"] = "fast"

@@ -1,0 +1,7 @@
+import pytest
+from cuda.core import DeviceMemoryResource
+
+
+@pytest.fixture
+def far_maker():
+    return DeviceMemoryResource
