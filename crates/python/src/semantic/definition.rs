@@ -32,7 +32,7 @@ impl Hash for Definition<'_> {
 pub(crate) struct HeaderParameter<'a> {
     pub(crate) name: &'a [u8],
     pub(crate) offset: usize,
-    pub(crate) has_default: bool,
+    pub(crate) default: Option<Skim<'a>>,
 }
 
 impl<'a> Definition<'a> {
@@ -161,11 +161,11 @@ impl<'a> Definition<'a> {
         let list = self.brackets(Kind::Parameters).and_then(Skim::children).unwrap_or_default();
         let named =
             list.into_iter().filter(|it| source.lexemes().tag(it.lexemes().start) == Tag::Name);
-        let describe = |parameter: Skim| HeaderParameter {
+        let describe = |parameter: Skim<'a>| HeaderParameter {
             name: source.lexeme_text(parameter.lexemes().start),
             offset: parameter.range().start,
-            has_default: parameter.is(Kind::DefaultParameter)
-                || parameter.is(Kind::TypedDefaultParameter),
+            default: (source.separators(parameter.lexemes(), Tag::Assign).next())
+                .map(|sign| parameter.expression(sign + 1..parameter.lexemes().end)),
         };
         named.map(describe).collect()
     }

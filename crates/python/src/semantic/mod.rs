@@ -15,6 +15,7 @@ mod resolver;
 
 pub use changes::Outdated;
 pub use definition::Definition;
+pub(crate) use definition::HeaderParameter;
 pub(crate) use files::FixtureNames;
 pub use files::{Files, Overlay};
 pub(crate) use folder::Folder;

@@ -58,7 +58,8 @@ impl<'a> Suite<'a> {
         }
         let given = usize::from(function.takes_self()) + self.patches(subject).len();
         let parameters = function.parameters().into_iter().skip(given);
-        let mut names: Vec<_> = parameters.filter(|it| !it.has_default).map(|it| it.name).collect();
+        let mut names: Vec<_> =
+            parameters.filter(|it| it.default.is_none()).map(|it| it.name).collect();
         for decorator in function.decorators().filter(|it| it.is(Kind::Call)) {
             // These fill arguments by keyword; `given` also fills the last ones by position.
             let Meaning::Imported(callee) = self.resolver.callee(decorator).0 else { continue };
@@ -99,7 +100,8 @@ impl<'a> Suite<'a> {
         let subject = Subject::of(function);
         let parameters = function.parameters();
         let position = parameters.iter().position(|parameter| parameter.offset == offset)?;
-        let (name, has_default) = (parameters[position].name, parameters[position].has_default);
+        let (name, has_default) =
+            (parameters[position].name, parameters[position].default.is_some());
         if let Some(patch) = self.injected(function, offset) {
             return Some(Supplier::Patch(patch));
         }

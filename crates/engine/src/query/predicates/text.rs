@@ -32,6 +32,19 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
+        name: "file-match",
+        usage: REGEX,
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let (subject, regexes) = (arguments.capture()?, arguments.regexes()?);
+            Ok(of_outline(&[subject], None, move |suite, spans| {
+                let text = spans[0].module.text();
+                let has_effort = suite.resolver.effort.spend(text.len() / 1024);
+                ((has_effort && regexes.is_match(text)).into(), None)
+            }))
+        },
+    },
+    Kind {
         name: "any-eq",
         usage: OTHER_OR_TEXT,
         needs: Needs::Syntax,

@@ -33,25 +33,31 @@ impl<'a> Origins<'_, 'a> {
 
     /// What any attribute, method or fixture of some name may give.
     pub(super) fn member(&mut self, name: &'a [u8]) -> Pedigree {
-        self.once(Key::Member(name), |origins| {
-            let modules = match &origins.givers {
-                Givers::Nobody => return Pedigree::OWN.returned(),
-                // `request.param`.
-                Givers::Modules(modules) if name != b"param" => modules(),
-                Givers::Anybody if origins.is_set_by_helper(name) => {
-                    [origins.reading.module].into()
-                }
-                _ => return Pedigree::ANY,
-            };
-            let places = modules.iter().copied().flat_map(|module| {
-                let word = module.source.find_word(name);
-                word.into_iter()
-                    .flat_map(|it| module.source.lexemes().occurrences(it))
-                    .map(move |at| (module, at))
-            });
-            Pedigree::from_iter(places.map(|(module, at)| origins.given_at(module, at)))
-                .with(origins.spelling(name))
+        self.once(Key::Member(name), |origins| match &origins.givers {
+            Givers::Nobody => Pedigree::OWN.returned(),
+            // `request.param`.
+            Givers::Modules(modules) if name != b"param" => origins.given_in(&modules(), name),
+            Givers::Anybody if origins.is_set_by_helper(name) => origins.member_in_helper(name),
+            _ => Pedigree::ANY,
         })
+    }
+
+    /// The same for an object that unseen code has made. In a helper, no caller has had it yet.
+    pub(super) fn member_of_unseen(&mut self, name: &'a [u8]) -> Pedigree {
+        match self.givers {
+            Givers::Anybody => self.member_in_helper(name),
+            _ => self.member(name),
+        }
+    }
+
+    fn member_in_helper(&mut self, name: &'a [u8]) -> Pedigree {
+        self.once(Key::MemberInHelper(name), |it| it.given_in(&[it.reading.module], name))
+    }
+
+    fn given_in(&mut self, modules: &[&'a Module], name: &'a [u8]) -> Pedigree {
+        let places = occurrences_in(modules, name);
+        Pedigree::from_iter(places.map(|(module, at)| self.given_at(module, at)))
+            .with(self.spelling(name))
     }
 
     /// An attribute that a helper's own methods set is taken to be that helper's business.
@@ -121,4 +127,15 @@ impl<'a> Origins<'_, 'a> {
             None => Pedigree::ANY,
         }
     }
+}
+
+/// Each lexeme of some modules that is this word.
+pub(super) fn occurrences_in<'a>(
+    modules: &[&'a Module],
+    name: &[u8],
+) -> impl Iterator<Item = (&'a Module, usize)> {
+    modules.iter().flat_map(move |&module| {
+        let word = module.source.find_word(name).into_iter();
+        word.flat_map(|it| module.source.lexemes().occurrences(it)).map(move |at| (module, at))
+    })
 }

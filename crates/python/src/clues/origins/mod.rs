@@ -36,6 +36,7 @@ enum Key<'a> {
     /// By the address of a module, and a lexeme.
     Binder(usize, usize),
     Member(&'a [u8]),
+    MemberInHelper(&'a [u8]),
 }
 
 pub struct Origins<'v, 'a> {
@@ -109,7 +110,8 @@ impl<'v, 'a> Origins<'v, 'a> {
                 match owner.source {
                     Source::Imported if owner.clues.has_any(Clues::OWNER) => Pedigree::ANY,
                     Source::Imported => owner.with(self.spelling(name)),
-                    _ => self.member(name).with(owner.clues),
+                    Source::Opaque => self.member_of_unseen(name).with(owner.clues),
+                    Source::Own => self.member(name).with(owner.clues),
                 }
             }
             Call => deeper(|| self.result(parts()[0])).called(),
@@ -178,6 +180,15 @@ import pytest, shop
 from unittest.mock import patch
 def make(): return shop.Cart()
 def find(): return shop.config
+def fill(new, old, far=shop.config):
+    new  # Opaque
+    old  # Imported
+    far  # Imported
+def later(given):
+    given  # Imported
+def use():
+    fill(new=shop.Cart(), old=shop.config)
+    shop.call(later)
 @pytest.fixture
 def cart(): yield make()
 @pytest.fixture

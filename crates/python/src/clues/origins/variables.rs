@@ -2,13 +2,15 @@
 
 use smallvec::SmallVec;
 
+use super::members::occurrences_in;
 use super::{Givers, Key, Origins};
 use crate::clues::{Clues, Pedigree, Source};
-use crate::semantic::Definition;
 use crate::semantic::locals::Binder;
 use crate::semantic::names::is_builtin;
+use crate::semantic::{Definition, HeaderParameter};
 use crate::source::bindings::{Mention, Usage};
 use crate::source::tag::{Tag, Tags};
+use crate::suite::Hook;
 use crate::syntax::{Field, Kind, Module, Skim};
 
 impl<'a> Origins<'_, 'a> {
@@ -146,16 +148,62 @@ impl<'a> Origins<'_, 'a> {
             return Pedigree::PLAIN;
         }
         let Givers::Modules(modules) = &self.givers else { return Pedigree::ANY };
+        if function.decorators().next().is_none() && !self.suite.has_tests(function) {
+            return self.given_by_callers(function, &own, &modules());
+        }
         let is_called =
             |word| lexemes.occurrences(word).any(|at| lexemes.tag_before(at) != Tag::Def);
         let is_run_by_pytest = self.suite.is_fixture(function)
             || self.suite.has_tests(function)
                 && !function.is_local()
                 && !lexemes.word_at(function.extent().name).is_some_and(is_called);
-        if own.has_default || !is_run_by_pytest || modules().iter().any(|it| may_supply(it, name)) {
+        if own.default.is_some()
+            || !is_run_by_pytest
+            || modules().iter().any(|it| may_supply(it, name))
+        {
             return Pedigree::ANY;
         }
         self.member(name).called()
+    }
+
+    /// What a plain function's default and callers may give one of its parameters.
+    fn given_by_callers(
+        &mut self,
+        function: Definition<'a>,
+        parameter: &HeaderParameter<'a>,
+        modules: &[&'a Module],
+    ) -> Pedigree {
+        // These are called without being named.
+        if function.name().starts_with(b"__") || Hook::scope_of(function.name()).is_some() {
+            return Pedigree::ANY;
+        }
+        let mut given = parameter.default.map_or(Pedigree::PLAIN, |it| self.of(it));
+        for (module, at) in occurrences_in(modules, function.name()) {
+            let lexemes = module.source.lexemes();
+            if lexemes.tag_before(at) == Tag::Def || lexemes.tag(at) == Tag::Prose {
+                continue;
+            }
+            let line = lexemes.line_of(at);
+            if lexemes.tag(at + 1) != Tag::Parenthesis || !lexemes.is_balanced(line) {
+                return Pedigree::ANY;
+            }
+            let call = Skim::of_line(module, line).expression(at..lexemes.after(at + 1));
+            let Some(arguments) = call.child(Field::Arguments).and_then(Skim::children) else {
+                return Pedigree::ANY;
+            };
+            for argument in arguments {
+                given =
+                    given.or(match argument.child(Field::Name).zip(argument.child(Field::Value)) {
+                        Some((keyword, _)) if keyword.text() != parameter.name => Pedigree::PLAIN,
+                        Some((_, value)) => self.of(value),
+                        None => self.of(argument),
+                    });
+                if given == Pedigree::ANY {
+                    return given;
+                }
+            }
+        }
+        given
     }
 }
 
