@@ -76,6 +76,9 @@ impl<'a> Graph<'a> {
     /// A method from another module gets this one's fixtures, though nothing here names them.
     pub(super) fn link_inherited_members(&mut self, suite: &Suite<'a>, imports: &Imports) {
         let module = self.module;
+        if !suite.has_bases_elsewhere(module) {
+            return;
+        }
         for class in Definition::all_in(module).filter(|it| it.is_class() && !it.is_local()) {
             let piece = module.piece_of_line(class.extent().header);
             let shared = self.classes.get(&piece).map_or(1 + piece, |_| self.shared(piece));

@@ -2,10 +2,11 @@
 
 use std::ffi::OsStr;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::folder::list;
 use super::{Files, Folder, Overlay, lock};
+use crate::syntax::Module;
 
 /// Beside settings files, these give a folder a meaning for all that it holds.
 const LANDMARKS: [&str; 4] = [".git", "__init__.py", "conftest.py", "setup.py"];
@@ -34,13 +35,15 @@ impl Files {
         if had_tests.is_some_and(|had_tests| had_tests != self.has_unittest_class(path)) {
             return Outdated::Everything;
         }
-        let Some(slot) = self.modules.get(key) else { return Outdated::Nothing };
-        if let Some(Some(module)) = slot.get()
-            && self.text(path).is_ok_and(|text| text == module.text())
-        {
+        let is_current = |slot: &OnceLock<Option<Arc<Module>>>| match slot.get() {
+            Some(Some(module)) => self.text(path).is_ok_and(|text| text == module.text()),
+            _ => false,
+        };
+        if self.modules.get(key).is_none_or(is_current) && self.skeletons.get(key).is_none() {
             return Outdated::Nothing;
         }
         self.modules.as_mut().remove(key);
+        self.skeletons.as_mut().remove(key);
         lock(&self.fixture_names).clear();
         lock(&self.refused_helpers).retain(|(refused, _)| refused != path);
         Outdated::Module

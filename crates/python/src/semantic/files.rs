@@ -35,6 +35,8 @@ pub struct Files {
     /// Keyed by strings, which hash and compare much faster than paths.
     pub(super) folders: Mutex<FxHashMap<OsString, Arc<Folder>>>,
     pub(super) modules: FrozenMap<OsString, Box<OnceLock<Option<Arc<Module>>>>>,
+    /// Of the library under test.
+    pub(super) skeletons: FrozenMap<OsString, Box<OnceLock<Option<Module>>>>,
     /// What an earlier view of the same files had read. Each is used again if its text is the same.
     earlier: FxHashMap<OsString, Arc<Module>>,
     pub(super) refused_helpers: Mutex<Vec<(PathBuf, Refusal)>>,
@@ -53,7 +55,7 @@ impl Files {
         max_file_size: u32,
         overlay: Arc<Overlay>,
     ) -> Self {
-        let (folders, modules, earlier, refused_helpers) = Default::default();
+        let (folders, modules, skeletons, earlier, refused_helpers) = Default::default();
         Self {
             working_directory,
             helper_paths,
@@ -61,6 +63,7 @@ impl Files {
             overlay,
             folders,
             modules,
+            skeletons,
             earlier,
             fixture_names: Mutex::default(),
             refused_helpers,
@@ -142,6 +145,17 @@ impl Files {
         };
         slot.get_or_init(|| load().map_err(|refusal| self.note_refusal(path, refusal)).ok())
             .as_deref()
+    }
+
+    /// The same for a module of the library under test, of which only the outline is of any use.
+    pub(super) fn skeleton(&self, path: &Path) -> Option<&Module> {
+        if let Some(journal) = &self.journal {
+            journal.note_module(path);
+        }
+        let (key, slots) = (path.as_os_str(), &self.skeletons);
+        let slot = slots.get(key).unwrap_or_else(|| slots.insert(key.into(), Box::default()));
+        let load = || Module::new(path.to_owned(), self.read(path)?.source.skeleton());
+        slot.get_or_init(|| load().ok()).as_ref()
     }
 
     /// Whether `python_files` takes the file, and it is not just a library's.

@@ -187,10 +187,15 @@ impl<'a> Search<'a> {
     }
 
     fn enter(&self, imported: &Imported) -> Option<&'a Module> {
-        if self.enters_library {
-            self.resolver.module(imported.place.as_ref()?.file.as_ref()?)
+        let place = imported.place.as_ref()?;
+        let file = place.file.as_ref()?;
+        let is_checked = file.as_os_str() == self.resolver.checked.path().as_os_str();
+        if place.file_in_suite().is_some() || self.enters_library && is_checked {
+            self.resolver.module(file)
+        } else if self.enters_library {
+            self.resolver.files.skeleton(file)
         } else {
-            self.resolver.enter(imported)
+            None
         }
     }
 

@@ -11,6 +11,7 @@ pub(crate) mod lexemes;
 mod lines;
 pub(crate) mod pieces;
 pub(crate) mod scan;
+mod skeleton;
 pub(crate) mod tag;
 pub(crate) mod tokens;
 
