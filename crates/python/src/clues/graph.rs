@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use super::carried::{Carried, Link};
-use super::heirs::is_entry;
+use super::heirs::is_named_as_test;
 use super::reach::Imports;
 use crate::semantic::Definition;
 use crate::source::Source;
@@ -71,7 +71,7 @@ impl<'a> Graph<'a> {
         graph.link_aliases();
         graph.link_definitions(suite);
         graph.link_uses();
-        graph.note_uses_of_entries();
+        graph.note_calls_of_tests();
         graph
     }
 
@@ -126,7 +126,9 @@ impl<'a> Graph<'a> {
                 self.link(self.shared(index), whole, Link::Use);
             }
             if let Some(class) = piece.class {
-                self.link(self.entry(index), self.entry(class), Link::Use);
+                let is_hook = Hook::scope_of(self.module.piece_name(piece)).is_some();
+                let link = if is_hook { Link::Fixture } else { Link::Use };
+                self.link(self.entry(index), self.entry(class), link);
                 if piece.kind != PieceKind::Function {
                     self.link(self.entry(index), self.shared(class), Link::Use);
                 }
@@ -221,7 +223,8 @@ impl<'a> Graph<'a> {
             self.link(own, owner, unasked);
         }
         if let Some(class) = self.module.source.pieces[piece].class
-            && !is_entry(name)
+            && !is_named_as_test(name)
+            && Hook::scope_of(name).is_none()
         {
             let link = if fixture.is_some() { Link::Fixture } else { Link::Use };
             self.link(own, self.shared(class), link);

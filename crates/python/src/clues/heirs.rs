@@ -11,7 +11,7 @@ use super::graph::{Graph, METHODS};
 use super::reach::Imports;
 use crate::semantic::Definition;
 use crate::source::tag::Tag;
-use crate::suite::{Hook, Suite};
+use crate::suite::Suite;
 use crate::syntax::Node;
 
 /// What has been carried to the pieces of the checked file.
@@ -38,13 +38,13 @@ impl Reached {
             return self.by_piece[piece];
         };
         let carried = Carried::from_iter([own, shared]);
-        if carried.words.has_any(Clues::USES_ENTRY) { self.by_piece[piece] } else { carried }
+        if carried.words.has_any(Clues::CALLS_A_TEST) { self.by_piece[piece] } else { carried }
     }
 }
 
-/// Whether a method is named as one that only pytest or unittest calls.
-pub(super) fn is_entry(name: &[u8]) -> bool {
-    name.starts_with(b"test") || Hook::scope_of(name).is_some()
+/// A test of another name counts as a helper, which only costs time.
+pub(super) fn is_named_as_test(name: &[u8]) -> bool {
+    name.starts_with(b"test")
 }
 
 impl<'a> Graph<'a> {
@@ -61,14 +61,16 @@ impl<'a> Graph<'a> {
     }
 
     /// `self.test_other()` may run a method that the caller's module knows nothing of.
-    pub(super) fn note_uses_of_entries(&mut self) {
+    pub(super) fn note_calls_of_tests(&mut self) {
         let (source, lexemes) = (&self.module.source, self.module.source.lexemes());
         let receivers = [&b"self"[..], b"cls"].into_iter().filter_map(|it| source.find_word(it));
         for at in receivers.flat_map(|word| lexemes.occurrences(word)) {
-            let has_member = lexemes.tag(at + 1) == Tag::Dot && lexemes.tag(at + 2) == Tag::Name;
-            if has_member && is_entry(source.lexeme_text(at + 2)) {
+            let next = [1, 2, 3].map(|offset| lexemes.tag(at + offset));
+            if next == [Tag::Dot, Tag::Name, Tag::Parenthesis]
+                && is_named_as_test(source.lexeme_text(at + 2))
+            {
                 let piece = source.piece_of_line(lexemes.line_of(at));
-                self.carried[1 + piece].words |= Clues::USES_ENTRY;
+                self.carried[1 + piece].words |= Clues::CALLS_A_TEST;
             }
         }
     }
@@ -87,7 +89,7 @@ impl<'a> Graph<'a> {
             let methods = bases.flat_map(|base| base.members()).filter(|it| !it.is_class());
             for method in methods.filter(|&it| suite.is_followed(it)) {
                 let vertex = self.inherited_method(method, imports);
-                if method.name().starts_with(b"test") {
+                if is_named_as_test(method.name()) {
                     self.link(vertex, self.entry(piece), Link::Use);
                 } else {
                     self.link(vertex, shared, Link::Fixture);

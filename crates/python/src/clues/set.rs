@@ -31,8 +31,8 @@ impl Clues {
     /// Some function, lambda or class of the suite is handed on as a value.
     pub const FUNCTION: Self = Self::bit(5);
 
-    /// A method reaches a test or a set-up method through `self`.
-    pub(super) const USES_ENTRY: Self = Self::bit(6);
+    /// A method calls a test through `self`.
+    pub(super) const CALLS_A_TEST: Self = Self::bit(6);
 
     const fn bit(index: usize) -> Self {
         let mut bits = [0; 4];

@@ -62,6 +62,7 @@ struct Known<'a> {
     ancestries: Memo<Definition<'a>, Rc<classes::Ancestry<'a>>>,
     /// The bases that were reached through the library under test.
     library_classes: RefCell<FxHashSet<Definition<'a>>>,
+    near: Memo<usize, Rc<[&'a Module]>>,
     star_modules: Memo<usize, Rc<[&'a Module]>>,
     /// For a module and a line, its imports in the order of the names that they bind.
     imports: Memo<(usize, usize), Rc<[Import<'a>]>>,
@@ -172,6 +173,14 @@ impl<'a> Suite<'a> {
                 .collect()
         };
         self.known.star_modules.get(module.address(), find)
+    }
+
+    /// A module, and the helpers and conftests that it uses directly.
+    pub(crate) fn near(&self, module: &'a Module) -> Rc<[&'a Module]> {
+        self.known.near.get(module.address(), || {
+            let used = self.resolver.files.used_by(module);
+            used.iter().filter_map(|path| self.resolver.module(path)).chain([module]).collect()
+        })
     }
 
     /// The imports on a line that bind a name.

@@ -50,6 +50,47 @@ impl<'a> Origins<'_, 'a> {
         }
     }
 
+    /// The same for a method. A helper's callers may override those of `self`, but any other that
+    /// it calls is taken to be from a module that it uses.
+    pub(super) fn method_of(&mut self, receiver: Skim<'a>, name: &'a [u8]) -> Pedigree {
+        if !matches!(self.givers, Givers::Anybody) || matches!(receiver.text(), b"self" | b"cls") {
+            return self.member(name);
+        }
+        self.once(Key::MethodNearHelper(name), |origins| {
+            let modules = origins.suite.near(origins.reading.module);
+            origins.given_in(&modules, name)
+        })
+    }
+
+    /// What `self.name` is if its own function has, on every path, given it a new object.
+    pub(super) fn made_in_its_function(&mut self, attribute: Skim<'a>) -> Option<Pedigree> {
+        let (source, start) = (&attribute.module.source, attribute.lexemes().start);
+        let lexemes = source.lexemes();
+        if attribute.lexemes().len() != 3 || source.lexeme_text(start) != b"self" {
+            return None;
+        }
+        let function = source.outline().scope_of(attribute.line())?;
+        let header = source.outline().get(function).header;
+        let own = Definition { module: attribute.module, id: function }.lexemes();
+        let is_target = |&at: &usize| {
+            own.contains(&at)
+                && matches!(lexemes.tag(at + 1), Tag::Assign | Tag::Colon | Tag::Comma)
+        };
+        let mut targets = lexemes.occurrences(lexemes.word_at(start + 2)?).filter(is_target);
+        let (target, None) = (targets.next()?, targets.next()) else { return None };
+        let line = Skim::of_line(attribute.module, lexemes.line_of(target));
+        let is_sure = line.line() < attribute.line()
+            && source.lines[line.line()].depth == source.lines[header].depth + 1
+            && line.lexemes().start + 2 == target
+            && source.lexeme_text(target - 2) == b"self";
+        let made = if is_sure { self.once_assigned(line, target) } else { return None };
+        if made.source == Source::Opaque { Some(made) } else { None }
+    }
+
+    fn once_assigned(&mut self, line: Skim<'a>, target: usize) -> Pedigree {
+        self.once(Key::Binder(line.module.address(), target), |it| it.assigned_on(line, target))
+    }
+
     fn member_in_helper(&mut self, name: &'a [u8]) -> Pedigree {
         self.once(Key::MemberInHelper(name), |it| it.given_in(&[it.reading.module], name))
     }

@@ -37,6 +37,7 @@ enum Key<'a> {
     Binder(usize, usize),
     Member(&'a [u8]),
     MemberInHelper(&'a [u8]),
+    MethodNearHelper(&'a [u8]),
 }
 
 pub struct Origins<'v, 'a> {
@@ -106,6 +107,9 @@ impl<'v, 'a> Origins<'v, 'a> {
             Identifier => self.variable(expression),
             Subscript => deeper(|| self.of(parts()[0])).of_its_items(),
             Attribute => {
+                if let Some(made) = self.made_in_its_function(expression) {
+                    return made;
+                }
                 let (owner, name) = (deeper(|| self.of(parts()[0])), parts()[1].text());
                 match owner.source {
                     Source::Imported if owner.clues.has_any(Clues::OWNER) => Pedigree::ANY,
@@ -149,7 +153,7 @@ impl<'v, 'a> Origins<'v, 'a> {
 
     fn method(&mut self, callee: Skim<'a>, name: &'a [u8]) -> Pedigree {
         match callee.child(Field::Object) {
-            Some(receiver) => self.member(name).with(self.of(receiver).clues),
+            Some(receiver) => self.method_of(receiver, name).with(self.of(receiver).clues),
             None => self.of(callee),
         }
     }
@@ -186,7 +190,23 @@ def fill(new, old, far=shop.config):
     far  # Imported
 def later(given):
     given  # Imported
+def rebind(item):
+    item  # Imported
+    if shop.flag:
+        item = 1
+    item  # Imported
+    item = shop.Cart()
+    item  # Opaque
+class Fake:
+    def __init__(self):
+        self.db = shop.Database()
+        self.db  # Opaque
+    def swap(self):
+        self.db = shop.config
+    def read(self):
+        self.db  # Imported
 def use():
+    rebind(shop.config)
     fill(new=shop.Cart(), old=shop.config)
     shop.call(later)
 @pytest.fixture

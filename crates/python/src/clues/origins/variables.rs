@@ -29,6 +29,7 @@ impl<'a> Origins<'_, 'a> {
     pub(super) fn variable(&mut self, name: Skim<'a>) -> Pedigree {
         let (module, source) = (name.module, &name.module.source);
         let mut binders = self.binders(module, name.line(), name.lexemes().start);
+        drop_overwritten(&mut binders, name);
         if binders.is_empty() {
             let mentions = source.mentions(None, name.text());
             if mentions.is_empty() && is_builtin(name.text()) {
@@ -219,4 +220,26 @@ fn may_supply(module: &Module, name: &[u8]) -> bool {
         let is_on = |word: &[u8]| lexemes.of_line(line).any(|it| source.lexeme_text(it) == word);
         has_parameters && is_outside_bodies || is_on(b"parametrize") || is_on(b"fixture")
     })
+}
+
+/// Drops the binders of a variable that come before one which every path to its use passes.
+fn drop_overwritten(binders: &mut SmallVec<[Binder; 2]>, name: Skim) {
+    let source = &name.module.source;
+    let Some(function) = source.outline().scope_of(name.line()) else { return };
+    if binders.len() < 2 || source.find_word(b"nonlocal").is_some() {
+        return;
+    }
+    let depth = source.lines[source.outline().get(function).header].depth + 1;
+    let overwrites = |binder: &&Binder| {
+        let (line, first) =
+            (&source.lines[binder.line], source.lexemes().of_line(binder.line).start);
+        binder.line < name.line()
+            && line.depth == depth
+            && !line.is_divided
+            && source.outline().scope_of(binder.line) == Some(function)
+            && (binder.lexeme, source.lexemes().tag(first + 1)) == (first, Tag::Assign)
+    };
+    if let Some(last) = binders.iter().filter(overwrites).map(|it| it.line).max() {
+        binders.retain(|binder| binder.line >= last);
+    }
 }
