@@ -90,8 +90,8 @@ def test_mark_added_at_run_time(request):
     ManagedMemoryResource()
 
 
-@pytest.mark.parametrize("n", [pytest.param(1, marks=pytest.mark.xfail), 2])  # expect: unused-parametrize
-def test_one_case_is_not_marked(n):
+@pytest.mark.parametrize("n", [pytest.param(1, marks=pytest.mark.xfail), 2])
+def test_one_case_is_not_marked(n):  # expect: unused-parametrize
     ManagedMemoryResource()  # expect: missing-mcdm-xfail
 
 
