@@ -188,6 +188,9 @@ def fill(new, old, far=shop.config):
     new  # Opaque
     old  # Imported
     far  # Imported
+def pair(first, second):
+    first  # Opaque
+    second  # Imported
 def later(given):
     given  # Imported
 def rebind(item):
@@ -208,6 +211,7 @@ class Fake:
 def use():
     rebind(shop.config)
     fill(new=shop.Cart(), old=shop.config)
+    pair(1, shop.config)
     shop.call(later)
 @pytest.fixture
 def cart(): yield make()

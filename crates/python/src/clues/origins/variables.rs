@@ -39,6 +39,9 @@ impl<'a> Origins<'_, 'a> {
             let is_assigned = |it: &Mention| matches!(it.usage, Usage::Assigns { .. });
             let is_shared = !std::ptr::eq(module, self.suite.resolver.checked)
                 && mentions.iter().any(is_assigned);
+            if is_shared && is_literal_constant(name, mentions) {
+                return self.imported(self.spelling(name.text()) | Clues::LOOSE);
+            }
             if is_shared
                 || mentions.iter().all(|it| matches!(it.usage, Usage::Imports | Usage::Touches))
             {
@@ -148,8 +151,15 @@ impl<'a> Origins<'_, 'a> {
         if matches!(self.givers, Givers::Nobody) {
             return Pedigree::PLAIN;
         }
-        let Givers::Modules(modules) = &self.givers else { return Pedigree::ANY };
-        if function.decorators().next().is_none() && !self.suite.has_tests(function) {
+        let is_plain = function.decorators().next().is_none() && !self.suite.has_tests(function);
+        let Givers::Modules(modules) = &self.givers else {
+            // A helper's private method is taken to be called only from its own module.
+            if is_plain && function.takes_self() && function.name().starts_with(b"_") {
+                return self.given_by_callers(function, &own, &[binder.module]);
+            }
+            return Pedigree::ANY;
+        };
+        if is_plain {
             return self.given_by_callers(function, &own, &modules());
         }
         let is_called =
@@ -178,6 +188,7 @@ impl<'a> Origins<'_, 'a> {
         if function.name().starts_with(b"__") || Hook::scope_of(function.name()).is_some() {
             return Pedigree::ANY;
         }
+        let place = function.parameters().iter().position(|it| it.offset == parameter.offset);
         let mut given = parameter.default.map_or(Pedigree::PLAIN, |it| self.of(it));
         for (module, at) in occurrences_in(modules, function.name()) {
             let lexemes = module.source.lexemes();
@@ -192,12 +203,22 @@ impl<'a> Origins<'_, 'a> {
             let Some(arguments) = call.child(Field::Arguments).and_then(Skim::children) else {
                 return Pedigree::ANY;
             };
-            for argument in arguments {
+            // Any receiver but `self` may be the class, whose call passes the instance itself.
+            let is_bound = function.takes_self()
+                && at > 1
+                && lexemes.tag_before(at) == Tag::Dot
+                && module.source.lexeme_text(at - 2) == b"self";
+            for (index, argument) in arguments.into_iter().enumerate() {
+                let may_fill = !is_bound && Some(index) == place
+                    || function.takes_self() && Some(index + 1) == place
+                    || matches!(lexemes.tag(argument.lexemes().start), Tag::Star | Tag::DoubleStar);
                 given =
                     given.or(match argument.child(Field::Name).zip(argument.child(Field::Value)) {
-                        Some((keyword, _)) if keyword.text() != parameter.name => Pedigree::PLAIN,
-                        Some((_, value)) => self.of(value),
-                        None => self.of(argument),
+                        Some((keyword, value)) if keyword.text() == parameter.name => {
+                            self.of(value)
+                        }
+                        None if may_fill => self.of(argument),
+                        _ => Pedigree::PLAIN,
                     });
                 if given == Pedigree::ANY {
                     return given;
@@ -206,6 +227,18 @@ impl<'a> Origins<'_, 'a> {
         }
         given
     }
+}
+
+/// Whether a module binds a name only to strings and numbers, which hold nothing and can't change.
+fn is_literal_constant(name: Skim, mentions: &[Mention]) -> bool {
+    let is_literal = |mention: &Mention| {
+        let Usage::Assigns { value: (start, end) } = mention.usage else { return false };
+        let value =
+            Skim::of_line(name.module, mention.line).expression(start as usize..end as usize);
+        matches!(value.kind, Some(Kind::String | Kind::Integer))
+    };
+    !name.module.source.bindings().is_declared_global(mentions[0].word)
+        && mentions.iter().filter(|it| it.usage.binds()).all(is_literal)
 }
 
 /// Whether a module may have this name as that of a parameter, or as a fixture's other name.
