@@ -19,7 +19,6 @@ pub(crate) mod testing;
 
 use std::cell::{OnceCell, RefCell};
 use std::hash::Hash;
-use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -37,7 +36,6 @@ use crate::semantic::locals::Locals;
 use crate::semantic::{Definition, FixtureNames, Meaning, Resolver};
 use crate::settings::Settings;
 use crate::source::imports::Import;
-use crate::source::tag::Tag;
 use crate::syntax::{Module, Skim};
 
 /// The model for the check of one file. Clones share it.
@@ -201,17 +199,6 @@ impl<'a> Suite<'a> {
 
     pub(crate) fn locals(&self, module: &'a Module, piece: usize) -> Rc<Locals<'a>> {
         self.known.locals.get((module.address(), piece), || Rc::new(Locals::new(module, piece)))
-    }
-
-    /// Whether some code starts with a name that its function binds, other than by an import.
-    pub fn starts_with_a_local(&self, module: &'a Module, bytes: Range<usize>) -> bool {
-        let lexemes = module.source.lexemes();
-        let own = lexemes.in_bytes(bytes);
-        if own.is_empty() || lexemes.tag(own.start) != Tag::Name {
-            return false;
-        }
-        let locals = self.locals(module, module.piece_of_line(lexemes.line_of(own.start)));
-        lexemes.word_at(own.start).is_some_and(|word| locals.each(word).any(|it| !it.is_import))
     }
 
     /// Whether any class of a module inherits from one in another module of the suite.

@@ -157,16 +157,6 @@ pub(super) const KINDS: &[Kind] = &[
         compile: supplied_by,
     },
     Kind {
-        name: "local",
-        usage: "@name",
-        needs: Needs::Syntax,
-        compile: |arguments| {
-            Ok(of_outline(&[arguments.capture()?], None, |suite, spans| {
-                (suite.starts_with_a_local(spans[0].module, spans[0].range.clone()).into(), None)
-            }))
-        },
-    },
-    Kind {
         name: "path",
         usage: "\"regex\"",
         needs: Needs::File,
