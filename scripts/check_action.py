@@ -192,7 +192,7 @@ class Action(unittest.TestCase):
     def test_only_the_annotated_run_fixes(self) -> None:
         self.publish()
         log = self.run_action(1, TESTVET_ARGS="--fix", TESTVET_SARIF_FILE="out.sarif")
-        self.assertEqual(self.sarif_rules(), ["always-true-assert", "thread-unsafe-write"])
+        self.assertEqual(self.sarif_rules(), ["always-true-assert", "thread-unsafe-write", "leaked-environment"])
         self.assertIn("1 fixed", log)
         self.assertIn("thread_unsafe", (self.project / "test_a.py").read_text())
 
@@ -201,7 +201,7 @@ class Action(unittest.TestCase):
         for args, status in {"--diff": 1, "--write-baseline a.json": 0, "--write-baseline=b.json": 0}.items():
             with self.subTest(args):
                 self.run_action(status, TESTVET_ARGS=args, TESTVET_SARIF_FILE="out.sarif")
-                self.assertEqual(len(self.sarif_rules()), 2)
+                self.assertEqual(len(self.sarif_rules()), 3)
 
     def test_inputs_stay_text(self) -> None:
         self.publish()
