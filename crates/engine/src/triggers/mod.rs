@@ -122,7 +122,7 @@ impl Triggers {
         let own_sites = &mut |in_reach: &[Carried], modules| {
             following.retain(|trigger| in_reach.iter().any(|it| trigger.has_words(it)));
             let mut sites = vec![Carried::default(); in_reach.len()];
-            let in_reach = in_reach.iter().copied().collect();
+            let in_reach = Carried::from_iter(in_reach.iter().copied()).with_unasked();
             let mut screen =
                 Screen::new(&reading, &self.lexicon, Givers::Modules(modules), in_reach);
             add_sites(&mut screen, &following, &pieces, rules, &mut sites);

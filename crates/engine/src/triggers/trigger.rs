@@ -107,20 +107,27 @@ impl Trigger {
         self.assumptions.iter().fold(self.spelt, |all, (_, bit)| all | bit)
     }
 
-    /// The same, less those whose assumptions can't hold.
+    /// As much of what reaches an entry as matters to this rule.
+    fn view_of(&self, carried: &Carried) -> Carried {
+        if self.looks_into_fixtures { carried.with_unasked() } else { *carried }
+    }
+
+    /// [`Self::bits`], less those whose assumptions can't hold.
     pub(super) fn bits_given(&self, carried: &Carried) -> SiteSet {
+        let carried = &self.view_of(carried);
         let possible = self.assumptions.iter().filter(|(wanted, _)| wanted.is_met_by(carried));
         possible.fold(self.spelt, |all, (_, bit)| all | bit)
     }
 
     /// Whether the words in reach of an entry are enough.
     pub(super) fn has_words(&self, carried: &Carried) -> bool {
-        self.need.is_met_by(&Evidence { clues: carried.words, ..Evidence::default() })
+        self.need.is_met_by(&Evidence { clues: self.view_of(carried).words, ..Evidence::default() })
     }
 
     pub(super) fn is_met_by(&self, carried: &Carried) -> bool {
-        let holds =
-            |(wanted, bit): &(InVariable, _)| carried.sites & bit != 0 && wanted.is_met_by(carried);
+        let holds = |(wanted, bit): &(InVariable, _)| {
+            carried.sites & bit != 0 && wanted.is_met_by(&self.view_of(carried))
+        };
         (carried.sites & self.spelt != 0 || self.assumptions.iter().any(holds))
             && self.has_words(carried)
     }

@@ -14,15 +14,23 @@ pub struct Carried {
     pub sites: SiteSet,
     /// Those of them that also count for a test when they are in its fixture.
     pub fixture_sites: SiteSet,
+    /// The words and values of fixtures that run unasked. They matter only to those sites.
+    pub unasked_words: Clues,
+    pub unasked_passed: Clues,
 }
 
 impl Carried {
-    pub const ANYTHING: Self =
-        Self { words: Clues::ALL, passed: Clues::ALL, sites: 0, fixture_sites: 0 };
+    pub const ANYTHING: Self = Self {
+        words: Clues::ALL,
+        passed: Clues::ALL,
+        sites: 0,
+        fixture_sites: 0,
+        unasked_words: Clues::NONE,
+        unasked_passed: Clues::NONE,
+    };
 
     /// Any words, and an import that is handed on.
-    pub const USUAL: Self =
-        Self { words: Clues::ALL, passed: Clues::IMPORTED, sites: 0, fixture_sites: 0 };
+    pub const USUAL: Self = Self { passed: Clues::IMPORTED, ..Self::ANYTHING };
 
     /// Returns whether anything was new.
     pub fn add(&mut self, other: Self) -> bool {
@@ -31,14 +39,30 @@ impl Carried {
         self.passed |= other.passed;
         self.sites |= other.sites;
         self.fixture_sites |= other.fixture_sites;
+        self.unasked_words |= other.unasked_words;
+        self.unasked_passed |= other.unasked_passed;
         *self != before
+    }
+
+    /// As a rule that looks into fixtures sees it.
+    pub fn with_unasked(self) -> Self {
+        let (words, passed) = (self.words | self.unasked_words, self.passed | self.unasked_passed);
+        Self { words, passed, ..self }
     }
 
     pub(super) fn through(self, link: Link) -> Self {
         match link {
             Link::Use => self,
             Link::Unasked if self.fixture_sites == 0 => Self::default(),
-            Link::Fixture | Link::Unasked => Self { sites: self.fixture_sites, ..self },
+            Link::Unasked => Self {
+                words: Clues::NONE,
+                passed: Clues::NONE,
+                sites: self.fixture_sites,
+                fixture_sites: self.fixture_sites,
+                unasked_words: self.words | self.unasked_words,
+                unasked_passed: self.passed | self.unasked_passed,
+            },
+            Link::Fixture => Self { sites: self.fixture_sites, ..self },
         }
     }
 }
