@@ -299,3 +299,34 @@ impl Files {
         lock(&self.folders).entry(path.into()).or_insert(Arc::new(folder)).clone()
     }
 }
+
+impl Drop for Files {
+    /// A folder holds its parent, and its places hold other folders. Such a ring would never be
+    /// freed, and a server makes a new view for each change of configuration.
+    fn drop(&mut self) {
+        for folder in lock(&self.folders).values() {
+            lock(&folder.children).clear();
+            lock(&folder.imports).clear();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn frees_the_folders_that_an_import_led_through() {
+        let root = tempfile::tempdir().unwrap();
+        let package = root.path().join("helpers");
+        std::fs::create_dir(&package).unwrap();
+        std::fs::write(package.join("__init__.py"), "").unwrap();
+        let files = Files::new(root.path().into(), Vec::new(), 1000, Arc::default());
+        let imported = files.named(&root.path().join("test_a.py"), b"helpers");
+        assert!(imported.is_some_and(|it| it.place.is_some()));
+
+        let folder = Arc::downgrade(&files.folder(&package));
+        drop(files);
+        assert!(folder.upgrade().is_none());
+    }
+}
