@@ -1,6 +1,7 @@
 //! `testvet check`.
 
 use std::io::Read;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -29,7 +30,8 @@ pub(crate) fn run(
     }
     options.overlay = Arc::new(unsaved.clone());
 
-    let workspace = Workspace::new(options);
+    // The process ends with this command, which frees it all at once.
+    let workspace = ManuallyDrop::new(Workspace::new(options));
     let paths = stdin.clone().map_or_else(|| args.paths.clone(), |path| vec![path]);
     let (files, problems) = discover(&workspace, paths, args.force_exclude)?;
     if args.show_files {

@@ -282,6 +282,6 @@ impl<'a> Run<'a> {
         position: Option<usize>,
         trusted: &[NamePattern],
     ) -> Option<Vec<Fact<'a>>> {
-        self.0.field(fact, name, position, trusted)
+        self.0.field(fact, name, position, &[trusted.into()])
     }
 }

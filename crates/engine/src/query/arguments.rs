@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use regex::bytes::Regex;
 use testvet_python::{Constant, NamePattern};
 
 use super::compile::{Call, Capture, Compiler, Predicate};
+use super::regexes::{self, Regexes};
 use super::tokens::{Argument, Mistake, Token, WrittenPredicate, unquote};
 use crate::problem::{Complaint, suggestion};
 
@@ -36,31 +36,6 @@ pub(crate) fn expand<'t>(tables: &[&'t Lists], text: &'t str) -> Result<Vec<&'t 
             format!("there is no list `{name}` under `[names]` or in the library"),
             suggestion(name, tables.iter().flat_map(|lists| lists.keys())),
         )),
-    }
-}
-
-/// Compiles a regex over bytes, in which `.` and `\w` don't assume UTF-8.
-pub(crate) fn regex(pattern: &str) -> Result<Regex, String> {
-    let built = regex::bytes::RegexBuilder::new(pattern).unicode(false).size_limit(1 << 20).build();
-    built.map_err(|error| {
-        let text = error.to_string();
-        format!(
-            "invalid regex: {}",
-            text.lines().last().unwrap_or_default().trim_start_matches("error: ")
-        )
-    })
-}
-
-/// Any of some regexes. They are compiled when first tried, which for most runs is never.
-pub(super) struct Regexes {
-    pub(super) patterns: Vec<String>,
-    compiled: OnceLock<Vec<Regex>>,
-}
-
-impl Regexes {
-    pub(super) fn is_match(&self, text: &[u8]) -> bool {
-        let compile = || self.patterns.iter().filter_map(|pattern| regex(pattern).ok()).collect();
-        self.compiled.get_or_init(compile).iter().any(|regex| regex.is_match(text))
     }
 }
 
@@ -201,7 +176,7 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
             })
         };
         let patterns: Arc<[_]> = strings.iter().map(compile).collect::<Result<_, _>>()?;
-        self.compiler.compiled.names.extend(patterns.iter().cloned());
+        self.compiler.compiled.names.push(patterns.clone());
         Ok(Some(patterns))
     }
 
@@ -211,16 +186,13 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
 
     pub(super) fn regexes(&mut self) -> Result<Regexes, Mistake> {
         let strings = self.entries(is_string)?.ok_or_else(|| self.wrong())?;
-        let compiled = OnceLock::new();
         // A list may hold entries from the configuration, even in a built-in rule.
         if !self.compiler.file.is_built_in || strings.len() != 1 {
-            let compile = |(text, span): &(String, Range<usize>)| {
-                regex(text).map_err(|why| Mistake::new(span, why))
-            };
-            let regexes = strings.iter().map(compile).collect::<Result<_, _>>()?;
-            compiled.get_or_init(|| regexes);
+            for (text, span) in &strings {
+                regexes::check(text).map_err(|why| Mistake::new(span, why))?;
+            }
         }
-        Ok(Regexes { patterns: without_spans(strings), compiled })
+        Ok(Regexes::new(without_spans(strings)))
     }
 
     /// One constant, or the strings of a list.

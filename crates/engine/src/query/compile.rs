@@ -118,7 +118,7 @@ pub(crate) struct Queries {
     pub(crate) used: Vec<Arc<SubQuery>>,
     pub(crate) capture_names: Vec<String>,
     /// The names in the file's own predicates. A shared query's are not among them.
-    pub(crate) names: Vec<NamePattern>,
+    pub(crate) names: Vec<Arc<[NamePattern]>>,
     /// Every list that it leads to.
     pub(crate) lists: BTreeSet<String>,
     pub(crate) needs: Needs,
@@ -158,11 +158,11 @@ pub(crate) struct QueryFile<'r> {
 
 /// What a query, or the part of it compiled so far, does with captures.
 #[derive(Clone, Default)]
-struct Scope {
+struct Scope<'r> {
     bound: BTreeSet<Capture>,
-    /// Captures that it uses and leaves to its user to bind, each with where in the file it is
-    /// used.
-    free: BTreeMap<Capture, Range<usize>>,
+    /// Captures that it uses and leaves to its user to bind, each with the query that uses it,
+    /// and where.
+    free: BTreeMap<Capture, (&'r Text, Range<usize>)>,
     size: usize,
     needs: Needs,
 }
@@ -170,13 +170,13 @@ struct Scope {
 pub(super) struct Compiler<'r> {
     pub(super) file: QueryFile<'r>,
     pub(super) compiled: Queries,
-    scope: Scope,
+    scope: Scope<'r>,
     /// The captures that the predicates under way have bound.
     given: Vec<Capture>,
     /// The query being compiled.
     text: &'r Text,
     /// `None` while a sub-query is being compiled.
-    done: BTreeMap<&'r str, Option<(Arc<SubQuery>, Scope)>>,
+    done: BTreeMap<&'r str, Option<(Arc<SubQuery>, Scope<'r>)>>,
     /// A problem in a sub-query, which points elsewhere than the query that uses it.
     inner_problem: Option<Problem>,
 }
@@ -198,7 +198,7 @@ impl QueryFile<'_> {
         };
         let (patterns, scope) = compiler.query(main)?;
         let names = &compiler.compiled.capture_names;
-        if let Some((capture, span)) =
+        if let Some((capture, (text, span))) =
             scope.free.iter().find(|(capture, _)| !taken.contains(&names[capture.0]))
         {
             let name = &names[capture.0];
@@ -207,7 +207,8 @@ impl QueryFile<'_> {
                 scope.bound.iter().map(|it| &names[it.0]).filter(|&it| it != name),
             );
             let message = format!("nothing binds the capture `@{name}` before this");
-            return Err(self.document.problem(span.clone(), message).with_help(help));
+            let span = self.document.span_within(text, span.clone());
+            return Err(self.document.problem(span, message).with_help(help));
         }
         if let Some((name, text)) =
             self.sub_queries.iter().find(|(name, _)| !compiler.done.contains_key(name.as_str()))
@@ -222,7 +223,7 @@ impl QueryFile<'_> {
 }
 
 impl<'r> Compiler<'r> {
-    fn query(&mut self, text: &'r Text) -> Result<(Vec<Pattern>, Scope), Problem> {
+    fn query(&mut self, text: &'r Text) -> Result<(Vec<Pattern>, Scope<'r>), Problem> {
         let (outer_text, outer_scope) =
             (std::mem::replace(&mut self.text, text), std::mem::take(&mut self.scope));
         let patterns = self.patterns(text.get_ref());
@@ -240,9 +241,10 @@ impl<'r> Compiler<'r> {
     }
 
     fn patterns(&mut self, text: &str) -> Result<Vec<Pattern>, Mistake> {
-        let (mut patterns, mut bound) = (Vec::new(), BTreeSet::new());
-        for written in tokens::split(text)? {
-            patterns.push(self.pattern(&written)?);
+        let all = tokens::split(text)?;
+        let (mut patterns, mut bound) = (Vec::with_capacity(all.len()), BTreeSet::new());
+        for written in &all {
+            patterns.push(self.pattern(written)?);
             bound.append(&mut self.scope.bound);
         }
         self.scope.bound = bound;
@@ -271,7 +273,10 @@ impl<'r> Compiler<'r> {
         };
         // `#set!` attaches data for other tools.
         let tests = written.predicates.iter().filter(|it| it.name.text != "#set!");
-        let predicates = tests.map(|it| self.predicate(it)).collect::<Result<_, _>>()?;
+        let mut predicates = Vec::with_capacity(written.predicates.len());
+        for test in tests {
+            predicates.push(self.predicate(test)?);
+        }
         Ok(Pattern { shape, captures, predicates, twins })
     }
 
@@ -280,13 +285,15 @@ impl<'r> Compiler<'r> {
         let needs_before = std::mem::take(&mut self.scope.needs);
         self.require(kind.needs, &written.name)?;
         self.grow(1, &written.name.span)?;
-        let (bound_before, first_given) = (self.scope.bound.clone(), self.given.len());
+        // What doesn't hold binds nothing.
+        let binds_nothing = is_negated || kind.name == "unless";
+        let bound_before = if binds_nothing { Some(self.scope.bound.clone()) } else { None };
+        let first_given = self.given.len();
         let mut arguments = Arguments::new(self, written, kind.usage);
         let (judge, hint) = (kind.compile)(&mut arguments)?;
         arguments.finish()?;
-        // What doesn't hold binds nothing.
-        if is_negated || kind.name == "unless" {
-            self.scope.bound.clone_from(&bound_before);
+        if let Some(bound) = bound_before {
+            self.scope.bound = bound;
             self.given.truncate(first_given);
         }
         let mut binds = self.given[first_given..].to_vec();
@@ -340,8 +347,7 @@ impl<'r> Compiler<'r> {
     pub(super) fn use_capture(&mut self, token: &Token) -> Capture {
         let capture = self.capture(&token.text[1..]);
         if !self.scope.bound.contains(&capture) {
-            let span = self.file.document.span_within(self.text, token.span.clone());
-            self.scope.free.entry(capture).or_insert(span);
+            self.scope.free.entry(capture).or_insert((self.text, token.span.clone()));
         }
         capture
     }

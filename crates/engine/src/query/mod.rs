@@ -10,14 +10,16 @@ mod hint;
 mod library;
 pub(crate) mod pattern;
 mod predicates;
+mod regexes;
 mod sites;
 mod solver;
 mod tokens;
 
-pub(crate) use arguments::{Lists, expand, regex};
+pub(crate) use arguments::{Lists, expand};
 pub(crate) use compile::{Call, Capture, Needs, Pattern, Predicate, Queries, QueryFile};
 pub(crate) use hint::{Hint, NameUse, Relation, Span};
 pub use library::library_schema;
 pub(crate) use library::{Library, LibrarySource};
+pub(crate) use regexes::regex;
 pub(crate) use sites::{Engine, Sites, Stop};
 pub(crate) use solver::{Assumed, Extent, Route, Solver, route};

@@ -62,22 +62,35 @@ fn string_length(rest: &str) -> Option<usize> {
     None
 }
 
+/// The length of the word that some text starts with.
+fn word_length(text: &str) -> usize {
+    let is_ascii_part = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.$/".contains(byte);
+    let mut length = 0;
+    loop {
+        length += text.as_bytes()[length..].iter().take_while(|it| is_ascii_part(it)).count();
+        match text[length..].chars().next() {
+            Some(letter) if letter.is_alphanumeric() => length += letter.len_utf8(),
+            _ => return length,
+        }
+    }
+}
+
 fn tokenize(query: &str) -> Result<Vec<Token<'_>>, Mistake> {
-    let is_word = |c: char| matches!(c, '_' | '-' | '.' | '$' | '/') || c.is_alphanumeric();
     let mut tokens = Vec::with_capacity(query.len() / 4);
     let mut start = 0;
     while let Some(first) = query[start..].chars().next() {
         let rest = &query[start + first.len_utf8()..];
-        let word = || rest.find(|c| !is_word(c)).unwrap_or(rest.len());
         let length = match first {
+            ' ' | '\n' | '(' | ')' | '.' => 0,
             ';' => rest.find('\n').unwrap_or(rest.len()),
             '"' => string_length(rest)
                 .ok_or_else(|| Mistake::new(&(start..start + 1), "this string is never closed"))?,
-            '#' => word() + usize::from(rest[word()..].starts_with(['?', '!'])),
-            '.' => 0,
-            '@' | '!' => word(),
-            _ if is_word(first) => word(),
-            _ => 0,
+            '#' => {
+                let word = word_length(rest);
+                word + usize::from(rest[word..].starts_with(['?', '!']))
+            }
+            '@' | '!' => word_length(rest),
+            _ => word_length(&query[start..]).saturating_sub(first.len_utf8()),
         };
         let span = start..start + first.len_utf8() + length;
         start = span.end;
@@ -176,8 +189,12 @@ fn predicate<'q>(
 /// The value of a quoted string. Escapes are tree-sitter's, except that an unknown one such as `\b`
 /// is kept for the regex that it belongs to.
 pub(super) fn unquote(string: &str) -> String {
-    let mut characters = string[1..string.len() - 1].chars();
-    let mut text = String::new();
+    let inside = &string[1..string.len() - 1];
+    if !inside.contains('\\') {
+        return inside.to_owned();
+    }
+    let mut characters = inside.chars();
+    let mut text = String::with_capacity(inside.len());
     while let Some(character) = characters.next() {
         let escaped = if character == '\\' { characters.next() } else { None };
         match escaped {

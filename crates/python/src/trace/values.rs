@@ -334,7 +334,7 @@ impl<'a> Trace<'a> {
         fact: Fact<'a>,
         name: &str,
         position: Option<usize>,
-        trusted: &[NamePattern],
+        trusted: &[std::sync::Arc<[NamePattern]>],
     ) -> Option<Vec<Fact<'a>>> {
         let run = &mut self.run;
         let object = fact.atom.symbol()?;
@@ -356,7 +356,8 @@ impl<'a> Trace<'a> {
         }
         for atom in exposure.atoms() {
             if let Atom::Exposed(recipient) = atom
-                && !run.name_of(Atom::Symbol(recipient)).matches_any(trusted).is_yes()
+                && let name = run.name_of(Atom::Symbol(recipient))
+                && !trusted.iter().any(|names| name.matches_any(names).is_yes())
             {
                 return None;
             }

@@ -298,6 +298,7 @@ impl<'t, 'q> Parser<'t, 'q> {
                 return Err(self.wrong());
             }
             self.next()?;
+            elements.shrink_to_fit();
             return Ok((elements, is_anchored));
         }
     }

@@ -105,7 +105,7 @@ impl<'a> Matcher<'a> {
     ) {
         self.threads.clear();
         self.captured.clear();
-        let mut search = Search { matcher: self, program: &shape.program, effort, found };
+        let mut search = Search { matcher: self, program: shape.program(), effort, found };
         for node in siblings {
             if shape.may_start_at(node.kind_id()) {
                 let first = Thread { captures: 0, at: 0, is_urgent: true, is_loosened: false };

@@ -13,6 +13,8 @@ mod reference;
 #[cfg(test)]
 mod tests;
 
+use std::sync::OnceLock;
+
 use smallvec::SmallVec;
 use testvet_python::internal::KindId;
 use testvet_python::{Field, Kind, Node};
@@ -20,12 +22,14 @@ use testvet_python::{Field, Kind, Node};
 pub(crate) use self::element::{Element, Form, NodeTest, Quantifier, Slot};
 pub(crate) use self::grammar::{is_token, name_of};
 pub(super) use self::matcher::Matcher;
+use self::program::Program;
 pub(crate) use self::reference::Reference;
 use super::tokens::{Mistake, Token};
 
 pub(crate) struct Shape {
     pub(crate) root: Element,
-    program: program::Program,
+    /// Made on first use, which for most patterns in most runs is never.
+    program: OnceLock<Program>,
     /// The kinds of node that a match can start at; `None` for any.
     first_kinds: Option<SmallVec<[KindId; 2]>>,
     /// The same as one bit for each [`Kind`].
@@ -103,7 +107,7 @@ impl Shape {
             is_own_anchor: is_site_root
                 && first_kinds.as_ref().is_some_and(|kinds| kinds.iter().all(is_step)),
             is_direct: root.field.is_none() && is_direct(&root),
-            program: program::Program::new(&root),
+            program: OnceLock::new(),
             rough_kinds: first_kinds.as_ref().map_or(u128::MAX, |kinds| {
                 kinds.iter().fold(0, |all, it| all | 1 << it.kind() as u32)
             }),
@@ -115,6 +119,10 @@ impl Shape {
             root,
         };
         Ok((shape, names))
+    }
+
+    fn program(&self) -> &Program {
+        self.program.get_or_init(|| Program::new(&self.root))
     }
 
     /// Fails if no Python could match it.

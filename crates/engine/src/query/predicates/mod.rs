@@ -65,14 +65,12 @@ pub(super) fn find(name: &Token) -> Result<(&'static Kind, bool), Mistake> {
     let written = name.text.trim_start_matches('#');
     let plain = written.strip_prefix("not-").unwrap_or(written);
     let is_negated = plain.len() < written.len();
-    all()
-        .find(|kind| plain.strip_suffix('?') == Some(kind.name))
-        .map(|kind| (kind, is_negated))
-        .ok_or_else(|| {
-            let prefix = if is_negated { "#not-" } else { "#" };
-            let help = suggestion(name.text, all().map(|kind| format!("{prefix}{}?", kind.name)));
-            Mistake::new(&name.span, format!("unknown predicate `{}`", name.text)).with_help(help)
-        })
+    let bare = plain.strip_suffix('?');
+    all().find(|kind| bare == Some(kind.name)).map(|kind| (kind, is_negated)).ok_or_else(|| {
+        let prefix = if is_negated { "#not-" } else { "#" };
+        let help = suggestion(name.text, all().map(|kind| format!("{prefix}{}?", kind.name)));
+        Mistake::new(&name.span, format!("unknown predicate `{}`", name.text)).with_help(help)
+    })
 }
 
 /// A predicate that may bind captures.

@@ -6,7 +6,7 @@ use testvet_python::{Fact, NamePattern, Provenance, words};
 
 use super::text::words_in;
 use super::{Arguments, Compiled, Hint, Kind, Needs, decides, of_value};
-use crate::query::NameUse;
+use crate::query::{NameUse, regexes};
 
 const NAMES: &str = "@capture \"name\"...";
 const PLACES: [(&str, Provenance); 4] = [
@@ -174,8 +174,7 @@ fn required_word(regex: &str) -> Option<WordPattern> {
             _ => Vec::new(),
         }
     }
-    let hir =
-        regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build().parse(regex).ok()?;
+    let hir = regexes::parse(regex)?;
     let runs = literals(&hir)
         .into_iter()
         .flat_map(words)
