@@ -192,10 +192,8 @@ impl<'v, 'a> Reading<'v, 'a> {
         let (source, lexemes) = (&self.module.source, self.lexemes());
         let piece = &source.pieces[index];
         let mut clues = self.of_lexemes(lexemes.of_lines(piece.lines.clone()));
-        for line in piece.lines.clone().filter(|&line| source.may_import(line)) {
-            for import in source.imports_in(&source.lines[line]) {
-                clues |= self.walk(|walk| walk.import(self.module, &import));
-            }
+        for import in source.imports_on(piece.lines.clone()) {
+            clues |= self.walk(|walk| walk.import(self.module, &import));
         }
         if piece.kind == crate::PieceKind::Function && self.has_local_module(piece.lines.clone()) {
             return Clues::ALL;
@@ -214,11 +212,8 @@ impl<'v, 'a> Reading<'v, 'a> {
         let callees = IMPORTING_CALLS.iter().filter_map(|it| source.find_word(it.as_bytes()));
         let mut calls =
             callees.flat_map(|word| self.lexemes().occurrences(word)).filter(|at| own.contains(at));
-        let mut imports = lines
-            .filter(|&line| source.may_import(line))
-            .flat_map(|it| source.imports_in(&source.lines[it]));
         calls.any(|at| imports_suite_module(self.suite, self.module, at))
-            || imports.any(|import| {
+            || source.imports_on(lines).any(|import| {
                 let clues = self.walk(|walk| walk.import(self.module, &import));
                 clues.has_any(Clues::OWNER) && !clues.has_any(Clues::DEFINED)
             })

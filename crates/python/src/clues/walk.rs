@@ -116,27 +116,28 @@ impl<'v, 'a> Walk<'v, 'a> {
     }
 
     pub(super) fn import_line(&mut self, module: &'a Module, line: usize, name: &[u8]) -> Clues {
-        let imports = self.suite.imports_binding(module, line, name);
-        imports.iter().map(|import| self.import(module, import)).collect()
+        let imports = module.source.imports_binding(line, name);
+        imports.map(|import| self.import(module, &import)).collect()
     }
 
     pub(super) fn import(&mut self, importer: &'a Module, import: &Import<'a>) -> Clues {
         let resolver = self.suite.resolver;
-        let Some(mut source) = resolver.files.loaded_by(importer.path(), import).pop() else {
-            return Clues::IMPORTED;
-        };
+        let loaded = resolver.files.loaded_by(importer.path(), import);
+        let Some(source) = loaded.last() else { return Clues::IMPORTED };
+        let mut is_in_suite = source.is_in_suite();
         let mut clues = Clues::IMPORTED | self.spelled(&source.path);
         if let Some(member) = import.member {
             clues |= self.spelled(member);
-            if let Some(module) = resolver.enter(&source) {
+            if let Some(module) = resolver.enter(source) {
                 clues |= looseness_of(module);
                 if let Some(bound) = self.global(module, member) {
                     return clues | bound;
                 }
             }
-            source = resolver.files.submodule(&source, member);
+            is_in_suite =
+                resolver.files.inner_place(source, member).is_some_and(|it| it.is_in_suite());
         }
-        if source.is_in_suite() { clues | Clues::OWNER } else { clues }
+        if is_in_suite { clues | Clues::OWNER } else { clues }
     }
 
     fn line_of(&mut self, module: &'a Module, mention: &Mention) -> Clues {

@@ -307,6 +307,7 @@ impl Drop for Files {
         for folder in lock(&self.folders).values() {
             lock(&folder.children).clear();
             lock(&folder.imports).clear();
+            lock(&folder.loaded).clear();
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::{Files, Input, Place};
+use super::{Files, Imported, Input, Place};
 use crate::settings::Settings;
 
 type Places = Mutex<FxHashMap<Box<[u8]>, Option<Place>>>;
@@ -35,6 +35,8 @@ pub(crate) struct Folder {
     pub(super) children: Places,
     /// The same for top-level names imported by its files.
     pub(super) imports: Places,
+    /// The modules that each dotted name loads when one of its files imports it.
+    pub(super) loaded: Mutex<FxHashMap<Box<[u8]>, Arc<[Imported]>>>,
 }
 
 /// Whether a file is the lock or the metadata that Emacs or macOS keeps beside another.
@@ -119,6 +121,7 @@ impl Folder {
             has_test_files: OnceLock::new(),
             children: Mutex::default(),
             imports: Mutex::default(),
+            loaded: Mutex::default(),
             entries,
             parent,
         }

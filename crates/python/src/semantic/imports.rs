@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::folder::EntryKind;
 use super::names::is_standard_module;
 use super::{Files, Folder, lock};
@@ -27,6 +29,13 @@ impl Place {
         if self.is_beside_tests || self.is_in_suite { self.file.as_ref() } else { None }
     }
 
+    /// Whether it is a module or a folder of the test suite.
+    pub(crate) fn is_in_suite(&self) -> bool {
+        self.is_beside_tests
+            || self.is_in_suite
+            || self.folder.as_ref().is_some_and(|it| it.is_under_tests)
+    }
+
     /// Tells apart two modules of the same name.
     pub(crate) fn identity(&self) -> usize {
         let folder = self.folder.as_ref().map(|folder| Arc::as_ptr(folder).addr());
@@ -49,11 +58,7 @@ impl Imported {
 
     /// Whether it is a module or a folder of the test suite.
     pub(crate) fn is_in_suite(&self) -> bool {
-        self.place.as_ref().is_some_and(|place| {
-            place.is_beside_tests
-                || place.is_in_suite
-                || place.folder.as_ref().is_some_and(|it| it.is_under_tests)
-        })
+        self.place.as_ref().is_some_and(Place::is_in_suite)
     }
 
     pub(crate) fn is_standard(&self) -> bool {
@@ -63,15 +68,15 @@ impl Imported {
 
 impl Files {
     fn place_in(&self, folder: &Folder, name: &[u8]) -> Option<Place> {
+        if let Some(known) = lock(&folder.children).get(name) {
+            return known.clone();
+        }
         let stem = str::from_utf8(name).ok()?;
-        let file = format!("{stem}.py");
+        let file = [stem, ".py"].concat();
         let (is_folder, is_file) =
             (folder.has(stem, EntryKind::Folder), folder.has(&file, EntryKind::File));
         if !is_folder && !is_file {
             return None;
-        }
-        if let Some(known) = lock(&folder.children).get(name) {
-            return known.clone();
         }
         let package = if is_folder { Some(self.folder(&folder.path.join(stem))) } else { None };
         let place = match package {
@@ -93,11 +98,15 @@ impl Files {
 
     /// `owner.name`, taken for a submodule.
     pub(crate) fn submodule(&self, owner: &Imported, name: &[u8]) -> Imported {
-        let place = owner.place.as_ref().and_then(|package| {
-            let found = self.place_in(package.folder.as_ref()?, name)?;
-            Some(Place { is_beside_tests: package.is_beside_tests, ..found })
-        });
-        Imported { path: [&owner.path[..], b".", name].concat(), place }
+        let path = [&owner.path[..], b".", name].concat();
+        Imported { path, place: self.inner_place(owner, name) }
+    }
+
+    /// Where that is, if it is one.
+    pub(crate) fn inner_place(&self, owner: &Imported, name: &[u8]) -> Option<Place> {
+        let package = owner.place.as_ref()?;
+        let found = self.place_in(package.folder.as_ref()?, name)?;
+        Some(Place { is_beside_tests: package.is_beside_tests, ..found })
     }
 
     /// Where `import name` leads from a folder.
@@ -139,13 +148,26 @@ impl Files {
     }
 
     /// The modules that an import statement loads, outermost first, without its member.
-    pub(crate) fn loaded_by(&self, importer: &Path, import: &Import) -> Vec<Imported> {
+    pub(crate) fn loaded_by(&self, importer: &Path, import: &Import) -> Arc<[Imported]> {
         let start = self.folder_of(importer);
+        let mut spelling = SmallVec::<[u8; 128]>::from_elem(b'.', import.level);
+        for part in &import.module {
+            spelling.extend_from_slice(part);
+            spelling.push(b'.');
+        }
+        if let Some(known) = lock(&start.loaded).get(&spelling[..]) {
+            return known.clone();
+        }
+        let loaded = self.find_loaded(&start, import);
+        lock(&start.loaded).entry(spelling[..].into()).or_insert(loaded).clone()
+    }
+
+    fn find_loaded(&self, start: &Arc<Folder>, import: &Import) -> Arc<[Imported]> {
         let mut names = import.module.iter();
         let first = match import.level {
             0 => names
                 .next()
-                .map(|it| Imported { path: it.to_vec(), place: self.top_level(&start, it) }),
+                .map(|it| Imported { path: it.to_vec(), place: self.top_level(start, it) }),
             level => start.ancestors().nth(level - 1).map(|folder| {
                 let outer = folder.ancestors().skip(1).take_while(|outer| outer.is_package);
                 let mut parts: Vec<_> =
@@ -159,17 +181,17 @@ impl Files {
 
     /// The module that an import binds, or takes its member from.
     pub(crate) fn imported(&self, importer: &Path, import: &Import) -> Option<Imported> {
-        let mut loaded = self.loaded_by(importer, import);
-        if import.member.is_none() && import.alias.is_none() {
-            loaded.truncate(1);
-        }
-        loaded.pop()
+        let loaded = self.loaded_by(importer, import);
+        let binds_first = import.member.is_none() && import.alias.is_none();
+        if binds_first { loaded.first() } else { loaded.last() }.cloned()
     }
 
     /// The module that a string such as `"a.b"` names.
     pub(crate) fn named(&self, importer: &Path, dotted: &[u8]) -> Option<Imported> {
         let module = dotted.split(|&byte| byte == b'.').collect();
-        self.loaded_by(importer, &Import { level: 0, module, member: None, alias: None }).pop()
+        self.loaded_by(importer, &Import { level: 0, module, member: None, alias: None })
+            .last()
+            .cloned()
     }
 
     /// The module that one of the [`IMPORTING_CALLS`], at this lexeme, is given by a literal.
@@ -222,8 +244,8 @@ impl Files {
             }
         }
         if module.path().ends_with("conftest.py") {
-            let lines = module.source.bindings().stars.iter().map(|&it| &module.source.lines[it]);
-            let stars = lines.flat_map(|line| module.imports_in(line)).filter(Import::is_star);
+            let lines = module.source.bindings().stars.iter();
+            let stars = lines.flat_map(|&line| module.source.imports_binding(line, b"*"));
             let places = stars.filter_map(|import| self.imported(module.path(), &import)?.place);
             plugins
                 .extend(places.filter(|it| it.file_in_suite().is_none()).filter_map(|it| it.file));
@@ -261,26 +283,28 @@ impl Files {
     }
 
     fn used_with(&self, module: &Module, conftests: &[Arc<Path>]) -> Vec<Arc<Path>> {
-        let mut loaded = Vec::new();
+        let mut helpers = Vec::new();
+        let mut add = |place: Option<&Place>| {
+            helpers.extend(place.and_then(Place::file_in_suite).cloned());
+        };
         for import in module.imports() {
             let modules = self.loaded_by(module.path(), &import);
-            let package = modules.last().filter(|it| it.place.is_some());
-            loaded.extend(package.zip(import.member).map(|(it, name)| self.submodule(it, name)));
-            loaded.extend(modules);
+            if let (Some(package), Some(name)) = (modules.last(), import.member) {
+                add(self.inner_place(package, name).as_ref());
+            }
+            for loaded in modules.iter() {
+                add(loaded.place.as_ref());
+            }
         }
         for callee in IMPORTING_CALLS.iter().filter_map(|it| module.source.find_word(it.as_bytes()))
         {
-            loaded.extend(
-                module
-                    .source
-                    .lexemes()
-                    .occurrences(callee)
-                    .filter_map(|at| self.imported_by_call(module, at)),
-            );
+            for at in module.source.lexemes().occurrences(callee) {
+                add(self.imported_by_call(module, at).and_then(|it| it.place).as_ref());
+            }
         }
-        let helpers = loaded.iter().filter_map(|it| it.place.as_ref()?.file_in_suite().cloned());
         let plugins = [self.plugins_of(module), self.configured_plugins(module.path())].concat();
-        let mut files: Vec<_> = helpers.chain(conftests.iter().cloned()).chain(plugins).collect();
+        let mut files: Vec<_> =
+            helpers.into_iter().chain(conftests.iter().cloned()).chain(plugins).collect();
         files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         files.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
         files

@@ -6,7 +6,6 @@ use super::names::is_builtin;
 use super::{Definition, Files, IMPORTING_CALLS, Imported};
 use crate::limits::{Effort, MAX_NAME_CHAIN};
 use crate::source::bindings::{Mention, Usage};
-use crate::source::imports::Import;
 use crate::syntax::{Field, Kind, Module, Skim};
 
 /// The files as the check of one of them sees them.
@@ -66,8 +65,8 @@ impl<'a> Resolver<'a> {
 
     /// The modules that a module imports `*` from, in order.
     pub(crate) fn star_sources(self, module: &Module) -> Vec<Imported> {
-        let lines = module.source.bindings().stars.iter().map(|&line| &module.source.lines[line]);
-        let stars = lines.flat_map(|line| module.imports_in(line)).filter(Import::is_star);
+        let lines = module.source.bindings().stars.iter();
+        let stars = lines.flat_map(|&line| module.source.imports_binding(line, b"*"));
         stars.filter_map(|import| self.files.imported(module.path(), &import)).collect()
     }
 
@@ -294,11 +293,10 @@ impl<'a> Search<'a> {
     }
 
     fn import(&mut self, module: &'a Module, line: usize, name: &[u8]) -> Meaning<'a> {
-        let imports = module.imports_in(&module.source.lines[line]);
-        let Some(import) = imports.iter().rfind(|it| it.bound_name() == name) else {
+        let Some(import) = module.source.imports_binding(line, name).last() else {
             return Meaning::Unknown;
         };
-        match (self.resolver.files.imported(module.path(), import), import.member) {
+        match (self.resolver.files.imported(module.path(), &import), import.member) {
             (Some(source), Some(member)) => self.attribute(Meaning::Imported(source), member),
             (Some(source), None) => Meaning::Imported(source),
             (None, _) => Meaning::Unknown,

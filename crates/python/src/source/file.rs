@@ -7,7 +7,8 @@ use std::sync::OnceLock;
 use super::LineIndex;
 use super::bindings::Bindings;
 use super::definitions::Outline;
-use super::imports::{self, Import};
+use super::import_table::ImportTable;
+use super::imports;
 use super::lexemes::Lexemes;
 use super::pieces::{self, Piece};
 use super::scan::{LogicalLine, scan};
@@ -23,8 +24,7 @@ pub(crate) struct Source {
     lexemes: OnceLock<Lexemes>,
     outline: OnceLock<Outline>,
     bindings: OnceLock<Bindings>,
-    /// The lines that may hold an import.
-    import_lines: OnceLock<Vec<usize>>,
+    import_table: OnceLock<ImportTable>,
 }
 
 impl Source {
@@ -42,7 +42,7 @@ impl Source {
             lexemes: OnceLock::new(),
             outline: OnceLock::new(),
             bindings: OnceLock::new(),
-            import_lines: OnceLock::new(),
+            import_table: OnceLock::new(),
         })
     }
 
@@ -65,6 +65,10 @@ impl Source {
 
     pub(crate) fn bindings(&self) -> &Bindings {
         self.bindings.get_or_init(|| Bindings::new(self))
+    }
+
+    pub(super) fn import_table(&self) -> &ImportTable {
+        self.import_table.get_or_init(|| ImportTable::new(self))
     }
 
     /// The index of the last logical line that starts at or before `offset`.
@@ -123,23 +127,6 @@ impl Source {
             at_start = divides;
         }
         statements
-    }
-
-    pub(crate) fn imports_in(&self, line: &LogicalLine) -> Vec<Import<'_>> {
-        let text = &self.text[line.range()];
-        let mut found = imports::read(text);
-        for statement in self.later_statements(line) {
-            found.extend(imports::read(&text[statement]));
-        }
-        found
-    }
-
-    /// Every import in the file, at any depth.
-    pub(crate) fn imports(&self) -> impl Iterator<Item = Import<'_>> {
-        let lines = self
-            .import_lines
-            .get_or_init(|| (0..self.lines.len()).filter(|&it| self.may_import(it)).collect());
-        lines.iter().flat_map(|&line| self.imports_in(&self.lines[line]))
     }
 
     pub(crate) fn may_import(&self, line: usize) -> bool {

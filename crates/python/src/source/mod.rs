@@ -6,6 +6,7 @@
 pub(crate) mod bindings;
 pub(crate) mod definitions;
 mod file;
+mod import_table;
 pub(crate) mod imports;
 pub(crate) mod lexemes;
 mod lines;

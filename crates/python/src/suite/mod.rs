@@ -35,7 +35,6 @@ pub(crate) use self::setup::{Hook, Requests, Setup, Stage};
 use crate::semantic::locals::Locals;
 use crate::semantic::{Definition, FixtureNames, Meaning, Resolver};
 use crate::settings::Settings;
-use crate::source::imports::Import;
 use crate::syntax::{Module, Skim};
 
 /// The model for the check of one file. Clones share it.
@@ -62,8 +61,6 @@ struct Known<'a> {
     library_classes: RefCell<FxHashSet<Definition<'a>>>,
     near: Memo<usize, Rc<[&'a Module]>>,
     star_modules: Memo<usize, Rc<[&'a Module]>>,
-    /// For a module and a line, its imports in the order of the names that they bind.
-    imports: Memo<(usize, usize), Rc<[Import<'a>]>>,
     /// For a module and a piece.
     locals: Memo<(usize, usize), Rc<Locals<'a>>>,
     has_bases_elsewhere: Memo<usize, bool>,
@@ -179,22 +176,6 @@ impl<'a> Suite<'a> {
             let used = self.resolver.files.used_by(module);
             used.iter().filter_map(|path| self.resolver.module(path)).chain([module]).collect()
         })
-    }
-
-    /// The imports on a line that bind a name.
-    pub(crate) fn imports_binding(
-        &self,
-        module: &'a Module,
-        line: usize,
-        name: &[u8],
-    ) -> Vec<Import<'a>> {
-        let all = self.known.imports.get((module.address(), line), || {
-            let mut imports = module.imports_in(&module.source.lines[line]);
-            imports.sort_by_key(Import::bound_name);
-            imports.into()
-        });
-        let later = &all[all.partition_point(|import| import.bound_name() < name)..];
-        later.iter().take_while(|import| import.bound_name() == name).cloned().collect()
     }
 
     pub(crate) fn locals(&self, module: &'a Module, piece: usize) -> Rc<Locals<'a>> {

@@ -158,7 +158,8 @@ impl Module {
     }
 
     pub fn imports_in(&self, line: &LogicalLine) -> Vec<Import<'_>> {
-        self.source.imports_in(line)
+        let Some(index) = self.logical_line_at(line.range().start) else { return Vec::new() };
+        self.source.imports_on(index..index + 1).collect()
     }
 
     /// A piece's imports, if it is one import statement.

@@ -170,7 +170,7 @@ impl<'a> Interpreter<'a> {
                 && !module.source.lines[lines.start].is_divided
                 && module.source.may_import(lines.start)
             {
-                let import = self.suite.imports_binding(module, lines.start, name).pop();
+                let import = module.source.imports_binding(lines.start, name).last();
                 value = import.map_or(value, |import| {
                     deeper(|| self.aside(|run| run.import(module, &import)))
                 });
