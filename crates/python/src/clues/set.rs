@@ -40,8 +40,17 @@ impl Clues {
         Self(bits)
     }
 
+    fn bits(mut self) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            let index = self.0.iter().position(|&word| word != 0)?;
+            let bit = 64 * index + self.0[index].trailing_zeros() as usize;
+            self = self.without(Self::bit(bit));
+            Some(bit)
+        })
+    }
+
     pub fn is_empty(self) -> bool {
-        self == Self::NONE
+        !self.has_any(Self::ALL)
     }
 
     pub fn has_any(self, other: Self) -> bool {
@@ -49,7 +58,7 @@ impl Clues {
     }
 
     pub fn has_all(self, other: Self) -> bool {
-        self | other == self
+        other.without(self).is_empty()
     }
 
     pub fn without(self, other: Self) -> Self {
@@ -105,6 +114,8 @@ pub struct Vocabulary {
     letters: Vec<u64>,
     /// The arguments of each call of `add_name`, and its clue.
     names: Vec<[Clues; 4]>,
+    /// For the bit of each clue, the indices of the names that have it as their key or holder.
+    names_by_bit: FxHashMap<usize, Vec<usize>>,
     last_parts: Clues,
     count: usize,
 }
@@ -154,6 +165,9 @@ impl Vocabulary {
         }
         // These are never in one set with the clues of words, so they use the same bits.
         let clue = Clues::bit(KINDS + self.names.len() % (BITS - KINDS));
+        for bit in (key | holder).bits() {
+            self.names_by_bit.entry(bit).or_default().push(self.names.len());
+        }
         self.names.push([before, key, holder, clue]);
         self.last_parts |= key | holder;
         clue
@@ -175,7 +189,9 @@ impl Vocabulary {
                         holder
                     })
         };
-        self.names.iter().filter(is_named).map(|it| it[3]).collect()
+        let bits = last.without(Clues::ALL.without(self.last_parts)).bits();
+        let candidates = bits.flat_map(|bit| &self.names_by_bit[&bit]).map(|&it| &self.names[it]);
+        candidates.filter(is_named).map(|it| it[3]).collect()
     }
 
     pub(super) fn clues_of(&self, word: &[u8]) -> Clues {

@@ -180,9 +180,14 @@ impl NamePattern {
 /// Whether a word is some pieces of text with anything between them. There are at least two.
 pub(crate) fn fits_glob(pieces: &[Box<[u8]>], word: &[u8]) -> bool {
     let [first, middle @ .., last] = pieces else { return false };
-    let Some(mut rest) = word.strip_prefix(&**first).and_then(|it| it.strip_suffix(&**last)) else {
+    // The ends are short or empty, and a call of `memcmp` would cost far more than this.
+    let fits_ends = word.len() >= first.len() + last.len()
+        && first.iter().zip(word).all(|(a, b)| a == b)
+        && last.iter().rev().zip(word.iter().rev()).all(|(a, b)| a == b);
+    if !fits_ends {
         return false;
-    };
+    }
+    let mut rest = &word[first.len()..word.len() - last.len()];
     for piece in middle {
         let Some(at) = rest.find(piece) else { return false };
         rest = &rest[at + piece.len()..];
