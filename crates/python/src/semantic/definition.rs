@@ -123,6 +123,10 @@ impl<'a> Definition<'a> {
         })
     }
 
+    pub(crate) fn is_decorated(self) -> bool {
+        self.extent().lines.start < self.extent().header
+    }
+
     pub(crate) fn has_plain_decorator(self, name: &[u8]) -> bool {
         self.decorators().any(|decorator| decorator.text().ends_with(name))
     }

@@ -1,5 +1,7 @@
 //! Who gives a test's or fixture's arguments their values.
 
+use std::rc::Rc;
+
 use super::setup::is_hook;
 use super::{Subject, Suite};
 use crate::semantic::{Definition, Meaning};
@@ -49,7 +51,11 @@ impl<'a> Suite<'a> {
     }
 
     /// The names that a function asks pytest for.
-    pub(crate) fn asked_by(&self, subject: Subject<'a>) -> Vec<&'a [u8]> {
+    pub(crate) fn asked_by(&self, subject: Subject<'a>) -> Rc<[&'a [u8]]> {
+        self.known.asked.get(subject, || self.find_asked(subject).into())
+    }
+
+    fn find_asked(&self, subject: Subject<'a>) -> Vec<&'a [u8]> {
         let function = subject.function;
         // unittest calls a class's methods itself, and passes them no fixtures.
         let is_unittest = || subject.class.is_some_and(|class| self.is_unittest(class).is_yes());
@@ -84,7 +90,7 @@ impl<'a> Suite<'a> {
     /// The patch that injects the parameter which starts at this offset.
     pub fn injected(&self, function: Definition<'a>, offset: usize) -> Option<Skim<'a>> {
         let mut around = std::iter::successors(Some(function), |it| it.class());
-        if around.all(|it| it.decorators().next().is_none()) {
+        if around.all(|it| !it.is_decorated()) {
             return None;
         }
         let all = self.known.injected.get(function, || {
@@ -134,10 +140,16 @@ impl<'a> Suite<'a> {
     /// Whether a `pytest_generate_tests` hook names the argument.
     pub(crate) fn is_generated(&self, subject: Subject<'a>, name: &[u8]) -> bool {
         const HOOK: &[u8] = b"pytest_generate_tests";
-        let modules = self.modules_around(subject.module());
-        let in_modules = modules.iter().map(|module| self.resolver.global(module, HOOK));
-        let mut hooks = in_modules.chain(subject.classes().map(|class| self.member(class, HOOK)));
-        hooks.any(|hook| matches!(hook, Some(Meaning::Definition(it)) if it.spells_in_string(name)))
+        let defined = |meaning| match meaning {
+            Some(Meaning::Definition(hook)) => Some(hook),
+            _ => None,
+        };
+        let in_modules = self.known.generators.get(subject.module().address(), || {
+            let modules = self.modules_around(subject.module());
+            modules.iter().filter_map(|it| defined(self.resolver.global(it, HOOK))).collect()
+        });
+        let in_classes = subject.classes().filter_map(|class| defined(self.member(class, HOOK)));
+        in_modules.iter().copied().chain(in_classes).any(|hook| hook.spells_in_string(name))
     }
 }
 

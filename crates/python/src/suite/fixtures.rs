@@ -191,7 +191,11 @@ impl<'a> Suite<'a> {
     }
 
     fn fixture_decorator(&self, function: Definition<'a>) -> Option<Skim<'a>> {
-        function.decorators().find_map(|decorator| self.as_fixture_decorator(decorator))
+        if !function.is_decorated() {
+            return None;
+        }
+        let find = || function.decorators().find_map(|it| self.as_fixture_decorator(it));
+        self.known.fixture_decorators.get(function, find)
     }
 
     /// If the expression makes a fixture, the part of it that holds the options.

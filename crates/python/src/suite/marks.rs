@@ -83,7 +83,7 @@ impl<'a> Suite<'a> {
                 requests.asked.extend(names.map(Into::into));
             }
         }
-        requests.asked.extend(self.asked_by(test).into_iter().map(Into::into));
+        requests.asked.extend(self.asked_by(test).iter().map(|&name| name.into()));
         requests
     }
 

@@ -54,6 +54,11 @@ struct Known<'a> {
     modules: Memo<usize, Rc<[&'a Module]>>,
     /// For each class, the checked file's test classes that are it or inherit from it.
     heirs: OnceCell<FxHashMap<Definition<'a>, Vec<Definition<'a>>>>,
+    /// For a module, the `pytest_generate_tests` hooks around it.
+    generators: Memo<usize, Rc<[Definition<'a>]>>,
+    /// For a function, the part of a decorator that makes it a fixture.
+    fixture_decorators: Memo<Definition<'a>, Option<Skim<'a>>>,
+    asked: Memo<Subject<'a>, Rc<[&'a [u8]]>>,
     verdicts: Memo<Definition<'a>, Option<Verdict>>,
     injected: Memo<Definition<'a>, Rc<[Injected<'a>]>>,
     ancestries: Memo<Definition<'a>, Rc<classes::Ancestry<'a>>>,
@@ -96,7 +101,7 @@ impl<K: Hash + Eq + Copy, V: Clone + Default> Memo<K, V> {
 }
 
 /// A function, with the class that it runs in, which may have inherited it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Subject<'a> {
     pub function: Definition<'a>,
     pub class: Option<Definition<'a>>,

@@ -126,7 +126,7 @@ impl Closure<'_, '_> {
         }
         self.setup.fixtures.push(fixture.clone());
         self.depths.insert(name.clone(), depth + 1);
-        for asked in self.suite.asked_by(Subject::of(fixture.function)) {
+        for &asked in self.suite.asked_by(Subject::of(fixture.function)).iter() {
             crate::limits::deeper(|| self.add(asked.into()));
         }
         self.depths.insert(name, depth);
@@ -247,7 +247,7 @@ impl<'a> Suite<'a> {
                 return;
             }
             active.push(fixture.name.clone());
-            for asked in suite.asked_by(Subject::of(fixture.function)) {
+            for asked in suite.asked_by(Subject::of(fixture.function)).iter() {
                 crate::limits::deeper(|| run(suite, setup, asked, active, done));
             }
             active.pop();

@@ -151,7 +151,7 @@ impl<'a> Origins<'_, 'a> {
         if matches!(self.givers, Givers::Nobody) {
             return Pedigree::PLAIN;
         }
-        let is_plain = function.decorators().next().is_none() && !self.suite.has_tests(function);
+        let is_plain = !function.is_decorated() && !self.suite.has_tests(function);
         let Givers::Modules(modules) = &self.givers else {
             // A helper's private method is taken to be called only from its own module.
             if is_plain && function.takes_self() && function.name().starts_with(b"_") {

@@ -70,9 +70,13 @@ impl<'a> Interpreter<'a> {
             }
         }
         let own = self.suite.as_fixture(subject.function);
-        let asked = self.suite.asked_by(subject).into_iter();
+        let asked = self.suite.asked_by(subject);
         plan.requests.asked.extend(
-            asked.filter(|&name| own.as_ref().is_none_or(|it| *it.name != *name)).map(Rc::from),
+            asked
+                .iter()
+                .copied()
+                .filter(|&name| own.as_ref().is_none_or(|it| *it.name != *name))
+                .map(Rc::from),
         );
         let names = plan.axes.0.iter().flat_map(|axis| &axis.names);
         plan.requests.direct =

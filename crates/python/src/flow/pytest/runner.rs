@@ -178,7 +178,7 @@ impl<'a> Interpreter<'a> {
             {
                 let asked = setup
                     .definitions(next)
-                    .flat_map(|it| self.suite.asked_by(Subject::of(it.function)));
+                    .flat_map(|it| self.suite.asked_by(Subject::of(it.function)).to_vec());
                 needed.extend(asked.filter(|it| !needed.contains(it)).collect::<Vec<_>>());
                 done += 1;
             }
