@@ -5,27 +5,27 @@ use rustc_hash::FxHashMap;
 use crate::flow::Interpreter;
 use crate::flow::eval::Condition;
 use crate::flow::state::paths::{Point, When};
-use crate::flow::state::store::{Cell, Changes, Mark};
+use crate::flow::state::store::{Cell, Changes, Mark, SlotId, Store, ValueId};
 use crate::flow::state::value::{Atom, Guard, Value};
 
 /// How a path that is still running differs from the point where it parted.
-pub(crate) struct Path<'a> {
-    pub(super) changes: Changes<'a>,
+pub(crate) struct Path {
+    pub(super) changes: Changes,
     pub(super) guard: Option<Guard>,
     pub(super) point: Point,
 }
 
 /// One cell, as the paths that changed it left it.
-struct Merged<'a> {
-    cell: Cell,
-    value: Value<'a>,
+struct Merged {
+    slot: SlotId,
+    value: ValueId,
     paths: usize,
     first_guard: Option<Guard>,
 }
 
 impl<'a> Interpreter<'a> {
     /// The current path, unless it has ended.
-    pub(super) fn path_since(&self, mark: Mark) -> Option<Path<'a>> {
+    pub(super) fn path_since(&self, mark: Mark) -> Option<Path> {
         if !self.here.is_live {
             return None;
         }
@@ -38,7 +38,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Runs one possible path and takes it back. Returns it, unless it ended.
-    pub(crate) fn attempt(&mut self, when: When, work: impl FnOnce(&mut Self)) -> Option<Path<'a>> {
+    pub(crate) fn attempt(&mut self, when: When, work: impl FnOnce(&mut Self)) -> Option<Path> {
         let (mark, was_live, point) = (self.store.mark(), self.here.is_live, self.paths.current);
         if self.here.is_recording {
             self.paths.advance(when);
@@ -53,7 +53,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Goes on from all of these paths at once. With none, the current path ends.
-    pub(super) fn merge(&mut self, paths: Vec<Path<'a>>) {
+    pub(super) fn merge(&mut self, paths: Vec<Path>) {
         self.here.is_live = !paths.is_empty();
         if self.here.is_recording {
             self.paths.current = self.paths.point();
@@ -63,18 +63,21 @@ impl<'a> Interpreter<'a> {
         }
         let total = paths.len();
         let guards: Vec<_> = paths.iter().filter_map(|path| path.guard).collect();
-        for Merged { cell, mut value, paths, first_guard } in merge_cells(paths) {
-            let before = self.store.get(cell);
+        let store = &mut self.store;
+        for Merged { slot, mut value, paths, first_guard } in merge_cells(paths, store) {
+            let before = store.current(slot);
             if paths < total {
                 let unchanged_under =
                     first_guard.map(Guard::opposite).filter(|it| guards.contains(it));
-                value = value.join(&before.clone().guarded(unchanged_under));
+                let unchanged = guarded(store, before, unchanged_under);
+                value = store.join(value, unchanged);
             }
-            if matches!(cell, Cell::Truth(_)) && value.only().is_none() {
-                value = Atom::Unset.into();
+            if matches!(store.cell_of(slot), Cell::Truth(_)) && store.value(value).only().is_none()
+            {
+                value = ValueId::UNSET;
             }
-            if !value.is_same_as(&before) {
-                self.store.set(cell, value);
+            if !store.value(value).is_same_as(store.value(before)) {
+                store.set_slot(slot, value);
             }
         }
     }
@@ -157,21 +160,29 @@ impl<'a> Interpreter<'a> {
     }
 }
 
-fn merge_cells(paths: Vec<Path<'_>>) -> Vec<Merged<'_>> {
+fn guarded(store: &mut Store, value: ValueId, guard: Option<Guard>) -> ValueId {
+    if guard.is_none() { value } else { store.add_value(store.value(value).clone().guarded(guard)) }
+}
+
+fn merge_cells(paths: Vec<Path>, store: &mut Store) -> Vec<Merged> {
     let is_single = paths.len() == 1;
     let mut cells: Vec<Merged> = Vec::new();
     let mut positions = FxHashMap::default();
-    for Path { changes, guard, .. } in paths {
-        for (cell, value) in changes {
-            let position =
-                if is_single { cells.len() } else { *positions.entry(cell).or_insert(cells.len()) };
-            if position == cells.len() {
-                cells.push(Merged { cell, value: Value::default(), paths: 0, first_guard: guard });
+    for Path { changes, guard, .. } in paths.into_iter().filter(|it| !it.changes.is_empty()) {
+        // A path has no cell twice, so its cells are listed only once another path comes.
+        let unlisted = cells.iter().enumerate().skip(positions.len());
+        positions.extend(unlisted.map(|(position, merged)| (merged.slot, position)));
+        cells.reserve(changes.len());
+        for (slot, value) in changes {
+            let value = if is_single { value } else { guarded(store, value, guard) };
+            match positions.get(&slot) {
+                Some(&position) => {
+                    let merged: &mut Merged = &mut cells[position];
+                    merged.value = store.join(merged.value, value);
+                    merged.paths += 1;
+                }
+                None => cells.push(Merged { slot, value, paths: 1, first_guard: guard }),
             }
-            let merged = &mut cells[position];
-            let value = if is_single { value } else { value.guarded(guard) };
-            merged.value = std::mem::take(&mut merged.value).join(&value);
-            merged.paths += 1;
         }
     }
     cells

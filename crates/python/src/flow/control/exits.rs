@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::branches::Path;
 use crate::flow::Interpreter;
 use crate::flow::state::paths::{Point, When};
-use crate::flow::state::store::{Cell, Changes, Mark, Store};
+use crate::flow::state::store::{Changes, Mark, SlotId, Store};
 use crate::flow::state::value::Value;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,8 +34,8 @@ pub(crate) struct Target<'a> {
     pub(super) mark: Mark,
     pub(crate) value: Value<'a>,
     pub(super) point: Option<Point>,
-    joined: Changes<'a>,
-    positions: FxHashMap<Cell, usize>,
+    joined: Changes,
+    positions: FxHashMap<SlotId, usize>,
     /// When the last path arrived. The next can differ from it only in what was written since.
     last_arrival: Option<Mark>,
     /// It is where an error ends the whole test.
@@ -43,25 +43,25 @@ pub(crate) struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    fn receive(&mut self, store: &Store<'a>) {
+    fn receive(&mut self, store: &mut Store<'a>) {
         let Some(last) = self.last_arrival.replace(store.mark()) else {
             self.joined = store.changes_since(self.mark);
             return;
         };
         let unlisted = self.joined.iter().enumerate().skip(self.positions.len());
-        self.positions.extend(unlisted.map(|(position, (cell, _))| (*cell, position)));
-        for (cell, before) in store.touched_since(last) {
-            let position = *self.positions.entry(cell).or_insert(self.joined.len());
+        self.positions.extend(unlisted.map(|(position, (slot, _))| (*slot, position)));
+        for (slot, before) in store.touched_since(last) {
+            let position = *self.positions.entry(slot).or_insert(self.joined.len());
             if position == self.joined.len() {
-                self.joined.push((cell, before));
+                self.joined.push((slot, before));
             }
             let value = &mut self.joined[position].1;
-            *value = std::mem::take(value).join(&store.get(cell));
+            *value = store.join(*value, store.current(slot));
         }
     }
 
     /// The paths that arrived, as one.
-    pub(super) fn into_path(self) -> Option<Path<'a>> {
+    pub(super) fn into_path(self) -> Option<Path> {
         Some(Path { point: self.point?, changes: self.joined, guard: None })
     }
 }
@@ -87,7 +87,7 @@ impl<'a> Interpreter<'a> {
     pub(crate) fn land(&mut self, mut target: Target<'a>) {
         let Some(point) = target.point else { return };
         if self.here.is_live {
-            target.receive(&self.store);
+            target.receive(&mut self.store);
             let meeting = self.paths.advance(When::Always);
             self.paths.link(point, meeting, When::Always);
             target.point = Some(meeting);
@@ -109,7 +109,7 @@ impl<'a> Interpreter<'a> {
             self.paths.link(from, failed, When::Raising);
             return self.paths.link(failed, Point::END, When::Failing);
         }
-        target.receive(&self.store);
+        target.receive(&mut self.store);
         target.value = std::mem::take(&mut target.value).join(value);
         let to = *target.point.get_or_insert_with(|| self.paths.point());
         self.paths.link(from, to, if jump == Jump::Raise { When::Raising } else { When::Always });

@@ -63,7 +63,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Runs each handler from the current state, and passes on what none of them may catch.
-    fn handlers(&mut self, node: Node<'a>) -> Vec<super::branches::Path<'a>> {
+    fn handlers(&mut self, node: Node<'a>) -> Vec<super::branches::Path> {
         let mut paths = Vec::new();
         let mut catches_all = false;
         for handler in node.children_of_kind(Kind::ExceptClause) {

@@ -115,9 +115,9 @@ impl<'a> Interpreter<'a> {
         let ran = self.attempt(When::Always, rounds);
         let Some(skipped) = self.attempt(When::Doubtful, |_| {}) else { return };
         let is_theirs =
-            |(cell, _): &&(Cell, Value<'a>)| cell.object().is_some_and(|it| objects.contains(&it));
-        let changes =
-            ran.iter().flat_map(|path| &path.changes).filter(is_theirs).cloned().collect();
+            |slot| self.store.cell_of(slot).object().is_some_and(|it| objects.contains(&it));
+        let mut changes = ran.as_ref().map(|path| path.changes.clone()).unwrap_or_default();
+        changes.retain(|&(slot, _)| is_theirs(slot));
         self.merge(ran.into_iter().chain([Path { changes, ..skipped }]).collect());
     }
 

@@ -1,6 +1,6 @@
 //! Whether a condition holds, and what each of its outcomes tells.
 
-use crate::flow::state::store::{Cell, Changes};
+use crate::flow::state::store::Cell;
 use crate::flow::state::symbols::{Identity, Symbol};
 use crate::flow::state::value::{Alternative, Atom, Guard, Value};
 use crate::flow::{Interpreter, StepId};
@@ -20,7 +20,7 @@ pub(crate) struct Condition<'a> {
     /// The step that evaluated it.
     pub(crate) step: Option<StepId>,
     /// What is known when it is false, and when it is true.
-    lessons: [Changes<'a>; 2],
+    lessons: [Vec<(Cell, Value<'a>)>; 2],
 }
 
 impl<'a> Interpreter<'a> {

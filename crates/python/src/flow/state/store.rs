@@ -3,7 +3,7 @@
 //! A branch is run in place and then undone, so it costs what it changes, not what exists.
 //! Every write is kept, so that a rule can ask what a field held at any step.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::flow::FrameId;
@@ -53,22 +53,45 @@ pub(crate) struct Mark {
     journal: usize,
 }
 
-pub(crate) type Changes<'a> = Vec<(Cell, Value<'a>)>;
+/// A cell that has been written.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct SlotId(u32);
+
+/// A value in the store. Paths part and meet by passing these around, and most meet unchanged.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct ValueId(u32);
+
+impl ValueId {
+    pub(crate) const UNSET: Self = Self(0);
+}
+
+/// Some cells, each once, with a value.
+pub(crate) type Changes = Vec<(SlotId, ValueId)>;
+
+struct Slot {
+    cell: Cell,
+    current: ValueId,
+    history: SmallVec<[(Tick, ValueId); 2]>,
+    /// The last call of `first_writes` that met it.
+    last_listing: std::cell::Cell<u32>,
+}
 
 pub(crate) struct Store<'a> {
-    history: FxHashMap<Cell, SmallVec<[(Tick, Value<'a>); 1]>>,
-    /// Each write that can still be undone, with the moment before it.
-    trail: Vec<(Cell, Tick)>,
+    slot_ids: FxHashMap<Cell, SlotId>,
+    slots: Vec<Slot>,
+    values: Vec<Value<'a>>,
+    /// Each write that can still be undone, with the value before it.
+    trail: Vec<(SlotId, ValueId)>,
     /// The same for every write, undone or undoing.
-    journal: Vec<(Cell, Tick)>,
+    journal: Vec<(SlotId, ValueId)>,
     now: Tick,
+    listings: std::cell::Cell<u32>,
 }
 
 impl Default for Store<'_> {
     fn default() -> Self {
-        // Enough for a typical test, which would otherwise regrow the table five times.
-        let history = FxHashMap::with_capacity_and_hasher(200, Default::default());
-        Self { history, trail: Vec::new(), journal: Vec::new(), now: Tick::default() }
+        let (slot_ids, slots, trail, journal, now, listings) = Default::default();
+        Self { slot_ids, slots, values: vec![Atom::Unset.into()], trail, journal, now, listings }
     }
 }
 
@@ -82,30 +105,70 @@ impl<'a> Store<'a> {
         self.now.0 as usize
     }
 
+    fn slot(&self, id: SlotId) -> &Slot {
+        &self.slots[id.0 as usize]
+    }
+
+    pub(crate) fn cell_of(&self, slot: SlotId) -> Cell {
+        self.slot(slot).cell
+    }
+
+    pub(crate) fn current(&self, slot: SlotId) -> ValueId {
+        self.slot(slot).current
+    }
+
+    pub(crate) fn value(&self, id: ValueId) -> &Value<'a> {
+        &self.values[id.0 as usize]
+    }
+
+    pub(crate) fn add_value(&mut self, value: Value<'a>) -> ValueId {
+        self.values.push(value);
+        ValueId(self.values.len() as u32 - 1)
+    }
+
+    /// As [`Value::join`].
+    pub(crate) fn join(&mut self, first: ValueId, second: ValueId) -> ValueId {
+        if first == second || self.value(first).covers(self.value(second)) {
+            return first;
+        }
+        self.add_value(self.value(first).clone().join(self.value(second)))
+    }
+
     pub(crate) fn get(&self, cell: Cell) -> Value<'a> {
-        let last = self.history.get(&cell).and_then(|writes| writes.last());
-        last.map_or_else(|| Atom::Unset.into(), |(_, value)| value.clone())
+        let id = self.slot_ids.get(&cell).map_or(ValueId::UNSET, |&slot| self.current(slot));
+        self.value(id).clone()
     }
 
     pub(crate) fn get_at(&self, cell: Cell, tick: Tick) -> Value<'a> {
-        let writes = self.history.get(&cell).map_or(&[][..], SmallVec::as_slice);
+        let writes = self.slot_ids.get(&cell).map_or(&[][..], |&it| &self.slot(it).history);
         let earlier = &writes[..writes.partition_point(|(written, _)| *written <= tick)];
-        earlier.last().map_or_else(|| Atom::Unset.into(), |(_, value)| value.clone())
+        self.value(earlier.last().map_or(ValueId::UNSET, |&(_, id)| id)).clone()
     }
 
     pub(crate) fn was_ever_set(&self, cell: Cell) -> bool {
-        self.history.contains_key(&cell)
+        self.slot_ids.contains_key(&cell)
     }
 
     pub(crate) fn set(&mut self, cell: Cell, value: Value<'a>) {
-        self.trail.push((cell, self.now));
-        self.write(cell, value);
+        let slot = *self.slot_ids.entry(cell).or_insert_with(|| {
+            let (history, last_listing) = Default::default();
+            self.slots.push(Slot { cell, current: ValueId::UNSET, history, last_listing });
+            SlotId(self.slots.len() as u32 - 1)
+        });
+        let value = self.add_value(value);
+        self.set_slot(slot, value);
     }
 
-    fn write(&mut self, cell: Cell, value: Value<'a>) {
-        self.journal.push((cell, self.now));
+    pub(crate) fn set_slot(&mut self, slot: SlotId, value: ValueId) {
+        self.trail.push((slot, self.current(slot)));
+        self.write(slot, value);
+    }
+
+    fn write(&mut self, id: SlotId, value: ValueId) {
+        let slot = &mut self.slots[id.0 as usize];
+        self.journal.push((id, std::mem::replace(&mut slot.current, value)));
         self.now.0 += 1;
-        self.history.entry(cell).or_default().push((self.now, value));
+        slot.history.push((self.now, value));
     }
 
     pub(crate) fn mark(&self) -> Mark {
@@ -116,30 +179,28 @@ impl<'a> Store<'a> {
         self.trail.len() - mark.trail
     }
 
-    pub(crate) fn changes_since(&self, mark: Mark) -> Changes<'a> {
-        first_writes(&self.trail[mark.trail..])
-            .into_iter()
-            .map(|(cell, _)| (cell, self.get(cell)))
-            .collect()
+    pub(crate) fn changes_since(&self, mark: Mark) -> Changes {
+        let mut changes = self.first_writes(&self.trail[mark.trail..]);
+        for (slot, value) in &mut changes {
+            *value = self.current(*slot);
+        }
+        changes
     }
 
     /// Each cell that this path has written since a mark, with the value that it had then.
-    pub(crate) fn values_before(&self, mark: Mark) -> Changes<'a> {
-        let writes = first_writes(&self.trail[mark.trail..]).into_iter();
-        writes.map(|(cell, before)| (cell, self.get_at(cell, before))).collect()
+    pub(crate) fn values_before(&self, mark: Mark) -> Vec<(Cell, Value<'a>)> {
+        let writes = self.first_writes(&self.trail[mark.trail..]).into_iter();
+        writes.map(|(slot, before)| (self.cell_of(slot), self.value(before).clone())).collect()
     }
 
     /// Each cell that any path has written since a mark, with the value that it had then.
-    pub(crate) fn touched_since(&self, mark: Mark) -> Changes<'a> {
-        first_writes(&self.journal[mark.journal..])
-            .into_iter()
-            .map(|(cell, before)| (cell, self.get_at(cell, before)))
-            .collect()
+    pub(crate) fn touched_since(&self, mark: Mark) -> Changes {
+        self.first_writes(&self.journal[mark.journal..])
     }
 
     pub(crate) fn undo(&mut self, mark: Mark) {
-        for (cell, before) in first_writes(&self.trail[mark.trail..]) {
-            self.write(cell, self.get_at(cell, before));
+        for (slot, before) in self.first_writes(&self.trail[mark.trail..]) {
+            self.write(slot, before);
         }
         self.trail.truncate(mark.trail);
     }
@@ -149,18 +210,36 @@ impl<'a> Store<'a> {
         self.trail.truncate(mark.trail);
         self.journal.truncate(mark.journal);
     }
+
+    fn first_writes(&self, writes: &[(SlotId, ValueId)]) -> Changes {
+        let listing = self.listings.get() + 1;
+        self.listings.set(listing);
+        let mut first = Vec::with_capacity(writes.len());
+        for &write in writes {
+            if self.slot(write.0).last_listing.replace(listing) != listing {
+                first.push(write);
+            }
+        }
+        first
+    }
 }
 
-fn first_writes(writes: &[(Cell, Tick)]) -> SmallVec<[(Cell, Tick); 8]> {
-    let mut first = SmallVec::<[(Cell, Tick); 8]>::new();
-    if writes.len() > 16 {
-        let mut seen = FxHashSet::with_capacity_and_hasher(writes.len(), Default::default());
-        return writes.iter().copied().filter(|&(cell, _)| seen.insert(cell)).collect();
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_undone_write_stays_in_the_past() {
+        let mut store = Store::default();
+        store.set(Cell::Doubt, Atom::Int(1).into());
+        let mark = store.mark();
+        store.set(Cell::Doubt, Atom::Int(2).into());
+        let then = store.now();
+        store.set(Cell::Doubt, Atom::Int(3).into());
+        let [(_, last)] = store.changes_since(mark)[..] else { panic!("one cell has changed") };
+        store.undo(mark);
+
+        let values = [&store.get(Cell::Doubt), &store.get_at(Cell::Doubt, then), store.value(last)];
+        assert_eq!(values.map(Value::only), [1, 2, 3].map(|it| Some(Atom::Int(it))));
     }
-    for &write in writes {
-        if first.iter().all(|&(cell, _)| cell != write.0) {
-            first.push(write);
-        }
-    }
-    first
 }

@@ -135,6 +135,14 @@ impl<'a> Value<'a> {
             .eq(other.0.iter().map(|other| (other.atom, other.guard)))
     }
 
+    /// Whether joining another to it would change nothing.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        other.0.iter().all(|new| {
+            let same = self.0.iter().find(|own| own.atom == new.atom);
+            same.is_some_and(|own| own.guard.is_none() || own.guard == new.guard)
+        })
+    }
+
     pub(crate) fn add(&mut self, new: Alternative<'a>) {
         if let Some(same) = self.0.iter_mut().find(|own| own.atom == new.atom) {
             if same.guard != new.guard {
