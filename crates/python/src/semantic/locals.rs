@@ -26,6 +26,9 @@ impl<'a> Locals<'a> {
         let (source, outline) = (&module.source, module.source.outline());
         let mut all = Vec::new();
         for line in source.pieces[piece].lines.clone() {
+            if !source.may_bind(line) {
+                continue;
+            }
             let is_in_function = outline.scope_of(line).is_some_and(|it| !outline.get(it).is_class);
             source.each_usage(line, |lexeme, usage| {
                 if usage == Usage::BindsInside || usage.binds() && is_in_function {

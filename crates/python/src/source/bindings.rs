@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Source;
 use super::definitions::DefinitionId;
 use super::lexemes::WordId;
-use super::tag::Tag;
+use super::tag::{Tag, Tags};
 
 /// What a line does with a name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -118,6 +118,13 @@ impl Source {
         })
     }
 
+    /// False if a line surely binds no name, which is quick to tell.
+    pub(crate) fn may_bind(&self, line: usize) -> bool {
+        use Tag::*;
+        let binding = [Assign, Update, Walrus, Colon, Def, Class, Import, Del, For, Lambda, As];
+        self.lexemes().tags_of_line(line).has_any(Tags::of(&binding))
+    }
+
     /// Calls `visit` with the lexeme of each name that a line binds or may change.
     pub(crate) fn each_usage(&self, line: usize, mut visit: impl FnMut(usize, Usage)) {
         let (lexemes, outline) = (self.lexemes(), self.outline());
@@ -139,6 +146,9 @@ impl Source {
             let usage = if is_case { Usage::Rebinds } else { Usage::Touches };
             self.visit_expression(header.clone(), Some(usage), &mut visit);
             rest.start = header.end + 1;
+        }
+        if !rest.is_empty() && !lexemes.tags_of_line(line).has_any(Tags::of(&[Tag::Semicolon])) {
+            return self.visit_statement(rest, &mut visit);
         }
         for statement in self.split(rest, Tag::Semicolon) {
             self.visit_statement(statement, &mut visit);
@@ -291,10 +301,18 @@ impl Source {
         range: Range<usize>,
         separator: Tag,
     ) -> impl Iterator<Item = Range<usize>> {
-        let mut start = range.start;
-        let ends = self.separators(range.clone(), separator).chain([range.end]);
-        let parts = ends.map(move |end| std::mem::replace(&mut start, end + 1)..end);
-        parts.filter(|part| !part.is_empty())
+        let (mut start, end) = (range.start, range.end);
+        let mut separators = self.separators(range, separator);
+        std::iter::from_fn(move || {
+            while start < end {
+                let part = start..separators.next().unwrap_or(end);
+                start = part.end + 1;
+                if !part.is_empty() {
+                    return Some(part);
+                }
+            }
+            None
+        })
     }
 
     /// The outermost lexemes with a tag, other than those in a lambda's parameters.

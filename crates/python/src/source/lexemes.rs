@@ -200,6 +200,10 @@ impl Lexemes {
         tags.possible()
     }
 
+    pub fn tags_of_line(&self, line: usize) -> Tags {
+        self.line_tags[line]
+    }
+
     pub fn tags_of_lines(&self, lines: Range<usize>) -> Tags {
         self.line_tags[lines].iter().copied().collect()
     }

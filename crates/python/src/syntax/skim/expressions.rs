@@ -64,8 +64,7 @@ impl<'a> Skim<'a> {
 
     /// The same, where commas make a list without brackets.
     pub(crate) fn expression_or_list(self, range: Range<usize>) -> Self {
-        let has_comma = self.module.source.separators(range.clone(), Tag::Comma).next().is_some();
-        if has_comma && self.tag(range.start) != Tag::Yield {
+        if self.has_outermost(range.clone(), Tag::Comma) && self.tag(range.start) != Tag::Yield {
             return self.unread(range);
         }
         self.expression(range)
@@ -118,8 +117,8 @@ impl<'a> Skim<'a> {
         })
     }
 
-    fn has_outermost(self, range: Range<usize>, tag: Tag) -> bool {
-        self.module.source.separators(range, tag).next().is_some()
+    pub(super) fn has_outermost(self, range: Range<usize>, tag: Tag) -> bool {
+        self.line_may_have(&[tag]) && self.module.source.separators(range, tag).next().is_some()
     }
 
     fn kind_of_display(self, opener: Tag, inside: Range<usize>) -> Option<Kind> {
@@ -146,7 +145,25 @@ impl<'a> Skim<'a> {
     }
 
     pub(super) fn items(self, range: Range<usize>) -> Children<'a> {
-        self.module.source.split(range, Tag::Comma).map(|item| self.expression(item)).collect()
+        let mut items = Children::new();
+        self.each_part(range, Tag::Comma, |item| items.push(self.expression(item)));
+        items
+    }
+
+    /// Visits what lies between the outermost separators among some lexemes of its line.
+    pub(super) fn each_part(
+        self,
+        range: Range<usize>,
+        separator: Tag,
+        mut visit: impl FnMut(Range<usize>),
+    ) {
+        if self.line_may_have(&[separator]) {
+            for part in self.module.source.split(range, separator) {
+                visit(part);
+            }
+        } else if !range.is_empty() {
+            visit(range);
+        }
     }
 
     pub(super) fn expression_children(self) -> Option<Children<'a>> {
@@ -185,8 +202,11 @@ impl<'a> Skim<'a> {
                 children
             }
             Kind::ArgumentList => {
-                let arguments = self.module.source.split(start + 1..end - 1, Tag::Comma);
-                arguments.map(|argument| self.one_argument(argument)).collect()
+                let mut arguments = Children::new();
+                self.each_part(start + 1..end - 1, Tag::Comma, |it| {
+                    arguments.push(self.one_argument(it))
+                });
+                arguments
             }
             Kind::KeywordArgument => smallvec![
                 self.part(Kind::Identifier, start..start + 1).as_field(Field::Name),
@@ -237,7 +257,7 @@ impl<'a> Skim<'a> {
     pub fn each_call(self, mut visit: impl FnMut(Self)) {
         let (all, own) = (self.all(), self.lexemes());
         // For the brackets that are open, where the operand that they belong to starts.
-        let mut outer_starts = Vec::new();
+        let mut outer_starts = smallvec::SmallVec::<[usize; 8]>::new();
         let mut start = own.start;
         let mut at = own.start;
         while at < own.end {

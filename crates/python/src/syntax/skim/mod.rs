@@ -53,12 +53,21 @@ impl<'a> Skim<'a> {
 
     /// The tags on its lines.
     pub fn tags(self) -> Tags {
-        self.all().tags_of_lines(self.lines())
+        let all = self.all();
+        if self.end as usize <= all.of_line(self.line()).end {
+            return all.tags_of_line(self.line());
+        }
+        all.tags_of_lines(self.lines())
     }
 
     /// Whether it has one of some tags itself, other than in an f-string.
     pub fn has_lexeme(self, tags: Tags) -> bool {
         self.lexemes().any(|at| tags.has_any(Tags::of(&[self.tag(at)])))
+    }
+
+    /// False if the line that it starts on has none of some tags. That saves looking for them.
+    fn line_may_have(self, tags: &[Tag]) -> bool {
+        self.all().tags_of_line(self.line()).has_any(Tags::of(tags))
     }
 
     /// Another node that starts on the same line.

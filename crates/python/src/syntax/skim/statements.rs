@@ -55,18 +55,27 @@ impl<'a> Skim<'a> {
             }
             rest.start = module.source.header_colon(rest.clone()).map_or(rest.end, |it| it + 1);
         }
-        for range in module.source.split(rest, Tag::Semicolon) {
+        whole.each_part(rest, Tag::Semicolon, |range| {
             let statement = whole.simple_statement(range.clone());
             visit(statement);
             if statement.is(Kind::ExpressionStatement) {
-                let assignments = std::iter::successors(whole.assignment(range), |outer| {
-                    outer.child(Field::Right).and_then(|value| whole.assignment(value.lexemes()))
-                });
-                for assignment in assignments {
+                let mut next = whole.assignment(range);
+                while let Some(assignment) = next {
                     visit(assignment);
+                    next = assignment.inner_assignment();
                 }
             }
+        });
+    }
+
+    /// The `b = c` in `a = b = c`.
+    fn inner_assignment(self) -> Option<Self> {
+        let end = self.end as usize;
+        let mut sign = self.first_sign(self.lexemes())?;
+        if self.tag(sign) == Tag::Colon {
+            sign = self.first_sign(sign + 1..end)?;
         }
+        self.assignment(sign + 1..end)
     }
 
     /// The compound statements and clauses that its line is part of.
@@ -104,7 +113,9 @@ impl<'a> Skim<'a> {
             crate::source::first_word(&source.text[source.lines[line].range()]) == word
         };
         let line = self.line();
-        if !matches!(source.text[source.lines[line].range().start], b'm' | b'c') {
+        if !self.line_may_have(&[Tag::Colon])
+            || !matches!(source.text[source.lines[line].range().start], b'm' | b'c')
+        {
             return self.all().is_balanced(line);
         }
         let is_match =
@@ -196,6 +207,9 @@ impl<'a> Skim<'a> {
 
     /// Where an assignment's target ends.
     fn first_sign(self, range: Range<usize>) -> Option<usize> {
+        if !self.line_may_have(&[Tag::Assign, Tag::Update, Tag::Colon]) {
+            return None;
+        }
         let before_lambda = self.all().outermost(range);
         let mut before_lambda = before_lambda.take_while(|&at| self.tag(at) != Tag::Lambda);
         before_lambda.find(|&at| matches!(self.tag(at), Tag::Assign | Tag::Update | Tag::Colon))
@@ -250,8 +264,9 @@ impl<'a> Skim<'a> {
                 start = statement.end as usize;
                 line = self.all().line_of(start).max(line + 1);
             } else {
-                let parts = self.module.source.split(start..own.end as usize, Tag::Semicolon);
-                statements.extend(parts.map(|part| own.simple_statement(part)));
+                own.each_part(start..own.end as usize, Tag::Semicolon, |part| {
+                    statements.push(own.simple_statement(part))
+                });
                 (line, start) = (line + 1, own.end as usize);
             }
         }
@@ -357,7 +372,7 @@ impl<'a> Skim<'a> {
     }
 
     fn parameter(self, range: Range<usize>) -> Self {
-        let has = |tag| self.module.source.separators(range.clone(), tag).next().is_some();
+        let has = |tag| range.len() > 1 && self.has_outermost(range.clone(), tag);
         let kind = match (self.tag(range.start), has(Tag::Colon), has(Tag::Assign)) {
             (_, true, true) => Kind::TypedDefaultParameter,
             (_, true, false) => Kind::TypedParameter,
