@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 
 use testvet_python::Kind;
-use testvet_python::internal::{FieldId, KindId};
+use testvet_python::internal::{FieldId, KindId, Tags};
 
 use super::grammar;
 use super::marks::Marks;
@@ -27,6 +27,10 @@ pub(crate) struct Element {
     pub(crate) captures: Vec<Slot>,
     /// What each of its matches has.
     pub(crate) marks: Marks,
+    /// Its form matches one node at a time.
+    has_single_form: bool,
+    /// One bit for each [`Kind`] that its first node may have.
+    pub(super) rough_kinds: u128,
     pub(super) span: Range<usize>,
 }
 
@@ -65,6 +69,16 @@ impl Quantifier {
     pub(crate) const ONE: Self = Self { is_optional: false, repeats: false };
 }
 
+impl Form {
+    fn is_single(&self) -> bool {
+        match self {
+            Self::Node { .. } => true,
+            Self::Choice(options) => options.iter().all(Element::is_single),
+            Self::Group(parts) => parts.len() == 1 && parts[0].is_single(),
+        }
+    }
+}
+
 impl Element {
     /// What it is made of.
     pub(crate) fn parts(&self) -> &[Element] {
@@ -75,12 +89,13 @@ impl Element {
 
     /// Whether it always matches exactly one node.
     pub(crate) fn is_single(&self) -> bool {
-        self.quantifier == Quantifier::ONE
-            && match &self.form {
-                Form::Node { .. } => true,
-                Form::Choice(options) => options.iter().all(Self::is_single),
-                Form::Group(parts) => parts.len() == 1 && parts[0].is_single(),
-            }
+        self.quantifier == Quantifier::ONE && self.has_single_form
+    }
+
+    /// False if it can't be a node of this kind, or any node, on lines with these tags.
+    pub(crate) fn may_be_in(&self, kind: Option<Kind>, tags: Tags) -> bool {
+        kind.is_none_or(|kind| self.rough_kinds & 1 << kind as u32 != 0)
+            && self.marks.are_among(tags)
     }
 
     /// Whether the node that a single element matches is always in this slot.
@@ -209,6 +224,8 @@ impl<'t, 'q> Parser<'t, 'q> {
         };
         let mut element = Element {
             marks: Marks::of(&form),
+            has_single_form: form.is_single(),
+            rough_kinds: 0,
             form,
             field,
             is_anchored: false,
@@ -217,6 +234,12 @@ impl<'t, 'q> Parser<'t, 'q> {
             span,
         };
         self.suffixes(&mut element)?;
+        let mut kinds = 0;
+        element.each_first(&mut |test| match test {
+            NodeTest::Kind(kind) => kinds |= 1 << kind.kind() as u32,
+            _ => kinds = u128::MAX,
+        });
+        element.rough_kinds = kinds;
         Ok(element)
     }
 

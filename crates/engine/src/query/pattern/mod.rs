@@ -32,8 +32,6 @@ pub(crate) struct Shape {
     program: OnceLock<Program>,
     /// The kinds of node that a match can start at; `None` for any.
     first_kinds: Option<SmallVec<[KindId; 2]>>,
-    /// The same as one bit for each [`Kind`].
-    rough_kinds: u128,
     /// A match is one node and what is in it, and not a run of siblings.
     pub(crate) is_rooted: bool,
     /// It asks only for kinds and fields, so it needs no search.
@@ -108,9 +106,6 @@ impl Shape {
                 && first_kinds.as_ref().is_some_and(|kinds| kinds.iter().all(is_step)),
             is_direct: root.field.is_none() && is_direct(&root),
             program: OnceLock::new(),
-            rough_kinds: first_kinds.as_ref().map_or(u128::MAX, |kinds| {
-                kinds.iter().fold(0, |all, it| all | 1 << it.kind() as u32)
-            }),
             first_kinds,
             is_rooted,
             is_site_root,
@@ -130,13 +125,8 @@ impl Shape {
         grammar::check(&self.root)
     }
 
-    /// The same for a node of which only so much is known.
-    pub(crate) fn may_start_as(&self, kind: Kind) -> bool {
-        self.rough_kinds & 1 << kind as u32 != 0
-    }
-
     pub(crate) fn starts_only_as(&self, kind: Kind) -> bool {
-        self.rough_kinds == 1 << kind as u32
+        self.root.rough_kinds == 1 << kind as u32
     }
 
     /// Whether its matches near a node are found only in the tree of the whole file.

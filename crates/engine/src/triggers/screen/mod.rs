@@ -129,8 +129,7 @@ impl<'v, 'a> Screen<'v, 'a> {
     /// The quick part of [`Self::pattern`].
     fn may_start(&self, pattern: &Pattern, root: SkimId) -> bool {
         let (kind, tags) = self.sketch.looks_of(root);
-        kind.is_none_or(|kind| pattern.shape.may_start_as(kind))
-            && pattern.shape.root.marks.are_among(tags)
+        pattern.shape.root.may_be_in(kind, tags)
     }
 
     fn pattern(&mut self, pattern: &Pattern, root: SkimId, next: Next<'_, 'v, 'a>) -> bool {

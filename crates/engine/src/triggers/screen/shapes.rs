@@ -86,12 +86,7 @@ impl<'v, 'a> Screen<'v, 'a> {
         next: Next<'_, 'v, 'a>,
     ) -> bool {
         let (kind, tags) = self.sketch.looks_of(id);
-        if let (Form::Node { test: NodeTest::Kind(wanted), .. }, Some(kind)) = (&element.form, kind)
-            && wanted.kind() != kind
-        {
-            return false;
-        }
-        if !element.marks.are_among(tags) {
+        if !element.may_be_in(kind, tags) {
             return false;
         }
         if self.is_spent() {
