@@ -20,8 +20,8 @@ pub use crate::suite::editing::{
     Availability, Origin, is_read, local_scope, names_bound_by, running_scope,
 };
 pub use crate::suite::{FixtureScope, Listed, Reach, Reason, Subject, Suite, Supplier, Verdict};
-pub use crate::syntax::Skim;
 pub use crate::syntax::grammar::{FieldId, GrammarNode, KindId, NODE_TYPES};
+pub use crate::syntax::{KindSet, Skim};
 pub use crate::trace::{PathKind, Trace, Unseen};
 pub use crate::truth::Truth;
 use crate::{Context, Module, Node, Project};

@@ -54,6 +54,10 @@ impl InVariable {
 
     pub(super) const FUNCTION: Self = Self { passed: Clues::FUNCTION, ..Self::NOTHING };
 
+    /// The class that a method runs in, which is given to it much as a value is.
+    pub(super) const DECORATED_CLASS: Self =
+        Self { makers: Clues::DECORATED_CLASS, ..Self::NOTHING };
+
     pub(super) fn is_met_by(&self, carried: &Carried) -> bool {
         let is_spelt = self.spelt.is_empty() || carried.words.has_any(self.spelt);
         carried.passed.has_any(self.passed) && is_spelt || carried.words.has_any(self.makers)

@@ -200,8 +200,7 @@ fn mark_in_place(
             } else {
                 trigger.own_need.is_met_by(&code)
             };
-            if is_open && screen.look_for(queries, pattern, trigger.listing, &mut |_| true).is_spelt
-            {
+            if is_open && screen.look_for(queries, pattern, &mut |_| true).is_spelt {
                 let rules = if is_whole {
                     &mut marked.whole_file
                 } else {
@@ -248,7 +247,7 @@ fn add_sites(
                 found.by_variables.retain(|it| !it.is_met_by(&Carried::USUAL));
             } else {
                 let is_wanted = &mut |root| guards.let_pass(queries, pattern, root);
-                found = screen.look_for(queries, pattern, trigger.listing, is_wanted);
+                found = screen.look_for(queries, pattern, is_wanted);
             }
             trigger.note(&found, carried);
         }

@@ -4,7 +4,7 @@ use testvet_python::internal::{Carried, SiteSet};
 
 use super::lexicon::{InVariable, Lexicon};
 use super::needs::{Deriver, Evidence, Need, Range, each_positive};
-use super::screen::{Listing, Sighting, listing_for};
+use super::screen::Sighting;
 use super::written::Written;
 use crate::query::Hint;
 use crate::rule::{Report, Rule};
@@ -12,7 +12,6 @@ use crate::rule::{Report, Rule};
 pub(super) struct Trigger {
     pub(super) rule: usize,
     pub(super) pattern: usize,
-    pub(super) listing: Option<Listing>,
     /// Of the piece that the site is in.
     pub(super) own_need: Need,
     /// If the rule follows calls, of all that an entry can reach.
@@ -67,6 +66,7 @@ impl Trigger {
             let wanted = match (&predicate.hint, lexicon.names_of(predicate)) {
                 (Hint::Imported(_), _) => [InVariable::IMPORT; 2],
                 (Hint::Definition { .. }, _) => [InVariable::FUNCTION; 2],
+                (Hint::Decorator { .. }, _) => [InVariable::DECORATED_CLASS; 2],
                 (Hint::Writes { .. }, _) => [lexicon.writer_in_variable(); 2],
                 (_, Some(own)) => {
                     names.words |= own.keys;
@@ -93,7 +93,6 @@ impl Trigger {
         Self {
             rule: index,
             pattern,
-            listing: listing_for(own),
             own_need,
             need,
             spelt: if rule.follows_calls { bits.next() } else { 0 },

@@ -14,7 +14,7 @@ use crate::semantic::names::{NamePattern, QualifiedName, is_builtin};
 use crate::semantic::{Definition, IMPORTING_CALLS, Meaning};
 use crate::source::bindings::Usage;
 use crate::source::lexemes::{Lexemes, WordId};
-use crate::source::tag::Tag;
+use crate::source::tag::{Tag, Tags};
 use crate::source::words;
 use crate::suite::Suite;
 use crate::syntax::{Kind, Module, Skim};
@@ -192,6 +192,10 @@ impl<'v, 'a> Reading<'v, 'a> {
         let (source, lexemes) = (&self.module.source, self.lexemes());
         let piece = &source.pieces[index];
         let mut clues = self.of_lexemes(lexemes.of_lines(piece.lines.clone()));
+        let tags = lexemes.tags_of_lines(piece.lines.clone());
+        if tags.has_any(Tags::of(&[Tag::Class])) && tags.has_any(Tags::of(&[Tag::At])) {
+            clues |= Clues::DECORATED_CLASS;
+        }
         for import in source.imports_on(piece.lines.clone()) {
             clues |= self.walk(|walk| walk.import(self.module, &import));
         }

@@ -12,7 +12,7 @@ use crate::semantic::names::{NamePattern, fits_glob};
 pub struct Clues([u64; 4]);
 
 /// The first bits say what kind of thing a name is.
-const KINDS: usize = 7;
+const KINDS: usize = 8;
 const BITS: usize = 256;
 
 impl Clues {
@@ -33,6 +33,9 @@ impl Clues {
 
     /// A method calls a test through `self`.
     pub(super) const CALLS_A_TEST: Self = Self::bit(6);
+
+    /// The code may define a class with a decorator.
+    pub const DECORATED_CLASS: Self = Self::bit(7);
 
     const fn bit(index: usize) -> Self {
         let mut bits = [0; 4];

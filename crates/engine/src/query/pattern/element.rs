@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 
 use testvet_python::Kind;
-use testvet_python::internal::{FieldId, KindId, Tags};
+use testvet_python::internal::{FieldId, KindId, KindSet, Tags};
 
 use super::grammar;
 use super::marks::Marks;
@@ -29,8 +29,8 @@ pub(crate) struct Element {
     pub(crate) marks: Marks,
     /// Its form matches one node at a time.
     has_single_form: bool,
-    /// One bit for each [`Kind`] that its first node may have.
-    pub(super) rough_kinds: u128,
+    /// The kinds that its first node may have.
+    pub(crate) first_kinds: KindSet,
     pub(super) span: Range<usize>,
 }
 
@@ -94,8 +94,7 @@ impl Element {
 
     /// False if it can't be a node of this kind, or any node, on lines with these tags.
     pub(crate) fn may_be_in(&self, kind: Option<Kind>, tags: Tags) -> bool {
-        kind.is_none_or(|kind| self.rough_kinds & 1 << kind as u32 != 0)
-            && self.marks.are_among(tags)
+        kind.is_none_or(|kind| self.first_kinds.has(kind)) && self.marks.are_among(tags)
     }
 
     /// Whether the node that a single element matches is always in this slot.
@@ -225,7 +224,7 @@ impl<'t, 'q> Parser<'t, 'q> {
         let mut element = Element {
             marks: Marks::of(&form),
             has_single_form: form.is_single(),
-            rough_kinds: 0,
+            first_kinds: KindSet::default(),
             form,
             field,
             is_anchored: false,
@@ -234,12 +233,12 @@ impl<'t, 'q> Parser<'t, 'q> {
             span,
         };
         self.suffixes(&mut element)?;
-        let mut kinds = 0;
+        let mut kinds = KindSet::default();
         element.each_first(&mut |test| match test {
-            NodeTest::Kind(kind) => kinds |= 1 << kind.kind() as u32,
-            _ => kinds = u128::MAX,
+            NodeTest::Kind(kind) => kinds = kinds | KindSet::of(kind.kind()),
+            _ => kinds = KindSet::ALL,
         });
-        element.rough_kinds = kinds;
+        element.first_kinds = kinds;
         Ok(element)
     }
 

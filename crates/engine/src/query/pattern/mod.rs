@@ -16,7 +16,7 @@ mod tests;
 use std::sync::OnceLock;
 
 use smallvec::SmallVec;
-use testvet_python::internal::KindId;
+use testvet_python::internal::{KindId, KindSet};
 use testvet_python::{Field, Kind, Node};
 
 pub(crate) use self::element::{Element, Form, NodeTest, Quantifier, Slot};
@@ -126,7 +126,7 @@ impl Shape {
     }
 
     pub(crate) fn starts_only_as(&self, kind: Kind) -> bool {
-        self.root.rough_kinds == 1 << kind as u32
+        self.root.first_kinds == KindSet::of(kind)
     }
 
     /// Whether its matches near a node are found only in the tree of the whole file.

@@ -16,8 +16,7 @@ use testvet_python::internal::{
 };
 
 use self::bounds::{Bound, Bounds};
-pub(super) use self::shapes::listing_for;
-pub(super) use self::sketch::Listing;
+use self::shapes::listings_for;
 use self::sketch::{Sketch, SkimId};
 use super::lexicon::{InVariable, Lexicon};
 use crate::query::{Capture, Hint, Needs, Pattern, Predicate, Queries, Span};
@@ -78,13 +77,11 @@ impl<'v, 'a> Screen<'v, 'a> {
         self.sketch.turn_to(piece);
     }
 
-    /// Looks for a main pattern in the piece, among the nodes of its listing. `is_wanted` has the
-    /// last word on each site.
+    /// Looks for a main pattern in the piece. `is_wanted` has the last word on each site.
     pub(super) fn look_for(
         &mut self,
         queries: &Queries,
         pattern: &Pattern,
-        listing: Option<Listing>,
         is_wanted: &mut dyn FnMut(Skim<'a>) -> bool,
     ) -> Sighting {
         self.bounds.reserve(queries.capture_names.len());
@@ -101,14 +98,14 @@ impl<'v, 'a> Screen<'v, 'a> {
             });
             is_over && is_kept != Some(false)
         };
-        let is_spelt = match listing {
+        let is_spelt = match listings_for(pattern) {
             // Such a pattern may span pieces.
             None if pattern.shape.spans_definitions => true,
             None => holds_at(self, SkimId::PIECE),
-            Some(listing) => self
-                .sketch
-                .list(SkimId::PIECE, listing)
-                .any(|root| self.may_start(pattern, root) && holds_at(self, root)),
+            Some(mut listings) => listings.any(|listing| {
+                let mut roots = self.sketch.list(SkimId::PIECE, listing);
+                roots.any(|root| self.may_start(pattern, root) && holds_at(self, root))
+            }),
         };
         Sighting { is_spelt, ..std::mem::take(&mut self.sighting) }
     }

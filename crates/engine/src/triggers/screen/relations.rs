@@ -3,7 +3,7 @@
 use testvet_python::internal::Skim;
 
 use super::sketch::{Listing, SkimId};
-use super::{Bound, Next, Screen, listing_for};
+use super::{Bound, Next, Screen, listings_for};
 use crate::query::pattern::NodeTest;
 use crate::query::{Call, Capture, Pattern, Predicate, Relation};
 
@@ -81,20 +81,20 @@ impl<'v, 'a> Screen<'v, 'a> {
                 })
         };
         call.query.patterns.iter().any(|pattern| {
-            let listing = match relation {
-                Relation::Is => return holds_at(self, pattern, region),
-                Relation::Inside => Some(Listing::Enclosing),
-                _ => listing_for(pattern),
-            };
-            match listing {
-                Some(listing) => {
-                    self.sketch.list(region, listing).any(|it| holds_at(self, pattern, it))
-                }
-                None => {
-                    let anywhere = self.sketch.blurred(region);
-                    holds_at(self, pattern, anywhere)
-                }
+            if relation == Relation::Is {
+                return holds_at(self, pattern, region);
             }
+            let mut holds_in = |listing| {
+                self.sketch.list(region, listing).any(|root| holds_at(self, pattern, root))
+            };
+            if relation == Relation::Inside {
+                return holds_in(Listing::Enclosing);
+            }
+            if let Some(mut listings) = listings_for(pattern) {
+                return listings.any(holds_in);
+            }
+            let anywhere = self.sketch.blurred(region);
+            holds_at(self, pattern, anywhere)
         })
     }
 }

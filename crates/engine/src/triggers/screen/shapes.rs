@@ -1,6 +1,8 @@
 //! Whether a pattern's shape could fit a skim. What a skim doesn't show is taken to fit.
 
-use testvet_python::internal::{FieldId, Skim};
+use std::sync::LazyLock;
+
+use testvet_python::internal::{FieldId, KindSet, Skim};
 use testvet_python::{Field, Kind};
 
 use super::sketch::{Listing, Run, SkimId};
@@ -8,25 +10,21 @@ use super::{Bound, Next, Screen};
 use crate::query::pattern::{Element, Form, NodeTest, is_token};
 use crate::query::{Capture, Pattern};
 
-/// The listing that has every node at which a pattern can start. `None` if that may span lines and
-/// is in no listing.
-pub(crate) fn listing_for(pattern: &Pattern) -> Option<Listing> {
-    let mut listings = smallvec::SmallVec::<[_; 8]>::new();
-    pattern.shape.root.each_first(&mut |test| {
-        listings.push(match test {
-            NodeTest::Kind(kind) if Skim::is_statement_part(kind.kind()) => {
-                Some(Listing::Statements)
-            }
-            NodeTest::Kind(kind) if kind.kind() == Kind::Call => Some(Listing::Calls),
-            NodeTest::Kind(kind) if is_on_one_line(kind.kind()) => Some(Listing::Lines),
-            _ => None,
-        });
+/// The listings that have every node at which a pattern can start. `None` if that may span lines
+/// and is in no listing.
+pub(super) fn listings_for(pattern: &Pattern) -> Option<impl Iterator<Item = Listing> + use<>> {
+    static KINDS: LazyLock<[(Listing, KindSet); 3]> = LazyLock::new(|| {
+        let statements = KindSet::of_all(Skim::is_statement_part);
+        let calls = KindSet::of(Kind::Call);
+        let others = KindSet::of_all(is_on_one_line).without(statements | calls);
+        [(Listing::Statements, statements), (Listing::Calls, calls), (Listing::Lines, others)]
     });
-    listings.dedup();
-    match listings[..] {
-        [only] if pattern.shape.is_rooted => only,
-        _ => None,
+    let first = pattern.shape.root.first_kinds;
+    let unlisted = KINDS.iter().fold(first, |rest, &(_, kinds)| rest.without(kinds));
+    if !pattern.shape.is_rooted || !unlisted.is_empty() {
+        return None;
     }
+    Some(KINDS.iter().filter(move |(_, kinds)| first.has_any(*kinds)).map(|it| it.0))
 }
 
 fn is_on_one_line(kind: Kind) -> bool {

@@ -36,7 +36,7 @@ impl Iterator for Run {
 
 /// What is listed for a skim, each on first use.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Listing {
+pub(super) enum Listing {
     /// The statements, clauses, `with` items and assignments in it.
     Statements,
     Calls,

@@ -88,14 +88,19 @@ impl<'v, 'a> Screen<'v, 'a> {
         let Some(function) = Definition::headed_at(skim.module, skim.range().start) else {
             return false;
         };
-        // In a run, a method may be in a class that inherits it.
-        if self.bindings == Bindings::Followed && function.class().is_some() {
-            return self.go_on_unscreened(predicate, next);
-        }
-        [function].into_iter().chain(function.class()).flat_map(Definition::decorators).any(|it| {
-            let given = self.sketch.add(it);
+        let mut written =
+            [function].into_iter().chain(function.class()).flat_map(Definition::decorators);
+        let holds = written.any(|decorator| {
+            let given = self.sketch.add(decorator);
             self.go_on_with(&predicate.binds, Bound::Code(given), next)
-        })
+        });
+        // In a run, a method may be in a class that inherits it.
+        let may_be_inherited = self.bindings == Bindings::Followed && function.class().is_some();
+        holds
+            || may_be_inherited
+                && self.go_on_assuming(InVariable::DECORATED_CLASS, &mut |screen| {
+                    screen.go_on_unscreened(predicate, next)
+                })
     }
 
     fn names(
