@@ -173,7 +173,7 @@ impl<'a> Interpreter<'a> {
         self.store.undo(Mark::default());
         self.store.keep(Mark::default());
         self.steps.clear();
-        self.paths = Paths::default();
+        self.paths.clear();
         self.here = Here::default();
         self.entries.clear();
         self.cleanups.clear();

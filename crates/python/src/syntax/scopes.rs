@@ -114,10 +114,11 @@ impl<'a> Node<'a> {
 
     /// The local scope that `name` belongs to when it is used at this node.
     pub(crate) fn scope_binding(self, name: &[u8]) -> Option<Self> {
+        let by_scope = self.scopes().binders.get(name)?;
         let visible = self.enclosing_scopes().enumerate();
         let mut visible = visible
             .filter(|(distance, scope)| *distance == 0 || scope.kind() != Kind::ClassDefinition);
-        visible.find(|(_, scope)| scope.binders(name).next().is_some()).map(|(_, scope)| scope)
+        visible.find(|(_, scope)| by_scope.contains_key(&scope.index)).map(|(_, scope)| scope)
     }
 
     pub(crate) fn is_generator(self) -> bool {

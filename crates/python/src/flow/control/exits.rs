@@ -48,6 +48,9 @@ impl<'a> Target<'a> {
             self.joined = store.changes_since(self.mark);
             return;
         };
+        if store.is_untouched_since(last) {
+            return;
+        }
         let unlisted = self.joined.iter().enumerate().skip(self.positions.len());
         self.positions.extend(unlisted.map(|(position, (slot, _))| (*slot, position)));
         for (slot, before) in store.touched_since(last) {

@@ -91,6 +91,9 @@ impl<'a> Interpreter<'a> {
         }
         let arguments = Rc::new(arguments);
         self.note_call(arguments.clone());
+        if let Some(only) = callee.only_symbol() {
+            return self.invoke(Atom::Symbol(only), &arguments, node);
+        }
         let callees: Vec<_> = callee.atoms().filter(|atom| atom.symbol().is_some()).collect();
         if callees.is_empty() {
             return Value::unknown();
@@ -100,10 +103,11 @@ impl<'a> Interpreter<'a> {
 
     fn arguments(&mut self, list: Option<Node<'a>>) -> Arguments<'a> {
         let mut arguments = Arguments::default();
-        let nodes = list.map(|list| {
-            if list.kind() == Kind::ArgumentList { list.children().collect() } else { vec![list] }
-        });
-        for node in nodes.unwrap_or_default() {
+        let is_listed = |list: &Node| list.kind() == Kind::ArgumentList;
+        let sole_generator = list.filter(|it| !is_listed(it));
+        for node in
+            list.filter(is_listed).into_iter().flat_map(Node::children).chain(sole_generator)
+        {
             let operand = match node.kind() {
                 Kind::KeywordArgument => node.child(Field::Value),
                 Kind::ListSplat | Kind::DictionarySplat => node.first_child(),
@@ -154,10 +158,12 @@ impl<'a> Interpreter<'a> {
         node: Node<'a>,
     ) -> Value<'a> {
         // A library's function is the one callee that does the same whatever it is given.
-        let is_opaque = matches!(self.symbols.of(callee), Some(Symbol::Imported { .. }))
-            && !self.is_standard(callee)
-            && !self.is_pytest(callee);
-        if self.watch.is_on() && !is_opaque {
+        let is_opaque = || {
+            matches!(self.symbols.of(callee), Some(Symbol::Imported { .. }))
+                && !self.is_standard(callee)
+                && !self.is_pytest(callee)
+        };
+        if self.watch.is_on() && !is_opaque() {
             self.watch.note_all(arguments.values().flat_map(Value::atoms));
         }
         match self.symbols.of(callee).cloned() {
@@ -194,7 +200,7 @@ impl<'a> Interpreter<'a> {
             && !arguments.values().flat_map(Value::atoms).any(|atom| self.is_callback(atom));
         let keeps_nothing = is_harmless
             && self.top_module(callee).is_some_and(|it| {
-                matches!(&*it, b"builtins" | b"pytest" | b"unittest" | b"contextlib")
+                matches!(it, b"builtins" | b"pytest" | b"unittest" | b"contextlib")
             });
         for value in arguments.values() {
             if !is_harmless {

@@ -4,6 +4,7 @@
 //! when it is first needed, from just the statements that mention it, so only those get parsed.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::flow::state::store::Cell;
 use crate::flow::state::symbols::{Identity, Symbol, SymbolId, TextId, Traits};
@@ -22,6 +23,7 @@ use crate::syntax::{Kind, Node, NodeKey};
 pub(crate) struct Known<'a> {
     /// By module, name, and the last piece that has a say.
     members: FxHashMap<(usize, TextId, usize), Option<Value<'a>>>,
+    globals: FxHashMap<(usize, TextId), Value<'a>>,
     starred: FxHashMap<(usize, TextId), Option<Value<'a>>>,
     /// By binder and name.
     pub(super) locals: FxHashMap<(NodeKey, TextId), Value<'a>>,
@@ -32,7 +34,10 @@ pub(crate) struct Known<'a> {
 impl<'a> Interpreter<'a> {
     /// The cell of `name` as it is used at `node`.
     pub(crate) fn variable(&mut self, node: Node<'a>, name: &[u8]) -> Cell {
-        let scope = node.scope_binding(name);
+        self.variable_in(node.scope_binding(name), name)
+    }
+
+    fn variable_in(&mut self, scope: Option<Node<'a>>, name: &[u8]) -> Cell {
         let frame = scope
             .and_then(|scope| self.activation(scope, Some(self.here.frame)))
             .unwrap_or(self.here.frame);
@@ -61,18 +66,20 @@ impl<'a> Interpreter<'a> {
 
     pub(crate) fn lookup(&mut self, node: Node<'a>) -> Value<'a> {
         let (name, module) = (node.text(), node.module());
-        let cell = self.variable(node, name);
-        if let Some(scope) = node.scope_binding(name) {
+        let scope = node.scope_binding(name);
+        if let Some(scope) = scope {
+            let cell = self.variable_in(Some(scope), name);
             let value = self.read(cell).where_set().or_else(|| self.local_at(scope, node));
             if value.is_some() || scope.kind() != Kind::ClassDefinition {
                 return value.unwrap_or_else(Value::unknown);
             }
         }
         if node.enclosing_scopes().any(|scope| scope.kind().is_function()) {
-            return self.global(module, name, usize::MAX).written_at(node);
+            return self.final_global(module, name).written_at(node);
         }
         // At import, only the statements above have run.
         let piece = node.piece();
+        let cell = self.variable_in(scope, name);
         let own = self.read(cell);
         if !own.may_be_unset() {
             return own;
@@ -82,6 +89,20 @@ impl<'a> Interpreter<'a> {
             .and_then(|class| self.member(module, Some(class), name, piece));
         let earlier = member.unwrap_or_else(|| self.global(module, name, piece));
         own.or_else(|| earlier.written_at(node))
+    }
+
+    /// A name in a module that has been imported.
+    fn final_global(&mut self, module: &'a Module, name: &[u8]) -> Value<'a> {
+        let key = (module.address(), self.symbols.text_id(name));
+        if let Some(known) = self.known.globals.get(&key) {
+            return known.clone();
+        }
+        let value = self.global(module, name, usize::MAX);
+        // In an aside, this very name may still be being worked out.
+        if self.asides == 0 {
+            self.known.globals.insert(key, value.clone());
+        }
+        value
     }
 
     /// A name in a module, once the pieces before `before` have run.
@@ -294,9 +315,9 @@ struct PieceMention {
 }
 
 impl Module {
-    fn mentions_of(&self, class: Option<usize>, name: &[u8]) -> Vec<PieceMention> {
+    fn mentions_of(&self, class: Option<usize>, name: &[u8]) -> SmallVec<[PieceMention; 4]> {
         let scope = class.and_then(|it| self.source.outline().headed_by(self.pieces()[it].header));
-        let mut pieces: Vec<PieceMention> = Vec::new();
+        let mut pieces = SmallVec::<[PieceMention; 4]>::new();
         for mention in self.source.mentions(scope, name) {
             let (piece, may_bind) = (self.piece_of_line(mention.line), mention.usage.binds());
             match pieces.last_mut() {

@@ -103,26 +103,26 @@ impl Interpreter<'_> {
         else {
             return false;
         };
-        let path = self.symbols.text(*name);
+        let path = self.symbols.spelling(*name);
         let name = path.rsplit(|&byte| byte == b'.').next().unwrap_or_default();
         name.first().is_some_and(u8::is_ascii_uppercase) && name.iter().any(u8::is_ascii_lowercase)
     }
 
     /// The top-level module that a value, or the object that it is a method of, comes from.
-    pub(crate) fn top_module(&self, mut atom: Atom) -> Option<smallvec::SmallVec<[u8; 24]>> {
+    pub(crate) fn top_module(&self, mut atom: Atom) -> Option<&[u8]> {
         for _ in 0..MAX_PARTS {
             match self.symbols.of(atom) {
                 Some(Symbol::Imported { path, .. }) => {
-                    return Some(crate::source::first_word(&self.symbols.text(*path)).into());
+                    return Some(crate::source::first_word(self.symbols.spelling(*path)));
                 }
-                Some(Symbol::Unbound(name)) => return Some((*self.symbols.text(*name)).into()),
+                Some(Symbol::Unbound(name)) => return Some(self.symbols.spelling(*name)),
                 Some(Symbol::Attribute { of, .. }) => atom = *of,
                 Some(Symbol::Result { callee, .. }) if self.looks_like_class(*callee) => {
                     atom = *callee
                 }
                 Some(Symbol::Partial { callee, .. }) => atom = callee.only()?,
                 None | Some(Symbol::Dict | Symbol::List | Symbol::Tuple(_)) => {
-                    return Some(b"builtins"[..].into());
+                    return Some(b"builtins");
                 }
                 _ => return None,
             }
@@ -131,10 +131,10 @@ impl Interpreter<'_> {
     }
 
     pub(crate) fn is_standard(&self, atom: Atom) -> bool {
-        self.top_module(atom).is_some_and(|module| is_standard_module(&module))
+        self.top_module(atom).is_some_and(is_standard_module)
     }
 
     pub(crate) fn is_pytest(&self, atom: Atom) -> bool {
-        self.top_module(atom).is_some_and(|module| *module == *b"pytest")
+        self.top_module(atom) == Some(b"pytest")
     }
 }

@@ -58,6 +58,12 @@ impl Default for Paths {
 }
 
 impl Paths {
+    /// Starts afresh, in the same memory.
+    pub(crate) fn clear(&mut self) {
+        self.edges.clear();
+        *self = Self { edges: std::mem::take(&mut self.edges), ..Self::default() };
+    }
+
     /// A point that nothing leads to yet.
     pub(crate) fn point(&mut self) -> Point {
         self.points += 1;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::flow::FrameId;
-use crate::flow::state::symbols::{SymbolId, TextId};
+use crate::flow::state::symbols::{SymbolId, TextId, USUAL_COUNT};
 use crate::flow::state::value::{Atom, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -90,8 +90,17 @@ pub(crate) struct Store<'a> {
 
 impl Default for Store<'_> {
     fn default() -> Self {
-        let (slot_ids, slots, trail, journal, now, listings) = Default::default();
-        Self { slot_ids, slots, values: vec![Atom::Unset.into()], trail, journal, now, listings }
+        let mut values = Vec::with_capacity(USUAL_COUNT);
+        values.push(Atom::Unset.into());
+        Self {
+            slot_ids: FxHashMap::with_capacity_and_hasher(USUAL_COUNT, Default::default()),
+            slots: Vec::with_capacity(USUAL_COUNT),
+            values,
+            trail: Vec::with_capacity(USUAL_COUNT),
+            journal: Vec::with_capacity(USUAL_COUNT),
+            now: Tick::default(),
+            listings: std::cell::Cell::new(0),
+        }
     }
 }
 
@@ -191,6 +200,10 @@ impl<'a> Store<'a> {
     pub(crate) fn values_before(&self, mark: Mark) -> Vec<(Cell, Value<'a>)> {
         let writes = self.first_writes(&self.trail[mark.trail..]).into_iter();
         writes.map(|(slot, before)| (self.cell_of(slot), self.value(before).clone())).collect()
+    }
+
+    pub(crate) fn is_untouched_since(&self, mark: Mark) -> bool {
+        self.journal.len() == mark.journal
     }
 
     /// Each cell that any path has written since a mark, with the value that it had then.

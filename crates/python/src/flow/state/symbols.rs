@@ -56,6 +56,9 @@ impl BitOr for Traits {
     }
 }
 
+/// Room for a small test, which saves growing each table five times.
+pub(super) const USUAL_COUNT: usize = 100;
+
 const ANONYMOUS: [(bool, bool); 4] = [(false, false), (true, false), (false, true), (true, true)];
 
 #[derive(Clone)]
@@ -184,8 +187,13 @@ pub(crate) struct Symbols<'a> {
 
 impl Default for Symbols<'_> {
     fn default() -> Self {
-        let (records, by_identity, texts, by_text) = Default::default();
-        let mut symbols = Self { records, by_identity, texts, by_text, has_generators: false };
+        let mut symbols = Self {
+            records: Vec::with_capacity(USUAL_COUNT),
+            by_identity: FxHashMap::with_capacity_and_hasher(USUAL_COUNT, Default::default()),
+            texts: Vec::with_capacity(USUAL_COUNT),
+            by_text: FxHashMap::with_capacity_and_hasher(USUAL_COUNT, Default::default()),
+            has_generators: false,
+        };
         for (is_pending, is_assumed) in ANONYMOUS {
             symbols.add(Symbol::Unknown, Traits { is_pending, is_assumed });
         }
@@ -271,6 +279,10 @@ impl<'a> Symbols<'a> {
             self.by_text.insert(self.texts[id.0 as usize].clone(), id);
             id
         })
+    }
+
+    pub(crate) fn spelling(&self, id: TextId) -> &[u8] {
+        &self.texts[id.0 as usize]
     }
 
     pub(crate) fn text(&self, id: TextId) -> Rc<[u8]> {
