@@ -71,6 +71,7 @@ impl<'a> Matcher<'a> {
                 }
             }
             Some(_) => {}
+            None if !may_fit(&shape.root, node) => {}
             None => self.among(shape, [node].into_iter(), effort, found),
         }
     }
@@ -153,6 +154,21 @@ fn fits_directly<'a>(
         }
     }
     Some(true)
+}
+
+/// False if a node lacks a kind or field that a single element needs, in whatever order. Most nodes
+/// do, and that spares them a search.
+fn may_fit(element: &Element, node: Node) -> bool {
+    match &element.form {
+        _ if node.has_error() => true,
+        _ if element.field.is_some_and(|field| Some(field) != node.field_id()) => false,
+        Form::Node { test: NodeTest::Kind(kind), .. } if *kind != node.kind_id() => false,
+        Form::Node { children, .. } => {
+            let mut needed = children.iter().filter(|child| child.is_single());
+            needed.all(|child| node.tokens().any(|own| may_fit(child, own)))
+        }
+        Form::Choice(options) | Form::Group(options) => options.iter().any(|it| may_fit(it, node)),
+    }
 }
 
 fn has_later_named_sibling(node: Node) -> bool {
