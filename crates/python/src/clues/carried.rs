@@ -34,14 +34,23 @@ impl Carried {
 
     /// Returns whether anything was new.
     pub fn add(&mut self, other: Self) -> bool {
-        let before = *self;
+        let is_new = !self.words.has_all(other.words)
+            || !self.passed.has_all(other.passed)
+            || other.sites & !self.sites != 0
+            || other.fixture_sites & !self.fixture_sites != 0
+            || !self.unasked_words.has_all(other.unasked_words)
+            || !self.unasked_passed.has_all(other.unasked_passed);
         self.words |= other.words;
         self.passed |= other.passed;
         self.sites |= other.sites;
         self.fixture_sites |= other.fixture_sites;
         self.unasked_words |= other.unasked_words;
         self.unasked_passed |= other.unasked_passed;
-        *self != before
+        is_new
+    }
+
+    pub(super) fn is_empty(self) -> bool {
+        !Self::default().add(self)
     }
 
     /// As a rule that looks into fixtures sees it.

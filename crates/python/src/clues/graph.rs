@@ -58,7 +58,10 @@ impl<'a> Graph<'a> {
         imports: &Imports,
     ) -> Self {
         let (edges, words, classes, inherited, exported) = Default::default();
-        let carried = [&[Carried::default()], own].concat();
+        // Most pieces define one name, and use about one more.
+        let mut carried = Vec::with_capacity((1 + 2 * VERTICES_A_NAME) * (1 + own.len()));
+        carried.push(Carried::default());
+        carried.extend_from_slice(own);
         let mut graph = Self { module, carried, edges, words, classes, inherited, exported };
         graph.carried[EVERYWHERE] = imports.everywhere();
         let source = &module.source;
@@ -284,8 +287,15 @@ impl<'a> Graph<'a> {
 
     pub(super) fn spread(&mut self) {
         self.edges.sort_unstable_by_key(|&(from, ..)| from);
-        let mut is_waiting = vec![true; self.carried.len()];
-        let mut waiting: Vec<_> = (0..self.carried.len()).collect();
+        let mut is_waiting = vec![false; self.carried.len()];
+        let mut waiting = Vec::new();
+        for edges in self.edges.chunk_by(|a, b| a.0 == b.0) {
+            let from = edges[0].0 as usize;
+            if !self.carried[from].is_empty() {
+                is_waiting[from] = true;
+                waiting.push(from);
+            }
+        }
         while let Some(from) = waiting.pop() {
             is_waiting[from] = false;
             let carried = self.carried[from];

@@ -249,7 +249,7 @@ impl Known {
         for Exported { name, first_vertex, needs_import } in &graph.exported {
             let is_private = is_conftest && *needs_import;
             let vertices = graph.carried[*first_vertex..][..VERTICES_A_NAME].iter().enumerate();
-            for (offset, &carried) in vertices.filter(|(_, it)| **it != Carried::default()) {
+            for (offset, &carried) in vertices.filter(|(_, it)| !it.is_empty()) {
                 let entries = self.by_name.entry(name[..].into()).or_default();
                 let known =
                     entries.iter().rposition(|it| (it.helper, it.offset) == (helper, offset));

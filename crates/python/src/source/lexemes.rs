@@ -80,7 +80,8 @@ impl Lexemes {
         let mut is_balanced = true;
         while let Some(&byte) = text.get(at) {
             at = match byte {
-                b' ' | b'\t' | b'\n' | b'\r' | b'\x0c' | b'\\' => at + 1,
+                b' ' | b'\t' | b'\r' | b'\x0c' | b'\\' => at + 1,
+                b'\n' => at + 1 + text[at + 1..].iter().take_while(|&&it| it == b' ').count(),
                 b'#' => memchr::memchr2(b'\n', b'\r', &text[at..]).map_or(text.len(), |n| at + n),
                 b'"' | b'\'' => self.add_string(text, at, at),
                 b'0'..=b'9' => self.add(Tag::Number, at..number_end(text, at), NONE),
@@ -180,7 +181,10 @@ impl Lexemes {
                         if is_names || fields.contains(&at) { Tag::QuotedName } else { Tag::Prose };
                     self.add_word(text, at..at + first_word(&text[at..end]).len(), Some(tag))
                 }
-                _ => at + 1,
+                _ => {
+                    let is_gap = |&&byte: &&u8| !is_word_byte(byte) && byte != b'\\';
+                    at + 1 + text[at + 1..end].iter().take_while(is_gap).count()
+                }
             };
         }
         self.all[index].link = self.all.len() as u32;

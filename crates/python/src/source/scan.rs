@@ -66,15 +66,19 @@ struct Scanner<'a> {
     comments: Vec<Range<usize>>,
 }
 
-/// The bytes at which something other than plain code may start.
-static SIGNIFICANT: [bool; 256] = {
-    let (mut table, mut rest) = ([false; 256], b"#\"'()[]{}\\\r\n:;".as_slice());
-    while let [byte, others @ ..] = rest {
+const fn table_of(mut bytes: &[u8]) -> [bool; 256] {
+    let mut table = [false; 256];
+    while let [byte, others @ ..] = bytes {
         table[*byte as usize] = true;
-        rest = others;
+        bytes = others;
     }
     table
-};
+}
+
+/// The bytes at which something other than plain code may start.
+static SIGNIFICANT: [bool; 256] = table_of(b"#\"'()[]{}\\\r\n:;");
+/// The same in a string.
+static SIGNIFICANT_IN_STRING: [bool; 256] = table_of(b"\"'{\\\r\n");
 
 impl<'a> Scanner<'a> {
     fn new(text: &'a [u8], at: usize) -> Self {
@@ -213,8 +217,7 @@ impl<'a> Scanner<'a> {
         let delimiter = if self.rest().starts_with(&triple) { &triple[..] } else { &triple[..1] };
         self.at += delimiter.len();
         loop {
-            let is_plain =
-                |&&byte: &&u8| byte != quote && !matches!(byte, b'\\' | b'{' | b'\n' | b'\r');
+            let is_plain = |&&byte: &&u8| !SIGNIFICANT_IN_STRING[byte as usize];
             self.at += self.rest().iter().take_while(is_plain).count();
             match self.rest() {
                 [] => return Ok(false),
@@ -227,7 +230,10 @@ impl<'a> Scanner<'a> {
                         return Ok(false);
                     }
                 }
-                rest if rest.starts_with(delimiter) => {
+                [first, ..]
+                    if *first == quote
+                        && (delimiter.len() == 1 || self.rest().starts_with(&triple)) =>
+                {
                     self.at += delimiter.len();
                     return Ok(true);
                 }
