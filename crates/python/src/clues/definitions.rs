@@ -59,11 +59,7 @@ impl<'a> Reading<'_, 'a> {
                 if name == b"super" {
                     return self.bases_around(expression);
                 }
-                // A dict's `get` gives back its items, but `things` can't tell a dict.
-                let is_plain_method = name == b"get" && callee.is(Kind::Attribute);
-                if may_give_back(name) && !is_plain_method
-                    || IMPORTING_CALLS.iter().any(|it| it.as_bytes() == name)
-                {
+                if may_give_back(name) || IMPORTING_CALLS.iter().any(|it| it.as_bytes() == name) {
                     return None;
                 }
                 for thing in self.things(callee, depth + 1)? {
