@@ -13,7 +13,7 @@ use testvet_python::{Entry, Node, NodeKey, Refusal, Role, StepId};
 use super::hit::Hit;
 use super::rule_set::RuleSet;
 use crate::query::pattern::Match;
-use crate::query::{Assumed, Engine, Extent, Pattern, Route, Sites, Solver, Stop, route};
+use crate::query::{Assumed, Engine, Extent, Pattern, Prospect, Route, Sites, Solver, Stop, route};
 use crate::rule::Report;
 use crate::triggers::Marked;
 
@@ -166,10 +166,12 @@ impl<'a> Judge<'a> {
         if rules.is_empty() {
             return Vec::new();
         }
-        let mut context = Context {
-            trace: Trace::of(self.suite.clone(), entry, None),
-            assumed: Assumed::default(),
-        };
+        let trace = Trace::of(self.suite.clone(), entry, None);
+        let rules = &self.promising(rules, &trace);
+        if rules.is_empty() {
+            return Vec::new();
+        }
+        let mut context = Context { trace, assumed: Assumed::default() };
         let mut hits = Vec::new();
         let mut seen = FxHashSet::default();
         for case in 0..context.trace.case_count() {
@@ -199,6 +201,17 @@ impl<'a> Judge<'a> {
             }
         }
         hits
+    }
+
+    /// Leaves out the rules that an entry's fixtures or bases rule out.
+    fn promising(&self, rules: &[usize], trace: &Trace<'a>) -> Vec<usize> {
+        let mut prospect = Prospect::of(trace);
+        let mut rules = rules.to_vec();
+        rules.retain(|&rule| {
+            let patterns = &self.rules.rules[rule].queries.main;
+            self.is_exhaustive || patterns.iter().any(|it| prospect.may_hold(it))
+        });
+        rules
     }
 
     /// The kinds of site that could hold for one of a piece's entries.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use testvet_python::internal::{Suite, Truth, WordPattern};
+use testvet_python::internal::{Suite, Trace, Truth, WordPattern};
 use testvet_python::{Module, NamePattern, Node};
 
 use super::compile::{Call, Capture, Predicate};
@@ -31,6 +31,9 @@ pub(crate) type Answer<'a> = (Truth, Option<Span<'a>>);
 /// A test of some spans' text or outline.
 pub(crate) type OutlineTest =
     Arc<dyn for<'a> Fn(&Suite<'a>, &[Span<'a>]) -> Answer<'a> + Send + Sync>;
+
+/// A test of what is known of an entry before it is followed.
+pub(crate) type EntryTest = Box<dyn Fn(&Trace) -> Truth + Send + Sync>;
 
 pub(crate) enum Hint {
     /// It may hold anywhere.
@@ -68,6 +71,8 @@ pub(crate) enum Hint {
     Query(Capture, Relation, Vec<Call>),
     /// The site is in a test's own body.
     InTest,
+    /// It has the same answer at every site of an entry.
+    OfEntry(EntryTest),
 }
 
 /// How a name shows in an expression that has to do with it.

@@ -10,6 +10,7 @@ mod hint;
 mod library;
 pub(crate) mod pattern;
 mod predicates;
+mod prospect;
 mod regexes;
 mod sites;
 mod solver;
@@ -20,6 +21,7 @@ pub(crate) use compile::{Call, Capture, Needs, Pattern, Predicate, Queries, Quer
 pub(crate) use hint::{Hint, NameUse, Relation, Span};
 pub use library::library_schema;
 pub(crate) use library::{Library, LibrarySource};
+pub(crate) use prospect::Prospect;
 pub(crate) use regexes::regex;
 pub(crate) use sites::{Engine, Sites, Stop};
 pub(crate) use solver::{Assumed, Extent, Route, Solver, route};

@@ -208,7 +208,7 @@ impl<'l> Deriver<'l> {
                 written = Some(*place);
                 self.write(self.is_at_call && *site == Capture::SITE)
             }
-            Hint::Query(..) | Hint::Outline { .. } | Hint::Decorator { .. } | Hint::Nothing => {
+            Hint::Query(..) | Hint::Outline { .. } | Hint::Nothing => {
                 self.has_strayed |= is_reach && !predicate.binds.is_empty();
                 Need::NOTHING
             }

@@ -1,7 +1,9 @@
 //! Predicates about the test or fixture in which a site is judged.
 
-use testvet_python::internal::{FixtureScope, Moment, Truth, Unseen};
-use testvet_python::{Assumption, Node};
+use std::sync::Arc;
+
+use testvet_python::internal::{FixtureScope, Moment, Trace, Truth, Unseen};
+use testvet_python::{Assumption, NamePattern, Node};
 
 use super::{Arguments, Binding, Compiled, Hint, Kind, Needs, decides, searches};
 use crate::query::Extent;
@@ -103,13 +105,18 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let (kinds, known) =
                 (arguments.choice(&UNSEEN)?, arguments.optional_names()?.unwrap_or_default());
+            let hint = match kinds[..] {
+                [Unseen::Fixture] => of_entry(&known, |it, known| it.has_unseen_fixture(known)),
+                [Unseen::Base] => of_entry(&known, |it, known| it.has_unseen_base(known)),
+                _ => Hint::Nothing,
+            };
             let judge = decides(move |solver, _| match solver.step {
                 Some(step) => {
                     Truth::any(&kinds, |&kind| solver.trace.has_unseen(step, kind, &known))
                 }
                 None => Truth::Unknown,
             });
-            Ok((judge, Hint::Nothing))
+            Ok((judge, hint))
         },
     },
     Kind {
@@ -137,6 +144,11 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
 ];
+
+fn of_entry(names: &Arc<[NamePattern]>, test: fn(&Trace, &[NamePattern]) -> Truth) -> Hint {
+    let names = names.clone();
+    Hint::OfEntry(Box::new(move |trace| test(trace, &names)))
+}
 
 fn has_mark(arguments: &mut Arguments) -> Compiled {
     let (names, gives) = (arguments.strings()?, arguments.optional_new());

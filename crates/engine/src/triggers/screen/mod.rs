@@ -175,7 +175,9 @@ impl<'v, 'a> Screen<'v, 'a> {
             _ if predicate.is_negated => next(self),
             Hint::All(parts) => self.all(parts, next),
             Hint::Either(options) => options.iter().any(|option| self.predicate(option, next)),
-            Hint::Nothing | Hint::Text(_) | Hint::InTest => self.go_on_unscreened(predicate, next),
+            Hint::Nothing | Hint::Text(_) | Hint::InTest | Hint::OfEntry(_) => {
+                self.go_on_unscreened(predicate, next)
+            }
             &(Hint::Names(subject, ..)
             | Hint::Imported(subject)
             | Hint::Query(subject, ..)
