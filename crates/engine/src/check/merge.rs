@@ -2,28 +2,44 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::path::Path;
+
+use testvet_python::{Module, Node};
 
 use super::finding::{Finding, Related};
 use super::hit::Hit;
 use super::wording::site_label;
-use crate::rule::{Group, Keep, Rule};
+use crate::rule::{Group, Keep, Report, Rule};
 
 /// A finding, with the hit that it came from.
 pub(super) type Found<'h, 'a> = (&'h Hit<'a>, Finding);
 
-/// Merges the findings of each group of a rule with `one-per`. The others become related places.
-pub(super) fn by_group<'h, 'a>(found: Vec<Found<'h, 'a>>, rules: &[Rule]) -> Vec<Found<'h, 'a>> {
+fn place_of(node: Node<'_>) -> (&Path, Range<usize>) {
+    (node.module().path(), node.range())
+}
+
+/// Merges the findings of each group, such as those of `one-per`. The others become related places.
+pub(super) fn by_group<'h, 'a>(
+    found: Vec<Found<'h, 'a>>,
+    rules: &[Rule],
+    checked: &Module,
+) -> Vec<Found<'h, 'a>> {
     let mut merged = Vec::new();
     let mut groups = BTreeMap::<_, Vec<Found>>::new();
     for (hit, finding) in found {
-        let shared = match rules[hit.rule].merges {
-            Some((Group::File, _)) => Some(0..0),
-            Some((Group::Capture(capture), _)) => hit.captures[capture.0].map(|it| it.range()),
+        let rule = &rules[hit.rule];
+        let shared = match rule.merges {
+            Some((Group::File, _)) => Some((Path::new(""), 0..0)),
+            Some((Group::Capture(capture), _)) => hit.captures[capture.0].map(place_of),
+            // One line of a shared helper would otherwise give a finding in each of its users.
+            None if rule.report == Report::Nearest && !hit.site.is_in(checked) => {
+                Some(place_of(hit.site))
+            }
             None => None,
         };
         match shared {
-            Some(it) => {
-                groups.entry((hit.rule, it.start, it.end)).or_default().push((hit, finding))
+            Some((path, it)) => {
+                groups.entry((hit.rule, path, it.start, it.end)).or_default().push((hit, finding))
             }
             None => merged.push((hit, finding)),
         }
@@ -33,7 +49,10 @@ pub(super) fn by_group<'h, 'a>(found: Vec<Found<'h, 'a>>, rules: &[Rule]) -> Vec
         group.dedup_by_key(|(_, finding)| finding.location.range.start);
         let keeps_last = matches!(rules[rule].merges, Some((_, Keep::Last)));
         let (hit, mut kept) = group.remove(if keeps_last { group.len() - 1 } else { 0 });
-        let message = site_label(&rules[rule]).unwrap_or("this too");
+        let message = match rules[rule].merges {
+            Some(_) => site_label(&rules[rule]).unwrap_or("this too"),
+            None => "this leads there too",
+        };
         for (_, other) in group {
             kept.related.push(Related { message: message.to_owned(), location: other.location });
         }

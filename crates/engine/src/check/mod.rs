@@ -63,7 +63,7 @@ impl Check<'_> {
         let hits = judge.hits().map_err(|failure| self.explain(module, failure))?;
         shortcut.note_loud(module, &hits);
         let found = hits.iter().map(|hit| (hit, wording::finding(&rules[hit.rule], hit, &suite)));
-        let mut found = merge::by_group(found.collect(), rules);
+        let mut found = merge::by_group(found.collect(), rules, module);
         merge::drop_yielding(&mut found, rules);
 
         let mut suppressions = Suppressions::find(module, rules);
