@@ -175,6 +175,10 @@ fn tags_of(module: &Module, piece: usize) -> Tags {
     lexemes_of(module).tags_of_lines(module.pieces()[piece].lines.clone())
 }
 
+fn tags_of_file(module: &Module) -> Tags {
+    lexemes_of(module).tags_of_lines(0..module.logical_lines().len())
+}
+
 /// Marks the pieces for the rules that don't follow calls.
 fn mark_in_place(
     screen: &mut Screen,
@@ -185,8 +189,7 @@ fn mark_in_place(
     marked: &mut Marked,
 ) {
     let module = screen.reading().module;
-    let tags = lexemes_of(module).tags_of_lines(0..module.logical_lines().len());
-    let file = Evidence { clues: in_file, tags, ..Evidence::default() };
+    let file = Evidence { clues: in_file, tags: tags_of_file(module), ..Evidence::default() };
     let triggers: Vec<_> = triggers.iter().filter(|it| it.own_need.is_met_by(&file)).collect();
     for &(piece, clues) in pieces {
         screen.turn_to(piece);
@@ -223,13 +226,23 @@ fn add_sites(
     let reading = screen.reading();
     let is_helper = screen.in_reach() == Carried::ANYTHING;
     let mut guards = Guards::new(reading.suite);
+    let file = Evidence {
+        clues: pieces.iter().map(|it| it.1).collect(),
+        tags: tags_of_file(reading.module),
+        in_reach: screen.in_reach(),
+    };
+    let is_possible = |it: &&Trigger| {
+        it.own_need.is_met_by(&file)
+            || rules[it.rule].queries.main[it.pattern].shape.spans_definitions
+    };
+    let triggers: Vec<_> = triggers.iter().copied().filter(is_possible).collect();
     for &(piece, clues) in pieces {
         let carried = &mut sites[piece];
         screen.turn_to(piece);
         let tags = tags_of(reading.module, piece);
         let code = Evidence { clues, tags, in_reach: screen.in_reach() };
         let runs_only_at_import = !tags.has_any(Tags::of(&[Tag::Def, Tag::Lambda]));
-        for trigger in triggers {
+        for trigger in &triggers {
             let queries = &rules[trigger.rule].queries;
             let pattern = &queries.main[trigger.pattern];
             if runs_only_at_import && (is_helper || !trigger.looks_at_import)

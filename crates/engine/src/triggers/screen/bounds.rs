@@ -46,6 +46,9 @@ impl Bounds {
 
     pub(super) fn set(&mut self, capture: Capture, bound: Option<Bound>) {
         let slot = self.frame + capture.0;
+        if bound.is_none() && self.slots[slot].is_none() {
+            return;
+        }
         self.changes.push((slot, std::mem::replace(&mut self.slots[slot], bound)));
     }
 
@@ -54,7 +57,9 @@ impl Bounds {
     }
 
     pub(super) fn undo(&mut self, mark: Mark) {
-        for (slot, before) in self.changes.drain(mark.changes..).rev() {
+        while self.changes.len() > mark.changes
+            && let Some((slot, before)) = self.changes.pop()
+        {
             self.slots[slot] = before;
         }
         self.slots.truncate(mark.slots);

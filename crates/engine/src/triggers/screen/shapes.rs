@@ -35,32 +35,28 @@ fn is_on_one_line(kind: Kind) -> bool {
 /// Whether an element always matches one of the children that a skim lists.
 fn is_plain(element: &Element, parent: Option<Kind>) -> bool {
     use Kind::*;
-    let has_annotations = matches!(
-        parent,
-        Some(
-            FunctionDefinition
-                | ClassDefinition
-                | Assignment
-                | TypedParameter
-                | TypedDefaultParameter
-        )
-    );
+    if !element.is_single() {
+        return false;
+    }
     let field = element.field.map(|it| it.field());
-    let is_listed = match &element.form {
+    match &element.form {
         _ if matches!(field, Some(Field::Other | Field::Operator | Field::Operators)) => false,
-        Form::Node { test: NodeTest::Kind(kind), .. } if kind.kind() != Other => {
-            kind.kind() != Error
-        }
+        Form::Node { .. } if !element.first_kinds.has(Other) => !element.first_kinds.has(Error),
         Form::Node { test: NodeTest::Kind(kind), .. } if is_token(*kind) => false,
         Form::Node { test: NodeTest::Kind(_) | NodeTest::Named, .. } => {
-            field.is_some() || !has_annotations
+            field.is_some() || !parent.is_some_and(has_annotations)
         }
         Form::Node { .. } => false,
         Form::Choice(parts) | Form::Group(parts) => {
             parts.iter().all(|it| is_plain(it, if field.is_some() { Option::None } else { parent }))
         }
-    };
-    is_listed && element.is_single()
+    }
+}
+
+fn has_annotations(kind: Kind) -> bool {
+    use Kind::*;
+    matches!(kind, FunctionDefinition | ClassDefinition | Assignment)
+        || matches!(kind, TypedParameter | TypedDefaultParameter)
 }
 
 /// The children of one node that are still to be matched.
@@ -91,6 +87,9 @@ impl<'v, 'a> Screen<'v, 'a> {
             return true;
         }
         let mut bind = |screen: &mut Self| {
+            if element.captures.is_empty() {
+                return next(screen);
+            }
             screen.trying(|screen| {
                 for slot in &element.captures {
                     screen.bounds.set(slots[usize::from(slot.0)], Some(Bound::Code(id)));
@@ -164,7 +163,11 @@ impl<'v, 'a> Screen<'v, 'a> {
             let rest = Siblings { elements, children, is_in_step: true, ..siblings };
             let mut go_on = |screen: &mut Self| screen.siblings(rest, slots, next);
             let is_in_field = field.is_none_or(|it| it == self.sketch.get(child).field);
-            if is_in_field && self.element(first, child, slots, &mut go_on) {
+            let (kind, tags) = self.sketch.looks_of(child);
+            if is_in_field
+                && first.may_be_in(kind, tags)
+                && self.element(first, child, slots, &mut go_on)
+            {
                 return true;
             }
             if first.is_anchored && is_in_step {
