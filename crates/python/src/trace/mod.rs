@@ -22,7 +22,7 @@ use crate::suite::Suite;
 use crate::syntax::Node;
 
 /// What earlier cases left is dropped once it has grown by this much, so memory stays flat.
-const MAX_LEFTOVERS: usize = 200_000;
+const MAX_LEFTOVERS: usize = 20_000;
 
 pub struct Trace<'a> {
     run: Interpreter<'a>,
