@@ -6,12 +6,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use testvet_engine::internal::idle_packs;
+use testvet_engine::internal::{idle_packs, limit_memory};
 use testvet_engine::{Baseline, Checked, Options, Overlay, Problem, Selection, Workspace};
 
 use crate::args::CheckArgs;
 use crate::output::{Console, Progress, Report, clean, counted};
 use crate::{Status, add_ignore, fix};
+
+/// Files are checked in batches, between which memory can be freed. With this many for each
+/// thread, few threads wait at the end of one.
+const FILES_A_THREAD: usize = 128;
 
 pub(crate) fn run(
     args: &CheckArgs,
@@ -31,7 +35,7 @@ pub(crate) fn run(
     options.overlay = Arc::new(unsaved.clone());
 
     // The process ends with this command, which frees it all at once.
-    let workspace = ManuallyDrop::new(Workspace::new(options));
+    let mut workspace = ManuallyDrop::new(Workspace::new(options));
     let paths = stdin.clone().map_or_else(|| args.paths.clone(), |path| vec![path]);
     let (files, problems) = discover(&workspace, paths, args.force_exclude)?;
     if args.show_files {
@@ -42,7 +46,7 @@ pub(crate) fn run(
     }
     // A clean file matters to a baseline too: its old entries go.
     let is_kept = |file: &Checked| args.write_baseline.is_some() || has_news(file);
-    let mut report = check_keeping(&workspace, &files, is_kept);
+    let mut report = check_keeping(&mut workspace, &files, is_kept);
     if let Some(path) = &args.write_baseline {
         report.add_problems(problems);
         write_baseline(path, &workspace, &report, console)?;
@@ -158,7 +162,7 @@ pub(crate) fn discover(
 }
 
 /// Checks files in parallel. The report keeps those that have something to show.
-pub(crate) fn check_files(workspace: &Workspace, files: &[PathBuf]) -> Report {
+pub(crate) fn check_files(workspace: &mut Workspace, files: &[PathBuf]) -> Report {
     check_keeping(workspace, files, has_news)
 }
 
@@ -167,12 +171,12 @@ fn has_news(file: &Checked) -> bool {
 }
 
 fn check_keeping(
-    workspace: &Workspace,
+    workspace: &mut Workspace,
     files: &[PathBuf],
     is_kept: impl Fn(&Checked) -> bool + Sync,
 ) -> Report {
     let progress = Progress::new(files.len());
-    let check = |file: &PathBuf| {
+    let check = |workspace: &Workspace, file: &PathBuf| {
         let result = workspace.check(file);
         progress.advance();
         match result {
@@ -180,11 +184,17 @@ fn check_keeping(
             result => Some(result),
         }
     };
-    let results: Vec<Result<Checked, Problem>> = match files {
+    let mut results = Vec::new();
+    if let [file] = files {
         // An editor's or hook's single file needn't wait for a thread pool.
-        [file] => Vec::from_iter(check(file)),
-        _ => files.par_iter().with_max_len(1).filter_map(check).collect(),
-    };
+        results.extend(check(workspace, file));
+    } else {
+        for batch in files.chunks(FILES_A_THREAD * rayon::current_num_threads()) {
+            limit_memory(workspace);
+            let batch = batch.par_iter().with_max_len(1);
+            results.par_extend(batch.filter_map(|file| check(workspace, file)));
+        }
+    }
     progress.finish();
     let (mut report, mut problems) = (Report::default(), Vec::new());
     for result in results {

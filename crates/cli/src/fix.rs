@@ -57,7 +57,7 @@ pub(crate) fn until_stable(
             report.add_problems(dropped);
             break;
         }
-        *report = check_files(&workspace.renewed(unsaved.clone()), files);
+        *report = check_files(&mut workspace.renewed(unsaved.clone()), files);
     }
     report.add_problems(unsettled.into_values().collect());
     changes
@@ -79,7 +79,8 @@ pub(crate) fn write(workspace: &Workspace, changes: &Changes, report: &mut Repor
         };
         report.add_problems(vec![problem]);
         // Report what is really on disk.
-        let on_disk = check_files(&workspace.renewed(Overlay::new()), std::slice::from_ref(path));
+        let on_disk =
+            check_files(&mut workspace.renewed(Overlay::new()), std::slice::from_ref(path));
         report.files.retain(|file| file.path != *path);
         report.files.extend(on_disk.files);
         report.files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));

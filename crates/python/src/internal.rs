@@ -9,7 +9,9 @@ pub use crate::clues::{
 };
 pub use crate::flow::state::steps::is_anchor;
 pub use crate::flow::{DEFERRING_CALLS, Moment, WRITING_CALLS};
-pub use crate::refresh::{changes_a_search, keep_journal, note_helpers, refresh};
+pub use crate::refresh::{
+    changes_a_search, drop_helpers_over, keep_journal, note_helpers, refresh,
+};
 pub use crate::semantic::{
     Definition, Dependencies, Files, IMPORTING_CALLS, Input, Journal, Outdated, Resolver,
     is_sidecar, lock,

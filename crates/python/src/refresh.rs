@@ -20,6 +20,11 @@ pub fn refresh(project: &mut Project, overlay: &Arc<Overlay>, path: &Path) -> Ou
     project.files.refresh(overlay, path)
 }
 
+/// Drops the helpers that were kept, if their text is larger than this. Returns whether it did.
+pub fn drop_helpers_over(project: &mut Project, bytes: usize) -> bool {
+    project.files.drop_modules_over(bytes)
+}
+
 /// Notes every helper that a module leads to. A check may not ask for them all, since what they
 /// carry is kept from earlier checks.
 pub fn note_helpers(project: &Project, module: &Module) {

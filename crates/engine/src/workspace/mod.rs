@@ -14,7 +14,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
-use testvet_python::internal::{Input, Journal, keep_journal, lock, reuse_modules};
+use testvet_python::internal::{
+    Input, Journal, drop_helpers_over, keep_journal, lock, reuse_modules,
+};
 use testvet_python::{Module, Overlay};
 
 use crate::check::RuleSet;
@@ -361,6 +363,18 @@ impl Workspace {
         });
         refused.map(|(path, refusal)| Problem::in_file(&path, refusal)).collect()
     }
+}
+
+/// Between checks, lets go of the helpers once they take much room, so that memory doesn't grow
+/// with the tree. Any that a later file needs is read again.
+pub fn limit_memory(workspace: &mut Workspace) {
+    /// What is worked out of them takes some fifteen times as much.
+    const MAX_HELPER_BYTES: usize = 2 << 20;
+    workspace.change_settings(|settings| {
+        if drop_helpers_over(&mut settings.project, MAX_HELPER_BYTES) {
+            settings.exports = Default::default();
+        }
+    });
 }
 
 fn contain_panic<T>(path: &Path, work: impl FnOnce() -> Result<T, Problem>) -> Result<T, Problem> {

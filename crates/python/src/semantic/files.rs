@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use elsa::sync::FrozenMap;
@@ -37,6 +38,8 @@ pub struct Files {
     pub(super) modules: FrozenMap<OsString, Box<OnceLock<Option<Arc<Module>>>>>,
     /// Of the library under test.
     pub(super) skeletons: FrozenMap<OsString, Box<OnceLock<Option<Module>>>>,
+    /// The size of the text of those two.
+    kept_bytes: AtomicUsize,
     /// What an earlier view of the same files had read. Each is used again if its text is the same.
     earlier: FxHashMap<OsString, Arc<Module>>,
     pub(super) refused_helpers: Mutex<Vec<(PathBuf, Refusal)>>,
@@ -64,6 +67,7 @@ impl Files {
             folders,
             modules,
             skeletons,
+            kept_bytes: AtomicUsize::new(0),
             earlier,
             fixture_names: Mutex::default(),
             refused_helpers,
@@ -138,6 +142,7 @@ impl Files {
             .unwrap_or_else(|| self.modules.insert(key.into(), Box::default()));
         let load = || {
             let text = self.text(path)?;
+            self.kept_bytes.fetch_add(text.len(), Ordering::Relaxed);
             match self.earlier.get(key) {
                 Some(module) if module.text() == text => Ok(module.clone()),
                 _ => Module::new(path.to_owned(), text).map(Arc::new),
@@ -154,8 +159,21 @@ impl Files {
         }
         let (key, slots) = (path.as_os_str(), &self.skeletons);
         let slot = slots.get(key).unwrap_or_else(|| slots.insert(key.into(), Box::default()));
-        let load = || Module::new(path.to_owned(), self.read(path)?.source.skeleton());
+        let load = || {
+            let text = self.read(path)?.source.skeleton();
+            self.kept_bytes.fetch_add(text.len(), Ordering::Relaxed);
+            Module::new(path.to_owned(), text)
+        };
         slot.get_or_init(|| load().ok()).as_ref()
+    }
+
+    /// Drops all the kept modules if their text is larger than this. Returns whether it did.
+    pub(crate) fn drop_modules_over(&mut self, bytes: usize) -> bool {
+        if *self.kept_bytes.get_mut() <= bytes {
+            return false;
+        }
+        (self.modules, self.skeletons, self.fixture_names, self.kept_bytes) = Default::default();
+        true
     }
 
     /// Whether `python_files` takes the file, and it is not just a library's.
