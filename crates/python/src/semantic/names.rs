@@ -164,7 +164,12 @@ impl NamePattern {
                     }
                     _ => false,
                 };
-                Some(by_last_part || fits(&self.parts, parts))
+                // `child.wait` is no `asyncio.wait`, wherever `child` comes from.
+                let has_other_owner = match (self.parts.as_slice(), parts) {
+                    ([.., Part::Word(wanted), _], [.., owner, _]) => **wanted != **owner,
+                    _ => false,
+                };
+                Some(by_last_part && !has_other_owner || fits(&self.parts, parts))
             }
             Root::Defined(importable) => Some(
                 fits(&self.parts, &parts[importable..])
@@ -251,6 +256,8 @@ mod tests {
     #[test]
     fn an_unbound_name_matches_by_its_last_part_but_never_a_wildcard() {
         assert_eq!(check("a.**.f", Root::Unbound, "f"), Some(true));
+        assert_eq!(check("a.b.f", Root::Unbound, "b.f"), Some(true));
+        assert_eq!(check("a.b.f", Root::Unbound, "c.f"), Some(false));
         assert_eq!(check("a.*", Root::Unbound, "f"), Some(false));
         assert_eq!(check("*.f", Root::Unbound, "f"), Some(false));
     }

@@ -115,6 +115,9 @@ impl<'a> Interpreter<'a> {
                 self.imported(Imported { path: [b"builtins.", name].concat(), place: None }).into()
             }
             _ if name.starts_with(b"__") => Value::unknown(),
+            _ if module.source.mentions(None, name).iter().any(|it| it.usage.binds()) => {
+                self.bound_in_a_branch(module, name)
+            }
             _ => {
                 let name = self.symbols.text_id(name);
                 self.symbols
@@ -122,6 +125,19 @@ impl<'a> Interpreter<'a> {
                     .into()
             }
         })
+    }
+
+    /// A name that the module binds, but on no path that gets here: the use is in the same
+    /// statement, or the branch ends the process.
+    fn bound_in_a_branch(&mut self, module: &'a Module, name: &[u8]) -> Value<'a> {
+        let first = module.source.mentions(None, name).iter().find(|it| it.usage.binds());
+        match first.and_then(|it| module.source.imports_binding(it.line, name).last()) {
+            // Modules may import a name from each other, and neither define it.
+            Some(import) if self.asides < MAX_NAME_CHAIN => {
+                deeper(|| self.aside(|run| run.import(module, &import)))
+            }
+            _ => Value::unknown(),
+        }
     }
 
     pub(crate) fn module_member(
