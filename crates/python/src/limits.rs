@@ -10,6 +10,8 @@ pub(crate) const MAX_BRACKETS: usize = 200;
 pub(crate) const MAX_TREE_DEPTH: usize = 10_000;
 /// Steps of analysis for one checked file.
 const MAX_STEPS: usize = 30_000_000;
+/// Each test or other entry gives this many back, so that a long file of heavy tests is no error.
+const STEPS_AN_ENTRY: usize = 500_000;
 /// Steps of one run through one function. They are all kept, so this bounds memory.
 pub(crate) const MAX_RUN_STEPS: usize = 2_000_000;
 
@@ -73,6 +75,12 @@ impl Effort {
         !self.is_exhausted()
     }
 
+    pub(crate) fn allow_for_entry(&self) {
+        if !self.is_exhausted() {
+            self.0.set(MAX_STEPS.min(self.0.get() + STEPS_AN_ENTRY));
+        }
+    }
+
     pub fn is_exhausted(&self) -> bool {
         self.0.get() == 0
     }
@@ -81,4 +89,21 @@ impl Effort {
 /// Runs one level of a recursion whose depth the input decides.
 pub(crate) fn deeper<T>(level: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(256 << 10, 4 << 20, level)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn entries_give_steps_back_but_none_are_saved_up_or_revived() {
+        let effort = Effort::default();
+        for _ in 0..1000 {
+            assert!(effort.spend(STEPS_AN_ENTRY / 2));
+            effort.allow_for_entry();
+        }
+        assert!(!effort.spend(MAX_STEPS));
+        effort.allow_for_entry();
+        assert!(effort.is_exhausted());
+    }
 }
