@@ -132,6 +132,7 @@ impl Settings {
     }
 
     fn new(folder: &Path, options: &Options) -> Self {
+        let options = &with_overrides(options);
         let words = |key: &str| options.get(key).cloned().unwrap_or_default();
         let or_default = |key: &str, default: &[&'static str]| match options.get(key) {
             Some(words) => words.iter().map(String::as_str).collect(),
@@ -228,6 +229,18 @@ pub(crate) fn covers(patterns: &[Pattern], path: &Path) -> bool {
     patterns.iter().any(|pattern| path.ancestors().any(|part| pattern.matches_path(part)))
 }
 
+/// The options once each `-o name=value` in `addopts` has replaced one.
+fn with_overrides(options: &Options) -> Options {
+    let mut options = options.clone();
+    let addopts = options.get("addopts").cloned().unwrap_or_default();
+    for option in [values_of("-o", &addopts), values_of("--override-ini", &addopts)].concat() {
+        if let Some((name, value)) = option.split_once('=').filter(|it| it.0 != "addopts") {
+            options.insert(name.to_owned(), split(value));
+        }
+    }
+    options
+}
+
 /// The values that some arguments give an option, as `--option=value`, `--option value` or
 /// `-ovalue`.
 fn values_of(option: &str, arguments: &[String]) -> Vec<String> {
@@ -303,6 +316,17 @@ mod tests {
         assert_eq!(settings.plugins, ["a", "b"]);
         let paths = ["/p/old/test_a.py", "/p/older/test_a.py", "/p/t/x_a.py"];
         assert_eq!(paths.map(|path| settings.ignores(Path::new(path))), [true, false, true]);
+    }
+
+    #[test]
+    fn addopts_overrides_other_options() {
+        let settings = settings(
+            "[pytest]\npython_functions = old\naddopts = -o 'python_functions=check it'\n  \
+             --override-ini=python_classes=Describe",
+        );
+        let names = [&b"old_a"[..], b"check_a", b"it_works"];
+        assert_eq!(names.map(|name| settings.collects_function(name)), [false, true, true]);
+        assert!(settings.collects_class(b"DescribeCart"));
     }
 
     #[test]
