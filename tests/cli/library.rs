@@ -88,3 +88,10 @@ fn no_list_or_sub_query_stands_in_two_built_in_files() {
         }
     }
 }
+
+#[test]
+fn rule_lists_a_pack() {
+    let listing = Project::new(&[]).run(&["rule", "Threads"]).stdout;
+    let ids: Vec<_> = listing.lines().filter_map(|line| line.split(' ').next()).collect();
+    assert_eq!(ids, ["thread-unsafe-call", "thread-unsafe-write"]);
+}

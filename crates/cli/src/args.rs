@@ -149,7 +149,7 @@ pub(crate) struct CollectArgs {
 
 #[derive(clap::Args)]
 pub(crate) struct RuleArgs {
-    /// The rule to explain
+    /// The rule to explain, or the pack to list
     pub(crate) id: Option<String>,
     /// Explain every rule, as Markdown
     #[arg(long, conflicts_with = "id")]

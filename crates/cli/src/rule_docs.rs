@@ -9,7 +9,15 @@ pub(crate) fn run(args: &RuleArgs, options: Options, console: &mut Console) -> R
     let folder = options.working_directory.clone();
     let workspace = Workspace::new(args.config.applied_to(options));
     let text = match &args.id {
-        Some(id) => explanation(&workspace.rule(&folder, id)?, "#"),
+        Some(name) => {
+            let mut rules = workspace.rules(&folder)?;
+            rules.retain(|it| it.pack.as_ref().is_some_and(|pack| pack.eq_ignore_ascii_case(name)));
+            if rules.is_empty() {
+                explanation(&workspace.rule(&folder, name)?, "#")
+            } else {
+                listing(&rules)
+            }
+        }
         None if args.all => reference(&workspace.rules(&folder)?),
         None => listing(&workspace.rules(&folder)?),
     };
