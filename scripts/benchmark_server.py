@@ -166,6 +166,9 @@ def main() -> None:
             show_time(editor, edited, files)
             show_memory(editor, root, arguments.edits)
             show_actions(editor, root)
+            editor.request("shutdown", {})
+            editor.send("exit", {})
+            editor.server.wait()
 
 
 if __name__ == "__main__":
