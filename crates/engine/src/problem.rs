@@ -61,7 +61,10 @@ const MAX_DOCUMENT_SIZE: u64 = 1 << 20;
 
 impl Document {
     pub(crate) fn new(path: PathBuf, text: &str) -> Self {
-        Self { path, text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n") }
+        let text = text.trim_start_matches('\u{feff}');
+        // Every run loads the built-in files, and a search for one byte is much the quicker.
+        let text = if text.contains('\r') { text.replace("\r\n", "\n") } else { text.to_owned() };
+        Self { path, text }
     }
 
     pub(crate) fn read(path: &Path) -> Result<Self, Problem> {

@@ -69,7 +69,8 @@ impl Catalog {
 
     /// A project's name wins over a built-in one, so that a new built-in rule breaks no project.
     fn add_rule(&mut self, mut new: RuleSource) -> Result<(), Problem> {
-        if self.rules.iter().any(|known| known.document.path == new.document.path) {
+        let mut own = self.rules.iter().filter(|known| !known.is_built_in);
+        if own.any(|known| known.document.path == new.document.path) {
             return Ok(());
         }
         let mut kept = Vec::new();

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::{Files, Imported, Input, Place};
 use crate::settings::Settings;
 
-type Places = Mutex<FxHashMap<Box<[u8]>, Option<Place>>>;
+type ByName<T> = Mutex<FxHashMap<Box<[u8]>, T>>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum EntryKind {
@@ -32,11 +32,11 @@ pub(crate) struct Folder {
     pub(crate) pytest: Arc<Settings>,
     pub(super) has_test_files: OnceLock<bool>,
     /// The modules and packages in it, as far as they were asked for.
-    pub(super) children: Places,
+    pub(super) children: ByName<Option<Place>>,
     /// The same for top-level names imported by its files.
-    pub(super) imports: Places,
+    pub(super) imports: ByName<Option<Place>>,
     /// The modules that each dotted name loads when one of its files imports it.
-    pub(super) loaded: Mutex<FxHashMap<Box<[u8]>, Arc<[Imported]>>>,
+    pub(super) loaded: ByName<Arc<[Imported]>>,
 }
 
 /// Whether a file is the lock or the metadata that Emacs or macOS keeps beside another.

@@ -10,7 +10,7 @@ macro_rules! named_in_grammar {
         }
 
         impl $name {
-            #[allow(dead_code)]
+            #[allow(dead_code, reason = "only kinds are put in sets")]
             const ALL: &[Self] = &[$(Self::$variant,)* Self::Other];
 
             pub(super) fn from_name(name: &str) -> Self {

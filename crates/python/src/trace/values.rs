@@ -155,9 +155,7 @@ impl<'a> Trace<'a> {
             (Some(Symbol::Class { .. } | Symbol::Instance { .. }), _) => Provenance::TestTree,
             _ if run.symbols.traits([callee]).is_pending => return None,
             _ if run.is_standard(callee) => Provenance::StandardLibrary,
-            (_, Some(module))
-                if resolver.files.is_own_package(resolver.checked.path(), &module) =>
-            {
+            (_, Some(module)) if resolver.files.is_own_package(resolver.checked.path(), module) => {
                 Provenance::OwnPackage
             }
             _ => Provenance::Elsewhere,

@@ -53,10 +53,12 @@ struct Holds {
 }
 
 fn node_type(name: &str) -> Option<&'static NodeType> {
-    static TYPES: LazyLock<Vec<NodeType>> = LazyLock::new(|| {
-        serde_json::from_str(NODE_TYPES).expect("the grammar describes itself in JSON")
+    static TYPES: LazyLock<FxHashMap<String, NodeType>> = LazyLock::new(|| {
+        let all: Vec<NodeType> =
+            serde_json::from_str(NODE_TYPES).expect("the grammar describes itself in JSON");
+        all.into_iter().filter(|it| it.named).map(|it| (it.name.clone(), it)).collect()
     });
-    TYPES.iter().find(|it| it.named && it.name == name)
+    TYPES.get(name)
 }
 
 fn unknown(what: &str, name: &str, span: &Range<usize>, known: Vec<&str>) -> Mistake {
