@@ -23,6 +23,8 @@ use crate::syntax::Node;
 
 /// What earlier cases left is dropped once it has grown by this much, so memory stays flat.
 const MAX_LEFTOVERS: usize = 20_000;
+/// And by this much more for each case, since a fresh start works out all their values again.
+const LEFTOVERS_A_CASE: usize = 40;
 
 pub struct Trace<'a> {
     run: Interpreter<'a>,
@@ -70,7 +72,8 @@ impl<'a> Trace<'a> {
 
     /// Follows the entry with one set of parameters, in place of any earlier one.
     pub fn follow_case(&mut self, case: usize) {
-        if self.run.size() > 2 * self.prepared_size + MAX_LEFTOVERS
+        let allowed = MAX_LEFTOVERS + LEFTOVERS_A_CASE * self.case_count();
+        if self.run.size() > 2 * self.prepared_size + allowed
             && let Some(entry) = self.entry()
         {
             let fresh = Interpreter::of(self.run.suite.clone(), entry, self.run.assumption.clone());
