@@ -186,7 +186,7 @@ impl<'a> Interpreter<'a> {
 }
 
 fn is_test_case_method(name: &[u8]) -> bool {
-    [&b"assert"[..], b"fail", b"skipTest", b"subTest", b"addCleanup", b"enterContext", b"setUp"]
-        .iter()
-        .any(|prefix| name.starts_with(prefix))
+    let helpers = ["assert", "fail", "skipTest", "subTest", "addCleanup", "enterContext"];
+    let hooks = ["setUp", "tearDown", "asyncSetUp", "asyncTearDown"];
+    helpers.iter().chain(&hooks).any(|prefix| name.starts_with(prefix.as_bytes()))
 }

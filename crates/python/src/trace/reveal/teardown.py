@@ -26,3 +26,16 @@ class Cleanups(unittest.TestCase):
     def test_cleanups_follow_teardown(self):
         self.stage = "tested"
         self.addCleanup(lambda: reveal(self.stage))  # "torn down"
+
+
+class CallsItsBase(unittest.TestCase):
+    def setUp(self):
+        self.stage = "set up"
+        super().setUp()
+
+    def tearDown(self):
+        super().tearDown()
+        reveal(self.stage)  # "set up"
+
+    def test_the_hooks_of_a_test_case_change_nothing(self):
+        pass
