@@ -188,7 +188,15 @@ impl<'a> Trace<'a> {
     }
 
     pub fn is_same(&self, left: Fact<'a>, right: Fact<'a>) -> Truth {
-        let is_vague = |atom: Atom| matches!(self.run.symbols.of(atom), Some(Symbol::Unknown));
+        let symbols = &self.run.symbols;
+        let is_vague = |atom: Atom| match symbols.of(atom) {
+            Some(Symbol::Unknown) => true,
+            // Once unseen code has had `self`, `self.patcher` may still be what it was before.
+            Some(Symbol::Attribute { of, .. }) => {
+                matches!(symbols.of(*of), Some(Symbol::Instance { .. }))
+            }
+            _ => false,
+        };
         let is_anonymous = left.atom.symbol().is_some_and(|id| id.is_anonymous());
         match left.atom == right.atom {
             true if !is_anonymous => Truth::Yes,
