@@ -188,7 +188,6 @@ fn a_wrong_rule_fails_at_load_and_points_into_the_file() {
             "query = '(call)'\nhelp = 'a {tset}'",
             &["mine.toml:5:11", "unknown placeholder `{tset}`"],
         ),
-        ("query = '(call)'\ntriggers = [{ line = '(' }]", &["mine.toml:5:13", "invalid regex"]),
         ("query = '(call)'\n[[fix]]\ntitle = ''", &["exactly one of"]),
     ] {
         with_rule(&format!("{HEAD}{rest}"), &[])
@@ -216,15 +215,7 @@ fn test_shows_each_mismatch_in_place() {
     let project = with_rule(&format!("{HEAD}triggers = ['b']\nquery = '(call)'\n{example}"), &[]);
     let outcome = project.run(&["test", "rules/mine.toml"]);
     assert_eq!(outcome.status, 1);
-    for part in [
-        "lost: ",
-        "mine.toml:8:1",
-        "surplus: ",
-        "mine.toml:9:1",
-        "missed: ",
-        "mine.toml:10:1",
-        "-d()\n+a()",
-    ] {
+    for part in ["surplus: ", "mine.toml:9:1", "missed: ", "mine.toml:10:1", "-d()\n+a()"] {
         assert_has(&outcome.stdout, part);
     }
     assert_has(

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use testvet_engine::Workspace;
-use testvet_engine::internal::add_ignores;
+use testvet_engine::add_ignores;
 
 use crate::output::{Console, Report, counted};
 

@@ -55,9 +55,6 @@ fn show_failure(failure: &ExampleFailure, console: &mut Console) {
         Mismatch::Surplus(message) => {
             format!("surplus: this line expects no finding, and has: {message}")
         }
-        Mismatch::LostByTriggers => {
-            "lost: the query finds this, but no trigger leads here".to_owned()
-        }
         Mismatch::Unparsed => "this example doesn't parse as Python".to_owned(),
         Mismatch::Fixed { .. } => "the fixes give other text than `fixed`".to_owned(),
     };

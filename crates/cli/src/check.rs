@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use testvet_engine::internal::{idle_packs, limit_memory};
 use testvet_engine::{Baseline, Checked, Options, Overlay, Problem, Selection, Workspace};
+use testvet_engine::{idle_packs, limit_memory};
 
 use crate::args::CheckArgs;
 use crate::output::{Console, Progress, Report, clean, counted};

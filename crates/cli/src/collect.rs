@@ -1,7 +1,7 @@
 //! `testvet collect`.
 
 use rayon::prelude::*;
-use testvet_engine::internal::collect;
+use testvet_engine::collect;
 use testvet_engine::{Options, Problem, Workspace};
 
 use crate::Status;

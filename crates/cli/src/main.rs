@@ -68,7 +68,7 @@ fn run(command: Command, console: &mut Console) -> Result<Status, Problem> {
             console.print(format!("{:#}\n", testvet_engine::rule_schema()))
         }
         Command::Schema { kind: SchemaKind::Library } => {
-            console.print(format!("{:#}\n", testvet_engine::internal::library_schema()))
+            console.print(format!("{:#}\n", testvet_engine::library_schema()))
         }
         Command::Schema { kind: SchemaKind::Config } => {
             console.print(format!("{:#}\n", testvet_engine::config_schema()))

@@ -22,7 +22,6 @@ pub struct Location {
 /// The first lines of a span, cut to a size that is quick to show. They are still the source's own
 /// bytes.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Excerpt {
     /// Lines are joined by LF.
     pub text: Vec<u8>,

@@ -12,7 +12,6 @@ pub(crate) type Text = toml::Spanned<String>;
 pub(crate) type Complaint = (String, Option<String>);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Problem {
     pub message: String,
     pub help: Option<String>,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use lsp_types::{CodeAction, Position, Range, TextEdit, Url, WorkspaceEdit};
 use similar::{DiffTag, TextDiff};
-use testvet_engine::internal::Session;
+use testvet_engine::Session;
 use testvet_engine::{Edit, Finding};
 
 use crate::convert;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lsp_types::{Diagnostic, PublishDiagnosticsParams, TextDocumentItem, Url};
-use testvet_engine::internal::{Session, Thoroughness};
+use testvet_engine::Session;
 use testvet_engine::{Finding, Options, Overlay};
 
 use crate::convert;
@@ -45,27 +45,13 @@ pub(crate) struct Documents {
     edited: Vec<PathBuf>,
     /// The documents that a change elsewhere has outdated.
     affected: BTreeSet<PathBuf>,
-    /// The documents whose diagnostics a whole check has yet to confirm.
-    drafts: BTreeSet<PathBuf>,
 }
 
 impl Documents {
     pub(crate) fn new(options: Options) -> Self {
-        let (roots, sessions, open, unsaved, touched, edited, affected, drafts) =
-            Default::default();
+        let (roots, sessions, open, unsaved, touched, edited, affected) = Default::default();
         let last_touch = Instant::now();
-        Self {
-            options,
-            roots,
-            sessions,
-            open,
-            unsaved,
-            touched,
-            last_touch,
-            edited,
-            affected,
-            drafts,
-        }
+        Self { options, roots, sessions, open, unsaved, touched, last_touch, edited, affected }
     }
 
     pub(crate) fn change_roots(&mut self, added: Vec<PathBuf>, removed: &[PathBuf]) {
@@ -124,7 +110,7 @@ impl Documents {
     pub(crate) fn patience(&self) -> Option<Duration> {
         if !self.edited.is_empty() {
             Some(Duration::ZERO)
-        } else if [&self.touched, &self.affected, &self.drafts].iter().any(|it| !it.is_empty()) {
+        } else if [&self.touched, &self.affected].iter().any(|it| !it.is_empty()) {
             Some(PAUSE.saturating_sub(self.last_touch.elapsed()))
         } else {
             None
@@ -138,9 +124,9 @@ impl Documents {
     pub(crate) fn check_next(&mut self) -> Option<News> {
         self.update_sessions();
         if let Some(path) = self.edited.pop() {
-            return self.check(&path, Thoroughness::Draft);
+            return self.check(&path);
         }
-        let path = self.drafts.first().or(self.affected.first())?.clone();
+        let path = self.affected.first()?.clone();
         self.complete(&path)
     }
 
@@ -148,15 +134,9 @@ impl Documents {
     pub(crate) fn complete(&mut self, path: &Path) -> Option<News> {
         self.update_sessions();
         if self.affected.contains(path) {
-            return self.check(path, Thoroughness::Whole);
+            return self.check(path);
         }
-        if !self.drafts.remove(path) {
-            return None;
-        }
-        let draft = self.open.get(path)?.published.clone();
-        let news = self.check(path, Thoroughness::Whole)?;
-        let is_confirmed = news.diagnostics.diagnostics == draft && news.problems.is_empty();
-        if is_confirmed { None } else { Some(news) }
+        None
     }
 
     pub(crate) fn get(&self, path: &Path) -> Option<(&Document, &Session)> {
@@ -197,18 +177,14 @@ impl Documents {
         })
     }
 
-    fn check(&mut self, path: &Path, thoroughness: Thoroughness) -> Option<News> {
+    fn check(&mut self, path: &Path) -> Option<News> {
         self.affected.remove(path);
-        self.drafts.remove(path);
         if !self.open.contains_key(path) {
             return None;
         }
         let session = self.session_for(path);
-        let result = session.check(path, thoroughness);
+        let result = session.check(path);
         let mut problems = session.helper_problems(path);
-        if session.is_draft(path) {
-            self.drafts.insert(path.to_owned());
-        }
         let diagnostics = match &result {
             Ok(findings) => findings.iter().map(convert::diagnostic).collect(),
             Err(problem) => {

@@ -1,7 +1,7 @@
 //! Python and pytest as facts: source, syntax, names, values, tests, marks and fixtures.
 //!
 //! This crate knows no rule, and no library but Python's own, pytest and its plugins' conventions.
-//! A [`Module`] is one file, a [`Project`] finds and keeps its helpers, and a [`Run`] follows one
+//! A [`Module`] is one file, [`Files`] finds and keeps its helpers, and a [`Trace`] follows one
 //! [`Entry`] through the code that it reaches, without executing any of it.
 
 // Each of these uses only those above it.
@@ -19,28 +19,30 @@ mod semantic;
 
 mod suite;
 
-mod clues;
-
 mod flow;
 
 mod trace;
 
-mod released;
-
 mod refresh;
 
-#[doc(hidden)]
-pub mod internal;
-
 pub use flow::pytest::{Entry, Role};
-pub use flow::{Assumption, Caller, Constant, StepId};
-pub use limits::{Effort, Refusal};
-pub use released::{Collector, Context, Phase, Project, Run};
-pub use semantic::Overlay;
+pub use flow::state::steps::is_anchor;
+pub use flow::{Assumption, Caller, Constant, Moment, StepId};
+pub use limits::{Effort, Refusal, deeper};
+pub use refresh::{changes_a_search, drop_helpers_over, keep_journal, note_helpers, refresh};
 pub use semantic::names::NamePattern;
+pub use semantic::{
+    Definition, Dependencies, Files, Input, Journal, Outdated, Overlay, Resolver, is_sidecar, lock,
+};
 pub use source::imports::Import;
 pub use source::pieces::{Piece, PieceKind};
 pub use source::scan::LogicalLine;
 pub use source::{LineIndex, Position, is_word_byte, words};
+pub use suite::editing::{
+    Availability, Origin, is_read, local_scope, names_bound_by, running_scope,
+};
+pub use suite::{FixtureScope, Listed, Reach, Reason, Subject, Suite, Supplier, Verdict};
+pub use syntax::grammar::{FieldId, GrammarNode, KindId, NODE_TYPES};
 pub use syntax::{Field, Kind, Module, Node, NodeKey, language};
-pub use trace::{Fact, Provenance};
+pub use trace::{Fact, PathKind, Provenance, Trace, Unseen};
+pub use truth::Truth;

@@ -87,7 +87,7 @@ impl Effort {
 }
 
 /// Runs one level of a recursion whose depth the input decides.
-pub(crate) fn deeper<T>(level: impl FnOnce() -> T) -> T {
+pub fn deeper<T>(level: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(256 << 10, 4 << 20, level)
 }
 

@@ -7,34 +7,34 @@ use rustc_hash::FxHashSet;
 
 use crate::semantic::{Dependencies, Journal, Outdated, Overlay};
 use crate::suite::has_sought;
-use crate::{Module, Project};
+use crate::{Files, Module};
 
 /// From now on, the project notes in the journal what it reads.
-pub fn keep_journal(project: &mut Project, journal: Arc<Journal>) {
-    project.files.journal = Some(journal);
+pub fn keep_journal(files: &mut Files, journal: Arc<Journal>) {
+    files.journal = Some(journal);
 }
 
 /// Takes in other unsaved text, and the change that a file or folder may have had.
-pub fn refresh(project: &mut Project, overlay: &Arc<Overlay>, path: &Path) -> Outdated {
-    project.words.forget(path);
-    project.files.refresh(overlay, path)
+pub fn refresh(files: &mut Files, overlay: &Arc<Overlay>, path: &Path) -> Outdated {
+    files.words.forget(path);
+    files.refresh(overlay, path)
 }
 
 /// Drops the helpers that were kept, if their text is larger than this. Returns whether it did.
-pub fn drop_helpers_over(project: &mut Project, bytes: usize) -> bool {
-    project.files.drop_modules_over(bytes)
+pub fn drop_helpers_over(files: &mut Files, bytes: usize) -> bool {
+    files.drop_modules_over(bytes)
 }
 
 /// Notes every helper that a module leads to. A check may not ask for them all, since what they
 /// carry is kept from earlier checks.
-pub fn note_helpers(project: &Project, module: &Module) {
+pub fn note_helpers(files: &Files, module: &Module) {
     let mut seen = FxHashSet::default();
-    let mut waiting = project.files.used_by(module);
+    let mut waiting = files.used_by(module);
     while let Some(path) = waiting.pop() {
         if seen.insert(path.clone())
-            && let Some(helper) = project.files.module(&path)
+            && let Some(helper) = files.module(&path)
         {
-            waiting.extend(project.files.used_by(helper));
+            waiting.extend(files.used_by(helper));
         }
     }
 }

@@ -11,7 +11,7 @@ mod text;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use testvet_engine::internal::Idleness;
+use testvet_engine::Idleness;
 use testvet_engine::{Checked, Finding, Problem, RuleInfo, Severity, Workspace};
 
 pub(crate) use self::console::{Console, clean, clean_lines, counted};

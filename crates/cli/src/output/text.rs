@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use anstyle::Style;
-use testvet_engine::internal::Idleness;
+use testvet_engine::Idleness;
 use testvet_engine::{Finding, Severity, StaleEntry};
 
 use super::{Console, Report, Rules, Snippet, clean, counted};

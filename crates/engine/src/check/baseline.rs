@@ -36,7 +36,6 @@ struct Entry {
 
 /// An entry for a finding that is gone.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct StaleEntry {
     pub rule: String,
     /// The definitions that it was in, such as `TestPool.test_size`.

@@ -25,14 +25,12 @@ pub struct Finding {
 }
 
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Related {
     pub message: String,
     pub location: Location,
 }
 
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Fix {
     pub title: String,
     pub is_safe: bool,

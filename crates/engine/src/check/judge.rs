@@ -1,21 +1,17 @@
 //! Judges each site in every context that reaches it, and decides which context reports it.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
-use testvet_python::internal::{
-    Exports, GrammarNode, Moment, SiteSet, Suite, Trace, is_anchor, piece_of,
-};
 use testvet_python::{Entry, Node, NodeKey, Refusal, Role, StepId};
+use testvet_python::{GrammarNode, Moment, Suite, Trace, is_anchor};
 
 use super::hit::Hit;
 use super::rule_set::RuleSet;
 use crate::query::pattern::Match;
-use crate::query::{Assumed, Engine, Extent, Pattern, Prospect, Route, Sites, Solver, Stop, route};
+use crate::query::{Assumed, Engine, Extent, Pattern, Route, Sites, Solver, Stop, route};
 use crate::rule::Report;
-use crate::triggers::Marked;
 
 /// Why the check of a file was given up, and the rule that was being judged.
 pub(super) struct Failure {
@@ -32,10 +28,6 @@ struct Context<'a> {
 pub(super) struct Judge<'a> {
     suite: Suite<'a>,
     rules: &'a RuleSet,
-    marked: &'a Marked,
-    exports: &'a Exports,
-    /// By the address of a helper.
-    own_sites: FxHashMap<usize, Option<Arc<[SiteSet]>>>,
     sites: Sites<'a>,
     is_exhaustive: bool,
     /// A test is being followed for the sake of its fixture.
@@ -61,36 +53,19 @@ fn starts_from(report: Report, role: Role) -> bool {
 }
 
 impl<'a> Judge<'a> {
-    pub(super) fn new(
-        suite: Suite<'a>,
-        rules: &'a RuleSet,
-        marked: &'a Marked,
-        exports: &'a Exports,
-        is_exhaustive: bool,
-    ) -> Self {
+    pub(super) fn new(suite: Suite<'a>, rules: &'a RuleSet, is_exhaustive: bool) -> Self {
         let engine = if is_exhaustive { rules.reference() } else { &Engine::Own };
         let sites = Sites::new(engine, &suite);
-        let (own_sites, slow_rule, decided_alone) = Default::default();
-        Self {
-            suite,
-            rules,
-            marked,
-            exports,
-            own_sites,
-            sites,
-            is_exhaustive,
-            is_confirming: false,
-            slow_rule,
-            decided_alone,
-        }
+        let (slow_rule, decided_alone) = Default::default();
+        Self { suite, rules, sites, is_exhaustive, is_confirming: false, slow_rule, decided_alone }
     }
 
-    /// Finds the hits in the marked pieces of the checked file.
-    pub(super) fn hits(mut self) -> Result<Vec<Hit<'a>>, Failure> {
-        let (module, marked) = (self.suite.resolver.checked, self.marked);
+    /// Finds the hits in the checked file.
+    pub(super) fn hits(mut self, rules: &FixedBitSet) -> Result<Vec<Hit<'a>>, Failure> {
+        let module = self.suite.resolver.checked;
         let mut hits = Vec::new();
         let mut entered = FxHashSet::default();
-        for (&piece, rules) in &marked.pieces {
+        for piece in 0..module.pieces().len() {
             let root = module.syntax(piece);
             root.check_depth().map_err(|it| Failure { stop: Stop::Refused(it), rule: None })?;
             hits.extend(self.in_place(root, rules));
@@ -98,21 +73,18 @@ impl<'a> Judge<'a> {
                 rules.ones().filter(|&it| self.rules.rules[it].follows_calls).collect();
             for entry in if following.is_empty() { Vec::new() } else { self.suite.entries(root) } {
                 let key = (entry.role, entry.node.key(), entry.class.map(Node::key));
-                let (mut rules, possible) = (following.clone(), self.possible_sites(piece, entry));
+                let mut rules = following.clone();
                 rules.retain(|&it| {
                     starts_from(self.rules.rules[it].report, entry.role)
-                        && self.rules.triggers.bits_of(it).iter().any(|bits| bits & possible != 0)
                         && entered.insert((key, it))
                 });
-                let mut found = self.along_runs(entry, &rules, possible);
+                let mut found = self.along_runs(entry, &rules);
                 found.retain(|hit| self.belongs_to_entry(hit, entry));
                 hits.extend(self.confirmed(found, entry));
             }
             self.check_limits()?;
         }
-        if !marked.whole_file.is_clear() {
-            hits.extend(self.in_place(module.whole_syntax(), &marked.whole_file));
-        }
+        hits.extend(self.in_place(module.whole_syntax(), rules));
         self.check_limits()?;
         Ok(hits)
     }
@@ -161,16 +133,12 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Judges the `possible` sites that an entry reaches, in each of its parameter cases.
-    fn along_runs(&mut self, entry: Entry<'a>, rules: &[usize], possible: SiteSet) -> Vec<Hit<'a>> {
+    /// Judges the sites that an entry reaches, in each of its parameter cases.
+    fn along_runs(&mut self, entry: Entry<'a>, rules: &[usize]) -> Vec<Hit<'a>> {
         if rules.is_empty() {
             return Vec::new();
         }
         let trace = Trace::of(self.suite.clone(), entry, None);
-        let rules = &self.promising(rules, &trace);
-        if rules.is_empty() {
-            return Vec::new();
-        }
         let mut context = Context { trace, assumed: Assumed::default() };
         let mut hits = Vec::new();
         let mut seen = FxHashSet::default();
@@ -190,8 +158,7 @@ impl<'a> Judge<'a> {
                 if is_borrowed || !is_anchor(node) {
                     continue;
                 }
-                let nearby = self.sites_near(node) & possible;
-                for hit in self.at_step(rules, nearby, &mut context, step) {
+                for hit in self.at_step(rules, &mut context, step) {
                     let captures: Vec<_> =
                         hit.captures.iter().flatten().map(|it| it.key()).collect();
                     if seen.insert((hit.rule, hit.route(), captures, hit.value.clone())) {
@@ -203,52 +170,17 @@ impl<'a> Judge<'a> {
         hits
     }
 
-    /// Leaves out the rules that an entry's fixtures or bases rule out.
-    fn promising(&self, rules: &[usize], trace: &Trace<'a>) -> Vec<usize> {
-        let mut prospect = Prospect::of(trace);
-        let mut rules = rules.to_vec();
-        rules.retain(|&rule| {
-            let patterns = &self.rules.rules[rule].queries.main;
-            self.is_exhaustive || patterns.iter().any(|it| prospect.may_hold(it))
-        });
-        rules
-    }
-
-    /// The kinds of site that could hold for one of a piece's entries.
-    fn possible_sites(&self, piece: usize, entry: Entry<'a>) -> SiteSet {
-        let Some(reached) = &self.marked.reached else { return SiteSet::MAX };
-        self.rules.triggers.possible_sites(&reached.by_entry(piece, entry.node))
-    }
-
-    /// The sites that the screen found in the piece of a node.
-    fn sites_near(&mut self, node: Node<'a>) -> SiteSet {
-        let sites = match &self.marked.own_sites {
-            Some(own) if node.is_in(self.suite.resolver.checked) => Some(own),
-            Some(_) => {
-                let known = self.own_sites.entry(std::ptr::from_ref(node.module()).addr());
-                known.or_insert_with(|| self.exports.own_sites(node.module())).as_ref()
-            }
-            None => None,
-        };
-        sites.and_then(|it| it.get(piece_of(node)).copied()).unwrap_or(SiteSet::MAX)
-    }
-
     fn at_step(
         &mut self,
         rules: &[usize],
-        nearby: SiteSet,
         context: &mut Context<'a>,
         step: StepId,
     ) -> Vec<Hit<'a>> {
         let (all, node) = (self.rules, context.trace.node(step));
         let mut hits = Vec::new();
-        if nearby == 0 {
-            return hits;
-        }
         for &rule in rules {
             self.on_behalf_of(rule, |judge| {
-                let patterns = all.rules[rule].queries.main.iter().zip(all.triggers.bits_of(rule));
-                for (pattern, _) in patterns.filter(|&(_, bits)| bits & nearby != 0) {
+                for pattern in &all.rules[rule].queries.main {
                     for found in judge.sites.anchored_at(pattern, node) {
                         hits.extend(judge.judge(rule, pattern, &found, context, Some(step)));
                     }
@@ -320,7 +252,7 @@ impl<'a> Judge<'a> {
         if let Some(known) = self.decided_alone.get(&(function.key(), rule)) {
             return known.clone();
         }
-        let hits = self.along_runs(self.suite.alone(function), &[rule], SiteSet::MAX);
+        let hits = self.along_runs(self.suite.alone(function), &[rule]);
         let routes = hits.iter().map(Hit::route).collect();
         self.decided_alone.entry((function.key(), rule)).or_insert(Rc::new(routes)).clone()
     }
@@ -341,7 +273,7 @@ impl<'a> Judge<'a> {
             rules.sort_unstable();
             rules.dedup();
             self.is_confirming = true;
-            let again = self.along_runs(test, &rules, SiteSet::MAX);
+            let again = self.along_runs(test, &rules);
             self.is_confirming = false;
             let is_found = |hit: &mut Hit| {
                 again.iter().any(|it| it.rule == hit.rule && it.route().ends_with(&hit.route()))

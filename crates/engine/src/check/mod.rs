@@ -1,10 +1,9 @@
-//! The check of one file: mark its pieces, judge them, and word and suppress the findings.
+//! The check of one file: judge its sites, and word and suppress the findings.
 //!
 //! What a file gives depends on the rest of its suite, but never on which other files are checked.
 
 pub(crate) mod baseline;
 pub(crate) mod checked;
-pub(crate) mod draft;
 pub(crate) mod finding;
 pub(crate) mod fix;
 mod hit;
@@ -17,10 +16,8 @@ mod wording;
 use std::collections::BTreeMap;
 
 use fixedbitset::FixedBitSet;
-use testvet_python::internal::{Exports, suite_of};
-use testvet_python::{Context, Effort, Module, Node, Project, Refusal};
+use testvet_python::{Effort, Files, Module, Node, Refusal, Suite};
 
-use self::draft::Shortcut;
 use self::finding::Finding;
 use self::judge::{Failure, Judge};
 pub(crate) use self::rule_set::RuleSet;
@@ -28,7 +25,6 @@ use self::suppress::{Suppression, Suppressions};
 use crate::problem::{Problem, suggestion};
 use crate::query::Stop;
 use crate::rule::{Rule, UNPARSED_CODE, UNUSED_SUPPRESSION};
-use crate::triggers::Marked;
 
 pub(crate) struct Check<'a> {
     pub(crate) rules: &'a RuleSet,
@@ -36,32 +32,16 @@ pub(crate) struct Check<'a> {
     pub(crate) enabled: FixedBitSet,
     /// The id of every rule that is loaded, selected or not.
     pub(crate) known_ids: Vec<&'a str>,
-    pub(crate) project: &'a Project,
-    pub(crate) exports: &'a Exports,
+    pub(crate) project: &'a Files,
     pub(crate) is_exhaustive: bool,
 }
 
 impl Check<'_> {
     pub(crate) fn run(&self, module: &Module) -> Result<Vec<Finding>, Problem> {
-        self.run_with(module, &mut Shortcut::default())
-    }
-
-    pub(crate) fn run_with(
-        &self,
-        module: &Module,
-        shortcut: &mut Shortcut,
-    ) -> Result<Vec<Finding>, Problem> {
         let (effort, rules) = (Effort::default(), &self.rules.rules);
-        let suite = suite_of(Context { project: self.project, checked: module, effort: &effort });
-        let marked = if self.is_exhaustive {
-            Marked::everything(module, rules, &self.enabled)
-        } else {
-            self.rules.triggers.mark(&suite, rules, self.exports, &self.enabled, &shortcut.quiet)
-        };
-        let judge =
-            Judge::new(suite.clone(), self.rules, &marked, self.exports, self.is_exhaustive);
-        let hits = judge.hits().map_err(|failure| self.explain(module, failure))?;
-        shortcut.note_loud(module, &hits);
+        let suite = Suite::new(self.project, module, &effort);
+        let judge = Judge::new(suite.clone(), self.rules, self.is_exhaustive);
+        let hits = judge.hits(&self.enabled).map_err(|failure| self.explain(module, failure))?;
         let found = hits.iter().map(|hit| (hit, wording::finding(&rules[hit.rule], hit, &suite)));
         let mut found = merge::by_group(found.collect(), rules, module);
         merge::drop_yielding(&mut found, rules);

@@ -4,17 +4,15 @@ use std::sync::OnceLock;
 
 use crate::query::Engine;
 use crate::rule::Rule;
-use crate::triggers::Triggers;
 
 pub(crate) struct RuleSet {
     pub(crate) rules: Vec<Rule>,
-    pub(crate) triggers: Triggers,
     reference: OnceLock<Engine>,
 }
 
 impl RuleSet {
     pub(crate) fn new(rules: Vec<Rule>) -> Self {
-        Self { triggers: Triggers::new(&rules), rules, reference: OnceLock::new() }
+        Self { rules, reference: OnceLock::new() }
     }
 
     pub(crate) fn position(&self, id: &str) -> Option<usize> {

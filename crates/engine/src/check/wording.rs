@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 use testvet_python::Node;
-use testvet_python::internal::Suite;
+use testvet_python::Suite;
 
 use super::finding::{Finding, Related};
 use super::hit::Hit;

@@ -8,6 +8,7 @@ use testvet_python::{Constant, NamePattern};
 
 use super::compile::{Call, Capture, Compiler, Predicate};
 use super::regexes::{self, Regexes};
+use super::requirement::Requirement;
 use super::tokens::{Argument, Mistake, Token, WrittenPredicate, unquote};
 use crate::problem::{Complaint, suggestion};
 
@@ -26,7 +27,7 @@ fn list_name(text: &str) -> Option<&str> {
 
 /// The entries of a `$list`, from the first of some tables that has it. Any other text is its own
 /// only entry, and `$$` stands for a leading `$`.
-pub(crate) fn expand<'t>(tables: &[&'t Lists], text: &'t str) -> Result<Vec<&'t str>, Complaint> {
+fn expand<'t>(tables: &[&'t Lists], text: &'t str) -> Result<Vec<&'t str>, Complaint> {
     let Some(name) = list_name(text) else {
         return Ok(vec![if text.starts_with("$$") { &text[1..] } else { text }]);
     };
@@ -44,6 +45,7 @@ pub(super) struct Arguments<'c, 'r, 'q> {
     rest: &'c [Argument<'q>],
     name: &'c Token<'q>,
     usage: &'static str,
+    requirement: Requirement,
 }
 
 fn is_position(text: &str) -> bool {
@@ -63,11 +65,23 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
         written: &'c WrittenPredicate<'q>,
         usage: &'static str,
     ) -> Self {
-        Self { compiler, rest: &written.arguments, name: &written.name, usage }
+        let requirement = Requirement::Nothing;
+        Self { compiler, rest: &written.arguments, name: &written.name, usage, requirement }
     }
 
-    pub(super) fn finish(&self) -> Result<(), Mistake> {
-        if self.rest.is_empty() { Ok(()) } else { Err(self.wrong()) }
+    /// Returns what the predicate requires.
+    pub(super) fn finish(self) -> Result<Requirement, Mistake> {
+        if self.rest.is_empty() { Ok(self.requirement) } else { Err(self.wrong()) }
+    }
+
+    /// Says what has to be so for the predicate to hold.
+    pub(super) fn require(&mut self, requirement: Requirement) {
+        self.requirement = requirement;
+    }
+
+    /// Whether a capture is code that the pattern matched.
+    pub(super) fn is_code(&self, capture: Capture) -> bool {
+        self.compiler.code_captures.contains(&capture)
     }
 
     pub(super) fn wrong(&self) -> Mistake {

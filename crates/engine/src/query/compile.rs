@@ -6,15 +6,11 @@ use std::sync::Arc;
 
 use testvet_python::NamePattern;
 
-use smallvec::SmallVec;
-use testvet_python::internal::{Suite, Truth};
-
 use super::arguments::{Arguments, Lists};
-use super::hint::Hint;
-use super::hint::Span;
 use super::library::Library;
 use super::pattern::{Match, Shape, Slot};
 use super::predicates::{self, Judge};
+use super::requirement::Requirement;
 use super::tokens::{self, Mistake, Token, WrittenPattern, WrittenPredicate};
 use crate::problem::{Document, Problem, Text, suggestion};
 
@@ -46,6 +42,7 @@ pub(crate) struct Pattern {
     /// The capture in each of the shape's slots. The first is the site.
     pub(crate) captures: Vec<Capture>,
     pub(crate) predicates: Vec<Predicate>,
+    pub(crate) requirement: Requirement,
     /// Two slots whose code the first predicate wants spelt alike.
     twins: Option<[Slot; 2]>,
 }
@@ -60,41 +57,12 @@ impl Pattern {
         };
         predicates::is_spelt_alike(first, second)
     }
-
-    /// Whether the text of a match fails one of the first predicates, and so will in any context.
-    pub(super) fn is_ruled_out<'a>(&self, found: &Match<'a>, suite: &Suite<'a>) -> bool {
-        let span_of = |subject: &Capture| {
-            let slot = self.captures.iter().position(|it| it == subject)?;
-            found.get(Slot(slot.try_into().ok()?)).map(Span::of)
-        };
-        for predicate in &self.predicates {
-            let Hint::Outline { subjects, test, is_rough: false, .. } = &predicate.hint else {
-                break;
-            };
-            if predicate.needs != Needs::Syntax || !predicate.binds.is_empty() {
-                break;
-            }
-            let spans: Option<SmallVec<[_; 2]>> = subjects.iter().map(span_of).collect();
-            match spans.map_or(Truth::Unknown, |spans| test(suite, &spans).0) {
-                Truth::Unknown => break,
-                holds if holds == Truth::from(predicate.is_negated) => return true,
-                _ => {}
-            }
-        }
-        false
-    }
 }
 
 pub(crate) struct Predicate {
-    /// As in `parallel`, for `#parallel?` and `#not-parallel?`.
-    pub(crate) name: &'static str,
-    pub(crate) is_negated: bool,
-    /// The most that it or any predicate in it needs.
-    pub(crate) needs: Needs,
+    pub(super) is_negated: bool,
     pub(super) judge: Judge,
-    pub(crate) hint: Hint,
-    /// The captures that it may bind.
-    pub(crate) binds: Vec<Capture>,
+    pub(super) requirement: Requirement,
 }
 
 pub(crate) struct SubQuery {
@@ -171,8 +139,8 @@ pub(super) struct Compiler<'r> {
     pub(super) file: QueryFile<'r>,
     pub(super) compiled: Queries,
     scope: Scope<'r>,
-    /// The captures that the predicates under way have bound.
-    given: Vec<Capture>,
+    /// The captures that hold code of the current pattern, and not what a predicate gave.
+    pub(super) code_captures: Vec<Capture>,
     /// The query being compiled.
     text: &'r Text,
     /// `None` while a sub-query is being compiled.
@@ -191,7 +159,7 @@ impl QueryFile<'_> {
             file: self,
             compiled,
             scope,
-            given: Vec::new(),
+            code_captures: Vec::new(),
             text: main,
             done,
             inner_problem: None,
@@ -226,8 +194,9 @@ impl<'r> Compiler<'r> {
     fn query(&mut self, text: &'r Text) -> Result<(Vec<Pattern>, Scope<'r>), Problem> {
         let (outer_text, outer_scope) =
             (std::mem::replace(&mut self.text, text), std::mem::take(&mut self.scope));
+        let outer_captures = std::mem::take(&mut self.code_captures);
         let patterns = self.patterns(text.get_ref());
-        self.text = outer_text;
+        (self.text, self.code_captures) = (outer_text, outer_captures);
         let scope = std::mem::replace(&mut self.scope, outer_scope);
         let document = self.file.document;
         let locate = |it: Mistake| {
@@ -257,6 +226,7 @@ impl<'r> Compiler<'r> {
             shape.check()?;
         }
         let captures: Vec<_> = names.iter().map(|name| self.bind_capture(name)).collect();
+        self.code_captures.clone_from(&captures);
         self.grow(1, &written.structure[0].span)?;
         let slot_of = |argument: &tokens::Argument| match argument {
             tokens::Argument::Token(it) => names
@@ -277,32 +247,25 @@ impl<'r> Compiler<'r> {
         for test in tests {
             predicates.push(self.predicate(test)?);
         }
-        Ok(Pattern { shape, captures, predicates, twins })
+        let requirement = Requirement::all(predicates.iter().map(|it| it.requirement.clone()));
+        Ok(Pattern { shape, captures, predicates, requirement, twins })
     }
 
     pub(super) fn predicate(&mut self, written: &WrittenPredicate) -> Result<Predicate, Mistake> {
         let (kind, is_negated) = predicates::find(&written.name)?;
-        let needs_before = std::mem::take(&mut self.scope.needs);
         self.require(kind.needs, &written.name)?;
         self.grow(1, &written.name.span)?;
         // What doesn't hold binds nothing.
         let binds_nothing = is_negated || kind.name == "unless";
         let bound_before = if binds_nothing { Some(self.scope.bound.clone()) } else { None };
-        let first_given = self.given.len();
         let mut arguments = Arguments::new(self, written, kind.usage);
-        let (judge, hint) = (kind.compile)(&mut arguments)?;
-        arguments.finish()?;
+        let judge = (kind.compile)(&mut arguments)?;
+        let requirement = arguments.finish()?;
         if let Some(bound) = bound_before {
             self.scope.bound = bound;
-            self.given.truncate(first_given);
         }
-        let mut binds = self.given[first_given..].to_vec();
-        binds.retain(|&capture| capture != Capture::SITE);
-        binds.sort_unstable();
-        binds.dedup();
-        let needs = self.scope.needs;
-        self.scope.needs = needs.max(needs_before);
-        Ok(Predicate { name: kind.name, is_negated, needs, judge, hint, binds })
+        let requirement = if binds_nothing { Requirement::Nothing } else { requirement };
+        Ok(Predicate { is_negated, judge, requirement })
     }
 
     fn grow(&mut self, predicates: usize, span: &Range<usize>) -> Result<(), Mistake> {
@@ -340,7 +303,7 @@ impl<'r> Compiler<'r> {
     pub(super) fn bind_capture(&mut self, name: &str) -> Capture {
         let capture = self.capture(name);
         self.scope.bound.insert(capture);
-        self.given.push(capture);
+        self.code_captures.retain(|&other| other != capture);
         capture
     }
 
@@ -387,7 +350,6 @@ impl<'r> Compiler<'r> {
             inner.free.into_iter().filter(|(capture, _)| !self.scope.bound.contains(capture)),
         );
         self.scope.needs = self.scope.needs.max(inner.needs);
-        self.given.extend(&inner.bound);
         self.scope.bound.extend(inner.bound);
         self.grow(inner.size, &name.span)?;
         Ok(Call { query, arguments: Vec::new() })

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use testvet_python::internal::lock;
+use testvet_python::lock;
 
 use super::arguments::Lists;
 use super::compile::{Needs, Queries, QueryFile, SubQuery};

@@ -6,22 +6,19 @@
 
 mod arguments;
 mod compile;
-mod hint;
 mod library;
 pub(crate) mod pattern;
 mod predicates;
-mod prospect;
 mod regexes;
+mod requirement;
 mod sites;
 mod solver;
 mod tokens;
 
-pub(crate) use arguments::{Lists, expand};
-pub(crate) use compile::{Call, Capture, Needs, Pattern, Predicate, Queries, QueryFile};
-pub(crate) use hint::{Hint, NameUse, Relation, Span};
+pub(crate) use arguments::Lists;
+pub(crate) use compile::{Call, Capture, Needs, Pattern, Queries, QueryFile};
 pub use library::library_schema;
 pub(crate) use library::{Library, LibrarySource};
-pub(crate) use prospect::Prospect;
-pub(crate) use regexes::regex;
+pub(crate) use requirement::Requirement;
 pub(crate) use sites::{Engine, Sites, Stop};
 pub(crate) use solver::{Assumed, Extent, Route, Solver, route};

@@ -9,7 +9,7 @@ const MAX_COMPILED_BYTES: usize = 1 << 20;
 /// A regex with no more states than this is far below that limit.
 const FEW_STATES: usize = 1000;
 
-pub(crate) fn regex(pattern: &str) -> Result<Regex, String> {
+fn regex(pattern: &str) -> Result<Regex, String> {
     let built = RegexBuilder::new(pattern).unicode(false).size_limit(MAX_COMPILED_BYTES).build();
     built.map_err(|error| {
         let text = error.to_string();
@@ -20,7 +20,7 @@ pub(crate) fn regex(pattern: &str) -> Result<Regex, String> {
     })
 }
 
-pub(super) fn parse(pattern: &str) -> Option<Hir> {
+fn parse(pattern: &str) -> Option<Hir> {
     regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build().parse(pattern).ok()
 }
 
@@ -52,7 +52,7 @@ fn states(regex: &Hir) -> usize {
 
 /// Any of some regexes. They are compiled when first tried, which for most runs is never.
 pub(super) struct Regexes {
-    pub(super) patterns: Vec<String>,
+    patterns: Vec<String>,
     compiled: OnceLock<Vec<Regex>>,
 }
 

@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use testvet_python::internal::{GrammarNode, Suite, is_anchor};
 use testvet_python::{Effort, Field, Node, NodeKey, Refusal};
+use testvet_python::{GrammarNode, Suite, is_anchor};
 
 use super::compile::Pattern;
 use super::pattern::{Match, Matcher, Reference, put_in_order};
@@ -71,7 +71,6 @@ fn anchor(site: Node) -> Node {
 
 pub(crate) struct Sites<'a> {
     engine: &'a Engine,
-    suite: Suite<'a>,
     effort: &'a Effort,
     matcher: Matcher<'a>,
     /// By the addresses of a tree's root and of a pattern.
@@ -85,15 +84,7 @@ pub(crate) struct Sites<'a> {
 impl<'a> Sites<'a> {
     pub(crate) fn new(engine: &'a Engine, suite: &Suite<'a>) -> Self {
         let (matcher, found, merged) = Default::default();
-        Self {
-            engine,
-            suite: suite.clone(),
-            effort: suite.resolver.effort,
-            matcher,
-            found,
-            merged,
-            stop: None,
-        }
+        Self { engine, effort: suite.resolver.effort, matcher, found, merged, stop: None }
     }
 
     /// The matches in the tree that holds a node: that of its piece, or of its whole file.
@@ -110,7 +101,6 @@ impl<'a> Sites<'a> {
         }
         let mut all =
             self.search(pattern, root).map_err(|stop| self.stop = Some(stop)).unwrap_or_default();
-        all.retain(|found| !pattern.is_ruled_out(found, &self.suite));
         put_in_order(&mut all);
         self.found.entry(key).or_insert(Rc::new(Matches { all, ..Matches::default() })).clone()
     }

@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use testvet_python::internal::{Suite, Trace, Truth, deeper};
 use testvet_python::{Assumption, Caller, Effort, Fact, Node, NodeKey, Role, StepId};
+use testvet_python::{Suite, Trace, Truth, deeper};
 
 use super::compile::{Capture, Pattern, Predicate, Queries};
 use super::pattern::Match;
@@ -102,13 +102,6 @@ impl<'s, 'a> Solver<'s, 'a> {
             Truth::Yes
         });
         solution
-    }
-
-    /// Whether a predicate that is about the site alone is sure not to hold.
-    pub(crate) fn rules_out(&mut self, predicate: &Predicate, site: Node<'a>) -> bool {
-        let mut bindings = vec![None; self.queries.capture_names.len()];
-        bindings[Capture::SITE.0] = Some(Binding::code(site, None));
-        self.predicate(predicate, &bindings, &mut |_, _| Truth::Yes) == Truth::No
     }
 
     pub(super) fn pattern(

@@ -60,10 +60,10 @@ pub(crate) struct RuleFile {
     /// The ids of more specific rules. A finding that overlaps one of theirs is dropped.
     #[serde(default)]
     pub(crate) yields_to: Vec<String>,
-    /// Rarely needed. Narrows the rule to definitions that hold one of these, or use one that does.
-    #[serde(default)]
-    #[schemars(with = "Vec<Trigger>")]
-    pub(crate) triggers: Vec<Spanned<Trigger>>,
+    /// Does nothing.
+    #[serde(default, rename = "triggers")]
+    #[schemars(with = "Vec<serde_json::Value>", extend("deprecated" = true))]
+    _triggers: serde::de::IgnoredAny,
     /// tree-sitter patterns, each followed by its predicates.
     #[schemars(with = "Option<String>")]
     pub(crate) query: Option<Text>,
@@ -71,8 +71,7 @@ pub(crate) struct RuleFile {
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, String>")]
     pub(crate) queries: BTreeMap<String, Text>,
-    /// Lists that predicates and triggers refer to as `$name`. A project's configuration can add to
-    /// them.
+    /// Lists that predicates refer to as `$name`. A project's configuration can add to them.
     #[serde(default)]
     pub(crate) names: BTreeMap<String, Vec<String>>,
     /// Placeholders for messages and fixes. A project's configuration can replace them.
@@ -142,30 +141,6 @@ impl Markers {
             Self::Several(words) => words,
         }
     }
-}
-
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(untagged, deny_unknown_fields)]
-#[serde(
-    expecting = "a trigger is a word, a table with `line` and perhaps `under`, or a list of those"
-)]
-pub(crate) enum Trigger {
-    One(Clue),
-    /// Clues that must all be found.
-    All(Vec<Clue>),
-}
-
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(untagged, deny_unknown_fields)]
-pub(crate) enum Clue {
-    /// A word, or `$name` for any name in that list.
-    Word(String),
-    Line {
-        /// A regex over one statement, joined into one line without its indentation or comments.
-        line: String,
-        /// A regex that the header of some block around the statement must match.
-        under: Option<String>,
-    },
 }
 
 /// Exactly one of `replace`, `decorate`, `set-field`, `set-attribute`, `dedent` and `move-after`

@@ -9,7 +9,6 @@ use crate::query::Library;
 
 /// A rule's documentation.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct RuleInfo {
     pub id: String,
     pub pack: Option<String>,

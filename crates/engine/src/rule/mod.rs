@@ -8,7 +8,6 @@ mod file;
 mod info;
 mod recipe;
 pub(crate) mod template;
-pub(crate) mod trigger;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -23,7 +22,6 @@ pub use self::file::{Severity, rule_schema};
 pub use self::info::RuleInfo;
 pub(crate) use self::recipe::{Action, FixRecipe};
 use self::template::Template;
-use self::trigger::Clue;
 use crate::problem::{Document, Problem, Text, suggestion};
 use crate::query::{Capture, Library, Lists, Needs, Queries, QueryFile};
 
@@ -61,8 +59,6 @@ pub(crate) struct Rule {
     pub(crate) reveals: bool,
     pub(crate) message: Template,
     pub(crate) help: Template,
-    /// As written. If there are any, one of these sets has to be found.
-    pub(crate) triggers: Vec<Vec<Clue>>,
     pub(crate) queries: Queries,
     pub(crate) related: Vec<(Capture, String)>,
     pub(crate) fixes: Vec<FixRecipe>,
@@ -108,10 +104,8 @@ impl RuleSource {
         let template =
             Document::new(PathBuf::new(), "id = 'query'\nsummary = 'A match.'\nmessage = '{site}'");
         let document = Document::new("query".into(), query);
-        let file = RuleFile {
-            query: Some(Spanned::new(0..document.text.len(), document.text.clone())),
-            ..template.parse()?
-        };
+        let mut file: RuleFile = template.parse()?;
+        file.query = Some(Spanned::new(0..document.text.len(), document.text.clone()));
         Ok(Self { document, file, is_built_in: false, replaces: None, reveals })
     }
 
@@ -169,13 +163,6 @@ impl RuleSource {
             let message = "with `follow-calls = false`, `report` can only be `site`";
             return Err(document.problem(file.id.span(), message));
         }
-        let mut triggers = Vec::new();
-        for trigger in &file.triggers {
-            let locate =
-                |(message, help)| document.problem(trigger.span(), message).with_help(help);
-            let lists = [&names, library.lists(self.is_built_in)];
-            triggers.push(trigger::compile(trigger.get_ref(), &lists).map_err(locate)?);
-        }
         let group = match &file.one_per {
             None => None,
             Some(name) if name.get_ref() == "file" => Some(Group::File),
@@ -200,7 +187,6 @@ impl RuleSource {
             reveals: self.reveals,
             message: template(&file.message)?,
             help: file.help.as_ref().map(template).transpose()?.unwrap_or_default(),
-            triggers,
             related: related.collect::<Result<_, _>>()?,
             fixes: fixes.collect::<Result<_, _>>()?,
             queries,

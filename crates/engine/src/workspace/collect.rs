@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
-use testvet_python::internal::{Reason, Verdict, suite_of};
-use testvet_python::{Context, Effort};
+use testvet_python::Effort;
+use testvet_python::{Reason, Suite, Verdict};
 
 use super::{Workspace, contain_panic};
 use crate::problem::Problem;
@@ -41,7 +41,7 @@ pub fn collect(workspace: &Workspace, path: &Path) -> Result<Vec<ListedTest>, Pr
         settings.check_pytest_settings(path.parent().unwrap_or(path))?;
         let (project, effort) = (&settings.project, &Effort::default());
         let checked = &project.read(path).map_err(|refusal| Problem::in_file(path, refusal))?;
-        let suite = suite_of(Context { project, checked, effort });
+        let suite = Suite::new(project, checked, effort);
         let mut tests = Vec::new();
         for listed in suite.list() {
             let fixtures = listed.subject.map(|it| suite.fixture_order(it)).unwrap_or_default();

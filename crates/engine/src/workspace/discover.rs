@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::{IncrementalIgnore, WalkBuilder};
 use rustc_hash::FxHashMap;
-use testvet_python::internal::{files_of, is_sidecar};
+use testvet_python::is_sidecar;
 
 use crate::problem::Problem;
 use crate::workspace::Workspace;
@@ -32,7 +32,7 @@ fn is_skipped_folder(folder: &Path) -> bool {
 
 /// Whether a walk stays out of a folder, by the settings of the folder around it.
 fn is_left_out(folder: &Path, outer: &Settings) -> bool {
-    outer.excludes_folder(folder) || files_of(&outer.project).is_passed_over(folder)
+    outer.excludes_folder(folder) || outer.project.is_passed_over(folder)
 }
 
 fn walker(root: &Path) -> WalkBuilder {

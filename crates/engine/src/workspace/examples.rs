@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use testvet_python::{LineIndex, Module, Project};
+use testvet_python::{Files, LineIndex, Module};
 
 use crate::check::finding::Finding;
 use crate::check::fix::apply_fixes;
@@ -19,14 +19,12 @@ const MAIN_FILE: &str = "test_example.py";
 const EXPECT: &str = "# expect:";
 const MAX_FIX_PASSES: usize = 10;
 
-#[non_exhaustive]
 pub struct RuleTest {
     pub id: String,
     pub examples: usize,
     pub failures: Vec<ExampleFailure>,
 }
 
-#[non_exhaustive]
 pub struct ExampleFailure {
     pub mismatch: Mismatch,
     /// In the rule file.
@@ -39,8 +37,6 @@ pub enum Mismatch {
     Missed,
     /// With the finding's message.
     Surplus(String),
-    /// It is found only when triggers are ignored.
-    LostByTriggers,
     /// The example doesn't parse, so it proves nothing.
     Unparsed,
     Fixed {
@@ -156,7 +152,7 @@ impl Tester<'_> {
             std::fs::create_dir_all(path.parent().unwrap_or(&root)).map_err(unwritable)?;
             std::fs::write(path, text.get_ref()).map_err(unwritable)?;
         }
-        let project = Project::new(folder.path().to_owned(), Vec::new(), u32::MAX, Arc::default());
+        let project = Files::new(folder.path().to_owned(), Vec::new(), u32::MAX, Arc::default());
         let mut failures = Vec::new();
         for (path, code) in &files {
             if path.extension().is_some_and(|extension| extension == "py") {
@@ -173,10 +169,10 @@ impl Tester<'_> {
         Ok(failures)
     }
 
-    fn fixed(&self, project: &Project, path: &Path, code: &Text) -> Result<String, Problem> {
+    fn fixed(&self, project: &Files, path: &Path, code: &Text) -> Result<String, Problem> {
         let mut text = code.get_ref().clone().into_bytes();
         for _ in 0..MAX_FIX_PASSES {
-            let (_, findings) = self.findings(project, path, &text, true)?;
+            let (_, findings) = self.findings(project, path, &text)?;
             let fixed = apply_fixes(&text, &findings, true);
             if fixed.count == 0 {
                 break;
@@ -188,13 +184,12 @@ impl Tester<'_> {
 
     fn compare(
         &self,
-        project: &Project,
+        project: &Files,
         path: &Path,
         code: &Text,
     ) -> Result<Vec<ExampleFailure>, Problem> {
         let (text, is_engines) = (code.get_ref().as_bytes(), self.source.is_raised_by_engine());
-        let (module, found) = self.findings(project, path, text, true)?;
-        let (_, triggered) = self.findings(project, path, text, is_engines)?;
+        let (module, found) = self.findings(project, path, text)?;
         let is_on = |findings: &[Finding], line| {
             findings.iter().any(|finding| finding.location.start.line == line)
         };
@@ -206,9 +201,8 @@ impl Tester<'_> {
             }
         }
         let expected = self.expected_lines(code);
-        for &line in expected.iter().filter(|&&line| !is_on(&triggered, line)) {
-            let why = if is_on(&found, line) { Mismatch::LostByTriggers } else { Mismatch::Missed };
-            failures.push(self.failure(why, code, line));
+        for &line in expected.iter().filter(|&&line| !is_on(&found, line)) {
+            failures.push(self.failure(Mismatch::Missed, code, line));
         }
         for finding in found {
             let line = finding.location.start.line;
@@ -221,10 +215,9 @@ impl Tester<'_> {
 
     fn findings(
         &self,
-        project: &Project,
+        project: &Files,
         path: &Path,
         text: &[u8],
-        is_exhaustive: bool,
     ) -> Result<(Module, Vec<Finding>), Problem> {
         let in_rule_file = |why: String| {
             Problem::in_file(
@@ -235,14 +228,7 @@ impl Tester<'_> {
         let module = Module::new(path.to_owned(), text.to_vec())
             .map_err(|refusal| in_rule_file(refusal.to_string()))?;
         let (enabled, known_ids) = ([0].into_iter().collect(), vec![self.source.id()]);
-        let check = Check {
-            rules: &self.rules,
-            enabled,
-            known_ids,
-            project,
-            exports: &Default::default(),
-            is_exhaustive,
-        };
+        let check = Check { rules: &self.rules, enabled, known_ids, project, is_exhaustive: false };
         let findings = check.run(&module).map_err(|problem| in_rule_file(problem.message))?;
         Ok((module, findings))
     }

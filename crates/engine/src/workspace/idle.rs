@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use testvet_python::internal::{GrammarNode, Trace, Truth, suite_of};
-use testvet_python::{Context, Effort, Role};
+use testvet_python::{Effort, Role};
+use testvet_python::{GrammarNode, Suite, Trace, Truth};
 
 use super::{Workspace, contain_panic};
 use crate::problem::Problem;
-use crate::query::{Hint, Predicate};
+use crate::query::Requirement;
 use crate::rule::Rule;
 
 /// Why a rule can't apply to a file. Of several, the last in this order says the most.
@@ -59,23 +59,15 @@ pub fn idle_packs(workspace: &Workspace, files: &[PathBuf]) -> Vec<(String, Idle
 }
 
 fn needs_parallel_test(rule: &Rule) -> bool {
-    rule.queries.main.iter().all(|pattern| pattern.predicates.iter().any(asks_for_parallel))
-}
-
-fn asks_for_parallel(predicate: &Predicate) -> bool {
-    match &predicate.hint {
-        _ if predicate.is_negated => false,
-        Hint::All(nested) => nested.iter().any(asks_for_parallel),
-        Hint::Either(nested) => nested.iter().all(asks_for_parallel),
-        _ => predicate.name == "parallel",
-    }
+    let without_one = &mut |it: &Requirement| !matches!(it, Requirement::ParallelTest);
+    !rule.queries.main.iter().any(|pattern| pattern.requirement.is_met(without_one))
 }
 
 /// `None` if some test of the file may run in several threads.
 fn why_none_is_parallel(workspace: &Workspace, path: &Path) -> Result<Option<Idleness>, Problem> {
     let (settings, module) = workspace.read(path)?;
     let effort = &Effort::default();
-    let suite = suite_of(Context { project: &settings.project, checked: &module, effort });
+    let suite = Suite::new(&settings.project, &module, effort);
     let mut idleness = Idleness::NoTests;
     for piece in 0..module.pieces().len() {
         let root = module.syntax(piece);

@@ -14,14 +14,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
-use testvet_python::internal::{
-    Input, Journal, drop_helpers_over, keep_journal, lock, reuse_modules,
-};
+use testvet_python::{Input, Journal, drop_helpers_over, keep_journal, lock};
 use testvet_python::{Module, Overlay};
 
 use crate::check::RuleSet;
 use crate::check::checked::Checked;
-use crate::check::draft::Shortcut;
 use crate::config::file::Config;
 use crate::config::selection::{self, Selection};
 use crate::problem::{Document, Problem, suggestion};
@@ -31,7 +28,6 @@ use crate::workspace::settings::Settings;
 
 /// Paths are absolute.
 #[derive(Clone, Default)]
-#[non_exhaustive]
 pub struct Options {
     pub working_directory: PathBuf,
     /// The name and text of each rule file that needs no configuration to be found.
@@ -42,16 +38,13 @@ pub struct Options {
     /// In place of the configuration's.
     pub baseline: Option<PathBuf>,
     pub ignores_baseline: bool,
-    /// Parse everything, whatever the rules' triggers say.
+    /// Take no shortcut.
     pub is_exhaustive: bool,
     pub overlay: Arc<Overlay>,
     /// A query's matches show their values.
-    #[doc(hidden)]
     pub reveals_values: bool,
     /// Globs in place of the configuration's `exclude`.
-    #[doc(hidden)]
     pub exclude: Option<Vec<String>>,
-    #[doc(hidden)]
     pub extend_exclude: Vec<String>,
 }
 
@@ -207,7 +200,7 @@ impl Workspace {
     fn load(&self, config: &Config, document: &Document) -> Loaded {
         let mut settings = Settings::new(self, config, document)?;
         for earlier in &self.earlier {
-            reuse_modules(&mut settings.project, &earlier.project);
+            settings.project.reuse_modules_of(&earlier.project);
         }
         if let Some(journal) = &self.journal {
             keep_journal(&mut settings.project, journal.clone());
@@ -324,19 +317,10 @@ impl Workspace {
     }
 
     fn check_module(&self, settings: &Settings, module: &Module) -> Result<Checked, Problem> {
-        self.check_with(settings, module, &mut Shortcut::default())
-    }
-
-    fn check_with(
-        &self,
-        settings: &Settings,
-        module: &Module,
-        shortcut: &mut Shortcut,
-    ) -> Result<Checked, Problem> {
         let check = settings.check_for(module.path(), self.options.is_exhaustive);
         let mut checked = Checked {
             path: module.path().to_owned(),
-            findings: check.run_with(module, shortcut)?,
+            findings: check.run(module)?,
             source: None,
             hidden: 0,
             stale: Vec::new(),
@@ -371,9 +355,7 @@ pub fn limit_memory(workspace: &mut Workspace) {
     /// What is worked out of them takes some fifteen times as much.
     const MAX_HELPER_BYTES: usize = 2 << 20;
     workspace.change_settings(|settings| {
-        if drop_helpers_over(&mut settings.project, MAX_HELPER_BYTES) {
-            settings.exports = Default::default();
-        }
+        drop_helpers_over(&mut settings.project, MAX_HELPER_BYTES);
     });
 }
 

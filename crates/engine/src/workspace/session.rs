@@ -7,14 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fixedbitset::FixedBitSet;
-use testvet_python::internal::{
+use testvet_python::{
     Dependencies, Input, Journal, Outdated, changes_a_search, note_helpers, refresh,
 };
 use testvet_python::{Module, Overlay};
 
 use super::{Options, Workspace, contain_panic};
-use crate::check::draft::Shortcut;
 use crate::check::finding::Finding;
 use crate::check::fix::apply_fixes;
 use crate::problem::Problem;
@@ -24,21 +22,10 @@ const SETTINGS_FILES: [&str; 3] = ["testvet.toml", "pyproject.toml", ".gitignore
 /// As on the command line: a fix may uncover a finding, or wait for another that it overlaps.
 const MAX_FIX_PASSES: usize = 10;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Thoroughness {
-    /// A likely answer to an edit, which a whole check has to confirm.
-    Draft,
-    Whole,
-}
-
 /// What is kept of a file's last check.
 #[derive(Default)]
 struct LastCheck {
-    /// As of the last whole one.
     dependencies: Dependencies,
-    /// The text, and which of its pieces were loud.
-    outcome: Option<(Module, FixedBitSet)>,
-    is_draft: bool,
 }
 
 pub struct Session {
@@ -83,9 +70,6 @@ impl Session {
         let mut widest = Outdated::Nothing;
         let is_done = self.workspace.change_settings(|settings| {
             let outdated = refresh(&mut settings.project, &overlay, path);
-            if outdated == Outdated::Module {
-                settings.exports = Default::default();
-            }
             widest = widest.max(outdated);
         });
         if is_done { widest } else { Outdated::Everything }
@@ -127,42 +111,20 @@ impl Session {
 
     /// The findings in a file's unsaved text. An editor opens library code too, so only what a
     /// folder would give has any.
-    pub fn check(
-        &mut self,
-        path: &Path,
-        thoroughness: Thoroughness,
-    ) -> Result<Vec<Finding>, Problem> {
+    pub fn check(&mut self, path: &Path) -> Result<Vec<Finding>, Problem> {
         for folder in path.ancestors().skip(1) {
             for name in SETTINGS_FILES {
                 self.journal.note_input(&folder.join(name), Input::Configuration);
             }
         }
         self.journal.take_dependencies();
-        let mut last = self.current.remove(path).unwrap_or_default();
-        let mut earlier = last.outcome.take();
-        if thoroughness == Thoroughness::Whole {
-            earlier = None;
-        }
-        last.is_draft = false;
-        let findings = contain_panic(path, || self.findings_in(path, earlier, &mut last));
-        if !last.is_draft {
-            last.dependencies = self.journal.take_dependencies();
-        }
-        self.current.insert(path.to_owned(), last);
+        let findings = contain_panic(path, || self.findings_in(path));
+        let dependencies = self.journal.take_dependencies();
+        self.current.insert(path.to_owned(), LastCheck { dependencies });
         findings
     }
 
-    /// Whether a file's last check took the shortcut that it was allowed.
-    pub fn is_draft(&self, path: &Path) -> bool {
-        self.current.get(path).is_some_and(|last| last.is_draft)
-    }
-
-    fn findings_in(
-        &self,
-        path: &Path,
-        earlier: Option<(Module, FixedBitSet)>,
-        record: &mut LastCheck,
-    ) -> Result<Vec<Finding>, Problem> {
+    fn findings_in(&self, path: &Path) -> Result<Vec<Finding>, Problem> {
         if !self.workspace.options.overlay.contains_key(path) || path.is_dir() {
             return Ok(Vec::new());
         }
@@ -175,15 +137,7 @@ impl Session {
         }
         let (settings, module) = self.workspace.read(path)?;
         note_helpers(&settings.project, &module);
-        let mut shortcut = match &earlier {
-            Some((before, loud)) => {
-                Shortcut::after_edit(&settings.project, (before, loud), &module).if_worthwhile()
-            }
-            None => Shortcut::default(),
-        };
-        let checked = self.workspace.check_with(&settings, &module, &mut shortcut)?;
-        (record.is_draft, record.outcome) = (shortcut.is_taken(), Some((module, shortcut.loud)));
-        Ok(checked.findings)
+        Ok(self.workspace.check_module(&settings, &module)?.findings)
     }
 
     /// The helpers and conftests that a file's last check needed and could not read.

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use globset::{Glob, GlobSet};
-use testvet_python::Project;
-use testvet_python::internal::{Exports, files_of, lock};
+use testvet_python::{Files, lock};
 
 use crate::check::baseline::Baseline;
 use crate::check::{Check, RuleSet};
@@ -33,8 +32,7 @@ pub(crate) struct Settings {
     /// With the indices of the selected rules that each turns off.
     per_file_ignores: Vec<(GlobSet, Vec<usize>)>,
     pub(crate) baseline: Option<Baseline>,
-    pub(crate) project: Project,
-    pub(crate) exports: Exports,
+    pub(crate) project: Files,
 }
 
 fn plain(texts: &[Text]) -> Vec<String> {
@@ -130,13 +128,12 @@ impl Settings {
             excluded_by_flags: Exclusion::new(flags, &options.working_directory)?,
             per_file_ignores,
             baseline: baseline.map(|path| Baseline::read(&path)).transpose()?,
-            project: Project::new(
+            project: Files::new(
                 options.working_directory.clone(),
                 helper_paths,
                 config.max_file_size,
                 options.overlay.clone(),
             ),
-            exports: Exports::default(),
             library: Mutex::new(library),
             root,
             catalog,
@@ -161,7 +158,7 @@ impl Settings {
     }
 
     pub(crate) fn check_pytest_settings(&self, folder: &Path) -> Result<(), Problem> {
-        match files_of(&self.project).settings_error(folder) {
+        match self.project.settings_error(folder) {
             Some((file, why)) => {
                 Err(Problem::in_file(&file, format!("cannot read pytest's settings: {why}")))
             }
@@ -197,7 +194,6 @@ impl Settings {
             enabled: (0..self.rules.rules.len()).filter(|rule| !ignored.contains(&rule)).collect(),
             known_ids: self.catalog.rules.iter().map(|source| source.id()).collect(),
             project: &self.project,
-            exports: &self.exports,
             is_exhaustive,
         }
     }

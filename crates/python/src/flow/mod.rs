@@ -14,9 +14,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-pub use self::control::DEFERRING_CALLS;
 use self::control::{Cleanup, Exits, Resumption};
-pub use self::eval::WRITING_CALLS;
 pub(crate) use self::eval::{Arguments, Place, Write};
 use self::pytest::{Plan, Watch};
 use self::state::paths::Paths;

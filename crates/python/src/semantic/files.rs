@@ -47,12 +47,13 @@ pub struct Files {
     pub(super) unittest_files: Mutex<FxHashMap<OsString, bool>>,
     /// By the address of a kept module. They go stale when any module is dropped.
     pub(crate) fixture_names: Mutex<FxHashMap<usize, Arc<FixtureNames>>>,
+    pub(crate) words: crate::suite::WordIndex,
     /// Only a server keeps one.
     pub(crate) journal: Option<Arc<Journal>>,
 }
 
 impl Files {
-    pub(crate) fn new(
+    pub fn new(
         working_directory: PathBuf,
         helper_paths: Vec<PathBuf>,
         max_file_size: u32,
@@ -72,6 +73,7 @@ impl Files {
             fixture_names: Mutex::default(),
             refused_helpers,
             unittest_files: Mutex::default(),
+            words: Default::default(),
             journal: None,
         }
     }
@@ -115,7 +117,7 @@ impl Files {
     }
 
     /// Reads a file afresh.
-    pub(crate) fn read(&self, path: &Path) -> Result<Module, Refusal> {
+    pub fn read(&self, path: &Path) -> Result<Module, Refusal> {
         Module::new(path.to_owned(), self.text(path)?)
     }
 
@@ -126,7 +128,7 @@ impl Files {
         }
     }
 
-    pub(crate) fn refused_helpers(&self) -> Vec<(PathBuf, Refusal)> {
+    pub fn refused_helpers(&self) -> Vec<(PathBuf, Refusal)> {
         lock(&self.refused_helpers).clone()
     }
 
@@ -212,7 +214,7 @@ impl Files {
         self.is_pytest_file(path) || self.is_unittest_file(path)
     }
 
-    pub(crate) fn is_in_test_tree(&self, path: &Path) -> bool {
+    pub fn is_in_test_tree(&self, path: &Path) -> bool {
         self.folder_of(path).is_under_tests
             || path.ends_with("conftest.py")
             || self.is_test_file(path)

@@ -9,7 +9,6 @@ mod files;
 mod folder;
 mod imports;
 mod journal;
-pub(crate) mod locals;
 pub(crate) mod names;
 mod resolver;
 
@@ -20,7 +19,7 @@ pub(crate) use files::FixtureNames;
 pub use files::{Files, Overlay};
 pub(crate) use folder::Folder;
 pub use folder::is_sidecar;
-pub use imports::IMPORTING_CALLS;
+pub(crate) use imports::IMPORTING_CALLS;
 pub(crate) use imports::{Imported, Place};
 pub use journal::{Dependencies, Input, Journal};
 pub(crate) use journal::{Sought, WordSearch};

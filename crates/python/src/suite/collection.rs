@@ -64,22 +64,6 @@ impl<'a> Suite<'a> {
         }
     }
 
-    /// False if the reason surely doesn't apply. That is much quicker to tell than the verdict.
-    pub fn may_be_passed_over(&self, definition: Definition<'a>, reason: Reason) -> bool {
-        match reason {
-            Reason::Nested => definition.is_local(),
-            Reason::File if self.holds_tests() => false,
-            Reason::File => self.verdict_in_file(definition) == Verdict::Collected,
-            Reason::Name if definition.is_class() => true,
-            Reason::Name => {
-                !self.is_test_name(definition.name(), definition.class())
-                    && !self.is_fixture(definition)
-            }
-            Reason::Shadowed => self.replacement(definition).is_some(),
-            _ => true,
-        }
-    }
-
     fn verdict_in_file(&self, definition: Definition<'a>) -> Verdict {
         if definition.is_local() {
             return Verdict::PassedOver(Reason::Nested);

@@ -144,24 +144,6 @@ impl<'a> Suite<'a> {
         })
     }
 
-    /// Whether a statement makes an automatic fixture of a function.
-    pub(crate) fn binds_automatic_fixture(&self, module: &'a Module, mention: &Mention) -> bool {
-        let Some(call) = assigned_value(module, mention).filter(|it| it.is(Kind::Call)) else {
-            return false;
-        };
-        module.source.find_word(b"autouse").is_some()
-            && self.bound_fixture(b"", Meaning::Value(call)).is_some_and(|it| it.is_autouse)
-    }
-
-    /// Whether the settings, or a fixture further out, may ask for a fixture of this module.
-    pub(crate) fn may_be_asked_for_elsewhere(&self, module: &'a Module, name: &[u8]) -> bool {
-        let settings = &self.resolver.files.folder_of(module.path()).pytest;
-        settings.usefixtures.iter().any(|used| used.as_bytes() == name)
-            || self.modules_around(module)[1..]
-                .iter()
-                .any(|outer| outer.source.find_word(name).is_some())
-    }
-
     fn bound_fixture(&self, name: &[u8], meaning: Meaning<'a>) -> Option<Fixture<'a>> {
         match meaning {
             Meaning::Definition(function) => {

@@ -190,7 +190,7 @@ impl<'a> Suite<'a> {
             (Reach::File, _) => Truth::No,
             (Reach::Suite, _) => {
                 let files = self.resolver.files;
-                self.words.any_other(files, module.path(), name, Sought::UseFromOutside).into()
+                files.words.any_other(files, module.path(), name, Sought::UseFromOutside).into()
             }
         }
     }
@@ -203,7 +203,7 @@ impl<'a> Suite<'a> {
             if path.ends_with("__init__.py") { path.parent().unwrap_or(path) } else { path };
         let stem = named.file_stem().unwrap_or_default().as_encoded_bytes();
         let stem = words(stem).max_by_key(|word| word.len()).unwrap_or_default();
-        self.words.any_other(files, path, stem, Sought::Use)
+        files.words.any_other(files, path, stem, Sought::Use)
     }
 
     fn is_used_by_fixtures(&self, test: Subject<'a>, name: &[u8]) -> Truth {

@@ -32,8 +32,8 @@ pub use self::listing::Listed;
 pub use self::mentions::Reach;
 pub(crate) use self::mentions::{WordIndex, has_sought};
 pub(crate) use self::setup::{Hook, Requests, Setup, Stage};
-use crate::semantic::locals::Locals;
-use crate::semantic::{Definition, FixtureNames, Meaning, Resolver};
+use crate::limits::Effort;
+use crate::semantic::{Definition, Files, FixtureNames, Resolver};
 use crate::settings::Settings;
 use crate::syntax::{Module, Skim};
 
@@ -41,7 +41,6 @@ use crate::syntax::{Module, Skim};
 #[derive(Clone)]
 pub struct Suite<'a> {
     pub resolver: Resolver<'a>,
-    words: &'a WordIndex,
     known: Rc<Known<'a>>,
 }
 
@@ -64,11 +63,6 @@ struct Known<'a> {
     ancestries: Memo<Definition<'a>, Rc<classes::Ancestry<'a>>>,
     /// The bases that were reached through the library under test.
     library_classes: RefCell<FxHashSet<Definition<'a>>>,
-    near: Memo<usize, Rc<[&'a Module]>>,
-    star_modules: Memo<usize, Rc<[&'a Module]>>,
-    /// For a module and a piece.
-    locals: Memo<(usize, usize), Rc<Locals<'a>>>,
-    has_bases_elsewhere: Memo<usize, bool>,
     offers: Memo<usize, Rc<[Offer<'a>]>>,
     module_levels: Memo<usize, Rc<Level<'a>>>,
     class_levels: Memo<Definition<'a>, Rc<Level<'a>>>,
@@ -123,8 +117,8 @@ impl<'a> Subject<'a> {
 }
 
 impl<'a> Suite<'a> {
-    pub(crate) fn new(resolver: Resolver<'a>, words: &'a WordIndex) -> Self {
-        Self { resolver, words, known: Rc::default() }
+    pub fn new(files: &'a Files, checked: &'a Module, effort: &'a Effort) -> Self {
+        Self { resolver: Resolver { files, checked, effort }, known: Rc::default() }
     }
 
     pub(crate) fn settings(&self) -> &Settings {
@@ -161,43 +155,6 @@ impl<'a> Suite<'a> {
             modules.into()
         };
         self.known.modules.get(module.address(), find)
-    }
-
-    /// The modules of the suite that a module imports `*` from.
-    pub(crate) fn star_modules(&self, module: &'a Module) -> Rc<[&'a Module]> {
-        let find = || {
-            self.resolver
-                .star_sources(module)
-                .iter()
-                .filter_map(|it| self.resolver.enter(it))
-                .collect()
-        };
-        self.known.star_modules.get(module.address(), find)
-    }
-
-    /// A module, and the helpers and conftests that it uses directly.
-    pub(crate) fn near(&self, module: &'a Module) -> Rc<[&'a Module]> {
-        self.known.near.get(module.address(), || {
-            let used = self.resolver.files.used_by(module);
-            used.iter().filter_map(|path| self.resolver.module(path)).chain([module]).collect()
-        })
-    }
-
-    pub(crate) fn locals(&self, module: &'a Module, piece: usize) -> Rc<Locals<'a>> {
-        self.known.locals.get((module.address(), piece), || Rc::new(Locals::new(module, piece)))
-    }
-
-    /// Whether any class of a module inherits from one in another module of the suite.
-    pub(crate) fn has_bases_elsewhere(&self, module: &'a Module) -> bool {
-        self.known.has_bases_elsewhere.get(module.address(), || {
-            let classes = Definition::all_in(module).filter(|it| it.is_class());
-            classes.flat_map(Definition::class_arguments).any(|base| {
-                match self.resolver.meaning(base.child(crate::Field::Value).unwrap_or(base)) {
-                    Meaning::Definition(base) => !std::ptr::eq(base.module, module),
-                    _ => false,
-                }
-            })
-        })
     }
 
     /// Whether the checked file, a conftest or a plugin of the project has one of these hooks.

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Suite, WordIndex};
+use super::Suite;
 use crate::limits::Effort;
-use crate::semantic::{Definition, Files, Resolver};
+use crate::semantic::{Definition, Files};
 
 /// Calls `test` with the model for the first of some files.
 pub(crate) fn with_suite<T>(files: &[(&str, &str)], test: impl FnOnce(Suite) -> T) -> T {
@@ -16,8 +16,7 @@ pub(crate) fn with_suite<T>(files: &[(&str, &str)], test: impl FnOnce(Suite) -> 
     }
     let all = Files::new(folder.path().to_owned(), Vec::new(), u32::MAX, Arc::default());
     let checked = all.read(&folder.path().join(files[0].0)).unwrap();
-    let resolver = Resolver { files: &all, checked: &checked, effort: &Effort::default() };
-    test(Suite::new(resolver, &WordIndex::default()))
+    test(Suite::new(&all, &checked, &Effort::default()))
 }
 
 /// The first definition with this name in the checked file.

@@ -10,9 +10,6 @@ macro_rules! named_in_grammar {
         }
 
         impl $name {
-            #[allow(dead_code, reason = "only kinds are put in sets")]
-            const ALL: &[Self] = &[$(Self::$variant,)* Self::Other];
-
             pub(super) fn from_name(name: &str) -> Self {
                 match name {
                     $($text => Self::$variant,)*
@@ -160,49 +157,5 @@ impl Kind {
                 | Self::DictionaryComprehension
                 | Self::GeneratorExpression
         )
-    }
-}
-
-/// Some kinds of node.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct KindSet(u128);
-
-const _: () = assert!(Kind::ALL.len() <= u128::BITS as usize);
-
-impl KindSet {
-    pub const ALL: Self = Self(u128::MAX);
-
-    pub fn of(kind: Kind) -> Self {
-        Self(1 << kind as u32)
-    }
-
-    /// Those that pass a test.
-    pub fn of_all(test: fn(Kind) -> bool) -> Self {
-        let kinds = Kind::ALL.iter().filter(|&&kind| test(kind));
-        kinds.fold(Self::default(), |all, &kind| all | Self::of(kind))
-    }
-
-    pub fn is_empty(self) -> bool {
-        self.0 == 0
-    }
-
-    pub fn has(self, kind: Kind) -> bool {
-        self.has_any(Self::of(kind))
-    }
-
-    pub fn has_any(self, other: Self) -> bool {
-        self.0 & other.0 != 0
-    }
-
-    pub fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
-    }
-}
-
-impl std::ops::BitOr for KindSet {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
     }
 }

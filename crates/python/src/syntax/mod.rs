@@ -15,7 +15,7 @@ pub(crate) mod scopes;
 mod skim;
 mod unit;
 
-pub use kind::{Field, Kind, KindSet};
+pub use kind::{Field, Kind};
 pub use module::Module;
 pub use node::{Node, NodeKey};
 pub use skim::Skim;

@@ -185,7 +185,7 @@ impl Module {
     }
 
     /// The innermost named node that has exactly these bytes.
-    pub(crate) fn node_at(&self, range: Range<usize>) -> Option<Node<'_>> {
+    pub fn node_at(&self, range: Range<usize>) -> Option<Node<'_>> {
         let root = self.syntax(self.piece_of_line(self.logical_line_at(range.start)?));
         root.starting_at(range.start).filter(|node| node.is_named() && node.range() == range).last()
     }

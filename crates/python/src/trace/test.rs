@@ -73,16 +73,14 @@ impl<'a> Trace<'a> {
         }
     }
 
-    /// This needs no case to have been followed.
-    pub fn has_unseen_fixture(&self, known: &[NamePattern]) -> Truth {
+    fn has_unseen_fixture(&self, known: &[NamePattern]) -> Truth {
         let Some(plan) = &self.run.plan else { return Truth::Unknown };
         let Some(setup) = &plan.setup else { return Truth::Unknown };
         let mut unseen = setup.unseen(&plan.requests).map(QualifiedName::imported);
         unseen.any(|name| !name.matches_any(known).is_yes()).into()
     }
 
-    /// Nor does this.
-    pub fn has_unseen_base(&self, known: &[NamePattern]) -> Truth {
+    fn has_unseen_base(&self, known: &[NamePattern]) -> Truth {
         let Some(plan) = self.run.plan.as_ref().filter(|it| it.setup.is_some()) else {
             return Truth::Unknown;
         };

@@ -7,7 +7,6 @@ use testvet_python::Module;
 use crate::check::finding::{Edit, Finding, Fix};
 use crate::problem::Problem;
 
-#[non_exhaustive]
 pub struct Fixed {
     pub text: Vec<u8>,
     /// How many findings were fixed.

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use testvet_python::internal::is_read;
+use testvet_python::is_read;
 use testvet_python::{Kind, Module, Node, is_word_byte};
 
 use super::layout;
@@ -306,7 +306,7 @@ impl Trial {
             if is_read(node) {
                 read.push(node.text().to_vec());
             } else if node.is_statement() || node.kind() == Kind::Identifier {
-                bound.extend(testvet_python::internal::names_bound_by(node));
+                bound.extend(testvet_python::names_bound_by(node));
             }
         }
         read.retain(|name| !bound.contains(&name.as_slice()));

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use testvet_python::internal::{Suite, is_read, local_scope, names_bound_by, running_scope};
 use testvet_python::{Field, Kind, Node};
+use testvet_python::{Suite, is_read, local_scope, names_bound_by, running_scope};
 
 use super::layout::{self, Line};
 use crate::check::finding::Edit;
@@ -65,8 +65,7 @@ fn suits_place_beside<'a>(suite: &Suite<'a>, definition: Node<'a>, outer: Node<'
     }
     let names = parameter_names(definition);
     let takes_self = matches!(names.first().copied(), Some(b"self" | b"cls"));
-    let header =
-        testvet_python::internal::Definition::headed_at(outer.module(), outer.range().start);
+    let header = testvet_python::Definition::headed_at(outer.module(), outer.range().start);
     if header.and_then(|it| it.class()).is_none() {
         return !takes_self && !is_static(definition);
     }

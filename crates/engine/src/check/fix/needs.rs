@@ -1,7 +1,7 @@
 //! The names that a fix's text needs: checks what they mean, and adds imports and parameters.
 
 use bstr::ByteSlice;
-use testvet_python::internal::{Availability, Origin, Suite, is_read, local_scope, running_scope};
+use testvet_python::{Availability, Origin, Suite, is_read, local_scope, running_scope};
 use testvet_python::{Field, Kind, Module, Node, PieceKind};
 
 use super::layout;

@@ -1,6 +1,6 @@
 //! Turns a rule's fix into edits for one finding. A fix that can't apply cleanly is not offered.
 
-use testvet_python::internal::Suite;
+use testvet_python::Suite;
 use testvet_python::{Field, Kind, Node};
 
 use super::fitting::{Fitted, Part, Setting};

@@ -4,10 +4,9 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 
 use testvet_python::Kind;
-use testvet_python::internal::{FieldId, KindId, KindSet, Tags};
+use testvet_python::{FieldId, KindId};
 
 use super::grammar;
-use super::marks::Marks;
 use crate::query::tokens::{Mistake, Token, unquote};
 
 /// One of a pattern's captures, numbered in the order that they are written.
@@ -25,12 +24,8 @@ pub(crate) struct Element {
     pub(crate) is_anchored: bool,
     pub(crate) quantifier: Quantifier,
     pub(crate) captures: Vec<Slot>,
-    /// What each of its matches has.
-    pub(crate) marks: Marks,
     /// Its form matches one node at a time.
     has_single_form: bool,
-    /// The kinds that its first node may have.
-    pub(crate) first_kinds: KindSet,
     pub(super) span: Range<usize>,
 }
 
@@ -90,11 +85,6 @@ impl Element {
     /// Whether it always matches exactly one node.
     pub(crate) fn is_single(&self) -> bool {
         self.quantifier == Quantifier::ONE && self.has_single_form
-    }
-
-    /// False if it can't be a node of this kind, or any node, on lines with these tags.
-    pub(crate) fn may_be_in(&self, kind: Option<Kind>, tags: Tags) -> bool {
-        kind.is_none_or(|kind| self.first_kinds.has(kind)) && self.marks.are_among(tags)
     }
 
     /// Whether the node that a single element matches is always in this slot.
@@ -222,9 +212,7 @@ impl<'t, 'q> Parser<'t, 'q> {
             }
         };
         let mut element = Element {
-            marks: Marks::of(&form),
             has_single_form: form.is_single(),
-            first_kinds: KindSet::default(),
             form,
             field,
             is_anchored: false,
@@ -233,12 +221,6 @@ impl<'t, 'q> Parser<'t, 'q> {
             span,
         };
         self.suffixes(&mut element)?;
-        let mut kinds = KindSet::default();
-        element.each_first(&mut |test| match test {
-            NodeTest::Kind(kind) => kinds = kinds | KindSet::of(kind.kind()),
-            _ => kinds = KindSet::ALL,
-        });
-        element.first_kinds = kinds;
         Ok(element)
     }
 

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
-use testvet_python::internal::{FieldId, KindId, NODE_TYPES};
 use testvet_python::language;
+use testvet_python::{FieldId, KindId, NODE_TYPES};
 
 use super::{Element, Form, NodeTest};
 use crate::problem::suggestion;

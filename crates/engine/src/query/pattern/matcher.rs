@@ -4,7 +4,7 @@
 //! captures are part of another's is dropped, so that only the longest matches are left.
 
 use smallvec::SmallVec;
-use testvet_python::internal::GrammarNode;
+use testvet_python::GrammarNode;
 use testvet_python::{Effort, Node};
 
 use super::program::{Fork, Instruction, Program, SkippedAnchor, Visit};

@@ -6,7 +6,6 @@
 
 mod element;
 mod grammar;
-mod marks;
 mod matcher;
 mod program;
 mod reference;
@@ -16,11 +15,10 @@ mod tests;
 use std::sync::OnceLock;
 
 use smallvec::SmallVec;
-use testvet_python::internal::{KindId, KindSet};
+use testvet_python::KindId;
 use testvet_python::{Field, Kind, Node};
 
 pub(crate) use self::element::{Element, Form, NodeTest, Quantifier, Slot};
-pub(crate) use self::grammar::{is_token, name_of};
 pub(super) use self::matcher::Matcher;
 use self::program::Program;
 pub(crate) use self::reference::Reference;
@@ -73,7 +71,7 @@ impl<'a> Match<'a> {
 
 /// Puts matches in one order, whichever engine found them, and drops repeats.
 pub(super) fn put_in_order(matches: &mut Vec<Match>) {
-    use testvet_python::internal::GrammarNode;
+    use testvet_python::GrammarNode;
     fn places<'m>(found: &'m Match) -> impl Iterator<Item = (Slot, usize)> + use<'m> {
         found.captures.iter().map(|&(slot, node)| (slot, node.address()))
     }
@@ -123,10 +121,6 @@ impl Shape {
     /// Fails if no Python could match it.
     pub(super) fn check(&self) -> Result<(), Mistake> {
         grammar::check(&self.root)
-    }
-
-    pub(crate) fn starts_only_as(&self, kind: Kind) -> bool {
-        self.root.first_kinds == KindSet::of(kind)
     }
 
     /// Whether its matches near a node are found only in the tree of the whole file.

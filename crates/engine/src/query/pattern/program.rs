@@ -1,6 +1,6 @@
 //! A pattern as a list of instructions, which the matcher follows through a tree in source order.
 
-use testvet_python::internal::{FieldId, KindId};
+use testvet_python::{FieldId, KindId};
 
 use super::{Element, Form, NodeTest, Slot};
 

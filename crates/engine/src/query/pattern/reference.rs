@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use testvet_python::internal::{GrammarNode, KindId};
+use testvet_python::{GrammarNode, KindId};
 use testvet_python::{Node, language};
 use tree_sitter::{Query, QueryCursor, QueryCursorOptions, QueryCursorState, StreamingIterator};
 

@@ -1,14 +1,14 @@
 //! The matcher against tree-sitter's own engine, on patterns generated from real code.
 
 use fastrand::Rng;
-use testvet_python::internal::GrammarNode;
+use testvet_python::GrammarNode;
 use testvet_python::{Effort, Module, Node, language};
 
 use super::{Match, Matcher, Reference, Shape, put_in_order};
 use crate::query::tokens::split;
 
 const SAMPLES: [&str; 3] = [
-    include_str!("../../../../python/src/syntax/skim/sample.py.txt"),
+    include_str!("sample.py.txt"),
     include_str!("../../../../../tests/cases/kinds/tests/test_values.py"),
     include_str!("../../../../../scripts/compare_ast.py"),
 ];
@@ -51,7 +51,7 @@ impl<'a> Generator<'a> {
     }
 
     fn node(&mut self, node: Node<'a>, depth: usize) -> String {
-        let kind = super::name_of(node.kind_id());
+        let kind = super::grammar::name_of(node.kind_id());
         if !node.is_named() {
             return if self.chance(25) { "_".to_owned() } else { format!("{kind:?}") };
         }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use testvet_python::internal::Truth;
+use testvet_python::Truth;
 
-use super::{Binding, Hint, Kind, Needs, decides, searches};
+use super::{Binding, Kind, Needs, Requirement, decides, searches};
 
 pub(super) const KINDS: &[Kind] = &[
     Kind {
@@ -13,8 +13,8 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Syntax,
         compile: |arguments| {
             let nested = arguments.predicates()?;
-            let hint = Hint::All(nested.clone());
-            Ok((searches(move |solver, bindings, next| solver.all(&nested, bindings, next)), hint))
+            arguments.require(Requirement::all(nested.iter().map(|it| it.requirement.clone())));
+            Ok(searches(move |solver, bindings, next| solver.all(&nested, bindings, next)))
         },
     },
     Kind {
@@ -23,11 +23,10 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Syntax,
         compile: |arguments| {
             let nested = arguments.predicates()?;
-            let hint = Hint::Either(nested.clone());
-            let judge = searches(move |solver, bindings, next| {
+            arguments.require(Requirement::any(nested.iter().map(|it| it.requirement.clone())));
+            Ok(searches(move |solver, bindings, next| {
                 Truth::any(nested.iter(), |option| solver.predicate(option, bindings, next))
-            });
-            Ok((judge, hint))
+            }))
         },
     },
     Kind {
@@ -37,13 +36,12 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let gives = Some(arguments.new_capture()?);
             let text = Arc::<str>::from(arguments.strings()?.join(", "));
-            let judge = searches(move |solver, bindings, next| {
+            Ok(searches(move |solver, bindings, next| {
                 let said = Some(solver.said.len() as u32);
                 solver.said.push(text.clone());
                 let binding = Binding { node: None, near: None, value: None, repeats: None, said };
                 solver.go_on_with(gives, binding, bindings, next)
-            });
-            Ok((judge, Hint::Nothing))
+            }))
         },
     },
     Kind {
@@ -52,10 +50,9 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Syntax,
         compile: |arguments| {
             let nested = arguments.predicates()?;
-            let judge = decides(move |solver, bindings| {
+            Ok(decides(move |solver, bindings| {
                 (!solver.all(&nested, bindings, &mut |_, _| Truth::Yes).is_yes()).into()
-            });
-            Ok((judge, Hint::Nothing))
+            }))
         },
     },
 ];

@@ -1,7 +1,6 @@
 //! The predicates. `docs/predicates.md` says what each means, and a test keeps the two in step.
 //!
-//! A predicate is one [`Kind`]: its `compile` reads the arguments, and returns how to judge it and
-//! the [`Hint`] from which triggers are derived.
+//! A predicate is one [`Kind`]: its `compile` reads the arguments, and returns how to judge it.
 
 mod logic;
 mod parts;
@@ -12,15 +11,12 @@ mod test;
 mod text;
 mod values;
 
-use std::sync::Arc;
-
-use testvet_python::Fact;
-use testvet_python::internal::{Suite, Trace, Truth, node_at};
+use testvet_python::{Fact, Node, Suite, Trace, Truth};
 
 pub(super) use self::text::is_spelt_alike;
 use super::arguments::Arguments;
 use super::compile::{Capture, Needs};
-use super::hint::{Answer, Hint, OutlineTest, Span};
+use super::requirement::Requirement;
 use super::solver::{Binding, Bindings, Next, Solver};
 use super::tokens::{Mistake, Token};
 use crate::problem::suggestion;
@@ -30,7 +26,7 @@ pub(super) type Judge = Box<
     dyn for<'s, 'a> Fn(&mut Solver<'s, 'a>, &Bindings<'a>, Next<'_, 's, 'a>) -> Truth + Send + Sync,
 >;
 
-type Compiled = Result<(Judge, Hint), Mistake>;
+type Compiled = Result<Judge, Mistake>;
 
 pub(super) struct Kind {
     pub(super) name: &'static str,
@@ -103,34 +99,15 @@ fn of_value(
     })
 }
 
-/// A predicate that needs no more than the text and outline around its captures, so that it gives
-/// the same answer before they are parsed.
-fn of_outline(
-    subjects: &[Capture],
-    gives: Option<Capture>,
-    test: impl for<'a> Fn(&Suite<'a>, &[Span<'a>]) -> Answer<'a> + Send + Sync + 'static,
-) -> (Judge, Hint) {
-    let (subjects, test): (Vec<_>, OutlineTest) = (subjects.to_vec(), Arc::new(test));
-    let hint = Hint::Outline {
-        subjects: subjects.clone(),
-        test: test.clone(),
-        is_rough: false,
-        words: None,
-    };
-    let judge = searches(move |solver, bindings, next| {
-        let spans = subjects.iter().map(|subject| Some(Span::of(bindings[subject.0]?.node?)));
-        let Some(spans) = spans.collect::<Option<smallvec::SmallVec<[_; 2]>>>() else {
-            return Truth::Unknown;
-        };
-        match (test(solver.suite, &spans), gives) {
-            ((Truth::Yes, Some(given)), Some(_)) => match node_at(given.module, given.range) {
-                Some(node) => solver.go_on_with(gives, Binding::code(node, None), bindings, next),
-                None => Truth::Unknown,
-            },
-            ((holds, _), _) => solver.go_on(holds, bindings, next),
-        }
-    });
-    (judge, hint)
+/// A predicate about the code of a capture, whatever its value.
+fn of_code(
+    subject: Capture,
+    test: impl for<'a> Fn(&Suite<'a>, Node<'a>) -> Truth + Send + Sync + 'static,
+) -> Judge {
+    decides(move |solver, bindings| match bindings[subject.0].and_then(|it| it.node) {
+        Some(node) => test(solver.suite, node),
+        None => Truth::Unknown,
+    })
 }
 
 #[cfg(test)]

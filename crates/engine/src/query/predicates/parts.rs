@@ -1,9 +1,9 @@
 //! Predicates that bind a capture to something that a value has or is.
 
-use testvet_python::internal::{Trace, Truth};
 use testvet_python::{Fact, Kind as NodeKind};
+use testvet_python::{Trace, Truth};
 
-use super::{Arguments, Binding, Capture, Compiled, Hint, Kind, Needs, Solver, decides, searches};
+use super::{Arguments, Binding, Capture, Compiled, Kind, Needs, Solver, decides, searches};
 use crate::query::tokens::Mistake;
 
 const NEW: &str = "@capture @new";
@@ -37,13 +37,12 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Values,
         compile: |arguments| {
             let part = field(arguments)?;
-            let judge = decides(move |solver, bindings| {
+            Ok(decides(move |solver, bindings| {
                 let Some(subject) = bindings[part.of.0] else { return Truth::Unknown };
                 Truth::any(part.values(solver, subject), |it| {
                     it.map(|it| it.iter().any(|value| value.is_unset())).into()
                 })
-            });
-            Ok((judge, Hint::Nothing))
+            }))
         },
     },
     Kind {
@@ -52,7 +51,7 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Values,
         compile: |arguments| {
             let (of, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
-            let judge = searches(move |solver, bindings, next| {
+            Ok(searches(move |solver, bindings, next| {
                 let Some(Binding { node: Some(call), near, .. }) = bindings[of.0] else {
                     return Truth::Unknown;
                 };
@@ -60,8 +59,7 @@ pub(super) const KINDS: &[Kind] = &[
                     return Truth::Unknown;
                 };
                 solver.go_on_with(gives, Binding::value(all, near), bindings, next)
-            });
-            Ok((judge, Hint::Part { of, position: None }))
+            }))
         },
     },
     Kind {
@@ -88,7 +86,7 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Values,
         compile: |arguments| {
             let (of, gives) = (arguments.capture()?, arguments.optional_new());
-            let judge = searches(move |solver, bindings, next| {
+            Ok(searches(move |solver, bindings, next| {
                 solver.any_value(bindings[of.0], |solver, value| {
                     match solver.trace.definition(value) {
                         Some(node) => {
@@ -97,8 +95,7 @@ pub(super) const KINDS: &[Kind] = &[
                         None => Truth::No,
                     }
                 })
-            });
-            Ok((judge, Hint::Definition { of }))
+            }))
         },
     },
 ];
@@ -162,13 +159,7 @@ fn field(arguments: &mut Arguments) -> Result<Part, Mistake> {
 
 fn bind_part(part: Part, arguments: &mut Arguments) -> Compiled {
     let gives = arguments.optional_new();
-    // Any statement may have set a field, so its value need not be spelt in the subject.
-    let hint = if part.source == Source::Field {
-        Hint::Nothing
-    } else {
-        Hint::Part { of: part.of, position: part.position }
-    };
-    let judge = searches(move |solver, bindings, next| {
+    Ok(searches(move |solver, bindings, next| {
         let Some(subject) = bindings[part.of.0] else { return Truth::Unknown };
         Truth::any(part.values(solver, subject), |values| {
             let Some(values) = values else { return Truth::Unknown };
@@ -176,8 +167,7 @@ fn bind_part(part: Part, arguments: &mut Arguments) -> Compiled {
                 solver.go_on_with(gives, Binding::value(value, subject.near), bindings, next)
             })
         })
-    });
-    Ok((judge, hint))
+    }))
 }
 
 fn bind_each(
@@ -185,7 +175,7 @@ fn bind_each(
     parts: for<'a> fn(&mut Trace<'a>, Fact<'a>) -> Option<Vec<Fact<'a>>>,
 ) -> Compiled {
     let (of, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
-    let judge = searches(move |solver, bindings, next| {
+    Ok(searches(move |solver, bindings, next| {
         let near = bindings[of.0].and_then(|subject| subject.near);
         solver.any_value(bindings[of.0], |solver, value| {
             let Some(parts) = parts(solver.trace, value) else { return Truth::Unknown };
@@ -193,6 +183,5 @@ fn bind_each(
                 solver.go_on_with(gives, Binding::value(part, near), bindings, next)
             })
         })
-    });
-    Ok((judge, Hint::Part { of, position: None }))
+    }))
 }

@@ -1,12 +1,11 @@
 //! Predicates about what is written where.
 
-use testvet_python::internal::{Trace, Truth};
-use testvet_python::{Fact, NamePattern};
+use testvet_python::Fact;
+use testvet_python::{Trace, Truth};
 
 use super::{
-    Arguments, Binding, Bindings, Capture, Compiled, Hint, Kind, Needs, Solver, decides, searches,
+    Arguments, Binding, Bindings, Capture, Compiled, Kind, Needs, Solver, decides, searches,
 };
-use crate::query::NameUse;
 use crate::query::tokens::Mistake;
 
 pub(super) const KINDS: &[Kind] = &[
@@ -19,7 +18,7 @@ pub(super) const KINDS: &[Kind] = &[
             let owner = Operand::read(arguments)?;
             let key = if arguments.remaining() > 1 { Some(arguments.capture()?) } else { None };
             let gives = Some(arguments.new_capture()?);
-            let judge = searches(move |solver, bindings, next| {
+            Ok(searches(move |solver, bindings, next| {
                 Truth::any(owner.values(solver, bindings), |owner| {
                     let keys = match key.map(|key| bindings[key.0]) {
                         Some(Some(key)) => solver.values(key).into_iter().map(Some).collect(),
@@ -31,8 +30,7 @@ pub(super) const KINDS: &[Kind] = &[
                         solver.go_on_with(gives, Binding::value(place, solver.step), bindings, next)
                     })
                 })
-            });
-            Ok((judge, Hint::Nothing))
+            }))
         },
     },
     Kind {
@@ -41,11 +39,7 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Values,
         compile: |arguments| {
             let (inner, outer) = (arguments.capture()?, Operand::read(arguments)?);
-            let names = match &outer {
-                Operand::Names(names) => names.iter().map(|name| NamePattern::new(name)).collect(),
-                Operand::Capture(_) => None,
-            };
-            let judge = decides(move |solver, bindings| {
+            Ok(decides(move |solver, bindings| {
                 let outers = outer.values(solver, bindings);
                 let is_within = match outer {
                     Operand::Capture(_) => Trace::is_within,
@@ -54,11 +48,7 @@ pub(super) const KINDS: &[Kind] = &[
                 solver.any_value(bindings[inner.0], |solver, inner| {
                     Truth::any(&outers, |&it| is_within(solver.trace, inner, it))
                 })
-            });
-            Ok((
-                judge,
-                names.map_or(Hint::Nothing, |names| Hint::Names(inner, NameUse::Within, names)),
-            ))
+            }))
         },
     },
 ];
@@ -90,7 +80,7 @@ impl Operand {
 fn writes(arguments: &mut Arguments) -> Compiled {
     let (site, place, value) =
         (arguments.capture()?, arguments.new_capture()?, arguments.optional_new());
-    let judge = searches(move |solver, bindings, next| {
+    Ok(searches(move |solver, bindings, next| {
         let Some(Binding { node: Some(node), near: Some(near), .. }) = bindings[site.0] else {
             return Truth::Unknown;
         };
@@ -110,6 +100,5 @@ fn writes(arguments: &mut Arguments) -> Compiled {
                 },
             )
         })
-    });
-    Ok((judge, Hint::Writes { site, place }))
+    }))
 }

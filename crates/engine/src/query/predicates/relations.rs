@@ -2,12 +2,28 @@
 
 use std::borrow::Cow;
 
-use testvet_python::internal::{PathKind, Truth, is_anchor};
 use testvet_python::{Kind as NodeKind, Node, StepId};
+use testvet_python::{PathKind, Truth, is_anchor};
 
-use super::{Arguments, Binding, Bindings, Compiled, Hint, Kind, Needs, Next, Solver, searches};
+use super::{Arguments, Binding, Bindings, Compiled, Kind, Needs, Next, Solver, searches};
 use crate::query::pattern::Match;
-use crate::query::{Call, Pattern, Relation};
+use crate::query::{Call, Pattern, Requirement};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Relation {
+    Is,
+    Inside,
+    Contains,
+    /// Without nested functions and classes.
+    DirectlyContains,
+    PrecededBy,
+    FollowedBy,
+    RunsInside,
+    Reaches,
+    RunsAfter,
+    RunsBefore,
+    OnEveryPath(PathKind),
+}
 
 const USAGE: &str = "@capture \"query\" [@capture...]";
 
@@ -42,8 +58,12 @@ pub(super) const KINDS: &[Kind] = &[
 
 fn related(arguments: &mut Arguments, relation: Relation) -> Compiled {
     let (subject, calls) = (arguments.capture()?, arguments.calls()?);
-    let hint = Hint::Query(subject, relation, calls.clone());
-    let judge = searches(move |solver, bindings, next| match (bindings[subject.0], relation) {
+    // Where there is no path at all, anything is on every path.
+    if !matches!(relation, Relation::OnEveryPath(_)) {
+        let patterns = calls.iter().flat_map(|call| &call.query.patterns);
+        arguments.require(Requirement::any(patterns.map(|it| it.requirement.clone())));
+    }
+    Ok(searches(move |solver, bindings, next| match (bindings[subject.0], relation) {
         (Some(subject), Relation::OnEveryPath(kind)) => {
             let holds = solver.on_every_path(subject, kind, &calls, bindings);
             solver.go_on(holds, bindings, next)
@@ -52,8 +72,7 @@ fn related(arguments: &mut Arguments, relation: Relation) -> Compiled {
             Truth::any(&calls, |call| solver.related(subject, relation, call, bindings, next))
         }
         (None, _) => Truth::Unknown,
-    });
-    Ok((judge, hint))
+    }))
 }
 
 impl Call {

@@ -1,10 +1,10 @@
-//! Predicates about how pytest sees a definition. None of them needs its body to be parsed.
+//! Predicates about how pytest sees a definition.
 
-use testvet_python::internal::{Definition, Reach, Reason, Suite, Supplier, Truth, Verdict};
-use testvet_python::words;
+use testvet_python::{Definition, Node, Reach, Reason, Suite, Supplier, Truth, Verdict, words};
 
-use super::text::words_in;
-use super::{Arguments, Compiled, Hint, Kind, Needs, Span, of_outline};
+use super::{
+    Arguments, Binding, Capture, Compiled, Judge, Kind, Needs, decides, of_code, searches,
+};
 
 const DEFINITION: &str = "@definition";
 const REASONS: [(&str, Reason); 10] = [
@@ -72,7 +72,7 @@ pub(super) const KINDS: &[Kind] = &[
         name: "in-test-module",
         usage: "",
         needs: Needs::File,
-        compile: |_| Ok(of_outline(&[], None, |suite, _| (suite.is_test_module(), None))),
+        compile: |_| Ok(decides(|solver, _| solver.suite.is_test_module())),
     },
     Kind {
         name: "passed-over",
@@ -81,9 +81,6 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let (subject, reasons) = (arguments.capture()?, arguments.choices(&REASONS)?);
             of_definition(subject, move |suite, definition| {
-                if !reasons.iter().any(|&it| suite.may_be_passed_over(definition, it)) {
-                    return Truth::No;
-                }
                 let is_wanted =
                     |verdict| matches!(verdict, Verdict::PassedOver(it) if reasons.contains(&it));
                 has_verdict(suite, definition, is_wanted)
@@ -139,14 +136,10 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Syntax,
         compile: |arguments| {
             let (subject, reaches) = (arguments.capture()?, arguments.choices(&REACHES)?);
-            Ok(of_outline(&[subject], None, move |suite, spans| {
-                let Span { module, range } = &spans[0];
-                let name =
-                    range.start..range.start + words(spans[0].text()).next().map_or(0, <[u8]>::len);
-                (
-                    Truth::any(&reaches, |&reach| suite.is_mentioned(module, name.clone(), reach)),
-                    None,
-                )
+            Ok(of_code(subject, move |suite, node| {
+                let start = node.range().start;
+                let name = start..start + words(node.text()).next().map_or(0, <[u8]>::len);
+                Truth::any(&reaches, |&it| suite.is_mentioned(node.module(), name.clone(), it))
             }))
         },
     },
@@ -162,34 +155,45 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::File,
         compile: |arguments| {
             let regexes = arguments.regexes()?;
-            Ok(of_outline(&[], None, move |suite, _| {
-                (regexes.is_match(&suite.path_in_project()).into(), None)
-            }))
+            Ok(decides(move |solver, _| regexes.is_match(&solver.suite.path_in_project()).into()))
         },
     },
     Kind {
         name: "file-mentioned",
         usage: "",
         needs: Needs::File,
-        compile: |_| Ok(of_outline(&[], None, |suite, _| (suite.is_file_mentioned().into(), None))),
+        compile: |_| Ok(decides(|solver, _| solver.suite.is_file_mentioned().into())),
     },
 ];
 
-fn definition_at<'a>(span: &Span<'a>) -> Option<Definition<'a>> {
-    Definition::headed_at(span.module, span.range.start)
-}
-
-fn name_of(definition: Definition) -> Span {
-    Span { module: definition.module, range: definition.name_range() }
+fn definition_at(code: Node) -> Option<Definition> {
+    Definition::headed_at(code.module(), code.range().start)
 }
 
 fn of_definition(
-    subject: super::Capture,
+    subject: Capture,
     test: impl for<'a> Fn(&Suite<'a>, Definition<'a>) -> Truth + Send + Sync + 'static,
 ) -> Compiled {
-    Ok(of_outline(&[subject], None, move |suite, spans| {
-        (definition_at(&spans[0]).map_or(Truth::No, |it| test(suite, it)), None)
+    Ok(of_code(subject, move |suite, code| {
+        definition_at(code).map_or(Truth::No, |it| test(suite, it))
     }))
+}
+
+/// A predicate that holds if `find` gives `Some`, and binds a capture to any code in that.
+fn finds_code(
+    subject: Capture,
+    gives: Option<Capture>,
+    find: impl for<'a> Fn(&Suite<'a>, Node<'a>) -> Option<Option<Node<'a>>> + Send + Sync + 'static,
+) -> Judge {
+    searches(move |solver, bindings, next| {
+        let Some(code) = bindings[subject.0].and_then(|it| it.node) else { return Truth::Unknown };
+        match find(solver.suite, code) {
+            Some(Some(found)) => {
+                solver.go_on_with(gives, Binding::code(found, None), bindings, next)
+            }
+            found => solver.go_on(found.is_some().into(), bindings, next),
+        }
+    })
 }
 
 /// A predicate that finds another definition, and gives its name.
@@ -198,9 +202,8 @@ fn gives_definition(
     find: for<'a> fn(&Suite<'a>, Definition<'a>) -> Option<Definition<'a>>,
 ) -> Compiled {
     let (subject, gives) = (arguments.capture()?, arguments.optional_new());
-    Ok(of_outline(&[subject], gives, move |suite, spans| {
-        let found = definition_at(&spans[0]).and_then(|it| find(suite, it));
-        (found.is_some().into(), found.map(name_of))
+    Ok(finds_code(subject, gives, move |suite, code| {
+        Some(find(suite, definition_at(code)?)?.name_node())
     }))
 }
 
@@ -222,29 +225,21 @@ fn has_verdict<'a>(
 fn supplied_by(arguments: &mut Arguments) -> Compiled {
     let (subject, wanted, gives) =
         (arguments.capture()?, arguments.choices(&SUPPLIERS)?, arguments.optional_new());
-    let is_patch = wanted == ["patch"];
-    let (judge, mut hint) = of_outline(&[subject], gives, move |suite, spans| {
-        let offset = spans[0].range.start;
-        let supplier = definition_at(&spans[0]).and_then(|function| match wanted[..] {
+    Ok(finds_code(subject, gives, move |suite, parameter| {
+        let (function, offset) = (definition_at(parameter)?, parameter.range().start);
+        let supplier = match wanted[..] {
             // This one needs no look at marks and fixtures.
-            ["patch"] => suite.injected(function, offset).map(Supplier::Patch),
-            _ => suite.supplier(function, offset),
-        });
-        let (name, source) = match supplier {
-            None => return (Truth::No, None),
-            Some(Supplier::Itself) => ("itself", None),
-            Some(Supplier::Fixture) => ("fixture", None),
-            Some(Supplier::Parameter(call)) => ("parameter", Some(call)),
-            Some(Supplier::Patch(call)) => ("patch", Some(call)),
-            Some(Supplier::Unknown) => ("unknown", None),
+            ["patch"] => Supplier::Patch(suite.injected(function, offset)?),
+            _ => suite.supplier(function, offset)?,
         };
-        (
-            wanted.contains(&name).into(),
-            source.map(|it| Span { module: it.module, range: it.range() }),
-        )
-    });
-    if let (true, Hint::Outline { words, .. }) = (is_patch, &mut hint) {
-        *words = Some(vec![words_in("patch")]);
-    }
-    Ok((judge, hint))
+        let (name, call) = match supplier {
+            Supplier::Itself => ("itself", None),
+            Supplier::Fixture => ("fixture", None),
+            Supplier::Parameter(call) => ("parameter", Some(call)),
+            Supplier::Patch(call) => ("patch", Some(call)),
+            Supplier::Unknown => ("unknown", None),
+        };
+        let call = call.and_then(|it| it.module.node_at(it.range()));
+        if wanted.contains(&name) { Some(call) } else { None }
+    }))
 }

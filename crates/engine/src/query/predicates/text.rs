@@ -1,9 +1,8 @@
 //! Predicates about source text.
 
-use testvet_python::internal::{Truth, WordPattern};
-use testvet_python::{Node, words};
+use testvet_python::{Node, Truth, words};
 
-use super::{Arguments, Capture, Compiled, Hint, Kind, Needs, Span, decides, of_outline};
+use super::{Arguments, Capture, Compiled, Kind, Needs, decides, of_code};
 
 const OTHER_OR_TEXT: &str = "@capture @other-or-\"text\"";
 const REGEX: &str = "@capture \"regex\"";
@@ -22,12 +21,9 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Syntax,
         compile: |arguments| {
             let (subject, regexes) = (arguments.capture()?, arguments.regexes()?);
-            Ok(of_outline(&[subject], None, move |suite, spans| {
-                let text = spans[0].text();
-                (
-                    (suite.resolver.effort.spend(text.len() / 64) && regexes.is_match(text)).into(),
-                    None,
-                )
+            Ok(of_code(subject, move |suite, node| {
+                let has_effort = suite.resolver.effort.spend(node.text().len() / 64);
+                (has_effort && regexes.is_match(node.text())).into()
             }))
         },
     },
@@ -37,10 +33,9 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Syntax,
         compile: |arguments| {
             let (subject, regexes) = (arguments.capture()?, arguments.regexes()?);
-            Ok(of_outline(&[subject], None, move |suite, spans| {
-                let text = spans[0].module.text();
-                let has_effort = suite.resolver.effort.spend(text.len() / 1024);
-                ((has_effort && regexes.is_match(text)).into(), None)
+            Ok(of_code(subject, move |suite, node| {
+                let text = node.module().text();
+                (suite.resolver.effort.spend(text.len() / 1024) && regexes.is_match(text)).into()
             }))
         },
     },
@@ -74,9 +69,7 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Syntax,
         compile: |arguments| {
             let subjects = [arguments.capture()?, arguments.capture()?];
-            Ok(of_outline(&subjects, None, |_, spans| {
-                (resembles(spans[0].text(), spans[1].text()).into(), None)
-            }))
+            Ok(of_pair(subjects, |name, other| resembles(name.text(), other.text())))
         },
     },
     Kind {
@@ -85,8 +78,8 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Syntax,
         compile: |arguments| {
             let (subject, regexes) = (arguments.capture()?, arguments.regexes()?);
-            Ok(of_outline(&[subject], None, move |_, spans| {
-                (comments_of(&spans[0]).any(|it| regexes.is_match(it)).into(), None)
+            Ok(of_code(subject, move |_, node| {
+                comments_of(node).any(|it| regexes.is_match(it)).into()
             }))
         },
     },
@@ -100,45 +93,24 @@ pub(in crate::query) fn is_spelt_alike(left: Node, right: Node) -> bool {
         .eq(right.without_parentheses().leaves().map(Node::text))
 }
 
+fn of_pair(subjects: [Capture; 2], test: fn(Node, Node) -> bool) -> super::Judge {
+    decides(move |_, bindings| match subjects.map(|it| bindings[it.0]?.node) {
+        [Some(left), Some(right)] => test(left, right).into(),
+        _ => Truth::Unknown,
+    })
+}
+
 fn equal(arguments: &mut Arguments) -> Compiled {
     let subject = arguments.capture()?;
-    let Some(other) = arguments.optional_capture() else { return one_of(subject, arguments) };
-    let judge = decides(move |_, bindings| {
-        let node = |capture: Capture| bindings[capture.0]?.node;
-        node(subject).zip(node(other)).map(|(left, right)| is_spelt_alike(left, right)).into()
-    });
-    // The same tokens have the same words, unless a comment is among them.
-    let (_, mut hint) = of_outline(&[subject, other], None, |_, spans| {
-        let [left, right] = [spans[0].text(), spans[1].text()];
-        let may_be_alike =
-            words(left).eq(words(right)) || left.contains(&b'#') || right.contains(&b'#');
-        (if may_be_alike { Truth::Unknown } else { Truth::No }, None)
-    });
-    if let Hint::Outline { is_rough, .. } = &mut hint {
-        *is_rough = true;
+    match arguments.optional_capture() {
+        Some(other) => Ok(of_pair([subject, other], is_spelt_alike)),
+        None => one_of(subject, arguments),
     }
-    Ok((judge, hint))
 }
 
 fn one_of(subject: Capture, arguments: &mut Arguments) -> Compiled {
     let texts = arguments.spellings()?;
-    let needed = texts.iter().map(|text| words_in(text)).collect();
-    let (judge, mut hint) = of_outline(&[subject], None, move |_, spans| {
-        (texts.iter().any(|text| text.as_bytes() == spans[0].text()).into(), None)
-    });
-    if let Hint::Outline { words, .. } = &mut hint {
-        *words = Some(needed);
-    }
-    Ok((judge, hint))
-}
-
-/// The words of some text that the source is sure to have as words too.
-pub(super) fn words_in(text: &str) -> Vec<WordPattern> {
-    if text.contains(['\\', '"', '\'', '#']) {
-        return Vec::new();
-    }
-    let names = words(text.as_bytes()).filter(|word| !word[0].is_ascii_digit());
-    names.map(|word| WordPattern::Word(word.into())).collect()
+    Ok(of_code(subject, move |_, node| texts.iter().any(|it| it.as_bytes() == node.text()).into()))
 }
 
 /// A predicate that holds if some node of a repeated capture gets the `wanted` answer from a test.
@@ -147,14 +119,13 @@ fn of_any_node(
     wanted: Truth,
     test: impl Fn(Node, &super::Bindings) -> Truth + Send + Sync + 'static,
 ) -> Compiled {
-    let judge = decides(move |solver, bindings| {
+    Ok(decides(move |solver, bindings| {
         let Some(binding) = bindings[subject.0] else { return Truth::No };
         let nodes = binding
             .repeats
             .map_or(binding.node.as_slice(), |index| &solver.repeats[index as usize]);
         nodes.iter().any(|&node| test(node, bindings) == wanted).into()
-    });
-    Ok((judge, Hint::Nothing))
+    }))
 }
 
 fn any_equal(arguments: &mut Arguments, wanted: Truth) -> Compiled {
@@ -193,10 +164,10 @@ fn resembles(name: &[u8], other: &[u8]) -> bool {
 }
 
 /// The comments on the lines of the statement that some code is in.
-fn comments_of<'a>(span: &Span<'a>) -> impl Iterator<Item = &'a [u8]> {
-    let module = span.module;
+fn comments_of<'a>(code: Node<'a>) -> impl Iterator<Item = &'a [u8]> {
+    let module = code.module();
     let own = module
-        .logical_line_at(span.range.start)
+        .logical_line_at(code.range().start)
         .map_or(0..0, |it| module.logical_lines()[it].range());
     let end = module.line_range(module.line_index().line_of(own.end)).end;
     let later = &module.comments()[module.comments().partition_point(|it| it.start < own.start)..];

@@ -1,12 +1,8 @@
 //! Predicates about one value.
 
-use regex_syntax::hir::{Hir, HirKind};
-use testvet_python::internal::{Trace, Truth, WordPattern};
-use testvet_python::{Fact, NamePattern, Provenance, words};
+use testvet_python::{Fact, NamePattern, Provenance, Trace, Truth};
 
-use super::text::words_in;
-use super::{Arguments, Compiled, Hint, Kind, Needs, decides, of_value};
-use crate::query::{NameUse, regexes};
+use super::{Arguments, Compiled, Kind, Needs, Requirement, decides, of_value};
 
 const NAMES: &str = "@capture \"name\"...";
 const PLACES: [(&str, Provenance); 4] = [
@@ -21,16 +17,14 @@ pub(super) const KINDS: &[Kind] = &[
         name: "resolves-to",
         usage: NAMES,
         needs: Needs::Values,
-        compile: |it| {
-            by_name(it, NameUse::Is, |trace, value, names| trace.resolves_to(value, names))
-        },
+        compile: |it| by_name(it, |trace, value, names| trace.resolves_to(value, names)),
     },
     Kind {
         name: "includes",
         usage: NAMES,
         needs: Needs::Values,
         compile: |arguments| {
-            by_name(arguments, NameUse::Holds, |trace, value, names| {
+            by_name(arguments, |trace, value, names| {
                 Truth::any(trace.elements(value), |element| trace.resolves_to(element, names))
             })
         },
@@ -39,17 +33,13 @@ pub(super) const KINDS: &[Kind] = &[
         name: "instance-of",
         usage: NAMES,
         needs: Needs::Values,
-        compile: |it| {
-            by_name(it, NameUse::From, |trace, value, names| trace.is_instance_of(value, names))
-        },
+        compile: |it| by_name(it, |trace, value, names| trace.is_instance_of(value, names)),
     },
     Kind {
         name: "derived-from",
         usage: NAMES,
         needs: Needs::Values,
-        compile: |it| {
-            by_name(it, NameUse::From, |trace, value, names| trace.is_derived_from(value, names))
-        },
+        compile: |it| by_name(it, |trace, value, names| trace.is_derived_from(value, names)),
     },
     Kind {
         name: "comes-from",
@@ -57,10 +47,9 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Values,
         compile: |arguments| {
             let (subject, places) = (arguments.capture()?, arguments.choices(&PLACES)?);
-            let judge = of_value(subject, move |trace, value| {
+            Ok(of_value(subject, move |trace, value| {
                 trace.provenance(value).map(|it| places.contains(&it)).into()
-            });
-            Ok((judge, Hint::Nothing))
+            }))
         },
     },
     Kind {
@@ -69,10 +58,7 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Values,
         compile: |arguments| {
             let subject = arguments.capture()?;
-            Ok((
-                of_value(subject, |trace, value| trace.is_imported(value)),
-                Hint::Imported(subject),
-            ))
+            Ok(of_value(subject, |trace, value| trace.is_imported(value)))
         },
     },
     Kind {
@@ -81,19 +67,16 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Values,
         compile: |arguments| {
             let (subject, constants) = (arguments.capture()?, arguments.constants()?);
-            let judge = of_value(subject, move |trace, value| {
+            Ok(of_value(subject, move |trace, value| {
                 Truth::any(&constants, |it| trace.equals(value, it))
-            });
-            Ok((judge, Hint::Nothing))
+            }))
         },
     },
     Kind {
         name: "truthy",
         usage: "@capture",
         needs: Needs::Values,
-        compile: |it| {
-            Ok((of_value(it.capture()?, |trace, value| trace.is_truthy(value)), Hint::Nothing))
-        },
+        compile: |it| Ok(of_value(it.capture()?, |trace, value| trace.is_truthy(value))),
     },
     Kind {
         name: "text-matches",
@@ -101,16 +84,12 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Values,
         compile: |arguments| {
             let (subject, regexes) = (arguments.capture()?, arguments.regexes()?);
-            let hint = Hint::Text(
-                regexes.patterns.iter().map(|it| Vec::from_iter(required_word(it))).collect(),
-            );
-            let judge = of_value(subject, move |trace, value| {
+            Ok(of_value(subject, move |trace, value| {
                 trace
                     .known_text(value)
                     .map(|text| text.is_some_and(|it| regexes.is_match(&it)))
                     .into()
-            });
-            Ok((judge, hint))
+            }))
         },
     },
     Kind {
@@ -119,11 +98,7 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Values,
         compile: |arguments| {
             let (subject, programs) = (arguments.capture()?, arguments.strings()?);
-            let hint = Hint::Text(programs.iter().map(|program| words_in(program)).collect());
-            Ok((
-                of_value(subject, move |trace, value| trace.starts_program(value, &programs)),
-                hint,
-            ))
+            Ok(of_value(subject, move |trace, value| trace.starts_program(value, &programs)))
         },
     },
     Kind {
@@ -132,14 +107,13 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Values,
         compile: |arguments| {
             let (left, right) = (arguments.capture()?, arguments.capture()?);
-            let judge = decides(move |solver, bindings| {
+            Ok(decides(move |solver, bindings| {
                 solver.any_value(bindings[left.0], |solver, left| {
                     solver.any_value(bindings[right.0], |solver, right| {
                         solver.trace.is_same(left, right)
                     })
                 })
-            });
-            Ok((judge, Hint::Nothing))
+            }))
         },
     },
     Kind {
@@ -149,39 +123,18 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let (subject, known) =
                 (arguments.capture()?, arguments.optional_names()?.unwrap_or_default());
-            Ok((of_value(subject, move |trace, value| trace.escapes(value, &known)), Hint::Nothing))
+            Ok(of_value(subject, move |trace, value| trace.escapes(value, &known)))
         },
     },
 ];
 
 fn by_name(
     arguments: &mut Arguments,
-    usage: NameUse,
     test: for<'a> fn(&mut Trace<'a>, Fact<'a>, &[NamePattern]) -> Truth,
 ) -> Compiled {
     let (subject, names) = (arguments.capture()?, arguments.names()?);
-    let hint = Hint::Names(subject, usage, names.clone());
-    Ok((of_value(subject, move |trace, value| test(trace, value, &names)), hint))
-}
-
-/// The longest run of word characters that every match of a regex has, if that is long enough.
-fn required_word(regex: &str) -> Option<WordPattern> {
-    fn literals(hir: &Hir) -> Vec<&[u8]> {
-        match hir.kind() {
-            HirKind::Literal(literal) => vec![&literal.0],
-            HirKind::Capture(group) => literals(&group.sub),
-            HirKind::Concat(parts) => parts.iter().flat_map(literals).collect(),
-            _ => Vec::new(),
-        }
+    if arguments.is_code(subject) {
+        arguments.require(Requirement::Name(names.clone()));
     }
-    let hir = regexes::parse(regex)?;
-    let runs = literals(&hir)
-        .into_iter()
-        .flat_map(words)
-        .filter(|word| word.len() >= 4 && !word.iter().any(u8::is_ascii_digit));
-    Some(WordPattern::Glob(vec![
-        Box::default(),
-        runs.max_by_key(|word| word.len())?.into(),
-        Box::default(),
-    ]))
+    Ok(of_value(subject, move |trace, value| test(trace, value, &names)))
 }

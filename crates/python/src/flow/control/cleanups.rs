@@ -10,7 +10,7 @@ use crate::flow::{Arguments, FrameId, Interpreter, Symbol, SymbolId, Traits};
 use crate::syntax::{Field, Node};
 
 /// The methods that take a function to call later.
-pub const DEFERRING_CALLS: [&str; 7] = [
+const DEFERRING_CALLS: [&str; 7] = [
     "addCleanup",
     "addAsyncCleanup",
     "addClassCleanup",

@@ -9,7 +9,6 @@ mod loops;
 mod managers;
 mod statements;
 
-pub use cleanups::DEFERRING_CALLS;
 pub(super) use cleanups::{Action, Cleanup, Owner};
 pub(super) use exits::{Exits, Jump};
 pub(super) use generators::{OnYield, Resumption};

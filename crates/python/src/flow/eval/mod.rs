@@ -20,5 +20,4 @@ mod strings;
 pub(crate) use calls::Arguments;
 pub(super) use conditions::Condition;
 pub(crate) use lookup::Known;
-pub use places::WRITING_CALLS;
 pub(crate) use places::{Place, Write};

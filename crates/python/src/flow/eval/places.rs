@@ -3,22 +3,6 @@
 use crate::flow::state::value::{Atom, Value};
 use crate::flow::{Arguments, Interpreter, Symbol, SymbolId, Traits};
 
-/// The functions and methods whose calls count as writes.
-pub const WRITING_CALLS: [&str; 12] = [
-    "setattr",
-    "delattr",
-    "pop",
-    "popitem",
-    "clear",
-    "remove",
-    "setdefault",
-    "__setitem__",
-    "append",
-    "extend",
-    "insert",
-    "update",
-];
-
 #[derive(Clone, Copy)]
 pub(crate) struct Place {
     pub(crate) owner: Atom,

@@ -168,6 +168,3 @@ impl<'a> Skim<'a> {
         Some(value)
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -1,0 +1,46 @@
+//! What has to be so of a file for a query to match in it.
+//!
+//! A predicate requires nothing unless it says so, and a negated one never does. So a new predicate
+//! can't make a requirement too strict.
+
+use std::sync::Arc;
+
+use testvet_python::NamePattern;
+
+#[derive(Clone, Default)]
+pub(crate) enum Requirement {
+    #[default]
+    Nothing,
+    /// The file, or a helper of it, spells one of these names.
+    Name(Arc<[NamePattern]>),
+    /// Some test may run in several threads.
+    ParallelTest,
+    All(Arc<[Requirement]>),
+    Any(Arc<[Requirement]>),
+}
+
+impl Requirement {
+    pub(super) fn all(parts: impl IntoIterator<Item = Self>) -> Self {
+        let parts: Arc<[_]> = parts.into_iter().filter(|it| !it.is_nothing()).collect();
+        if parts.is_empty() { Self::Nothing } else { Self::All(parts) }
+    }
+
+    pub(super) fn any(options: impl IntoIterator<Item = Self>) -> Self {
+        let options: Arc<[_]> = options.into_iter().collect();
+        if options.iter().any(Self::is_nothing) { Self::Nothing } else { Self::Any(options) }
+    }
+
+    fn is_nothing(&self) -> bool {
+        matches!(self, Self::Nothing)
+    }
+
+    /// Whether it can be met, given a test of its names and of its other single parts.
+    pub(crate) fn is_met(&self, has: &mut impl FnMut(&Self) -> bool) -> bool {
+        match self {
+            Self::Nothing => true,
+            Self::All(parts) => parts.iter().all(|it| it.is_met(has)),
+            Self::Any(options) => options.iter().any(|it| it.is_met(has)),
+            single => has(single),
+        }
+    }
+}
