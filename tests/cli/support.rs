@@ -36,6 +36,7 @@ pub(crate) fn files_in(folder: &Path) -> Vec<String> {
 pub(crate) struct Project {
     root: PathBuf,
     _folder: tempfile::TempDir,
+    pub(crate) cache: tempfile::TempDir,
 }
 
 pub(crate) struct Outcome {
@@ -47,7 +48,8 @@ pub(crate) struct Outcome {
 impl Project {
     pub(crate) fn new(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let project = Self { root: dunce::canonicalize(folder.path()).unwrap(), _folder: folder };
+        let root = dunce::canonicalize(folder.path()).unwrap();
+ let project = Self { root, _folder: folder, cache: tempfile::tempdir().unwrap() };
         fs::create_dir(project.path(".git")).unwrap();
         for (name, text) in files {
             project.write(name, text);
@@ -92,6 +94,8 @@ impl Project {
         for variable in ["GITHUB_WORKSPACE", "GITHUB_STEP_SUMMARY", "CLICOLOR_FORCE", "NO_COLOR"] {
             command.env_remove(variable);
         }
+        // So every test that runs the binary twice also tries the cache.
+        command.env_remove("TESTVET_NO_CACHE").env("TESTVET_CACHE_DIR", self.cache.path());
         command
     }
 

@@ -1,7 +1,9 @@
 //! The command line. The doc comments here are the `--help` text.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::builder::FalseyValueParser;
 use clap::{Parser, Subcommand, ValueEnum};
 use testvet_engine::{ConfigSource, Options};
 
@@ -98,7 +100,13 @@ pub(crate) struct CheckArgs {
     pub(crate) force_exclude: bool,
     #[command(flatten)]
     pub(crate) config: ConfigArgs,
-    /// Take no shortcut: parse everything, and match with tree-sitter's own engine
+    /// Neither use nor keep the results of earlier runs
+    #[arg(long, env = "TESTVET_NO_CACHE", value_parser = FalseyValueParser::new(), hide_env_values = true)]
+    pub(crate) no_cache: bool,
+    /// Keep results in this folder [default: `testvet` in the user's cache folder]
+    #[arg(long, value_name = "FOLDER", env = "TESTVET_CACHE_DIR", hide_env_values = true)]
+    pub(crate) cache_dir: Option<OsString>,
+    /// Take no shortcut. It is slow and finds the same, and is the reference for testvet's tests
     #[arg(long)]
     pub(crate) exhaustive: bool,
     /// Show how many findings each rule has

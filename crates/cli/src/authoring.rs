@@ -79,9 +79,9 @@ pub(crate) fn query(
 ) -> Result<Status, Problem> {
     let mut options = args.config.applied_to(options);
     options.reveals_values = args.values;
-    let mut workspace = Workspace::for_query(options, &args.query)?;
+    let workspace = Workspace::for_query(options, &args.query)?;
     let (files, problems) = discover(&workspace, args.paths.clone(), false)?;
-    let mut report = check_files(&mut workspace, &files);
+    let mut report = check_files(&workspace, &files);
     report.add_problems(problems);
     for found in report.findings() {
         console.print(format!("{}: {}\n", console.place(&found.location), clean(&found.message)));

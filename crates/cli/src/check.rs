@@ -6,16 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use testvet_engine::idle_packs;
 use testvet_engine::{Baseline, Checked, Options, Overlay, Problem, Selection, Workspace};
-use testvet_engine::{idle_packs, limit_memory};
 
 use crate::args::CheckArgs;
 use crate::output::{Console, Progress, Report, clean, counted};
 use crate::{Status, add_ignore, fix};
-
-/// Files are checked in batches, between which memory can be freed. With this many for each
-/// thread, few threads wait at the end of one.
-const FILES_A_THREAD: usize = 128;
 
 pub(crate) fn run(
     args: &CheckArgs,
@@ -35,7 +31,7 @@ pub(crate) fn run(
     options.overlay = Arc::new(unsaved.clone());
 
     // The process ends with this command, which frees it all at once.
-    let mut workspace = ManuallyDrop::new(Workspace::new(options));
+    let workspace = ManuallyDrop::new(Workspace::new(options));
     let paths = stdin.clone().map_or_else(|| args.paths.clone(), |path| vec![path]);
     let (files, problems) = discover(&workspace, paths, args.force_exclude)?;
     if args.show_files {
@@ -46,7 +42,7 @@ pub(crate) fn run(
     }
     // A clean file matters to a baseline too: its old entries go.
     let is_kept = |file: &Checked| args.write_baseline.is_some() || has_news(file);
-    let mut report = check_keeping(&mut workspace, &files, is_kept);
+    let mut report = check_keeping(&workspace, &files, is_kept);
     if let Some(path) = &args.write_baseline {
         report.add_problems(problems);
         write_baseline(path, &workspace, &report, console)?;
@@ -58,8 +54,7 @@ pub(crate) fn run(
         return Ok(exit_status(args, false, &report));
     }
     if args.fix || args.diff {
-        let changes =
-            fix::until_stable(&workspace, &files, unsaved.clone(), &mut report, args.unsafe_fixes);
+        let changes = fix::until_stable(&workspace, &files, &mut report, args.unsafe_fixes);
         if args.diff {
             report.add_problems(problems);
             return Ok(exit_status(args, fix::show_diff(&changes, &report, console), &report));
@@ -95,8 +90,18 @@ fn with_arguments(options: Options, args: &CheckArgs) -> Options {
     options.extend_exclude = listed(&args.extend_exclude);
     options.baseline = args.baseline.as_ref().map(|path| options.absolute(path));
     options.ignores_baseline = args.write_baseline.is_some() || args.show_files;
+    options.cache_folder = cache_folder(args).map(|folder| options.absolute(&folder));
     options.is_exhaustive = args.exhaustive;
     options
+}
+
+/// By default the user's own, so that a checkout can't bring results with it.
+fn cache_folder(args: &CheckArgs) -> Option<PathBuf> {
+    if args.no_cache {
+        return None;
+    }
+    let named = args.cache_dir.as_ref().filter(|folder| !folder.is_empty());
+    named.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("testvet")))
 }
 
 fn show_files(files: &[PathBuf], report: &Report, console: &mut Console) {
@@ -162,7 +167,7 @@ pub(crate) fn discover(
 }
 
 /// Checks files in parallel. The report keeps those that have something to show.
-pub(crate) fn check_files(workspace: &mut Workspace, files: &[PathBuf]) -> Report {
+pub(crate) fn check_files(workspace: &Workspace, files: &[PathBuf]) -> Report {
     check_keeping(workspace, files, has_news)
 }
 
@@ -171,39 +176,40 @@ fn has_news(file: &Checked) -> bool {
 }
 
 fn check_keeping(
-    workspace: &mut Workspace,
+    workspace: &Workspace,
     files: &[PathBuf],
     is_kept: impl Fn(&Checked) -> bool + Sync,
 ) -> Report {
     let progress = Progress::new(files.len());
-    let check = |workspace: &Workspace, file: &PathBuf| {
+    let check = |file: &PathBuf| {
         let result = workspace.check(file);
         progress.advance();
         match result {
-            Ok(checked) if !is_kept(&checked) => None,
+            Ok(checked) if !is_kept(&checked) && checked.problems.is_empty() => None,
             result => Some(result),
         }
     };
-    let mut results = Vec::new();
-    if let [file] = files {
+    let results: Vec<_> = match files {
         // An editor's or hook's single file needn't wait for a thread pool.
-        results.extend(check(workspace, file));
-    } else {
-        for batch in files.chunks(FILES_A_THREAD * rayon::current_num_threads()) {
-            limit_memory(workspace);
-            let batch = batch.par_iter().with_max_len(1);
-            results.par_extend(batch.filter_map(|file| check(workspace, file)));
-        }
-    }
+        [file] => check(file).into_iter().collect(),
+        _ => files.par_iter().with_max_len(1).filter_map(check).collect(),
+    };
     progress.finish();
-    let (mut report, mut problems) = (Report::default(), Vec::new());
+    workspace.save_cache();
+    let (mut report, mut problems) =
+        (Report { checked: files.len(), ..Report::default() }, Vec::new());
     for result in results {
         match result {
-            Ok(checked) => report.files.push(checked),
-            Err(problem) => problems.push(problem),
+            Ok(mut checked) => {
+                problems.append(&mut checked.problems);
+                report.files.push(checked);
+            }
+            Err(problem) => {
+                problems.push(problem);
+                report.checked -= 1;
+            }
         }
     }
-    report.checked = files.len() - problems.len();
-    report.add_problems([problems, workspace.helper_problems()].concat());
+    report.add_problems(problems);
     report
 }

@@ -41,12 +41,13 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command, console: &mut Console) -> Result<Status, Problem> {
-    let mut options = Options::default();
-    options.working_directory = std::env::current_dir()
+    let working_directory = std::env::current_dir()
         .map_err(|error| Problem::new(format!("cannot find the working directory: {error}")))?;
     let files = RULES.dirs().flat_map(Dir::files);
-    options.built_in_rules =
+    let built_in_rules =
         files.filter_map(|file| file.path().to_str().zip(file.contents_utf8())).collect();
+    let build = env!("TESTVET_BUILD");
+    let options = Options { working_directory, built_in_rules, build, ..Options::default() };
     match command {
         Command::Check(args) => return check::run(&args, options, console),
         Command::Collect(args) => return collect::run(&args, options, console),

@@ -3,13 +3,14 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use testvet_python::{LineIndex, Module, Node, Position};
 
 /// An excerpt keeps this many lines, and this many bytes of each.
 const EXCERPT_LINES: u32 = 6;
 const EXCERPT_WIDTH: usize = 200;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Location {
     /// Absolute.
     pub path: PathBuf,
@@ -21,7 +22,7 @@ pub struct Location {
 
 /// The first lines of a span, cut to a size that is quick to show. They are still the source's own
 /// bytes.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Excerpt {
     /// Lines are joined by LF.
     pub text: Vec<u8>,

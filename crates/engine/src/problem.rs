@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::location::Location;
 
 /// A string from a TOML file, with where it is.
@@ -11,7 +13,7 @@ pub(crate) type Text = toml::Spanned<String>;
 /// A message, and perhaps help, for a caller that knows where the mistake is.
 pub(crate) type Complaint = (String, Option<String>);
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Problem {
     pub message: String,
     pub help: Option<String>,

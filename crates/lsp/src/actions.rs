@@ -1,12 +1,12 @@
 //! Code actions: each finding's fix and suppression, and all of a file's safe fixes at once.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use lsp_types::{CodeAction, Position, Range, TextEdit, Url, WorkspaceEdit};
+use serde_json::{Value, from_value};
 use similar::{DiffTag, TextDiff};
-use testvet_engine::Session;
-use testvet_engine::{Edit, Finding};
+use testvet_engine::{Checked, Edit, Finding, Workspace};
 
 use crate::convert;
 use crate::documents::Document;
@@ -17,8 +17,32 @@ pub(crate) const FIX_ALL: &str = "source.fixAll.testvet";
 /// Past this, a diff is still right but has larger edits.
 const DIFF_TIME: Duration = Duration::from_millis(200);
 
+/// A request for code actions.
+pub(crate) struct Request {
+    pub(crate) id: Value,
+    /// Absent if the document is no file.
+    pub(crate) path: Option<PathBuf>,
+    pub(crate) range: Range,
+    only: Vec<String>,
+}
+
+impl Request {
+    pub(crate) fn read(id: Value, params: &Value) -> serde_json::Result<Self> {
+        let uri = from_value(params["textDocument"]["uri"].clone())?;
+        let range = from_value(params["range"].clone())?;
+        // Fixing a whole file takes several checks, too many for each move of the cursor.
+        let only: Option<_> = from_value(params["context"]["only"].clone())?;
+        let only = only.unwrap_or_else(|| vec![QUICK_FIX.to_owned()]);
+        Ok(Self { id, path: convert::path(&uri), range, only })
+    }
+
+    pub(crate) fn asks_for(&self, kind: &str) -> bool {
+        is_asked_for(kind, &self.only)
+    }
+}
+
 /// Kinds are a hierarchy: `source` asks for `source.fixAll.testvet` too.
-pub(crate) fn is_asked_for(kind: &str, only: &[String]) -> bool {
+fn is_asked_for(kind: &str, only: &[String]) -> bool {
     only.iter().any(|wanted| {
         let rest = kind.strip_prefix(wanted.as_str());
         wanted.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
@@ -38,7 +62,7 @@ pub(crate) fn quick_fixes(document: &Document, range: Range) -> Vec<CodeAction> 
         own.start.line <= range.end.line && range.start.line <= own.end.line
     };
     let mut actions = Vec::new();
-    for finding in document.findings.iter().filter(is_near) {
+    for finding in document.checked.findings.iter().filter(is_near) {
         let mut add = |title: String, edits: &[Edit], is_preferred: bool| {
             let edits = edits.iter().map(convert::edit).collect();
             actions.push(CodeAction {
@@ -59,10 +83,10 @@ pub(crate) fn quick_fixes(document: &Document, range: Range) -> Vec<CodeAction> 
     actions
 }
 
-pub(crate) fn fix_all(path: &Path, document: &Document, session: &Session) -> Option<CodeAction> {
-    let fixed = String::from_utf8(session.safely_fixed(path, &document.findings)?).ok()?;
-    let edits = changed_lines(&document.text, &fixed);
-    Some(action("testvet: Apply all safe fixes".into(), FIX_ALL, &document.uri, edits))
+pub(crate) fn fix_all(workspace: &Workspace, uri: &Url, checked: Checked) -> Option<CodeAction> {
+    let text = String::from_utf8(checked.source.clone()?).ok()?;
+    let fixed = String::from_utf8(workspace.safely_fixed(checked)?).ok()?;
+    Some(action("testvet: Apply all safe fixes".into(), FIX_ALL, uri, changed_lines(&text, &fixed)))
 }
 
 /// Edits of only the lines that differ, so that the cursor and marks elsewhere stay put.

@@ -6,7 +6,7 @@ use lsp_types::{
     Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString, Range, TextEdit,
     Url,
 };
-use testvet_engine::{Edit, Finding, Position, Problem, Severity};
+use testvet_engine::{Checked, Edit, Finding, Position, Problem, Severity};
 
 /// Other schemes have paths too: VS Code opens a file's old version under `git:`.
 pub(crate) fn path(uri: &Url) -> Option<PathBuf> {
@@ -25,6 +25,12 @@ pub(crate) fn range(start: Position, end: Position) -> Range {
 
 fn with_help(message: &str, help: &str) -> String {
     format!("{message}\n{help}").trim_end().to_owned()
+}
+
+/// A file's findings, and a note for each rule that was given up there.
+pub(crate) fn diagnostics(checked: &Checked) -> Vec<Diagnostic> {
+    let own = checked.problems.iter().filter(|it| it.path.as_ref() == Some(&checked.path));
+    checked.findings.iter().map(diagnostic).chain(own.map(not_checked)).collect()
 }
 
 pub(crate) fn diagnostic(finding: &Finding) -> Diagnostic {

@@ -1,4 +1,7 @@
-//! The open documents, and which of them wait for a check.
+//! The open documents, and their checks.
+//!
+//! Any change starts a new *revision*, which takes a fresh look at the files. Each document is then
+//! checked again, in a thread of its own. That is quick if nothing that it reads has changed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -6,27 +9,52 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lsp_types::{Diagnostic, PublishDiagnosticsParams, TextDocumentItem, Url};
-use testvet_engine::Session;
-use testvet_engine::{Finding, Options, Overlay};
+use testvet_engine::{Checked, LastCheck, Options, Overlay, Problem, Workspace};
 
 use crate::convert;
 
-/// All but an edit's first check wait for a pause this long, since typing would outdate them again.
+/// The documents that were not edited wait for a pause this long, as typing would outdate them.
 const PAUSE: Duration = Duration::from_millis(100);
 
 pub(crate) struct Document {
     pub(crate) uri: Url,
     pub(crate) text: String,
     version: i32,
-    pub(crate) findings: Vec<Finding>,
+    /// The revision in which it was last opened, changed or saved.
+    edited_in: u64,
+    /// The revision of its last finished check.
+    checked_in: u64,
+    last: Option<LastCheck>,
+    pub(crate) checked: Checked,
     published: Vec<Diagnostic>,
     /// What went wrong in its last check.
     problems: BTreeSet<String>,
 }
 
+/// One check of a document, which can run in any thread.
+pub(crate) struct Job {
+    path: PathBuf,
+    revision: u64,
+    workspace: Arc<Workspace>,
+    last: Option<LastCheck>,
+}
+
+pub(crate) struct Finished {
+    job: Job,
+    result: Result<Checked, Problem>,
+}
+
+impl Job {
+    pub(crate) fn run(mut self) -> Finished {
+        let result = self.workspace.check_open_file(&self.path, &mut self.last);
+        Finished { job: self, result }
+    }
+}
+
 /// What a check has to tell the editor.
+#[derive(Default)]
 pub(crate) struct News {
-    pub(crate) diagnostics: PublishDiagnosticsParams,
+    pub(crate) diagnostics: Option<PublishDiagnosticsParams>,
     /// The problems that no document had already.
     pub(crate) problems: Vec<String>,
 }
@@ -35,130 +63,132 @@ pub(crate) struct Documents {
     options: Options,
     /// The workspace's folders. Each is the working directory for the files in it.
     roots: Vec<PathBuf>,
-    sessions: BTreeMap<PathBuf, Session>,
+    /// For each root, the latest look at its files, and the revision of that.
+    workspaces: BTreeMap<PathBuf, (Arc<Workspace>, u64)>,
     open: BTreeMap<PathBuf, Document>,
-    unsaved: Arc<Overlay>,
-    /// The paths whose changes the sessions have not been told of.
-    touched: BTreeSet<PathBuf>,
-    last_touch: Instant,
-    /// The documents whose own text is new, the latest last.
-    edited: Vec<PathBuf>,
-    /// The documents that a change elsewhere has outdated.
-    affected: BTreeSet<PathBuf>,
+    running: BTreeSet<PathBuf>,
+    revision: u64,
+    last_change: Instant,
 }
 
 impl Documents {
     pub(crate) fn new(options: Options) -> Self {
-        let (roots, sessions, open, unsaved, touched, edited, affected) = Default::default();
-        let last_touch = Instant::now();
-        Self { options, roots, sessions, open, unsaved, touched, last_touch, edited, affected }
+        let (roots, workspaces, open, running) = Default::default();
+        Self { options, roots, workspaces, open, running, revision: 0, last_change: Instant::now() }
     }
 
     pub(crate) fn change_roots(&mut self, added: Vec<PathBuf>, removed: &[PathBuf]) {
         self.roots.retain(|root| !removed.contains(root));
         self.roots.extend(added);
-        self.start_afresh();
+        self.workspaces.clear();
+        self.note_change();
     }
 
-    pub(crate) fn start_afresh(&mut self) {
-        self.sessions.clear();
-        self.affected.extend(self.open.keys().cloned());
+    /// Notes that any file may have changed.
+    pub(crate) fn note_change(&mut self) {
+        self.revision += 1;
+        self.last_change = Instant::now();
+    }
+
+    /// The same, and a document is checked at once.
+    pub(crate) fn note_edit(&mut self, path: &Path) {
+        self.note_change();
+        if let Some(document) = self.open.get_mut(path) {
+            document.edited_in = self.revision;
+        }
     }
 
     /// Neovim names an unnamed buffer `file://`, which is a folder.
     pub(crate) fn open(&mut self, TextDocumentItem { uri, text, version, .. }: TextDocumentItem) {
-        let Some(path) = convert::path(&uri) else { return };
-        if path.is_dir() {
-            return;
-        }
-        let (findings, published, problems) = Default::default();
-        let document = Document { uri, text, version, findings, published, problems };
+        let Some(path) = convert::path(&uri).filter(|path| !path.is_dir()) else { return };
+        let (edited_in, checked_in, last, checked, published, problems) = Default::default();
+        let document = Document {
+            uri,
+            text,
+            version,
+            edited_in,
+            checked_in,
+            last,
+            checked,
+            published,
+            problems,
+        };
         self.open.insert(path.clone(), document);
-        self.touch_own(path);
+        self.note_edit(&path);
     }
 
-    pub(crate) fn change(&mut self, path: PathBuf, text: String, version: i32) {
-        if let Some(document) = self.open.get_mut(&path) {
+    pub(crate) fn change(&mut self, path: &Path, text: String, version: i32) {
+        if let Some(document) = self.open.get_mut(path) {
             (document.text, document.version) = (text, version);
-            self.touch_own(path);
+            self.note_edit(path);
         }
     }
 
-    pub(crate) fn close(&mut self, path: PathBuf) -> Option<Document> {
-        let document = self.open.remove(&path)?;
-        for session in self.sessions.values_mut() {
-            session.forget(&path);
-        }
-        self.touch(path);
-        Some(document)
+    pub(crate) fn close(&mut self, path: &Path) -> Option<Document> {
+        self.note_change();
+        self.open.remove(path)
     }
 
-    /// Notes that a path may have changed.
-    pub(crate) fn touch(&mut self, path: PathBuf) {
-        self.touched.insert(path);
-        self.last_touch = Instant::now();
+    pub(crate) fn get(&self, path: &Path) -> Option<&Document> {
+        self.open.get(path)
     }
 
-    /// The same, and its document is checked next.
-    pub(crate) fn touch_own(&mut self, path: PathBuf) {
-        self.edited.retain(|other| *other != path);
-        self.edited.push(path.clone());
-        self.touch(path);
+    pub(crate) fn is_outdated(&self, path: &Path) -> bool {
+        self.open.get(path).is_some_and(|document| document.checked_in < self.revision)
     }
 
-    /// How long to wait for messages before the next check, if any may be due.
-    pub(crate) fn patience(&self) -> Option<Duration> {
-        if !self.edited.is_empty() {
-            Some(Duration::ZERO)
-        } else if [&self.touched, &self.affected].iter().any(|it| !it.is_empty()) {
-            Some(PAUSE.saturating_sub(self.last_touch.elapsed()))
-        } else {
-            None
-        }
+    /// The documents that need a check and have none running, each with how long it can wait.
+    fn waiting(&self, urgent: &[&Path]) -> impl Iterator<Item = (&PathBuf, Duration)> {
+        let pause = PAUSE.saturating_sub(self.last_change.elapsed());
+        let outdated = self.open.iter().filter(|(path, _)| self.is_outdated(path));
+        outdated.filter(|(path, _)| !self.running.contains(*path)).map(move |(path, document)| {
+            let is_urgent =
+                document.checked_in < document.edited_in || urgent.contains(&path.as_path());
+            (path, if is_urgent { Duration::ZERO } else { pause })
+        })
     }
 
-    pub(crate) fn has_edits(&self) -> bool {
-        !self.edited.is_empty()
+    /// How long until a check is due, if any will be. Those of `urgent` are due at once.
+    pub(crate) fn patience(&self, urgent: &[&Path]) -> Option<Duration> {
+        self.waiting(urgent).map(|(_, time)| time).min()
     }
 
-    pub(crate) fn check_next(&mut self) -> Option<News> {
-        self.update_sessions();
-        if let Some(path) = self.edited.pop() {
-            return self.check(&path);
-        }
-        let path = self.affected.first()?.clone();
-        self.complete(&path)
+    /// The checks that are due. Each has to be run, and given to [`Self::finish`].
+    pub(crate) fn start_checks(&mut self, urgent: &[&Path]) -> Vec<Job> {
+        let due = self.waiting(urgent).filter(|(_, time)| time.is_zero());
+        let due: Vec<_> = due.map(|(path, _)| path.clone()).collect();
+        self.running.extend(due.iter().cloned());
+        let job = |path: PathBuf| Job {
+            workspace: self.workspace_for(&path),
+            last: self.open.get_mut(&path).and_then(|document| document.last.take()),
+            revision: self.revision,
+            path,
+        };
+        due.into_iter().map(job).collect()
     }
 
-    /// Gives a document the whole check that it waits for, if any.
-    pub(crate) fn complete(&mut self, path: &Path) -> Option<News> {
-        self.update_sessions();
-        if self.affected.contains(path) {
-            return self.check(path);
-        }
-        None
+    pub(crate) fn workspace_for(&mut self, path: &Path) -> Arc<Workspace> {
+        let root = self.root_of(path).to_owned();
+        let workspace = match self.workspaces.get(&root) {
+            Some((workspace, revision)) if *revision == self.revision => return workspace.clone(),
+            Some((workspace, _)) => workspace.renewed(self.unsaved()),
+            None => Workspace::new(Options {
+                working_directory: self.options.absolute(&root),
+                overlay: Arc::new(self.unsaved()),
+                ..self.options.clone()
+            }),
+        };
+        let workspace = Arc::new(workspace);
+        self.workspaces.insert(root, (workspace.clone(), self.revision));
+        workspace
     }
 
-    pub(crate) fn get(&self, path: &Path) -> Option<(&Document, &Session)> {
-        self.open.get(path).zip(self.sessions.get(self.root_of(path)))
-    }
-
-    fn update_sessions(&mut self) {
-        if self.touched.is_empty() {
-            return;
-        }
-        let mut unsaved = Overlay::new();
-        for (path, document) in &self.open {
-            // Other files count once they are saved.
-            if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("py")) {
-                unsaved.insert(path.clone(), document.text.clone().into_bytes());
-            }
-        }
-        self.unsaved = Arc::new(unsaved);
-        let touched = std::mem::take(&mut self.touched);
-        for session in self.sessions.values_mut() {
-            self.affected.extend(session.update(&self.unsaved, &touched));
-        }
+    /// Files other than Python count once they are saved.
+    fn unsaved(&self) -> Overlay {
+        let is_python =
+            |path: &Path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("py"));
+        let python = self.open.iter().filter(|(path, _)| is_python(path));
+        python.map(|(path, document)| (path.clone(), document.text.clone().into_bytes())).collect()
     }
 
     /// The innermost folder of the workspace that holds a file, or else the first.
@@ -168,40 +198,28 @@ impl Documents {
         innermost.or(self.roots.first()).unwrap_or(&self.options.working_directory)
     }
 
-    fn session_for(&mut self, path: &Path) -> &mut Session {
-        self.sessions.entry(self.root_of(path).to_owned()).or_insert_with_key(|root| {
-            let mut options = self.options.clone();
-            options.working_directory = options.absolute(root);
-            options.overlay = self.unsaved.clone();
-            Session::new(options)
-        })
-    }
-
-    fn check(&mut self, path: &Path) -> Option<News> {
-        self.affected.remove(path);
-        if !self.open.contains_key(path) {
-            return None;
-        }
-        let session = self.session_for(path);
-        let result = session.check(path);
-        let mut problems = session.helper_problems(path);
-        let diagnostics = match &result {
-            Ok(findings) => findings.iter().map(convert::diagnostic).collect(),
-            Err(problem) => {
-                problems.push(problem.clone());
-                vec![convert::not_checked(problem)]
-            }
+    pub(crate) fn finish(&mut self, Finished { job, result }: Finished) -> News {
+        self.running.remove(&job.path);
+        let (diagnostics, problems) = match &result {
+            Ok(checked) => (convert::diagnostics(checked), checked.problems.as_slice()),
+            Err(problem) => (vec![convert::not_checked(problem)], std::slice::from_ref(problem)),
         };
         let problems: BTreeSet<_> = problems.iter().map(convert::describe).collect();
         let is_new =
             |problem: &&String| self.open.values().all(|it| !it.problems.contains(*problem));
-        let new_problems = problems.iter().filter(is_new).cloned().collect();
+        let mut news =
+            News { problems: problems.iter().filter(is_new).cloned().collect(), diagnostics: None };
 
-        let document = self.open.get_mut(path)?;
-        (document.findings, document.problems) = (result.unwrap_or_default(), problems);
-        document.published.clone_from(&diagnostics);
-        let (uri, version) = (document.uri.clone(), Some(document.version));
-        let diagnostics = PublishDiagnosticsParams { uri, diagnostics, version };
-        Some(News { diagnostics, problems: new_problems })
+        // A result for text that has changed since is of no use.
+        let document = self.open.get_mut(&job.path).filter(|it| it.edited_in <= job.revision);
+        let Some(document) = document else { return News::default() };
+        if document.checked_in < document.edited_in || document.published != diagnostics {
+            document.published.clone_from(&diagnostics);
+            let (uri, version) = (document.uri.clone(), Some(document.version));
+            news.diagnostics = Some(PublishDiagnosticsParams { uri, diagnostics, version });
+        }
+        (document.checked_in, document.last) = (job.revision, job.last);
+        (document.checked, document.problems) = (result.unwrap_or_default(), problems);
+        news
     }
 }

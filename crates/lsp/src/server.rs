@@ -1,8 +1,7 @@
-//! The message loop. It checks only while the editor has nothing more to say, so that a burst of
-//! edits costs one check.
+//! The message loop. It never checks anything itself, so no slow file holds it up.
 
 use std::io;
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::sync::mpsc::{Receiver, RecvError, Sender, channel};
 
 use lsp_types::notification::{
     DidChangeConfiguration, DidChangeTextDocument, DidChangeWatchedFiles,
@@ -17,12 +16,12 @@ use lsp_types::{
 use serde_json::{Value, from_value, json};
 use testvet_engine::Options;
 
-use crate::actions::{self, FIX_ALL, QUICK_FIX, is_asked_for};
-use crate::documents::{Documents, News};
+use crate::Fallible;
+use crate::actions::{self, FIX_ALL, QUICK_FIX};
+use crate::documents::{Documents, Finished, News};
 use crate::handshake::{self, path_at, paths_in};
 use crate::message::{self, ErrorCode, Failure, Message};
-use crate::transport::send;
-use crate::{Fallible, convert};
+use crate::transport::{self, send};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -31,71 +30,94 @@ enum Stage {
     ShutDown,
 }
 
-pub(crate) struct Server {
+enum Event {
+    Message(Message),
+    Closed,
+    Finished(Box<Finished>),
+}
+
+struct Server {
     stage: Stage,
     documents: Documents,
     /// It is sent once the editor says that it is ready.
     watch_request: Option<Value>,
+    /// The requests whose documents are yet to be checked.
+    waiting: Vec<actions::Request>,
+    events: Sender<Event>,
 }
 
 fn notify<N: Notification>(params: N::Params) -> io::Result<()> {
     send(&message::notification(N::METHOD, json!(params)))
 }
 
-fn publish(news: Option<News>) -> io::Result<()> {
-    let Some(News { diagnostics, problems }) = news else { return Ok(()) };
+fn publish(News { diagnostics, problems }: News) -> io::Result<()> {
     for problem in problems {
         let message = format!("testvet: {problem}");
         notify::<ShowMessage>(ShowMessageParams { typ: MessageType::ERROR, message })?;
     }
-    notify::<PublishDiagnostics>(diagnostics)
+    diagnostics.map_or(Ok(()), notify::<PublishDiagnostics>)
+}
+
+pub(crate) fn run(options: Options) -> Fallible<()> {
+    let (events, inbox) = channel();
+    let from_editor = events.clone();
+    transport::listen(move |message| {
+        drop(from_editor.send(message.map_or(Event::Closed, Event::Message)))
+    });
+    let (documents, watch_request, waiting) = (Documents::new(options), None, Vec::new());
+    let mut server = Server { stage: Stage::Starting, documents, watch_request, waiting, events };
+    loop {
+        match server.next_event(&inbox)? {
+            Event::Closed => return Ok(()),
+            Event::Message(Message::Notification { method, .. }) if method == Exit::METHOD => {
+                if server.stage == Stage::ShutDown {
+                    return Ok(());
+                }
+                return Err("the editor asked to exit without shutting down".into());
+            }
+            Event::Message(message) => server.take(message)?,
+            Event::Finished(_) if server.stage == Stage::ShutDown => {}
+            Event::Finished(finished) => publish(server.documents.finish(*finished))?,
+        }
+        server.offer_actions()?;
+    }
 }
 
 impl Server {
-    pub(crate) fn new(options: Options) -> Self {
-        Self { stage: Stage::Starting, documents: Documents::new(options), watch_request: None }
+    /// Starts checks only while the editor has nothing more to say.
+    fn next_event(&mut self, inbox: &Receiver<Event>) -> Result<Event, RecvError> {
+        let urgent: Vec<_> = self.waiting.iter().filter_map(|it| it.path.as_deref()).collect();
+        while self.stage == Stage::Running
+            && let Some(patience) = self.documents.patience(&urgent)
+        {
+            if let Ok(event) = inbox.recv_timeout(patience) {
+                return Ok(event);
+            }
+            for job in self.documents.start_checks(&urgent) {
+                let events = self.events.clone();
+                std::thread::spawn(move || events.send(Event::Finished(Box::new(job.run()))).ok());
+            }
+        }
+        inbox.recv()
     }
 
-    pub(crate) fn run(mut self, inbox: &Receiver<Message>) -> Fallible<()> {
-        while let Some(message) = self.work_until_message(inbox)? {
-            match message {
-                Message::Request { id, method, params } => {
-                    let result = self.answer(&method, &params)?;
+    fn take(&mut self, message: Message) -> io::Result<()> {
+        match message {
+            Message::Request { id, method, params } => {
+                if let Some(result) = self.answer(&id, &method, &params).transpose() {
                     send(&message::response(id, result))?;
                 }
-                Message::Notification { method, .. } if method == Exit::METHOD => {
-                    if self.stage == Stage::ShutDown {
-                        return Ok(());
-                    }
-                    return Err("the editor asked to exit without shutting down".into());
-                }
-                Message::Notification { method, params } if self.stage == Stage::Running => {
-                    if let Err(error) = self.take_note(&method, params) {
-                        let message = format!("{method}: {error}");
-                        notify::<LogMessage>(LogMessageParams {
-                            typ: MessageType::ERROR,
-                            message,
-                        })?;
-                    }
-                }
-                Message::Notification { .. } | Message::Response => {}
-                Message::Malformed { id, failure } => send(&message::response(id, Err(failure)))?,
             }
+            Message::Notification { method, params } if self.stage == Stage::Running => {
+                if let Err(error) = self.take_note(&method, params) {
+                    let message = format!("{method}: {error}");
+                    notify::<LogMessage>(LogMessageParams { typ: MessageType::ERROR, message })?;
+                }
+            }
+            Message::Notification { .. } | Message::Response => {}
+            Message::Malformed { id, failure } => send(&message::response(id, Err(failure)))?,
         }
         Ok(())
-    }
-
-    /// Returns `None` once the input is closed.
-    fn work_until_message(&mut self, inbox: &Receiver<Message>) -> io::Result<Option<Message>> {
-        while self.stage == Stage::Running
-            && let Some(patience) = self.documents.patience()
-        {
-            match inbox.recv_timeout(patience) {
-                Err(RecvTimeoutError::Timeout) => publish(self.documents.check_next())?,
-                received => return Ok(received.ok()),
-            }
-        }
-        Ok(inbox.recv().ok())
     }
 
     fn take_note(&mut self, method: &str, params: Value) -> Fallible<()> {
@@ -112,42 +134,41 @@ impl Server {
             (DidChangeTextDocument::METHOD, Some(path)) => {
                 let mut params: DidChangeTextDocumentParams = from_value(params)?;
                 if let Some(change) = params.content_changes.pop() {
-                    documents.change(path, change.text, params.text_document.version);
+                    documents.change(&path, change.text, params.text_document.version);
                 }
             }
-            (DidSaveTextDocument::METHOD, Some(path)) => documents.touch_own(path),
+            (DidSaveTextDocument::METHOD, Some(path)) => documents.note_edit(&path),
             (DidCloseTextDocument::METHOD, Some(path)) => {
-                if let Some(closed) = documents.close(path) {
+                if let Some(closed) = documents.close(&path) {
                     let nothing = PublishDiagnosticsParams::new(closed.uri, Vec::new(), None);
                     notify::<PublishDiagnostics>(nothing)?;
                 }
             }
-            (DidChangeWatchedFiles::METHOD, _) => {
-                for path in paths_in(&params["changes"]) {
-                    documents.touch(path);
-                }
+            (DidChangeWatchedFiles::METHOD | DidChangeConfiguration::METHOD, _) => {
+                documents.note_change()
             }
             (DidChangeWorkspaceFolders::METHOD, _) => {
                 let event = &params["event"];
                 documents.change_roots(paths_in(&event["added"]), &paths_in(&event["removed"]));
             }
-            (DidChangeConfiguration::METHOD, _) => documents.start_afresh(),
             _ => {}
         }
         Ok(())
     }
 
-    fn answer(&mut self, method: &str, params: &Value) -> io::Result<Result<Value, Failure>> {
-        // An answer comes after the diagnostics of the edits that came before its request.
-        while self.documents.has_edits() {
-            publish(self.documents.check_next())?;
-        }
-        Ok(match (self.stage, method) {
+    /// `None` if the answer comes later.
+    fn answer(
+        &mut self,
+        id: &Value,
+        method: &str,
+        params: &Value,
+    ) -> Result<Option<Value>, Failure> {
+        match (self.stage, method) {
             (Stage::Starting, Initialize::METHOD) => {
                 self.stage = Stage::Running;
                 self.watch_request = handshake::watch_request(params);
                 self.documents.change_roots(handshake::roots(params), &[]);
-                Ok(handshake::answer())
+                Ok(Some(handshake::answer()))
             }
             (Stage::Starting, _) => {
                 Err(ErrorCode::ServerNotInitialized.because("`initialize` has to come first"))
@@ -158,37 +179,47 @@ impl Server {
             }
             (Stage::Running, Shutdown::METHOD) => {
                 self.stage = Stage::ShutDown;
-                Ok(Value::Null)
+                Ok(Some(Value::Null))
             }
             (Stage::Running, CodeActionRequest::METHOD) => {
-                if let Some(path) = path_at(&params["textDocument"]["uri"]) {
-                    publish(self.documents.complete(&path))?;
-                }
-                self.code_actions(params).map_err(|why| ErrorCode::InvalidParams.because(why))
+                let request = actions::Request::read(id.clone(), params);
+                self.waiting.push(request.map_err(|why| ErrorCode::InvalidParams.because(why))?);
+                Ok(None)
             }
             (Stage::Running, _) => {
                 Err(ErrorCode::MethodNotFound.because(format!("testvet doesn't handle {method}")))
             }
-        })
+        }
     }
 
-    fn code_actions(&self, params: &Value) -> serde_json::Result<Value> {
-        let uri = from_value(params["textDocument"]["uri"].clone())?;
-        let range = from_value(params["range"].clone())?;
-        // Fixing a whole file takes several checks, too many for each move of the cursor.
-        let only: Option<_> = from_value(params["context"]["only"].clone())?;
-        let only: Vec<String> = only.unwrap_or_else(|| vec![QUICK_FIX.to_owned()]);
-        let mut offered = Vec::new();
-        if let Some(path) = convert::path(&uri)
-            && let Some((document, session)) = self.documents.get(&path)
-        {
-            if is_asked_for(QUICK_FIX, &only) {
-                offered = actions::quick_fixes(document, range);
+    /// Answers each request for actions whose document's check is done, or never will be.
+    fn offer_actions(&mut self) -> io::Result<()> {
+        for request in std::mem::take(&mut self.waiting) {
+            let path = request.path.clone().unwrap_or_default();
+            let is_outdated = self.documents.is_outdated(&path);
+            if is_outdated && self.stage == Stage::Running {
+                self.waiting.push(request);
+                continue;
             }
-            if is_asked_for(FIX_ALL, &only) {
-                offered.extend(actions::fix_all(&path, document, session));
+            let Some(document) = self.documents.get(&path).filter(|_| !is_outdated) else {
+                send(&message::response(request.id, Ok(json!([]))))?;
+                continue;
+            };
+            let mut offered = Vec::new();
+            if request.asks_for(QUICK_FIX) {
+                offered = actions::quick_fixes(document, request.range);
             }
+            if !request.asks_for(FIX_ALL) {
+                send(&message::response(request.id, Ok(json!(offered))))?;
+                continue;
+            }
+            let (uri, checked) = (document.uri.clone(), document.checked.clone());
+            let workspace = self.documents.workspace_for(&path);
+            std::thread::spawn(move || {
+                offered.extend(actions::fix_all(&workspace, &uri, checked));
+                send(&message::response(request.id, Ok(json!(offered))))
+            });
         }
-        serde_json::to_value(offered)
+        Ok(())
     }
 }

@@ -1,25 +1,21 @@
 //! Messages on standard input and output, each after its `Content-Length` header.
 
 use std::io::{self, BufRead, Read, Write};
-use std::sync::mpsc::{Receiver, channel};
 
 use serde_json::Value;
 
 use crate::message::Message;
 
-/// Reads on while the server works, so that a burst of edits piles up and can be merged. The
-/// channel closes with the input.
-pub(crate) fn listen() -> Receiver<Message> {
-    let (sender, receiver) = channel();
+/// Reads in a thread of its own, so that a burst of edits piles up and can be merged. `take` is
+/// given each message, and `None` once the input is closed.
+pub(crate) fn listen(take: impl Fn(Option<Message>) + Send + 'static) {
     std::thread::spawn(move || {
         let mut input = io::stdin().lock();
         while let Some(body) = read_body(&mut input) {
-            if sender.send(Message::parse(&body)).is_err() {
-                return;
-            }
+            take(Some(Message::parse(&body)));
         }
+        take(None);
     });
-    receiver
 }
 
 /// Passes over anything before the next header that gives a length.

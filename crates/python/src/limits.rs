@@ -9,11 +9,11 @@ pub(crate) const MAX_BRACKETS: usize = 200;
 /// Nesting of the syntax tree, which a chain such as `a + b + ...` deepens without any bracket.
 pub(crate) const MAX_TREE_DEPTH: usize = 10_000;
 /// Steps of analysis for one checked file.
-const MAX_STEPS: usize = 30_000_000;
+pub const MAX_STEPS: usize = 30_000_000;
 /// Each test or other entry gives this many back, so that a long file of heavy tests is no error.
 const STEPS_AN_ENTRY: usize = 500_000;
 /// Steps of one run through one function. They are all kept, so this bounds memory.
-pub(crate) const MAX_RUN_STEPS: usize = 2_000_000;
+pub const MAX_RUN_STEPS: usize = 2_000_000;
 
 /// Helpers are followed this deep; past it, a call's effect is unknown.
 pub(crate) const MAX_CALL_DEPTH: usize = 12;
@@ -35,7 +35,7 @@ pub(crate) const MAX_ROUNDS: usize = 32;
 pub(crate) const MAX_COMBINATIONS: usize = 32;
 
 /// Why a file is not checked.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, thiserror::Error)]
 pub enum Refusal {
     #[error("cannot read the file: {0}")]
     Unreadable(String),
@@ -52,11 +52,6 @@ pub enum Refusal {
     TooManyBrackets(u32),
     #[error("the code at line {0} nests expressions past the limit of {MAX_TREE_DEPTH} levels")]
     TooDeep(u32),
-    #[error(
-        "the analysis passed the limit of {MAX_STEPS} steps for a file, \
-         or {MAX_RUN_STEPS} for one function"
-    )]
-    TooMuchEffort,
 }
 
 /// What is left of one file's allowance of steps. It counts work, not time, so results repeat.
@@ -75,10 +70,15 @@ impl Effort {
         !self.is_exhausted()
     }
 
-    pub(crate) fn allow_for_entry(&self) {
+    pub fn allow_for_entry(&self) {
         if !self.is_exhausted() {
             self.0.set(MAX_STEPS.min(self.0.get() + STEPS_AN_ENTRY));
         }
+    }
+
+    /// How many steps it lacks to be whole.
+    pub fn used(&self) -> usize {
+        MAX_STEPS - self.0.get()
     }
 
     pub fn is_exhausted(&self) -> bool {

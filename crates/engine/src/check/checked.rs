@@ -1,30 +1,36 @@
 //! What a check gives for one file.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use fixedbitset::FixedBitSet;
+use serde::{Deserialize, Serialize};
 
-use super::RuleSet;
 use super::baseline::StaleEntry;
 use super::finding::Finding;
+use crate::problem::Problem;
 
 /// The result for one file.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Checked {
     pub path: PathBuf,
     /// In source order.
     pub findings: Vec<Finding>,
+    /// The rules that passed a limit here, and the helpers that could not be read.
+    pub problems: Vec<Problem>,
     /// The text that was checked, if any finding has a fix.
     pub source: Option<Vec<u8>>,
     /// How many findings the baseline hid.
     pub hidden: usize,
+    #[serde(skip)]
     pub stale: Vec<StaleEntry>,
-    pub(crate) rules: Arc<RuleSet>,
-    pub(crate) enabled: FixedBitSet,
+    /// The selected rules that are off for this file, or were given up.
+    pub(crate) left_out: Vec<String>,
+    #[serde(skip)]
+    pub(crate) selected: Option<std::sync::Arc<super::RuleSet>>,
 }
 
 impl Checked {
     pub(crate) fn has_run(&self, rule: &str) -> bool {
-        self.rules.position(rule).is_some_and(|rule| self.enabled.contains(rule))
+        self.selected.as_ref().is_some_and(|rules| rules.position(rule).is_some())
+            && !self.left_out.iter().any(|id| id == rule)
     }
 }

@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use testvet_python::{Module, Position};
+use serde::{Deserialize, Serialize};
+use testvet_python::{Module, Position, Source};
 
 use crate::location::Location;
 use crate::rule::{Rule, Severity};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Finding {
     pub rule: String,
     pub severity: Severity,
@@ -24,13 +25,13 @@ pub struct Finding {
     pub(crate) identity: Identity,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Related {
     pub message: String,
     pub location: Location,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Fix {
     pub title: String,
     pub is_safe: bool,
@@ -40,7 +41,7 @@ pub struct Fix {
     pub(crate) defines: Option<Vec<u8>>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edit {
     pub start: Position,
     pub end: Position,
@@ -51,8 +52,8 @@ pub struct Edit {
 }
 
 impl Edit {
-    pub(crate) fn new(module: &Module, range: Range<usize>, text: Vec<u8>) -> Self {
-        let (start, end) = (module.position(range.start), module.position(range.end));
+    pub(crate) fn new(source: &Source, range: Range<usize>, text: Vec<u8>) -> Self {
+        let (start, end) = (source.position(range.start), source.position(range.end));
         Self { start, end, text, range, is_of_whole_lines: false }
     }
 
@@ -63,7 +64,7 @@ impl Edit {
 
 /// What a finding is recognised by once its lines have moved. Baselines store it, so it must never
 /// change.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Identity {
     /// The definitions around it, such as `TestPool.test_size`.
     pub(crate) scope: String,

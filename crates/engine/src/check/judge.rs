@@ -2,22 +2,16 @@
 
 use std::rc::Rc;
 
-use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
-use testvet_python::{Entry, Node, NodeKey, Refusal, Role, StepId};
-use testvet_python::{GrammarNode, Moment, Suite, Trace, is_anchor};
+use testvet_python::{Entry, Node, NodeKey, Role, StepId};
+use testvet_python::{Moment, Suite, Trace, is_anchor};
 
 use super::hit::Hit;
+use super::limits::{Overrun, Spender, Spending};
 use super::rule_set::RuleSet;
 use crate::query::pattern::Match;
-use crate::query::{Assumed, Engine, Extent, Pattern, Route, Sites, Solver, Stop, route};
+use crate::query::{Assumed, Engine, Extent, Pattern, Route, Sites, Solver, route};
 use crate::rule::Report;
-
-/// Why the check of a file was given up, and the rule that was being judged.
-pub(super) struct Failure {
-    pub(super) stop: Stop,
-    pub(super) rule: Option<usize>,
-}
 
 /// What the predicates of one entry, or of code that is judged where it stands, are asked of.
 struct Context<'a> {
@@ -32,8 +26,7 @@ pub(super) struct Judge<'a> {
     is_exhaustive: bool,
     /// A test is being followed for the sake of its fixture.
     is_confirming: bool,
-    /// The rule that used up the file's effort.
-    slow_rule: Option<usize>,
+    spending: Spending,
     /// For a function and a rule, the routes that the function decides without its callers.
     decided_alone: FxHashMap<(NodeKey, usize), Rc<FxHashSet<Route>>>,
 }
@@ -56,89 +49,95 @@ impl<'a> Judge<'a> {
     pub(super) fn new(suite: Suite<'a>, rules: &'a RuleSet, is_exhaustive: bool) -> Self {
         let engine = if is_exhaustive { rules.reference() } else { &Engine::Own };
         let sites = Sites::new(engine, &suite);
-        let (slow_rule, decided_alone) = Default::default();
-        Self { suite, rules, sites, is_exhaustive, is_confirming: false, slow_rule, decided_alone }
+        let (spending, decided_alone) = Default::default();
+        Self { suite, rules, sites, is_exhaustive, is_confirming: false, spending, decided_alone }
     }
 
-    /// Finds the hits in the checked file.
-    pub(super) fn hits(mut self, rules: &FixedBitSet) -> Result<Vec<Hit<'a>>, Failure> {
-        let module = self.suite.resolver.checked;
-        let mut hits = Vec::new();
-        let mut entered = FxHashSet::default();
-        for piece in 0..module.pieces().len() {
-            let root = module.syntax(piece);
-            root.check_depth().map_err(|it| Failure { stop: Stop::Refused(it), rule: None })?;
-            hits.extend(self.in_place(root, rules));
-            let following: Vec<_> =
-                rules.ones().filter(|&it| self.rules.rules[it].follows_calls).collect();
-            for entry in if following.is_empty() { Vec::new() } else { self.suite.entries(root) } {
-                let key = (entry.role, entry.node.key(), entry.class.map(Node::key));
-                let mut rules = following.clone();
-                rules.retain(|&it| {
-                    starts_from(self.rules.rules[it].report, entry.role)
-                        && entered.insert((key, it))
-                });
-                let mut found = self.along_runs(entry, &rules);
-                found.retain(|hit| self.belongs_to_entry(hit, entry));
-                hits.extend(self.confirmed(found, entry));
-            }
-            self.check_limits()?;
+    /// Finds the hits of some rules in the checked file.
+    pub(super) fn hits(mut self, rules: &[usize]) -> Result<Vec<Hit<'a>>, Overrun> {
+        let (following, in_place): (Vec<_>, Vec<_>) =
+            rules.iter().partition(|&&rule| self.rules.rules[rule].follows_calls);
+        let mut hits = self.in_place(&in_place);
+        if !following.is_empty() {
+            hits.extend(self.along_entries(&following));
         }
-        hits.extend(self.in_place(module.whole_syntax(), rules));
-        self.check_limits()?;
+        if self.suite.resolver.effort.is_exhausted() {
+            let is_in_pattern = self.sites.has_slow_pattern;
+            return Err(Overrun { spender: self.spending.largest(), is_in_pattern });
+        }
         Ok(hits)
     }
 
-    fn check_limits(&mut self) -> Result<(), Failure> {
-        let stop = match self.sites.stop.take() {
-            Some(stop) => stop,
-            None if self.suite.resolver.effort.is_exhausted() => {
-                Stop::Refused(Refusal::TooMuchEffort)
+    /// Judges each site once, where it stands.
+    fn in_place(&mut self, rules: &[usize]) -> Vec<Hit<'a>> {
+        let (all, root) = (self.rules, self.suite.resolver.checked.root());
+        let mut matches = Vec::new();
+        for &rule in rules {
+            for pattern in &all.rules[rule].queries.main {
+                let found = self.charging(Spender::Rule(rule), |it| it.sites.around(pattern, root));
+                matches.push((rule, pattern, found));
             }
-            None => return Ok(()),
-        };
-        Err(Failure { stop, rule: self.slow_rule })
-    }
-
-    /// Judges each site in a tree once, where it stands, for the rules that don't follow calls.
-    fn in_place(&mut self, root: Node<'a>, rules: &FixedBitSet) -> Vec<Hit<'a>> {
-        let mut context =
-            Context { trace: Trace::lexical(self.suite.clone()), assumed: Assumed::default() };
+        }
+        let mut sites = Vec::new();
+        for (rule, pattern, found) in &matches {
+            sites.extend(
+                found.all.iter().map(|it| (it.site().top_level().index(), *rule, *pattern, it)),
+            );
+        }
+        sites.sort_by_key(|&(statement, ..)| statement);
         let mut hits = Vec::new();
-        for rule in rules.ones().filter(|&it| !self.rules.rules[it].follows_calls) {
-            for pattern in &self.rules.rules[rule].queries.main {
-                if pattern.shape.spans_definitions != root.is_in_whole_tree() {
-                    continue;
-                }
-                self.on_behalf_of(rule, |judge| {
-                    for found in &judge.sites.around(pattern, root).all {
-                        hits.extend(judge.judge(rule, pattern, found, &mut context, None));
-                    }
-                });
+        // What is worked out for one top-level statement must not bear on another.
+        for sites in sites.chunk_by(|a, b| a.0 == b.0) {
+            let trace = Trace::lexical(self.suite.clone());
+            let mut context = Context { trace, assumed: Assumed::default() };
+            for &(_, rule, pattern, found) in sites {
+                hits.extend(self.charging(Spender::Rule(rule), |it| {
+                    it.judge(rule, pattern, found, &mut context, None)
+                }));
             }
         }
         hits
     }
 
-    /// Notes the rule if its work passes a limit.
-    fn on_behalf_of(&mut self, rule: usize, work: impl FnOnce(&mut Self)) {
-        let has_stopped =
-            |judge: &Self| judge.sites.stop.is_some() || judge.suite.resolver.effort.is_exhausted();
-        if has_stopped(self) {
-            return;
+    /// Follows each test, fixture, helper and top-level statement.
+    fn along_entries(&mut self, rules: &[usize]) -> Vec<Hit<'a>> {
+        let mut hits = Vec::new();
+        let mut entered = FxHashSet::default();
+        for statement in self.suite.resolver.checked.top_level_statements() {
+            for entry in self.suite.entries(statement) {
+                if !entered.insert((entry.role, entry.node.key(), entry.class.map(Node::key))) {
+                    continue;
+                }
+                let mut rules = rules.to_vec();
+                rules.retain(|&rule| starts_from(self.rules.rules[rule].report, entry.role));
+                let mut found = self.along_runs(entry, &rules);
+                found.retain(|hit| self.belongs_to_entry(hit, entry));
+                hits.extend(self.confirmed(found, entry));
+            }
         }
-        work(self);
-        if has_stopped(self) {
-            self.slow_rule.get_or_insert(rule);
+        hits
+    }
+
+    /// Does some work, and notes whose steps it took.
+    fn charging<T>(&mut self, spender: Spender, work: impl FnOnce(&mut Self) -> T) -> T {
+        let effort = self.suite.resolver.effort;
+        let before = effort.used();
+        if before == 0 {
+            self.spending.clear();
         }
+        let result = work(self);
+        self.spending.add(spender, effort.used().saturating_sub(before));
+        result
     }
 
     /// Judges the sites that an entry reaches, in each of its parameter cases.
     fn along_runs(&mut self, entry: Entry<'a>, rules: &[usize]) -> Vec<Hit<'a>> {
-        if rules.is_empty() {
+        if rules.is_empty() || self.suite.resolver.effort.is_exhausted() {
             return Vec::new();
         }
-        let trace = Trace::of(self.suite.clone(), entry, None);
+        self.suite.resolver.effort.allow_for_entry();
+        let trace =
+            self.charging(Spender::Interpreter, |it| Trace::of(it.suite.clone(), entry, None));
         let mut context = Context { trace, assumed: Assumed::default() };
         let mut hits = Vec::new();
         let mut seen = FxHashSet::default();
@@ -149,7 +148,7 @@ impl<'a> Judge<'a> {
             if !self.is_exhaustive && context.trace.is_repeat(case) {
                 continue;
             }
-            context.trace.follow_case(case);
+            self.charging(Spender::Interpreter, |_| context.trace.follow_case(case));
             for step in context.trace.steps() {
                 // What a function's decorators do belongs to the import of its module.
                 let is_borrowed = entry.role != Role::Import
@@ -179,7 +178,7 @@ impl<'a> Judge<'a> {
         let (all, node) = (self.rules, context.trace.node(step));
         let mut hits = Vec::new();
         for &rule in rules {
-            self.on_behalf_of(rule, |judge| {
+            self.charging(Spender::Rule(rule), |judge| {
                 for pattern in &all.rules[rule].queries.main {
                     for found in judge.sites.anchored_at(pattern, node) {
                         hits.extend(judge.judge(rule, pattern, &found, context, Some(step)));

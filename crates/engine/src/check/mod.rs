@@ -8,6 +8,7 @@ pub(crate) mod finding;
 pub(crate) mod fix;
 mod hit;
 mod judge;
+mod limits;
 mod merge;
 mod rule_set;
 pub(crate) mod suppress;
@@ -15,90 +16,124 @@ mod wording;
 
 use std::collections::BTreeMap;
 
-use fixedbitset::FixedBitSet;
-use testvet_python::{Effort, Files, Module, Node, Refusal, Suite};
+use testvet_python::{Effort, Module, Project, Suite};
 
+use self::checked::Checked;
 use self::finding::Finding;
-use self::judge::{Failure, Judge};
+use self::hit::Hit;
+use self::judge::Judge;
 pub(crate) use self::rule_set::RuleSet;
 use self::suppress::{Suppression, Suppressions};
 use crate::problem::{Problem, suggestion};
-use crate::query::Stop;
 use crate::rule::{Rule, UNPARSED_CODE, UNUSED_SUPPRESSION};
 
 pub(crate) struct Check<'a> {
     pub(crate) rules: &'a RuleSet,
-    /// The rules that apply to this file.
-    pub(crate) enabled: FixedBitSet,
+    /// The indices of the rules that apply to this file.
+    pub(crate) enabled: Vec<usize>,
     /// The id of every rule that is loaded, selected or not.
     pub(crate) known_ids: Vec<&'a str>,
-    pub(crate) project: &'a Files,
     pub(crate) is_exhaustive: bool,
 }
 
 impl Check<'_> {
-    pub(crate) fn run(&self, module: &Module) -> Result<Vec<Finding>, Problem> {
-        let (effort, rules) = (Effort::default(), &self.rules.rules);
-        let suite = Suite::new(self.project, module, &effort);
-        let judge = Judge::new(suite.clone(), self.rules, self.is_exhaustive);
-        let hits = judge.hits(&self.enabled).map_err(|failure| self.explain(module, failure))?;
-        let found = hits.iter().map(|hit| (hit, wording::finding(&rules[hit.rule], hit, &suite)));
-        let mut found = merge::by_group(found.collect(), rules, module);
-        merge::drop_yielding(&mut found, rules);
+    pub(crate) fn run(mut self, project: &Project) -> Result<Checked, Problem> {
+        let refused = |refusal| Problem::in_file(project.path(), refusal);
+        let (source, rules) = (project.checked_source().map_err(refused)?, &self.rules.rules);
+        let mut checked = Checked { path: project.path().to_owned(), ..Checked::default() };
+        let mut suppressions = Suppressions::find(source, rules);
 
-        let mut suppressions = Suppressions::find(module, rules);
-        let mut findings = BTreeMap::new();
-        let found = found.into_iter().map(|(hit, finding)| (hit.value.as_ref(), finding));
-        // Hidden hits go first, so that another route to the same place is still reported.
-        for (value, finding) in found.chain(self.unparsed(module).into_iter().map(|it| (None, it)))
-        {
-            if !suppressions.hide(&finding) {
-                let span = &finding.location.range;
-                findings
-                    .entry((span.start, span.end, finding.rule.clone(), value))
-                    .or_insert(finding);
+        let mut judged = self.enabled.clone();
+        judged.retain(|&rule| !rules[rule].queries.main.is_empty());
+        let mut possible = judged.clone();
+        possible.retain(|&rule| rules[rule].may_match(project));
+        let is_needed = !possible.is_empty() || judged.is_empty();
+        if is_needed || self.is_exhaustive || suppressions.unused().next().is_some() {
+            let module = project.checked_module().map_err(refused)?;
+            let judged = if self.is_exhaustive { judged } else { possible };
+            let mut found =
+                self.judge_within_limits(project, module, judged, &mut checked.problems);
+            if is_needed {
+                found.extend(self.unparsed(module).into_iter().map(|finding| (None, finding)));
             }
+            checked.findings = self.shown(found, module, &mut suppressions);
+        }
+
+        if checked.findings.iter().any(|finding| finding.fix.is_some()) {
+            checked.source = Some(source.text().to_vec());
+        }
+        let left_out = (0..rules.len()).filter(|rule| !self.enabled.contains(rule));
+        checked.left_out = left_out.map(|rule| rules[rule].id.clone()).collect();
+        for (path, refusal) in project.refused_helpers() {
+            checked.problems.push(Problem::in_file(&path, refusal));
+        }
+        Ok(checked)
+    }
+
+    /// Gives up any rule that passes a limit, and starts again with the others.
+    fn judge_within_limits(
+        &mut self,
+        project: &Project,
+        module: &Module,
+        mut judged: Vec<usize>,
+        problems: &mut Vec<Problem>,
+    ) -> Vec<Valued> {
+        let rules = &self.rules.rules;
+        loop {
+            let effort = Effort::default();
+            let suite = Suite::new(project, module, &effort);
+            match Judge::new(suite.clone(), self.rules, self.is_exhaustive).hits(&judged) {
+                Ok(hits) => return self.worded(&hits, &suite),
+                Err(overrun) => {
+                    let given_up = overrun.culprits(&judged, rules);
+                    problems.push(overrun.problem(module.path(), &given_up, rules));
+                    judged.retain(|rule| !given_up.contains(rule));
+                    self.enabled.retain(|rule| !given_up.contains(rule));
+                }
+            }
+        }
+    }
+
+    fn worded<'a>(&self, hits: &[Hit<'a>], suite: &Suite<'a>) -> Vec<Valued> {
+        let rules = &self.rules.rules;
+        let found = hits.iter().map(|hit| (hit, wording::finding(&rules[hit.rule], hit, suite)));
+        let mut found = merge::by_group(found.collect(), rules, suite.resolver.checked);
+        merge::drop_yielding(&mut found, rules);
+        found.into_iter().map(|(hit, finding)| (hit.value.clone(), finding)).collect()
+    }
+
+    /// The findings that no comment hides, each once and in order.
+    fn shown(
+        &self,
+        found: Vec<Valued>,
+        module: &Module,
+        suppressions: &mut Suppressions,
+    ) -> Vec<Finding> {
+        let mut findings = BTreeMap::new();
+        // Hidden ones go first, so that another route to the same place is still reported.
+        for (value, finding) in found.into_iter().filter(|(_, it)| !suppressions.hide(it)) {
+            let span = &finding.location.range;
+            findings.entry((span.start, span.end, finding.rule.clone(), value)).or_insert(finding);
         }
         let mut findings: Vec<_> = findings.into_values().collect();
         for finding in &mut findings {
             finding.suppression = suppress::edit_for(module, finding);
         }
-        findings.extend(self.unused(module, &mut suppressions));
+        findings.extend(self.unused(module, suppressions));
         findings.sort_by_key(|finding| finding.location.range.start);
-        Ok(findings)
+        findings
     }
 
     fn enabled_rule(&self, id: &str) -> Option<&Rule> {
-        let rule = self.rules.position(id).filter(|&rule| self.enabled.contains(rule))?;
+        let rule = self.rules.position(id).filter(|rule| self.enabled.contains(rule))?;
         Some(&self.rules.rules[rule])
-    }
-
-    fn explain(&self, module: &Module, Failure { stop, rule }: Failure) -> Problem {
-        let problem = |message| Problem::in_file(module.path(), message);
-        match (stop, rule.map(|rule| &self.rules.rules[rule].id)) {
-            (Stop::Refused(refusal @ Refusal::TooMuchEffort), Some(id)) => {
-                problem(format!("{refusal}, in the predicates of the rule `{id}`"))
-            }
-            (Stop::Refused(refusal), _) => problem(refusal.to_string()),
-            (Stop::SlowPattern, id) => {
-                let id = id.map_or("", String::as_str);
-                let help = "siblings that are not anchored with `.` are tried in every combination";
-                problem(format!(
-                    "a pattern of the rule `{id}` passed the limit on steps or matches"
-                ))
-                .with_help(help.to_owned())
-            }
-        }
     }
 
     fn unparsed(&self, module: &Module) -> Vec<Finding> {
         let Some(rule) = self.enabled_rule(UNPARSED_CODE) else { return Vec::new() };
-        let errors = module.parsed().filter_map(Node::first_error);
-        errors
-            .map(|error| {
-                Finding::new(rule, module, error.range(), rule.message.plain(), rule.help.plain())
-            })
-            .collect()
+        let finding =
+            |range| Finding::new(rule, module, range, rule.message.plain(), rule.help.plain());
+        module.mistakes().iter().cloned().map(finding).collect()
     }
 
     fn unused(&self, module: &Module, suppressions: &mut Suppressions) -> Vec<Finding> {
@@ -132,3 +167,6 @@ impl Check<'_> {
         reasons.into_iter().map(finding).filter(|finding| !suppressions.hide(finding)).collect()
     }
 }
+
+/// A finding, with its site's value in words if the query asks for that.
+type Valued = (Option<String>, Finding);

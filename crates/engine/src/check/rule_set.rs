@@ -2,17 +2,21 @@
 
 use std::sync::OnceLock;
 
+use testvet_python::Digest;
+
 use crate::query::Engine;
 use crate::rule::Rule;
 
 pub(crate) struct RuleSet {
     pub(crate) rules: Vec<Rule>,
+    /// Of all that they were compiled from.
+    pub(crate) digest: Digest,
     reference: OnceLock<Engine>,
 }
 
 impl RuleSet {
-    pub(crate) fn new(rules: Vec<Rule>) -> Self {
-        Self { rules, reference: OnceLock::new() }
+    pub(crate) fn new(rules: Vec<Rule>, digest: Digest) -> Self {
+        Self { rules, digest, reference: OnceLock::new() }
     }
 
     pub(crate) fn position(&self, id: &str) -> Option<usize> {

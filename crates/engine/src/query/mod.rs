@@ -20,5 +20,5 @@ pub(crate) use compile::{Call, Capture, Needs, Pattern, Queries, QueryFile};
 pub use library::library_schema;
 pub(crate) use library::{Library, LibrarySource};
 pub(crate) use requirement::Requirement;
-pub(crate) use sites::{Engine, Sites, Stop};
+pub(crate) use sites::{Engine, Sites};
 pub(crate) use solver::{Assumed, Extent, Route, Solver, route};

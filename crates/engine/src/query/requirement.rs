@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use testvet_python::NamePattern;
+use testvet_python::{NamePattern, Project};
 
 #[derive(Clone, Default)]
 pub(crate) enum Requirement {
@@ -32,6 +32,14 @@ impl Requirement {
 
     fn is_nothing(&self) -> bool {
         matches!(self, Self::Nothing)
+    }
+
+    /// False if no code that the check of a file can get to has the names.
+    pub(crate) fn may_be_met(&self, project: &Project) -> bool {
+        self.is_met(&mut |part| match part {
+            Self::Name(names) => names.iter().any(|name| project.may_name(name)),
+            _ => true,
+        })
     }
 
     /// Whether it can be met, given a test of its names and of its other single parts.

@@ -5,21 +5,14 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use testvet_python::{Effort, Field, Node, NodeKey, Refusal};
-use testvet_python::{GrammarNode, Suite, is_anchor};
+use testvet_python::{Effort, Field, ModuleId, Node, NodeKey};
+use testvet_python::{Suite, is_anchor};
 
 use super::compile::Pattern;
 use super::pattern::{Match, Matcher, Reference, put_in_order};
 
 /// They are all kept, so this bounds memory.
 const MAX_MATCHES: usize = 1_000_000;
-
-/// Why the check of a file was given up.
-pub(crate) enum Stop {
-    Refused(Refusal),
-    /// One pattern took all the effort.
-    SlowPattern,
-}
 
 /// Who finds the matches.
 pub(crate) enum Engine {
@@ -33,7 +26,7 @@ impl Engine {
     }
 }
 
-/// The matches of one pattern in one tree.
+/// The matches of one pattern in some code.
 #[derive(Default)]
 pub(crate) struct Matches<'a> {
     /// In the order of their sites.
@@ -73,34 +66,38 @@ pub(crate) struct Sites<'a> {
     engine: &'a Engine,
     effort: &'a Effort,
     matcher: Matcher<'a>,
-    /// By the addresses of a tree's root and of a pattern.
-    found: FxHashMap<(usize, usize), Rc<Matches<'a>>>,
-    /// What tree-sitter's engine found in each tree, unless that was too much for one query.
-    merged: FxHashMap<usize, Option<Vec<Vec<Match<'a>>>>>,
-    /// Once set, every tree seems empty, and the file's results must be thrown away.
-    pub(crate) stop: Option<Stop>,
+    /// By the code that was searched, and the address of the pattern.
+    found: FxHashMap<(NodeKey, usize), Rc<Matches<'a>>>,
+    /// What tree-sitter's engine found in each module, unless that was too much for one query.
+    merged: FxHashMap<ModuleId, Option<Vec<Vec<Match<'a>>>>>,
+    /// The search for one pattern used up the effort.
+    pub(crate) has_slow_pattern: bool,
 }
 
 impl<'a> Sites<'a> {
     pub(crate) fn new(engine: &'a Engine, suite: &Suite<'a>) -> Self {
         let (matcher, found, merged) = Default::default();
-        Self { engine, effort: suite.resolver.effort, matcher, found, merged, stop: None }
+        Self {
+            engine,
+            effort: suite.resolver.effort,
+            matcher,
+            found,
+            merged,
+            has_slow_pattern: false,
+        }
     }
 
-    /// The matches in the tree that holds a node: that of its piece, or of its whole file.
+    /// Matches that include all those in a node, and in the top-level statement around it.
     pub(crate) fn around(&mut self, pattern: &Pattern, node: Node<'a>) -> Rc<Matches<'a>> {
-        let root = if pattern.shape.needs_whole_file_at(node) {
-            Some(node.module().whole_syntax())
-        } else {
-            node.in_piece().map(Node::tree_root)
-        };
-        let (Some(root), None) = (root, &self.stop) else { return Rc::default() };
-        let key = (root.address(), std::ptr::from_ref(pattern).addr());
+        let is_local = pattern.shape.is_local && matches!(self.engine, Engine::Own);
+        let root = if is_local { node.top_level() } else { node.module().root() };
+        let key = (root.key(), std::ptr::from_ref(pattern).addr());
         if let Some(known) = self.found.get(&key) {
             return known.clone();
         }
-        let mut all =
-            self.search(pattern, root).map_err(|stop| self.stop = Some(stop)).unwrap_or_default();
+        let had_effort = !self.effort.is_exhausted();
+        let mut all = if had_effort { self.search(pattern, root) } else { Vec::new() };
+        self.has_slow_pattern |= had_effort && self.effort.is_exhausted();
         put_in_order(&mut all);
         self.found.entry(key).or_insert(Rc::new(Matches { all, ..Matches::default() })).clone()
     }
@@ -109,13 +106,8 @@ impl<'a> Sites<'a> {
     pub(crate) fn at(&mut self, pattern: &Pattern, node: Node<'a>) -> Vec<Match<'a>> {
         let shape = &pattern.shape;
         let mut found = Vec::new();
-        // All that is in a function is in one piece.
-        let is_in_one_piece =
-            !shape.spans_definitions || node.ancestors().any(|it| it.kind().is_function());
-        if matches!(self.engine, Engine::Own) && shape.is_site_root && is_in_one_piece {
-            if let Some(node) = node.in_piece() {
-                self.matcher.at(shape, node, self.effort, &mut |it| found.push(it));
-            }
+        if matches!(self.engine, Engine::Own) && shape.is_site_root {
+            self.matcher.at(shape, node, self.effort, &mut |it| found.push(it));
             put_in_order(&mut found);
             return found;
         }
@@ -138,18 +130,19 @@ impl<'a> Sites<'a> {
         self.around(pattern, node).anchored_at(node).cloned().collect()
     }
 
-    fn search(&mut self, pattern: &Pattern, root: Node<'a>) -> Result<Vec<Match<'a>>, Stop> {
-        root.check_depth().map_err(Stop::Refused)?;
+    fn search(&mut self, pattern: &Pattern, root: Node<'a>) -> Vec<Match<'a>> {
+        let (mut all, effort) = (Vec::new(), self.effort);
         if let Engine::TreeSitter(reference) = self.engine {
             let index = reference.index_of(&pattern.shape);
-            return match self.merged.entry(root.address()).or_insert_with(|| reference.all_in(root))
-            {
-                Some(all) => Ok(all[index].clone()),
-                None => reference.one_in(index, root).ok_or(Stop::SlowPattern),
+            let merged =
+                self.merged.entry(root.module().id()).or_insert_with(|| reference.all_in(root));
+            let found = match merged {
+                Some(merged) => Some(merged[index].clone()),
+                None => reference.one_in(index, root),
             };
+            effort.spend(if found.is_some() { 0 } else { usize::MAX });
+            return found.unwrap_or_default();
         }
-        let (mut all, effort) = (Vec::new(), self.effort);
-        let had_effort = !effort.is_exhausted();
         self.matcher.within(&pattern.shape, root, effort, &mut |found| {
             if all.len() == MAX_MATCHES {
                 effort.spend(usize::MAX);
@@ -157,6 +150,6 @@ impl<'a> Sites<'a> {
                 all.push(found);
             }
         });
-        if had_effort && effort.is_exhausted() { Err(Stop::SlowPattern) } else { Ok(all) }
+        all
     }
 }

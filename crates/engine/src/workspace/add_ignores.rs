@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use testvet_python::Module;
+use testvet_python::Source;
 
 use super::{Workspace, contain_panic};
 use crate::check::fix::write_fixed;
@@ -12,17 +12,20 @@ use crate::problem::Problem;
 /// Writes comments that hide a file's findings, and returns how many findings they hide.
 pub fn add_ignores(workspace: &Workspace, path: &Path) -> Result<usize, Problem> {
     contain_panic(path, || {
-        let (settings, module) = workspace.read(path)?;
-        let findings = workspace.check_module(&settings, &module)?.findings;
-        let (text, count) = with_comments(&module, &findings);
+        let read = workspace.settings_for(path)?.files.read(path);
+        let source = read.map_err(|refusal| Problem::in_file(path, refusal))?;
+        // The findings have to be of this very text, whatever has happened to the file since.
+        let checked =
+            workspace.with_texts([(path.to_owned(), source.text().to_vec())].into()).check(path)?;
+        let (text, count) = with_comments(&source, &checked.findings);
         if count == 0 {
             return Ok(0);
         }
         // A string that is never closed would take a comment in.
-        let commented = Module::new(path.to_owned(), text);
+        let commented = Source::new(path.to_owned(), text);
         match commented {
-            Ok(commented) if code_of(&commented) == code_of(&module) => {
-                write_fixed(path, module.text(), commented.text())?;
+            Ok(commented) if code_of(&commented) == code_of(&source) => {
+                write_fixed(path, source.text(), commented.text())?;
                 Ok(count)
             }
             _ => Err(Problem::in_file(path, "no comment was added, as one would change the code")),
@@ -30,8 +33,8 @@ pub fn add_ignores(workspace: &Workspace, path: &Path) -> Result<usize, Problem>
     })
 }
 
-fn code_of(module: &Module) -> Vec<u8> {
-    let mut code = module.without_comments(0..module.text().len());
+fn code_of(source: &Source) -> Vec<u8> {
+    let mut code = source.without_comments(0..source.text().len());
     code.retain(|&byte| !matches!(byte, b' ' | b'\t' | b'\x0c'));
     code
 }

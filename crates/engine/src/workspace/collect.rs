@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
-use testvet_python::Effort;
-use testvet_python::{Reason, Suite, Verdict};
+use testvet_python::{Effort, Project, Reason, Suite, Verdict};
 
 use super::{Workspace, contain_panic};
 use crate::problem::Problem;
@@ -37,10 +36,10 @@ fn why_not(verdict: Verdict) -> Option<&'static str> {
 
 pub fn collect(workspace: &Workspace, path: &Path) -> Result<Vec<ListedTest>, Problem> {
     contain_panic(path, || {
-        let settings = workspace.settings_for(path)?;
-        settings.check_pytest_settings(path.parent().unwrap_or(path))?;
-        let (project, effort) = (&settings.project, &Effort::default());
-        let checked = &project.read(path).map_err(|refusal| Problem::in_file(path, refusal))?;
+        let settings = workspace.settings_to_check(path)?;
+        let (project, effort) = (&Project::new(&settings.files, path), &Effort::default());
+        let checked =
+            project.checked_module().map_err(|refusal| Problem::in_file(path, refusal))?;
         let suite = Suite::new(project, checked, effort);
         let mut tests = Vec::new();
         for listed in suite.list() {

@@ -32,7 +32,7 @@ fn is_skipped_folder(folder: &Path) -> bool {
 
 /// Whether a walk stays out of a folder, by the settings of the folder around it.
 fn is_left_out(folder: &Path, outer: &Settings) -> bool {
-    outer.excludes_folder(folder) || outer.project.is_passed_over(folder)
+    outer.excludes_folder(folder) || outer.files.is_passed_over(folder)
 }
 
 fn walker(root: &Path) -> WalkBuilder {

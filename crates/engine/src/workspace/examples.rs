@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use testvet_python::{Files, LineIndex, Module};
+use testvet_python::{Files, LineIndex, Module, Overlay, Project};
 
+use crate::check::checked::Checked;
 use crate::check::finding::Finding;
-use crate::check::fix::apply_fixes;
+use crate::check::fix::fix_until_stable;
 use crate::check::{Check, RuleSet};
 use crate::location::Location;
 use crate::problem::{Problem, Text};
@@ -17,7 +18,6 @@ use crate::workspace::Workspace;
 
 const MAIN_FILE: &str = "test_example.py";
 const EXPECT: &str = "# expect:";
-const MAX_FIX_PASSES: usize = 10;
 
 pub struct RuleTest {
     pub id: String,
@@ -73,7 +73,7 @@ impl Workspace {
 fn test_rule(source: &RuleSource, library: &Library) -> Result<RuleTest, Problem> {
     let tester = Tester {
         source,
-        rules: RuleSet::new(vec![source.compile(&Additions::default(), library)?]),
+        rules: RuleSet::new(vec![source.compile(&Additions::default(), library)?], 0),
     };
     let examples = source.examples();
     let mut failures = Vec::new();
@@ -152,16 +152,16 @@ impl Tester<'_> {
             std::fs::create_dir_all(path.parent().unwrap_or(&root)).map_err(unwritable)?;
             std::fs::write(path, text.get_ref()).map_err(unwritable)?;
         }
-        let project = Files::new(folder.path().to_owned(), Vec::new(), u32::MAX, Arc::default());
         let mut failures = Vec::new();
         for (path, code) in &files {
             if path.extension().is_some_and(|extension| extension == "py") {
-                failures.extend(self.compare(&project, path, code)?);
+                failures.extend(self.compare(folder.path(), path, code)?);
             }
         }
         if let Some(written) = &example.fixed {
             let expected = without_expectations(written.get_ref());
-            let actual = without_expectations(&self.fixed(&project, &files[0].0, &example.code)?);
+            let actual =
+                without_expectations(&self.fixed(folder.path(), &files[0].0, &example.code)?);
             if actual != expected {
                 failures.push(self.failure(Mismatch::Fixed { expected, actual }, written, 1));
             }
@@ -169,34 +169,29 @@ impl Tester<'_> {
         Ok(failures)
     }
 
-    fn fixed(&self, project: &Files, path: &Path, code: &Text) -> Result<String, Problem> {
-        let mut text = code.get_ref().clone().into_bytes();
-        for _ in 0..MAX_FIX_PASSES {
-            let (_, findings) = self.findings(project, path, &text)?;
-            let fixed = apply_fixes(&text, &findings, true);
-            if fixed.count == 0 {
-                break;
-            }
-            text = fixed.text;
-        }
-        Ok(String::from_utf8_lossy(&text).into_owned())
+    fn fixed(&self, folder: &Path, path: &Path, code: &Text) -> Result<String, Problem> {
+        let checked = vec![self.check(folder, path, Overlay::new())?];
+        let check_again = |texts| Vec::from_iter(self.check(folder, path, texts));
+        let change = fix_until_stable(checked, true, check_again).changes.remove(path);
+        Ok(change.map_or(code.get_ref().clone(), |it| String::from_utf8_lossy(&it.after).into()))
     }
 
     fn compare(
         &self,
-        project: &Files,
+        folder: &Path,
         path: &Path,
         code: &Text,
     ) -> Result<Vec<ExampleFailure>, Problem> {
-        let (text, is_engines) = (code.get_ref().as_bytes(), self.source.is_raised_by_engine());
-        let (module, found) = self.findings(project, path, text)?;
+        let found = self.check(folder, path, Overlay::new())?.findings;
         let is_on = |findings: &[Finding], line| {
             findings.iter().any(|finding| finding.location.start.line == line)
         };
         let mut failures = Vec::new();
-        if !is_engines {
-            for error in module.parsed().filter_map(|piece| piece.first_error()) {
-                let line = module.position(error.range().start).line;
+        if !self.source.is_raised_by_engine()
+            && let Ok(module) = Module::new(path.to_owned(), code.get_ref().clone().into_bytes())
+        {
+            for mistake in module.mistakes() {
+                let line = module.position(mistake.start).line;
                 failures.push(self.failure(Mismatch::Unparsed, code, line));
             }
         }
@@ -213,23 +208,16 @@ impl Tester<'_> {
         Ok(failures)
     }
 
-    fn findings(
-        &self,
-        project: &Files,
-        path: &Path,
-        text: &[u8],
-    ) -> Result<(Module, Vec<Finding>), Problem> {
-        let in_rule_file = |why: String| {
-            Problem::in_file(
-                &self.source.document.path,
-                format!("an example could not be checked: {why}"),
-            )
-        };
-        let module = Module::new(path.to_owned(), text.to_vec())
-            .map_err(|refusal| in_rule_file(refusal.to_string()))?;
-        let (enabled, known_ids) = ([0].into_iter().collect(), vec![self.source.id()]);
-        let check = Check { rules: &self.rules, enabled, known_ids, project, is_exhaustive: false };
-        let findings = check.run(&module).map_err(|problem| in_rule_file(problem.message))?;
-        Ok((module, findings))
+    fn check(&self, folder: &Path, path: &Path, texts: Overlay) -> Result<Checked, Problem> {
+        let files =
+            Files::new(folder.to_owned(), Vec::new(), u32::MAX, texts.into(), Arc::default());
+        let (enabled, known_ids) = (vec![0], vec![self.source.id()]);
+        let check = Check { rules: &self.rules, enabled, known_ids, is_exhaustive: false };
+        let result = check.run(&Project::new(&files, path));
+        let whole = result.and_then(|mut checked| checked.problems.pop().map_or(Ok(checked), Err));
+        whole.map_err(|problem| {
+            let message = format!("an example could not be checked: {}", problem.message);
+            Problem::in_file(&self.source.document.path, message)
+        })
     }
 }

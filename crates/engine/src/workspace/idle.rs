@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use testvet_python::{Effort, Role};
-use testvet_python::{GrammarNode, Suite, Trace, Truth};
+use testvet_python::{Effort, Project, Role};
+use testvet_python::{Suite, Trace, Truth};
 
 use super::{Workspace, contain_panic};
 use crate::problem::Problem;
@@ -36,7 +36,7 @@ pub fn idle_packs(workspace: &Workspace, files: &[PathBuf]) -> Vec<(String, Idle
             continue;
         }
         last_seen = Some(Arc::as_ptr(&settings));
-        let enabled = settings.check_for(path, false).enabled;
+        let enabled = settings.enabled_for(path);
         let mut of_tests = None;
         for source in settings.catalog.rules.iter().filter(|it| !it.is_raised_by_engine()) {
             let Some((pack, rule)) = source.pack().zip(settings.rules.position(source.id())) else {
@@ -44,7 +44,7 @@ pub fn idle_packs(workspace: &Workspace, files: &[PathBuf]) -> Vec<(String, Idle
             };
             let verdict = packs.entry(pack.to_owned()).or_insert(Some(Idleness::TurnedOff));
             let Some(so_far) = *verdict else { continue };
-            if !enabled.contains(rule) {
+            if !enabled.contains(&rule) {
                 continue;
             }
             *verdict = None;
@@ -65,14 +65,14 @@ fn needs_parallel_test(rule: &Rule) -> bool {
 
 /// `None` if some test of the file may run in several threads.
 fn why_none_is_parallel(workspace: &Workspace, path: &Path) -> Result<Option<Idleness>, Problem> {
-    let (settings, module) = workspace.read(path)?;
-    let effort = &Effort::default();
-    let suite = Suite::new(&settings.project, &module, effort);
+    let settings = workspace.settings_for(path)?;
+    let (project, effort) = (&Project::new(&settings.files, path), &Effort::default());
+    let module = project.checked_module().map_err(|refusal| Problem::in_file(path, refusal))?;
+    let suite = Suite::new(project, module, effort);
     let mut idleness = Idleness::NoTests;
-    for piece in 0..module.pieces().len() {
-        let root = module.syntax(piece);
-        root.check_depth().map_err(|refusal| Problem::in_file(path, refusal))?;
-        for test in suite.entries(root).into_iter().filter(|it| it.role == Role::Test) {
+    for statement in module.top_level_statements() {
+        for test in suite.entries(statement).into_iter().filter(|it| it.role == Role::Test) {
+            effort.allow_for_entry();
             idleness = Idleness::SerialTests;
             let mut trace = Trace::of(suite.clone(), test, None);
             for case in 0..trace.case_count() {

@@ -1,11 +1,12 @@
 //! One run's view of the file system: configuration and helpers are read once, when first needed.
 
 pub(crate) mod add_ignores;
+mod cache;
 pub(crate) mod collect;
 mod discover;
+pub(crate) mod editor;
 pub(crate) mod examples;
 pub(crate) mod idle;
-pub(crate) mod session;
 mod settings;
 mod tree;
 
@@ -14,8 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
-use testvet_python::{Input, Journal, drop_helpers_over, keep_journal, lock};
-use testvet_python::{Module, Overlay};
+use testvet_python::{Digest, Overlay, Shelf, digest_of, lock};
 
 use crate::check::RuleSet;
 use crate::check::checked::Checked;
@@ -38,6 +38,10 @@ pub struct Options {
     /// In place of the configuration's.
     pub baseline: Option<PathBuf>,
     pub ignores_baseline: bool,
+    /// Where results are kept between runs. With none, they are not.
+    pub cache_folder: Option<PathBuf>,
+    /// Stands for testvet's own code and built-in rules, since another build may give other results.
+    pub build: &'static str,
     /// Take no shortcut.
     pub is_exhaustive: bool,
     pub overlay: Arc<Overlay>,
@@ -73,20 +77,15 @@ pub struct Workspace {
     by_folder: Mutex<FxHashMap<PathBuf, Loaded>>,
     /// For files with no configuration of their own.
     fallback: OnceLock<Loaded>,
-    /// What the view before this one had loaded, for the sake of its modules.
-    earlier: Vec<Arc<Settings>>,
-    /// Only a session keeps one.
-    journal: Option<Arc<Journal>>,
+    shelf: Arc<Shelf>,
 }
 
 /// What depends only on the rules' text, so it can't go stale.
 #[derive(Default)]
 struct Compiled {
     built_in: OnceLock<Result<Catalog, Problem>>,
-    rule_sets: Mutex<FxHashMap<RuleSetKey, Arc<RuleSet>>>,
+    rule_sets: Mutex<FxHashMap<Digest, Arc<RuleSet>>>,
 }
-
-type RuleSetKey = (Vec<Document>, Additions);
 
 impl Workspace {
     pub fn new(options: Options) -> Self {
@@ -96,8 +95,7 @@ impl Workspace {
             compiled: Compiled::default(),
             by_folder: Mutex::default(),
             fallback: OnceLock::new(),
-            earlier: Vec::new(),
-            journal: None,
+            shelf: Arc::default(),
         }
     }
 
@@ -109,24 +107,27 @@ impl Workspace {
         Ok(workspace)
     }
 
-    /// A fresh view of the files, with other unsaved text. Rules that haven't changed stay
+    /// A fresh look at the files, with other unsaved text. Rules that haven't changed stay
     /// compiled, and helpers that haven't changed stay parsed.
     pub fn renewed(&self, overlay: Overlay) -> Self {
-        self.renewed_with(Arc::new(overlay))
-    }
-
-    /// Only what this view has used is handed on, so a line of views takes no more memory than two.
-    fn renewed_with(&self, overlay: Arc<Overlay>) -> Self {
-        let mut earlier = self.loaded();
-        if earlier.is_empty() {
-            earlier.clone_from(&self.earlier);
+        let (loaded, mut rule_sets) = (self.loaded(), lock(&self.compiled.rule_sets).clone());
+        if !loaded.is_empty() {
+            rule_sets.retain(|_, rules| loaded.iter().any(|it| Arc::ptr_eq(&it.rules, rules)));
         }
-        let mut rule_sets = lock(&self.compiled.rule_sets).clone();
-        rule_sets.retain(|_, rules| earlier.iter().any(|it| Arc::ptr_eq(&it.rules, rules)));
         let compiled =
             Compiled { built_in: self.compiled.built_in.clone(), rule_sets: Mutex::new(rule_sets) };
-        let options = Options { overlay, ..self.options.clone() };
-        Self { query: self.query.clone(), compiled, earlier, ..Self::new(options) }
+        let options = Options { overlay: Arc::new(overlay), ..self.options.clone() };
+        Self {
+            query: self.query.clone(),
+            compiled,
+            shelf: self.shelf.clone(),
+            ..Self::new(options)
+        }
+    }
+
+    /// The same, with some more unsaved text than this one has.
+    pub fn with_texts(&self, texts: Overlay) -> Self {
+        self.renewed(Overlay::clone(&self.options.overlay).into_iter().chain(texts).collect())
     }
 
     pub fn absolute(&self, path: &Path) -> PathBuf {
@@ -153,7 +154,7 @@ impl Workspace {
             let text = if source.is_built_in { "" } else { &source.document.text };
             documents.push(Document::new(source.document.path.clone(), text));
         }
-        let key = (documents, additions.clone());
+        let key = digest_of((documents, additions));
         let mut known = lock(&self.compiled.rule_sets);
         if let Some(rules) = known.get(&key) {
             return Ok(rules.clone());
@@ -162,7 +163,7 @@ impl Workspace {
             .iter()
             .map(|source| source.compile(additions, library))
             .collect::<Result<_, _>>()?;
-        Ok(known.entry(key).or_insert(Arc::new(RuleSet::new(rules))).clone())
+        Ok(known.entry(key).or_insert(Arc::new(RuleSet::new(rules, key))).clone())
     }
 
     pub(crate) fn settings_in(&self, folder: &Path) -> Loaded {
@@ -198,61 +199,7 @@ impl Workspace {
     }
 
     fn load(&self, config: &Config, document: &Document) -> Loaded {
-        let mut settings = Settings::new(self, config, document)?;
-        for earlier in &self.earlier {
-            settings.project.reuse_modules_of(&earlier.project);
-        }
-        if let Some(journal) = &self.journal {
-            keep_journal(&mut settings.project, journal.clone());
-            for path in self.inputs_of(&settings.catalog, config, document) {
-                journal.note_input(&path, Input::Configuration);
-            }
-        }
-        Ok(Arc::new(settings))
-    }
-
-    /// The files that a configuration was made from, and the folders in which rules may turn up.
-    fn inputs_of(&self, catalog: &Catalog, config: &Config, document: &Document) -> Vec<PathBuf> {
-        let root = document.path.parent().unwrap_or(&self.options.working_directory);
-        let absolute = |path: &Path| path_clean::clean(root.join(path));
-        let rule_paths: Vec<_> =
-            config.rule_paths.iter().map(|it| absolute(it.get_ref().as_ref())).collect();
-        let mut inputs = vec![document.path.clone()];
-        inputs.extend(config.baseline.iter().map(|it| absolute(it.as_ref())));
-        inputs.extend(self.options.baseline.clone());
-        let rules = catalog.rules.iter().map(|it| &it.document);
-        for file in rules.chain(catalog.libraries.iter().map(|it| &it.document)) {
-            let is_searched = |path: &&Path| rule_paths.iter().any(|it| path.starts_with(it));
-            inputs.extend(file.path.ancestors().take_while(is_searched).map(Path::to_owned));
-        }
-        inputs
-    }
-
-    fn has_broken_configuration(&self) -> bool {
-        lock(&self.by_folder).values().chain(self.fallback.get()).any(Result::is_err)
-    }
-
-    /// Changes each loaded configuration in place. Returns whether none was in use elsewhere.
-    fn change_settings(&mut self, mut change: impl FnMut(&mut Settings)) -> bool {
-        let mut all = self.loaded();
-        // An `Arc` gives access only to its one owner, so the caches hold indices meanwhile.
-        let index =
-            |own: Arc<Settings>| all.partition_point(|it| Arc::as_ptr(it) < Arc::as_ptr(&own));
-        let by_folder: Vec<_> =
-            lock(&self.by_folder).drain().map(|(folder, it)| (folder, it.map(index))).collect();
-        let fallback = self.fallback.take().map(|it| it.map(index));
-        let mut is_done = true;
-        for settings in &mut all {
-            match Arc::get_mut(settings) {
-                Some(settings) => change(settings),
-                None => is_done = false,
-            }
-        }
-        let settings = |index: usize| all[index].clone();
-        lock(&self.by_folder)
-            .extend(by_folder.into_iter().map(|(path, it)| (path, it.map(settings))));
-        self.fallback = fallback.map_or_else(OnceLock::new, |it| it.map(settings).into());
-        is_done
+        Settings::new(self, config, document).map(Arc::new)
     }
 
     /// Each configuration that has been loaded so far, once, in the order of their addresses.
@@ -303,60 +250,23 @@ impl Workspace {
     /// Checks one file. A panic is a problem with that file, and the others can still be checked.
     pub fn check(&self, path: &Path) -> Result<Checked, Problem> {
         contain_panic(path, || {
-            let (settings, module) = self.read(path)?;
-            self.check_module(&settings, &module)
+            let settings = self.settings_to_check(path)?;
+            Ok(settings.finish(settings.check_or_recall(path)?))
         })
     }
 
-    /// A file to check, read afresh, and its configuration.
-    fn read(&self, path: &Path) -> Result<(Arc<Settings>, Module), Problem> {
+    fn settings_to_check(&self, path: &Path) -> Loaded {
         let settings = self.settings_for(path)?;
         settings.check_pytest_settings(path.parent().unwrap_or(path))?;
-        let module = settings.project.read(path).map_err(|it| Problem::in_file(path, it))?;
-        Ok((settings, module))
+        Ok(settings)
     }
 
-    fn check_module(&self, settings: &Settings, module: &Module) -> Result<Checked, Problem> {
-        let check = settings.check_for(module.path(), self.options.is_exhaustive);
-        let mut checked = Checked {
-            path: module.path().to_owned(),
-            findings: check.run(module)?,
-            source: None,
-            hidden: 0,
-            stale: Vec::new(),
-            rules: settings.rules.clone(),
-            enabled: check.enabled,
-        };
-        if let Some(baseline) = &settings.baseline {
-            baseline.apply(&mut checked);
+    /// Keeps the results so far for later runs, if there is a cache.
+    pub fn save_cache(&self) {
+        for settings in self.loaded() {
+            settings.save_cache();
         }
-        if checked.findings.iter().any(|finding| finding.fix.is_some()) {
-            checked.source = Some(module.text().to_vec());
-        }
-        Ok(checked)
     }
-
-    /// The helpers and conftests that checks so far have needed and could not read.
-    pub fn helper_problems(&self) -> Vec<Problem> {
-        let refused = self.loaded().into_iter().flat_map(|settings| {
-            settings
-                .project
-                .refused_helpers()
-                .into_iter()
-                .filter(move |(path, _)| !settings.excludes(path))
-        });
-        refused.map(|(path, refusal)| Problem::in_file(&path, refusal)).collect()
-    }
-}
-
-/// Between checks, lets go of the helpers once they take much room, so that memory doesn't grow
-/// with the tree. Any that a later file needs is read again.
-pub fn limit_memory(workspace: &mut Workspace) {
-    /// What is worked out of them takes some fifteen times as much.
-    const MAX_HELPER_BYTES: usize = 2 << 20;
-    workspace.change_settings(|settings| {
-        drop_helpers_over(&mut settings.project, MAX_HELPER_BYTES);
-    });
 }
 
 fn contain_panic<T>(path: &Path, work: impl FnOnce() -> Result<T, Problem>) -> Result<T, Problem> {

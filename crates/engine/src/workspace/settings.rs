@@ -1,12 +1,13 @@
 //! One configuration file, checked and put to work.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use globset::{Glob, GlobSet};
-use testvet_python::{Files, lock};
+use testvet_python::{Digest, Files, Project, Reads, digest_of, lock};
 
 use crate::check::baseline::Baseline;
+use crate::check::checked::Checked;
 use crate::check::{Check, RuleSet};
 use crate::config::additions;
 use crate::config::exclusion::Exclusion;
@@ -16,6 +17,7 @@ use crate::problem::{Document, Problem, Text};
 use crate::query::Library;
 use crate::rule::{Additions, Catalog, RuleInfo, RuleSource};
 use crate::workspace::Workspace;
+use crate::workspace::cache::Cache;
 
 pub(crate) struct Settings {
     /// The folder that globs are anchored at.
@@ -31,8 +33,13 @@ pub(crate) struct Settings {
     excluded_by_flags: Exclusion,
     /// With the indices of the selected rules that each turns off.
     per_file_ignores: Vec<(GlobSet, Vec<usize>)>,
-    pub(crate) baseline: Option<Baseline>,
-    pub(crate) project: Files,
+    baseline: Option<Baseline>,
+    pub(crate) files: Files,
+    is_exhaustive: bool,
+    /// Of all that has a say in a file's result, other than what its check reads.
+    pub(crate) digest: Digest,
+    cache_folder: Option<PathBuf>,
+    cache: OnceLock<Cache>,
 }
 
 fn plain(texts: &[Text]) -> Vec<String> {
@@ -122,17 +129,30 @@ impl Settings {
         let helper_paths = config.helper_paths.iter().map(existing).collect::<Result<_, _>>()?;
         let exclude = if options.exclude.is_some() { &[][..] } else { &config.exclude };
         let flags = options.exclude.iter().flatten().chain(&options.extend_exclude);
+        let ids: Vec<_> = sources.iter().map(|source| (source.id(), source.pack())).collect();
         Ok(Self {
+            digest: digest_of((
+                options.build,
+                &options.working_directory,
+                document,
+                rules.digest,
+                ids,
+            )),
+            is_exhaustive: options.is_exhaustive,
+            // It is the reference for the cache too.
+            cache_folder: options.cache_folder.clone().filter(|_| !options.is_exhaustive),
+            cache: OnceLock::new(),
             include: globs(&config.include, document)?,
             exclude: globs(exclude, document)?,
             excluded_by_flags: Exclusion::new(flags, &options.working_directory)?,
             per_file_ignores,
             baseline: baseline.map(|path| Baseline::read(&path)).transpose()?,
-            project: Files::new(
+            files: Files::new(
                 options.working_directory.clone(),
                 helper_paths,
                 config.max_file_size,
                 options.overlay.clone(),
+                workspace.shelf.clone(),
             ),
             library: Mutex::new(library),
             root,
@@ -158,7 +178,7 @@ impl Settings {
     }
 
     pub(crate) fn check_pytest_settings(&self, folder: &Path) -> Result<(), Problem> {
-        match self.project.settings_error(folder) {
+        match self.files.settings_error(folder) {
             Some((file, why)) => {
                 Err(Problem::in_file(&file, format!("cannot read pytest's settings: {why}")))
             }
@@ -178,24 +198,55 @@ impl Settings {
 
     /// Whether a Python file is one that a folder gives.
     pub(crate) fn includes(&self, path: &Path) -> bool {
-        (self.project.is_in_test_tree(path) || self.covers(&self.include, path))
+        (self.files.is_in_test_tree(path) || self.covers(&self.include, path))
             && !self.excludes(path)
     }
 
-    pub(crate) fn check_for(&self, path: &Path, is_exhaustive: bool) -> Check<'_> {
-        let ignored = self
-            .per_file_ignores
-            .iter()
-            .filter(|(globs, _)| self.covers(globs, path))
-            .flat_map(|(_, rules)| rules);
-        let ignored: Vec<_> = ignored.collect();
-        Check {
+    /// The indices of the selected rules that apply to a file.
+    pub(crate) fn enabled_for(&self, path: &Path) -> Vec<usize> {
+        let ignores = self.per_file_ignores.iter().filter(|(globs, _)| self.covers(globs, path));
+        let ignored: Vec<_> = ignores.flat_map(|(_, rules)| rules).collect();
+        (0..self.rules.rules.len()).filter(|rule| !ignored.contains(&rule)).collect()
+    }
+
+    pub(crate) fn check(&self, path: &Path) -> (Result<Checked, Problem>, Reads) {
+        let check = Check {
             rules: &self.rules,
-            enabled: (0..self.rules.rules.len()).filter(|rule| !ignored.contains(&rule)).collect(),
+            enabled: self.enabled_for(path),
             known_ids: self.catalog.rules.iter().map(|source| source.id()).collect(),
-            project: &self.project,
-            is_exhaustive,
+            is_exhaustive: self.is_exhaustive,
+        };
+        let project = Project::new(&self.files, path);
+        (check.run(&project), project.into_reads())
+    }
+
+    pub(crate) fn check_or_recall(&self, path: &Path) -> Result<Checked, Problem> {
+        let Some(folder) = &self.cache_folder else { return self.check(path).0 };
+        let cache = self.cache.get_or_init(|| Cache::open(folder, self.digest));
+        cache.get(path, &self.files).unwrap_or_else(|| {
+            let (result, reads) = self.check(path);
+            cache.put(path, &result, reads);
+            result
+        })
+    }
+
+    pub(crate) fn save_cache(&self) {
+        if let Some(cache) = self.cache.get()
+            && !self.files.has_seen_a_change()
+        {
+            cache.save();
         }
+    }
+
+    /// Applies the baseline and the exclusions, which a kept result doesn't rest on.
+    pub(crate) fn finish(&self, mut checked: Checked) -> Checked {
+        checked.selected = Some(self.rules.clone());
+        let is_excluded = |path: &PathBuf| *path != checked.path && self.excludes(path);
+        checked.problems.retain(|problem| !problem.path.as_ref().is_some_and(is_excluded));
+        if let Some(baseline) = &self.baseline {
+            baseline.apply(&mut checked);
+        }
+        checked
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use bstr::ByteSlice;
+use testvet_python::{Kind, Module};
 
 use crate::problem::Problem;
 use crate::workspace::Workspace;
@@ -12,18 +13,20 @@ impl Workspace {
     /// One named node a line, with its field, its position and, for a leaf, its text.
     pub fn syntax_tree(&self, path: &Path) -> Result<String, Problem> {
         let refused = |refusal| Problem::in_file(path, refusal);
-        let module = self.settings_for(path)?.project.read(path).map_err(refused)?;
-        let root = module.whole_syntax();
-        let mut cursor = root.tree_sitter_root().map_err(refused)?.walk();
+        let source = self.settings_for(path)?.files.read(path).map_err(refused)?;
+        let module = Module::parse(source.into()).map_err(refused)?;
+        let mut cursor = module.tree_sitter_root().walk();
         let (mut text, mut depth) = (String::new(), 0);
         loop {
             let raw = cursor.node();
-            if let Some(node) = root.captured(raw)
+            if let Some(node) = module.node_for(raw)
                 && (raw.is_named() || cursor.field_name().is_some())
             {
                 let field =
                     cursor.field_name().map(|field| format!("{field}: ")).unwrap_or_default();
-                let kind = if raw.is_named() {
+                let kind = if node.kind() == Kind::Error {
+                    "(ERROR)".to_owned()
+                } else if raw.is_named() {
                     format!("({})", raw.kind())
                 } else {
                     format!("\"{}\"", raw.kind())

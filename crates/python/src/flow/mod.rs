@@ -24,8 +24,9 @@ use self::state::store::{Mark, Store};
 pub(crate) use self::state::symbols::{Symbol, SymbolId, Symbols, Traits};
 pub(crate) use self::state::value::{Atom, Value};
 use crate::limits::Effort;
-use crate::semantic::{Definition, Resolver};
+use crate::project::Resolver;
 use crate::suite::Suite;
+use crate::syntax::Definition;
 pub(crate) use crate::syntax::parameters::{ParameterKind, parameters};
 use crate::syntax::{Node, NodeKey};
 

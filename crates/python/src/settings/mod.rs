@@ -28,6 +28,7 @@ const FILES: [(&str, &[&str]); 7] = [
 /// Each key's words.
 type Options = HashMap<String, Vec<String>>;
 
+#[derive(Hash)]
 pub(crate) struct Settings {
     /// The folder of the file that they are from, if they are from one.
     pub(crate) root: Option<PathBuf>,
@@ -60,6 +61,7 @@ pub(crate) fn fnmatch(pattern: &str) -> Pattern {
 }
 
 /// Matches a path's last part or, if it has a `/`, the end of the path.
+#[derive(Hash)]
 struct PathPattern(Pattern);
 
 impl PathPattern {
@@ -75,6 +77,7 @@ impl PathPattern {
     }
 }
 
+#[derive(Hash)]
 enum NameFilter {
     Prefix(String),
     Glob(Pattern),

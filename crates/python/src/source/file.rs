@@ -1,94 +1,89 @@
-//! One file's bytes, with its lines, pieces and imports.
+//! One file's bytes, with its lines, comments and imports.
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::LineIndex;
-use super::bindings::Bindings;
-use super::definitions::Outline;
-use super::import_table::ImportTable;
-use super::imports;
-use super::lexemes::Lexemes;
-use super::pieces::{self, Piece};
-use super::scan::{LogicalLine, scan};
-use super::tokens::tokens;
+use super::imports::{self, Import};
+use super::scan::{LogicalLine, Scan, scan};
+use super::words::WordFilter;
+use super::{LineIndex, Position};
 use crate::limits::Refusal;
 
-pub(crate) struct Source {
-    pub(crate) text: Vec<u8>,
-    pub(crate) lines: Vec<LogicalLine>,
-    pub(crate) comments: Vec<Range<usize>>,
-    pub(crate) pieces: Vec<Piece>,
+pub struct Source {
+    path: PathBuf,
+    text: Vec<u8>,
+    pub(super) scan: Scan,
     line_index: OnceLock<LineIndex>,
-    lexemes: OnceLock<Lexemes>,
-    outline: OnceLock<Outline>,
-    bindings: OnceLock<Bindings>,
-    import_table: OnceLock<ImportTable>,
+    imports: OnceLock<Vec<Import>>,
+    /// The indices of those that import `*`.
+    stars: OnceLock<Vec<usize>>,
+    pub(super) word_filter: OnceLock<WordFilter>,
 }
 
 impl Source {
-    pub(crate) fn new(text: Vec<u8>) -> Result<Self, Refusal> {
+    pub fn new(path: PathBuf, text: Vec<u8>) -> Result<Self, Refusal> {
         if memchr::memchr(0, &text).is_some() {
             return Err(Refusal::NotText);
         }
-        let scan = scan(&text)?;
-        Ok(Self {
-            pieces: pieces::pieces(&text, &scan.lines),
-            lines: scan.lines,
-            comments: scan.comments,
-            text,
-            line_index: OnceLock::new(),
-            lexemes: OnceLock::new(),
-            outline: OnceLock::new(),
-            bindings: OnceLock::new(),
-            import_table: OnceLock::new(),
-        })
+        let (line_index, imports, stars, word_filter) = Default::default();
+        Ok(Self { path, scan: scan(&text)?, text, line_index, imports, stars, word_filter })
     }
 
     #[cfg(test)]
     pub(crate) fn of(text: &str) -> Self {
-        Self::new(text.into()).unwrap()
+        Self::new(PathBuf::new(), text.into()).unwrap()
     }
 
-    pub(crate) fn line_index(&self) -> &LineIndex {
-        self.line_index.get_or_init(|| LineIndex::new(&self.text))
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
-    pub(crate) fn lexemes(&self) -> &Lexemes {
-        self.lexemes.get_or_init(|| Lexemes::new(&self.text, &self.lines))
+    pub fn text(&self) -> &[u8] {
+        &self.text
     }
 
-    pub(crate) fn outline(&self) -> &Outline {
-        self.outline.get_or_init(|| Outline::new(self))
+    pub fn comments(&self) -> &[Range<usize>] {
+        &self.scan.comments
     }
 
-    pub(crate) fn bindings(&self) -> &Bindings {
-        self.bindings.get_or_init(|| Bindings::new(self))
-    }
-
-    pub(super) fn import_table(&self) -> &ImportTable {
-        self.import_table.get_or_init(|| ImportTable::new(self))
+    pub fn logical_lines(&self) -> &[LogicalLine] {
+        &self.scan.lines
     }
 
     /// The index of the last logical line that starts at or before `offset`.
-    pub(crate) fn line_at(&self, offset: usize) -> Option<usize> {
-        self.lines.partition_point(|line| line.range().start <= offset).checked_sub(1)
+    pub fn logical_line_at(&self, offset: usize) -> Option<usize> {
+        self.scan.lines.partition_point(|line| line.range().start <= offset).checked_sub(1)
     }
 
-    pub(crate) fn piece_of_line(&self, line: usize) -> usize {
-        self.pieces.partition_point(|piece| piece.lines.end <= line)
+    /// The bytes of that line.
+    pub fn logical_span_at(&self, offset: usize) -> Range<usize> {
+        self.logical_line_at(offset).map_or(0..0, |line| self.scan.lines[line].range())
     }
 
-    pub(crate) fn span_of_lines(&self, lines: Range<usize>) -> Range<usize> {
-        self.lines[lines.start].range().start..self.lines[lines.end - 1].range().end
+    pub fn span_of_lines(&self, lines: Range<usize>) -> Range<usize> {
+        self.scan.lines[lines.start].range().start..self.scan.lines[lines.end - 1].range().end
+    }
+
+    pub fn line_index(&self) -> &LineIndex {
+        self.line_index.get_or_init(|| LineIndex::new(&self.text))
+    }
+
+    pub fn position(&self, offset: usize) -> Position {
+        self.line_index().position(&self.text, offset)
+    }
+
+    /// The bytes of a physical line, its line end included.
+    pub fn line_range(&self, line: u32) -> Range<usize> {
+        self.line_index().line_range(&self.text, line)
     }
 
     /// A copy of some source, with spaces in place of its comments.
-    pub(crate) fn without_comments(&self, range: Range<usize>) -> Vec<u8> {
+    pub fn without_comments(&self, range: Range<usize>) -> Vec<u8> {
         let mut copy = self.text[range.clone()].to_vec();
-        let first = self.comments.partition_point(|comment| comment.start < range.start);
-        for comment in self.comments[first..].iter().take_while(|it| it.start < range.end) {
+        let first = self.scan.comments.partition_point(|comment| comment.start < range.start);
+        for comment in self.scan.comments[first..].iter().take_while(|it| it.start < range.end) {
             copy[comment.start - range.start..comment.end.min(range.end) - range.start].fill(b' ');
         }
         copy
@@ -109,34 +104,22 @@ impl Source {
         Cow::Owned(copy)
     }
 
-    /// Where statements may start in a logical line after the first, as in `if a: b; c`.
-    /// The ranges are relative to the line.
-    pub(crate) fn later_statements(&self, line: &LogicalLine) -> Vec<Range<usize>> {
-        let mut statements: Vec<Range<usize>> = Vec::new();
-        if !line.is_divided {
-            return statements;
-        }
-        let mut at_start = false;
-        for token in tokens(&self.text[line.range()]) {
-            let divides = token.depth == 0 && matches!(token.text, b":" | b";");
-            if at_start {
-                statements.push(token.start..token.end());
-            } else if !divides && let Some(statement) = statements.last_mut() {
-                statement.end = token.end();
-            }
-            at_start = divides;
-        }
-        statements
+    /// Every import in the file, at any depth, in source order.
+    pub(crate) fn imports(&self) -> &[Import] {
+        self.imports.get_or_init(|| imports::read_all(self))
     }
 
-    pub(crate) fn may_import(&self, line: usize) -> bool {
-        let line = &self.lines[line];
-        let text = &self.text[line.range()];
-        matches!(text.first(), Some(b'i' | b'f' | b'l')) && imports::starts_import(text)
-            || line.is_divided
-                && self
-                    .later_statements(line)
-                    .into_iter()
-                    .any(|it| imports::starts_import(&text[it]))
+    /// Those whose names are bound within some bytes.
+    pub(crate) fn imports_in(&self, range: Range<usize>) -> &[Import] {
+        let all = self.imports();
+        let later = &all[all.partition_point(|it| it.offset < range.start)..];
+        &later[..later.partition_point(|it| it.offset < range.end)]
+    }
+
+    pub(crate) fn star_imports(&self) -> impl Iterator<Item = &Import> {
+        let all = self.imports();
+        let stars =
+            self.stars.get_or_init(|| (0..all.len()).filter(|&it| all[it].is_star()).collect());
+        stars.iter().map(move |&index| &all[index])
     }
 }

@@ -1,89 +1,85 @@
-//! Reads import statements from their text, so that a file's helpers are known without parsing it.
+//! Reads import statements from their tokens, so that a file's helpers are known before any parse.
 
-use super::first_word;
-use super::tokens::tokens;
+use super::tokens::{Token, tokens};
+use super::{Source, first_word};
 
 /// One name that an import statement binds.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Import<'a> {
-    /// The leading dots of a relative import.
-    pub(crate) level: usize,
-    pub module: Vec<&'a [u8]>,
+#[derive(Debug)]
+pub(crate) struct Import {
+    /// As it is written, with the leading dots of a relative import.
+    pub(crate) module: Vec<u8>,
     /// What `from` takes out of the module, which may be `*`.
-    pub member: Option<&'a [u8]>,
-    pub alias: Option<&'a [u8]>,
+    pub(crate) member: Option<Vec<u8>>,
+    pub(crate) alias: Option<Vec<u8>>,
+    /// Where the bound name is written.
+    pub(crate) offset: usize,
 }
 
-impl<'a> Import<'a> {
-    pub fn bound_name(&self) -> &'a [u8] {
-        self.alias.or(self.member).or(self.module.first().copied()).unwrap_or_default()
+impl Import {
+    pub(crate) fn bound_name(&self) -> &[u8] {
+        self.alias.as_deref().or(self.member.as_deref()).unwrap_or(first_word(&self.module))
     }
 
-    pub fn is_star(&self) -> bool {
-        self.member == Some(b"*")
+    pub(crate) fn is_star(&self) -> bool {
+        self.member.as_deref() == Some(b"*")
     }
 }
 
-pub(crate) fn starts_import(text: &[u8]) -> bool {
-    matches!(text.first(), Some(b'i' | b'f' | b'l'))
-        && matches!(first_word(text), b"import" | b"from" | b"lazy")
+pub(super) fn read_all(source: &Source) -> Vec<Import> {
+    let keywords = memchr::memmem::find_iter(source.text(), b"import");
+    let mut lines: Vec<_> = keywords.map(|at| source.logical_span_at(at)).collect();
+    lines.dedup();
+    let mut imports = Vec::new();
+    for line in lines {
+        let all: Vec<_> = tokens(&source.text()[line.clone()]).collect();
+        // A line may hold several statements, as in `if a: import b; import c`.
+        for statement in all.split(|it| it.depth == 0 && matches!(it.text, b":" | b";")) {
+            read_statement(statement, line.start, &mut imports);
+        }
+    }
+    imports
 }
 
-/// The imports of the statement that `text` starts with; none if it is another kind of statement.
-pub(crate) fn read(text: &[u8]) -> Vec<Import<'_>> {
-    if !starts_import(text) {
-        return Vec::new();
-    }
-    let words: Vec<_> =
-        tokens(text).map(|token| token.text).take_while(|&word| word != b";").collect();
-    let (source, names) = match words.strip_prefix(&[b"lazy".as_slice()]).unwrap_or(&words) {
-        [b"import", names @ ..] => (None, names),
-        [b"from", rest @ ..] => match rest.iter().position(|&word| word == b"import") {
-            Some(keyword) => (Some(&rest[..keyword]), &rest[keyword + 1..]),
-            None => return Vec::new(),
-        },
-        _ => return Vec::new(),
-    };
-    let level = source.map_or(0, |source| source.iter().take_while(|&&word| word == b".").count());
-    let imports = names.split(|&word| word == b",").filter_map(|name| {
-        let name = without_punctuation(name);
-        let (path, alias) = match name.as_slice() {
-            [] => return None,
-            [path @ .., b"as", alias] => (path, Some(*alias)),
+fn read_statement(statement: &[Token], line_start: usize, imports: &mut Vec<Import>) {
+    let Some(keyword) = statement.iter().position(|it| it.text == b"import") else { return };
+    let joined = |tokens: &[Token]| tokens.iter().flat_map(|it| it.text).copied().collect();
+    let from = statement[..keyword].iter().position(|it| it.text == b"from");
+    let names = statement[keyword + 1..].split(|it| matches!(it.text, b"," | b"(" | b")"));
+    for name in names.filter(|name| !name.is_empty()) {
+        let (path, alias) = match name {
+            [path @ .., keyword, alias] if keyword.text == b"as" => (path, Some(alias)),
             path => (path, None),
         };
-        Some(match source {
-            Some(source) => Import {
-                level,
-                module: without_punctuation(source),
-                member: Some(path.first()?),
-                alias,
-            },
-            None => Import { level, module: path.to_vec(), member: None, alias },
-        })
-    });
-    imports.collect()
-}
-
-fn without_punctuation<'a>(words: &[&'a [u8]]) -> Vec<&'a [u8]> {
-    words.iter().copied().filter(|&word| !matches!(word, b"." | b"(" | b")")).collect()
+        imports.push(Import {
+            module: joined(from.map_or(path, |from| &statement[from + 1..keyword])),
+            member: from.map(|_| joined(path)),
+            alias: alias.map(|it| it.text.to_vec()),
+            offset: line_start + alias.unwrap_or(&name[0]).start,
+        });
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn described(code: &str) -> Vec<String> {
+        let describe = |import: &Import| {
+            assert!(code.as_bytes()[import.offset..].starts_with(import.bound_name()));
+            let member = import.member.as_deref().unwrap_or(b"-");
+            String::from_utf8([&import.module, member, import.bound_name()].join(&b' ')).unwrap()
+        };
+        Source::of(code).imports().iter().map(describe).collect()
+    }
+
     #[test]
     fn reads_every_form() {
-        let bound = |text: &'static str| {
-            read(text.as_bytes()).iter().map(Import::bound_name).collect::<Vec<_>>()
-        };
-        assert_eq!(bound("import a.b, c as d; import e"), [b"a", b"d"]);
-        assert_eq!(bound("lazy from ..a.b import (c,  # x, y\n d as e,)"), [b"c", b"e"]);
-        assert!(bound("lazy = 1").is_empty());
+        assert_eq!(described("import a.b, c as d; import e"), ["a.b - a", "c - d", "e - e"]);
         assert_eq!(
-            read(b"from ..a import *"),
-            [Import { level: 2, module: vec![b"a"], member: Some(b"*"), alias: None }]
+            described("lazy from ..a.b import (c,  # x, y\n d as e,)"),
+            ["..a.b c c", "..a.b d e"]
         );
+        assert_eq!(described("if x: from . import *"), [". * *"]);
+        assert!(described("important = 'import a'  # import b").is_empty());
     }
 }

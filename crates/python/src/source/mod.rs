@@ -1,22 +1,17 @@
-//! What can be told from one file's bytes without parsing them.
+//! One file's bytes, as logical lines, comments, words and imports.
 //!
-//! A [`Source`] is split into logical lines and pieces at once. Its lexemes, definitions and
-//! bindings are worked out on first use. Nothing here reads another file, or transcodes a byte.
+//! This is all that is needed to find a file's helpers, and to tell whether it is worth parsing.
+//! Nothing here reads another file, or transcodes a byte.
 
-pub(crate) mod bindings;
-pub(crate) mod definitions;
 mod file;
-mod import_table;
-pub(crate) mod imports;
-pub(crate) mod lexemes;
+mod imports;
 mod lines;
-pub(crate) mod pieces;
 pub(crate) mod scan;
-mod skeleton;
-pub(crate) mod tag;
 pub(crate) mod tokens;
+pub(crate) mod words;
 
-pub(crate) use file::Source;
+pub use file::Source;
+pub(crate) use imports::Import;
 pub use lines::{LineIndex, Position};
 
 pub(crate) const BOM: &[u8] = b"\xEF\xBB\xBF";

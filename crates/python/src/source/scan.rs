@@ -1,4 +1,4 @@
-//! Splits a file into logical lines and comments, about a hundred times faster than parsing it.
+//! Splits a file into logical lines, comments and strings, about a hundred times faster than parsing it.
 
 use std::ops::Range;
 
@@ -12,9 +12,6 @@ pub struct LogicalLine {
     end: u32,
     /// How many blocks it is in.
     pub depth: u8,
-    /// It has a `;` or a `:` outside brackets with code after it, so it may hold several
-    /// statements.
-    pub(crate) is_divided: bool,
     pub(crate) is_wrapped: bool,
 }
 
@@ -29,6 +26,8 @@ impl LogicalLine {
 pub(crate) struct Scan {
     pub(crate) lines: Vec<LogicalLine>,
     pub(crate) comments: Vec<Range<usize>>,
+    /// From quote to quote, without those inside f-strings.
+    pub(crate) strings: Vec<Range<usize>>,
 }
 
 pub(crate) fn scan(text: &[u8]) -> Result<Scan, Refusal> {
@@ -49,7 +48,7 @@ pub(crate) fn scan(text: &[u8]) -> Result<Scan, Refusal> {
         let line = scanner.logical_line(indents.len() as u8 - 1);
         lines.push(line.map_err(|TooDeep| Refusal::TooManyBrackets(line_of(scanner.at)))?);
     }
-    Ok(Scan { lines, comments: scanner.comments })
+    Ok(Scan { lines, comments: scanner.comments, strings: scanner.strings })
 }
 
 /// The offset just past the string whose opening quote is at `quote`.
@@ -58,12 +57,24 @@ pub(crate) fn string_end(text: &[u8], quote: usize) -> usize {
     scanner.string(0).map_or(text.len(), |()| scanner.at)
 }
 
+/// Whether the string whose opening quote is at `quote` has fields, as an f-string does.
+pub(super) fn is_interpolated(text: &[u8], quote: usize) -> bool {
+    let length = text[..quote].iter().rev().take(3).take_while(|&&byte| is_word_byte(byte)).count();
+    matches!(
+        text[quote - length..quote],
+        [b'f' | b'F' | b't' | b'T']
+            | [b'f' | b'F' | b't' | b'T', b'r' | b'R']
+            | [b'r' | b'R', b'f' | b'F' | b't' | b'T']
+    )
+}
+
 struct TooDeep;
 
 struct Scanner<'a> {
     text: &'a [u8],
     at: usize,
     comments: Vec<Range<usize>>,
+    strings: Vec<Range<usize>>,
 }
 
 const fn table_of(mut bytes: &[u8]) -> [bool; 256] {
@@ -76,13 +87,13 @@ const fn table_of(mut bytes: &[u8]) -> [bool; 256] {
 }
 
 /// The bytes at which something other than plain code may start.
-static SIGNIFICANT: [bool; 256] = table_of(b"#\"'()[]{}\\\r\n:;");
+static SIGNIFICANT: [bool; 256] = table_of(b"#\"'()[]{}\\\r\n");
 /// The same in a string.
 static SIGNIFICANT_IN_STRING: [bool; 256] = table_of(b"\"'{\\\r\n");
 
 impl<'a> Scanner<'a> {
     fn new(text: &'a [u8], at: usize) -> Self {
-        Self { text, at, comments: Vec::new() }
+        Self { text, at, comments: Vec::new(), strings: Vec::new() }
     }
 
     fn rest(&self) -> &'a [u8] {
@@ -123,7 +134,6 @@ impl<'a> Scanner<'a> {
     fn logical_line(&mut self, depth: u8) -> Result<LogicalLine, TooDeep> {
         let start = self.at;
         let mut brackets = 0;
-        let mut first_divider = usize::MAX;
         let mut first_decorator = None;
         loop {
             self.at += self.rest().iter().take_while(|&&byte| !SIGNIFICANT[byte as usize]).count();
@@ -141,21 +151,24 @@ impl<'a> Scanner<'a> {
                         || self.rest().starts_with(b"async def ")
                     {
                         self.at = first_decorator.unwrap_or(line_end);
-                        self.forget_comments_from(self.at);
+                        self.forget_from(self.at);
                         break;
                     }
                     if self.rest().starts_with(b"@") {
                         first_decorator.get_or_insert(line_end);
                     }
                 }
-                b'"' | b'\'' => self.string(brackets)?,
+                b'"' | b'\'' => {
+                    let quote = self.at;
+                    self.string(brackets)?;
+                    self.strings.push(quote..self.at);
+                }
                 b'\\' => self.escape(),
                 _ => {
                     match byte {
                         b'(' | b'[' | b'{' if brackets == MAX_BRACKETS => return Err(TooDeep),
                         b'(' | b'[' | b'{' => brackets += 1,
                         b')' | b']' | b'}' => brackets = brackets.saturating_sub(1),
-                        _ if brackets == 0 => first_divider = first_divider.min(self.at),
                         _ => {}
                     }
                     if brackets == 0 {
@@ -171,43 +184,28 @@ impl<'a> Scanner<'a> {
             start: start as u32,
             end: end as u32,
             depth,
-            is_divided: first_divider < end.saturating_sub(1),
             is_wrapped: memchr::memchr2(b'\n', b'\r', code).is_some(),
         })
     }
 
-    fn forget_comments_from(&mut self, offset: usize) {
+    fn forget_from(&mut self, offset: usize) {
         self.comments.truncate(self.comments.partition_point(|comment| comment.start < offset));
+        self.strings.truncate(self.strings.partition_point(|string| string.start < offset));
     }
 
     /// Passes a string. One that is never closed ends with its line or, if triple-quoted, with the
     /// file.
     fn string(&mut self, brackets: usize) -> Result<(), TooDeep> {
         let start = self.at;
-        if self.is_interpolated() {
+        if is_interpolated(self.text, self.at) {
             if self.string_body(true, brackets)? {
                 return Ok(());
             }
             // A field was left open, and must not swallow the code after its string.
             self.at = start;
-            self.forget_comments_from(start);
+            self.forget_from(start);
         }
         self.string_body(false, brackets).map(drop)
-    }
-
-    fn is_interpolated(&self) -> bool {
-        let length = self.text[..self.at]
-            .iter()
-            .rev()
-            .take(3)
-            .take_while(|&&byte| is_word_byte(byte))
-            .count();
-        matches!(
-            self.text[self.at - length..self.at],
-            [b'f' | b'F' | b't' | b'T']
-                | [b'f' | b'F' | b't' | b'T', b'r' | b'R']
-                | [b'r' | b'R', b'f' | b'F' | b't' | b'T']
-        )
     }
 
     /// Returns whether the string is closed.
@@ -260,7 +258,7 @@ impl<'a> Scanner<'a> {
                 b'{' if in_format => self.field(delimiter, outer + 1)?,
                 _ if in_format && self.rest().starts_with(delimiter) => false,
                 b'"' | b'\'' if !in_format => {
-                    self.string_body(self.is_interpolated(), outer + inner)?
+                    self.string_body(is_interpolated(self.text, self.at), outer + inner)?
                 }
                 b'#' if !in_format => {
                     self.comment();

@@ -4,8 +4,10 @@ use std::rc::Rc;
 
 use super::setup::is_hook;
 use super::{Subject, Suite};
-use crate::semantic::{Definition, Meaning};
-use crate::syntax::{Field, Kind, Skim};
+use crate::project::Meaning;
+use crate::source::words::Context;
+use crate::syntax::Definition;
+use crate::syntax::{Field, Kind, Node};
 
 #[derive(Clone, Copy)]
 pub enum Supplier<'a> {
@@ -14,31 +16,32 @@ pub enum Supplier<'a> {
     /// A fixture of the suite, or one of pytest's own.
     Fixture,
     /// With the `parametrize` call.
-    Parameter(Skim<'a>),
+    Parameter(Node<'a>),
     /// With the `patch` call that injects it.
-    Patch(Skim<'a>),
+    Patch(Node<'a>),
     /// A hook, a plugin or a caller.
     Unknown,
 }
 
 impl<'a> Suite<'a> {
     /// The `@patch` decorators that add a positional argument, in the order of those arguments.
-    pub(crate) fn patches(&self, subject: Subject<'a>) -> Vec<Skim<'a>> {
+    pub(crate) fn patches(&self, subject: Subject<'a>) -> Vec<Node<'a>> {
         let mut decorated = vec![subject.function];
         if let Some(class) = subject.class
             && subject.function.name().starts_with(b"test")
         {
             // A class's decorator wraps what the class has at the time, inherited methods too.
             let ancestry = self.ancestry(class);
-            let heirs =
+            let position =
                 ancestry.classes.iter().position(|&it| Some(it) == subject.function.class());
-            decorated.extend(ancestry.classes[..heirs.map_or(0, |owner| owner + 1)].iter().rev());
+            decorated
+                .extend(ancestry.classes[..position.map_or(0, |owner| owner + 1)].iter().rev());
         }
-        let decorators = decorated.into_iter().flat_map(|it| it.decorators().rev());
+        let decorators = decorated.into_iter().flat_map(Definition::decorators_outward);
         decorators.filter_map(|decorator| self.injecting_patch(decorator)).collect()
     }
 
-    fn injecting_patch(&self, decorator: Skim<'a>) -> Option<Skim<'a>> {
+    fn injecting_patch(&self, decorator: Node<'a>) -> Option<Node<'a>> {
         let (callee, call) = self.resolver.callee(decorator);
         let mut parts = callee.path().rsplit(|&byte| byte == b'.');
         // `mock` is often taken from a project's own compatibility module.
@@ -65,16 +68,14 @@ impl<'a> Suite<'a> {
         let given = usize::from(function.takes_self()) + self.patches(subject).len();
         let parameters = function.parameters().into_iter().skip(given);
         let mut names: Vec<_> =
-            parameters.filter(|it| it.default.is_none()).map(|it| it.name).collect();
-        for decorator in function.decorators().filter(|it| it.is(Kind::Call)) {
+            parameters.filter(|it| it.default.is_none()).map(|it| it.name.text()).collect();
+        for decorator in function.decorators().filter(|it| it.kind() == Kind::Call) {
             // These fill arguments by keyword; `given` also fills the last ones by position.
             let Meaning::Imported(callee) = self.resolver.callee(decorator).0 else { continue };
             if callee.last_part() != b"given" && !callee.path.ends_with(b"patch.multiple") {
                 continue;
             }
-            for argument in
-                decorator.child(Field::Arguments).and_then(Skim::children).unwrap_or_default()
-            {
+            for argument in decorator.child(Field::Arguments).into_iter().flat_map(Node::children) {
                 match argument.child(Field::Name) {
                     Some(keyword) => names.retain(|&name| name != keyword.text()),
                     None if callee.last_part() == b"given" => {
@@ -87,8 +88,8 @@ impl<'a> Suite<'a> {
         names
     }
 
-    /// The patch that injects the parameter which starts at this offset.
-    pub fn injected(&self, function: Definition<'a>, offset: usize) -> Option<Skim<'a>> {
+    /// The patch that injects the parameter that has this name.
+    pub fn injected(&self, function: Definition<'a>, name: Node<'a>) -> Option<Node<'a>> {
         let mut around = std::iter::successors(Some(function), |it| it.class());
         if around.all(|it| !it.is_decorated()) {
             return None;
@@ -96,21 +97,20 @@ impl<'a> Suite<'a> {
         let all = self.known.injected.get(function, || {
             let parameters =
                 function.parameters().into_iter().skip(usize::from(function.takes_self()));
-            parameters.map(|it| it.offset).zip(self.patches(Subject::of(function))).collect()
+            parameters.map(|it| it.name).zip(self.patches(Subject::of(function))).collect()
         });
-        all.iter().find(|it| it.0 == offset).map(|it| it.1)
+        all.iter().find(|it| it.0 == name).map(|it| it.1)
     }
 
-    /// Who supplies the parameter of a function that starts at this offset.
-    pub fn supplier(&self, function: Definition<'a>, offset: usize) -> Option<Supplier<'a>> {
+    /// Who supplies the parameter of a function that has this name.
+    pub fn supplier(&self, function: Definition<'a>, name: Node<'a>) -> Option<Supplier<'a>> {
         let subject = Subject::of(function);
         let parameters = function.parameters();
-        let position = parameters.iter().position(|parameter| parameter.offset == offset)?;
-        let (name, has_default) =
-            (parameters[position].name, parameters[position].default.is_some());
-        if let Some(patch) = self.injected(function, offset) {
+        let position = parameters.iter().position(|parameter| parameter.name == name)?;
+        if let Some(patch) = self.injected(function, name) {
             return Some(Supplier::Patch(patch));
         }
+        let (name, has_default) = (name.text(), parameters[position].default.is_some());
         if has_default || position == 0 && function.takes_self() {
             return Some(Supplier::Itself);
         }
@@ -144,12 +144,15 @@ impl<'a> Suite<'a> {
             Some(Meaning::Definition(hook)) => Some(hook),
             _ => None,
         };
-        let in_modules = self.known.generators.get(subject.module().address(), || {
+        let in_modules = self.known.generators.get(subject.module().id(), || {
             let modules = self.modules_around(subject.module());
             modules.iter().filter_map(|it| defined(self.resolver.global(it, HOOK))).collect()
         });
         let in_classes = subject.classes().filter_map(|class| defined(self.member(class, HOOK)));
-        in_modules.iter().copied().chain(in_classes).any(|hook| hook.spells_in_string(name))
+        in_modules.iter().copied().chain(in_classes).any(|hook| {
+            let mut found = hook.module().occurrences_in(hook.node().range(), name);
+            found.any(|it| it.context != Context::Code)
+        })
     }
 }
 
@@ -167,14 +170,14 @@ mod tests {
             \x20 def test_it(self, first, second, n, tmpdir, cache, other, last=1): pass";
         with_suite(&[("test_a.py", code)], |suite| {
             let test = definition(&suite, "test_it");
-            let describe = |offset| match suite.supplier(test, offset).unwrap() {
+            let describe = |name| match suite.supplier(test, name).unwrap() {
                 Supplier::Patch(call) => str::from_utf8(call.text()).unwrap(),
                 Supplier::Itself => "itself",
                 Supplier::Fixture => "fixture",
                 Supplier::Parameter(_) => "parameter",
                 Supplier::Unknown => "unknown",
             };
-            let found: Vec<_> = test.parameters().iter().map(|it| describe(it.offset)).collect();
+            let found: Vec<_> = test.parameters().iter().map(|it| describe(it.name)).collect();
             let expected = "itself|patch.object(a, 'inner')|patch('a.outer')|\
                 parameter|fixture|unknown|unknown|itself";
             assert_eq!(found.join("|"), expected);

@@ -6,9 +6,10 @@ use bstr::ByteSlice;
 
 use super::Suite;
 use crate::limits::MAX_ANCESTORS;
-use crate::semantic::names::{NamePattern, QualifiedName};
-use crate::semantic::{Definition, Imported, Meaning};
-use crate::syntax::{Field, Kind, Skim};
+use crate::project::names::{NamePattern, QualifiedName};
+use crate::project::{Imported, Meaning};
+use crate::syntax::Definition;
+use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 
 #[derive(Default)]
@@ -37,8 +38,8 @@ impl<'a> Suite<'a> {
     fn find_ancestry(&self, class: Definition<'a>) -> Ancestry<'a> {
         let has_metaclass = class.metaclass().is_some_and(|it| !it.text().ends_with(b"ABCMeta"));
         let mut found = Ancestry { is_altered: has_metaclass, ..Ancestry::default() };
-        for base in class.class_arguments().into_iter().filter(|it| !it.is(Kind::KeywordArgument)) {
-            let base = if base.is(Kind::Subscript) {
+        for base in class.bases() {
+            let base = if base.kind() == Kind::Subscript {
                 base.child(Field::Value).unwrap_or(base)
             } else {
                 base
@@ -97,10 +98,7 @@ impl<'a> Suite<'a> {
     pub(super) fn member_names(&self, class: Definition<'a>) -> Vec<&'a [u8]> {
         let mut names = Vec::new();
         for base in &self.ancestry(class).classes {
-            let source = &base.module.source;
-            let bound =
-                source.bindings().in_scope(Some(base.id)).iter().filter(|it| it.usage.binds());
-            names.extend(bound.map(|mention| source.spelling(mention.word)));
+            names.extend(base.node().bound_names());
         }
         names.sort_unstable();
         names.dedup();
@@ -118,7 +116,7 @@ impl<'a> Suite<'a> {
     pub fn inherits(&self, class: Definition<'a>, names: &[NamePattern]) -> Truth {
         let ancestry = self.ancestry(class);
         let own = Truth::any(&ancestry.classes[1..], |base| {
-            QualifiedName::defined(self.resolver.files, *base).matches_any(names)
+            QualifiedName::defined(self.resolver.project, base.node()).matches_any(names)
         });
         own.or(Truth::any(&ancestry.foreign, |base| {
             let is_named = QualifiedName::imported(&base.path).matches_any(names);
@@ -133,7 +131,7 @@ impl<'a> Suite<'a> {
             base.is_standard() || QualifiedName::imported(&base.path).matches_any(known).is_yes()
         };
         let is_named = |base: &Definition<'a>| {
-            QualifiedName::defined(self.resolver.files, *base).matches_any(known).is_yes()
+            QualifiedName::defined(self.resolver.project, base.node()).matches_any(known).is_yes()
         };
         !ancestry.library_bases.iter().all(is_named)
             || !ancestry.foreign.iter().all(is_known)
@@ -184,11 +182,11 @@ impl<'a> Suite<'a> {
             Some(name) => name != b"object",
             None => base.path == b"typing.NamedTuple" || base.path.starts_with(b"enum."),
         };
-        let writes_one = |decorator: Skim<'a>| {
+        let writes_one = |decorator: Node<'a>| {
             let callee =
                 self.resolver.meaning(decorator.child(Field::Function).unwrap_or(decorator));
             matches!(callee, Meaning::Imported(it) if it.path == b"dataclasses.dataclass")
-                && decorator.argument("init", None).is_none_or(|it| !it.is(Kind::False))
+                && decorator.argument("init", None).is_none_or(|it| it.kind() != Kind::False)
         };
         [&b"__init__"[..], b"__new__"].iter().any(|name| self.member(class, name).is_some())
             || ancestry.foreign.iter().any(brings_one)
@@ -200,7 +198,7 @@ impl<'a> Suite<'a> {
         let is_checked = ancestry.foreign.iter().any(|base| base.path == b"abc.ABC")
             || ancestry.classes.iter().any(|base| base.metaclass().is_some());
         let is_abstract = |name| {
-            self.method(class, name).is_some_and(|it| it.has_plain_decorator(b"abstractmethod"))
+            self.method(class, name).is_some_and(|it| it.node().has_decorator(b"abstractmethod"))
         };
         is_checked && self.member_names(class).into_iter().any(is_abstract)
     }

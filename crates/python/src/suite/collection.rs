@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::{Subject, Suite};
-use crate::semantic::{Definition, Meaning};
-use crate::source::bindings::Usage;
-use crate::source::tag::Tag;
-use crate::syntax::{Kind, Module};
+use crate::project::Meaning;
+use crate::source::words::Context;
+use crate::syntax::Definition;
+use crate::syntax::{Field, Kind, Module};
 use crate::truth::Truth;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,8 +45,10 @@ const ITEM_HOOKS: [&[u8]; 2] = [b"pytest_pycollect_makeitem", b"load_tests"];
 
 fn truth_of(value: Option<Meaning>) -> Option<Truth> {
     Some(match value? {
-        Meaning::Value(value) if value.is(Kind::True) => Truth::Yes,
-        Meaning::Value(value) if value.is(Kind::False) || value.is(Kind::None) => Truth::No,
+        Meaning::Value(value) if value.kind() == Kind::True => Truth::Yes,
+        Meaning::Value(value) if value.kind() == Kind::False || value.kind() == Kind::None => {
+            Truth::No
+        }
         _ => Truth::Unknown,
     })
 }
@@ -68,7 +70,7 @@ impl<'a> Suite<'a> {
         if definition.is_local() {
             return Verdict::PassedOver(Reason::Nested);
         }
-        if self.module_opts_out(definition.module) {
+        if self.module_opts_out(definition.module()) {
             return Verdict::PassedOver(Reason::OptedOut);
         }
         let own = match self.own_verdict(definition, definition.class()) {
@@ -146,7 +148,7 @@ impl<'a> Suite<'a> {
     /// Whether it would be collected with something put before its name, which is still free.
     pub fn is_collected_as(&self, definition: Definition<'a>, prefix: &[u8]) -> bool {
         let name = [prefix, definition.name()].concat();
-        definition.module.source.mentions(definition.extent().parent, &name).is_empty()
+        definition.node().scope().mentions(&name).next().is_none()
             && self.verdict_under_name(definition, &name, definition.class()) == Verdict::Collected
     }
 
@@ -167,19 +169,12 @@ impl<'a> Suite<'a> {
 
     /// Its `__test__` attribute, from a class's body or from `name.__test__ = ...` after it.
     fn declared_as_test(&self, definition: Definition<'a>) -> Option<Truth> {
-        let source = &definition.module.source;
-        if source.find_word(b"__test__").is_some() {
-            for mention in
-                source.mentions(definition.extent().parent, definition.name()).iter().rev()
+        for (name, _) in definition.node().scope().mentions(definition.name()).rev() {
+            if let Some(target) = name.parent()
+                && target.child(Field::Attribute).is_some_and(|it| it.text() == b"__test__")
+                && let Some(value) = target.assigned_value()
             {
-                let own = source.lexemes().of_line(mention.line);
-                if own.len() == 5 && source.lexeme_text(own.start + 2) == b"__test__" {
-                    return Some(match source.lexemes().tag(own.end - 1) {
-                        Tag::True => Truth::Yes,
-                        Tag::False => Truth::No,
-                        _ => Truth::Unknown,
-                    });
-                }
+                return truth_of(Some(Meaning::Value(value)));
             }
         }
         if definition.is_class() { truth_of(self.member(definition, b"__test__")) } else { None }
@@ -206,31 +201,23 @@ impl<'a> Suite<'a> {
 
     /// The later `def` or `class` that always takes a definition's name, with no use of it between.
     pub fn replacement(&self, definition: Definition<'a>) -> Option<Definition<'a>> {
-        let (source, extent) = (&definition.module.source, definition.extent());
-        let (lexemes, outline) = (source.lexemes(), source.outline());
-        let word = lexemes.word_at(extent.name)?;
-        let mentions = source.bindings().of(extent.parent, word);
-        let later = mentions[mentions.partition_point(|it| it.line <= extent.header)..].first()?;
-        let Usage::Defines(id) = later.usage else { return None };
-        let is_in_same_block =
-            outline.header_above(later.line) == outline.header_above(extent.header);
-        if outline.is_conditional(later.line) && !is_in_same_block {
+        let (own, name) = (definition.node(), definition.name());
+        let (next, _) = own.scope().mentions(name).find(|it| it.0.index() > own.name().index())?;
+        let later = Definition::of(next.parent()?)?;
+        if next.is_conditional() && later.node().decorated().parent() != own.decorated().parent() {
             return None;
         }
         // A use in a function's body comes only after the later definition has run.
-        let later = Definition { id, ..definition };
-        let between = lexemes.of_lines(extent.lines.end..later.extent().header + 1);
-        let is_use = |at: usize| {
-            let scope = Definition::around(definition.module, lexemes.range(at).start);
+        let header_end =
+            later.node().child(Field::Body).map_or(next.range().end, |it| it.range().start);
+        let mut between = own.module().occurrences_in(own.range().end..header_end, name);
+        let is_used = between.any(|found| {
+            let word = own.module().token_at(found.offset());
             let is_in_body =
-                scope.is_some_and(|it| !it.is_class() && it.extent().header < lexemes.line_of(at));
-            at != later.extent().name && lexemes.tag(at) == Tag::Name && !is_in_body
-        };
-        if between.into_iter().any(|at| lexemes.word_at(at) == Some(word) && is_use(at)) {
-            None
-        } else {
-            Some(later)
-        }
+                word.enclosing_scopes().any(|it| it.kind() == Kind::FunctionDefinition);
+            found.context == Context::Code && word != next && !is_in_body
+        });
+        if is_used { None } else { Some(later) }
     }
 
     /// The ways in which a function of the checked file runs as a test there.
@@ -242,12 +229,12 @@ impl<'a> Suite<'a> {
         let Some(owner) = function.class() else {
             return if is_test(None) { vec![Subject::of(function)] } else { Vec::new() };
         };
-        let heirs = self.known.heirs.get_or_init(|| self.find_heirs());
-        let heirs = heirs.get(&owner).into_iter().flatten().copied();
+        let subclasses = self.known.subclasses.get_or_init(|| self.find_subclasses());
+        let subclasses = subclasses.get(&owner).into_iter().flatten().copied();
         let runs = |&class: &Definition<'a>| {
             is_test(Some(class)) && self.method(class, function.name()) == Some(function)
         };
-        heirs.filter(runs).map(|class| Subject { function, class: Some(class) }).collect()
+        subclasses.filter(runs).map(|class| Subject { function, class: Some(class) }).collect()
     }
 
     /// The tests that a class of the checked file runs and doesn't define.
@@ -270,8 +257,7 @@ impl<'a> Suite<'a> {
     /// Whether a run of the checked file would run any of its functions as tests.
     pub(crate) fn holds_tests(&self) -> bool {
         let checked = self.resolver.checked;
-        let find =
-            || self.resolver.files.holds_tests(checked.path()) && !self.module_opts_out(checked);
+        let find = || self.surroundings().holds_tests && !self.module_opts_out(checked);
         *self.known.holds_tests.get_or_init(find)
     }
 
@@ -280,15 +266,15 @@ impl<'a> Suite<'a> {
         nested.all(|it| it.is_class() && self.own_verdict(it, None) == Verdict::Collected)
     }
 
-    fn find_heirs(&self) -> FxHashMap<Definition<'a>, Vec<Definition<'a>>> {
-        let mut heirs = FxHashMap::<_, Vec<_>>::default();
+    fn find_subclasses(&self) -> FxHashMap<Definition<'a>, Vec<Definition<'a>>> {
+        let mut subclasses = FxHashMap::<_, Vec<_>>::default();
         for class in Definition::all_in(self.resolver.checked).filter(|&it| self.is_test_class(it))
         {
             for &base in &self.ancestry(class).classes {
-                heirs.entry(base).or_default().push(class);
+                subclasses.entry(base).or_default().push(class);
             }
         }
-        heirs
+        subclasses
     }
 }
 

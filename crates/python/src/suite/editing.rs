@@ -2,12 +2,11 @@
 //! whether anything depends on a definition's name or parameters.
 
 use super::{FixtureScope, Subject, Suite, Supplier};
-use crate::semantic::Definition;
-use crate::semantic::names::is_builtin;
-use crate::source::bindings::Usage;
-use crate::source::imports::{self, Import};
-use crate::source::tag::Tag;
-use crate::syntax::{Field, Kind, Module, Node};
+use crate::project::names::is_builtin;
+use crate::source::Import;
+use crate::source::words::Context;
+use crate::syntax::Definition;
+use crate::syntax::{Kind, Module, Node};
 use crate::truth::Truth;
 
 /// Where a name would come from, if it were written at some place.
@@ -31,29 +30,13 @@ pub enum Availability {
     Hidden,
 }
 
-/// Whether an identifier is a variable that is read, as opposed to an attribute or a keyword.
-pub fn is_read(node: Node) -> bool {
-    let is_label = match node.parent().map(Node::kind) {
-        Some(Kind::Attribute) => node.field() == Field::Attribute,
-        Some(Kind::KeywordArgument) => node.field() == Field::Name,
-        Some(Kind::DottedName | Kind::AliasedImport) => true,
-        _ => false,
-    };
-    node.kind() == Kind::Identifier && !is_label && !node.is_target()
-}
-
-/// The function, class or comprehension that a name at this node is local to.
-pub fn local_scope<'a>(node: Node<'a>, name: &[u8]) -> Option<Node<'a>> {
-    node.scope_binding(name)
-}
-
 /// The names that some code binds outside its own functions and comprehensions.
 pub fn names_bound_by<'a>(code: Node<'a>) -> Vec<&'a [u8]> {
     let mut names = Vec::new();
     for node in code.descendants() {
         match node.kind() {
             Kind::ImportStatement | Kind::ImportFromStatement => {
-                names.extend(imports::read(node.text()).iter().map(Import::bound_name));
+                names.extend(node.module().imports_in(node.range()).iter().map(Import::bound_name));
             }
             Kind::Identifier if node.is_target() => {
                 let scope = node.scope_binding(node.text());
@@ -67,24 +50,17 @@ pub fn names_bound_by<'a>(code: Node<'a>) -> Vec<&'a [u8]> {
     names
 }
 
-/// The function or class whose own body runs a node, through any comprehension.
-pub fn running_scope(node: Node<'_>) -> Option<Node<'_>> {
-    node.enclosing_scopes().find(|scope| !scope.kind().is_comprehension())
-}
-
 /// Whether `import a.b` is what binds the name, and whether it loads all of `dotted`.
 fn plain_import(import: &Import, dotted: &[u8]) -> Option<bool> {
     if import.member.is_some() || import.alias.is_some() {
         return None;
     }
-    let wanted: Vec<_> = dotted.split(|&byte| byte == b'.').collect();
-    Some(import.module.starts_with(&wanted))
+    Some(matches!(import.module.strip_prefix(dotted), Some([] | [b'.', ..])))
 }
 
 impl<'a> Suite<'a> {
     pub fn origin(&self, place: Node<'a>, name: &[u8]) -> Origin {
         let may_be_bound = place.scope_binding(name).is_some()
-            || self.is_bound_in_class_around(place, name)
             || self.is_global(place, name)
             || self.has_unseen_stars(place.module());
         match (is_builtin(name), may_be_bound) {
@@ -112,62 +88,25 @@ impl<'a> Suite<'a> {
     }
 
     fn is_global(&self, place: Node<'a>, name: &[u8]) -> bool {
-        let source = &place.module().source;
-        if source.mentions(None, name).iter().any(|it| it.usage.binds())
-            || source.find_word(name).is_some_and(|it| source.bindings().is_declared_global(it))
-        {
-            return true;
-        }
-        !source.bindings().stars.is_empty()
-            && self.resolver.names_in(place.module()).binary_search(&name).is_ok()
-    }
-
-    /// A class's members are parsed apart, so its own names are not among a piece's scopes.
-    fn is_bound_in_class_around(&self, place: Node<'a>, name: &[u8]) -> bool {
-        if running_scope(place).is_some() {
-            return false;
-        }
-        let source = &place.module().source;
-        let class =
-            source.line_at(place.range().start).and_then(|it| source.outline().scope_of(it));
-        class.is_some() && source.mentions(class, name).iter().any(|it| it.usage.binds())
+        let module = place.module();
+        module.root().binds(name)
+            || module.is_declared_global(name)
+            || module.star_imports().next().is_some()
+                && self.resolver.names_in(module).binary_search(&name).is_ok()
     }
 
     pub fn availability(&self, place: Node<'a>, dotted: &[u8]) -> Availability {
         let name = crate::source::first_word(dotted);
-        let (module, start) = (place.module(), place.range().start);
-        // Each import of the name, with whether it has surely run by then.
-        let mut found = Vec::new();
-        let local = place.scope_binding(name);
-        if let Some(scope) = local {
-            for binder in scope.binders(name) {
-                if binder.kind() != Kind::ImportStatement {
-                    return Availability::Hidden;
-                }
-                let is_around = binder.parent().is_some_and(|it| it.range().contains(&start));
-                let has_run = is_around && binder.range().start < start;
-                found.extend(imports::read(binder.text()).into_iter().map(|it| (it, has_run)));
-            }
-        } else if self.is_bound_in_class_around(place, name) {
-            return Availability::Hidden;
-        } else {
-            for mention in module.source.mentions(None, name).iter().filter(|it| it.usage.binds()) {
-                if mention.usage != Usage::Imports {
-                    return Availability::Hidden;
-                }
-                let line = &module.logical_lines()[mention.line];
-                let is_plain =
-                    line.depth == 0 && imports::starts_import(&module.text()[line.range()]);
-                let has_run = is_plain && line.range().start < start;
-                found.extend(module.imports_in(line).into_iter().map(|it| (it, has_run)));
-            }
-        }
+        let (start, local) = (place.range().start, place.scope_binding(name));
         let mut is_imported = false;
-        for (import, has_run) in found.iter().filter(|(it, _)| it.bound_name() == name) {
-            match plain_import(import, dotted) {
-                Some(loads_all) => is_imported |= loads_all && *has_run,
-                None => return Availability::Hidden,
-            }
+        for binder in local.unwrap_or(place.module().root()).binders(name) {
+            let Some(loads_all) = binder.import().and_then(|it| plain_import(it, dotted)) else {
+                return Availability::Hidden;
+            };
+            let block = binder.statement().and_then(Node::parent);
+            let has_run =
+                binder.range().start < start && block.is_some_and(|it| it.range().contains(&start));
+            is_imported |= loads_all && has_run;
         }
         match (is_imported, local) {
             (true, _) => Availability::Imported,
@@ -191,12 +130,8 @@ impl<'a> Suite<'a> {
 
     /// Whether the file uses a definition's name for anything but defining it.
     pub fn is_referred_to(&self, definition: Node<'a>) -> bool {
-        let source = &definition.module().source;
-        let lexemes = source.lexemes();
-        let Some(word) = source.find_word(definition.name().text()) else { return false };
-        lexemes.occurrences(word).any(|at| {
-            lexemes.tag(at) == Tag::Name && !matches!(lexemes.tag_before(at), Tag::Def | Tag::Class)
-        })
+        let mut found = definition.module().occurrences(definition.name().text());
+        found.any(|it| it.context == Context::Code && !it.is_defined())
     }
 
     /// Whether a function is a method of what may be a `unittest.TestCase`.
@@ -236,10 +171,11 @@ impl<'a> Suite<'a> {
     /// Whether a function's parameter of this name holds the fixture, and is never assigned to.
     pub fn holds_fixture(&self, function: Node<'a>, name: &[u8]) -> bool {
         let Some(definition) = Definition::of(function) else { return false };
-        let Some(parameter) = definition.parameters().into_iter().find(|it| it.name == name) else {
+        let Some(parameter) = definition.parameters().into_iter().find(|it| it.name.text() == name)
+        else {
             return false;
         };
-        let supplier = self.supplier(definition, parameter.offset);
+        let supplier = self.supplier(definition, parameter.name);
         function.binders(name).count() == 1
             && matches!(supplier, Some(Supplier::Fixture | Supplier::Unknown))
     }

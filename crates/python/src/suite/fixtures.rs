@@ -1,14 +1,13 @@
 //! The fixtures that a module or a class offers.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::{Subject, Suite};
-use crate::semantic::{Definition, FixtureNames, Meaning, assigned_value, lock};
-use crate::source::bindings::{Mention, Usage};
-use crate::syntax::{Field, Kind, Module, Skim};
+use crate::project::Meaning;
+use crate::syntax::Definition;
+use crate::syntax::{Kind, Module, Node};
 
 /// From the narrowest to the widest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,14 +27,15 @@ pub(crate) struct Fixture<'a> {
     pub(crate) scope: Option<FixtureScope>,
     pub(crate) is_autouse: bool,
     /// The expression given as `params=`.
-    pub(crate) params: Option<Skim<'a>>,
+    pub(crate) params: Option<Node<'a>>,
 }
 
 /// The fixtures of one module or class.
 #[derive(Default)]
 pub(crate) struct Level<'a> {
-    /// By the name that they are bound to, as pytest registers them.
-    pub(super) fixtures: Vec<Fixture<'a>>,
+    fixtures: FxHashMap<Rc<[u8]>, Fixture<'a>>,
+    /// Those with `autouse`, in pytest's order.
+    pub(super) automatic: Vec<Rc<[u8]>>,
 }
 
 /// The fixtures that pytest itself brings.
@@ -49,65 +49,38 @@ pub(super) fn is_built_in(name: &[u8]) -> bool {
 }
 
 impl<'a> Level<'a> {
-    pub(crate) fn get(&self, name: &[u8]) -> Option<&Fixture<'a>> {
-        self.fixtures.iter().rfind(|fixture| *fixture.name == *name)
+    /// They come sorted by the names that they are bound to, as pytest registers them.
+    fn new(fixtures: impl Iterator<Item = Fixture<'a>>) -> Self {
+        let mut level = Self::default();
+        for fixture in fixtures {
+            if fixture.is_autouse {
+                level.automatic.push(fixture.name.clone());
+            }
+            level.fixtures.insert(fixture.name.clone(), fixture);
+        }
+        level
+    }
+
+    fn get(&self, name: &[u8]) -> Option<&Fixture<'a>> {
+        self.fixtures.get(name)
     }
 }
 
-/// The places that offer fixtures to a function.
-pub(crate) struct Levels<'a> {
-    suite: Suite<'a>,
-    classes: Vec<Rc<Level<'a>>>,
-    /// Closest first. Only those that have any fixture.
-    modules: Rc<[(&'a Module, Arc<FixtureNames>)]>,
-}
+/// The places that offer fixtures to a function, closest first.
+pub(crate) struct Levels<'a>(Vec<Rc<Level<'a>>>);
 
 impl<'a> Levels<'a> {
     /// The fixtures of a name, closest first.
     pub(crate) fn definitions(&self, name: &[u8]) -> impl Iterator<Item = Fixture<'a>> {
-        let offering = self.modules.iter().filter(move |(_, names)| names.all.contains(name));
-        let modules = offering.map(|(module, _)| self.suite.module_level(module));
-        self.classes.iter().cloned().chain(modules).filter_map(move |it| it.get(name).cloned())
+        self.0.iter().filter_map(move |level| level.get(name).cloned())
     }
 }
 
 impl<'a> Suite<'a> {
     pub(crate) fn levels(&self, subject: Subject<'a>) -> Levels<'a> {
-        let classes = subject.classes().map(|class| self.class_level(class)).collect();
-        Levels { suite: self.clone(), classes, modules: self.offers_around(subject.module()) }
-    }
-
-    /// A module and those around it that have fixtures, closest first, each with their names.
-    pub(super) fn offers_around(
-        &self,
-        module: &'a Module,
-    ) -> Rc<[(&'a Module, Arc<FixtureNames>)]> {
-        self.known.offers.get(module.address(), || {
-            let around = self.modules_around(module);
-            let offers = around.iter().map(|&it| (it, self.fixture_names(it)));
-            offers.filter(|(_, names)| !names.all.is_empty()).collect()
-        })
-    }
-
-    /// These are shared between checks, so that each reads only the conftests that it needs.
-    fn fixture_names(&self, module: &'a Module) -> Arc<FixtureNames> {
-        let shared = &self.resolver.files.fixture_names;
-        if let Some(known) = lock(shared).get(&module.address()) {
-            return known.clone();
-        }
-        let mut names = FixtureNames::default();
-        for fixture in &self.module_level(module).fixtures {
-            names.all.insert(fixture.name[..].into());
-            if fixture.is_autouse {
-                names.automatic.push(fixture.name[..].into());
-            }
-        }
-        let names = Arc::new(names);
-        // The checked module is dropped after its check, and another may get its address.
-        if !std::ptr::eq(module, self.resolver.checked) {
-            lock(shared).insert(module.address(), names.clone());
-        }
-        names
+        let classes = subject.classes().map(|class| self.class_level(class));
+        let modules = self.modules_around(subject.module());
+        Levels(classes.chain(modules.iter().map(|module| self.module_level(module))).collect())
     }
 
     pub(super) fn class_level(&self, class: Definition<'a>) -> Rc<Level<'a>> {
@@ -115,32 +88,16 @@ impl<'a> Suite<'a> {
             let names = self.member_names(class).into_iter();
             let fixtures =
                 names.filter_map(|name| self.bound_fixture(name, self.member(class, name)?));
-            Rc::new(Level {
-                fixtures: fixtures.filter(|it| self.is_followed(it.function)).collect(),
-            })
+            Rc::new(Level::new(fixtures.filter(|it| self.is_followed(it.function))))
         })
     }
 
     pub(super) fn module_level(&self, module: &'a Module) -> Rc<Level<'a>> {
-        self.known.module_levels.get(module.address(), || {
-            // What comes from outside the suite can't be seen to be a fixture.
-            let is_foreign = |import: &crate::Import| {
-                let source = self.resolver.files.imported(module.path(), import);
-                source
-                    .is_none_or(|source| source.place.is_none_or(|it| it.file_in_suite().is_none()))
-            };
-            let foreign: FxHashSet<_> =
-                module.imports().filter(is_foreign).map(|it| it.bound_name()).collect();
-            let is_only_foreign = |name: &[u8]| {
-                let mut binders =
-                    module.source.mentions(None, name).iter().filter(|it| it.usage.binds());
-                foreign.contains(name) && binders.all(|it| it.usage == Usage::Imports)
-            };
-            let names =
-                self.resolver.names_in(module).into_iter().filter(|name| !is_only_foreign(name));
+        self.known.module_levels.get(module.id(), || {
+            let names = self.resolver.names_in(module).into_iter();
             let fixtures = names
                 .filter_map(|name| self.bound_fixture(name, self.resolver.global(module, name)?));
-            Rc::new(Level { fixtures: fixtures.collect() })
+            Rc::new(Level::new(fixtures))
         })
     }
 
@@ -150,7 +107,7 @@ impl<'a> Suite<'a> {
                 self.fixture(name, function, self.fixture_decorator(function)?)
             }
             // `name = pytest.fixture(function)`, or `pytest.fixture(...)(function)`.
-            Meaning::Value(call) if call.is(Kind::Call) => {
+            Meaning::Value(call) if call.kind() == Kind::Call => {
                 let options = self.as_fixture_decorator(call)?;
                 let Meaning::Definition(function) =
                     self.resolver.meaning(call.argument("", Some(0))?)
@@ -172,7 +129,7 @@ impl<'a> Suite<'a> {
         self.fixture_decorator(function).is_some()
     }
 
-    fn fixture_decorator(&self, function: Definition<'a>) -> Option<Skim<'a>> {
+    fn fixture_decorator(&self, function: Definition<'a>) -> Option<Node<'a>> {
         if !function.is_decorated() {
             return None;
         }
@@ -181,7 +138,7 @@ impl<'a> Suite<'a> {
     }
 
     /// If the expression makes a fixture, the part of it that holds the options.
-    fn as_fixture_decorator(&self, decorator: Skim<'a>) -> Option<Skim<'a>> {
+    fn as_fixture_decorator(&self, decorator: Node<'a>) -> Option<Node<'a>> {
         let (callee, call) = self.resolver.callee(decorator);
         let makes_fixture = match callee {
             Meaning::Imported(callee) => callee.last_part().ends_with(b"fixture"),
@@ -197,14 +154,12 @@ impl<'a> Suite<'a> {
         &self,
         bound_name: &[u8],
         function: Definition<'a>,
-        call: Skim<'a>,
+        call: Node<'a>,
     ) -> Option<Fixture<'a>> {
         if function.is_class() {
             return None;
         }
-        let option = |name| {
-            if call.child(Field::Arguments).is_some() { call.argument(name, None) } else { None }
-        };
+        let option = |name| call.argument(name, None);
         let text = |option| self.resolver.literal(option)?.string();
         let scope = match option("scope").map(text) {
             None => Some(FixtureScope::Function),
@@ -215,8 +170,8 @@ impl<'a> Suite<'a> {
             name: option("name").and_then(text).map_or_else(|| bound_name.into(), Rc::from),
             function,
             scope,
-            is_autouse: autouse.is_some_and(|it| it.is(Kind::True)),
-            params: option("params").filter(|it| !it.is(Kind::None)),
+            is_autouse: autouse.is_some_and(|it| it.kind() == Kind::True),
+            params: option("params").filter(|it| it.kind() != Kind::None),
         })
     }
 }

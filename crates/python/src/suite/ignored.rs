@@ -5,21 +5,18 @@ use std::path::Path;
 use glob::Pattern;
 
 use super::{Reason, Suite, Verdict};
-use crate::semantic::Resolver;
 use crate::settings::{covers, fnmatch};
-use crate::source::tag::Tag;
-use crate::syntax::{Module, Skim};
+use crate::syntax::{Kind, Module, Node};
 use crate::truth::Truth;
 
 const FILE_HOOKS: [&[u8]; 2] = [b"pytest_collect_file", b"pytest_pycollect_makemodule"];
 
 impl Suite<'_> {
     pub(super) fn file_verdict(&self) -> Verdict {
-        let Resolver { files, checked, .. } = self.resolver;
         *self.known.file_verdict.get_or_init(|| {
             if self.is_ignored() {
                 Verdict::PassedOver(Reason::Ignored)
-            } else if files.holds_tests(checked.path()) {
+            } else if self.surroundings().holds_tests {
                 Verdict::Collected
             } else if self.has_hook(&FILE_HOOKS) {
                 Verdict::Unknown
@@ -40,45 +37,31 @@ impl Suite<'_> {
 
     /// Whether the settings or a conftest tell pytest to leave the file out.
     fn is_ignored(&self) -> bool {
-        let Resolver { files, checked, .. } = self.resolver;
-        let (path, settings) = (checked.path(), self.settings());
-        let folder = files.folder_of(path);
-        let is_top =
-            |folder: &Path| Some(folder) == settings.root.as_deref() || files.is_start(folder);
-        let entered = folder.ancestors_in_project().take_while(|it| !is_top(&it.path));
-        let mut entered = entered.filter(|it| Some(&it.path) != it.project_root.as_ref());
-        settings.ignores(path)
-            || entered
-                .any(|it| settings.stays_out_of(&it.path) && !settings.names_testpath(&it.path))
-            || self.resolver.conftests(checked).iter().any(|it| covers(&ignored_by(it), path))
+        let checked = self.resolver.checked;
+        self.surroundings().is_left_out
+            || self
+                .resolver
+                .conftests(checked)
+                .iter()
+                .any(|it| covers(&ignored_by(it), checked.path()))
     }
 }
 
 /// The paths in a conftest's `collect_ignore` and `collect_ignore_glob`.
 fn ignored_by(conftest: &Module) -> Vec<Pattern> {
-    let (source, mut patterns) = (&conftest.source, Vec::new());
     let folder = conftest.path().parent().unwrap_or(Path::new(""));
-    for name in [&b"collect_ignore"[..], b"collect_ignore_glob"] {
-        // A file that is only sometimes ignored runs the other times.
-        for mention in source
-            .mentions(None, name)
-            .iter()
-            .filter(|it| !source.outline().is_conditional(it.line))
-        {
-            let line = Skim::of_line(conftest, mention.line);
-            for at in line.lexemes().filter(|&at| source.lexemes().tag(at) == Tag::String) {
-                let text =
-                    line.expression(at..source.lexemes().after(at)).string().unwrap_or_default();
-                let escaped = Pattern::escape(&folder.to_string_lossy());
-                let path =
-                    path_clean::clean(Path::new(&escaped).join(&*String::from_utf8_lossy(&text)));
-                if !text.is_empty() {
-                    patterns.push(fnmatch(&path.to_string_lossy()));
-                }
-            }
-        }
-    }
-    patterns
+    let folder = Pattern::escape(&folder.to_string_lossy());
+    let names = [&b"collect_ignore"[..], b"collect_ignore_glob"].into_iter();
+    let mentions = names.flat_map(|name| conftest.root().mentions(name)).map(|(name, _)| name);
+    // A file that is only sometimes ignored runs the other times.
+    let statements = mentions.filter(|name| !name.is_conditional()).filter_map(Node::statement);
+    let code = statements.flat_map(|it| it.descendants_outside(|it| it.kind() == Kind::Block));
+    let entries = code.filter_map(Node::string).filter(|text| !text.is_empty());
+    let pattern = |entry: Vec<u8>| {
+        let path = path_clean::clean(Path::new(&folder).join(&*String::from_utf8_lossy(&entry)));
+        fnmatch(&path.to_string_lossy())
+    };
+    entries.map(pattern).collect()
 }
 
 #[cfg(test)]

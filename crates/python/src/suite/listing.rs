@@ -1,8 +1,9 @@
 //! The tests of the checked file, under the names that pytest gives them.
 
 use super::{Reason, Subject, Suite, Verdict};
-use crate::semantic::{Definition, Meaning};
-use crate::syntax::{Field, Kind, Skim};
+use crate::project::Meaning;
+use crate::syntax::Definition;
+use crate::syntax::{Field, Kind, Node};
 
 /// Classes nest no deeper than this, unless one holds itself.
 const MAX_NESTING: usize = 8;
@@ -23,7 +24,7 @@ impl<'a> Suite<'a> {
         let mut listed = Vec::new();
         if self.file_verdict() == Verdict::Collected && !self.module_opts_out(module) {
             let mut names = self.resolver.names_in(module);
-            names.sort_by_key(|name| module.source.mentions(None, name).first().map(|it| it.line));
+            names.sort_by_key(|name| module.root().mentions(name).next().map(|it| it.0.index()));
             for name in names {
                 // Only a name that could be a test or a class is worth a look into the library.
                 let may_count =
@@ -34,7 +35,7 @@ impl<'a> Suite<'a> {
                     self.resolver.global(module, name)
                 };
                 let is_imported = match meaning {
-                    Some(Meaning::Definition(it)) => !std::ptr::eq(it.module, module),
+                    Some(Meaning::Definition(it)) => !std::ptr::eq(it.module(), module),
                     _ => false,
                 };
                 if let Some(meaning) = meaning
@@ -51,7 +52,7 @@ impl<'a> Suite<'a> {
             if verdict != Verdict::Collected
                 && (!is_with_its_class || verdict == Verdict::PassedOver(Reason::Shadowed))
             {
-                let names = module.definitions_around(definition.name_range().start);
+                let names = module.definitions_around(definition.node().name().range().start);
                 listed.push(Listed { names, verdict, subject: None });
             }
         }
@@ -69,7 +70,7 @@ impl<'a> Suite<'a> {
         match meaning {
             Meaning::Definition(it)
                 if self.verdict_under_name(it, name, class) != Verdict::Collected => {}
-            Meaning::Definition(it) if it.has_plain_decorator(b"property") => {}
+            Meaning::Definition(it) if it.node().has_decorator(b"property") => {}
             Meaning::Definition(function) if !function.is_class() => {
                 let subject = Some(Subject { function, class });
                 listed.push(Listed { names, verdict: Verdict::Collected, subject });
@@ -81,7 +82,7 @@ impl<'a> Suite<'a> {
                 let mut members: Vec<_> =
                     members.filter_map(|it| Some((it, self.member(inner, it)?))).collect();
                 members.sort_by_key(|(_, meaning)| match meaning {
-                    Meaning::Definition(it) => Some((it.class() == Some(inner), it.id)),
+                    Meaning::Definition(it) => Some((it.class() == Some(inner), it.node().index())),
                     _ => None,
                 });
                 for (member, meaning) in members {
@@ -103,14 +104,18 @@ impl<'a> Suite<'a> {
     }
 
     /// Whether an expression gives a function, as `make_test(1)` and `mark(test_a)` do.
-    fn makes_function(&self, value: Skim<'a>) -> bool {
-        let Some(callee) = value.child(Field::Function) else { return value.is(Kind::Lambda) };
+    fn makes_function(&self, value: Node<'a>) -> bool {
+        let Some(callee) = value.child(Field::Function) else {
+            return value.kind() == Kind::Lambda;
+        };
         let wraps_function = value.argument("func", Some(0)).is_some_and(|wrapped| {
             matches!(self.resolver.meaning(wrapped), Meaning::Definition(it) if !it.is_class())
         });
         match self.resolver.meaning(callee) {
             _ if wraps_function => true,
-            Meaning::Definition(maker) => !maker.is_class() && maker.members().next().is_some(),
+            Meaning::Definition(maker) if !maker.is_class() => {
+                maker.node().descendants().skip(1).any(|it| it.kind().is_definition())
+            }
             _ => false,
         }
     }

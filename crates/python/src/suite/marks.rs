@@ -3,17 +3,18 @@
 use bstr::ByteSlice;
 
 use super::{Requests, Subject, Suite};
-use crate::semantic::{Definition, Meaning};
-use crate::syntax::{Kind, Skim};
+use crate::project::Meaning;
+use crate::syntax::Definition;
+use crate::syntax::{Kind, Node};
 
 pub(super) struct WrittenMark<'a> {
     pub(super) name: Vec<u8>,
-    pub(super) call: Option<Skim<'a>>,
+    pub(super) call: Option<Node<'a>>,
 }
 
 /// The names in one `parametrize` mark.
 pub(super) struct Parametrized<'a> {
-    pub(super) call: Skim<'a>,
+    pub(super) call: Node<'a>,
     /// `None` if they are computed.
     pub(super) names: Option<Vec<Vec<u8>>>,
     /// Those that go to a fixture of the same name.
@@ -21,7 +22,7 @@ pub(super) struct Parametrized<'a> {
 }
 
 impl<'a> Suite<'a> {
-    fn written_mark(&self, expression: Skim<'a>) -> Option<WrittenMark<'a>> {
+    fn written_mark(&self, expression: Node<'a>) -> Option<WrittenMark<'a>> {
         let (callee, call) = self.resolver.callee(expression);
         let path = callee.path().strip_prefix(b"pytest.").unwrap_or(callee.path());
         Some(WrittenMark {
@@ -33,16 +34,15 @@ impl<'a> Suite<'a> {
     /// The marks in a `pytestmark` variable.
     fn listed_marks(&self, variable: Option<Meaning<'a>>) -> Vec<WrittenMark<'a>> {
         let Some(Meaning::Value(value)) = variable else { return Vec::new() };
-        let is_list = value.is(Kind::List) || value.is(Kind::Tuple);
         let items =
-            if is_list { value.children().unwrap_or_default().into_vec() } else { vec![value] };
+            if value.kind().is_list_or_tuple() { value.children().collect() } else { vec![value] };
         items.into_iter().filter_map(|item| self.written_mark(item)).collect()
     }
 
     /// Closest first.
     pub(super) fn written_marks(&self, test: Subject<'a>) -> Vec<WrittenMark<'a>> {
         let decorating =
-            |it: Definition<'a>| it.decorators().rev().filter_map(|it| self.written_mark(it));
+            |it: Definition<'a>| it.decorators_outward().filter_map(|it| self.written_mark(it));
         let mut marks: Vec<_> = decorating(test.function).collect();
         for class in test.classes() {
             for &base in self.ancestry(class).classes.iter().rev() {
@@ -64,7 +64,9 @@ impl<'a> Suite<'a> {
             texts.iter().flat_map(|it| crate::source::words(it)).map(<[u8]>::to_vec).collect()
         });
         let indirect = match call.argument("indirect", Some(2)) {
-            Some(flag) if !flag.is(Kind::False) => self.resolver.strings(flag).or(names.clone()),
+            Some(flag) if flag.kind() != Kind::False => {
+                self.resolver.strings(flag).or(names.clone())
+            }
             _ => None,
         };
         Some(Parametrized { call, names, indirect: indirect.unwrap_or_default() })

@@ -1,8 +1,7 @@
 //! A test suite as pytest sees it: what is collected and why not, fixtures, marks and arguments.
 //!
-//! The model is worked out on demand from outlines and headers, and never parses a body. Its
-//! answers don't change once given, so all the tests of a file share them. Other test files are
-//! read only to tell whether anything mentions a name.
+//! The model is worked out on demand from headers and top-level statements. Its answers don't
+//! change once given, so all the tests of a file share them.
 
 mod arguments;
 mod classes;
@@ -20,7 +19,6 @@ pub(crate) mod testing;
 use std::cell::{OnceCell, RefCell};
 use std::hash::Hash;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -30,12 +28,12 @@ pub use self::fixtures::FixtureScope;
 pub(crate) use self::fixtures::{Fixture, Level, Levels};
 pub use self::listing::Listed;
 pub use self::mentions::Reach;
-pub(crate) use self::mentions::{WordIndex, has_sought};
 pub(crate) use self::setup::{Hook, Requests, Setup, Stage};
 use crate::limits::Effort;
-use crate::semantic::{Definition, Files, FixtureNames, Resolver};
+use crate::project::{Project, Resolver, Surroundings};
 use crate::settings::Settings;
-use crate::syntax::{Module, Skim};
+use crate::syntax::Definition;
+use crate::syntax::{Module, ModuleId, Node};
 
 /// The model for the check of one file. Clones share it.
 #[derive(Clone)]
@@ -46,32 +44,29 @@ pub struct Suite<'a> {
 
 #[derive(Default)]
 struct Known<'a> {
-    settings: OnceCell<Arc<Settings>>,
+    settings: OnceCell<&'a Settings>,
     file_verdict: OnceCell<Verdict>,
     holds_tests: OnceCell<bool>,
     /// For a module, those that offer it fixtures and hooks, closest first.
-    modules: Memo<usize, Rc<[&'a Module]>>,
+    modules: Memo<ModuleId, Rc<[&'a Module]>>,
     /// For each class, the checked file's test classes that are it or inherit from it.
-    heirs: OnceCell<FxHashMap<Definition<'a>, Vec<Definition<'a>>>>,
+    subclasses: OnceCell<FxHashMap<Definition<'a>, Vec<Definition<'a>>>>,
     /// For a module, the `pytest_generate_tests` hooks around it.
-    generators: Memo<usize, Rc<[Definition<'a>]>>,
+    generators: Memo<ModuleId, Rc<[Definition<'a>]>>,
     /// For a function, the part of a decorator that makes it a fixture.
-    fixture_decorators: Memo<Definition<'a>, Option<Skim<'a>>>,
+    fixture_decorators: Memo<Definition<'a>, Option<Node<'a>>>,
     asked: Memo<Subject<'a>, Rc<[&'a [u8]]>>,
     verdicts: Memo<Definition<'a>, Option<Verdict>>,
     injected: Memo<Definition<'a>, Rc<[Injected<'a>]>>,
     ancestries: Memo<Definition<'a>, Rc<classes::Ancestry<'a>>>,
     /// The bases that were reached through the library under test.
     library_classes: RefCell<FxHashSet<Definition<'a>>>,
-    offers: Memo<usize, Rc<[Offer<'a>]>>,
-    module_levels: Memo<usize, Rc<Level<'a>>>,
+    module_levels: Memo<ModuleId, Rc<Level<'a>>>,
     class_levels: Memo<Definition<'a>, Rc<Level<'a>>>,
 }
 
-/// A module, and the fixtures that it has.
-type Offer<'a> = (&'a Module, Arc<FixtureNames>);
-/// Where a parameter starts, and the patch that injects it.
-type Injected<'a> = (usize, Skim<'a>);
+/// A parameter's name, and the patch that injects it.
+type Injected<'a> = (Node<'a>, Node<'a>);
 
 struct Memo<K, V>(RefCell<FxHashMap<K, V>>);
 
@@ -107,7 +102,7 @@ impl<'a> Subject<'a> {
     }
 
     pub(crate) fn module(self) -> &'a Module {
-        self.class.unwrap_or(self.function).module
+        self.class.unwrap_or(self.function).module()
     }
 
     /// Its class, and then those that it is nested in.
@@ -117,19 +112,22 @@ impl<'a> Subject<'a> {
 }
 
 impl<'a> Suite<'a> {
-    pub fn new(files: &'a Files, checked: &'a Module, effort: &'a Effort) -> Self {
-        Self { resolver: Resolver { files, checked, effort }, known: Rc::default() }
+    pub fn new(project: &'a Project<'a>, checked: &'a Module, effort: &'a Effort) -> Self {
+        Self { resolver: Resolver { project, checked, effort }, known: Rc::default() }
     }
 
-    pub(crate) fn settings(&self) -> &Settings {
-        let Resolver { files, checked, .. } = self.resolver;
-        self.known.settings.get_or_init(|| files.folder_of(checked.path()).pytest.clone())
+    fn surroundings(&self) -> &'a Surroundings {
+        self.resolver.project.surroundings(self.resolver.checked.path())
+    }
+
+    pub(crate) fn settings(&self) -> &'a Settings {
+        self.known.settings.get_or_init(|| &self.surroundings().pytest)
     }
 
     /// The checked file's path from the top of its project, with `/`.
     pub fn path_in_project(&self) -> Vec<u8> {
         let path = self.resolver.checked.path();
-        let relative = path.strip_prefix(self.resolver.files.top_of_suite(path)).unwrap_or(path);
+        let relative = path.strip_prefix(&self.surroundings().top).unwrap_or(path);
         relative.iter().map(|part| part.as_encoded_bytes()).collect::<Vec<_>>().join(&b'/')
     }
 
@@ -138,15 +136,15 @@ impl<'a> Suite<'a> {
         let find = || {
             let mut modules = vec![module];
             let conftests = self.resolver.conftests(module).into_iter();
-            // By path, since a checked file that is also a helper is read twice.
-            let is_same = |a: &Module, b: &Module| a.path().as_os_str() == b.path().as_os_str();
-            modules.extend(conftests.filter(|conftest| !is_same(conftest, module)));
-            let mut plugins = self.resolver.files.configured_plugins(module.path());
+            modules.extend(conftests.filter(|conftest| conftest.id() != module.id()));
+            let mut plugins = self.resolver.project.configured_plugins(module.path());
             let mut done = 0;
             while let Some(user) = modules.get(done) {
-                plugins.extend(self.resolver.files.plugins_of(user));
-                for plugin in plugins.drain(..).filter_map(|path| self.resolver.module(&path)) {
-                    if !modules.iter().any(|known| is_same(known, plugin)) {
+                plugins.extend(self.resolver.project.plugins_of(user));
+                for plugin in
+                    plugins.drain(..).filter_map(|path| self.resolver.project.module(&path))
+                {
+                    if !modules.iter().any(|known| known.id() == plugin.id()) {
                         modules.push(plugin);
                     }
                 }
@@ -154,14 +152,12 @@ impl<'a> Suite<'a> {
             }
             modules.into()
         };
-        self.known.modules.get(module.address(), find)
+        self.known.modules.get(module.id(), find)
     }
 
     /// Whether the checked file, a conftest or a plugin of the project has one of these hooks.
     fn has_hook(&self, names: &[&[u8]]) -> bool {
-        let has_one = |module: &&Module| {
-            names.iter().any(|name| !module.source.mentions(None, name).is_empty())
-        };
+        let has_one = |module: &&Module| names.iter().any(|name| module.root().binds(name));
         self.modules_around(self.resolver.checked).iter().any(has_one)
     }
 }

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Fixture, FixtureScope, Level, Levels, Subject, Suite};
-use crate::semantic::{Definition, Meaning};
+use crate::project::Meaning;
+use crate::syntax::Definition;
 use crate::syntax::Module;
 
 /// The names of a set-up function, and of the teardown that goes with it.
@@ -133,8 +134,8 @@ impl Closure<'_, '_> {
     }
 
     fn add_automatic(&mut self, level: &Level) {
-        for fixture in level.fixtures.iter().filter(|fixture| fixture.is_autouse) {
-            self.add(fixture.name.clone());
+        for name in &level.automatic {
+            self.add(name.clone());
         }
     }
 }
@@ -148,12 +149,8 @@ impl<'a> Suite<'a> {
         for name in &self.settings().usefixtures {
             closure.add(name.as_bytes().into());
         }
-        for (outer, names) in self.offers_around(subject.module()).iter().rev() {
-            if !std::ptr::eq(*outer, subject.module()) {
-                for name in &names.automatic {
-                    closure.add(name[..].into());
-                }
-            }
+        for outer in self.modules_around(subject.module())[1..].iter().rev() {
+            closure.add_automatic(&self.module_level(outer));
         }
         closure.setup.stages.extend(self.module_hook(subject.module(), MODULE));
         if subject.class.is_none() {

@@ -149,6 +149,15 @@ impl Kind {
         matches!(self, Self::FunctionDefinition | Self::Lambda)
     }
 
+    /// A `def` or `class` statement, without its decorators.
+    pub fn is_definition(self) -> bool {
+        matches!(self, Self::FunctionDefinition | Self::ClassDefinition)
+    }
+
+    pub(crate) fn is_list_or_tuple(self) -> bool {
+        matches!(self, Self::List | Self::Tuple | Self::ExpressionList)
+    }
+
     pub(crate) fn is_comprehension(self) -> bool {
         matches!(
             self,

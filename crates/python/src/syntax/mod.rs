@@ -1,24 +1,24 @@
 //! One file's syntax. This is the only folder that runs the parser or knows its grammar's gaps.
 //!
-//! A [`Node`] is part of a real tree, which is parsed a piece at a time on first use. A [`Skim`] is
-//! a rough reading of the same code that needs no parse, and only serves to rule things out.
+//! A [`Module`] is parsed once, as a whole. A [`Node`] is a place in its tree, and knows its scope
+//! and what binds a name there.
 
-mod definitions;
+mod broken;
+mod definition;
 pub(crate) mod grammar;
 mod kind;
 pub(crate) mod literal;
 mod module;
 mod node;
 pub(crate) mod parameters;
+mod parse;
 mod repair;
-pub(crate) mod scopes;
-mod skim;
-mod unit;
+mod scopes;
 
+pub use definition::Definition;
 pub use kind::{Field, Kind};
-pub use module::Module;
+pub use module::{Module, ModuleId};
 pub use node::{Node, NodeKey};
-pub use skim::Skim;
 
 /// The grammar that queries are written against.
 pub fn language() -> tree_sitter::Language {

@@ -1,32 +1,52 @@
-//! One Python file: its source, and its syntax, which is parsed a piece at a time.
+//! One Python file, parsed.
 
-use std::borrow::Cow;
-use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::ops::{Deref, Range};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use super::Node;
-use super::unit::Unit;
+use super::grammar::KindId;
+use super::parse::{FlatNode, Parsed, parse};
+use super::scopes::Scopes;
+use super::{Definition, Kind, Node};
 use crate::limits::Refusal;
-use crate::source::bindings::Usage;
-use crate::source::imports::Import;
-use crate::source::pieces::{Piece, PieceKind};
-use crate::source::scan::LogicalLine;
-use crate::source::{LineIndex, Position, Source};
+use crate::source::Source;
+
+/// Tells apart all the modules that a process has parsed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ModuleId(u32);
 
 pub struct Module {
-    path: PathBuf,
-    pub(crate) source: Source,
-    /// One for each piece.
-    units: Vec<OnceLock<Box<Unit>>>,
-    whole: OnceLock<Box<Unit>>,
+    id: ModuleId,
+    source: Arc<Source>,
+    pub(super) nodes: Vec<FlatNode>,
+    mistakes: Vec<Range<usize>>,
+    scopes: OnceLock<Scopes>,
+    /// For each kind, the indices of its nodes.
+    by_kind: OnceLock<Vec<Vec<u32>>>,
+    /// It is large and seldom needed, so it is dropped, and made again if anything asks for it.
+    tree: OnceLock<tree_sitter::Tree>,
+}
+
+impl Deref for Module {
+    type Target = Source;
+
+    fn deref(&self) -> &Source {
+        &self.source
+    }
 }
 
 impl Module {
     pub fn new(path: PathBuf, text: Vec<u8>) -> Result<Self, Refusal> {
-        let source = Source::new(text)?;
-        let units = source.pieces.iter().map(|_| OnceLock::new()).collect();
-        Ok(Self { path, source, units, whole: OnceLock::new() })
+        Self::parse(Arc::new(Source::new(path, text)?))
+    }
+
+    pub fn parse(source: Arc<Source>) -> Result<Self, Refusal> {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let Parsed { nodes, mistakes, .. } = parse(&source)?;
+        let id = ModuleId(COUNT.fetch_add(1, Ordering::Relaxed));
+        let (scopes, by_kind, tree) = Default::default();
+        Ok(Self { id, source, nodes, mistakes, scopes, by_kind, tree })
     }
 
     #[cfg(test)]
@@ -34,172 +54,92 @@ impl Module {
         Self::new(PathBuf::new(), text.into()).unwrap()
     }
 
-    /// Tells modules apart for as long as they are borrowed.
-    pub(crate) fn address(&self) -> usize {
-        std::ptr::from_ref(self).addr()
+    pub fn id(&self) -> ModuleId {
+        self.id
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
+    pub fn root(&self) -> Node<'_> {
+        Node::new(self, 0)
     }
 
-    pub fn text(&self) -> &[u8] {
-        &self.source.text
+    /// Where each statement that doesn't parse goes wrong.
+    pub fn mistakes(&self) -> &[Range<usize>] {
+        &self.mistakes
     }
 
-    pub fn comments(&self) -> &[Range<usize>] {
-        &self.source.comments
+    pub(super) fn scopes(&self) -> &Scopes {
+        self.scopes.get_or_init(|| Scopes::new(self))
     }
 
-    pub fn logical_lines(&self) -> &[LogicalLine] {
-        &self.source.lines
+    pub(super) fn indices_of_kind(&self, kind: KindId) -> &[u32] {
+        // An error's kind is the highest number, and so comes first here.
+        let position = |kind: KindId| usize::from(kind.0.wrapping_add(1));
+        let by_kind = self.by_kind.get_or_init(|| {
+            let mut by_kind = vec![Vec::new(); super::language().node_kind_count() + 1];
+            for (index, node) in (0..).zip(&self.nodes) {
+                by_kind[position(node.kind_id)].push(index);
+            }
+            by_kind
+        });
+        by_kind.get(position(kind)).map_or(&[], Vec::as_slice)
     }
 
-    pub fn pieces(&self) -> &[Piece] {
-        &self.source.pieces
+    /// The statements of the module and of its classes, which run when it is imported. A class
+    /// comes before its members.
+    pub fn top_level_statements(&self) -> impl Iterator<Item = Node<'_>> {
+        let all = self.root().descendants_outside(|node| !node.is_top_level());
+        all.filter(|node| node.is_statement())
     }
 
-    /// The pieces directly in a class piece, or at the top of the module, with their indices.
-    pub(crate) fn members_of(&self, class: Option<usize>) -> impl Iterator<Item = (usize, &Piece)> {
-        let later = self.pieces().iter().enumerate().skip(class.map_or(0, |class| class + 1));
-        let inside = later.take_while(move |(_, piece)| piece.class >= class);
-        inside.filter(move |(_, piece)| piece.class == class)
+    /// The last node to start at or before an offset, which is the token there if there is one.
+    pub(crate) fn token_at(&self, offset: usize) -> Node<'_> {
+        let count = self.nodes.partition_point(|node| node.start as usize <= offset);
+        Node::new(self, count.saturating_sub(1) as u32)
     }
 
-    pub fn line_index(&self) -> &LineIndex {
-        self.source.line_index()
-    }
-
-    pub fn position(&self, offset: usize) -> Position {
-        self.line_index().position(self.text(), offset)
-    }
-
-    /// The bytes of a physical line, its line end included.
-    pub fn line_range(&self, line: u32) -> Range<usize> {
-        self.line_index().line_range(self.text(), line)
-    }
-
-    /// The index of the last logical line that starts at or before `offset`.
-    pub fn logical_line_at(&self, offset: usize) -> Option<usize> {
-        self.source.line_at(offset)
-    }
-
-    pub fn piece_of_line(&self, line: usize) -> usize {
-        self.source.piece_of_line(line)
-    }
-
-    pub fn span_of_lines(&self, lines: Range<usize>) -> Range<usize> {
-        self.source.span_of_lines(lines)
-    }
-
-    pub fn piece_text(&self, piece: &Piece) -> &[u8] {
-        &self.text()[self.span_of_lines(piece.lines.clone())]
-    }
-
-    /// A definition's decorators and header, or a statement's first line.
-    pub fn piece_head(&self, piece: &Piece) -> &[u8] {
-        &self.text()[self.span_of_lines(piece.lines.start..piece.header + 1)]
-    }
-
-    pub fn piece_name(&self, piece: &Piece) -> &[u8] {
-        &self.text()[piece.name.clone()]
-    }
-
-    /// Calls `visit` with each name that a piece mentions at its own level, and whether it may
-    /// bind it.
-    pub fn each_name_in<'a>(&'a self, piece: &Piece, mut visit: impl FnMut(&'a [u8], bool)) {
-        if piece.kind != PieceKind::Statement {
-            return visit(self.piece_name(piece), true);
-        }
-        for line in piece.lines.clone() {
-            self.source.each_usage(line, |at, usage| {
-                if usage != Usage::BindsInside {
-                    visit(self.source.lexeme_text(at), usage.binds());
-                }
-            });
-        }
-    }
-
-    /// The names of the definitions around an offset, outermost first.
+    /// The names of the definitions around an offset's logical line, outermost first.
     pub fn definitions_around(&self, offset: usize) -> Vec<&[u8]> {
         let Some(line) = self.logical_line_at(offset) else { return Vec::new() };
-        let outline = self.source.outline();
-        // Stored baselines rest on this: only an outermost definition counts in its own decorators.
-        let piece = &self.pieces()[self.piece_of_line(line)];
-        let line = line.max(piece.header);
-        let own = outline.headed_by(line).filter(|&id| outline.get(id).header == line);
-        let around =
-            std::iter::successors(own.or(outline.scope_of(line)), |&id| outline.get(id).parent);
-        let mut names: Vec<_> =
-            around.map(|id| self.source.lexeme_text(outline.get(id).name)).collect();
+        let first = self.token_at(self.logical_lines()[line].range().start);
+        // Stored baselines rest on this: only a top-level definition counts in its own decorators.
+        let decorated = |node: Node<'_>| node.kind() == Kind::DecoratedDefinition;
+        let around = first.ancestors().filter_map(|node| match node.is_top_level() {
+            true if decorated(node) => Definition::headed_by(node),
+            true if decorated(node.decorated()) => None,
+            _ => Definition::of(node),
+        });
+        let mut names: Vec<_> = around.map(Definition::name).collect();
         names.reverse();
         names
     }
 
-    /// A copy of some source, with spaces in place of its comments.
-    pub fn without_comments(&self, range: Range<usize>) -> Vec<u8> {
-        self.source.without_comments(range)
+    /// tree-sitter's own tree. [`Self::node_for`] maps its nodes back.
+    pub fn tree_sitter_root(&self) -> tree_sitter::Node<'_> {
+        self.tree.get_or_init(|| parse(self).expect("it has been parsed before").tree).root_node()
     }
 
-    /// A logical line as one physical line of the same length, without comments.
-    pub fn flattened(&self, line: &LogicalLine) -> Cow<'_, [u8]> {
-        self.source.flattened(line)
+    pub fn node_for(&self, node: tree_sitter::Node) -> Option<Node<'_>> {
+        let length = self.text().len();
+        let range = node.start_byte().min(length)..node.end_byte().min(length);
+        let mut there = self.root().starting_at(range.start);
+        // A statement that doesn't parse is a plain one to tree-sitter.
+        let is_hidden =
+            |found: Node| found.kind() == Kind::Error && node.kind() == "expression_statement";
+        there.find(|&it| it.range() == range && (it.kind_id().0 == node.kind_id() || is_hidden(it)))
     }
+}
 
-    /// Where statements may start in a logical line after the first, as in `if a: b; c`.
-    /// The ranges are relative to the line.
-    pub fn later_statements(&self, line: &LogicalLine) -> Vec<Range<usize>> {
-        self.source.later_statements(line)
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    /// Every import in the file, at any depth.
-    pub fn imports(&self) -> impl Iterator<Item = Import<'_>> {
-        self.source.imports()
-    }
-
-    pub fn imports_in(&self, line: &LogicalLine) -> Vec<Import<'_>> {
-        let Some(index) = self.logical_line_at(line.range().start) else { return Vec::new() };
-        self.source.imports_on(index..index + 1).collect()
-    }
-
-    /// A piece's imports, if it is one import statement.
-    pub fn as_import(&self, piece: &Piece) -> Option<Vec<Import<'_>>> {
-        let line = &self.source.lines[piece.lines.start];
-        if piece.lines.len() > 1 || line.is_divided {
-            return None;
-        }
-        Some(self.imports_in(line)).filter(|imports| !imports.is_empty())
-    }
-
-    /// The syntax of one piece, parsed on first use.
-    pub fn syntax(&self, piece: usize) -> Node<'_> {
-        let lines = self.pieces()[piece].lines.clone();
-        let parse = || Box::new(Unit::parse(&self.source, lines, Some(piece)));
-        Node::root(self, self.units[piece].get_or_init(parse))
-    }
-
-    /// The syntax of the whole file as one tree, for patterns that span definitions.
-    pub fn whole_syntax(&self) -> Node<'_> {
-        let parse = || Box::new(Unit::parse(&self.source, 0..self.source.lines.len(), None));
-        Node::root(self, self.whole.get_or_init(parse))
-    }
-
-    /// The innermost named node that has exactly these bytes.
-    pub fn node_at(&self, range: Range<usize>) -> Option<Node<'_>> {
-        let root = self.syntax(self.piece_of_line(self.logical_line_at(range.start)?));
-        root.starting_at(range.start).filter(|node| node.is_named() && node.range() == range).last()
-    }
-
-    /// For a node of the whole file's tree, the roots of the pieces in it after the first.
-    pub fn pieces_within<'a>(&'a self, node: Node<'a>) -> impl Iterator<Item = Node<'a>> {
-        let piece_at =
-            |offset| self.logical_line_at(offset).map_or(0, |line| self.piece_of_line(line));
-        let (first, last) = (node.range().start, node.range().end.saturating_sub(1));
-        (piece_at(first) + 1..piece_at(last) + 1).map(|piece| self.syntax(piece))
-    }
-
-    /// The pieces that have been parsed so far.
-    pub fn parsed(&self) -> impl Iterator<Item = Node<'_>> {
-        self.units.iter().filter_map(|unit| Some(Node::root(self, unit.get()?)))
+    #[test]
+    fn only_a_top_level_definition_is_around_its_own_decorators() {
+        let code = "@a\nclass A:\n @b\n def f():\n  @c\n  def g(): d\n  e\nh";
+        let module = Module::of(code);
+        let around = |word| module.definitions_around(code.find(word).unwrap()).join(&b'.');
+        let found = ["@a", "@b", "@c", ": d", " e\n", "h"].map(around);
+        assert_eq!(found, ["A", "A.f", "A.f", "A.f.g", "A.f.g", ""].map(str::as_bytes));
+        assert_eq!(module.top_level_statements().count(), 3);
     }
 }

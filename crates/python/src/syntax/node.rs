@@ -2,62 +2,45 @@
 
 use std::ops::Range;
 
-use super::grammar::{GrammarNode, KindId};
-use super::scopes::Scopes;
-use super::unit::{FlatNode, Unit};
-use super::{Field, Kind};
-use crate::limits::Refusal;
-use crate::syntax::Module;
+use super::parse::FlatNode;
+use super::{Field, Kind, Module, ModuleId};
 
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     module: &'a Module,
-    pub(super) unit: &'a Unit,
     pub(super) index: u32,
 }
 
-/// Names a node by file, byte range and kind, whichever parse it came from.
+/// Names a node without borrowing its module.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct NodeKey {
-    module: usize,
-    start: u32,
-    end: u32,
-    kind: KindId,
-}
+pub struct NodeKey(ModuleId, u32);
 
 impl PartialEq for Node<'_> {
     fn eq(&self, other: &Self) -> bool {
-        self.key() == other.key()
+        self.index == other.index && self.is_in(other.module)
     }
 }
 
 impl<'a> Node<'a> {
-    pub(super) fn root(module: &'a Module, unit: &'a Unit) -> Self {
-        Self { module, unit, index: 0 }
+    pub(super) fn new(module: &'a Module, index: u32) -> Self {
+        Self { module, index }
     }
 
     pub(super) fn flat(self) -> &'a FlatNode {
-        &self.unit.nodes[self.index as usize]
+        &self.module.nodes[self.index as usize]
     }
 
     pub(super) fn at(self, index: u32) -> Self {
         Self { index, ..self }
     }
 
-    pub(super) fn scopes(self) -> &'a Scopes {
-        self.unit.scopes.get_or_init(|| Scopes::new(self.at(0)))
-    }
-
-    pub(super) fn tree_size(self) -> usize {
-        self.unit.nodes.len()
-    }
-
     pub fn key(self) -> NodeKey {
-        let FlatNode { start, end, kind_id, .. } = *self.flat();
-        // A class's header is parsed with or without its members, so its end says nothing.
-        let may_be_class = matches!(self.kind(), Kind::ClassDefinition | Kind::DecoratedDefinition);
-        let end = if may_be_class { 0 } else { end };
-        NodeKey { module: self.module.address(), start, end, kind: kind_id }
+        NodeKey(self.module.id(), self.index)
+    }
+
+    /// Its number in its module. Nodes are numbered in source order, parents first.
+    pub fn index(self) -> u32 {
+        self.index
     }
 
     pub fn module(self) -> &'a Module {
@@ -135,6 +118,25 @@ impl<'a> Node<'a> {
         self.subtree().filter(|node| node.is_named())
     }
 
+    /// The same, without some nodes and all that is in them.
+    pub(crate) fn descendants_outside(
+        self,
+        is_left_out: impl Fn(Self) -> bool,
+    ) -> impl Iterator<Item = Self> {
+        let (mut next, end) = (self.index, self.flat().after);
+        std::iter::from_fn(move || {
+            while next < end {
+                let node = self.at(next);
+                if node.is_named() && !is_left_out(node) {
+                    next += 1;
+                    return Some(node);
+                }
+                next = node.flat().after;
+            }
+            None
+        })
+    }
+
     /// The tokens that spell the node.
     pub fn leaves(self) -> impl Iterator<Item = Self> {
         self.subtree().filter(|node| {
@@ -170,56 +172,63 @@ impl<'a> Node<'a> {
         self.decorated().children_of_kind(Kind::Decorator).filter_map(Self::first_child)
     }
 
-    /// The index of the piece that holds the node.
-    pub(crate) fn piece(self) -> usize {
-        let line = || self.module.logical_line_at(self.range().start).unwrap_or(0);
-        self.unit.piece.unwrap_or_else(|| self.module.piece_of_line(line()))
+    /// The statement that the node is or is in, with its decorators if it has any.
+    pub fn statement(self) -> Option<Self> {
+        self.ancestors().find(|node| node.is_statement())
     }
 
-    /// The same node in the tree of its own piece, if it fits in one.
-    pub fn in_piece(self) -> Option<Self> {
-        match self.unit.piece {
-            Some(_) => Some(self),
-            None if self.module.pieces().is_empty() => None,
-            None => self.module.syntax(self.piece()).find(self.key()),
-        }
+    /// Whether it is the module, a statement of it, or the body or a member of a class there.
+    pub fn is_top_level(self) -> bool {
+        self.flat().is_top_level
     }
 
-    /// The same node in the tree of the whole file.
-    pub fn in_whole_file(self) -> Option<Self> {
-        self.module.whole_syntax().find(self.key())
+    /// The innermost top-level node around it, with its decorators if it has any.
+    pub fn top_level(self) -> Self {
+        self.ancestors().find(|node| node.is_top_level()).unwrap_or(self).decorated()
+    }
+
+    /// Whether it is under an `if`, a `try` or some other block within its own function or class.
+    pub(crate) fn is_conditional(self) -> bool {
+        let holder = self.statement().and_then(Self::parent).and_then(Self::parent);
+        holder.is_some_and(|it| !it.kind().is_definition())
     }
 
     pub(crate) fn starting_at(self, start: usize) -> impl Iterator<Item = Self> {
-        let first = self.unit.nodes.partition_point(|node| (node.start as usize) < start);
-        let nodes = (first..self.tree_size()).map(move |index| self.at(index as u32));
+        let all = &self.module.nodes;
+        let first = all.partition_point(|node| (node.start as usize) < start);
+        let nodes = (first..all.len()).map(move |index| self.at(index as u32));
         nodes.take_while(move |node| node.range().start == start)
     }
 
-    fn find(self, key: NodeKey) -> Option<Self> {
-        self.starting_at(key.start as usize).find(|node| node.key() == key)
+    /// Whether another has the same tokens, whatever its layout and comments.
+    pub fn is_spelt_as(self, other: Self) -> bool {
+        self.leaves().map(Self::text).eq(other.leaves().map(Self::text))
     }
 
-    pub fn tree_root(self) -> Self {
-        self.at(0)
+    /// A call's argument, by keyword or position.
+    pub(crate) fn argument(self, keyword: &str, position: Option<usize>) -> Option<Self> {
+        let list = self.child(Field::Arguments).filter(|it| it.kind() == Kind::ArgumentList)?;
+        for (index, argument) in list.children().enumerate() {
+            if argument.kind() != Kind::KeywordArgument {
+                if position == Some(index) {
+                    return Some(argument);
+                }
+            } else if argument.name().text() == keyword.as_bytes() {
+                return argument.child(Field::Value);
+            }
+        }
+        None
     }
 
-    /// tree-sitter's own tree. [`Self::captured`] maps its nodes back to these.
-    pub fn tree_sitter_root(self) -> Result<tree_sitter::Node<'a>, Refusal> {
-        self.check_depth()?;
-        Ok(self.unit.tree().root_node())
-    }
-
-    pub fn captured(self, node: tree_sitter::Node) -> Option<Self> {
-        let offset = |at: usize| (self.unit.base + at).min(self.module.text().len());
-        let (start, end, kind) =
-            (offset(node.start_byte()), offset(node.end_byte()), node.kind_id());
-        self.starting_at(start).find(|found| found.range().end == end && found.kind_id().0 == kind)
-    }
-
-    /// The innermost node at the first place where the code doesn't parse.
-    pub fn first_error(self) -> Option<Self> {
-        let inner = |node: &Self| node.tokens().find(|child| child.has_error());
-        std::iter::successors(Some(self).filter(|node| node.has_error()), inner).last()
+    /// The value of a string literal that has no field.
+    pub(crate) fn string(self) -> Option<Vec<u8>> {
+        if self.kind() != Kind::String || self.children_of_kind(Kind::Interpolation).count() > 0 {
+            return None;
+        }
+        let mut value = Vec::new();
+        for content in self.children_of_kind(Kind::StringContent) {
+            super::literal::push_content(self.first_child()?.text(), content.text(), &mut value);
+        }
+        Some(value)
     }
 }

@@ -4,19 +4,19 @@
 //! Only the parser sees the result. Names and literals are always read from the real source, at the
 //! same offsets.
 
-use std::ops::Range;
-
-use crate::source::Source;
 use crate::source::tokens::{Token, tokens};
+use crate::source::{BOM, Source};
 
-/// Stands in for an unpacking `*`. It binds loosely enough, and `Unit` turns the node back into a
+/// Stands in for an unpacking `*`. It binds loosely enough, and `parse` turns the node back into a
 /// splat.
 pub(super) const STAR_STAND_IN: u8 = b'~';
 
-/// The parser's input for some logical lines: each is one physical line of ASCII, with no comment.
-pub(super) fn parser_input(source: &Source, lines: Range<usize>) -> Vec<u8> {
-    let span = source.span_of_lines(lines.clone());
-    let mut input = source.without_comments(span.clone());
+/// The parser's input. Each logical line is one physical line of ASCII, with no comment.
+pub(super) fn parser_input(source: &Source) -> Vec<u8> {
+    let mut input = source.without_comments(0..source.text().len());
+    if input.starts_with(BOM) {
+        input[..BOM.len()].fill(b'\n');
+    }
     for byte in &mut input {
         match *byte {
             b'\r' => *byte = b'\n',
@@ -24,9 +24,9 @@ pub(super) fn parser_input(source: &Source, lines: Range<usize>) -> Vec<u8> {
             _ => {}
         }
     }
-    for line in &source.lines[lines] {
+    for line in source.logical_lines() {
         let code = source.flattened(line);
-        let target = &mut input[line.range().start - span.start..][..code.len()];
+        let target = &mut input[line.range()];
         for (out, &byte) in target.iter_mut().zip(code.iter()) {
             *out = if byte.is_ascii() { byte } else { b'_' };
         }

@@ -47,9 +47,6 @@ impl<'a> Trace<'a> {
 
     /// Prepares to follow an entry. Nothing has run until [`Self::follow_case`].
     pub fn of(suite: Suite<'a>, entry: Entry<'a>, assumption: Option<Assumption>) -> Self {
-        if assumption.is_none() {
-            suite.resolver.effort.allow_for_entry();
-        }
         Self::new(Interpreter::of(suite, entry, assumption))
     }
 

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::{Fact, Trace};
 use crate::flow::{Atom, Place, StepId, Symbol};
-use crate::semantic::Imported;
-use crate::semantic::names::Root;
+use crate::project::Imported;
+use crate::project::names::Root;
 use crate::syntax::Node;
 use crate::syntax::literal::GAP;
 use crate::truth::Truth;

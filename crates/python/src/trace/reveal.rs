@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::{Fact, Trace};
 use crate::flow::state::store::Cell;
 use crate::flow::{Atom, Symbol};
-use crate::semantic::names::{QualifiedName, Root};
+use crate::project::names::{QualifiedName, Root};
 
 /// Containers are shown this deep.
 const MAX_DEPTH: usize = 3;

@@ -3,9 +3,9 @@
 use super::{Fact, Provenance, Trace};
 use crate::flow::StepId;
 use crate::flow::pytest::Role;
-use crate::semantic::Definition;
-use crate::semantic::names::{NamePattern, QualifiedName};
+use crate::project::names::{NamePattern, QualifiedName};
 use crate::suite::{FixtureScope, Hook};
+use crate::syntax::Definition;
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 

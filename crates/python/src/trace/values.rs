@@ -6,7 +6,7 @@ use super::{Trace, command};
 use crate::flow::state::store::{Cell, Tick};
 use crate::flow::state::value::Guard;
 use crate::flow::{Atom, Constant, StepId, Symbol, Value};
-use crate::semantic::names::NamePattern;
+use crate::project::names::NamePattern;
 use crate::syntax::literal::GAP;
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
@@ -67,11 +67,10 @@ impl<'a> Trace<'a> {
 
     /// The step that evaluated an expression. One that the run didn't pass is evaluated now, out of
     /// any context.
-    fn step_for(&mut self, node: Node<'a>, near: Option<StepId>) -> Option<StepId> {
+    fn step_for(&mut self, mut node: Node<'a>, near: Option<StepId>) -> Option<StepId> {
         if let Some(step) = near.and_then(|near| self.step_of(node, near)) {
             return Some(step);
         }
-        let mut node = node.in_piece()?;
         if node.kind() == Kind::WithItem {
             node = node.child(Field::Value)?;
         }
@@ -155,9 +154,7 @@ impl<'a> Trace<'a> {
             (Some(Symbol::Class { .. } | Symbol::Instance { .. }), _) => Provenance::TestTree,
             _ if run.symbols.traits([callee]).is_pending => return None,
             _ if run.is_standard(callee) => Provenance::StandardLibrary,
-            (_, Some(module)) if resolver.files.is_own_package(resolver.checked.path(), module) => {
-                Provenance::OwnPackage
-            }
+            (_, Some(module)) if resolver.project.is_own_package(module) => Provenance::OwnPackage,
             _ => Provenance::Elsewhere,
         })
     }

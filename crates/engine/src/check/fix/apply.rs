@@ -7,17 +7,17 @@ use testvet_python::Module;
 use crate::check::finding::{Edit, Finding, Fix};
 use crate::problem::Problem;
 
-pub struct Fixed {
-    pub text: Vec<u8>,
+pub(super) struct Applied {
+    pub(super) text: Vec<u8>,
     /// How many findings were fixed.
-    pub count: usize,
+    pub(super) count: usize,
     /// The fixes that would have broken the code.
-    pub dropped: Vec<Problem>,
+    pub(super) dropped: Vec<Problem>,
 }
 
 /// Applies the findings' fixes to the source that they were found in. Of two that collide, the
 /// second waits for another pass.
-pub fn apply_fixes(source: &[u8], findings: &[Finding], includes_unsafe: bool) -> Fixed {
+pub(super) fn apply_fixes(source: &[u8], findings: &[Finding], includes_unsafe: bool) -> Applied {
     let mut chosen = Vec::new();
     let mut taken = Taken::default();
     for finding in findings {
@@ -40,7 +40,7 @@ pub fn apply_fixes(source: &[u8], findings: &[Finding], includes_unsafe: bool) -
         }
     }
     let dropped = broken.into_iter().map(dropped).collect();
-    Fixed { text: edited(source, &chosen), count: chosen.len(), dropped }
+    Applied { text: edited(source, &chosen), count: chosen.len(), dropped }
 }
 
 fn dropped(finding: &Finding) -> Problem {
@@ -114,8 +114,6 @@ fn depth(edit: &Edit) -> usize {
     text.take_while(|byte| b" \t".contains(byte)).count()
 }
 
-/// How many of a file's pieces don't parse.
 fn syntax_errors(text: &[u8]) -> usize {
-    let Ok(module) = Module::new(Default::default(), text.to_vec()) else { return usize::MAX };
-    (0..module.pieces().len()).filter(|&piece| module.syntax(piece).has_error()).count()
+    Module::new(Default::default(), text.to_vec()).map_or(usize::MAX, |it| it.mistakes().len())
 }

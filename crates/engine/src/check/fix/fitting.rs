@@ -6,7 +6,6 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use testvet_python::is_read;
 use testvet_python::{Kind, Module, Node, is_word_byte};
 
 use super::layout;
@@ -206,7 +205,7 @@ fn is_operation(text: &[u8]) -> bool {
     let Ok(module) = Module::new(Default::default(), [b"(", text, b")"].concat()) else {
         return false;
     };
-    let root = module.whole_syntax();
+    let root = module.root();
     let inner = root.descendants().nth(3);
     !root.has_error() && inner.is_some_and(|it| it.text() == text && binds_loosely(it.kind()))
 }
@@ -246,7 +245,7 @@ impl Trial {
         let text = setting.before.len()..code.len();
         code.extend(&setting.after);
         let trial = Self { module: Module::new(Default::default(), code).ok()?, text, runs: spans };
-        let is_sound = !trial.module.whole_syntax().has_error()
+        let is_sound = trial.module.mistakes().is_empty()
             && trial.is_well_indented()
             && trial.stays_in(setting);
         if is_sound { Some(trial) } else { None }
@@ -289,7 +288,7 @@ impl Trial {
     fn is_unit(&self, span: &Range<usize>) -> bool {
         let holds = |outer: &Range<usize>| outer.start <= span.start && span.end <= outer.end;
         self.module.comments().iter().any(holds)
-            || self.module.whole_syntax().descendants().any(|node| {
+            || self.module.root().descendants().any(|node| {
                 node.range() == *span || node.kind() == Kind::StringContent && holds(&node.range())
             })
     }
@@ -298,12 +297,12 @@ impl Trial {
         let literals = parts.iter().zip(&self.runs).filter(|it| matches!(it.0, Part::Literal(_)));
         let literals: Vec<_> = literals.map(|(_, span)| span).collect();
         let (mut read, mut bound) = (Vec::new(), Vec::new());
-        for node in self.module.whole_syntax().descendants() {
+        for node in self.module.root().descendants() {
             let own = node.range();
             if !literals.iter().any(|span| span.start <= own.start && own.end <= span.end) {
                 continue;
             }
-            if is_read(node) {
+            if node.is_read() {
                 read.push(node.text().to_vec());
             } else if node.is_statement() || node.kind() == Kind::Identifier {
                 bound.extend(testvet_python::names_bound_by(node));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use testvet_python::{Module, Node};
+use testvet_python::{Node, Source};
 
 use crate::check::finding::Edit;
 
@@ -19,18 +19,18 @@ pub(super) struct Line<'m> {
     pub(super) line_end: &'m [u8],
 }
 
-pub(super) fn line_at(module: &Module, offset: usize) -> Line<'_> {
-    numbered_line(module, module.line_index().line_of(offset))
+pub(super) fn line_at(source: &Source, offset: usize) -> Line<'_> {
+    numbered_line(source, source.line_index().line_of(offset))
 }
 
-pub(super) fn numbered_line(module: &Module, number: u32) -> Line<'_> {
+pub(super) fn numbered_line(source: &Source, number: u32) -> Line<'_> {
     let ending = |number| {
-        let text = &module.text()[module.line_range(number)];
+        let text = &source.text()[source.line_range(number)];
         &text[text.trim_end_with(|it| matches!(it, '\r' | '\n')).len()..]
     };
-    let range = module.line_range(number);
+    let range = source.line_range(number);
     let (start, end) = (range.start, range.end - ending(number).len());
-    let text = &module.text()[start..end];
+    let text = &source.text()[start..end];
     // The last line may have no line end of its own.
     let endings = [ending(number), ending(1)];
     let line_end = endings.into_iter().find(|ending| !ending.is_empty()).unwrap_or(b"\n");
@@ -39,59 +39,59 @@ pub(super) fn numbered_line(module: &Module, number: u32) -> Line<'_> {
     Line { number, start, indentation, content, end, line_end }
 }
 
-pub(super) fn line_above<'m>(module: &'m Module, line: &Line) -> Option<Line<'m>> {
-    if line.number > 1 { Some(numbered_line(module, line.number - 1)) } else { None }
+pub(super) fn line_above<'m>(source: &'m Source, line: &Line) -> Option<Line<'m>> {
+    if line.number > 1 { Some(numbered_line(source, line.number - 1)) } else { None }
 }
 
-pub(super) fn line_below<'m>(module: &'m Module, line: &Line) -> Option<Line<'m>> {
-    let next = module.line_range(line.number).end;
-    if next < module.text().len() { Some(line_at(module, next)) } else { None }
+pub(super) fn line_below<'m>(source: &'m Source, line: &Line) -> Option<Line<'m>> {
+    let next = source.line_range(line.number).end;
+    if next < source.text().len() { Some(line_at(source, next)) } else { None }
 }
 
 /// Whether the line holds nothing but a comment. In a string, `#` starts none.
-pub(super) fn is_comment(module: &Module, line: &Line) -> bool {
+pub(super) fn is_comment(source: &Source, line: &Line) -> bool {
     let start = line.start + line.indentation.len();
-    module.comments().binary_search_by_key(&start, |comment| comment.start).is_ok()
+    source.comments().binary_search_by_key(&start, |comment| comment.start).is_ok()
 }
 
 /// The first of the comment lines directly above a line, or else the line itself.
-pub(super) fn with_comments_above<'m>(module: &'m Module, mut line: Line<'m>) -> Line<'m> {
-    while let Some(above) = line_above(module, &line)
-        && is_comment(module, &above)
+pub(super) fn with_comments_above<'m>(source: &'m Source, mut line: Line<'m>) -> Line<'m> {
+    while let Some(above) = line_above(source, &line)
+        && is_comment(source, &above)
     {
         line = above;
     }
     line
 }
 
-pub(crate) fn starts_line(module: &Module, offset: usize) -> bool {
-    let line = line_at(module, offset);
+pub(crate) fn starts_line(source: &Source, offset: usize) -> bool {
+    let line = line_at(source, offset);
     line.start + line.indentation.len() == offset
 }
 
 /// From the start of the logical line that a node starts in to the end of the one it ends in.
 pub(super) fn logical_span(node: Node) -> Range<usize> {
-    let (module, range) = (node.module(), node.range());
-    let line = |offset| Some(module.logical_lines()[module.logical_line_at(offset)?].range());
+    let (source, range) = (node.module(), node.range());
+    let line = |offset| Some(source.logical_lines()[source.logical_line_at(offset)?].range());
     let start = line(range.start).map_or(range.start, |first| first.start);
     start..line(range.end.saturating_sub(1)).map_or(range.end, |last| last.end)
 }
 
 /// Adds a line above the code at `offset`, if that starts its line.
-pub(crate) fn line_before(module: &Module, offset: usize, text: &[u8]) -> Option<Edit> {
-    if !starts_line(module, offset) {
+pub(crate) fn line_before(source: &Source, offset: usize, text: &[u8]) -> Option<Edit> {
+    if !starts_line(source, offset) {
         return None;
     }
-    let line = line_at(module, offset);
+    let line = line_at(source, offset);
     Some(Edit::new(
-        module,
+        source,
         line.start..line.start,
         [line.indentation, text, line.line_end].concat(),
     ))
 }
 
 /// Adds a line below some code, indented as its start is.
-pub(crate) fn line_after(module: &Module, code: Range<usize>, text: &[u8]) -> Edit {
-    let (first, last) = (line_at(module, code.start), line_at(module, code.end));
-    Edit::new(module, last.end..last.end, [last.line_end, first.indentation, text].concat())
+pub(crate) fn line_after(source: &Source, code: Range<usize>, text: &[u8]) -> Edit {
+    let (first, last) = (line_at(source, code.start), line_at(source, code.end));
+    Edit::new(source, last.end..last.end, [last.line_end, first.indentation, text].concat())
 }

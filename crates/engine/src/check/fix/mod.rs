@@ -5,10 +5,11 @@ mod fitting;
 pub(crate) mod layout;
 mod moves;
 mod needs;
+mod passes;
 mod recipes;
 mod write;
 
-pub use self::apply::{Fixed, apply_fixes};
+pub use self::passes::{Change, Fixed, fix_until_stable};
 pub(crate) use self::recipes::for_hit;
 pub use self::write::write_fixed;
 pub(crate) use self::write::write_safely;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use testvet_python::{Field, Kind, Node};
-use testvet_python::{Suite, is_read, local_scope, names_bound_by, running_scope};
+use testvet_python::{Suite, names_bound_by};
 
 use super::layout::{self, Line};
 use crate::check::finding::Edit;
@@ -26,11 +26,11 @@ fn is_definition(node: Node) -> bool {
 
 /// Moves a nested definition to just below the function that it is in.
 pub(super) fn dedent<'a>(suite: &Suite<'a>, definition: Node<'a>) -> Option<Vec<Edit>> {
-    let outer = running_scope(definition).filter(|it| it.kind() == Kind::FunctionDefinition)?;
+    let outer = definition.running_scope().filter(|it| it.kind() == Kind::FunctionDefinition)?;
     let (whole, name) = (definition.decorated(), definition.name().text());
     // The other definitions may be about to leave too.
     let keeps_a_statement = whole.parent()?.children().any(|it| !is_definition(it));
-    let is_used = outer.descendants().any(|it| is_read(it) && it.text() == name);
+    let is_used = outer.descendants().any(|it| it.is_read() && it.text() == name);
     if !keeps_a_statement
         || is_used
         || suite.is_taken_beside(outer, name)
@@ -45,7 +45,7 @@ pub(super) fn dedent<'a>(suite: &Suite<'a>, definition: Node<'a>) -> Option<Vec<
 
 fn needs_locals(code: Node, function: Node) -> bool {
     code.descendants().any(|node| {
-        is_read(node) && local_scope(node, node.text()).is_some_and(|scope| scope == function)
+        node.is_read() && node.scope_binding(node.text()).is_some_and(|scope| scope == function)
     })
 }
 
@@ -65,8 +65,7 @@ fn suits_place_beside<'a>(suite: &Suite<'a>, definition: Node<'a>, outer: Node<'
     }
     let names = parameter_names(definition);
     let takes_self = matches!(names.first().copied(), Some(b"self" | b"cls"));
-    let header = testvet_python::Definition::headed_at(outer.module(), outer.range().start);
-    if header.and_then(|it| it.class()).is_none() {
+    if testvet_python::Definition::of(outer).and_then(|it| it.class()).is_none() {
         return !takes_self && !is_static(definition);
     }
     let is_decorated = definition.decorated() != definition;
@@ -74,13 +73,9 @@ fn suits_place_beside<'a>(suite: &Suite<'a>, definition: Node<'a>, outer: Node<'
         && (names.len() == 1 || is_decorated || !suite.may_be_unittest_method(outer))
 }
 
-fn statement_around(node: Node<'_>) -> Option<Node<'_>> {
-    node.ancestors().find(|it| it.is_statement())
-}
-
 /// Moves the statements from `first` to the end of its block to just below `compound`.
 pub(super) fn move_after<'a>(first: Node<'a>, compound: Node<'a>) -> Option<Vec<Edit>> {
-    let (first, compound) = (statement_around(first)?, statement_around(compound)?);
+    let (first, compound) = (first.statement()?, compound.statement()?);
     let statements: Vec<_> = first.parent()?.children().collect();
     let (kept, moved) = statements.split_at(statements.iter().position(|&it| it == first)?);
     if !runs_to_end_of(first, compound) || depends_on(moved, *kept.last()?) {
@@ -114,7 +109,7 @@ fn depends_on(statements: &[Node], earlier: Node) -> bool {
     let places: Vec<_> =
         targets.flat_map(|it| it.descendants()).filter(is_place).map(Node::text).collect();
     statements.iter().flat_map(|it| it.descendants()).any(|node| {
-        let is_variable = is_read(node) || node.field() == Field::Left;
+        let is_variable = node.is_read() || node.field() == Field::Left;
         is_variable && names.contains(&node.text())
             || is_place(&node) && places.contains(&node.text())
     })

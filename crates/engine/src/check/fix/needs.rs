@@ -1,8 +1,8 @@
 //! The names that a fix's text needs: checks what they mean, and adds imports and parameters.
 
 use bstr::ByteSlice;
-use testvet_python::{Availability, Origin, Suite, is_read, local_scope, running_scope};
-use testvet_python::{Field, Kind, Module, Node, PieceKind};
+use testvet_python::{Availability, Origin, Suite};
+use testvet_python::{Field, Kind, Node};
 
 use super::layout;
 use crate::check::finding::Edit;
@@ -50,15 +50,11 @@ fn is_usable<'a>(suite: &Suite<'a>, place: Node<'a>, name: &[u8]) -> bool {
 fn import(place: Node, name: &str) -> Option<Edit> {
     let (module, statement) = (place.module(), format!("import {name}"));
     let mut opening = None;
-    for (index, piece) in module.pieces().iter().enumerate() {
-        let span = module.span_of_lines(piece.lines.clone());
-        let text = &module.text()[span.clone()];
-        let is_import = matches!(
-            testvet_python::words(text).next(),
-            Some(b"import" | b"from") if piece.kind == PieceKind::Statement
-        );
-        let is_docstring = index == 0 && starts_with_docstring(module);
-        if !is_import && !is_docstring {
+    for (index, statement) in module.root().children().enumerate() {
+        let span = layout::logical_span(statement);
+        let first_word = testvet_python::words(statement.text()).next();
+        let is_import = matches!(first_word, Some(b"import" | b"from")) && !statement.has_error();
+        if !(is_import || index == 0 && is_docstring(statement)) {
             break;
         }
         if place.range().start < span.end {
@@ -90,27 +86,23 @@ fn declares_encoding(comment: &[u8]) -> bool {
     comment.contains_str("coding:") || comment.contains_str("coding=")
 }
 
-fn starts_with_docstring(module: &Module) -> bool {
-    if module.pieces()[0].kind != PieceKind::Statement {
-        return false;
-    }
-    let statement = module.syntax(0).children().next();
-    let statement = statement.filter(|it| it.kind() == Kind::ExpressionStatement);
-    let value = statement.and_then(|it| it.children().next()).map(Node::without_parentheses);
-    value.is_some_and(|it| matches!(it.kind(), Kind::String | Kind::ConcatenatedString))
+fn is_docstring(statement: Node) -> bool {
+    let value = statement.children().next().map(Node::without_parentheses);
+    statement.kind() == Kind::ExpressionStatement
+        && value.is_some_and(|it| matches!(it.kind(), Kind::String | Kind::ConcatenatedString))
 }
 
 /// Makes the function around a place ask for fixtures. There is no edit if it already does.
 fn parameters<'a>(suite: &Suite<'a>, place: Node<'a>, names: &[String]) -> Option<Vec<Edit>> {
-    let function = running_scope(place).filter(|it| it.kind() == Kind::FunctionDefinition)?;
+    let function = place.running_scope().filter(|it| it.kind() == Kind::FunctionDefinition)?;
     let by_position = suite.positional_arguments(function)?;
     let mut missing = Vec::new();
     for name in names.iter().map(String::as_bytes) {
-        if local_scope(place, name) == Some(function) && suite.holds_fixture(function, name) {
+        if place.scope_binding(name) == Some(function) && suite.holds_fixture(function, name) {
             continue;
         }
-        let is_used = function.descendants().any(|it| is_read(it) && it.text() == name);
-        if is_used || local_scope(place, name).is_some() {
+        let is_used = function.descendants().any(|it| it.is_read() && it.text() == name);
+        if is_used || place.scope_binding(name).is_some() {
             return None;
         }
         missing.push(name);

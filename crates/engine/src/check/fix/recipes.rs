@@ -22,8 +22,6 @@ fn follow<'a>(recipe: &FixRecipe, hit: &Hit<'a>, suite: &Suite<'a>) -> Option<Fi
     if !target.is_in(suite.resolver.checked) {
         return None;
     }
-    // Scopes are those of a piece's own tree.
-    let target = target.in_piece().unwrap_or(target);
     let mut parts = Vec::new();
     for segment in recipe.text.segments() {
         parts.push(match segment {

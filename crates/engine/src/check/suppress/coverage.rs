@@ -5,40 +5,40 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use testvet_python::Module;
+use testvet_python::Source;
 
 pub(super) struct Blocks<'m> {
-    module: &'m Module,
+    source: &'m Source,
     /// For each logical line, the lines of its statement: decorators, header and block.
     extents: OnceCell<Vec<Range<usize>>>,
 }
 
 impl<'m> Blocks<'m> {
-    pub(super) fn new(module: &'m Module) -> Self {
-        Self { module, extents: OnceCell::new() }
+    pub(super) fn new(source: &'m Source) -> Self {
+        Self { source, extents: OnceCell::new() }
     }
 
     /// The statement that a comment is in or after, or else the next one.
     pub(super) fn covered_by(&self, comment: &Range<usize>) -> Range<usize> {
-        let module = self.module;
+        let source = self.source;
         let is_on = |line: usize| {
-            let gap = module.text().get(module.logical_lines()[line].range().end..comment.start);
+            let gap = source.text().get(source.logical_lines()[line].range().end..comment.start);
             gap.is_none_or(|gap| gap.find_byteset("\r\n").is_none())
         };
-        let line = match module.logical_line_at(comment.start) {
+        let line = match source.logical_line_at(comment.start) {
             Some(previous) if is_on(previous) => previous,
             Some(previous) => previous + 1,
             None => 0,
         };
-        let extent = self.extents.get_or_init(|| extents(module)).get(line);
-        extent.map_or(0..0, |lines| module.span_of_lines(lines.clone()))
+        let extent = self.extents.get_or_init(|| extents(source)).get(line);
+        extent.map_or(0..0, |lines| source.span_of_lines(lines.clone()))
     }
 }
 
-fn extents(module: &Module) -> Vec<Range<usize>> {
-    let lines = module.logical_lines();
+fn extents(source: &Source) -> Vec<Range<usize>> {
+    let lines = source.logical_lines();
     let decorates_next = |line: usize| {
-        module.text()[lines[line].range()].starts_with(b"@")
+        source.text()[lines[line].range()].starts_with(b"@")
             && lines.get(line + 1).is_some_and(|next| next.depth == lines[line].depth)
     };
     let mut extents = vec![0..0; lines.len()];
@@ -120,8 +120,8 @@ mod tests {
     #[test]
     fn a_statement_has_its_decorators_and_its_block() {
         let code = "class A:\n  @a\n  @b\n  def f():\n    if x:\n      y\n    z\n  w\n@last\n";
-        let module = Module::new(Default::default(), code.into()).unwrap();
-        assert_eq!(extents(&module), [0..8, 1..7, 1..7, 1..7, 4..6, 5..6, 6..7, 7..8, 8..9]);
+        let source = Source::new(Default::default(), code.into()).unwrap();
+        assert_eq!(extents(&source), [0..8, 1..7, 1..7, 1..7, 4..6, 5..6, 6..7, 7..8, 8..9]);
     }
 
     #[test]

@@ -7,7 +7,7 @@ mod writing;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use testvet_python::Module;
+use testvet_python::Source;
 
 use self::coverage::{Blocks, Spans};
 use self::notes::{Directive, directive, has_marker, notes, plain};
@@ -34,8 +34,8 @@ pub(crate) struct Suppressions {
 }
 
 impl Suppressions {
-    pub(crate) fn find(module: &Module, rules: &[Rule]) -> Self {
-        let all = in_comments(module, rules);
+    pub(crate) fn find(source: &Source, rules: &[Rule]) -> Self {
+        let all = in_comments(source, rules);
         let mut covered = FxHashMap::<&str, Vec<_>>::default();
         for suppression in &all {
             covered.entry(&suppression.rule).or_default().push(suppression.covers.clone());
@@ -61,18 +61,18 @@ impl Suppressions {
     }
 }
 
-fn in_comments(module: &Module, rules: &[Rule]) -> Vec<Suppression> {
+fn in_comments(source: &Source, rules: &[Rule]) -> Vec<Suppression> {
     let mut markers = Vec::new();
     for rule in rules {
         markers.extend(rule.markers.iter().map(|marker| (marker, &rule.id)));
     }
-    let blocks = Blocks::new(module);
+    let blocks = Blocks::new(source);
     let mut found = Vec::new();
-    for comment in module.comments() {
+    for comment in source.comments() {
         let mut add = |rule, covers, is_marker| {
             found.push(Suppression { rule, comment: comment.clone(), covers, is_marker });
         };
-        for note in notes(&plain(&module.text()[comment.clone()])) {
+        for note in notes(&plain(&source.text()[comment.clone()])) {
             for &(marker, id) in &markers {
                 if has_marker(note, marker) {
                     add(id.clone(), blocks.covered_by(comment), true);

@@ -3,7 +3,6 @@
 use std::fmt::{self, Display};
 use std::ops::Range;
 
-use testvet_python::Kind;
 use testvet_python::{FieldId, KindId};
 
 use super::grammar;
@@ -109,13 +108,6 @@ impl Element {
         }
     }
 
-    pub(super) fn may_be(&self, kind: Kind) -> bool {
-        let mut found = false;
-        self.each_first(&mut |test| {
-            found |= matches!(test, NodeTest::Kind(own) if own.kind() == kind)
-        });
-        found
-    }
 
     pub(crate) fn each_slot(&self, visit: &mut impl FnMut(Slot)) {
         for &slot in &self.captures {

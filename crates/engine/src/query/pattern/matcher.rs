@@ -4,7 +4,6 @@
 //! captures are part of another's is dropped, so that only the longest matches are left.
 
 use smallvec::SmallVec;
-use testvet_python::GrammarNode;
 use testvet_python::{Effort, Node};
 
 use super::program::{Fork, Instruction, Program, SkippedAnchor, Visit};
@@ -84,16 +83,19 @@ impl<'a> Matcher<'a> {
         effort: &Effort,
         found: &mut dyn FnMut(Match<'a>),
     ) {
-        self.at(shape, root, effort, found);
-        for node in root.subtree() {
-            if !shape.is_rooted {
-                // tree-sitter starts no run of siblings in code that doesn't parse.
-                if node.kind() != testvet_python::Kind::Error {
-                    self.among(shape, node.tokens(), effort, found);
-                }
-            } else if shape.may_start_at(node.kind_id()) && node.address() != root.address() {
-                self.at(shape, node, effort, found);
-            }
+        let mut starts: Vec<_> = match &shape.first_kinds {
+            Some(kinds) => kinds.iter().flat_map(|&kind| root.subtree_of_kind(kind)).collect(),
+            None => root.subtree().collect(),
+        };
+        if shape.is_rooted {
+            return starts.into_iter().for_each(|node| self.at(shape, node, effort, found));
+        }
+        starts = starts.into_iter().filter_map(Node::parent).collect();
+        starts.sort_unstable_by_key(|parent| parent.index());
+        starts.dedup();
+        // tree-sitter starts no run of siblings in code that doesn't parse.
+        for parent in starts.into_iter().filter(|it| it.kind() != testvet_python::Kind::Error) {
+            self.among(shape, parent.tokens(), effort, found);
         }
     }
 
@@ -145,10 +147,10 @@ fn fits_directly<'a>(
     for child in children {
         let mut in_field = node.tokens().filter(|it| it.field_id() == child.field);
         let Some(own) = in_field.next() else { return Some(false) };
-        if in_field.next().is_some() || own.address() <= position {
+        if in_field.next().is_some() || own.index() <= position {
             return None;
         }
-        position = own.address();
+        position = own.index();
         if !fits_directly(child, own, captures)? {
             return Some(false);
         }
@@ -317,7 +319,7 @@ impl<'a> Search<'_, 'a> {
         let mut own = self.captures(longer).peekable();
         let mut cost = 0;
         for (index, wanted) in self.captures(shorter) {
-            while own.next_if(|(_, it)| it.node.address() > wanted.node.address()).is_some() {
+            while own.next_if(|(_, it)| it.node.index() > wanted.node.index()).is_some() {
                 cost += 1;
             }
             let Some(&(own_index, first)) = own.peek() else { return false };
@@ -326,8 +328,8 @@ impl<'a> Search<'_, 'a> {
             }
             let mut at_node = self
                 .captures(Thread { captures: own_index, ..longer })
-                .take_while(|(_, it)| it.node.address() == first.node.address());
-            if first.node.address() != wanted.node.address()
+                .take_while(|(_, it)| it.node.index() == first.node.index());
+            if first.node.index() != wanted.node.index()
                 || !at_node.any(|(_, it)| it.slot == wanted.slot)
             {
                 return false;

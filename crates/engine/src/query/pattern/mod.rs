@@ -16,7 +16,7 @@ use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 use testvet_python::KindId;
-use testvet_python::{Field, Kind, Node};
+use testvet_python::{Kind, Node};
 
 pub(crate) use self::element::{Element, Form, NodeTest, Quantifier, Slot};
 pub(super) use self::matcher::Matcher;
@@ -38,11 +38,8 @@ pub(crate) struct Shape {
     pub(crate) is_site_root: bool,
     /// That is a call or a simple statement, which a run passes as a step of its own.
     pub(crate) is_own_anchor: bool,
-    /// It may need more than one definition's tree: a module, a class body, or statements side by
-    /// side.
-    pub(crate) spans_definitions: bool,
-    /// Only because its root is a block, whose statements it names as no definitions.
-    is_plain_block: bool,
+    /// A match lies within the top-level statement that holds its site.
+    pub(crate) is_local: bool,
 }
 
 /// One way in which a shape fits.
@@ -71,9 +68,8 @@ impl<'a> Match<'a> {
 
 /// Puts matches in one order, whichever engine found them, and drops repeats.
 pub(super) fn put_in_order(matches: &mut Vec<Match>) {
-    use testvet_python::GrammarNode;
-    fn places<'m>(found: &'m Match) -> impl Iterator<Item = (Slot, usize)> + use<'m> {
-        found.captures.iter().map(|&(slot, node)| (slot, node.address()))
+    fn places<'m>(found: &'m Match) -> impl Iterator<Item = (Slot, u32)> + use<'m> {
+        found.captures.iter().map(|&(slot, node)| (slot, node.index()))
     }
     matches.sort_by(|a, b| places(a).cmp(places(b)));
     matches.dedup_by(|a, b| places(a).eq(places(b)));
@@ -99,6 +95,12 @@ impl Shape {
                     | Kind::DeleteStatement
             )
         };
+        let holds_statements = |kind: &KindId| {
+            use Kind::*;
+            matches!(kind.kind(), Module | Block | ClassDefinition | DecoratedDefinition)
+        };
+        let is_local = is_site_root
+            || is_rooted && first_kinds.as_ref().is_some_and(|it| !it.iter().any(holds_statements));
         let shape = Self {
             is_own_anchor: is_site_root
                 && first_kinds.as_ref().is_some_and(|kinds| kinds.iter().all(is_step)),
@@ -107,8 +109,7 @@ impl Shape {
             first_kinds,
             is_rooted,
             is_site_root,
-            spans_definitions: !is_rooted || spans_definitions(&root, true),
-            is_plain_block: is_rooted && is_plain_block(&root),
+            is_local,
             root,
         };
         Ok((shape, names))
@@ -123,13 +124,7 @@ impl Shape {
         grammar::check(&self.root)
     }
 
-    /// Whether its matches near a node are found only in the tree of the whole file.
-    pub(crate) fn needs_whole_file_at(&self, node: Node) -> bool {
-        let is_in_function = || node.ancestors().skip(1).any(|it| it.kind().is_function());
-        self.spans_definitions && !(self.is_plain_block && is_in_function())
-    }
-
-    fn may_start_at(&self, kind: KindId) -> bool {
+    pub(crate) fn may_start_at(&self, kind: KindId) -> bool {
         self.first_kinds.as_ref().is_none_or(|kinds| kinds.contains(&kind))
     }
 }
@@ -152,45 +147,4 @@ fn is_direct(element: &Element) -> bool {
         && element.quantifier == Quantifier::ONE
         && !element.is_anchored
         && element.parts().iter().all(is_direct)
-}
-
-fn is_plain_block(root: &Element) -> bool {
-    use Kind::*;
-    let kind_of = |element: &Element| match element.form {
-        Form::Node { test: NodeTest::Kind(kind), .. } => Some(kind.kind()),
-        _ => Option::None,
-    };
-    let is_plain = |it: &Element| {
-        kind_of(it).is_some_and(|kind| {
-            !matches!(kind, FunctionDefinition | ClassDefinition | DecoratedDefinition)
-        })
-    };
-    kind_of(root) == Some(Block)
-        && !spans_definitions(root, false)
-        && root.parts().iter().all(is_plain)
-}
-
-fn spans_definitions(element: &Element, is_top: bool) -> bool {
-    let (test, children) = match &element.form {
-        Form::Node { test, children, .. } => (test, children),
-        Form::Choice(options) | Form::Group(options) => {
-            let captures_class =
-                !element.captures.is_empty() && element.may_be(Kind::ClassDefinition);
-            return captures_class
-                || options.iter().any(|option| spans_definitions(option, is_top));
-        }
-    };
-    let is_in_header = |child: &Element| child.field.is_some_and(|it| it.field() != Field::Body);
-    let spans = match test {
-        NodeTest::Kind(kind) => match kind.kind() {
-            Kind::Module => true,
-            Kind::Block => is_top,
-            Kind::ClassDefinition => {
-                !element.captures.is_empty() || !children.iter().all(is_in_header)
-            }
-            _ => false,
-        },
-        _ => is_top && !children.is_empty(),
-    };
-    spans || children.iter().any(|child| spans_definitions(child, false))
 }

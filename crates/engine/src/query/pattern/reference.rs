@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use testvet_python::{GrammarNode, KindId};
-use testvet_python::{Node, language};
+use testvet_python::KindId;
+use testvet_python::{ModuleId, Node, language};
 use tree_sitter::{Query, QueryCursor, QueryCursorOptions, QueryCursorState, StreamingIterator};
 
 use super::{Match, Shape, Slot};
@@ -49,7 +49,7 @@ impl Reference {
         self.indices[&std::ptr::from_ref(shape).addr()]
     }
 
-    /// The matches of every shape in a tree, by index. `None` if that is too much for one query.
+    /// The matches of every shape under a module's root, by index. `None` if that is too much for one query.
     pub(crate) fn all_in<'a>(&self, root: Node<'a>) -> Option<Vec<Vec<Match<'a>>>> {
         let compile = || Query::new(&language(), &self.texts.join("\n")).ok();
         run(self.merged.get_or_init(compile).as_ref()?, root)
@@ -77,7 +77,7 @@ fn run<'a>(query: &Query, root: Node<'a>) -> Option<Vec<Vec<Match<'a>>>> {
     let options = QueryCursorOptions::new().progress_callback(&mut count_report);
     // Shapes have no text predicates, so the query needs no text.
     let mut matches =
-        cursor.matches_with_options(query, root.tree_sitter_root().ok()?, &[][..], options);
+        cursor.matches_with_options(query, root.module().tree_sitter_root(), &[][..], options);
     let mut all = vec![Vec::new(); query.pattern_count()];
     let mut count = 0;
     while count < MAX_MATCHES
@@ -86,8 +86,8 @@ fn run<'a>(query: &Query, root: Node<'a>) -> Option<Vec<Vec<Match<'a>>>> {
         let captures = found
             .captures()
             .iter()
-            .filter_map(|it| Some((slots[it.index as usize], root.captured(it.node)?)));
-        all[found.pattern_index].extend(Match::new(captures.collect()));
+            .map(|it| Some((slots[it.index as usize], root.module().node_for(it.node)?)));
+        all[found.pattern_index].extend(captures.collect::<Option<_>>().and_then(Match::new));
         count += 1;
     }
     drop(matches);
@@ -99,7 +99,7 @@ fn run<'a>(query: &Query, root: Node<'a>) -> Option<Vec<Vec<Match<'a>>>> {
 
 /// Which nodes stand for a supertype, such as `expression`. Only tree-sitter's tree knows.
 #[derive(Default)]
-pub(super) struct Supertypes(FxHashMap<(KindId, usize), FxHashSet<usize>>);
+pub(super) struct Supertypes(FxHashMap<(KindId, ModuleId), FxHashSet<u32>>);
 
 impl Supertypes {
     pub(super) fn has(&mut self, supertype: KindId, node: Node) -> bool {
@@ -117,12 +117,9 @@ impl Supertypes {
             let found = queries
                 .iter()
                 .filter(|(id, _)| *id == supertype.0)
-                .filter_map(|(_, it)| run(it, node.tree_root()));
-            found.flatten().flatten().map(|found| found.site().address()).collect()
+                .filter_map(|(_, it)| run(it, node.module().root()));
+            found.flatten().flatten().map(|found| found.site().index()).collect()
         };
-        self.0
-            .entry((supertype, node.tree_root().address()))
-            .or_insert_with(find)
-            .contains(&node.address())
+        self.0.entry((supertype, node.module().id())).or_insert_with(find).contains(&node.index())
     }
 }

@@ -1,7 +1,6 @@
 //! The matcher against tree-sitter's own engine, on patterns generated from real code.
 
 use fastrand::Rng;
-use testvet_python::GrammarNode;
 use testvet_python::{Effort, Module, Node, language};
 
 use super::{Match, Matcher, Reference, Shape, put_in_order};
@@ -29,8 +28,7 @@ fn described(mut matches: Vec<Match>) -> Vec<String> {
 
 fn own_matches(shape: &Shape, module: &Module) -> Vec<String> {
     let mut found = Vec::new();
-    Matcher::default()
-        .within(shape, module.whole_syntax(), &Effort::default(), &mut |it| found.push(it));
+    Matcher::default().within(shape, module.root(), &Effort::default(), &mut |it| found.push(it));
     described(found)
 }
 
@@ -131,13 +129,11 @@ fn generated_patterns_match_as_in_tree_sitter() {
     let (mut matched, mut differences) = (0, Vec::new());
     for seed in 0..count {
         let module = &modules[seed as usize % modules.len()];
-        let nodes =
-            module.whole_syntax().descendants().filter(|it| it.tokens().nth(1).is_some()).collect();
+        let nodes = module.root().descendants().filter(|it| it.tokens().nth(1).is_some()).collect();
         let text = Generator { rng: Rng::with_seed(seed), nodes, captures: 0 }.pattern();
         let shape = shape(&text).unwrap_or_else(|why| panic!("{text}: {why}"));
         // tree-sitter refuses a pattern if any option of it is impossible.
-        let Some(mut expected) = Reference::new([&shape].into_iter()).all_in(module.whole_syntax())
-        else {
+        let Some(mut expected) = Reference::new([&shape].into_iter()).all_in(module.root()) else {
             continue;
         };
         let (expected, found) = (described(expected.remove(0)), own_matches(&shape, module));

@@ -248,16 +248,6 @@ impl<'s, 'a> Solver<'s, 'a> {
         node: Node<'a>,
         near: Option<StepId>,
     ) -> Truth {
-        let node = if search.pattern.shape.needs_whole_file_at(node) {
-            node.in_whole_file()
-        } else {
-            node.in_piece()
-        };
-        let Some(node) = node else { return Truth::Unknown };
-        let matches = self.sites.around(search.pattern, node);
-        if matches.all.is_empty() {
-            return Truth::No;
-        }
         let mut is_beyond = false;
         Truth::any(node.ancestors(), |outer| {
             let is_definition = outer.kind().is_function()
@@ -267,10 +257,7 @@ impl<'s, 'a> Solver<'s, 'a> {
             if !counts || !self.effort().spend(1) {
                 return Truth::No;
             }
-            let there = matches.starting_in(outer.range().start..outer.range().start + 1);
-            Truth::any(there.iter().filter(|it| it.site() == outer), |found| {
-                self.try_match(search, found, near)
-            })
+            self.is(search, outer, near)
         })
     }
 
@@ -285,20 +272,10 @@ impl<'s, 'a> Solver<'s, 'a> {
         let counts = |site: Node<'a>| {
             relation == Relation::Contains || site == node || scope_around(site) == scope
         };
-        // A class's members are pieces of their own.
-        let members = node.module().pieces_within(node);
-        let (module, own) = (node.module(), node.range());
-        // A class's body is in no piece, and starts with its first member.
-        let first =
-            if node.in_piece().is_none() { module.logical_line_at(own.start) } else { None };
-        let first = first.map(|line| module.syntax(module.piece_of_line(line)));
-        Truth::any([node].into_iter().chain(first).chain(members), |part| {
-            let matches = self.sites.around(search.pattern, part);
-            let starting = matches.starting_in(part.range()).iter();
-            let within = starting
-                .filter(|it| it.site().range().end <= part.range().end && counts(it.site()));
-            Truth::any(within, |found| self.try_match(search, found, near))
-        })
+        let (matches, own) = (self.sites.around(search.pattern, node), node.range());
+        let starting = matches.starting_in(own.clone()).iter();
+        let within = starting.filter(|it| it.site().range().end <= own.end && counts(it.site()));
+        Truth::any(within, |found| self.try_match(search, found, near))
     }
 
     fn beside(
@@ -309,7 +286,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         relation: Relation,
     ) -> Truth {
         let function = scope_around(node);
-        let (own, scope) = (node.range(), function.unwrap_or(node.tree_root()).range());
+        let (own, scope) = (node.range(), function.unwrap_or(node.top_level()).range());
         let range = if relation == Relation::PrecededBy {
             scope.start..own.start
         } else {

@@ -1,6 +1,6 @@
 //! Predicates about how pytest sees a definition.
 
-use testvet_python::{Definition, Node, Reach, Reason, Suite, Supplier, Truth, Verdict, words};
+use testvet_python::{Definition, Node, Reach, Reason, Suite, Supplier, Truth, Verdict};
 
 use super::{
     Arguments, Binding, Capture, Compiled, Judge, Kind, Needs, decides, of_code, searches,
@@ -126,7 +126,9 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Syntax,
         compile: |it| {
             gives_definition(it, |suite, definition| {
-                suite.replacement(definition).filter(|it| !it.is_spelt_as(definition))
+                suite
+                    .replacement(definition)
+                    .filter(|it| !it.node().decorated().is_spelt_as(definition.node().decorated()))
             })
         },
     },
@@ -137,9 +139,7 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let (subject, reaches) = (arguments.capture()?, arguments.choices(&REACHES)?);
             Ok(of_code(subject, move |suite, node| {
-                let start = node.range().start;
-                let name = start..start + words(node.text()).next().map_or(0, <[u8]>::len);
-                Truth::any(&reaches, |&it| suite.is_mentioned(node.module(), name.clone(), it))
+                Truth::any(&reaches, |&it| suite.is_mentioned(node, it))
             }))
         },
     },
@@ -166,16 +166,12 @@ pub(super) const KINDS: &[Kind] = &[
     },
 ];
 
-fn definition_at(code: Node) -> Option<Definition> {
-    Definition::headed_at(code.module(), code.range().start)
-}
-
 fn of_definition(
     subject: Capture,
     test: impl for<'a> Fn(&Suite<'a>, Definition<'a>) -> Truth + Send + Sync + 'static,
 ) -> Compiled {
     Ok(of_code(subject, move |suite, code| {
-        definition_at(code).map_or(Truth::No, |it| test(suite, it))
+        Definition::headed_by(code).map_or(Truth::No, |it| test(suite, it))
     }))
 }
 
@@ -203,7 +199,7 @@ fn gives_definition(
 ) -> Compiled {
     let (subject, gives) = (arguments.capture()?, arguments.optional_new());
     Ok(finds_code(subject, gives, move |suite, code| {
-        Some(find(suite, definition_at(code)?)?.name_node())
+        Some(Some(find(suite, Definition::headed_by(code)?)?.node().name()))
     }))
 }
 
@@ -213,7 +209,7 @@ fn has_verdict<'a>(
     definition: Definition<'a>,
     test: impl Fn(Verdict) -> bool,
 ) -> Truth {
-    if !std::ptr::eq(definition.module, suite.resolver.checked) && !definition.is_local() {
+    if !std::ptr::eq(definition.module(), suite.resolver.checked) && !definition.is_local() {
         return Truth::Unknown;
     }
     match suite.verdict(definition) {
@@ -226,11 +222,13 @@ fn supplied_by(arguments: &mut Arguments) -> Compiled {
     let (subject, wanted, gives) =
         (arguments.capture()?, arguments.choices(&SUPPLIERS)?, arguments.optional_new());
     Ok(finds_code(subject, gives, move |suite, parameter| {
-        let (function, offset) = (definition_at(parameter)?, parameter.range().start);
+        let function = Definition::headed_by(parameter)?;
+        // It may have been captured with its type or its default.
+        let name = parameter.leaves().next()?;
         let supplier = match wanted[..] {
             // This one needs no look at marks and fixtures.
-            ["patch"] => Supplier::Patch(suite.injected(function, offset)?),
-            _ => suite.supplier(function, offset)?,
+            ["patch"] => Supplier::Patch(suite.injected(function, name)?),
+            _ => suite.supplier(function, name)?,
         };
         let (name, call) = match supplier {
             Supplier::Itself => ("itself", None),
@@ -239,7 +237,6 @@ fn supplied_by(arguments: &mut Arguments) -> Compiled {
             Supplier::Patch(call) => ("patch", Some(call)),
             Supplier::Unknown => ("unknown", None),
         };
-        let call = call.and_then(|it| it.module.node_at(it.range()));
         if wanted.contains(&name) { Some(call) } else { None }
     }))
 }

@@ -87,10 +87,7 @@ pub(super) const KINDS: &[Kind] = &[
 
 /// Whether two nodes are the same tokens, whatever their layout and comments.
 pub(in crate::query) fn is_spelt_alike(left: Node, right: Node) -> bool {
-    left.without_parentheses()
-        .leaves()
-        .map(Node::text)
-        .eq(right.without_parentheses().leaves().map(Node::text))
+    left.without_parentheses().is_spelt_as(right.without_parentheses())
 }
 
 fn of_pair(subjects: [Capture; 2], test: fn(Node, Node) -> bool) -> super::Judge {
@@ -166,9 +163,7 @@ fn resembles(name: &[u8], other: &[u8]) -> bool {
 /// The comments on the lines of the statement that some code is in.
 fn comments_of<'a>(code: Node<'a>) -> impl Iterator<Item = &'a [u8]> {
     let module = code.module();
-    let own = module
-        .logical_line_at(code.range().start)
-        .map_or(0..0, |it| module.logical_lines()[it].range());
+    let own = module.logical_span_at(code.range().start);
     let end = module.line_range(module.line_index().line_of(own.end)).end;
     let later = &module.comments()[module.comments().partition_point(|it| it.start < own.start)..];
     later.iter().take_while(move |comment| comment.start < end).map(|it| &module.text()[it.clone()])

@@ -5,7 +5,6 @@ use crate::flow::Interpreter;
 use crate::flow::state::paths::When;
 use crate::flow::state::symbols::Traits;
 use crate::flow::state::value::{Atom, Value};
-use crate::source::imports;
 use crate::syntax::{Field, Kind, Node};
 
 const MAX_NESTED_CLAUSES: usize = 16;
@@ -23,7 +22,7 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    fn execute(&mut self, node: Node<'a>) {
+    pub(crate) fn execute(&mut self, node: Node<'a>) {
         let node = node.child(Field::Definition).unwrap_or(node);
         // A function's step is its activation, not its definition.
         if node.kind() == Kind::FunctionDefinition {
@@ -43,7 +42,9 @@ impl<'a> Interpreter<'a> {
             Kind::ExpressionStatement => self.evaluate_children(node),
             Kind::ImportStatement | Kind::ImportFromStatement => {
                 self.may_raise();
-                for import in imports::read(node.text()).iter().filter(|import| !import.is_star()) {
+                for import in
+                    node.module().imports_in(node.range()).iter().filter(|it| !it.is_star())
+                {
                     let value = self.import(node.module(), import);
                     self.set_variable(node, import.bound_name(), value);
                 }
@@ -114,7 +115,7 @@ impl<'a> Interpreter<'a> {
                 self.evaluate(expression);
             }
         }
-        let is_top_level = node.decorated().parent().is_some_and(|it| it.kind() == Kind::Module);
+        let is_top_level = node.is_top_level();
         if node.kind() == Kind::ClassDefinition && !is_top_level {
             self.block(node.child(Field::Body));
         }
@@ -125,8 +126,8 @@ impl<'a> Interpreter<'a> {
 
     /// Code that doesn't parse may have done anything with the names in it.
     fn forget_names_in(&mut self, node: Node<'a>) {
-        for name in node.descendants().filter(|name| name.kind() == Kind::Identifier) {
-            let cell = self.variable(name, name.text());
+        for name in crate::source::words(node.text()) {
+            let cell = self.variable(node, name);
             if let Some(value) = self.store.get(cell).where_set() {
                 self.expose(&value, Atom::UNKNOWN);
                 self.store.set(cell, Value::unknown());

@@ -46,13 +46,10 @@ impl<'a> Interpreter<'a> {
         let &Symbol::Class { node, closure } = self.symbols.of(class)? else { return None };
         let key = Atom::Text(self.symbols.text_id(name));
         self.read(Cell::Field(class.symbol()?, key)).where_set().or_else(|| {
-            match node.class_piece() {
-                Some(piece)
-                    if node.child(Field::Body).is_none_or(|body| body.first_child().is_none()) =>
-                {
-                    self.member(node.module(), Some(piece), name, usize::MAX)
-                }
-                _ => self.local(node, name, closure),
+            if node.is_top_level() {
+                self.member(node, name, usize::MAX)
+            } else {
+                self.local(node, name, closure)
             }
         })
     }

@@ -4,7 +4,7 @@ use crate::flow::Interpreter;
 use crate::flow::state::symbols::Items;
 use crate::flow::state::value::{Atom, Value};
 use crate::limits::deeper;
-use crate::syntax::{Field, Kind, Node, Skim, literal};
+use crate::syntax::{Field, Kind, Node, literal};
 
 impl<'a> Interpreter<'a> {
     pub(crate) fn evaluate(&mut self, node: Node<'a>) -> Value<'a> {
@@ -12,9 +12,8 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Evaluates an expression of some header, out of any context.
-    pub(crate) fn evaluate_written(&mut self, expression: Skim<'a>) -> Value<'a> {
-        let node = expression.module.node_at(expression.range());
-        node.map_or_else(Value::unknown, |node| self.aside(|run| run.evaluate(node)))
+    pub(crate) fn evaluate_written(&mut self, expression: Node<'a>) -> Value<'a> {
+        self.aside(|run| run.evaluate(expression))
     }
 
     pub(crate) fn evaluate_field(&mut self, node: Node<'a>, field: Field) -> Value<'a> {

@@ -92,8 +92,8 @@ impl<'a> Interpreter<'a> {
                 return self.call_builtin(&path[b"builtins.".len()..], arguments, node);
             }
             (b"pytest.importorskip" | b"importlib.import_module", [name, ..]) => {
-                let name = self.exact_text(name).filter(|name| !name.starts_with(b"."))?;
-                let module = self.resolver.files.named(node.module().path(), &name)?;
+                let name = self.spelt_name(name).filter(|name| !name.starts_with(b"."))?;
+                let module = self.resolver.project.named(node.module().path(), &name)?;
                 self.imported(module).into()
             }
             (
@@ -119,7 +119,7 @@ impl<'a> Interpreter<'a> {
                 self.join_texts(&[Value::unknown(), name.clone()], b"/").join(&Atom::None.into())
             }
             (b"os.getenv" | b"os.environ.get", [key, default]) => {
-                let os = self.resolver.files.named(node.module().path(), b"os")?;
+                let os = self.resolver.project.named(node.module().path(), b"os")?;
                 let os = self.imported(os);
                 let environ = Atom::Symbol(self.submodule(os, b"environ"));
                 let found = self.symbols.add(Symbol::Unknown, Traits::default());
@@ -156,6 +156,16 @@ impl<'a> Interpreter<'a> {
             }
             _ => return None,
         })
+    }
+
+    /// A string that is looked up as a name. One that is put together from parts counts only if the
+    /// code spells it too, which `Project::may_name` relies on.
+    fn spelt_name(&self, value: &Value<'a>) -> Option<Rc<[u8]>> {
+        let name = self.exact_text(value)?;
+        let written = value.0[0].origin.and_then(Node::first_child).and_then(Node::next_token);
+        let is_spelt = written.is_some_and(|content| *content.text() == *name)
+            || crate::source::words(&name).all(|word| self.resolver.project.spells(word));
+        if is_spelt { Some(name) } else { None }
     }
 
     fn never_returns(&mut self, jump: Jump) -> Value<'a> {
@@ -205,7 +215,7 @@ impl<'a> Interpreter<'a> {
                 Atom::Int(if name == b"min" { first.min(second) } else { first.max(second) }).into()
             }
             (b"getattr", [owner, attribute, ..]) => {
-                let attribute = self.exact_text(attribute)?;
+                let attribute = self.spelt_name(attribute)?;
                 self.map(owner, |run, atom| run.attribute(atom, &attribute))
             }
             (b"hasattr", [_, attribute]) => {

@@ -5,7 +5,7 @@ use crate::flow::state::store::Cell;
 use crate::flow::state::value::{Atom, Value};
 use crate::flow::{FrameId, Interpreter, Symbol, Traits};
 use crate::limits::{MAX_MENTIONS, MAX_NAME_CHAIN, deeper};
-use crate::semantic::Definition;
+use crate::syntax::Definition;
 use crate::syntax::{Field, Kind, Node};
 
 /// The statement, `with` item or function that a binder is part of.
@@ -71,7 +71,7 @@ impl<'a> Interpreter<'a> {
         from: Option<FrameId>,
     ) -> Option<Value<'a>> {
         if let Some(frame) = self.activation(scope, from) {
-            let cell = Cell::Variable(frame, scope.range().end as u32, self.symbols.text_id(name));
+            let cell = Cell::Variable(frame, scope.index(), self.symbols.text_id(name));
             let value = self.read(cell).where_set();
             if value.is_some() || self.frame(frame).function.is_some() {
                 return value;
@@ -131,14 +131,14 @@ impl<'a> Interpreter<'a> {
         parameter: Node<'a>,
     ) -> Option<Value<'a>> {
         let definition = Definition::of(function)?;
-        let is_first = definition.parameters().first()?.offset == parameter.range().start;
-        if is_first && definition.takes_self() && !definition.has_plain_decorator(b"classmethod") {
+        let is_first = definition.parameters().first()?.name == parameter;
+        if is_first && definition.takes_self() && !definition.node().has_decorator(b"classmethod") {
             let class = self.definition(function.owning_class()?, None);
             let instance = self.symbols.add(Symbol::Instance { class }, Traits::PENDING);
             self.mark_exposed(instance, crate::flow::SymbolId::UNKNOWN);
             return Some(instance.into());
         }
-        let patch = self.suite.injected(definition, parameter.range().start)?;
+        let patch = self.suite.injected(definition, parameter)?;
         Some(self.evaluate_written(patch))
     }
 }

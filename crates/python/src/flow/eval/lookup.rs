@@ -1,30 +1,27 @@
 //! What a name refers to: a local, a module's or class's member, an import or a builtin.
 //!
 //! Nothing outside the running function is executed ahead of time. A name's value is worked out
-//! when it is first needed, from just the statements that mention it, so only those get parsed.
+//! when it is first needed, from just the statements that mention it.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use crate::flow::state::store::Cell;
 use crate::flow::state::symbols::{Identity, Symbol, SymbolId, TextId, Traits};
 use crate::flow::state::value::{Atom, Value};
 use crate::flow::{Frame, FrameId, Interpreter, Place};
 use crate::limits::{MAX_MENTIONS, MAX_NAME_CHAIN, deeper};
-use crate::semantic::Imported;
-use crate::semantic::names::is_builtin;
-use crate::source::imports::Import;
-use crate::source::pieces::PieceKind;
-use crate::syntax::Module;
-use crate::syntax::{Kind, Node, NodeKey};
+use crate::project::Imported;
+use crate::project::names::is_builtin;
+use crate::source::Import;
+use crate::syntax::{Definition, Kind, Module, ModuleId, Node, NodeKey};
 
 /// Values worked out so far. An entry is `None` while it is under way, which ends cycles.
 #[derive(Default)]
 pub(crate) struct Known<'a> {
-    /// By module, name, and the last piece that has a say.
-    members: FxHashMap<(usize, TextId, usize), Option<Value<'a>>>,
-    globals: FxHashMap<(usize, TextId), Value<'a>>,
-    starred: FxHashMap<(usize, TextId), Option<Value<'a>>>,
+    /// By name, and the last statement that has a say.
+    members: FxHashMap<(TextId, NodeKey), Option<Value<'a>>>,
+    globals: FxHashMap<(ModuleId, TextId), Value<'a>>,
+    starred: FxHashMap<(ModuleId, TextId), Option<Value<'a>>>,
     /// By binder and name.
     pub(super) locals: FxHashMap<(NodeKey, TextId), Value<'a>>,
     pub(crate) expressions: FxHashMap<NodeKey, crate::flow::StepId>,
@@ -34,18 +31,14 @@ pub(crate) struct Known<'a> {
 impl<'a> Interpreter<'a> {
     /// The cell of `name` as it is used at `node`.
     pub(crate) fn variable(&mut self, node: Node<'a>, name: &[u8]) -> Cell {
-        self.variable_in(node.scope_binding(name), name)
+        self.variable_in(local_scope(node, name), name)
     }
 
     fn variable_in(&mut self, scope: Option<Node<'a>>, name: &[u8]) -> Cell {
         let frame = scope
             .and_then(|scope| self.activation(scope, Some(self.here.frame)))
             .unwrap_or(self.here.frame);
-        Cell::Variable(
-            frame,
-            scope.map_or(0, |scope| scope.range().end as u32),
-            self.symbols.text_id(name),
-        )
+        Cell::Variable(frame, scope.map_or(0, Node::index), self.symbols.text_id(name))
     }
 
     pub(crate) fn set_variable(&mut self, node: Node<'a>, name: &[u8], value: Value<'a>) {
@@ -66,7 +59,7 @@ impl<'a> Interpreter<'a> {
 
     pub(crate) fn lookup(&mut self, node: Node<'a>) -> Value<'a> {
         let (name, module) = (node.text(), node.module());
-        let scope = node.scope_binding(name);
+        let scope = local_scope(node, name);
         if let Some(scope) = scope {
             let cell = self.variable_in(Some(scope), name);
             let value = self.read(cell).where_set().or_else(|| self.local_at(scope, node));
@@ -78,22 +71,21 @@ impl<'a> Interpreter<'a> {
             return self.final_global(module, name).written_at(node);
         }
         // At import, only the statements above have run.
-        let piece = node.piece();
+        let statement = node.top_level();
         let cell = self.variable_in(scope, name);
         let own = self.read(cell);
         if !own.may_be_unset() {
             return own;
         }
-        let member = module.pieces()[piece]
-            .class
-            .and_then(|class| self.member(module, Some(class), name, piece));
-        let earlier = member.unwrap_or_else(|| self.global(module, name, piece));
+        let before = statement.range().start;
+        let member = statement.owning_class().and_then(|class| self.member(class, name, before));
+        let earlier = member.unwrap_or_else(|| self.global(module, name, before));
         own.or_else(|| earlier.written_at(node))
     }
 
     /// A name in a module that has been imported.
     fn final_global(&mut self, module: &'a Module, name: &[u8]) -> Value<'a> {
-        let key = (module.address(), self.symbols.text_id(name));
+        let key = (module.id(), self.symbols.text_id(name));
         if let Some(known) = self.known.globals.get(&key) {
             return known.clone();
         }
@@ -105,7 +97,7 @@ impl<'a> Interpreter<'a> {
         value
     }
 
-    /// A name in a module, once the pieces before `before` have run.
+    /// A name in a module, once the statements that start before an offset have run.
     pub(crate) fn global(&mut self, module: &'a Module, name: &[u8], before: usize) -> Value<'a> {
         self.module_member(module, name, before).unwrap_or_else(|| match name {
             b"__name__" => {
@@ -115,9 +107,7 @@ impl<'a> Interpreter<'a> {
                 self.imported(Imported { path: [b"builtins.", name].concat(), place: None }).into()
             }
             _ if name.starts_with(b"__") => Value::unknown(),
-            _ if module.source.mentions(None, name).iter().any(|it| it.usage.binds()) => {
-                self.bound_in_a_branch(module, name)
-            }
+            _ if module.root().binds(name) => self.bound_in_a_branch(module, name),
             _ => {
                 let name = self.symbols.text_id(name);
                 self.symbols
@@ -130,11 +120,10 @@ impl<'a> Interpreter<'a> {
     /// A name that the module binds, but on no path that gets here: the use is in the same
     /// statement, or the branch ends the process.
     fn bound_in_a_branch(&mut self, module: &'a Module, name: &[u8]) -> Value<'a> {
-        let first = module.source.mentions(None, name).iter().find(|it| it.usage.binds());
-        match first.and_then(|it| module.source.imports_binding(it.line, name).last()) {
+        match module.root().binders(name).next().and_then(Node::import) {
             // Modules may import a name from each other, and neither define it.
             Some(import) if self.asides < MAX_NAME_CHAIN => {
-                deeper(|| self.aside(|run| run.import(module, &import)))
+                deeper(|| self.aside(|run| run.import(module, import)))
             }
             _ => Value::unknown(),
         }
@@ -146,15 +135,11 @@ impl<'a> Interpreter<'a> {
         name: &[u8],
         before: usize,
     ) -> Option<Value<'a>> {
-        if module
-            .source
-            .find_word(name)
-            .is_some_and(|it| module.source.bindings().is_declared_global(it))
-        {
+        if module.is_declared_global(name) {
             return Some(Value::unknown());
         }
-        self.member(module, None, name, before).or_else(|| {
-            let key = (module.address(), self.symbols.text_id(name));
+        self.member(module.root(), name, before).or_else(|| {
+            let key = (module.id(), self.symbols.text_id(name));
             if let Some(known) = self.known.starred.get(&key) {
                 return known.clone();
             }
@@ -168,18 +153,17 @@ impl<'a> Interpreter<'a> {
         })
     }
 
-    /// A name that a module, or a class piece in it, binds itself.
+    /// A name that a module or a top-level class binds itself, before an offset.
     pub(crate) fn member(
         &mut self,
-        module: &'a Module,
-        class: Option<usize>,
+        scope: Node<'a>,
         name: &[u8],
         before: usize,
     ) -> Option<Value<'a>> {
-        let mut mentions = module.mentions_of(class, name);
+        let mut mentions = statements_mentioning(scope, name);
         self.effort.spend(mentions.len() / 16);
-        mentions.retain(|mention| mention.piece < before);
-        let key = (module.address(), self.symbols.text_id(name), mentions.last()?.piece);
+        mentions.retain(|mention| mention.statement.range().start < before);
+        let key = (self.symbols.text_id(name), mentions.last()?.statement.key());
         if let Some(known) = self.known.members.get(&key) {
             return known.clone();
         }
@@ -187,42 +171,26 @@ impl<'a> Interpreter<'a> {
             return Some(Value::unknown());
         }
         self.known.members.insert(key, None);
-        let is_definition = |piece: usize| module.pieces()[piece].kind != PieceKind::Statement;
-        let first = mentions.iter().rposition(|mention| is_definition(mention.piece)).unwrap_or(0);
+        let is_definition = |it: &Mention| Definition::headed_by(it.statement).is_some();
+        mentions.drain(..mentions.iter().rposition(is_definition).unwrap_or(0));
         let mut value = Value::from(Atom::Unset);
-        let mut mentions = mentions[first..].to_vec();
         // Each use of a name would replay all the earlier ones, so one that is used very often is
         // only roughly known.
         let is_rough = mentions.len() > MAX_MENTIONS;
         if is_rough {
-            mentions.retain(|mention| mention.may_bind);
+            mentions.retain(|mention| mention.binder.is_some());
             if mentions.len() > MAX_MENTIONS {
-                (mentions, value) =
-                    (mentions.split_off(mentions.len() - MAX_MENTIONS), Value::unknown());
+                mentions.drain(..mentions.len() - MAX_MENTIONS);
+                value = Value::unknown();
             }
         }
         for mention in mentions {
-            let lines = &module.pieces()[mention.piece].lines;
-            if lines.len() == 1
-                && !module.source.lines[lines.start].is_divided
-                && module.source.may_import(lines.start)
-            {
-                let import = module.source.imports_binding(lines.start, name).last();
-                value = import.map_or(value, |import| {
-                    deeper(|| self.aside(|run| run.import(module, &import)))
-                });
-            } else if mention.may_bind || self.is_mutable(&value) {
-                value = deeper(|| {
-                    self.aside(|run| run.after_piece(module.syntax(mention.piece), key.1, value))
-                });
+            if mention.binder.is_some() || self.is_mutable(&value) {
+                value = deeper(|| self.aside(|run| run.after(mention, key.0, value)));
             }
         }
         if self.is_mutable(&value)
-            && (is_rough
-                || module
-                    .source
-                    .find_word(name)
-                    .is_some_and(|it| module.source.may_be_changed_by_a_function(it)))
+            && (is_rough || scope.module().may_be_changed_by_a_function(name))
         {
             self.aside(|run| run.expose(&value, Atom::UNKNOWN));
         }
@@ -231,11 +199,18 @@ impl<'a> Interpreter<'a> {
         value
     }
 
-    /// The value of a name after one module-level piece has run.
-    fn after_piece(&mut self, piece: Node<'a>, name: TextId, before: Value<'a>) -> Value<'a> {
+    /// The value of a name after one top-level statement has run.
+    fn after(&mut self, mention: Mention<'a>, name: TextId, before: Value<'a>) -> Value<'a> {
+        let Mention { statement, binder } = mention;
+        // The statement's other names don't matter, and may be many.
+        if matches!(statement.kind(), Kind::ImportStatement | Kind::ImportFromStatement)
+            && let Some(import) = binder.and_then(Node::import)
+        {
+            return self.import(statement.module(), import);
+        }
         let cell = Cell::Variable(self.here.frame, 0, name);
         self.store.set(cell, before);
-        self.block(Some(piece));
+        self.execute(statement);
         self.store.get(cell)
     }
 
@@ -249,10 +224,12 @@ impl<'a> Interpreter<'a> {
         })
     }
 
-    /// Runs a module-level piece, as importing the module does.
-    pub(crate) fn run_piece(&mut self, piece: Node<'a>) {
-        let frame = self.add_frame(Frame::default());
-        self.in_frame(frame, |run| run.block(Some(piece)));
+    /// Runs a top-level statement, as importing its module does.
+    pub(crate) fn run_top_level(&mut self, statement: Node<'a>) {
+        if self.here.is_live {
+            let frame = self.add_frame(Frame::default());
+            self.in_frame(frame, |run| run.execute(statement));
+        }
     }
 
     pub(crate) fn definition(&mut self, node: Node<'a>, closure: Option<FrameId>) -> SymbolId {
@@ -264,17 +241,20 @@ impl<'a> Interpreter<'a> {
     }
 
     pub(crate) fn import(&mut self, importer: &'a Module, import: &Import) -> Value<'a> {
-        let Some(module) = self.resolver.files.imported(importer.path(), import) else {
+        let Some(module) = self.resolver.project.imported(importer.path(), import) else {
             return Value::unknown();
         };
         let module = self.imported(module);
-        import.member.map_or(module.into(), |name| self.attribute(Atom::Symbol(module), name))
+        import
+            .member
+            .as_ref()
+            .map_or(module.into(), |name| self.attribute(Atom::Symbol(module), name))
     }
 
     pub(crate) fn imported(&mut self, source: Imported) -> SymbolId {
         let path = self.symbols.text_id(&source.path);
         let identity =
-            Identity::Imported(path, source.place.as_ref().map_or(0, |place| place.identity()));
+            Identity::Imported(path, source.place.as_ref().map_or(0, |place| place.identity));
         self.symbols.find(&identity).unwrap_or_else(|| {
             let module = self.resolver.enter(&source);
             self.symbols.intern(
@@ -296,7 +276,7 @@ impl<'a> Interpreter<'a> {
         {
             return known;
         }
-        let inner = self.imported(self.resolver.files.submodule(source, name));
+        let inner = self.imported(self.resolver.project.submodule(source, name));
         self.symbols.alias(identity, inner);
         self.symbols.record_mut(inner).source =
             Some(Place { owner: Atom::Symbol(owner), key: Some(Atom::Text(key)) });
@@ -314,7 +294,7 @@ impl<'a> Interpreter<'a> {
                 _ => false,
             };
             // The helper may have taken the name from a library with `import *`.
-            if is_on_disk || module.source.bindings().stars.is_empty() {
+            if is_on_disk || module.star_imports().next().is_none() {
                 inner.into()
             } else {
                 self.global(module, name, usize::MAX)
@@ -323,24 +303,29 @@ impl<'a> Interpreter<'a> {
     }
 }
 
-/// A piece that may bind a name, or change the object that it names.
-#[derive(Clone, Copy)]
-struct PieceMention {
-    piece: usize,
-    may_bind: bool,
+/// The scope whose variables in the store a name belongs to. The members of a module or top-level
+/// class are not among those.
+fn local_scope<'a>(node: Node<'a>, name: &[u8]) -> Option<Node<'a>> {
+    let scope = node.scope_binding(name)?;
+    if scope.kind() == Kind::ClassDefinition && scope.is_top_level() { None } else { Some(scope) }
 }
 
-impl Module {
-    fn mentions_of(&self, class: Option<usize>, name: &[u8]) -> SmallVec<[PieceMention; 4]> {
-        let scope = class.and_then(|it| self.source.outline().headed_by(self.pieces()[it].header));
-        let mut pieces = SmallVec::<[PieceMention; 4]>::new();
-        for mention in self.source.mentions(scope, name) {
-            let (piece, may_bind) = (self.piece_of_line(mention.line), mention.usage.binds());
-            match pieces.last_mut() {
-                Some(last) if last.piece == piece => last.may_bind |= may_bind,
-                _ => pieces.push(PieceMention { piece, may_bind }),
-            }
+/// A top-level statement that may bind a name, or change the object that it names.
+#[derive(Clone, Copy)]
+struct Mention<'a> {
+    statement: Node<'a>,
+    /// The last in it, if it has any.
+    binder: Option<Node<'a>>,
+}
+
+fn statements_mentioning<'a>(scope: Node<'a>, name: &[u8]) -> Vec<Mention<'a>> {
+    let mut mentions: Vec<Mention> = Vec::new();
+    for (identifier, binds) in scope.mentions(name) {
+        let (statement, binder) = (identifier.top_level(), Some(identifier).filter(|_| binds));
+        match mentions.last_mut() {
+            Some(last) if last.statement == statement => last.binder = binder.or(last.binder),
+            _ => mentions.push(Mention { statement, binder }),
         }
-        pieces
     }
+    mentions
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::flow::Interpreter;
 use crate::flow::state::symbols::Symbol;
 use crate::flow::state::value::Atom;
-use crate::semantic::names::{QualifiedName, Root, is_standard_module};
+use crate::project::names::{QualifiedName, Root, is_standard_module};
 
 /// Of a longer chain of attributes, only the end is kept.
 const MAX_PARTS: usize = 32;
@@ -55,11 +55,7 @@ impl Interpreter<'_> {
                 (root, parts.iter().cloned().chain([self.symbols.text(name)]).collect())
             }
             Some(Symbol::Function { node, .. } | Symbol::Class { node, .. }) => {
-                return Rc::new(QualifiedName::defined_at(
-                    self.resolver.files,
-                    node.module(),
-                    node.name().range().start,
-                ));
+                return Rc::new(QualifiedName::defined(self.resolver.project, node));
             }
             Some(Symbol::Method { function, .. }) => return self.name_of(Atom::Symbol(function)),
             Some(Symbol::Partial { callee, .. }) => {

@@ -1,7 +1,7 @@
 //! The places where a run can start: tests, fixtures, helpers and module-level code.
 
-use crate::semantic::Definition;
 use crate::suite::{Hook, Stage, Subject, Suite};
+use crate::syntax::Definition;
 use crate::syntax::{Kind, Node};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -10,26 +10,26 @@ pub enum Role {
     Fixture,
     /// Any other function. What its callers pass it is unknown.
     Helper,
-    /// A piece of a module, as it runs on import.
+    /// A top-level statement, as it runs on import.
     Import,
 }
 
 #[derive(Clone, Copy)]
 pub struct Entry<'a> {
     pub role: Role,
-    /// The function, or the root of the piece.
+    /// The function, or the statement.
     pub node: Node<'a>,
     /// The class that a method runs in, which may have inherited it.
     pub class: Option<Node<'a>>,
 }
 
 impl<'a> Entry<'a> {
-    fn test(test: Subject<'a>) -> Option<Self> {
-        Some(Self {
+    fn test(test: Subject<'a>) -> Self {
+        Self {
             role: Role::Test,
-            node: test.function.node()?,
-            class: test.class.and_then(Definition::node),
-        })
+            node: test.function.node(),
+            class: test.class.map(Definition::node),
+        }
     }
 
     pub(crate) fn subject(self) -> Option<Subject<'a>> {
@@ -41,11 +41,13 @@ impl<'a> Entry<'a> {
 }
 
 impl<'a> Suite<'a> {
-    /// The entries in one piece of the checked file. For a test class, they include the tests that
-    /// it inherits.
-    pub fn entries(&self, piece: Node<'a>) -> Vec<Entry<'a>> {
-        let mut entries = vec![Entry { role: Role::Import, node: piece, class: None }];
-        for node in piece.descendants() {
+    /// The entries in a top-level statement of the checked file. For a test class, they are the
+    /// tests that it inherits, as its members are statements of their own.
+    pub fn entries(&self, statement: Node<'a>) -> Vec<Entry<'a>> {
+        let mut entries = vec![Entry { role: Role::Import, node: statement, class: None }];
+        for node in
+            statement.descendants_outside(|it| it.kind() == Kind::Block && it.is_top_level())
+        {
             if !node.kind().is_function() && node.kind() != Kind::ClassDefinition {
                 continue;
             }
@@ -60,10 +62,7 @@ impl<'a> Suite<'a> {
                 entries.push(self.alone(node));
             }
             entries.extend(
-                tests
-                    .into_iter()
-                    .filter(|it| self.is_followed(it.function))
-                    .filter_map(Entry::test),
+                tests.into_iter().filter(|it| self.is_followed(it.function)).map(Entry::test),
             );
         }
         entries
@@ -73,8 +72,8 @@ impl<'a> Suite<'a> {
     pub fn users_of(&self, fixture: Node<'a>) -> impl Iterator<Item = Entry<'a>> + use<'a> {
         let suite = self.clone();
         let fixture = Definition::of(fixture)
-            .filter(|it| self.holds_tests() && std::ptr::eq(it.module, self.resolver.checked));
-        let functions = fixture.into_iter().flat_map(|it| Definition::all_in(it.module));
+            .filter(|it| self.holds_tests() && std::ptr::eq(it.module(), self.resolver.checked));
+        let functions = fixture.into_iter().flat_map(|it| Definition::all_in(it.module()));
         let gets_it = move |&test: &Subject<'a>| {
             let setup = suite.setup(test, &suite.requests(test));
             let is_its_hook = |stage: &Stage<'a>| match stage {
@@ -86,10 +85,7 @@ impl<'a> Suite<'a> {
                 || setup.stages.iter().any(is_its_hook)
         };
         let suite = self.clone();
-        functions
-            .flat_map(move |function| suite.runs_as(function))
-            .filter(gets_it)
-            .filter_map(Entry::test)
+        functions.flat_map(move |function| suite.runs_as(function)).filter(gets_it).map(Entry::test)
     }
 
     /// A function of any file as a fixture or helper, without its callers.

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Plan, Role};
 use crate::flow::{Atom, Interpreter, Symbol};
-use crate::semantic::names::Root;
+use crate::project::names::Root;
 use crate::settings::Settings;
 use crate::syntax::{Field, Kind, Node, NodeKey};
 use crate::truth::Truth;
@@ -65,33 +65,28 @@ impl<'a> Interpreter<'a> {
         if !seen.insert((definition.key(), depth)) {
             return false;
         }
-        let module = definition.module();
-        let members = definition
-            .class_piece()
-            .map(|class| module.members_of(Some(class)).map(|(piece, _)| module.syntax(piece)));
-        let mut nodes = [definition.decorated()]
-            .into_iter()
-            .chain(members.into_iter().flatten())
-            .flat_map(Node::descendants);
-        nodes.any(|node| match (node.kind(), node.child(Field::Function)) {
-            (Kind::Assignment, _) => {
-                node.child(Field::Left).is_some_and(|name| name.text() == b"__thread_safe__")
-                    && node.child(Field::Right).is_some_and(|value| value.kind() == Kind::False)
-            }
-            (Kind::Call, Some(callee)) => {
-                let Some((value, is_unsafe)) = self.plugin_reads_callee(callee, settings) else {
-                    return false;
-                };
-                is_unsafe
-                    || depth < PLUGIN_DEPTH
-                        && match self.symbols.of(value) {
-                            Some(&(Symbol::Function { node, .. } | Symbol::Class { node, .. })) => {
-                                self.plugin_finds_unsafe_code(node, depth + 1, settings, seen)
+        definition.decorated().descendants().any(|node| {
+            match (node.kind(), node.child(Field::Function)) {
+                (Kind::Assignment, _) => {
+                    node.child(Field::Left).is_some_and(|name| name.text() == b"__thread_safe__")
+                        && node.child(Field::Right).is_some_and(|value| value.kind() == Kind::False)
+                }
+                (Kind::Call, Some(callee)) => {
+                    let Some((value, is_unsafe)) = self.plugin_reads_callee(callee, settings)
+                    else {
+                        return false;
+                    };
+                    is_unsafe
+                        || depth < PLUGIN_DEPTH
+                            && match self.symbols.of(value) {
+                                Some(
+                                    &(Symbol::Function { node, .. } | Symbol::Class { node, .. }),
+                                ) => self.plugin_finds_unsafe_code(node, depth + 1, settings, seen),
+                                _ => false,
                             }
-                            _ => false,
-                        }
+                }
+                _ => false,
             }
-            _ => false,
         })
     }
 
@@ -171,8 +166,7 @@ fn skips_itself(plan: &Plan) -> bool {
             crate::source::words(node.text()).any(|word| wanted.contains(&word))
         })
     };
-    let fixtures =
-        plan.setup.iter().flat_map(|setup| &setup.fixtures).filter_map(|it| it.function.node());
+    let fixtures = plan.setup.iter().flat_map(|setup| &setup.fixtures).map(|it| it.function.node());
     fixtures.chain([plan.entry.node]).flat_map(Node::descendants).any(|node| {
         has_word(node.child(Field::Condition), &[COUNT])
             && has_word(

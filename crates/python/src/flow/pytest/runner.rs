@@ -10,9 +10,8 @@ use crate::flow::{
     Atom, Interpreter, Moment, ParameterKind, StepId, Symbol, Traits, Value, parameters,
 };
 use crate::limits::deeper;
-use crate::semantic::Definition;
-use crate::source::pieces::PieceKind;
 use crate::suite::{Fixture, Hook, Stage, Subject};
+use crate::syntax::Definition;
 use crate::syntax::{Field, Node};
 
 /// The names of the fixtures that are asking for others right now, outermost first.
@@ -32,7 +31,7 @@ impl<'a> Interpreter<'a> {
             }
         }
         self.whatever_happens(|run| match plan.entry.role {
-            Role::Import => run.run_piece(plan.entry.node),
+            Role::Import => run.run_top_level(plan.entry.node),
             Role::Helper => run.run_helper(plan.entry.node),
             Role::Test => run.run_test(&plan),
             Role::Fixture => run.run_fixture_alone(&plan),
@@ -51,13 +50,12 @@ impl<'a> Interpreter<'a> {
     /// Runs the module-level statements that may skip the whole file.
     fn apply_module_skips(&mut self, entry: super::Entry<'a>) {
         let module = entry.class.unwrap_or(entry.node).module();
-        let before = if entry.role == Role::Import { entry.node.piece() } else { usize::MAX };
-        for (index, piece) in module.members_of(None).take_while(|(index, _)| *index < before) {
-            let text = module.piece_text(piece);
-            if piece.kind == PieceKind::Statement
-                && (text.contains_str("skip") || text.contains_str("SkipTest"))
-            {
-                self.run_piece(module.syntax(index));
+        let is_earlier = |it: &Node| entry.role != Role::Import || it.index() < entry.node.index();
+        for statement in module.root().children().take_while(is_earlier) {
+            let is_definition = Definition::headed_by(statement).is_some();
+            let text = statement.text();
+            if !is_definition && (text.contains_str("skip") || text.contains_str("SkipTest")) {
+                self.run_top_level(statement);
             }
         }
     }
@@ -150,13 +148,11 @@ impl<'a> Interpreter<'a> {
                 self.provide(plan, name, request, &mut Asking::new());
             }
             Stage::Hook(hook) => {
-                if let Some(setup) = hook.setup
-                    && let Some(function) = setup.node()
-                {
+                if let Some(setup) = hook.setup {
                     self.fixture_values.insert(setup, Value::unknown());
-                    self.run_hook(function, unasked);
+                    self.run_hook(setup.node(), unasked);
                 }
-                if let Some(function) = hook.teardown.and_then(Definition::node) {
+                if let Some(function) = hook.teardown.map(Definition::node) {
                     let owner = if hook.precedes_cleanups { Owner::TearDown } else { Owner::Test };
                     self.defer(owner, Action::Hook { function, request: unasked });
                 }
@@ -247,7 +243,7 @@ impl<'a> Interpreter<'a> {
     fn receiver(&mut self, plan: &Plan<'a>, method: Definition<'a>) -> Value<'a> {
         let Some(instance) = plan.instance else { return Value::unknown() };
         match self.symbols.get(instance) {
-            Symbol::Instance { class } if method.has_plain_decorator(b"classmethod") => {
+            Symbol::Instance { class } if method.node().has_decorator(b"classmethod") => {
                 (*class).into()
             }
             _ => instance.into(),
@@ -288,7 +284,7 @@ impl<'a> Interpreter<'a> {
         if let Some(value) = self.fixture_values.get(&fixture.function) {
             return value.clone();
         }
-        let Some(function) = fixture.function.node() else { return Value::unknown() };
+        let function = fixture.function.node();
         self.fixture_values.insert(fixture.function, Value::unknown());
         asking.push(fixture.name.clone());
         let values = self.arguments_for(plan, function, Some(&fixture.name), Some(request), asking);

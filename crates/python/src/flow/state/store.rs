@@ -12,7 +12,7 @@ use crate::flow::state::value::{Atom, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Cell {
-    /// A name in a scope, which is told from the frame's other scopes by where it ends.
+    /// A name in a scope, which is given by its node's index.
     Variable(FrameId, u32, TextId),
     /// An attribute, or an entry of a dict.
     Field(SymbolId, Atom),

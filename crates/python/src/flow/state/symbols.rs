@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use crate::flow::state::value::{Atom, Value};
 use crate::flow::{Arguments, FrameId, Place};
-use crate::semantic::Imported;
-use crate::semantic::names::QualifiedName;
+use crate::project::names::QualifiedName;
+use crate::project::{Digest, Imported};
 use crate::syntax::Module;
 use crate::syntax::{Node, NodeKey};
 
@@ -151,7 +151,7 @@ impl<'a> Items<'a> {
 /// What makes two symbols the same one.
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) enum Identity {
-    Imported(TextId, usize),
+    Imported(TextId, Digest),
     Unbound(TextId),
     Attribute(Atom, TextId),
     Not(SymbolId),

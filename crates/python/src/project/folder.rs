@@ -6,30 +6,31 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::{Files, Imported, Input, Place};
+use super::imports::Place;
+use super::{Files, Imported};
 use crate::settings::Settings;
 
 type ByName<T> = Mutex<FxHashMap<Box<[u8]>, T>>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum EntryKind {
+pub(super) enum EntryKind {
     File,
     Folder,
     Other,
 }
 
-pub(crate) struct Folder {
-    pub(crate) path: PathBuf,
+pub(super) struct Folder {
+    pub(super) path: PathBuf,
     pub(super) parent: Option<Arc<Folder>>,
     /// One listing answers every later question about what exists here.
-    pub(crate) entries: FxHashMap<OsString, EntryKind>,
-    pub(crate) is_package: bool,
+    pub(super) entries: FxHashMap<OsString, EntryKind>,
+    pub(super) is_package: bool,
     /// The top of the repository or, without one, the outermost folder with a project's files.
-    pub(crate) project_root: Option<PathBuf>,
-    pub(crate) is_under_tests: bool,
+    pub(super) project_root: Option<PathBuf>,
+    pub(super) is_under_tests: bool,
     /// Nearest first.
-    pub(crate) conftests: Vec<Arc<Path>>,
-    pub(crate) pytest: Arc<Settings>,
+    pub(super) conftests: Vec<Arc<Path>>,
+    pub(super) pytest: Arc<Settings>,
     pub(super) has_test_files: OnceLock<bool>,
     /// The modules and packages in it, as far as they were asked for.
     pub(super) children: ByName<Option<Place>>,
@@ -45,8 +46,7 @@ pub fn is_sidecar(name: &OsStr) -> bool {
 }
 
 /// The entries that could matter: Python and settings files, folders, and `.git`.
-pub(super) fn list(files: &Files, folder: &Path) -> FxHashMap<OsString, EntryKind> {
-    files.note_input(folder, Input::Folder);
+fn list(files: &Files, folder: &Path) -> FxHashMap<OsString, EntryKind> {
     let mut entries = FxHashMap::default();
     for entry in folder.read_dir().into_iter().flatten().flatten() {
         let kind = match entry.file_type() {
@@ -78,12 +78,7 @@ impl Folder {
         let entries = list(files, path);
         let has = |name: &str| entries.get(OsStr::new(name)) == Some(&EntryKind::File);
 
-        let own_settings = Settings::in_folder(path, |name| {
-            if has(name) {
-                files.note_input(&path.join(name), Input::Configuration);
-            }
-            has(name)
-        });
+        let own_settings = Settings::in_folder(path, has);
         let outer_root = parent.as_ref().and_then(|parent| parent.project_root.clone());
         let is_outermost = outer_root.is_none();
         let is_repository = entries.contains_key(OsStr::new(".git"));
@@ -127,17 +122,17 @@ impl Folder {
         }
     }
 
-    pub(crate) fn has(&self, name: impl AsRef<OsStr>, kind: EntryKind) -> bool {
+    pub(super) fn has(&self, name: impl AsRef<OsStr>, kind: EntryKind) -> bool {
         self.entries.get(name.as_ref()) == Some(&kind)
     }
 
     /// The folder itself, then its parents.
-    pub(crate) fn ancestors(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
+    pub(super) fn ancestors(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
         std::iter::successors(Some(self), |folder| folder.parent.as_ref())
     }
 
     /// Those of them that are in the same project.
-    pub(crate) fn ancestors_in_project(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
+    pub(super) fn ancestors_in_project(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
         let root = |folder: &'_ Self| folder.project_root.as_ref().map(|it| it.as_os_str().len());
         self.ancestors().take_while(move |folder| root(folder) == root(self))
     }
@@ -146,12 +141,12 @@ impl Folder {
         self.project_root.as_ref().is_some_and(|root| root.as_os_str() == self.path.as_os_str())
     }
 
-    pub(crate) fn name(&self) -> &[u8] {
+    pub(super) fn name(&self) -> &[u8] {
         self.path.file_name().unwrap_or_default().as_encoded_bytes()
     }
 
     /// Whether it holds other people's code or a tool's own files.
-    pub(crate) fn is_foreign(&self) -> bool {
+    pub(super) fn is_foreign(&self) -> bool {
         self.name().starts_with(b".")
             || matches!(self.name(), b"site-packages" | b"node_modules" | b"__pycache__")
             || self.has("pyvenv.cfg", EntryKind::File)

@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
-use super::{Definition, Files};
+use super::Project;
 use crate::source::is_word_byte;
-use crate::syntax::Module;
+use crate::syntax::Node;
 use crate::truth::Truth;
 
 fn word_set(words: &'static str) -> FxHashSet<&'static [u8]> {
@@ -42,14 +42,11 @@ impl QualifiedName {
         }
     }
 
-    pub(crate) fn defined(files: &Files, definition: Definition) -> Self {
-        Self::defined_at(files, definition.module, definition.name_range().start)
-    }
-
-    /// The name of the innermost definition around an offset.
-    pub(crate) fn defined_at(files: &Files, module: &Module, offset: usize) -> Self {
-        let (mut parts, importable) = files.dotted_path(module.path());
-        parts.extend(module.definitions_around(offset));
+    /// The name of a function or class. A lambda has that of the definition around it.
+    pub(crate) fn defined(project: &Project, definition: Node) -> Self {
+        let module = definition.module();
+        let (mut parts, importable) = project.dotted_path(module.path());
+        parts.extend(module.definitions_around(definition.name().range().start));
         Self { root: Root::Defined(importable), parts: parts.into_iter().map(Rc::from).collect() }
     }
 
@@ -85,7 +82,7 @@ pub struct NamePattern {
 }
 
 #[derive(Debug, Clone)]
-enum Part {
+pub(super) enum Part {
     Word(Box<[u8]>),
     /// The text between its stars.
     Glob(Vec<Box<[u8]>>),
@@ -118,30 +115,8 @@ impl NamePattern {
         Some(Self { parts })
     }
 
-    /// The last part without a wildcard. Code that uses the name has to spell this word somewhere.
-    pub fn keyword(&self) -> Option<&[u8]> {
-        self.parts.iter().rev().find_map(|part| match part {
-            Part::Word(word) => Some(&**word),
-            _ => None,
-        })
-    }
-
-    /// Whether an import or assignment that renames `word` hides this name from a search for its
-    /// spelling.
-    pub fn is_spelled(&self, word: &[u8]) -> bool {
-        match self.parts.last() {
-            Some(Part::Glob(glob)) => fits_glob(glob, word),
-            _ => self.keyword() == Some(word),
-        }
-    }
-
-    /// Each part as a word or the text between its stars, or `None` for any number of parts.
-    pub(crate) fn parts(&self) -> impl Iterator<Item = Option<&[Box<[u8]>]>> {
-        self.parts.iter().map(|part| match part {
-            Part::Word(word) => Some(std::slice::from_ref(word)),
-            Part::Glob(glob) => Some(&glob[..]),
-            Part::AnyParts { .. } => None,
-        })
+    pub(super) fn parts(&self) -> &[Part] {
+        &self.parts
     }
 
     /// Returns `None` when the name is too unknown to tell.
@@ -183,7 +158,7 @@ impl NamePattern {
 }
 
 /// Whether a word is some pieces of text with anything between them. There are at least two.
-pub(crate) fn fits_glob(pieces: &[Box<[u8]>], word: &[u8]) -> bool {
+pub(super) fn fits_glob(pieces: &[Box<[u8]>], word: &[u8]) -> bool {
     let [first, middle @ .., last] = pieces else { return false };
     // The ends are short or empty, and a call of `memcmp` would cost far more than this.
     let fits_ends = word.len() >= first.len() + last.len()

@@ -1,0 +1,168 @@
+//! The files whose code a check can get to, and the names that such code could stand for.
+//!
+//! Both are known without parsing anything. No other file is ever followed, and each part of a
+//! value's name is a word of some followed file. So a rule that needs other words can't match.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::names::{NamePattern, Part, fits_glob};
+use super::{Imported, Project};
+use crate::source::Source;
+use crate::source::words::Occurrence;
+
+/// The functions that import the module which their first argument names.
+pub(super) const IMPORTING_CALLS: [&[u8]; 2] = [b"importorskip", b"import_module"];
+/// What the interpreter names of its own accord: the types of literals, and what `getenv` reads
+/// and `closing` calls.
+const IMPLIED_WORDS: [&str; 9] =
+    ["builtins", "bool", "int", "str", "dict", "list", "tuple", "environ", "close"];
+
+/// The dotted names in the strings of each logical line that has some word.
+fn strings_beside<'s>(source: &'s Source, word: &'static [u8]) -> impl Iterator<Item = &'s [u8]> {
+    let lines = source.occurrences(word).map(|it| source.logical_span_at(it.offset()));
+    lines.flat_map(|line| source.dotted_strings_in(line))
+}
+
+impl Project<'_> {
+    fn followed(&self) -> &FxHashSet<OsString> {
+        self.followed.get_or_init(|| {
+            let mut found = FxHashSet::default();
+            let mut waiting = vec![Arc::from(self.path())];
+            while let Some(path) = waiting.pop() {
+                if found.insert(OsString::from(&*path))
+                    && let Some(source) = self.source(&path)
+                {
+                    waiting.extend(self.imported_helpers(source));
+                    waiting.extend(self.surroundings(&path).conftests.iter().cloned());
+                    waiting.extend(self.configured_plugins(&path));
+                    waiting.extend(self.plugins_of(source));
+                }
+            }
+            found
+        })
+    }
+
+    /// Whether the file is the checked one, or a helper, conftest or plugin that it leads to.
+    pub(super) fn is_followed(&self, path: &Path) -> bool {
+        self.followed().contains(path.as_os_str())
+    }
+
+    fn imported_helpers(&self, source: &Source) -> Vec<Arc<Path>> {
+        let mut helpers = Vec::new();
+        let mut add = |module: &Imported| {
+            helpers.extend(module.place.as_ref().and_then(|it| it.file_in_suite()).cloned());
+        };
+        for imports in source.imports().chunk_by(|a, b| a.module == b.module) {
+            let loaded = self.loaded_by(source.path(), &imports[0].module);
+            loaded.iter().for_each(&mut add);
+            let Some(package) = loaded.last().filter(|it| it.place.is_some()) else { continue };
+            for member in imports.iter().filter_map(|it| it.member.as_ref()) {
+                add(&self.submodule(package, member));
+            }
+        }
+        for name in IMPORTING_CALLS.into_iter().flat_map(|call| strings_beside(source, call)) {
+            self.loaded_by(source.path(), name).iter().for_each(&mut add);
+        }
+        helpers
+    }
+
+    /// The project's modules that a file loads as plugins. A conftest may also do so with
+    /// `import *`. A plugin belongs to the suite wherever it lies.
+    pub(crate) fn plugins_of(&self, source: &Source) -> Vec<Arc<Path>> {
+        let place_of = |name| self.named(source.path(), name)?.place;
+        let mut places: Vec<_> =
+            strings_beside(source, b"pytest_plugins").filter_map(place_of).collect();
+        if source.path().ends_with("conftest.py") {
+            let starred = source.star_imports().filter_map(|import| place_of(&import.module));
+            places.extend(starred.filter(|it| it.file_in_suite().is_none()));
+        }
+        places.into_iter().filter_map(|place| place.file).collect()
+    }
+
+    /// The same for the plugins that pytest's settings load for a file.
+    pub(crate) fn configured_plugins(&self, file: &Path) -> Vec<Arc<Path>> {
+        let names = self.surroundings(file).pytest.plugins.iter();
+        names.filter_map(|name| self.named(file, name.as_bytes())?.place?.file).collect()
+    }
+
+    fn followed_sources(&self) -> impl Iterator<Item = &Source> {
+        self.followed().iter().filter_map(|path| self.source(path.as_ref()))
+    }
+
+    fn has_occurrence(&self, word: &[u8], fits: impl Fn(Occurrence) -> bool) -> bool {
+        self.followed_sources().any(|source| source.occurrences(word).any(&fits))
+    }
+
+    /// A relative import, and a definition, take part of their names from their file's path.
+    fn has_unwritten_word(&self, fits: impl Fn(&[u8]) -> bool) -> bool {
+        let paths = self.followed().iter().map(|path| path.as_encoded_bytes());
+        let mut words =
+            paths.flat_map(crate::source::words).chain(IMPLIED_WORDS.map(str::as_bytes));
+        words.any(fits)
+    }
+
+    /// Whether followed code has this word as a name, or as a string that is one.
+    pub(crate) fn spells(&self, word: &[u8]) -> bool {
+        self.has_occurrence(word, |it| it.is_name()) || self.has_unwritten_word(|it| it == word)
+    }
+
+    fn spells_part(&self, part: &Part) -> bool {
+        match part {
+            Part::Word(word) => self.spells(word),
+            Part::Glob(pieces) => {
+                let longest = pieces.iter().max_by_key(|it| it.len()).map_or(&b""[..], |it| it);
+                let has_it = |source: &Source| {
+                    let mut found = source.words_holding(0..source.text().len(), longest);
+                    found.any(|it| it.is_name() && fits_glob(pieces, it.word))
+                };
+                longest.is_empty()
+                    || self.followed_sources().any(has_it)
+                    || self.has_unwritten_word(|word| fits_glob(pieces, word))
+            }
+            Part::AnyParts { .. } => true,
+        }
+    }
+
+    /// False if no value that the check meets can have a name that the pattern matches.
+    pub fn may_name(&self, pattern: &NamePattern) -> bool {
+        let parts = pattern.parts();
+        // A name with no binding matches by its end alone, as `NamePattern::matches` has it.
+        let [Part::Word(_), .., Part::Word(last)] = parts else {
+            return parts.iter().all(|part| self.spells_part(part));
+        };
+        self.spells(last)
+            && (self.spells_part(&parts[parts.len() - 2])
+                || self.has_occurrence(last, |it| it.is_name() && !it.is_attribute())
+                || self.followed_sources().any(|source| source.star_imports().next().is_some()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::project::names::NamePattern;
+    use crate::suite::testing::with_suite;
+
+    #[test]
+    fn a_name_needs_its_words_in_the_file_or_its_helpers() {
+        let files = [
+            ("tests/test_a.py", "import helpers\nfar.away()\nbare()  # other.gone\n'no more'"),
+            ("tests/helpers.py", "import shop\nshop.set_rate()"),
+            ("tests/conftest.py", "import db\ngetattr(db, 'connect')"),
+            ("tests/unused.py", "import other\nother.gone()"),
+        ];
+        with_suite(&files, |suite| {
+            let may_name = |text| suite.resolver.project.may_name(&NamePattern::new(text).unwrap());
+            let possible =
+                ["shop.set_*", "db.connect", "any.bare", "any.**.away", "*.away", "tests.*"];
+            assert_eq!(possible.map(may_name), [true; 6]);
+            assert_eq!(
+                ["shop.get_*", "other.gone", "any.away", "*.more"].map(may_name),
+                [false; 4]
+            );
+        });
+    }
+}

@@ -1,0 +1,182 @@
+//! Finds the file behind an import, as pytest's `sys.path` would.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::folder::{EntryKind, Folder};
+use super::names::is_standard_module;
+use super::{Digest, Files, digest_of, lock};
+
+/// A module or package on disk.
+#[derive(Clone, Hash)]
+pub(crate) struct Place {
+    /// The module's file, or the package's `__init__.py`.
+    pub(super) file: Option<Arc<Path>>,
+    pub(super) folder: Option<Arc<Path>>,
+    /// It was found beside a test or a conftest, so it belongs to the suite whatever its name.
+    pub(super) is_beside_tests: bool,
+    is_in_suite: bool,
+    /// Tells apart two modules of the same name.
+    pub(crate) identity: Digest,
+}
+
+impl Place {
+    /// Its file, if that belongs to the test suite. The library under test is never followed.
+    pub(crate) fn file_in_suite(&self) -> Option<&Arc<Path>> {
+        if self.is_beside_tests || self.is_in_suite { self.file.as_ref() } else { None }
+    }
+}
+
+/// A dotted name that starts at a top-level module.
+#[derive(Clone, Hash)]
+pub(crate) struct Imported {
+    pub(crate) path: Vec<u8>,
+    /// Set if the name is a module or package of the project.
+    pub(crate) place: Option<Place>,
+}
+
+impl Imported {
+    pub(crate) fn last_part(&self) -> &[u8] {
+        self.path.rsplit(|&byte| byte == b'.').next().unwrap_or_default()
+    }
+
+    pub(crate) fn is_standard(&self) -> bool {
+        is_standard_module(crate::source::first_word(&self.path))
+    }
+
+    /// `self.name`. `find` looks for a module of that name in a package's folder.
+    pub(super) fn inner(&self, name: &[u8], find: impl FnOnce(&Path) -> Option<Place>) -> Self {
+        let place = self.place.as_ref().and_then(|package| {
+            let found = find(package.folder.as_ref()?)?;
+            Some(Place { is_beside_tests: package.is_beside_tests, ..found })
+        });
+        Self { path: [&self.path[..], b".", name].concat(), place }
+    }
+}
+
+impl Files {
+    /// The module or package of some name in a folder.
+    pub(super) fn submodule(&self, folder: &Path, name: &[u8]) -> Option<Place> {
+        self.place_in(&self.folder(folder), name)
+    }
+
+    fn place_in(&self, folder: &Folder, name: &[u8]) -> Option<Place> {
+        if let Some(known) = lock(&folder.children).get(name) {
+            return known.clone();
+        }
+        let stem = str::from_utf8(name).ok()?;
+        let file = [stem, ".py"].concat();
+        let (is_folder, is_file) =
+            (folder.has(stem, EntryKind::Folder), folder.has(&file, EntryKind::File));
+        if !is_folder && !is_file {
+            return None;
+        }
+        let package = if is_folder { Some(self.folder(&folder.path.join(stem))) } else { None };
+        let place = match package {
+            Some(package) if package.is_package || !is_file => self.package(&package),
+            _ => self.place(Some(folder.path.join(file)), None),
+        };
+        lock(&folder.children).entry(name.into()).or_insert(Some(place)).clone()
+    }
+
+    fn package(&self, folder: &Folder) -> Place {
+        let file = if folder.is_package { Some(folder.path.join("__init__.py")) } else { None };
+        self.place(file, Some(&folder.path))
+    }
+
+    fn place(&self, file: Option<PathBuf>, folder: Option<&Path>) -> Place {
+        Place {
+            is_in_suite: file.as_ref().is_some_and(|file| self.is_in_suite(file)),
+            identity: digest_of(folder.or(file.as_deref()).map(Path::as_os_str)),
+            file: file.map(Arc::from),
+            folder: folder.map(Arc::from),
+            is_beside_tests: false,
+        }
+    }
+
+    /// Where `import name` leads from a folder.
+    fn top_level(&self, start: &Arc<Folder>, name: &[u8]) -> Option<Place> {
+        if let Some(known) = lock(&start.imports).get(name) {
+            return known.clone();
+        }
+        let ancestors =
+            start.ancestors_in_project().filter(|it| !it.is_package || it.is_project_root());
+        let outside_package = start.ancestors().find(|folder| !folder.is_package);
+        let helper_roots = self.helper_paths.iter().flat_map(|path| path.ancestors().take(2));
+        let configured = start.pytest.pythonpath.iter().map(PathBuf::as_path).chain(helper_roots);
+        let with_sources =
+            start.ancestors_in_project().filter(|it| it.has("src", EntryKind::Folder));
+        let search_path = (ancestors.chain(outside_package).cloned())
+            .chain(configured.map(|path| self.folder(path)))
+            .chain(with_sources.map(|folder| self.folder(&folder.path.join("src"))));
+        let mut best = None;
+        for folder in search_path {
+            let Some(place) = self.place_in(&folder, name) else { continue };
+            let holds_tests =
+                Arc::ptr_eq(&folder, start) || folder.has("conftest.py", EntryKind::File);
+            // A package at the top of a project is the library under test.
+            let is_top = folder.is_project_root()
+                || folder.project_root.is_none() && folder.path == self.working_directory;
+            let is_beside_tests = holds_tests
+                && (place.folder.is_none() || !is_top)
+                && !folder.has_test_of(&String::from_utf8_lossy(name));
+            let place = Place { is_beside_tests, ..place };
+            // As in Python, a folder without `__init__.py` is the last resort.
+            if place.file.is_some() {
+                best = Some(place);
+                break;
+            }
+            best.get_or_insert(place);
+        }
+        lock(&start.imports).entry(name.into()).or_insert(best).clone()
+    }
+
+    /// The modules that a folder's files load with a name such as `a.b` or `..a`, outermost first.
+    pub(super) fn loaded_by(&self, folder: &Path, dotted: &[u8]) -> Arc<[Imported]> {
+        let start = self.folder(folder);
+        if let Some(known) = lock(&start.loaded).get(dotted) {
+            return known.clone();
+        }
+        let loaded = self.find_loaded(&start, dotted);
+        lock(&start.loaded).entry(dotted.into()).or_insert(loaded).clone()
+    }
+
+    fn find_loaded(&self, start: &Arc<Folder>, dotted: &[u8]) -> Arc<[Imported]> {
+        let mut names = dotted.split(|&byte| byte == b'.').filter(|name| !name.is_empty());
+        let first = match dotted.iter().take_while(|&&byte| byte == b'.').count() {
+            0 => names.next().map(|name| {
+                let place =
+                    if is_standard_module(name) { None } else { self.top_level(start, name) };
+                Imported { path: name.to_vec(), place }
+            }),
+            dots => start.ancestors().nth(dots - 1).map(|folder| {
+                let outer = folder.ancestors().skip(1).take_while(|outer| outer.is_package);
+                let mut parts: Vec<_> =
+                    [folder].into_iter().chain(outer).map(|it| it.name()).collect();
+                parts.reverse();
+                Imported { path: parts.join(&b'.'), place: Some(self.package(folder)) }
+            }),
+        };
+        let next = |outer: &Imported| {
+            let name = names.next()?;
+            Some(outer.inner(name, |folder| self.submodule(folder, name)))
+        };
+        std::iter::successors(first, next).collect()
+    }
+
+    /// Whether `name` is the package that a folder lies in or, for a test tree outside any, one that
+    /// its project holds.
+    pub(super) fn is_own_package(&self, folder: &Path, name: &[u8]) -> bool {
+        let start = self.folder(folder);
+        let packages =
+            start.ancestors_in_project().filter(|it| it.is_package && !it.is_under_tests);
+        if let Some(package) = packages.last() {
+            return package.name() == name;
+        }
+        let Some(root) = &start.project_root else { return false };
+        let holds = |path: &Path| {
+            self.place_in(&self.folder(path), name).is_some_and(|it| it.file.is_some())
+        };
+        holds(root) || holds(&root.join("src"))
+    }
+}

@@ -1,0 +1,78 @@
+//! The record of what a check has read or looked for.
+
+use std::ffi::OsString;
+use std::hash::{Hash, Hasher};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::Files;
+
+/// Stands for a value. Two values that differ have the same one only by a rare chance.
+pub type Digest = u64;
+
+pub fn digest_of(value: impl Hash) -> Digest {
+    let mut hasher = Xxh3Default::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// All that a check can ask of the disk. "There is no such file" is an answer like any other.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Question {
+    Text {
+        file: OsString,
+    },
+    /// Its role, its conftests and pytest's settings for it.
+    Surroundings {
+        file: OsString,
+    },
+    /// Where an import leads from a folder.
+    Import {
+        folder: OsString,
+        dotted: Vec<u8>,
+    },
+    Submodule {
+        folder: OsString,
+        name: Vec<u8>,
+    },
+    OwnPackage {
+        folder: OsString,
+        name: Vec<u8>,
+    },
+    /// Whether a search of the suite still goes through the file in which it found something.
+    Searched {
+        top: OsString,
+        file: OsString,
+    },
+    /// All that a search went through to find nothing.
+    Suite {
+        top: OsString,
+    },
+}
+
+/// Each question that a check asked, with the digest of its answer.
+pub type Reads = Vec<(Question, Digest)>;
+
+impl Files {
+    /// The digest of what a check would be told now.
+    pub fn answer(&self, question: &Question) -> Digest {
+        match question {
+            Question::Text { file } => self.digest(file.as_ref()),
+            Question::Surroundings { file } => digest_of(self.surroundings(file.as_ref())),
+            Question::Import { folder, dotted } => {
+                digest_of(self.loaded_by(folder.as_ref(), dotted))
+            }
+            Question::Submodule { folder, name } => {
+                digest_of(self.submodule(folder.as_ref(), name))
+            }
+            Question::OwnPackage { folder, name } => {
+                digest_of(self.is_own_package(folder.as_ref(), name))
+            }
+            Question::Searched { top, file } => {
+                digest_of(self.is_searched(top.as_ref(), file.as_ref()))
+            }
+            Question::Suite { top } => self.suite_digest(top.as_ref()),
+        }
+    }
+}

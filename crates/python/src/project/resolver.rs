@@ -1,0 +1,276 @@
+//! What a name in a header or at the top of a module refers to.
+
+use super::helpers::IMPORTING_CALLS;
+use super::names::is_builtin;
+use super::{Imported, Project};
+use crate::limits::{Effort, MAX_NAME_CHAIN, deeper};
+use crate::syntax::{Definition, Field, Kind, Module, Node, NodeKey};
+
+/// Resolves names for the check of one file.
+#[derive(Clone, Copy)]
+pub struct Resolver<'a> {
+    pub project: &'a Project<'a>,
+    pub checked: &'a Module,
+    pub effort: &'a Effort,
+}
+
+#[derive(Clone)]
+pub(crate) enum Meaning<'a> {
+    Definition(Definition<'a>),
+    /// A module, or something in one that is not read.
+    Imported(Imported),
+    /// An expression that is no mere name, such as a call or a literal.
+    Value(Node<'a>),
+    Unknown,
+}
+
+impl Meaning<'_> {
+    /// The dotted name of something that is not read.
+    pub(crate) fn path(&self) -> &[u8] {
+        match self {
+            Self::Imported(imported) => &imported.path,
+            _ => b"",
+        }
+    }
+}
+
+/// One question, which may lead through many modules.
+struct Search<'a> {
+    resolver: Resolver<'a>,
+    enters_library: bool,
+    /// The bindings and the modules' stars that it has been through. This ends cycles.
+    visited: Vec<(NodeKey, &'a [u8])>,
+}
+
+impl<'a> Resolver<'a> {
+    /// The module itself, if it is a helper of the checked file.
+    pub(crate) fn enter(self, imported: &Imported) -> Option<&'a Module> {
+        let file = imported.place.as_ref()?.file_in_suite()?;
+        if self.project.is_followed(file) { self.project.module(file) } else { None }
+    }
+
+    /// The conftests that apply to a file, nearest first.
+    pub(crate) fn conftests(self, module: &Module) -> Vec<&'a Module> {
+        let paths = &self.project.surroundings(module.path()).conftests;
+        paths.iter().filter_map(|path| self.project.module(path)).collect()
+    }
+
+    /// The modules that a module imports `*` from, in order.
+    pub(crate) fn star_sources(self, module: &Module) -> Vec<Imported> {
+        module.star_imports().filter_map(|it| self.project.imported(module.path(), it)).collect()
+    }
+
+    fn search(self, enters_library: bool) -> Search<'a> {
+        Search { resolver: self, enters_library, visited: Vec::new() }
+    }
+
+    pub(crate) fn meaning(self, expression: Node<'a>) -> Meaning<'a> {
+        self.search(false).expression(expression)
+    }
+
+    /// The same, reading the project's own library too.
+    pub(crate) fn meaning_in_project(self, expression: Node<'a>) -> Meaning<'a> {
+        self.search(true).expression(expression)
+    }
+
+    /// A name in a module once that has been imported.
+    pub(crate) fn global(self, module: &'a Module, name: &'a [u8]) -> Option<Meaning<'a>> {
+        self.search(false).global(module, name, usize::MAX)
+    }
+
+    pub(crate) fn global_in_project(
+        self,
+        module: &'a Module,
+        name: &'a [u8],
+    ) -> Option<Meaning<'a>> {
+        self.search(true).global(module, name, usize::MAX)
+    }
+
+    /// A name that a class's own body binds.
+    pub(crate) fn own_member(self, class: Definition<'a>, name: &'a [u8]) -> Option<Meaning<'a>> {
+        self.search(false).bound(class.node(), name, usize::MAX)
+    }
+
+    /// What a decorator or mark calls, and the innermost call that gives it arguments.
+    pub(crate) fn callee(self, expression: Node<'a>) -> (Meaning<'a>, Option<Node<'a>>) {
+        let (mut meaning, mut call) = (self.meaning(expression), None);
+        for _ in 0..MAX_NAME_CHAIN {
+            let Meaning::Value(value) = meaning else { break };
+            let Some(function) = value.child(Field::Function) else { break };
+            (meaning, call) = (self.meaning(function), Some(value));
+        }
+        (meaning, call)
+    }
+
+    /// The literal that an expression is, or names.
+    pub(crate) fn literal(self, expression: Node<'a>) -> Option<Node<'a>> {
+        match self.meaning(expression) {
+            Meaning::Value(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The strings in a literal string, or in a list or tuple of them.
+    pub(crate) fn strings(self, expression: Node<'a>) -> Option<Vec<Vec<u8>>> {
+        let value = self.literal(expression)?;
+        if value.kind().is_list_or_tuple() {
+            return value.children().map(|item| self.literal(item)?.string()).collect();
+        }
+        Some(vec![value.string()?])
+    }
+
+    /// The names that a module has once it is imported, sorted.
+    pub(crate) fn names_in(self, module: &'a Module) -> Vec<&'a [u8]> {
+        let own_names = |module: &'a Module| module.root().bound_names();
+        let mut names: Vec<_> = own_names(module).collect();
+        let mut modules = vec![module];
+        let mut done = 0;
+        while let Some(&importer) = modules.get(done) {
+            for source in self.star_sources(importer).iter().filter_map(|it| self.enter(it)) {
+                if !modules.iter().any(|&known| std::ptr::eq(known, source)) {
+                    modules.push(source);
+                    let listed = self.exports(source);
+                    names.extend(own_names(source).filter(|name| match &listed {
+                        Some(listed) => listed.iter().any(|it| it == name),
+                        None => !name.starts_with(b"_"),
+                    }));
+                }
+            }
+            done += 1;
+        }
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    /// A module's `__all__`, if that is one plain list.
+    fn exports(self, module: &'a Module) -> Option<Vec<Vec<u8>>> {
+        let mentions: Vec<_> = module.root().mentions(b"__all__").collect();
+        let [(only, true)] = mentions[..] else { return None };
+        self.strings(only.assigned_value()?)
+    }
+}
+
+impl<'a> Search<'a> {
+    fn is_first_visit(&mut self, node: Node, name: &'a [u8]) -> bool {
+        let key = (node.key(), name);
+        if self.visited.len() >= 16 * MAX_NAME_CHAIN || self.visited.contains(&key) {
+            return false;
+        }
+        self.visited.push(key);
+        true
+    }
+
+    fn enter(&self, imported: &Imported) -> Option<&'a Module> {
+        if !self.enters_library {
+            return self.resolver.enter(imported);
+        }
+        self.resolver.project.module(imported.place.as_ref()?.file.as_ref()?)
+    }
+
+    fn expression(&mut self, expression: Node<'a>) -> Meaning<'a> {
+        let expression = expression.without_parentheses();
+        if expression.kind() == Kind::Identifier {
+            return self.name(expression);
+        }
+        if let Some((owner, name)) =
+            expression.child(Field::Object).zip(expression.child(Field::Attribute))
+        {
+            let owner = deeper(|| self.expression(owner));
+            return self.attribute(owner, name.text());
+        }
+        self.imported_by(expression).map_or(Meaning::Value(expression), Meaning::Imported)
+    }
+
+    /// The module that `pytest.importorskip("name")` and its kin give.
+    fn imported_by(&self, call: Node<'a>) -> Option<Imported> {
+        let callee = call.child(Field::Function)?;
+        if !IMPORTING_CALLS.contains(&callee.child(Field::Attribute).unwrap_or(callee).text()) {
+            return None;
+        }
+        let name = call.argument("", Some(0))?.string()?;
+        self.resolver.project.named(call.module().path(), &name)
+    }
+
+    fn name(&mut self, identifier: Node<'a>) -> Meaning<'a> {
+        let (module, name) = (identifier.module(), identifier.text());
+        let line = module.logical_span_at(identifier.range().start).start;
+        let scope = identifier.statement().and_then(|it| Definition::of(it.scope()));
+        if let Some(class) = scope.filter(|it| it.is_class())
+            && let Some(member) = self.bound(class.node(), name, line)
+        {
+            return member;
+        }
+        let is_in_function = scope.is_some_and(|it| !it.is_class() || it.is_local());
+        self.global(module, name, if is_in_function { usize::MAX } else { line }).unwrap_or_else(
+            || {
+                // A name with no binding that can be seen stands for itself.
+                let path =
+                    if is_builtin(name) { [b"builtins.", name].concat() } else { name.to_vec() };
+                Meaning::Imported(Imported { path, place: None })
+            },
+        )
+    }
+
+    fn global(&mut self, module: &'a Module, name: &'a [u8], before: usize) -> Option<Meaning<'a>> {
+        if let Some(own) = self.bound(module.root(), name, before) {
+            return Some(own);
+        }
+        let sources = self.resolver.star_sources(module);
+        if sources.is_empty() || !self.is_first_visit(module.root(), name) {
+            return None;
+        }
+        sources.iter().rev().find_map(|source| {
+            let source = self.enter(source)?;
+            deeper(|| self.global(source, name, usize::MAX))
+        })
+    }
+
+    /// What the code before an offset leaves a name of a module or class bound to.
+    fn bound(&mut self, scope: Node<'a>, name: &'a [u8], before: usize) -> Option<Meaning<'a>> {
+        let mut binders = scope.binders(name).rev().filter(|it| it.range().start < before);
+        let mut chosen = binders.next()?;
+        // Of `try: import a` and `except: a = None`, the first is what usually happens.
+        for earlier in binders {
+            if !chosen.is_conditional() || !earlier.is_conditional() {
+                break;
+            }
+            chosen = earlier;
+        }
+        if let Some(definition) = chosen.parent().and_then(Definition::of) {
+            return Some(Meaning::Definition(definition));
+        }
+        if !self.is_first_visit(chosen, name) {
+            return None;
+        }
+        Some(deeper(|| match chosen.assigned_value() {
+            Some(value) => self.expression(value),
+            None => self.import(chosen).unwrap_or(Meaning::Unknown),
+        }))
+    }
+
+    fn import(&mut self, binder: Node<'a>) -> Option<Meaning<'a>> {
+        let import = binder.import()?;
+        let source =
+            Meaning::Imported(self.resolver.project.imported(binder.module().path(), import)?);
+        Some(match &import.member {
+            Some(member) => self.attribute(source, member),
+            None => source,
+        })
+    }
+
+    fn attribute(&mut self, owner: Meaning<'a>, name: &'a [u8]) -> Meaning<'a> {
+        match owner {
+            Meaning::Imported(owner) => {
+                let member = self.enter(&owner).and_then(|it| self.global(it, name, usize::MAX));
+                member.unwrap_or_else(|| {
+                    Meaning::Imported(self.resolver.project.submodule(&owner, name))
+                })
+            }
+            Meaning::Definition(class) if class.is_class() => {
+                self.bound(class.node(), name, usize::MAX).unwrap_or(Meaning::Unknown)
+            }
+            _ => Meaning::Unknown,
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Which files are tests, which are their helpers, and which are the library under test.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::folder::{EntryKind, Folder};
+use super::{Files, lock};
+use crate::settings::Settings;
+use crate::source::{Source, first_word};
+
+/// The parts of a module's name that say that it is there for tests.
+const SUPPORT_WORDS: [&str; 6] = ["test", "fixture", "helper", "mock", "fake", "factories"];
+
+/// What the folders around a file mean for it.
+#[derive(Hash)]
+pub(crate) struct Surroundings {
+    /// Nearest first.
+    pub(crate) conftests: Vec<Arc<Path>>,
+    pub(crate) pytest: Arc<Settings>,
+    /// The folder that holds its whole suite.
+    pub(crate) top: PathBuf,
+    /// How many packages it is nested in.
+    pub(crate) packages: usize,
+    pub(crate) is_in_suite: bool,
+    /// Its functions count as tests. Like pytest, take any file that can only have been named
+    /// outright.
+    pub(crate) holds_tests: bool,
+    /// pytest's settings tell it to leave the file out.
+    pub(crate) is_left_out: bool,
+}
+
+/// What a file's own text says of its role.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Signs {
+    has_unittest_class: bool,
+    imports_test_framework: bool,
+}
+
+impl Signs {
+    fn of(source: &Source) -> Self {
+        let is_framework = |module| matches!(first_word(module), b"pytest" | b"unittest" | b"mock");
+        Self {
+            has_unittest_class: has_unittest_class(source),
+            imports_test_framework: source.imports().iter().any(|it| is_framework(&it.module)),
+        }
+    }
+}
+
+/// Whether a class that has bases has a method named as a test.
+fn has_unittest_class(source: &Source) -> bool {
+    // For each depth down to the current line's, whether its last line starts such a class.
+    let mut is_derived_class = Vec::new();
+    source.logical_lines().iter().any(|line| {
+        let code = &source.text()[line.range()];
+        is_derived_class.resize(usize::from(line.depth), false);
+        let is_member = is_derived_class.last() == Some(&true);
+        is_derived_class.push(first_word(code) == b"class" && code.ends_with(b"):"));
+        let mut words = crate::source::words(code).skip_while(|&word| word == b"async");
+        is_member
+            && words.next() == Some(b"def")
+            && words.next().is_some_and(|name| name.starts_with(b"test"))
+    })
+}
+
+impl Folder {
+    /// Whether a test file here is named after a module, which is then the code under test.
+    pub(super) fn has_test_of(&self, module: &str) -> bool {
+        let module = module.trim_start_matches('_');
+        let names = [format!("test_{module}.py"), format!("{module}_test.py")];
+        names.iter().any(|name| self.has(name, EntryKind::File))
+    }
+}
+
+impl Files {
+    pub(super) fn surroundings(&self, file: &Path) -> Surroundings {
+        let (folder, is_in_suite) = (self.folder_of(file), self.is_in_suite(file));
+        Surroundings {
+            conftests: folder.conftests.clone(),
+            pytest: folder.pytest.clone(),
+            top: self.top_of_suite(file),
+            packages: folder.ancestors().take_while(|it| it.is_package).count(),
+            is_in_suite,
+            holds_tests: !is_in_suite || self.is_test_file(file),
+            is_left_out: folder.pytest.ignores(file) || self.is_never_entered(&folder),
+        }
+    }
+
+    /// Whether `norecursedirs` keeps pytest from getting down to a folder.
+    fn is_never_entered(&self, folder: &Arc<Folder>) -> bool {
+        let settings = &folder.pytest;
+        let is_top = |path: &Path| Some(path) == settings.root.as_deref() || self.is_start(path);
+        let entered = folder.ancestors_in_project().take_while(|it| !is_top(&it.path));
+        let mut entered = entered.filter(|it| !it.is_project_root());
+        entered.any(|it| settings.stays_out_of(&it.path) && !settings.names_testpath(&it.path))
+    }
+
+    fn signs(&self, path: &Path) -> Signs {
+        if let Some(&known) = lock(&self.roles).get(path.as_os_str()) {
+            return known;
+        }
+        let signs = self.read(path).map(|source| Signs::of(&source)).unwrap_or_default();
+        *lock(&self.roles).entry(path.into()).or_insert(signs)
+    }
+
+    /// Whether `python_files` takes the file, and it is not just a library's.
+    fn is_pytest_file(&self, path: &Path) -> bool {
+        let folder = self.folder_of(path);
+        folder.pytest.collects_file(path)
+            && (folder.is_under_tests || !folder.pytest.is_library_file(path))
+    }
+
+    /// Whether unittest and Django would find tests in the file.
+    fn is_unittest_file(&self, path: &Path) -> bool {
+        path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"test")
+            && self.signs(path).has_unittest_class
+    }
+
+    /// Whether some runner would look for tests in the file.
+    pub(super) fn is_test_file(&self, path: &Path) -> bool {
+        self.is_pytest_file(path) || self.is_unittest_file(path)
+    }
+
+    pub fn is_in_test_tree(&self, path: &Path) -> bool {
+        self.folder_of(path).is_under_tests
+            || path.ends_with("conftest.py")
+            || self.is_test_file(path)
+    }
+
+    /// Whether calls are followed into the file, wherever they come from.
+    pub(super) fn is_in_suite(&self, path: &Path) -> bool {
+        self.is_in_test_tree(path)
+            || self.helper_paths.iter().any(|helpers| path.starts_with(helpers))
+            || self.is_helper_in_package(path)
+    }
+
+    /// A package outside the test tree may hold tests and their helpers, or a library with its
+    /// tests beside it.
+    fn is_helper_in_package(&self, path: &Path) -> bool {
+        let folder = self.folder_of(path);
+        let is_named_for_tests = |it: &Folder| it.name().to_ascii_lowercase().starts_with(b"test");
+        let mut packages =
+            folder.ancestors().take_while(|it| it.is_package && !it.is_project_root());
+        if packages.any(|it| is_named_for_tests(it) && self.has_test_files(it)) {
+            return true;
+        }
+        let module = path.file_stem().unwrap_or_default().to_string_lossy();
+        let is_named_so = |word: &str| SUPPORT_WORDS.iter().any(|it| word.starts_with(it));
+        folder.is_package
+            && !folder.is_project_root()
+            && self.has_test_files(&folder)
+            && !folder.has_test_of(&module)
+            && (module.split('_').any(is_named_so) || self.signs(path).imports_test_framework)
+    }
+
+    fn has_test_files(&self, folder: &Folder) -> bool {
+        *folder.has_test_files.get_or_init(|| {
+            let mut files = folder.entries.iter().filter(|(_, kind)| **kind == EntryKind::File);
+            files.any(|(name, _)| self.is_pytest_file(&folder.path.join(name)))
+        })
+    }
+
+    /// Whether a search for tests leaves out this folder and all that it holds.
+    pub fn is_passed_over(&self, path: &Path) -> bool {
+        let outer = self.folder_of(path);
+        let folder = self.folder(path);
+        let is_kept =
+            outer.is_under_tests || folder.is_package || outer.pytest.is_in_testpaths(path);
+        folder.is_foreign() || outer.pytest.stays_out_by_default(path) && !is_kept
+    }
+
+    /// Whether a folder is in no project, and is the working directory or lies around it.
+    fn is_start(&self, folder: &Path) -> bool {
+        self.working_directory.starts_with(folder) && self.folder(folder).project_root.is_none()
+    }
+
+    /// The folder that holds the whole suite of a file.
+    fn top_of_suite(&self, file: &Path) -> PathBuf {
+        let folder = self.folder_of(file);
+        let outermost_tests =
+            folder.ancestors().take_while(|it| it.is_under_tests || it.is_package).last();
+        folder
+            .project_root
+            .clone()
+            .unwrap_or_else(|| outermost_tests.unwrap_or(&folder).path.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::project::Files;
+    use crate::suite::testing::write_project;
+
+    #[test]
+    fn a_module_beside_tests_is_a_helper_only_by_its_own_role() {
+        let roles = [
+            ("shop/__init__.py", "", false),
+            ("shop/cart.py", "import unittest.mock", false),
+            ("shop/cart_test.py", "", true),
+            ("shop/prices.py", "import os", false),
+            ("shop/checks.py", "from unittest import TestCase", true),
+            ("shop/db_fixtures.py", "", true),
+            ("shop/testing/__init__.py", "", true),
+            ("shop/testing/test_it.py", "", true),
+            ("shop/testing/data.py", "", true),
+        ];
+        let folder = write_project(&roles.map(|(name, text, _)| (name, text)));
+        let (overlay, shelf) = Default::default();
+        let files = Files::new(folder.path().into(), Vec::new(), u32::MAX, overlay, shelf);
+        for (name, _, is_in_suite) in roles {
+            assert_eq!(files.is_in_suite(&folder.path().join(name)), is_in_suite, "{name}");
+        }
+    }
+}

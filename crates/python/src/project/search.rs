@@ -1,0 +1,109 @@
+//! Whether anything in a suite mentions a name. Words are compared, with no regard to scope.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::folder::EntryKind;
+use super::{Digest, Files, digest_of, lock};
+use crate::source::Source;
+use crate::source::words::{Context, Occurrence, WordFilter};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sought {
+    Use,
+    /// A use that is not of the other file's own function or class.
+    UseFromOutside,
+}
+
+/// The files of one suite, in order, each with its words once those are needed.
+pub(super) struct SuiteIndex(Vec<(PathBuf, OnceLock<WordFilter>)>);
+
+/// Whether a word is used in some bytes, and not only defined or spoken of in a docstring.
+pub(crate) fn is_used(source: &Source, word: &[u8], within: Range<usize>) -> bool {
+    source
+        .occurrences_in(within, word)
+        .any(|it| it.context != Context::Docstring && !it.is_defined())
+}
+
+fn has_sought(source: &Source, word: &[u8], sought: Sought) -> bool {
+    let all = 0..source.text().len();
+    let is_own = |it: Occurrence| {
+        let line = source.logical_line_at(it.offset()).unwrap_or(0);
+        it.is_defined() && source.logical_lines()[line].depth == 0
+    };
+    is_used(source, word, all.clone())
+        && (sought == Sought::Use
+            || !source.occurrences_in(all.clone(), word).any(is_own)
+            || source.occurrences_in(all, word).any(|it| it.is_attribute()))
+}
+
+impl Files {
+    fn with_index<T>(&self, top: &Path, work: impl FnOnce(&SuiteIndex) -> T) -> T {
+        let slot = lock(&self.suites).entry(top.into()).or_default().clone();
+        work(slot.get_or_init(|| {
+            let mut paths = self.suite_files(top);
+            paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+            SuiteIndex(paths.into_iter().map(|path| (path, OnceLock::new())).collect())
+        }))
+    }
+
+    /// The files of the suite under a top folder, in no order.
+    fn suite_files(&self, top: &Path) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        let mut waiting: Vec<PathBuf> =
+            self.helper_paths.iter().filter(|it| !it.starts_with(top)).cloned().collect();
+        waiting.push(top.to_owned());
+        while let Some(path) = waiting.pop() {
+            for (name, kind) in &self.folder(&path).entries {
+                let path = path.join(name);
+                let is_python = path.extension().is_some_and(|extension| extension == "py");
+                match kind {
+                    EntryKind::File if is_python && self.is_in_suite(&path) => found.push(path),
+                    EntryKind::Folder if !self.is_passed_over(&path) && !path.is_symlink() => {
+                        waiting.push(path)
+                    }
+                    _ => {}
+                }
+            }
+        }
+        found
+    }
+
+    /// A file of the suite under `top`, other than `own`, that has what is sought.
+    pub(super) fn search(
+        &self,
+        top: &Path,
+        own: &Path,
+        word: &[u8],
+        sought: Sought,
+    ) -> Option<PathBuf> {
+        let has_it = |(path, words): &&(PathBuf, OnceLock<WordFilter>)| {
+            let read_words = || WordFilter::new(&self.text(path).0.unwrap_or_default());
+            path.as_os_str() != own.as_os_str()
+                && words.get_or_init(read_words).may_hold(word)
+                && self.read(path).is_ok_and(|source| has_sought(&source, word, sought))
+        };
+        self.with_index(top, |SuiteIndex(all)| {
+            // A name is most often used nearby, and then the rest need not be read.
+            let folder = own.parent().unwrap_or(own).as_os_str();
+            let (before, nearby) =
+                all.split_at(all.partition_point(|it| it.0.as_os_str() < folder));
+            nearby.iter().chain(before).find(has_it).map(|(path, _)| path.clone())
+        })
+    }
+
+    pub(super) fn is_searched(&self, top: &Path, file: &Path) -> bool {
+        self.with_index(top, |SuiteIndex(all)| {
+            all.binary_search_by(|it| it.0.as_os_str().cmp(file.as_os_str())).is_ok()
+        })
+    }
+
+    /// Of the path and text of every file that a search goes through.
+    pub(super) fn suite_digest(&self, top: &Path) -> Digest {
+        self.with_index(top, |SuiteIndex(all)| {
+            let files = all.iter().map(|(path, _)| (path.as_os_str(), self.digest(path)));
+            digest_of(files.collect::<Vec<_>>())
+        })
+    }
+}

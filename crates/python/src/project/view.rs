@@ -1,0 +1,161 @@
+//! The project as the check of one file sees it.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use elsa::FrozenMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::files::Loaded;
+use super::roles::Surroundings;
+use super::{Digest, Files, Imported, Question, Reads, Sought, digest_of};
+use crate::limits::Refusal;
+use crate::source::{Import, Source};
+use crate::syntax::Module;
+
+/// A check's only way to other files. Each method that asks [`Files`] notes the question.
+pub struct Project<'f> {
+    files: &'f Files,
+    path: PathBuf,
+    reads: RefCell<FxHashMap<Question, Digest>>,
+    /// These are kept to the end of the check, so that it sees one text of each.
+    loaded: FrozenMap<OsString, Arc<Loaded>, FxBuildHasher>,
+    surroundings: FrozenMap<OsString, Box<Surroundings>, FxBuildHasher>,
+    /// The checked file, and all the files whose code it can get to.
+    pub(super) followed: OnceCell<FxHashSet<OsString>>,
+    refused: RefCell<BTreeMap<PathBuf, Refusal>>,
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(file)
+}
+
+impl<'f> Project<'f> {
+    pub fn new(files: &'f Files, checked: &Path) -> Self {
+        let (reads, loaded, surroundings, followed, refused) = Default::default();
+        Self { files, path: checked.to_owned(), reads, loaded, surroundings, followed, refused }
+    }
+
+    /// The checked file's.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The checked file, without parsing it.
+    pub fn checked_source(&self) -> Result<&Source, Refusal> {
+        self.load(&self.path).source.as_deref().map_err(Refusal::clone)
+    }
+
+    pub fn checked_module(&self) -> Result<&Module, Refusal> {
+        self.load(&self.path).module()
+    }
+
+    pub fn into_reads(self) -> Reads {
+        self.reads.into_inner().into_iter().collect()
+    }
+
+    /// The files of the suite that were needed, and could not be read.
+    pub fn refused_helpers(&self) -> BTreeMap<PathBuf, Refusal> {
+        self.refused.borrow().clone()
+    }
+
+    /// Notes a question whose answer stays the same for as long as the [`Files`] live.
+    fn note(&self, question: Question) {
+        let mut reads = self.reads.borrow_mut();
+        reads.entry(question).or_insert_with_key(|question| self.files.answer(question));
+    }
+
+    fn load(&self, path: &Path) -> &Loaded {
+        self.loaded.get(path.as_os_str()).unwrap_or_else(|| {
+            // Other checks seldom need a test file.
+            let is_shared = path != self.path || !self.surroundings(path).holds_tests;
+            let loaded = self.files.load(path, is_shared);
+            self.reads.borrow_mut().insert(Question::Text { file: path.into() }, loaded.digest);
+            self.loaded.insert(path.into(), loaded)
+        })
+    }
+
+    fn note_refusal(&self, path: &Path, refusal: Refusal) {
+        if self.surroundings(path).is_in_suite {
+            self.refused.borrow_mut().insert(path.to_owned(), refusal);
+        }
+    }
+
+    pub(super) fn source(&self, path: &Path) -> Option<&Source> {
+        self.load(path).source.as_deref().map_err(|it| self.note_refusal(path, it.clone())).ok()
+    }
+
+    pub(crate) fn module(&self, path: &Path) -> Option<&Module> {
+        self.load(path).module().map_err(|refusal| self.note_refusal(path, refusal)).ok()
+    }
+
+    pub(crate) fn surroundings(&self, file: &Path) -> &Surroundings {
+        self.surroundings.get(file.as_os_str()).unwrap_or_else(|| {
+            let found = self.files.surroundings(file);
+            let question = Question::Surroundings { file: file.into() };
+            self.reads.borrow_mut().insert(question, digest_of(&found));
+            self.surroundings.insert(file.into(), Box::new(found))
+        })
+    }
+
+    /// The modules that a file loads with a name such as `a.b` or `..a`, outermost first.
+    pub(super) fn loaded_by(&self, importer: &Path, dotted: &[u8]) -> Arc<[Imported]> {
+        let folder = folder_of(importer);
+        if !super::names::is_standard_module(crate::source::first_word(dotted)) {
+            self.note(Question::Import { folder: folder.into(), dotted: dotted.to_vec() });
+        }
+        self.files.loaded_by(folder, dotted)
+    }
+
+    /// The module that a string such as `"a.b"` names.
+    pub(crate) fn named(&self, importer: &Path, dotted: &[u8]) -> Option<Imported> {
+        self.loaded_by(importer, dotted).last().cloned()
+    }
+
+    /// The module that an import binds, or takes its member from.
+    pub(crate) fn imported(&self, importer: &Path, import: &Import) -> Option<Imported> {
+        let loaded = self.loaded_by(importer, &import.module);
+        let binds_first = import.member.is_none() && import.alias.is_none();
+        if binds_first { loaded.first() } else { loaded.last() }.cloned()
+    }
+
+    /// `owner.name`, taken for a submodule.
+    pub(crate) fn submodule(&self, owner: &Imported, name: &[u8]) -> Imported {
+        owner.inner(name, |folder| {
+            self.note(Question::Submodule { folder: folder.into(), name: name.to_vec() });
+            self.files.submodule(folder, name)
+        })
+    }
+
+    /// Whether `name` is the package that the checked file is in, or one that its project holds.
+    pub(crate) fn is_own_package(&self, name: &[u8]) -> bool {
+        let folder = folder_of(&self.path);
+        self.note(Question::OwnPackage { folder: folder.into(), name: name.to_vec() });
+        self.files.is_own_package(folder, name)
+    }
+
+    /// Whether some file of a file's suite, other than itself, has what is sought.
+    pub(crate) fn is_in_other_file(&self, own: &Path, word: &[u8], sought: Sought) -> bool {
+        let top = &self.surroundings(own).top;
+        let Some(found) = self.files.search(top, own, word, sought) else {
+            self.note(Question::Suite { top: top.into() });
+            return false;
+        };
+        self.note(Question::Text { file: found.clone().into() });
+        self.note(Question::Searched { top: top.into(), file: found.into() });
+        true
+    }
+
+    /// A file's folders and stem, and the index from which they are its importable name.
+    pub(crate) fn dotted_path<'p>(&self, file: &'p Path) -> (Vec<&'p [u8]>, usize) {
+        let folders = file.parent().into_iter().flatten();
+        let stem = file.file_stem().filter(|&stem| stem != "__init__");
+        let parts: Vec<_> = folders.chain(stem).map(|part| part.as_encoded_bytes()).collect();
+        let own = self.surroundings(file).packages + usize::from(stem.is_some());
+        let importable = parts.len().saturating_sub(own);
+        (parts, importable)
+    }
+}
