@@ -49,7 +49,7 @@ impl Project {
     pub(crate) fn new(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let root = dunce::canonicalize(folder.path()).unwrap();
- let project = Self { root, _folder: folder, cache: tempfile::tempdir().unwrap() };
+        let project = Self { root, _folder: folder, cache: tempfile::tempdir().unwrap() };
         fs::create_dir(project.path(".git")).unwrap();
         for (name, text) in files {
             project.write(name, text);

@@ -10,8 +10,17 @@ use super::hit::Hit;
 use super::limits::{Overrun, Spender, Spending};
 use super::rule_set::RuleSet;
 use crate::query::pattern::Match;
-use crate::query::{Assumed, Engine, Extent, Pattern, Route, Sites, Solver, route};
+use crate::query::{Assumed, Engine, Extent, Pattern, Route, Sites, Solver, anchor, route};
 use crate::rule::Report;
+
+/// One pattern of a rule's main query.
+#[derive(Clone, Copy)]
+pub(super) struct Sought<'r> {
+    pub(super) rule: usize,
+    pub(super) pattern: &'r Pattern,
+    /// It can match only at a site that writes.
+    pub(super) needs_write: bool,
+}
 
 /// What the predicates of one entry, or of code that is judged where it stands, are asked of.
 struct Context<'a> {
@@ -23,6 +32,8 @@ pub(super) struct Judge<'a> {
     suite: Suite<'a>,
     rules: &'a RuleSet,
     sites: Sites<'a>,
+    /// The patterns that are judged along runs.
+    following: Vec<Sought<'a>>,
     is_exhaustive: bool,
     /// A test is being followed for the sake of its fixture.
     is_confirming: bool,
@@ -49,17 +60,27 @@ impl<'a> Judge<'a> {
     pub(super) fn new(suite: Suite<'a>, rules: &'a RuleSet, is_exhaustive: bool) -> Self {
         let engine = if is_exhaustive { rules.reference() } else { &Engine::Own };
         let sites = Sites::new(engine, &suite);
-        let (spending, decided_alone) = Default::default();
-        Self { suite, rules, sites, is_exhaustive, is_confirming: false, spending, decided_alone }
+        let (following, spending, decided_alone) = Default::default();
+        Self {
+            suite,
+            rules,
+            sites,
+            following,
+            is_exhaustive,
+            is_confirming: false,
+            spending,
+            decided_alone,
+        }
     }
 
-    /// Finds the hits of some rules in the checked file.
-    pub(super) fn hits(mut self, rules: &[usize]) -> Result<Vec<Hit<'a>>, Overrun> {
+    /// Finds the hits of some patterns in the checked file.
+    pub(super) fn hits(mut self, sought: &[Sought<'a>]) -> Result<Vec<Hit<'a>>, Overrun> {
         let (following, in_place): (Vec<_>, Vec<_>) =
-            rules.iter().partition(|&&rule| self.rules.rules[rule].follows_calls);
+            sought.iter().partition(|it| self.rules.rules[it.rule].follows_calls);
         let mut hits = self.in_place(&in_place);
         if !following.is_empty() {
-            hits.extend(self.along_entries(&following));
+            self.following = following;
+            hits.extend(self.along_entries());
         }
         if self.suite.resolver.effort.is_exhausted() {
             let is_in_pattern = self.sites.has_slow_pattern;
@@ -69,14 +90,12 @@ impl<'a> Judge<'a> {
     }
 
     /// Judges each site once, where it stands.
-    fn in_place(&mut self, rules: &[usize]) -> Vec<Hit<'a>> {
-        let (all, root) = (self.rules, self.suite.resolver.checked.root());
+    fn in_place(&mut self, sought: &[Sought<'a>]) -> Vec<Hit<'a>> {
+        let root = self.suite.resolver.checked.root();
         let mut matches = Vec::new();
-        for &rule in rules {
-            for pattern in &all.rules[rule].queries.main {
-                let found = self.charging(Spender::Rule(rule), |it| it.sites.around(pattern, root));
-                matches.push((rule, pattern, found));
-            }
+        for &Sought { rule, pattern, .. } in sought {
+            let found = self.charging(Spender::Rule(rule), |it| it.sites.around(pattern, root));
+            matches.push((rule, pattern, found));
         }
         let mut sites = Vec::new();
         for (rule, pattern, found) in &matches {
@@ -100,7 +119,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Follows each test, fixture, helper and top-level statement.
-    fn along_entries(&mut self, rules: &[usize]) -> Vec<Hit<'a>> {
+    fn along_entries(&mut self) -> Vec<Hit<'a>> {
         let mut hits = Vec::new();
         let mut entered = FxHashSet::default();
         for statement in self.suite.resolver.checked.top_level_statements() {
@@ -108,9 +127,9 @@ impl<'a> Judge<'a> {
                 if !entered.insert((entry.role, entry.node.key(), entry.class.map(Node::key))) {
                     continue;
                 }
-                let mut rules = rules.to_vec();
-                rules.retain(|&rule| starts_from(self.rules.rules[rule].report, entry.role));
-                let mut found = self.along_runs(entry, &rules);
+                let all = &self.rules.rules;
+                let mut found =
+                    self.along_runs(entry, |rule| starts_from(all[rule].report, entry.role));
                 found.retain(|hit| self.belongs_to_entry(hit, entry));
                 hits.extend(self.confirmed(found, entry));
             }
@@ -131,8 +150,10 @@ impl<'a> Judge<'a> {
     }
 
     /// Judges the sites that an entry reaches, in each of its parameter cases.
-    fn along_runs(&mut self, entry: Entry<'a>, rules: &[usize]) -> Vec<Hit<'a>> {
-        if rules.is_empty() || self.suite.resolver.effort.is_exhausted() {
+    fn along_runs(&mut self, entry: Entry<'a>, is_wanted: impl Fn(usize) -> bool) -> Vec<Hit<'a>> {
+        let sought: Vec<_> =
+            self.following.iter().copied().filter(|it| is_wanted(it.rule)).collect();
+        if sought.is_empty() || self.suite.resolver.effort.is_exhausted() {
             return Vec::new();
         }
         self.suite.resolver.effort.allow_for_entry();
@@ -149,6 +170,8 @@ impl<'a> Judge<'a> {
                 continue;
             }
             self.charging(Spender::Interpreter, |_| context.trace.follow_case(case));
+            let writers: FxHashSet<_> =
+                context.trace.writers().map(|it| anchor(it).key()).collect();
             for step in context.trace.steps() {
                 // What a function's decorators do belongs to the import of its module.
                 let is_borrowed = entry.role != Role::Import
@@ -157,7 +180,9 @@ impl<'a> Judge<'a> {
                 if is_borrowed || !is_anchor(node) {
                     continue;
                 }
-                for hit in self.at_step(rules, &mut context, step) {
+                let writes = self.is_exhaustive || writers.contains(&node.key());
+                let sought = sought.iter().filter(|it| writes || !it.needs_write);
+                for hit in self.at_step(sought, &mut context, step) {
                     let captures: Vec<_> =
                         hit.captures.iter().flatten().map(|it| it.key()).collect();
                     if seen.insert((hit.rule, hit.route(), captures, hit.value.clone())) {
@@ -169,20 +194,25 @@ impl<'a> Judge<'a> {
         hits
     }
 
-    fn at_step(
+    fn at_step<'s>(
         &mut self,
-        rules: &[usize],
+        sought: impl Iterator<Item = &'s Sought<'a>>,
         context: &mut Context<'a>,
         step: StepId,
-    ) -> Vec<Hit<'a>> {
-        let (all, node) = (self.rules, context.trace.node(step));
+    ) -> Vec<Hit<'a>>
+    where
+        'a: 's,
+    {
+        let node = context.trace.node(step);
+        let is_left_to_fixture = !self.is_confirming && context.trace.is_in_fixture(step);
         let mut hits = Vec::new();
-        for &rule in rules {
+        for &Sought { rule, pattern, .. } in sought {
+            if is_left_to_fixture && is_per_entry(self.rules.rules[rule].report) {
+                continue;
+            }
             self.charging(Spender::Rule(rule), |judge| {
-                for pattern in &all.rules[rule].queries.main {
-                    for found in judge.sites.anchored_at(pattern, node) {
-                        hits.extend(judge.judge(rule, pattern, &found, context, Some(step)));
-                    }
+                for found in judge.sites.anchored_at(pattern, node) {
+                    hits.extend(judge.judge(rule, pattern, &found, context, Some(step)));
                 }
             });
         }
@@ -202,10 +232,6 @@ impl<'a> Judge<'a> {
             return None;
         }
         let Context { trace, assumed } = context;
-        let is_in_fixture = |step| trace.callers(step).first().is_some_and(|it| it.step.is_none());
-        if is_per_entry(own.report) && !self.is_confirming && step.is_some_and(is_in_fixture) {
-            return None;
-        }
         let mut solver = Solver {
             suite: &self.suite,
             queries: &own.queries,
@@ -251,7 +277,7 @@ impl<'a> Judge<'a> {
         if let Some(known) = self.decided_alone.get(&(function.key(), rule)) {
             return known.clone();
         }
-        let hits = self.along_runs(self.suite.alone(function), &[rule]);
+        let hits = self.along_runs(self.suite.alone(function), |other| other == rule);
         let routes = hits.iter().map(Hit::route).collect();
         self.decided_alone.entry((function.key(), rule)).or_insert(Rc::new(routes)).clone()
     }
@@ -268,11 +294,8 @@ impl<'a> Judge<'a> {
         let mut has_tests = false;
         for test in self.suite.users_of(entry.node) {
             has_tests = true;
-            let mut rules: Vec<_> = doubted.iter().map(|hit| hit.rule).collect();
-            rules.sort_unstable();
-            rules.dedup();
             self.is_confirming = true;
-            let again = self.along_runs(test, &rules);
+            let again = self.along_runs(test, |rule| doubted.iter().any(|hit| hit.rule == rule));
             self.is_confirming = false;
             let is_found = |hit: &mut Hit| {
                 again.iter().any(|it| it.rule == hit.rule && it.route().ends_with(&hit.route()))

@@ -54,14 +54,15 @@ pub(super) struct Overrun {
 
 impl Overrun {
     /// The rules to give up, of those that were judged. There is at least one.
-    pub(super) fn culprits(&self, judged: &[usize], rules: &[Rule]) -> Vec<usize> {
+    pub(super) fn culprits(&self, mut judged: Vec<usize>, rules: &[Rule]) -> Vec<usize> {
+        judged.dedup();
         let culprits: Vec<_> = match self.spender {
             Spender::Rule(rule) => vec![rule],
             Spender::Interpreter => {
                 judged.iter().copied().filter(|&it| rules[it].follows_calls).collect()
             }
         };
-        if culprits.is_empty() { judged.to_vec() } else { culprits }
+        if culprits.is_empty() { judged } else { culprits }
     }
 
     pub(super) fn problem(&self, path: &Path, culprits: &[usize], rules: &[Rule]) -> Problem {

@@ -21,7 +21,7 @@ use testvet_python::{Effort, Module, Project, Suite};
 use self::checked::Checked;
 use self::finding::Finding;
 use self::hit::Hit;
-use self::judge::Judge;
+use self::judge::{Judge, Sought};
 pub(crate) use self::rule_set::RuleSet;
 use self::suppress::{Suppression, Suppressions};
 use crate::problem::{Problem, suggestion};
@@ -36,23 +36,22 @@ pub(crate) struct Check<'a> {
     pub(crate) is_exhaustive: bool,
 }
 
-impl Check<'_> {
+impl<'r> Check<'r> {
     pub(crate) fn run(mut self, project: &Project) -> Result<Checked, Problem> {
         let refused = |refusal| Problem::in_file(project.path(), refusal);
         let (source, rules) = (project.checked_source().map_err(refused)?, &self.rules.rules);
         let mut checked = Checked { path: project.path().to_owned(), ..Checked::default() };
         let mut suppressions = Suppressions::find(source, rules);
 
-        let mut judged = self.enabled.clone();
-        judged.retain(|&rule| !rules[rule].queries.main.is_empty());
-        let mut possible = judged.clone();
-        possible.retain(|&rule| rules[rule].may_match(project));
-        let is_needed = !possible.is_empty() || judged.is_empty();
+        let all = self.patterns();
+        let mut possible = all.clone();
+        possible.retain(|it| it.pattern.requirement.may_be_met(project));
+        let is_needed = !possible.is_empty() || all.is_empty();
         if is_needed || self.is_exhaustive || suppressions.unused().next().is_some() {
             let module = project.checked_module().map_err(refused)?;
-            let judged = if self.is_exhaustive { judged } else { possible };
+            let sought = if self.is_exhaustive { all } else { possible };
             let mut found =
-                self.judge_within_limits(project, module, judged, &mut checked.problems);
+                self.judge_within_limits(project, module, sought, &mut checked.problems);
             if is_needed {
                 found.extend(self.unparsed(module).into_iter().map(|finding| (None, finding)));
             }
@@ -70,24 +69,35 @@ impl Check<'_> {
         Ok(checked)
     }
 
+    fn patterns(&self) -> Vec<Sought<'r>> {
+        let mut all = Vec::new();
+        for &rule in &self.enabled {
+            for pattern in &self.rules.rules[rule].queries.main {
+                all.push(Sought { rule, pattern, needs_write: pattern.requirement.needs_write() });
+            }
+        }
+        all
+    }
+
     /// Gives up any rule that passes a limit, and starts again with the others.
     fn judge_within_limits(
         &mut self,
         project: &Project,
         module: &Module,
-        mut judged: Vec<usize>,
+        mut sought: Vec<Sought<'r>>,
         problems: &mut Vec<Problem>,
     ) -> Vec<Valued> {
         let rules = &self.rules.rules;
         loop {
             let effort = Effort::default();
             let suite = Suite::new(project, module, &effort);
-            match Judge::new(suite.clone(), self.rules, self.is_exhaustive).hits(&judged) {
+            match Judge::new(suite.clone(), self.rules, self.is_exhaustive).hits(&sought) {
                 Ok(hits) => return self.worded(&hits, &suite),
                 Err(overrun) => {
-                    let given_up = overrun.culprits(&judged, rules);
+                    let given_up =
+                        overrun.culprits(sought.iter().map(|it| it.rule).collect(), rules);
                     problems.push(overrun.problem(module.path(), &given_up, rules));
-                    judged.retain(|rule| !given_up.contains(rule));
+                    sought.retain(|it| !given_up.contains(&it.rule));
                     self.enabled.retain(|rule| !given_up.contains(rule));
                 }
             }

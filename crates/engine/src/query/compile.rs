@@ -67,8 +67,8 @@ pub(crate) struct Predicate {
 
 pub(crate) struct SubQuery {
     pub(crate) patterns: Vec<Pattern>,
-    /// A shared query has captures of its own: how many, and which are its parameters.
-    pub(crate) frame: Option<(usize, Vec<Capture>)>,
+    /// A shared query has captures of its own, and these of them are its parameters.
+    pub(crate) parameters: Option<Vec<Capture>>,
 }
 
 /// One use of a sub-query.
@@ -336,7 +336,7 @@ impl<'r> Compiler<'r> {
             self.done.insert(own_name, None);
             let (patterns, scope) =
                 self.query(text).map_err(|problem| self.point_elsewhere(problem, name))?;
-            let query = Arc::new(SubQuery { patterns, frame: None });
+            let query = Arc::new(SubQuery { patterns, parameters: None });
             self.compiled.used.push(query.clone());
             self.done.insert(own_name, Some((query, scope)));
         }

@@ -199,10 +199,8 @@ impl Library {
             };
             captures.push(rest.bound_capture(name).ok_or_else(unbound)?);
         }
-        let query = SubQuery {
-            patterns: std::mem::take(&mut rest.main),
-            frame: Some((rest.capture_names.len(), captures)),
-        };
+        let query =
+            SubQuery { patterns: std::mem::take(&mut rest.main), parameters: Some(captures) };
         Ok(Shared {
             query: Arc::new(query),
             parameters: [&written.takes[..], &written.gives].concat(),

@@ -5,6 +5,7 @@
 //! finding goes.
 
 mod arguments;
+mod bindings;
 mod compile;
 mod library;
 pub(crate) mod pattern;
@@ -16,9 +17,9 @@ mod solver;
 mod tokens;
 
 pub(crate) use arguments::Lists;
-pub(crate) use compile::{Call, Capture, Needs, Pattern, Queries, QueryFile};
+pub(crate) use compile::{Capture, Needs, Pattern, Queries, QueryFile};
 pub use library::library_schema;
 pub(crate) use library::{Library, LibrarySource};
 pub(crate) use requirement::Requirement;
-pub(crate) use sites::{Engine, Sites};
+pub(crate) use sites::{Engine, Sites, anchor};
 pub(crate) use solver::{Assumed, Extent, Route, Solver, route};

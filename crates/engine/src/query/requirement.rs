@@ -13,6 +13,10 @@ pub(crate) enum Requirement {
     Nothing,
     /// The file, or a helper of it, spells one of these names.
     Name(Arc<[NamePattern]>),
+    /// The same for one of these words, in any role.
+    Word(Arc<[String]>),
+    /// The site itself writes to an attribute or an entry.
+    SiteWrites,
     /// Some test may run in several threads.
     ParallelTest,
     All(Arc<[Requirement]>),
@@ -34,10 +38,26 @@ impl Requirement {
         matches!(self, Self::Nothing)
     }
 
+    /// What is left of it for a query that finds its match at another site.
+    pub(super) fn elsewhere(&self) -> Self {
+        match self {
+            Self::SiteWrites => Self::Nothing,
+            Self::All(parts) => Self::all(parts.iter().map(Self::elsewhere)),
+            Self::Any(options) => Self::any(options.iter().map(Self::elsewhere)),
+            other => other.clone(),
+        }
+    }
+
+    /// Whether it can be met only at a site that writes.
+    pub(crate) fn needs_write(&self) -> bool {
+        !self.is_met(&mut |part| !matches!(part, Self::SiteWrites))
+    }
+
     /// False if no code that the check of a file can get to has the names.
     pub(crate) fn may_be_met(&self, project: &Project) -> bool {
         self.is_met(&mut |part| match part {
             Self::Name(names) => names.iter().any(|name| project.may_name(name)),
+            Self::Word(words) => words.iter().any(|word| project.has_word(word.as_bytes())),
             _ => true,
         })
     }

@@ -56,7 +56,7 @@ impl<'a> Matches<'a> {
 }
 
 /// The call, statement or function that a run passes when it passes this node.
-fn anchor(site: Node) -> Node {
+pub(crate) fn anchor(site: Node) -> Node {
     let outer = site.ancestors().find(|&node| is_anchor(node));
     let outer = outer.or_else(|| site.children().next()).unwrap_or(site);
     outer.child(Field::Definition).unwrap_or(outer)

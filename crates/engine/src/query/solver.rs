@@ -6,39 +6,17 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use testvet_python::{Assumption, Caller, Effort, Fact, Node, NodeKey, Role, StepId};
 use testvet_python::{Suite, Trace, Truth, deeper};
 
+use super::bindings::{Binding, Bindings};
 use super::compile::{Capture, Pattern, Predicate, Queries};
 use super::pattern::Match;
 use super::sites::Sites;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Binding<'a> {
-    /// The captured code or, for a value, where it was written.
-    pub(crate) node: Option<Node<'a>>,
-    /// A step in the activation that the code belongs to.
-    pub(super) near: Option<StepId>,
-    /// Set if a predicate bound the capture to a value.
-    pub(super) value: Option<Fact<'a>>,
-    /// For a repeated capture, where the solver keeps all of its nodes.
-    pub(super) repeats: Option<u32>,
-    /// For words of the rule's own, where the solver keeps them.
-    pub(super) said: Option<u32>,
-}
-
-impl<'a> Binding<'a> {
-    pub(super) fn code(node: Node<'a>, near: Option<StepId>) -> Self {
-        Self { node: Some(node), near, value: None, repeats: None, said: None }
-    }
-
-    pub(super) fn value(value: Fact<'a>, near: Option<StepId>) -> Self {
-        Self { node: value.origin, near, value: Some(value), repeats: None, said: None }
-    }
-}
-
-pub(super) type Bindings<'a> = [Option<Binding<'a>>];
-pub(super) type Next<'n, 's, 'a> = &'n mut dyn FnMut(&mut Solver<'s, 'a>, &Bindings<'a>) -> Truth;
+pub(super) type Next<'n, 's, 'a> =
+    &'n mut dyn FnMut(&mut Solver<'s, 'a>, &Bindings<'_, 'a>) -> Truth;
 
 /// The calls that lead to a site, and then the site.
 pub(crate) type Route = Vec<NodeKey>;
@@ -96,9 +74,9 @@ impl<'s, 'a> Solver<'s, 'a> {
         found: &Match<'a>,
     ) -> Option<Vec<Option<Binding<'a>>>> {
         let mut solution = None;
-        let unbound = vec![None; self.queries.capture_names.len()];
-        self.pattern(pattern, found, self.step, &unbound, &mut |_, bindings| {
-            solution = Some(bindings.to_vec());
+        let captures = (0..self.queries.capture_names.len()).map(Capture);
+        self.pattern(pattern, found, self.step, &Bindings::none(), &mut |_, bindings| {
+            solution = Some(captures.clone().map(|it| bindings.get(it)).collect());
             Truth::Yes
         });
         solution
@@ -109,13 +87,10 @@ impl<'s, 'a> Solver<'s, 'a> {
         pattern: &Pattern,
         found: &Match<'a>,
         near: Option<StepId>,
-        outer: &Bindings<'a>,
+        outer: &Bindings<'_, 'a>,
         next: Next<'_, 's, 'a>,
     ) -> Truth {
-        let mut bindings = outer.to_vec();
-        for capture in &pattern.captures {
-            bindings[capture.0] = None;
-        }
+        let mut own = SmallVec::<[_; 3]>::new();
         for nodes in found.captures.chunk_by(|a, b| a.0 == b.0) {
             let (slot, first) = nodes[0];
             let mut binding = Binding::code(first, near);
@@ -123,7 +98,11 @@ impl<'s, 'a> Solver<'s, 'a> {
                 binding.repeats = Some(self.repeats.len() as u32);
                 self.repeats.push(nodes.iter().map(|&(_, node)| node).collect());
             }
-            bindings[pattern.captures[usize::from(slot.0)].0] = Some(binding);
+            own.push((pattern.captures[usize::from(slot.0)], binding));
+        }
+        let mut bindings = outer.copy();
+        for &capture in &pattern.captures {
+            bindings.set(capture, own.iter().find(|it| it.0 == capture).map(|it| &it.1));
         }
         deeper(|| self.all(&pattern.predicates, &bindings, next))
     }
@@ -131,7 +110,7 @@ impl<'s, 'a> Solver<'s, 'a> {
     pub(super) fn all(
         &mut self,
         predicates: &[Predicate],
-        bindings: &Bindings<'a>,
+        bindings: &Bindings<'_, 'a>,
         next: Next<'_, 's, 'a>,
     ) -> Truth {
         let Some((first, rest)) = predicates.split_first() else { return next(self, bindings) };
@@ -141,7 +120,7 @@ impl<'s, 'a> Solver<'s, 'a> {
     pub(super) fn predicate(
         &mut self,
         predicate: &Predicate,
-        bindings: &Bindings<'a>,
+        bindings: &Bindings<'_, 'a>,
         next: Next<'_, 's, 'a>,
     ) -> Truth {
         if !self.effort().spend(1) {
@@ -158,7 +137,7 @@ impl<'s, 'a> Solver<'s, 'a> {
     pub(super) fn go_on(
         &mut self,
         holds: Truth,
-        bindings: &Bindings<'a>,
+        bindings: &Bindings<'_, 'a>,
         next: Next<'_, 's, 'a>,
     ) -> Truth {
         if holds.is_yes() { deeper(|| next(self, bindings)) } else { holds }
@@ -169,12 +148,12 @@ impl<'s, 'a> Solver<'s, 'a> {
         &mut self,
         capture: Option<Capture>,
         binding: Binding<'a>,
-        bindings: &Bindings<'a>,
+        bindings: &Bindings<'_, 'a>,
         next: Next<'_, 's, 'a>,
     ) -> Truth {
-        let mut bindings = bindings.to_vec();
+        let mut bindings = bindings.copy();
         if let Some(capture) = capture {
-            bindings[capture.0] = Some(binding);
+            bindings.set(capture, Some(&binding));
         }
         deeper(|| next(self, &bindings))
     }

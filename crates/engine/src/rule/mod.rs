@@ -13,7 +13,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
-use testvet_python::Project;
 use toml::Spanned;
 
 pub(crate) use self::catalog::Catalog;
@@ -63,13 +62,6 @@ pub(crate) struct Rule {
     pub(crate) queries: Queries,
     pub(crate) related: Vec<(Capture, String)>,
     pub(crate) fixes: Vec<FixRecipe>,
-}
-
-impl Rule {
-    /// False if the rule needs names that neither a file nor its helpers spell.
-    pub(crate) fn may_match(&self, project: &Project) -> bool {
-        self.queries.main.iter().any(|pattern| pattern.requirement.may_be_met(project))
-    }
 }
 
 /// What the findings that are merged into one have in common.

@@ -27,19 +27,34 @@ fn strings_beside<'s>(source: &'s Source, word: &'static [u8]) -> impl Iterator<
     lines.flat_map(|line| source.dotted_strings_in(line))
 }
 
+#[derive(Default)]
+pub(super) struct Followed {
+    paths: FxHashSet<OsString>,
+    sources: Vec<Arc<Source>>,
+    /// A relative import, and a definition, take part of their names from their file's path.
+    unwritten_words: FxHashSet<Vec<u8>>,
+}
+
 impl Project<'_> {
-    fn followed(&self) -> &FxHashSet<OsString> {
+    fn followed(&self) -> &Followed {
         self.followed.get_or_init(|| {
-            let mut found = FxHashSet::default();
+            let mut found = Followed::default();
+            found.unwritten_words.extend(IMPLIED_WORDS.map(Vec::from));
             let mut waiting = vec![Arc::from(self.path())];
             while let Some(path) = waiting.pop() {
-                if found.insert(OsString::from(&*path))
+                if found.paths.insert(OsString::from(&*path))
                     && let Some(source) = self.source(&path)
                 {
-                    waiting.extend(self.imported_helpers(source));
+                    waiting.extend(self.imported_helpers(&source));
                     waiting.extend(self.surroundings(&path).conftests.iter().cloned());
                     waiting.extend(self.configured_plugins(&path));
-                    waiting.extend(self.plugins_of(source));
+                    waiting.extend(self.plugins_of(&source));
+                    for word in crate::source::words(path.as_os_str().as_encoded_bytes()) {
+                        if !found.unwritten_words.contains(word) {
+                            found.unwritten_words.insert(word.to_vec());
+                        }
+                    }
+                    found.sources.push(source);
                 }
             }
             found
@@ -48,7 +63,7 @@ impl Project<'_> {
 
     /// Whether the file is the checked one, or a helper, conftest or plugin that it leads to.
     pub(super) fn is_followed(&self, path: &Path) -> bool {
-        self.followed().contains(path.as_os_str())
+        self.followed().paths.contains(path.as_os_str())
     }
 
     fn imported_helpers(&self, source: &Source) -> Vec<Arc<Path>> {
@@ -90,24 +105,22 @@ impl Project<'_> {
     }
 
     fn followed_sources(&self) -> impl Iterator<Item = &Source> {
-        self.followed().iter().filter_map(|path| self.source(path.as_ref()))
+        self.followed().sources.iter().map(|source| &**source)
     }
 
     fn has_occurrence(&self, word: &[u8], fits: impl Fn(Occurrence) -> bool) -> bool {
         self.followed_sources().any(|source| source.occurrences(word).any(&fits))
     }
 
-    /// A relative import, and a definition, take part of their names from their file's path.
-    fn has_unwritten_word(&self, fits: impl Fn(&[u8]) -> bool) -> bool {
-        let paths = self.followed().iter().map(|path| path.as_encoded_bytes());
-        let mut words =
-            paths.flat_map(crate::source::words).chain(IMPLIED_WORDS.map(str::as_bytes));
-        words.any(fits)
-    }
-
     /// Whether followed code has this word as a name, or as a string that is one.
     pub(crate) fn spells(&self, word: &[u8]) -> bool {
-        self.has_occurrence(word, |it| it.is_name()) || self.has_unwritten_word(|it| it == word)
+        self.has_occurrence(word, |it| it.is_name())
+            || self.followed().unwritten_words.contains(word)
+    }
+
+    /// Whether the word is anywhere in followed code, even as part of another.
+    pub fn has_word(&self, word: &[u8]) -> bool {
+        self.followed_sources().any(|source| memchr::memmem::find(source.text(), word).is_some())
     }
 
     fn spells_part(&self, part: &Part) -> bool {
@@ -121,7 +134,7 @@ impl Project<'_> {
                 };
                 longest.is_empty()
                     || self.followed_sources().any(has_it)
-                    || self.has_unwritten_word(|word| fits_glob(pieces, word))
+                    || self.followed().unwritten_words.iter().any(|word| fits_glob(pieces, word))
             }
             Part::AnyParts { .. } => true,
         }

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use elsa::FrozenMap;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::files::Loaded;
+use super::helpers::Followed;
 use super::roles::Surroundings;
 use super::{Digest, Files, Imported, Question, Reads, Sought, digest_of};
 use crate::limits::Refusal;
@@ -25,7 +26,7 @@ pub struct Project<'f> {
     loaded: FrozenMap<OsString, Arc<Loaded>, FxBuildHasher>,
     surroundings: FrozenMap<OsString, Box<Surroundings>, FxBuildHasher>,
     /// The checked file, and all the files whose code it can get to.
-    pub(super) followed: OnceCell<FxHashSet<OsString>>,
+    pub(super) followed: OnceCell<Followed>,
     refused: RefCell<BTreeMap<PathBuf, Refusal>>,
 }
 
@@ -84,8 +85,8 @@ impl<'f> Project<'f> {
         }
     }
 
-    pub(super) fn source(&self, path: &Path) -> Option<&Source> {
-        self.load(path).source.as_deref().map_err(|it| self.note_refusal(path, it.clone())).ok()
+    pub(super) fn source(&self, path: &Path) -> Option<Arc<Source>> {
+        self.load(path).source.clone().map_err(|refusal| self.note_refusal(path, refusal)).ok()
     }
 
     pub(crate) fn module(&self, path: &Path) -> Option<&Module> {

@@ -102,6 +102,11 @@ impl<'a> Trace<'a> {
         self.run.callers(step)
     }
 
+    /// Whether a step belongs to a fixture or set-up function that the entry gets.
+    pub fn is_in_fixture(&self, step: StepId) -> bool {
+        self.run.is_in_fixture(step)
+    }
+
     /// The steps that are part of one, through its calls. For a context manager, those of its entry
     /// and exit too.
     pub fn steps_during(&self, step: StepId) -> Vec<StepId> {

@@ -27,6 +27,11 @@ impl<'a> Trace<'a> {
         writes.into_iter().map(describe).collect()
     }
 
+    /// The assignments, `del`s and calls that write to anything.
+    pub fn writers(&self) -> impl Iterator<Item = Node<'a>> {
+        self.run.steps.writes.keys().map(|&step| self.node(step))
+    }
+
     /// The place of an owner's attribute or entry.
     pub fn place(&mut self, owner: Fact<'a>, key: Option<Fact<'a>>) -> Fact<'a> {
         let place = Place { owner: owner.atom, key: key.map(|key| key.atom) };

@@ -108,7 +108,6 @@ impl Element {
         }
     }
 
-
     pub(crate) fn each_slot(&self, visit: &mut impl FnMut(Slot)) {
         for &slot in &self.captures {
             visit(slot);

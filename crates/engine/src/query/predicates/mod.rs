@@ -15,15 +15,18 @@ use testvet_python::{Fact, Node, Suite, Trace, Truth};
 
 pub(super) use self::text::is_spelt_alike;
 use super::arguments::Arguments;
+use super::bindings::{Binding, Bindings};
 use super::compile::{Capture, Needs};
 use super::requirement::Requirement;
-use super::solver::{Binding, Bindings, Next, Solver};
+use super::solver::{Next, Solver};
 use super::tokens::{Mistake, Token};
 use crate::problem::suggestion;
 
 /// Calls `next` once for each way in which a predicate holds.
 pub(super) type Judge = Box<
-    dyn for<'s, 'a> Fn(&mut Solver<'s, 'a>, &Bindings<'a>, Next<'_, 's, 'a>) -> Truth + Send + Sync,
+    dyn for<'s, 'a> Fn(&mut Solver<'s, 'a>, &Bindings<'_, 'a>, Next<'_, 's, 'a>) -> Truth
+        + Send
+        + Sync,
 >;
 
 type Compiled = Result<Judge, Mistake>;
@@ -71,7 +74,7 @@ pub(super) fn find(name: &Token) -> Result<(&'static Kind, bool), Mistake> {
 
 /// A predicate that may bind captures.
 fn searches(
-    judge: impl for<'s, 'a> Fn(&mut Solver<'s, 'a>, &Bindings<'a>, Next<'_, 's, 'a>) -> Truth
+    judge: impl for<'s, 'a> Fn(&mut Solver<'s, 'a>, &Bindings<'_, 'a>, Next<'_, 's, 'a>) -> Truth
     + Send
     + Sync
     + 'static,
@@ -81,7 +84,7 @@ fn searches(
 
 /// A predicate that binds nothing.
 fn decides(
-    test: impl for<'a> Fn(&mut Solver<'_, 'a>, &Bindings<'a>) -> Truth + Send + Sync + 'static,
+    test: impl for<'a> Fn(&mut Solver<'_, 'a>, &Bindings<'_, 'a>) -> Truth + Send + Sync + 'static,
 ) -> Judge {
     searches(move |solver, bindings, next| {
         let holds = test(solver, bindings);
@@ -95,7 +98,7 @@ fn of_value(
     test: impl for<'a> Fn(&mut Trace<'a>, Fact<'a>) -> Truth + Send + Sync + 'static,
 ) -> Judge {
     decides(move |solver, bindings| {
-        solver.any_value(bindings[subject.0], |solver, value| test(solver.trace, value))
+        solver.any_value(bindings.get(subject), |solver, value| test(solver.trace, value))
     })
 }
 
@@ -104,7 +107,7 @@ fn of_code(
     subject: Capture,
     test: impl for<'a> Fn(&Suite<'a>, Node<'a>) -> Truth + Send + Sync + 'static,
 ) -> Judge {
-    decides(move |solver, bindings| match bindings[subject.0].and_then(|it| it.node) {
+    decides(move |solver, bindings| match bindings.get(subject).and_then(|it| it.node) {
         Some(node) => test(solver.suite, node),
         None => Truth::Unknown,
     })

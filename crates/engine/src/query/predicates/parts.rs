@@ -38,7 +38,7 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let part = field(arguments)?;
             Ok(decides(move |solver, bindings| {
-                let Some(subject) = bindings[part.of.0] else { return Truth::Unknown };
+                let Some(subject) = bindings.get(part.of) else { return Truth::Unknown };
                 Truth::any(part.values(solver, subject), |it| {
                     it.map(|it| it.iter().any(|value| value.is_unset())).into()
                 })
@@ -52,7 +52,7 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let (of, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
             Ok(searches(move |solver, bindings, next| {
-                let Some(Binding { node: Some(call), near, .. }) = bindings[of.0] else {
+                let Some(Binding { node: Some(call), near, .. }) = bindings.get(of) else {
                     return Truth::Unknown;
                 };
                 let Some(all) = solver.trace.positional_arguments(call, near) else {
@@ -87,7 +87,7 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let (of, gives) = (arguments.capture()?, arguments.optional_new());
             Ok(searches(move |solver, bindings, next| {
-                solver.any_value(bindings[of.0], |solver, value| {
+                solver.any_value(bindings.get(of), |solver, value| {
                     match solver.trace.definition(value) {
                         Some(node) => {
                             solver.go_on_with(gives, Binding::code(node, None), bindings, next)
@@ -160,7 +160,7 @@ fn field(arguments: &mut Arguments) -> Result<Part, Mistake> {
 fn bind_part(part: Part, arguments: &mut Arguments) -> Compiled {
     let gives = arguments.optional_new();
     Ok(searches(move |solver, bindings, next| {
-        let Some(subject) = bindings[part.of.0] else { return Truth::Unknown };
+        let Some(subject) = bindings.get(part.of) else { return Truth::Unknown };
         Truth::any(part.values(solver, subject), |values| {
             let Some(values) = values else { return Truth::Unknown };
             Truth::any(values.into_iter().filter(|value| !value.is_unset()), |value| {
@@ -176,8 +176,8 @@ fn bind_each(
 ) -> Compiled {
     let (of, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
     Ok(searches(move |solver, bindings, next| {
-        let near = bindings[of.0].and_then(|subject| subject.near);
-        solver.any_value(bindings[of.0], |solver, value| {
+        let near = bindings.get(of).and_then(|subject| subject.near);
+        solver.any_value(bindings.get(of), |solver, value| {
             let Some(parts) = parts(solver.trace, value) else { return Truth::Unknown };
             Truth::any(parts, |part| {
                 solver.go_on_with(gives, Binding::value(part, near), bindings, next)

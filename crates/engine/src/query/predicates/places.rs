@@ -4,7 +4,8 @@ use testvet_python::Fact;
 use testvet_python::{Trace, Truth};
 
 use super::{
-    Arguments, Binding, Bindings, Capture, Compiled, Kind, Needs, Solver, decides, searches,
+    Arguments, Binding, Bindings, Capture, Compiled, Kind, Needs, Requirement, Solver, decides,
+    searches,
 };
 use crate::query::tokens::Mistake;
 
@@ -20,7 +21,7 @@ pub(super) const KINDS: &[Kind] = &[
             let gives = Some(arguments.new_capture()?);
             Ok(searches(move |solver, bindings, next| {
                 Truth::any(owner.values(solver, bindings), |owner| {
-                    let keys = match key.map(|key| bindings[key.0]) {
+                    let keys = match key.map(|key| bindings.get(key)) {
                         Some(Some(key)) => solver.values(key).into_iter().map(Some).collect(),
                         Some(None) => return Truth::Unknown,
                         None => vec![None],
@@ -45,7 +46,7 @@ pub(super) const KINDS: &[Kind] = &[
                     Operand::Capture(_) => Trace::is_within,
                     Operand::Names(_) => Trace::is_within_named,
                 };
-                solver.any_value(bindings[inner.0], |solver, inner| {
+                solver.any_value(bindings.get(inner), |solver, inner| {
                     Truth::any(&outers, |&it| is_within(solver.trace, inner, it))
                 })
             }))
@@ -67,10 +68,14 @@ impl Operand {
         }
     }
 
-    fn values<'a>(&self, solver: &mut Solver<'_, 'a>, bindings: &Bindings<'a>) -> Vec<Fact<'a>> {
+    fn values<'a>(
+        &self,
+        solver: &mut Solver<'_, 'a>,
+        bindings: &Bindings<'_, 'a>,
+    ) -> Vec<Fact<'a>> {
         match self {
             Self::Capture(capture) => {
-                bindings[capture.0].map(|it| solver.values(it)).unwrap_or_default()
+                bindings.get(*capture).map(|it| solver.values(it)).unwrap_or_default()
             }
             Self::Names(names) => names.iter().map(|name| solver.trace.named(name)).collect(),
         }
@@ -78,10 +83,13 @@ impl Operand {
 }
 
 fn writes(arguments: &mut Arguments) -> Compiled {
-    let (site, place, value) =
-        (arguments.capture()?, arguments.new_capture()?, arguments.optional_new());
+    let site = arguments.capture()?;
+    if site == Capture::SITE && arguments.is_code(site) {
+        arguments.require(Requirement::SiteWrites);
+    }
+    let (place, value) = (arguments.new_capture()?, arguments.optional_new());
     Ok(searches(move |solver, bindings, next| {
-        let Some(Binding { node: Some(node), near: Some(near), .. }) = bindings[site.0] else {
+        let Some(Binding { node: Some(node), near: Some(near), .. }) = bindings.get(site) else {
             return Truth::Unknown;
         };
         Truth::any(solver.trace.writes(node, near), |(written, values)| {

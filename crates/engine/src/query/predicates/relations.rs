@@ -1,13 +1,12 @@
 //! The predicates that look for a sub-query's match somewhere relative to a capture.
 
-use std::borrow::Cow;
-
 use testvet_python::{Kind as NodeKind, Node, StepId};
 use testvet_python::{PathKind, Truth, is_anchor};
 
 use super::{Arguments, Binding, Bindings, Compiled, Kind, Needs, Next, Solver, searches};
+use crate::query::compile::Call;
 use crate::query::pattern::Match;
-use crate::query::{Call, Pattern, Requirement};
+use crate::query::{Capture, Pattern, Requirement};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Relation {
@@ -61,9 +60,12 @@ fn related(arguments: &mut Arguments, relation: Relation) -> Compiled {
     // Where there is no path at all, anything is on every path.
     if !matches!(relation, Relation::OnEveryPath(_)) {
         let patterns = calls.iter().flat_map(|call| &call.query.patterns);
-        arguments.require(Requirement::any(patterns.map(|it| it.requirement.clone())));
+        let inner = Requirement::any(patterns.map(|it| it.requirement.clone()));
+        let is_same_site =
+            relation == Relation::Is && subject == Capture::SITE && arguments.is_code(subject);
+        arguments.require(if is_same_site { inner } else { inner.elsewhere() });
     }
-    Ok(searches(move |solver, bindings, next| match (bindings[subject.0], relation) {
+    Ok(searches(move |solver, bindings, next| match (bindings.get(subject), relation) {
         (Some(subject), Relation::OnEveryPath(kind)) => {
             let holds = solver.on_every_path(subject, kind, &calls, bindings);
             solver.go_on(holds, bindings, next)
@@ -75,42 +77,14 @@ fn related(arguments: &mut Arguments, relation: Relation) -> Compiled {
     }))
 }
 
-impl Call {
-    /// What the sub-query starts with: its user's captures or, if it is shared, its parameters.
-    pub(crate) fn enter<'o, T: Copy>(&self, outer: &'o [Option<T>]) -> Cow<'o, [Option<T>]> {
-        let Some((size, parameters)) = &self.query.frame else { return outer.into() };
-        let mut inner = vec![None; *size];
-        for (parameter, argument) in parameters.iter().zip(&self.arguments) {
-            inner[parameter.0] = outer[argument.0];
-        }
-        inner.into()
-    }
-
-    /// Its captures are visible afterwards, unless they would hide the user's own.
-    pub(crate) fn leave<T: Copy>(
-        &self,
-        outer: &[Option<T>],
-        inner: &[Option<T>],
-    ) -> Vec<Option<T>> {
-        let Some((_, parameters)) = &self.query.frame else {
-            return outer.iter().zip(inner).map(|(outer, inner)| outer.or(*inner)).collect();
-        };
-        let mut merged = outer.to_vec();
-        for (parameter, argument) in parameters.iter().zip(&self.arguments) {
-            merged[argument.0] = outer[argument.0].or(inner[parameter.0]);
-        }
-        merged
-    }
-}
-
 fn scope_around(node: Node) -> Option<Node> {
     node.ancestors().skip(1).find(|outer| outer.kind().is_function())
 }
 
 /// One pattern of a sub-query, and what to do with each match that holds.
-struct Search<'n, 's, 'a> {
+struct Search<'n, 'b, 's, 'a> {
     pattern: &'n Pattern,
-    outer: &'n Bindings<'a>,
+    outer: &'n Bindings<'b, 'a>,
     next: Next<'n, 's, 'a>,
 }
 
@@ -120,7 +94,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         subject: Binding<'a>,
         relation: Relation,
         call: &Call,
-        outer: &Bindings<'a>,
+        outer: &Bindings<'_, 'a>,
         next: Next<'_, 's, 'a>,
     ) -> Truth {
         let Some(node) = subject.node else { return Truth::Unknown };
@@ -140,12 +114,12 @@ impl<'s, 'a> Solver<'s, 'a> {
         };
         let is_cut_off = steps.iter().any(|&step| self.trace.is_cut_off(step));
         let mut is_later_unknown = false;
-        let mut resume = |solver: &mut Self, inner: &Bindings<'a>| {
-            let answer = next(solver, &call.leave(outer, inner));
+        let mut resume = |solver: &mut Self, inner: &Bindings<'_, 'a>| {
+            let answer = next(solver, &outer.leaving(call, inner));
             is_later_unknown |= answer == Truth::Unknown;
             answer
         };
-        let start = call.enter(outer);
+        let start = outer.entering(call);
         let answer = Truth::any(&call.query.patterns, |pattern| {
             let search = &mut Search { pattern, outer: &start, next: &mut resume };
             match relation {
@@ -193,7 +167,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         subject: Binding<'a>,
         kind: PathKind,
         calls: &[Call],
-        outer: &Bindings<'a>,
+        outer: &Bindings<'_, 'a>,
     ) -> Truth {
         let (Some(node), Some(near)) = (subject.node, subject.near) else { return Truth::Unknown };
         let own = self.trace.step_of(node, near).filter(|&step| is_anchor(self.trace.node(step)));
@@ -202,7 +176,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         let mut counting = Vec::new();
         for step in self.steps_around(subject, relation) {
             let matches = Truth::any(calls, |call| {
-                let outer = &call.enter(outer);
+                let outer = &outer.entering(call);
                 Truth::any(&call.query.patterns, |pattern| {
                     self.at_step(&mut Search { pattern, outer, next: &mut |_, _| Truth::Yes }, step)
                 })
@@ -219,7 +193,7 @@ impl<'s, 'a> Solver<'s, 'a> {
 
     fn try_match(
         &mut self,
-        search: &mut Search<'_, 's, 'a>,
+        search: &mut Search<'_, '_, 's, 'a>,
         found: &Match<'a>,
         near: Option<StepId>,
     ) -> Truth {
@@ -231,7 +205,7 @@ impl<'s, 'a> Solver<'s, 'a> {
 
     fn is(
         &mut self,
-        search: &mut Search<'_, 's, 'a>,
+        search: &mut Search<'_, '_, 's, 'a>,
         node: Node<'a>,
         near: Option<StepId>,
     ) -> Truth {
@@ -244,7 +218,7 @@ impl<'s, 'a> Solver<'s, 'a> {
     /// definitions count beyond it.
     fn inside(
         &mut self,
-        search: &mut Search<'_, 's, 'a>,
+        search: &mut Search<'_, '_, 's, 'a>,
         node: Node<'a>,
         near: Option<StepId>,
     ) -> Truth {
@@ -263,7 +237,7 @@ impl<'s, 'a> Solver<'s, 'a> {
 
     fn contains(
         &mut self,
-        search: &mut Search<'_, 's, 'a>,
+        search: &mut Search<'_, '_, 's, 'a>,
         node: Node<'a>,
         near: Option<StepId>,
         relation: Relation,
@@ -280,7 +254,7 @@ impl<'s, 'a> Solver<'s, 'a> {
 
     fn beside(
         &mut self,
-        search: &mut Search<'_, 's, 'a>,
+        search: &mut Search<'_, '_, 's, 'a>,
         node: Node<'a>,
         near: Option<StepId>,
         relation: Relation,
@@ -321,7 +295,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         steps
     }
 
-    fn at_step(&mut self, search: &mut Search<'_, 's, 'a>, step: StepId) -> Truth {
+    fn at_step(&mut self, search: &mut Search<'_, '_, 's, 'a>, step: StepId) -> Truth {
         let matches = self.sites.anchored_at(search.pattern, self.trace.node(step));
         Truth::any(matches, |found| self.try_match(search, &found, Some(step)))
     }

@@ -182,7 +182,9 @@ fn finds_code(
     find: impl for<'a> Fn(&Suite<'a>, Node<'a>) -> Option<Option<Node<'a>>> + Send + Sync + 'static,
 ) -> Judge {
     searches(move |solver, bindings, next| {
-        let Some(code) = bindings[subject.0].and_then(|it| it.node) else { return Truth::Unknown };
+        let Some(code) = bindings.get(subject).and_then(|it| it.node) else {
+            return Truth::Unknown;
+        };
         match find(solver.suite, code) {
             Some(Some(found)) => {
                 solver.go_on_with(gives, Binding::code(found, None), bindings, next)

@@ -39,7 +39,7 @@ pub(super) const KINDS: &[Kind] = &[
             let (subject, moments) =
                 (arguments.optional_capture(), arguments.choices(&PHASES)?.concat());
             Ok(decides(move |solver, bindings| {
-                let step = subject.map_or(solver.step, |subject| bindings[subject.0]?.near);
+                let step = subject.map_or(solver.step, |subject| bindings.get(subject)?.near);
                 step.and_then(|step| solver.trace.moment(step))
                     .map(|it| moments.contains(&it))
                     .into()
@@ -54,7 +54,7 @@ pub(super) const KINDS: &[Kind] = &[
             let (subject, scopes) =
                 (arguments.optional_capture(), arguments.choices(&FixtureScope::NAMES)?);
             Ok(decides(move |solver, bindings| {
-                let step = subject.map_or(solver.step, |subject| bindings[subject.0]?.near);
+                let step = subject.map_or(solver.step, |subject| bindings.get(subject)?.near);
                 step.and_then(|step| solver.trace.scope(step)).map(|it| scopes.contains(&it)).into()
             }))
         },
@@ -112,7 +112,7 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let (function, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
             Ok(searches(move |solver, bindings, next| {
-                let Some(Binding { node: Some(node), near, .. }) = bindings[function.0] else {
+                let Some(Binding { node: Some(node), near, .. }) = bindings.get(function) else {
                     return Truth::Unknown;
                 };
                 let definition = if node.field() == testvet_python::Field::Name {

@@ -2,7 +2,7 @@
 
 use testvet_python::{Node, Truth, words};
 
-use super::{Arguments, Capture, Compiled, Kind, Needs, decides, of_code};
+use super::{Arguments, Capture, Compiled, Kind, Needs, Requirement, decides, of_code};
 
 const OTHER_OR_TEXT: &str = "@capture @other-or-\"text\"";
 const REGEX: &str = "@capture \"regex\"";
@@ -91,7 +91,7 @@ pub(in crate::query) fn is_spelt_alike(left: Node, right: Node) -> bool {
 }
 
 fn of_pair(subjects: [Capture; 2], test: fn(Node, Node) -> bool) -> super::Judge {
-    decides(move |_, bindings| match subjects.map(|it| bindings[it.0]?.node) {
+    decides(move |_, bindings| match subjects.map(|it| bindings.get(it)?.node) {
         [Some(left), Some(right)] => test(left, right).into(),
         _ => Truth::Unknown,
     })
@@ -107,6 +107,10 @@ fn equal(arguments: &mut Arguments) -> Compiled {
 
 fn one_of(subject: Capture, arguments: &mut Arguments) -> Compiled {
     let texts = arguments.spellings()?;
+    if arguments.is_code(subject) && texts.iter().all(|it| words(it.as_bytes()).eq([it.as_bytes()]))
+    {
+        arguments.require(Requirement::Word(texts.clone().into()));
+    }
     Ok(of_code(subject, move |_, node| texts.iter().any(|it| it.as_bytes() == node.text()).into()))
 }
 
@@ -117,7 +121,7 @@ fn of_any_node(
     test: impl Fn(Node, &super::Bindings) -> Truth + Send + Sync + 'static,
 ) -> Compiled {
     Ok(decides(move |solver, bindings| {
-        let Some(binding) = bindings[subject.0] else { return Truth::No };
+        let Some(binding) = bindings.get(subject) else { return Truth::No };
         let nodes = binding
             .repeats
             .map_or(binding.node.as_slice(), |index| &solver.repeats[index as usize]);
@@ -129,7 +133,11 @@ fn any_equal(arguments: &mut Arguments, wanted: Truth) -> Compiled {
     let subject = arguments.capture()?;
     if let Some(other) = arguments.optional_capture() {
         return of_any_node(subject, wanted, move |node, bindings| {
-            bindings[other.0].and_then(|it| it.node).map(|other| is_spelt_alike(node, other)).into()
+            bindings
+                .get(other)
+                .and_then(|it| it.node)
+                .map(|other| is_spelt_alike(node, other))
+                .into()
         });
     }
     let texts = arguments.spellings()?;

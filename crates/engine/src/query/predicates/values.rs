@@ -108,8 +108,8 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let (left, right) = (arguments.capture()?, arguments.capture()?);
             Ok(decides(move |solver, bindings| {
-                solver.any_value(bindings[left.0], |solver, left| {
-                    solver.any_value(bindings[right.0], |solver, right| {
+                solver.any_value(bindings.get(left), |solver, left| {
+                    solver.any_value(bindings.get(right), |solver, right| {
                         solver.trace.is_same(left, right)
                     })
                 })

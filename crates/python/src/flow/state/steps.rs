@@ -225,6 +225,16 @@ impl<'a> Interpreter<'a> {
         chain
     }
 
+    pub(crate) fn is_in_fixture(&self, mut step: StepId) -> bool {
+        loop {
+            let frame = self.frame(self.steps.get(step).frame);
+            match frame.caller {
+                Some(caller) => step = caller,
+                None => return frame.request.is_some(),
+            }
+        }
+    }
+
     /// Whether the function is the current one, or called it.
     pub(crate) fn is_running(&self, function: Node<'a>) -> bool {
         let caller = |&frame: &FrameId| Some(self.steps.get(self.frame(frame).caller?).frame);
