@@ -36,5 +36,5 @@ pub use suite::editing::{Availability, Origin, names_bound_by};
 pub use suite::{FixtureScope, Listed, Reach, Reason, Subject, Suite, Supplier, Verdict};
 pub use syntax::grammar::{FieldId, KindId, NODE_TYPES};
 pub use syntax::{Definition, Field, Kind, Module, ModuleId, Node, NodeKey, language};
-pub use trace::{Fact, PathKind, Provenance, Trace, Unseen};
+pub use trace::{Fact, PathKind, Preview, Provenance, Trace, Unseen};
 pub use truth::Truth;

@@ -4,13 +4,15 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use testvet_python::{Entry, Node, NodeKey, Role, StepId};
-use testvet_python::{Moment, Suite, Trace, is_anchor};
+use testvet_python::{Field, Moment, Preview, Suite, Trace, is_anchor};
 
 use super::hit::Hit;
 use super::limits::{Overrun, Spender, Spending};
 use super::rule_set::RuleSet;
 use crate::query::pattern::Match;
-use crate::query::{Assumed, Engine, Extent, Pattern, Route, Sites, Solver, anchor, route};
+use crate::query::{
+    Assumed, Engine, Extent, Pattern, Requirement, Route, Sites, Solver, anchor, route,
+};
 use crate::rule::Report;
 
 /// One pattern of a rule's main query.
@@ -18,8 +20,6 @@ use crate::rule::Report;
 pub(super) struct Sought<'r> {
     pub(super) rule: usize,
     pub(super) pattern: &'r Pattern,
-    /// It can match only at a site that writes.
-    pub(super) needs_write: bool,
 }
 
 /// What the predicates of one entry, or of code that is judged where it stands, are asked of.
@@ -122,9 +122,18 @@ impl<'a> Judge<'a> {
     fn along_entries(&mut self) -> Vec<Hit<'a>> {
         let mut hits = Vec::new();
         let mut entered = FxHashSet::default();
+        let is_whole_test = |it: &Sought| !is_per_entry(self.rules.rules[it.rule].report);
+        let mut preview =
+            Preview::new(self.suite.clone(), self.following.iter().any(is_whole_test));
         for statement in self.suite.resolver.checked.top_level_statements() {
             for entry in self.suite.entries(statement) {
                 if !entered.insert((entry.role, entry.node.key(), entry.class.map(Node::key))) {
+                    continue;
+                }
+                if entry.role == Role::Test
+                    && !self.is_exhaustive
+                    && !self.may_have_hit(entry, &mut preview)
+                {
                     continue;
                 }
                 let all = &self.rules.rules;
@@ -135,6 +144,29 @@ impl<'a> Judge<'a> {
             }
         }
         hits
+    }
+
+    /// False if a test gets to no site that passes the first predicates of its pattern.
+    fn may_have_hit(&mut self, test: Entry<'a>, preview: &mut Preview<'a>) -> bool {
+        let effort = self.suite.resolver.effort;
+        effort.allow_for_entry();
+        let (sought, before) = (self.following.clone(), effort.used());
+        let mut judging = 0;
+        let is_found = preview.finds_site(test, |trace| {
+            let start = effort.used();
+            let is_found = self.sites_in(trace, &sought).into_iter().any(|(step, it, found)| {
+                self.charging(Spender::Rule(it.rule), |judge| {
+                    let assumed = &mut Assumed::default();
+                    judge
+                        .solver(it.rule, trace, assumed, Some(step))
+                        .passes_first_predicates(it.pattern, &found)
+                })
+            });
+            judging += effort.used() - start;
+            is_found || effort.is_exhausted()
+        });
+        self.spending.add(Spender::Interpreter, effort.used() - before - judging);
+        is_found
     }
 
     /// Does some work, and notes whose steps it took.
@@ -170,53 +202,88 @@ impl<'a> Judge<'a> {
                 continue;
             }
             self.charging(Spender::Interpreter, |_| context.trace.follow_case(case));
-            let writers: FxHashSet<_> =
-                context.trace.writers().map(|it| anchor(it).key()).collect();
-            for step in context.trace.steps() {
-                // What a function's decorators do belongs to the import of its module.
-                let is_borrowed = entry.role != Role::Import
-                    && context.trace.moment(step) == Some(Moment::Import);
-                let node = context.trace.node(step);
-                if is_borrowed || !is_anchor(node) {
-                    continue;
-                }
-                let writes = self.is_exhaustive || writers.contains(&node.key());
-                let sought = sought.iter().filter(|it| writes || !it.needs_write);
-                for hit in self.at_step(sought, &mut context, step) {
-                    let captures: Vec<_> =
-                        hit.captures.iter().flatten().map(|it| it.key()).collect();
-                    if seen.insert((hit.rule, hit.route(), captures, hit.value.clone())) {
-                        hits.push(hit);
-                    }
+            for (step, Sought { rule, pattern }, found) in
+                self.sites_in(&mut context.trace, &sought)
+            {
+                let judge =
+                    |it: &mut Self| it.judge(rule, pattern, &found, &mut context, Some(step));
+                let Some(hit) = self.charging(Spender::Rule(rule), judge) else { continue };
+                let captures: Vec<_> = hit.captures.iter().flatten().map(|it| it.key()).collect();
+                if seen.insert((hit.rule, hit.route(), captures, hit.value.clone())) {
+                    hits.push(hit);
                 }
             }
         }
         hits
     }
 
-    fn at_step<'s>(
+    /// The matches that a run passes, in order.
+    fn sites_in(
         &mut self,
-        sought: impl Iterator<Item = &'s Sought<'a>>,
-        context: &mut Context<'a>,
-        step: StepId,
-    ) -> Vec<Hit<'a>>
-    where
-        'a: 's,
-    {
-        let node = context.trace.node(step);
-        let is_left_to_fixture = !self.is_confirming && context.trace.is_in_fixture(step);
-        let mut hits = Vec::new();
-        for &Sought { rule, pattern, .. } in sought {
-            if is_left_to_fixture && is_per_entry(self.rules.rules[rule].report) {
+        trace: &mut Trace<'a>,
+        sought: &[Sought<'a>],
+    ) -> Vec<(StepId, Sought<'a>, Match<'a>)> {
+        let writers: FxHashSet<_> = trace.writers().map(|it| anchor(it).key()).collect();
+        let is_import = trace.entry().is_some_and(|entry| entry.role == Role::Import);
+        let mut sites = Vec::new();
+        for step in trace.steps() {
+            let node = trace.node(step);
+            // What a function's decorators do belongs to the import of its module.
+            if !is_anchor(node) || !is_import && trace.moment(step) == Some(Moment::Import) {
                 continue;
             }
-            self.charging(Spender::Rule(rule), |judge| {
-                for found in judge.sites.anchored_at(pattern, node) {
-                    hits.extend(judge.judge(rule, pattern, &found, context, Some(step)));
+            let is_left_to_fixture = !self.is_confirming && trace.is_in_fixture(step);
+            let writes = writers.contains(&node.key());
+            let callee = node
+                .child(Field::Function)
+                .map(|it| it.child(Field::Attribute).unwrap_or(it).text());
+            for &it in sought {
+                let shape = &it.pattern.shape;
+                let mut has = |part: &Requirement| match part {
+                    Requirement::SiteWrites => writes,
+                    _ if !shape.is_own_anchor => true,
+                    Requirement::CalleeName(names) => {
+                        callee.is_some() && trace.calls_any(step, names)
+                    }
+                    Requirement::CalleeWord(words) => {
+                        words.iter().any(|it| Some(it.as_bytes()) == callee)
+                    }
+                    _ => true,
+                };
+                if is_left_to_fixture && is_per_entry(self.rules.rules[it.rule].report)
+                    || shape.is_own_anchor && !shape.may_start_at(node.kind_id())
+                    || !self.is_exhaustive && !it.pattern.site_requirement.is_met(&mut has)
+                {
+                    continue;
                 }
-            });
+                let found = self.charging(Spender::Rule(it.rule), |judge| {
+                    judge.sites.anchored_at(it.pattern, node)
+                });
+                sites.extend(found.into_iter().map(|found| (step, it, found)));
+            }
         }
-        hits
+        sites
+    }
+
+    fn solver<'s>(
+        &'s mut self,
+        rule: usize,
+        trace: &'s mut Trace<'a>,
+        assumed: &'s mut Assumed<'a>,
+        step: Option<StepId>,
+    ) -> Solver<'s, 'a> {
+        let rule = &self.rules.rules[rule];
+        Solver {
+            suite: &self.suite,
+            queries: &rule.queries,
+            extent: if is_per_entry(rule.report) { Extent::Entry } else { Extent::WholeTest },
+            sites: &mut self.sites,
+            trace,
+            assumed,
+            step,
+            repeats: Vec::new(),
+            said: Vec::new(),
+        }
     }
 
     fn judge(
@@ -232,17 +299,7 @@ impl<'a> Judge<'a> {
             return None;
         }
         let Context { trace, assumed } = context;
-        let mut solver = Solver {
-            suite: &self.suite,
-            queries: &own.queries,
-            extent: if is_per_entry(own.report) { Extent::Entry } else { Extent::WholeTest },
-            sites: &mut self.sites,
-            trace,
-            assumed,
-            step,
-            repeats: Vec::new(),
-            said: Vec::new(),
-        };
+        let mut solver = self.solver(rule, trace, assumed, step);
         let bindings = solver.solve(pattern, found)?;
         let captures = bindings.iter().map(|it| it.as_ref()?.node).collect();
         let said = bindings.iter().map(|it| solver.said_by(it.as_ref()?)).collect();

@@ -73,7 +73,7 @@ impl<'r> Check<'r> {
         let mut all = Vec::new();
         for &rule in &self.enabled {
             for pattern in &self.rules.rules[rule].queries.main {
-                all.push(Sought { rule, pattern, needs_write: pattern.requirement.needs_write() });
+                all.push(Sought { rule, pattern });
             }
         }
         all

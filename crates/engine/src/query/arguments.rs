@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use testvet_python::{Constant, NamePattern};
 
-use super::compile::{Call, Capture, Compiler, Predicate};
+use super::compile::{Call, Capture, Code, Compiler, Predicate};
 use super::regexes::{self, Regexes};
 use super::requirement::Requirement;
 use super::tokens::{Argument, Mistake, Token, WrittenPredicate, unquote};
@@ -79,9 +79,14 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
         self.requirement = requirement;
     }
 
-    /// Whether a capture is code that the pattern matched.
-    pub(super) fn is_code(&self, capture: Capture) -> bool {
-        self.compiler.code_captures.contains(&capture)
+    /// Set if a capture is code that the pattern matched.
+    pub(super) fn code(&self, capture: Capture) -> Option<Code> {
+        self.compiler.code_captures.iter().find(|(own, _)| *own == capture).map(|&(_, code)| code)
+    }
+
+    /// Whether a capture is the code that the pattern matched as its site.
+    pub(super) fn is_site(&self, capture: Capture) -> bool {
+        capture == Capture::SITE && self.code(capture).is_some()
     }
 
     pub(super) fn wrong(&self) -> Mistake {

@@ -34,6 +34,9 @@ pub(crate) enum Needs {
     /// It also matters which file is being checked.
     File,
     Values,
+    /// The step at which a run passes the site.
+    Step,
+    /// All of that run.
     Run,
 }
 
@@ -43,6 +46,7 @@ pub(crate) struct Pattern {
     pub(crate) captures: Vec<Capture>,
     pub(crate) predicates: Vec<Predicate>,
     pub(crate) requirement: Requirement,
+    pub(crate) site_requirement: Requirement,
     /// Two slots whose code the first predicate wants spelt alike.
     twins: Option<[Slot; 2]>,
 }
@@ -63,6 +67,7 @@ pub(crate) struct Predicate {
     pub(super) is_negated: bool,
     pub(super) judge: Judge,
     pub(super) requirement: Requirement,
+    pub(super) needs: Needs,
 }
 
 pub(crate) struct SubQuery {
@@ -135,12 +140,21 @@ struct Scope<'r> {
     needs: Needs,
 }
 
+/// What a pattern's capture is of its site.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Code {
+    Callee,
+    /// The attribute that the callee ends in.
+    Method,
+    Other,
+}
+
 pub(super) struct Compiler<'r> {
     pub(super) file: QueryFile<'r>,
     pub(super) compiled: Queries,
     scope: Scope<'r>,
     /// The captures that hold code of the current pattern, and not what a predicate gave.
-    pub(super) code_captures: Vec<Capture>,
+    pub(super) code_captures: Vec<(Capture, Code)>,
     /// The query being compiled.
     text: &'r Text,
     /// `None` while a sub-query is being compiled.
@@ -226,7 +240,14 @@ impl<'r> Compiler<'r> {
             shape.check()?;
         }
         let captures: Vec<_> = names.iter().map(|name| self.bind_capture(name)).collect();
-        self.code_captures.clone_from(&captures);
+        let [callee, method] = shape.callee_slots();
+        let code = |slot| match (callee.contains(&slot), method.contains(&slot)) {
+            (true, _) => Code::Callee,
+            (_, true) => Code::Method,
+            _ => Code::Other,
+        };
+        self.code_captures =
+            (0..).zip(&captures).map(|(slot, &it)| (it, code(Slot(slot)))).collect();
         self.grow(1, &written.structure[0].span)?;
         let slot_of = |argument: &tokens::Argument| match argument {
             tokens::Argument::Token(it) => names
@@ -248,11 +269,13 @@ impl<'r> Compiler<'r> {
             predicates.push(self.predicate(test)?);
         }
         let requirement = Requirement::all(predicates.iter().map(|it| it.requirement.clone()));
-        Ok(Pattern { shape, captures, predicates, requirement, twins })
+        let site_requirement = requirement.of_site();
+        Ok(Pattern { shape, captures, predicates, requirement, site_requirement, twins })
     }
 
     pub(super) fn predicate(&mut self, written: &WrittenPredicate) -> Result<Predicate, Mistake> {
         let (kind, is_negated) = predicates::find(&written.name)?;
+        let outer_needs = std::mem::take(&mut self.scope.needs);
         self.require(kind.needs, &written.name)?;
         self.grow(1, &written.name.span)?;
         // What doesn't hold binds nothing.
@@ -265,7 +288,9 @@ impl<'r> Compiler<'r> {
             self.scope.bound = bound;
         }
         let requirement = if binds_nothing { Requirement::Nothing } else { requirement };
-        Ok(Predicate { is_negated, judge, requirement })
+        let needs = self.scope.needs;
+        self.scope.needs = needs.max(outer_needs);
+        Ok(Predicate { is_negated, judge, requirement, needs })
     }
 
     fn grow(&mut self, predicates: usize, span: &Range<usize>) -> Result<(), Mistake> {
@@ -303,7 +328,7 @@ impl<'r> Compiler<'r> {
     pub(super) fn bind_capture(&mut self, name: &str) -> Capture {
         let capture = self.capture(name);
         self.scope.bound.insert(capture);
-        self.code_captures.retain(|&other| other != capture);
+        self.code_captures.retain(|&(other, _)| other != capture);
         capture
     }
 

@@ -1,4 +1,4 @@
-//! What has to be so of a file for a query to match in it.
+//! What has to be so for a pattern to match, in terms that are quick to test.
 //!
 //! A predicate requires nothing unless it says so, and a negated one never does. So a new predicate
 //! can't make a requirement too strict.
@@ -11,11 +11,15 @@ use testvet_python::{NamePattern, Project};
 pub(crate) enum Requirement {
     #[default]
     Nothing,
-    /// The file, or a helper of it, spells one of these names.
+    /// Some value has one of these names.
     Name(Arc<[NamePattern]>),
-    /// The same for one of these words, in any role.
+    /// The site is a call of such a value.
+    CalleeName(Arc<[NamePattern]>),
+    /// Some code is one of these words.
     Word(Arc<[String]>),
-    /// The site itself writes to an attribute or an entry.
+    /// The site is a call whose callee ends in such a word.
+    CalleeWord(Arc<[String]>),
+    /// The site writes to an attribute or an entry.
     SiteWrites,
     /// Some test may run in several threads.
     ParallelTest,
@@ -26,43 +30,66 @@ pub(crate) enum Requirement {
 impl Requirement {
     pub(super) fn all(parts: impl IntoIterator<Item = Self>) -> Self {
         let parts: Arc<[_]> = parts.into_iter().filter(|it| !it.is_nothing()).collect();
-        if parts.is_empty() { Self::Nothing } else { Self::All(parts) }
+        match &*parts {
+            [] => Self::Nothing,
+            [only] => only.clone(),
+            _ => Self::All(parts),
+        }
     }
 
     pub(super) fn any(options: impl IntoIterator<Item = Self>) -> Self {
         let options: Arc<[_]> = options.into_iter().collect();
-        if options.iter().any(Self::is_nothing) { Self::Nothing } else { Self::Any(options) }
+        match &*options {
+            [only] => only.clone(),
+            _ if options.iter().any(Self::is_nothing) => Self::Nothing,
+            _ => Self::Any(options),
+        }
     }
 
     fn is_nothing(&self) -> bool {
         matches!(self, Self::Nothing)
     }
 
-    /// What is left of it for a query that finds its match at another site.
-    pub(super) fn elsewhere(&self) -> Self {
+    fn map(&self, change: &impl Fn(&Self) -> Self) -> Self {
         match self {
-            Self::SiteWrites => Self::Nothing,
-            Self::All(parts) => Self::all(parts.iter().map(Self::elsewhere)),
-            Self::Any(options) => Self::any(options.iter().map(Self::elsewhere)),
-            other => other.clone(),
+            Self::All(parts) => Self::all(parts.iter().map(|it| it.map(change))),
+            Self::Any(options) => Self::any(options.iter().map(|it| it.map(change))),
+            single => change(single),
         }
     }
 
-    /// Whether it can be met only at a site that writes.
-    pub(crate) fn needs_write(&self) -> bool {
-        !self.is_met(&mut |part| !matches!(part, Self::SiteWrites))
+    /// What is left of it for a query that finds its match at another site.
+    pub(super) fn elsewhere(&self) -> Self {
+        self.map(&|part| match part {
+            Self::SiteWrites => Self::Nothing,
+            Self::CalleeName(names) => Self::Name(names.clone()),
+            Self::CalleeWord(words) => Self::Word(words.clone()),
+            other => other.clone(),
+        })
     }
 
-    /// False if no code that the check of a file can get to has the names.
+    /// Only the parts that are about the site, and can be tested at each step of a run.
+    pub(super) fn of_site(&self) -> Self {
+        self.map(&|part| match part {
+            Self::SiteWrites | Self::CalleeName(_) | Self::CalleeWord(_) => part.clone(),
+            _ => Self::Nothing,
+        })
+    }
+
+    /// False if no code that the check of a file can get to has the names and words.
     pub(crate) fn may_be_met(&self, project: &Project) -> bool {
         self.is_met(&mut |part| match part {
-            Self::Name(names) => names.iter().any(|name| project.may_name(name)),
-            Self::Word(words) => words.iter().any(|word| project.has_word(word.as_bytes())),
+            Self::Name(names) | Self::CalleeName(names) => {
+                names.iter().any(|it| project.may_name(it))
+            }
+            Self::Word(words) | Self::CalleeWord(words) => {
+                words.iter().any(|word| project.may_have_word(word.as_bytes()))
+            }
             _ => true,
         })
     }
 
-    /// Whether it can be met, given a test of its names and of its other single parts.
+    /// Whether it can be met, given a test of its single parts.
     pub(crate) fn is_met(&self, has: &mut impl FnMut(&Self) -> bool) -> bool {
         match self {
             Self::Nothing => true,

@@ -11,7 +11,7 @@ use testvet_python::{Assumption, Caller, Effort, Fact, Node, NodeKey, Role, Step
 use testvet_python::{Suite, Trace, Truth, deeper};
 
 use super::bindings::{Binding, Bindings};
-use super::compile::{Capture, Pattern, Predicate, Queries};
+use super::compile::{Capture, Needs, Pattern, Predicate, Queries};
 use super::pattern::Match;
 use super::sites::Sites;
 
@@ -82,7 +82,31 @@ impl<'s, 'a> Solver<'s, 'a> {
         solution
     }
 
+    /// Whether a match passes the predicates that come before any about the rest of the run.
+    pub(crate) fn passes_first_predicates(&mut self, pattern: &Pattern, found: &Match<'a>) -> bool {
+        let count = pattern.predicates.iter().take_while(|it| it.needs < Needs::Run).count();
+        let first = &pattern.predicates[..count];
+        self.with_captures(pattern, found, self.step, &Bindings::none(), &mut |solver, bindings| {
+            solver.all(first, bindings, &mut |_, _| Truth::Yes)
+        })
+        .is_yes()
+    }
+
     pub(super) fn pattern(
+        &mut self,
+        pattern: &Pattern,
+        found: &Match<'a>,
+        near: Option<StepId>,
+        outer: &Bindings<'_, 'a>,
+        next: Next<'_, 's, 'a>,
+    ) -> Truth {
+        self.with_captures(pattern, found, near, outer, &mut |solver, bindings| {
+            solver.all(&pattern.predicates, bindings, next)
+        })
+    }
+
+    /// Goes on with the captures of a match bound.
+    fn with_captures(
         &mut self,
         pattern: &Pattern,
         found: &Match<'a>,
@@ -104,7 +128,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         for &capture in &pattern.captures {
             bindings.set(capture, own.iter().find(|it| it.0 == capture).map(|it| &it.1));
         }
-        deeper(|| self.all(&pattern.predicates, &bindings, next))
+        deeper(|| next(self, &bindings))
     }
 
     pub(super) fn all(

@@ -84,6 +84,10 @@ pub(crate) struct Interpreter<'a> {
     pub(crate) watch: Watch,
     /// The fixtures that have run in this case.
     fixture_values: FxHashMap<Definition<'a>, Value<'a>>,
+    /// How often `getfixturevalue` has been called.
+    late_requests: usize,
+    /// The `self` of each class's tests.
+    instances: FxHashMap<SymbolId, SymbolId>,
 }
 
 /// Where the current path is. An `aside` has one of its own.
@@ -164,6 +168,8 @@ impl<'a> Interpreter<'a> {
             case: 0,
             watch: Watch::default(),
             fixture_values: FxHashMap::default(),
+            late_requests: 0,
+            instances: FxHashMap::default(),
         }
     }
 

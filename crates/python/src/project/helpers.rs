@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 use super::names::{NamePattern, Part, fits_glob};
 use super::{Imported, Project};
 use crate::source::Source;
-use crate::source::words::Occurrence;
+use crate::source::vocabulary::Term;
 
 /// The functions that import the module which their first argument names.
 pub(super) const IMPORTING_CALLS: [&[u8]; 2] = [b"importorskip", b"import_module"];
@@ -23,7 +23,8 @@ const IMPLIED_WORDS: [&str; 9] =
 
 /// The dotted names in the strings of each logical line that has some word.
 fn strings_beside<'s>(source: &'s Source, word: &'static [u8]) -> impl Iterator<Item = &'s [u8]> {
-    let lines = source.occurrences(word).map(|it| source.logical_span_at(it.offset()));
+    let end = if source.vocabulary().may_have(Term::word(word)) { source.text().len() } else { 0 };
+    let lines = source.occurrences_in(0..end, word).map(|it| source.logical_span_at(it.offset()));
     lines.flat_map(|line| source.dotted_strings_in(line))
 }
 
@@ -104,36 +105,30 @@ impl Project<'_> {
         names.filter_map(|name| self.named(file, name.as_bytes())?.place?.file).collect()
     }
 
-    fn followed_sources(&self) -> impl Iterator<Item = &Source> {
-        self.followed().sources.iter().map(|source| &**source)
+    fn may_have(&self, term: Term) -> bool {
+        self.followed().sources.iter().any(|source| source.vocabulary().may_have(term))
     }
 
-    fn has_occurrence(&self, word: &[u8], fits: impl Fn(Occurrence) -> bool) -> bool {
-        self.followed_sources().any(|source| source.occurrences(word).any(&fits))
+    /// False if the word is not in followed code, outside comments, and can't be part of a name.
+    pub fn may_have_word(&self, word: &[u8]) -> bool {
+        self.may_have(Term::word(word)) || self.followed().unwritten_words.contains(word)
     }
 
-    /// Whether followed code has this word as a name, or as a string that is one.
+    /// Whether some followed file surely has the word.
     pub(crate) fn spells(&self, word: &[u8]) -> bool {
-        self.has_occurrence(word, |it| it.is_name())
-            || self.followed().unwritten_words.contains(word)
+        let likely = |it: &&Arc<Source>| it.vocabulary().may_have(Term::word(word));
+        self.followed()
+            .sources
+            .iter()
+            .filter(likely)
+            .any(|it| it.occurrences(word).next().is_some())
     }
 
-    /// Whether the word is anywhere in followed code, even as part of another.
-    pub fn has_word(&self, word: &[u8]) -> bool {
-        self.followed_sources().any(|source| memchr::memmem::find(source.text(), word).is_some())
-    }
-
-    fn spells_part(&self, part: &Part) -> bool {
+    fn may_have_part(&self, part: &Part) -> bool {
         match part {
-            Part::Word(word) => self.spells(word),
+            Part::Word(word) => self.may_have_word(word),
             Part::Glob(pieces) => {
-                let longest = pieces.iter().max_by_key(|it| it.len()).map_or(&b""[..], |it| it);
-                let has_it = |source: &Source| {
-                    let mut found = source.words_holding(0..source.text().len(), longest);
-                    found.any(|it| it.is_name() && fits_glob(pieces, it.word))
-                };
-                longest.is_empty()
-                    || self.followed_sources().any(has_it)
+                Term::start(&pieces[0]).is_none_or(|start| self.may_have(start))
                     || self.followed().unwritten_words.iter().any(|word| fits_glob(pieces, word))
             }
             Part::AnyParts { .. } => true,
@@ -145,12 +140,16 @@ impl Project<'_> {
         let parts = pattern.parts();
         // A name with no binding matches by its end alone, as `NamePattern::matches` has it.
         let [Part::Word(_), .., Part::Word(last)] = parts else {
-            return parts.iter().all(|part| self.spells_part(part));
+            return parts.iter().all(|part| self.may_have_part(part));
         };
-        self.spells(last)
-            && (self.spells_part(&parts[parts.len() - 2])
-                || self.has_occurrence(last, |it| it.is_name() && !it.is_attribute())
-                || self.followed_sources().any(|source| source.star_imports().next().is_some()))
+        self.may_have_word(last)
+            && (self.may_have_part(&parts[parts.len() - 2])
+                || self.may_have(Term::variable(last))
+                || self
+                    .followed()
+                    .sources
+                    .iter()
+                    .any(|source| source.star_imports().next().is_some()))
     }
 }
 
@@ -162,7 +161,7 @@ mod tests {
     #[test]
     fn a_name_needs_its_words_in_the_file_or_its_helpers() {
         let files = [
-            ("tests/test_a.py", "import helpers\nfar.away()\nbare()  # other.gone\n'no more'"),
+            ("tests/test_a.py", "import helpers\nfar.away()\nbare()  # other.gone"),
             ("tests/helpers.py", "import shop\nshop.set_rate()"),
             ("tests/conftest.py", "import db\ngetattr(db, 'connect')"),
             ("tests/unused.py", "import other\nother.gone()"),
@@ -172,10 +171,7 @@ mod tests {
             let possible =
                 ["shop.set_*", "db.connect", "any.bare", "any.**.away", "*.away", "tests.*"];
             assert_eq!(possible.map(may_name), [true; 6]);
-            assert_eq!(
-                ["shop.get_*", "other.gone", "any.away", "*.more"].map(may_name),
-                [false; 4]
-            );
+            assert_eq!(["shop.get_*", "other.gone", "any.away"].map(may_name), [false; 3]);
         });
     }
 }

@@ -122,6 +122,13 @@ impl NamePattern {
     /// Returns `None` when the name is too unknown to tell.
     pub(crate) fn matches(&self, name: &QualifiedName) -> Option<bool> {
         let parts = name.parts.as_slice();
+        // Nearly every comparison ends here.
+        if let (Some(Part::Word(wanted)), Some(last)) = (self.parts.last(), parts.last())
+            && name.root != Root::Unknown
+            && **wanted != **last
+        {
+            return Some(false);
+        }
         if let [Part::AnyParts { .. }, method @ ..] = self.parts.as_slice()
             && matches!(name.root, Root::Unknown | Root::Nameless)
         {

@@ -33,6 +33,7 @@ pub(crate) struct Surroundings {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Signs {
     has_unittest_class: bool,
+    has_test_function: bool,
     imports_test_framework: bool,
 }
 
@@ -41,9 +42,18 @@ impl Signs {
         let is_framework = |module| matches!(first_word(module), b"pytest" | b"unittest" | b"mock");
         Self {
             has_unittest_class: has_unittest_class(source),
+            has_test_function: source
+                .logical_lines()
+                .iter()
+                .any(|it| defines_test(&source.text()[it.range()])),
             imports_test_framework: source.imports().iter().any(|it| is_framework(&it.module)),
         }
     }
+}
+
+fn defines_test(line: &[u8]) -> bool {
+    let mut words = crate::source::words(line).skip_while(|&word| word == b"async");
+    words.next() == Some(b"def") && words.next().is_some_and(|name| name.starts_with(b"test"))
 }
 
 /// Whether a class that has bases has a method named as a test.
@@ -55,10 +65,7 @@ fn has_unittest_class(source: &Source) -> bool {
         is_derived_class.resize(usize::from(line.depth), false);
         let is_member = is_derived_class.last() == Some(&true);
         is_derived_class.push(first_word(code) == b"class" && code.ends_with(b"):"));
-        let mut words = crate::source::words(code).skip_while(|&word| word == b"async");
-        is_member
-            && words.next() == Some(b"def")
-            && words.next().is_some_and(|name| name.starts_with(b"test"))
+        is_member && defines_test(code)
     })
 }
 
@@ -152,10 +159,14 @@ impl Files {
             && (module.split('_').any(is_named_so) || self.signs(path).imports_test_framework)
     }
 
+    /// A library may have a module that is only named as one, such as `testing/test_case.py`.
     fn has_test_files(&self, folder: &Folder) -> bool {
         *folder.has_test_files.get_or_init(|| {
             let mut files = folder.entries.iter().filter(|(_, kind)| **kind == EntryKind::File);
-            files.any(|(name, _)| self.is_pytest_file(&folder.path.join(name)))
+            files.any(|(name, _)| {
+                let path = folder.path.join(name);
+                self.is_pytest_file(&path) && self.signs(&path).has_test_function
+            })
         })
     }
 
@@ -195,12 +206,12 @@ mod tests {
         let roles = [
             ("shop/__init__.py", "", false),
             ("shop/cart.py", "import unittest.mock", false),
-            ("shop/cart_test.py", "", true),
+            ("shop/cart_test.py", "def test_a(): pass", true),
             ("shop/prices.py", "import os", false),
             ("shop/checks.py", "from unittest import TestCase", true),
             ("shop/db_fixtures.py", "", true),
             ("shop/testing/__init__.py", "", true),
-            ("shop/testing/test_it.py", "", true),
+            ("shop/testing/test_it.py", "def test_a(): pass", true),
             ("shop/testing/data.py", "", true),
         ];
         let folder = write_project(&roles.map(|(name, text, _)| (name, text)));

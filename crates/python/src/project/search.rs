@@ -7,7 +7,8 @@ use std::sync::OnceLock;
 use super::folder::EntryKind;
 use super::{Digest, Files, digest_of, lock};
 use crate::source::Source;
-use crate::source::words::{Context, Occurrence, WordFilter};
+use crate::source::vocabulary::{Term, Vocabulary};
+use crate::source::words::{Context, Occurrence};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Sought {
@@ -17,7 +18,7 @@ pub(crate) enum Sought {
 }
 
 /// The files of one suite, in order, each with its words once those are needed.
-pub(super) struct SuiteIndex(Vec<(PathBuf, OnceLock<WordFilter>)>);
+pub(super) struct SuiteIndex(Vec<(PathBuf, OnceLock<Option<Vocabulary>>)>);
 
 /// Whether a word is used in some bytes, and not only defined or spoken of in a docstring.
 pub(crate) fn is_used(source: &Source, word: &[u8], within: Range<usize>) -> bool {
@@ -78,10 +79,11 @@ impl Files {
         word: &[u8],
         sought: Sought,
     ) -> Option<PathBuf> {
-        let has_it = |(path, words): &&(PathBuf, OnceLock<WordFilter>)| {
-            let read_words = || WordFilter::new(&self.text(path).0.unwrap_or_default());
+        let term = Term::word(word);
+        let has_it = |(path, words): &&(PathBuf, OnceLock<Option<Vocabulary>>)| {
+            let read_words = || self.read(path).ok().map(|source| Vocabulary::new(&source));
             path.as_os_str() != own.as_os_str()
-                && words.get_or_init(read_words).may_hold(word)
+                && words.get_or_init(read_words).as_ref().is_some_and(|it| it.may_have(term))
                 && self.read(path).is_ok_and(|source| has_sought(&source, word, sought))
         };
         self.with_index(top, |SuiteIndex(all)| {

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use super::imports::{self, Import};
 use super::scan::{LogicalLine, Scan, scan};
-use super::words::WordFilter;
+use super::vocabulary::Vocabulary;
 use super::{LineIndex, Position};
 use crate::limits::Refusal;
 
@@ -19,7 +19,7 @@ pub struct Source {
     imports: OnceLock<Vec<Import>>,
     /// The indices of those that import `*`.
     stars: OnceLock<Vec<usize>>,
-    pub(super) word_filter: OnceLock<WordFilter>,
+    vocabulary: OnceLock<Vocabulary>,
 }
 
 impl Source {
@@ -27,8 +27,8 @@ impl Source {
         if memchr::memchr(0, &text).is_some() {
             return Err(Refusal::NotText);
         }
-        let (line_index, imports, stars, word_filter) = Default::default();
-        Ok(Self { path, scan: scan(&text)?, text, line_index, imports, stars, word_filter })
+        let (line_index, imports, stars, vocabulary) = Default::default();
+        Ok(Self { path, scan: scan(&text)?, text, line_index, imports, stars, vocabulary })
     }
 
     #[cfg(test)]
@@ -102,6 +102,10 @@ impl Source {
             }
         }
         Cow::Owned(copy)
+    }
+
+    pub(crate) fn vocabulary(&self) -> &Vocabulary {
+        self.vocabulary.get_or_init(|| Vocabulary::new(self))
     }
 
     /// Every import in the file, at any depth, in source order.

@@ -8,6 +8,7 @@ mod imports;
 mod lines;
 pub(crate) mod scan;
 pub(crate) mod tokens;
+pub(crate) mod vocabulary;
 pub(crate) mod words;
 
 pub use file::Source;

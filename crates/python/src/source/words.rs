@@ -1,11 +1,8 @@
 //! Where a file spells a word, with no regard to scope.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 
-use rustc_hash::FxBuildHasher;
-
-use super::{Source, first_word, is_word_byte, words};
+use super::{Source, first_word, is_word_byte};
 
 /// What a word outside comments is part of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,11 +37,6 @@ impl Occurrence<'_> {
         let previous = self.before.trim_ascii_end().rsplit(|&byte| !is_word_byte(byte)).next();
         self.context == Context::Code && matches!(previous, Some(b"def" | b"class"))
     }
-
-    /// Whether it could stand for a variable, an attribute or a module.
-    pub(crate) fn is_name(&self) -> bool {
-        matches!(self.context, Context::Code | Context::QuotedName)
-    }
 }
 
 fn range_around(ranges: &[Range<usize>], offset: usize) -> Option<Range<usize>> {
@@ -54,8 +46,7 @@ fn range_around(ranges: &[Range<usize>], offset: usize) -> Option<Range<usize>> 
 
 impl Source {
     pub(crate) fn occurrences<'s>(&'s self, word: &[u8]) -> impl Iterator<Item = Occurrence<'s>> {
-        let filter = self.word_filter.get_or_init(|| WordFilter::new(self.text()));
-        self.occurrences_in(0..if filter.may_hold(word) { self.text().len() } else { 0 }, word)
+        self.occurrences_in(0..self.text().len(), word)
     }
 
     pub(crate) fn occurrences_in<'s>(
@@ -63,17 +54,8 @@ impl Source {
         range: Range<usize>,
         word: &[u8],
     ) -> impl Iterator<Item = Occurrence<'s>> {
-        self.words_holding(range, word).filter(move |it| it.word == word)
-    }
-
-    /// The words in some bytes that have this text in them.
-    pub(crate) fn words_holding<'s>(
-        &'s self,
-        range: Range<usize>,
-        part: &[u8],
-    ) -> impl Iterator<Item = Occurrence<'s>> {
-        let found = memchr::memmem::find_iter(&self.text()[range.clone()], part);
-        found.filter_map(move |at| self.word_at(range.start + at))
+        let found = memchr::memmem::find_iter(&self.text()[range.clone()], word);
+        found.filter_map(move |at| self.word_at(range.start + at)).filter(move |it| it.word == word)
     }
 
     fn word_at(&self, offset: usize) -> Option<Occurrence<'_>> {
@@ -120,31 +102,6 @@ impl Source {
             let is_dotted = content.iter().all(|&byte| is_word_byte(byte) || byte == b'.');
             if is_dotted && !first_word(content).is_empty() { Some(content) } else { None }
         })
-    }
-}
-
-/// A Bloom filter: it may claim a word that a text doesn't have, but never misses one.
-pub(crate) struct WordFilter(Vec<u64>);
-
-impl WordFilter {
-    pub(crate) fn new(text: &[u8]) -> Self {
-        let mut filter = Self(vec![0; (text.len() / 100 + 1).next_power_of_two()]);
-        for word in words(text) {
-            let (slot, bits) = filter.bits_of(word);
-            filter.0[slot] |= bits;
-        }
-        filter
-    }
-
-    fn bits_of(&self, word: &[u8]) -> (usize, u64) {
-        let hash = FxBuildHasher.hash_one(word);
-        let bits = [0, 6, 12, 18].iter().fold(0, |bits, shift| bits | 1 << (hash >> shift & 63));
-        ((hash >> 24) as usize & (self.0.len() - 1), bits)
-    }
-
-    pub(crate) fn may_hold(&self, word: &[u8]) -> bool {
-        let (slot, bits) = self.bits_of(word);
-        self.0[slot] & bits == bits
     }
 }
 

@@ -10,7 +10,7 @@ use crate::syntax::Definition;
 use crate::syntax::{Kind, Module, Node};
 
 /// From the narrowest to the widest.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum FixtureScope {
     Function,
     Class,

@@ -36,7 +36,7 @@ pub(super) fn is_hook(name: &[u8]) -> bool {
 }
 
 /// An xunit-style set-up function and its teardown. Either may be missing.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Hook<'a> {
     pub(crate) setup: Option<Definition<'a>>,
     pub(crate) teardown: Option<Definition<'a>>,
@@ -56,7 +56,7 @@ impl Hook<'_> {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Stage<'a> {
     /// The closest fixture of this name, after those that it asks for.
     Fixture(Rc<[u8]>),

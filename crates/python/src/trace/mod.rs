@@ -6,6 +6,7 @@
 mod command;
 mod paths;
 mod places;
+mod preview;
 mod reveal;
 mod test;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod tests;
 mod values;
 
 pub use self::paths::PathKind;
+pub use self::preview::Preview;
 pub use self::test::Unseen;
 pub use self::values::{Fact, Provenance};
 use crate::flow::pytest::Entry;
@@ -47,7 +49,9 @@ impl<'a> Trace<'a> {
 
     /// Prepares to follow an entry. Nothing has run until [`Self::follow_case`].
     pub fn of(suite: Suite<'a>, entry: Entry<'a>, assumption: Option<Assumption>) -> Self {
-        Self::new(Interpreter::of(suite, entry, assumption))
+        let mut run = Interpreter::new(suite, assumption);
+        run.plan_for(entry);
+        Self::new(run)
     }
 
     pub fn entry(&self) -> Option<Entry<'a>> {
@@ -73,7 +77,7 @@ impl<'a> Trace<'a> {
         if self.run.size() > 2 * self.prepared_size + allowed
             && let Some(entry) = self.entry()
         {
-            let fresh = Interpreter::of(self.run.suite.clone(), entry, self.run.assumption.clone());
+            let fresh = Self::of(self.run.suite.clone(), entry, self.run.assumption.clone()).run;
             self.run.watch = std::mem::replace(&mut self.run, fresh).watch;
         }
         self.graph = None;
@@ -81,7 +85,7 @@ impl<'a> Trace<'a> {
     }
 
     pub fn steps(&self) -> impl Iterator<Item = StepId> + use<> {
-        (0..self.run.steps.own).map(StepId)
+        self.run.steps.own.clone().map(StepId)
     }
 
     pub fn node(&self, step: StepId) -> Node<'a> {
@@ -124,7 +128,7 @@ impl<'a> Trace<'a> {
 
     /// The steps that start after this one has ended.
     pub fn steps_after(&self, step: StepId) -> Vec<StepId> {
-        (self.run.steps.get(step).after..self.run.steps.own).map(StepId).collect()
+        (self.run.steps.get(step).after..self.run.steps.own.end).map(StepId).collect()
     }
 
     /// Whether the step is a call into a helper that a bound kept the run from following.

@@ -96,6 +96,20 @@ impl<'a> Trace<'a> {
         self.run.name_of(fact.atom).matches_any(patterns)
     }
 
+    /// Whether the step is a call of something that has one of these names.
+    pub fn calls_any(&mut self, step: StepId, patterns: &[NamePattern]) -> bool {
+        let steps = &self.run.steps;
+        // A callee is the first part of its call to be evaluated.
+        let Some(callee) = steps.span(step).nth(1).map(|it| steps.get(StepId(it))) else {
+            return false;
+        };
+        if Some(callee.node) != steps.get(step).node.child(Field::Function) {
+            return true;
+        }
+        let callees = callee.value.clone();
+        callees.atoms().any(|atom| self.run.name_of(atom).matches_any(patterns).is_yes())
+    }
+
     /// Whether the value is what a call to one of the names returned.
     pub fn is_instance_of(&mut self, fact: Fact<'a>, patterns: &[NamePattern]) -> Truth {
         self.run.class_name_of(fact.atom).matches_any(patterns)

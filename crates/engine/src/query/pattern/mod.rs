@@ -16,7 +16,7 @@ use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 use testvet_python::KindId;
-use testvet_python::{Kind, Node};
+use testvet_python::{Field, Kind, Node};
 
 pub(crate) use self::element::{Element, Form, NodeTest, Quantifier, Slot};
 pub(super) use self::matcher::Matcher;
@@ -113,6 +113,18 @@ impl Shape {
             root,
         };
         Ok((shape, names))
+    }
+
+    /// If the site is a call: the slots of its callee, and those of the attribute that this ends in.
+    pub(super) fn callee_slots(&self) -> [&[Slot]; 2] {
+        fn child(parent: &Element, field: Field) -> Option<&Element> {
+            let Form::Node { children, .. } = &parent.form else { return None };
+            let is_in_field = |it: &&Element| it.field.is_some_and(|own| own.field() == field);
+            children.iter().find(is_in_field).filter(|it| it.quantifier == Quantifier::ONE)
+        }
+        let callee = child(&self.root, Field::Function).filter(|_| self.is_site_root);
+        [callee, callee.and_then(|it| child(it, Field::Attribute))]
+            .map(|it| it.map_or(&[][..], |it| &it.captures))
     }
 
     fn program(&self) -> &Program {

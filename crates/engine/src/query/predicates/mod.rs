@@ -16,7 +16,7 @@ use testvet_python::{Fact, Node, Suite, Trace, Truth};
 pub(super) use self::text::is_spelt_alike;
 use super::arguments::Arguments;
 use super::bindings::{Binding, Bindings};
-use super::compile::{Capture, Needs};
+use super::compile::{Capture, Code, Needs};
 use super::requirement::Requirement;
 use super::solver::{Next, Solver};
 use super::tokens::{Mistake, Token};

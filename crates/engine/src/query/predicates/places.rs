@@ -10,7 +10,7 @@ use super::{
 use crate::query::tokens::Mistake;
 
 pub(super) const KINDS: &[Kind] = &[
-    Kind { name: "writes", usage: "@capture @place [@value]", needs: Needs::Run, compile: writes },
+    Kind { name: "writes", usage: "@capture @place [@value]", needs: Needs::Step, compile: writes },
     Kind {
         name: "place",
         usage: "@owner-or-\"name\" [@key] @new",
@@ -84,7 +84,7 @@ impl Operand {
 
 fn writes(arguments: &mut Arguments) -> Compiled {
     let site = arguments.capture()?;
-    if site == Capture::SITE && arguments.is_code(site) {
+    if arguments.is_site(site) {
         arguments.require(Requirement::SiteWrites);
     }
     let (place, value) = (arguments.new_capture()?, arguments.optional_new());

@@ -6,7 +6,7 @@ use testvet_python::{PathKind, Truth, is_anchor};
 use super::{Arguments, Binding, Bindings, Compiled, Kind, Needs, Next, Solver, searches};
 use crate::query::compile::Call;
 use crate::query::pattern::Match;
-use crate::query::{Capture, Pattern, Requirement};
+use crate::query::{Pattern, Requirement};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Relation {
@@ -61,8 +61,7 @@ fn related(arguments: &mut Arguments, relation: Relation) -> Compiled {
     if !matches!(relation, Relation::OnEveryPath(_)) {
         let patterns = calls.iter().flat_map(|call| &call.query.patterns);
         let inner = Requirement::any(patterns.map(|it| it.requirement.clone()));
-        let is_same_site =
-            relation == Relation::Is && subject == Capture::SITE && arguments.is_code(subject);
+        let is_same_site = relation == Relation::Is && arguments.is_site(subject);
         arguments.require(if is_same_site { inner } else { inner.elsewhere() });
     }
     Ok(searches(move |solver, bindings, next| match (bindings.get(subject), relation) {

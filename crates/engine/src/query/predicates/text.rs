@@ -2,7 +2,7 @@
 
 use testvet_python::{Node, Truth, words};
 
-use super::{Arguments, Capture, Compiled, Kind, Needs, Requirement, decides, of_code};
+use super::{Arguments, Capture, Code, Compiled, Kind, Needs, Requirement, decides, of_code};
 
 const OTHER_OR_TEXT: &str = "@capture @other-or-\"text\"";
 const REGEX: &str = "@capture \"regex\"";
@@ -107,9 +107,13 @@ fn equal(arguments: &mut Arguments) -> Compiled {
 
 fn one_of(subject: Capture, arguments: &mut Arguments) -> Compiled {
     let texts = arguments.spellings()?;
-    if arguments.is_code(subject) && texts.iter().all(|it| words(it.as_bytes()).eq([it.as_bytes()]))
-    {
-        arguments.require(Requirement::Word(texts.clone().into()));
+    match arguments.code(subject) {
+        _ if !texts.iter().all(|it| words(it.as_bytes()).eq([it.as_bytes()])) => {}
+        Some(Code::Callee | Code::Method) => {
+            arguments.require(Requirement::CalleeWord(texts.clone().into()))
+        }
+        Some(Code::Other) => arguments.require(Requirement::Word(texts.clone().into())),
+        None => {}
     }
     Ok(of_code(subject, move |_, node| texts.iter().any(|it| it.as_bytes() == node.text()).into()))
 }

@@ -1,8 +1,11 @@
 //! Predicates about one value.
 
+use std::sync::Arc;
+
 use testvet_python::{Fact, NamePattern, Provenance, Trace, Truth};
 
-use super::{Arguments, Compiled, Kind, Needs, Requirement, decides, of_value};
+use super::{Arguments, Capture, Code, Compiled, Kind, Needs, Requirement, decides, of_value};
+use crate::query::tokens::Mistake;
 
 const NAMES: &str = "@capture \"name\"...";
 const PLACES: [(&str, Provenance); 4] = [
@@ -17,7 +20,13 @@ pub(super) const KINDS: &[Kind] = &[
         name: "resolves-to",
         usage: NAMES,
         needs: Needs::Values,
-        compile: |it| by_name(it, |trace, value, names| trace.resolves_to(value, names)),
+        compile: |arguments| {
+            let (subject, names) = named(arguments)?;
+            if arguments.code(subject) == Some(Code::Callee) {
+                arguments.require(Requirement::CalleeName(names.clone()));
+            }
+            Ok(of_value(subject, move |trace, value| trace.resolves_to(value, &names)))
+        },
     },
     Kind {
         name: "includes",
@@ -128,13 +137,19 @@ pub(super) const KINDS: &[Kind] = &[
     },
 ];
 
+/// Reads a capture, and the names that its value is tested for.
+fn named(arguments: &mut Arguments) -> Result<(Capture, Arc<[NamePattern]>), Mistake> {
+    let (subject, names) = (arguments.capture()?, arguments.names()?);
+    if arguments.code(subject).is_some() {
+        arguments.require(Requirement::Name(names.clone()));
+    }
+    Ok((subject, names))
+}
+
 fn by_name(
     arguments: &mut Arguments,
     test: for<'a> fn(&mut Trace<'a>, Fact<'a>, &[NamePattern]) -> Truth,
 ) -> Compiled {
-    let (subject, names) = (arguments.capture()?, arguments.names()?);
-    if arguments.is_code(subject) {
-        arguments.require(Requirement::Name(names.clone()));
-    }
+    let (subject, names) = named(arguments)?;
     Ok(of_value(subject, move |trace, value| test(trace, value, &names)))
 }

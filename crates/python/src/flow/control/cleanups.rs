@@ -49,7 +49,7 @@ pub(crate) enum Action<'a> {
 
 #[derive(Clone)]
 pub(crate) struct Cleanup<'a> {
-    owner: Owner,
+    pub(crate) owner: Owner,
     action: Action<'a>,
     frame: FrameId,
     /// Stands for "this was registered", which only holds on some paths.

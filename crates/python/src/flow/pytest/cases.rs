@@ -17,7 +17,7 @@ pub(super) struct Axis<'a> {
     pub(super) cases: Vec<Case<'a>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Passing {
     Direct,
     /// To the fixture of that name, as `request.param`.

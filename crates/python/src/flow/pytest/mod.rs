@@ -5,8 +5,10 @@ mod entries;
 mod marks;
 mod parallel;
 mod plan;
+mod preview;
 mod runner;
 
 pub(crate) use cases::Watch;
 pub use entries::{Entry, Role};
 pub(crate) use plan::Plan;
+pub(crate) use preview::SharedSetup;

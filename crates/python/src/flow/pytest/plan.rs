@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::cases::{Axes, Axis, Passing};
 use super::marks::Mark;
 use super::{Entry, Role};
-use crate::flow::{Assumption, Interpreter, Symbol, SymbolId, Traits};
-use crate::suite::{Requests, Setup, Subject, Suite};
+use crate::flow::{Interpreter, Symbol, SymbolId, Traits};
+use crate::suite::{Requests, Setup, Subject};
 use crate::truth::Truth;
 
 pub(crate) struct Plan<'a> {
@@ -39,21 +39,21 @@ impl<'a> Plan<'a> {
 
 impl<'a> Interpreter<'a> {
     /// Prepares to follow an entry. Nothing has run until [`Self::follow_case`].
-    pub(crate) fn of(suite: Suite<'a>, entry: Entry<'a>, assumption: Option<Assumption>) -> Self {
-        let mut run = Self::new(suite, assumption);
+    pub(crate) fn plan_for(&mut self, entry: Entry<'a>) {
         let (marks, requests, axes) = Default::default();
         let mut plan = Plan { entry, marks, requests, setup: None, axes, instance: None };
+        (self.plan, self.watch) = Default::default();
         if let (Role::Test | Role::Fixture, Some(subject)) = (entry.role, entry.subject()) {
-            run.prepare(&mut plan, subject);
+            self.prepare(&mut plan, subject);
         }
-        run.plan = Some(Rc::new(plan));
-        run
+        self.plan = Some(Rc::new(plan));
     }
 
     fn prepare(&mut self, plan: &mut Plan<'a>, subject: Subject<'a>) {
         if let Some(class) = plan.entry.class {
             let class = self.definition(class, None);
-            plan.instance = Some(self.symbols.add(Symbol::Instance { class }, Traits::default()));
+            let instance = || self.symbols.add(Symbol::Instance { class }, Traits::default());
+            plan.instance = Some(*self.instances.entry(class).or_insert_with(instance));
         }
         if plan.entry.role == Role::Test {
             plan.marks = [self.decorator_marks(plan.entry.node), self.outer_marks(plan.entry)];

@@ -36,6 +36,10 @@ impl<'a> Interpreter<'a> {
             Role::Test => run.run_test(&plan),
             Role::Fixture => run.run_fixture_alone(&plan),
         });
+        self.tear_down(&plan);
+    }
+
+    pub(super) fn tear_down(&mut self, plan: &Plan<'a>) {
         if plan.setup.is_some() {
             self.here.moment = Some(Moment::Teardown);
         }
@@ -44,7 +48,7 @@ impl<'a> Interpreter<'a> {
         if self.here.is_live {
             self.paths.link(self.paths.current, Point::END, When::Always);
         }
-        self.steps.own = self.steps.next().0;
+        self.steps.own.end = self.steps.next().0;
     }
 
     /// Runs the module-level statements that may skip the whole file.
@@ -69,7 +73,10 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Evaluates the decorators that may act when the function is called, outermost first.
-    fn active_decorators(&mut self, plan: &Plan<'a>) -> Vec<(Node<'a>, Value<'a>, StepId)> {
+    pub(super) fn active_decorators(
+        &mut self,
+        plan: &Plan<'a>,
+    ) -> Vec<(Node<'a>, Value<'a>, StepId)> {
         let of_class = plan.entry.class.into_iter().flat_map(Node::decorators);
         let all = of_class.chain(plan.entry.node.decorators());
         let active = all.filter(|decorator| {
@@ -89,10 +96,19 @@ impl<'a> Interpreter<'a> {
         for stage in plan.setup.iter().flat_map(|setup| &setup.stages) {
             self.run_stage(plan, stage);
         }
+        self.call_test(plan, &decorators);
+    }
+
+    pub(super) fn call_test(
+        &mut self,
+        plan: &Plan<'a>,
+        decorators: &[(Node<'a>, Value<'a>, StepId)],
+    ) {
+        self.here.moment = Some(Moment::Setup);
         let values = self.arguments_for(plan, plan.entry.node, None, None, &mut Asking::new());
         self.here.moment = Some(Moment::Test);
         let frame = self.entry_frame(plan.entry.node, None, values);
-        self.under_decorators(&decorators, &mut |run| drop(run.activate(frame)));
+        self.under_decorators(decorators, &mut |run| drop(run.activate(frame)));
     }
 
     /// A decorator may be a context manager around the body.
@@ -140,7 +156,7 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    fn run_stage(&mut self, plan: &Plan<'a>, stage: &Stage<'a>) {
+    pub(super) fn run_stage(&mut self, plan: &Plan<'a>, stage: &Stage<'a>) {
         let unasked = plan.entry.node.name();
         match stage {
             Stage::Fixture(name) => {
@@ -309,6 +325,7 @@ impl<'a> Interpreter<'a> {
     /// `request.getfixturevalue(name)`.
     pub(crate) fn requested_fixture(&mut self, name: &[u8], call: Node<'a>) -> Option<Value<'a>> {
         let plan = self.plan.clone().filter(|plan| plan.setup.is_some())?;
+        self.late_requests += 1;
         let is_own = call.ancestors().any(|outer| outer == plan.entry.node);
         let request = if is_own { call } else { plan.entry.node.name() };
         let value = self.provide(&plan, name, request, &mut Asking::new());

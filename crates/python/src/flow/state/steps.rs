@@ -46,8 +46,9 @@ pub(crate) struct Steps<'a> {
     /// For a context manager's step, the steps that ran when it was entered or left.
     pub(crate) continuations: FxHashMap<StepId, Vec<Range<u32>>>,
     pub(crate) writes: FxHashMap<StepId, Vec<Write<'a>>>,
-    /// How many steps belong to the run itself, once it is over. Later ones only answer questions.
-    pub(crate) own: u32,
+    /// The steps of the run itself, once it is over. Later ones only answer questions, and earlier
+    /// ones are of set-up that it shares.
+    pub(crate) own: Range<u32>,
     /// Every step of the run, by frame and then by position in the source. Built on first use.
     by_place: Vec<u32>,
 }
@@ -73,10 +74,19 @@ pub fn is_anchor(node: Node) -> bool {
 impl<'a> Steps<'a> {
     /// Starts afresh, in the same memory.
     pub(crate) fn clear(&mut self) {
-        let mut all = std::mem::take(&mut self.all);
-        all.clear();
-        all.reserve(USUAL_STEPS);
-        *self = Self { all, ..Self::default() };
+        self.all.clear();
+        self.all.reserve(USUAL_STEPS);
+        self.start_afresh();
+    }
+
+    /// Starts another run, after the steps so far.
+    pub(crate) fn start_afresh(&mut self) {
+        let own = self.next().0..self.next().0;
+        *self = Self { all: std::mem::take(&mut self.all), own, ..Self::default() };
+    }
+
+    pub(crate) fn truncate(&mut self, count: u32) {
+        self.all.truncate(count as usize);
     }
 
     pub(crate) fn get(&self, id: StepId) -> &Step<'a> {
@@ -108,7 +118,7 @@ impl<'a> Steps<'a> {
         let place =
             |index: u32| (all[index as usize].frame, all[index as usize].node.range().start);
         if self.by_place.is_empty() {
-            self.by_place = (0..self.own).collect();
+            self.by_place = self.own.clone().collect();
             self.by_place.sort_by_cached_key(|&index| place(index));
         }
         let in_frame = |frame: FrameId| {
