@@ -16,6 +16,13 @@ inputs:
 runs:
   using: composite
   steps:
+    # An entry can't be changed, so each commit saves its own and starts from the newest.
+    - uses: actions/cache/restore@v5
+      id: cache
+      with:
+        path: ${{ runner.temp }}/testvet-cache
+        key: testvet-${{ runner.os }}-${{ github.job }}-${{ github.sha }}
+        restore-keys: testvet-${{ runner.os }}-${{ github.job }}-
     # Inputs reach the script only through the environment, so they are never read as code.
     - run: bash "$GITHUB_ACTION_PATH/scripts/action.sh"
       shell: bash
@@ -26,3 +33,8 @@ runs:
         TESTVET_SARIF_FILE: ${{ inputs.sarif-file }}
         # Empty for `uses: ./path`. In a composite action, GitHub fills it in only under `env`.
         TESTVET_ACTION_REPOSITORY: ${{ github.action_repository }}
+    - if: ${{ !cancelled() && steps.cache.outputs.cache-hit != 'true' }}
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/testvet-cache
+        key: ${{ steps.cache.outputs.cache-primary-key }}

@@ -5,6 +5,7 @@ set -euo pipefail
 prefix="$RUNNER_TEMP/testvet"
 bash "$GITHUB_ACTION_PATH/scripts/action_install.sh" "$prefix"
 check=("$prefix/bin/testvet" check)
+export TESTVET_CACHE_DIR="$RUNNER_TEMP/testvet-cache"
 
 # Split on whitespace, with no globbing or other expansion.
 set -f

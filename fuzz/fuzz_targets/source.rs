@@ -1,11 +1,11 @@
-//! Any bytes as a test file: the scanner, the triggers, the parser, every rule and every fix.
+//! Any bytes as a test file: the scanner, the parser, every rule and every fix.
 
 #![no_main]
 
 use std::path::Path;
 use std::sync::LazyLock;
 
-use testvet_engine::{ConfigSource, Options, Workspace, apply_fixes};
+use testvet_engine::{ConfigSource, Options, Workspace, fix_until_stable};
 
 static WORKSPACE: LazyLock<Workspace> = LazyLock::new(|| {
     let packs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../rules").read_dir().unwrap();
@@ -17,15 +17,13 @@ static WORKSPACE: LazyLock<Workspace> = LazyLock::new(|| {
     options.config = ConfigSource::None;
     options.selection.select = Some(vec!["all".into()]);
     let workspace = Workspace::new(options);
-    // Each renewed view then finds the rules compiled.
+    // Each later view then finds the rules compiled.
     workspace.rules(Path::new("/")).unwrap();
     workspace
 });
 
 libfuzzer_sys::fuzz_target!(|source: &[u8]| {
     let path = Path::new("/no-such-folder/test_fuzz.py");
-    if let Ok(checked) = WORKSPACE.renewed([(path.to_owned(), source.to_vec())].into()).check(path)
-    {
-        apply_fixes(source, &checked.findings, true);
-    }
+    let check = |texts| Vec::from_iter(WORKSPACE.with_texts(texts).check(path));
+    fix_until_stable(check([(path.to_owned(), source.to_vec())].into()), true, check);
 });

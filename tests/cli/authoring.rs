@@ -206,6 +206,8 @@ fn a_very_slow_rule_is_stopped_and_named() {
         &[("test_a.py", &code)],
     );
     project.assert_refused(&["check"], &["test_a.py", "`mine`"]);
+    project.write("test_a.py", format!("{code}\ndef test_b():\n    assert (1, 2)\n"));
+    assert_has(&project.run(&["check"]).stdout, "always-true-assert");
 }
 
 #[test]

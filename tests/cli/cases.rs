@@ -1,6 +1,6 @@
 //! The labelled projects in `tests/cases`, where `# expect: RULE` marks every true finding.
 
-use crate::support::{Project, assert_has, listed};
+use crate::support::Project;
 
 pub(crate) const CASES: [&str; 4] = ["founding", "more", "kinds", "parallel"];
 
@@ -69,7 +69,7 @@ fn a_file_alone_gives_what_it_gives_in_the_whole_tree() {
 }
 
 #[test]
-fn triggers_lose_nothing() {
+fn a_normal_run_finds_what_an_exhaustive_one_does() {
     for (_, project) in projects() {
         assert_eq!(
             project.json(&["--select", "all"]),
@@ -122,12 +122,12 @@ fn calls_past_the_depth_bound_are_unknown_not_an_error() {
 }
 
 #[test]
-fn only_needed_code_is_reported_as_unparsed() {
+fn a_syntax_error_hides_only_its_own_statement() {
     let code = "from cuda.core import PinnedMemoryResource as P\ndef test_a():\n    P({},\n\n\
         def test_b():\n    P({})\ndef test_c():\n    x = = 1\n";
-    let project = Project::new(&[("test_a.py", code)]);
-    let found = listed(&project.json(&[])).join(" ");
-    assert_has(&found, "test_a.py:6 uncapped-pool");
-    assert_eq!(found.matches("unparsed-code").count(), 1, "{found}");
-    assert_has(&project.findings(&["--exhaustive"]).join(" "), "test_a.py:8 unparsed-code");
+    let expected = ["3 unparsed-code", "6 uncapped-pool", "8 unparsed-code"];
+    assert_eq!(
+        Project::new(&[("test_a.py", code)]).findings(&[]),
+        expected.map(|found| format!("test_a.py:{found}"))
+    );
 }

@@ -122,6 +122,6 @@ fn each_folder_of_the_workspace_is_the_working_directory_of_its_files() {
     assert_eq!(editor.settle(&names), ["tests/a/library.py:", "tests/b/library.py: uncapped-pool"]);
     let event = json!({ "added": [{ "uri": editor.uri("tests/b"), "name": "b" }], "removed": [] });
     editor.notify("workspace/didChangeWorkspaceFolders", json!({ "event": event }));
-    assert_eq!(editor.settle(&names), ["tests/a/library.py:", "tests/b/library.py:"]);
+    assert_eq!(editor.settle(&names), ["tests/b/library.py:"]);
     editor.stop();
 }

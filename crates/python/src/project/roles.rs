@@ -113,7 +113,9 @@ impl Files {
     fn is_pytest_file(&self, path: &Path) -> bool {
         let folder = self.folder_of(path);
         folder.pytest.collects_file(path)
-            && (folder.is_under_tests || !folder.pytest.is_library_file(path))
+            && (folder.is_under_tests
+                || !folder.pytest.takes_only_by_catch_all(path)
+                || folder.pytest.looks_at(path) && self.signs(path).has_test_function)
     }
 
     /// Whether unittest and Django would find tests in the file.

@@ -193,13 +193,15 @@ impl Settings {
         self.testpaths.iter().any(|pattern| Path::new(pattern.as_str()).starts_with(folder))
     }
 
-    /// Whether a file only matches `python_files` because anything would, and lies where pytest
-    /// doesn't look.
-    pub(crate) fn is_library_file(&self, path: &Path) -> bool {
+    /// Whether a file only matches `python_files` because anything would.
+    pub(crate) fn takes_only_by_catch_all(&self, path: &Path) -> bool {
         self.takes_any_file
-            && !self.testpaths.is_empty()
-            && !self.is_in_testpaths(path)
             && !TEST_FILES.iter().any(|pattern| PathPattern::new(pattern).matches(path))
+    }
+
+    /// Whether a run with no arguments gets to a path.
+    pub(crate) fn looks_at(&self, path: &Path) -> bool {
+        self.testpaths.is_empty() || self.is_in_testpaths(path)
     }
 
     /// Whether `norecursedirs` keeps pytest out of a folder.

@@ -44,6 +44,11 @@ impl Source {
         &self.text
     }
 
+    /// The offset after any byte order mark, which is no part of the first word.
+    pub(super) fn start(&self) -> usize {
+        if self.text.starts_with(super::BOM) { super::BOM.len() } else { 0 }
+    }
+
     pub fn comments(&self) -> &[Range<usize>] {
         &self.scan.comments
     }

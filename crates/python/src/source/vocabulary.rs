@@ -43,7 +43,7 @@ impl Vocabulary {
         let mut vocabulary = Self(vec![0; (text.len() / 16 + 8).next_power_of_two()]);
         let mut strings = source.scan.strings.iter().peekable();
         let mut comments = source.comments().iter().peekable();
-        let mut end = 0;
+        let mut end = source.start();
         while let Some(gap) = text[end..].iter().position(|&byte| is_word_byte(byte)) {
             let start = end + gap;
             while comments.next_if(|it| it.end <= start).is_some() {}
@@ -89,7 +89,7 @@ mod tests {
 
     #[test]
     fn it_has_the_words_of_code_and_strings() {
-        let source = Source::of("plain.attribute('quoted', f'{field}')  # spoken\nlast");
+        let source = Source::of("\u{feff}plain.attribute('quoted', f'{field}')  # spoken\nlast");
         let words = ["plain", "attribute", "quoted", "field", "spoken", "last"].map(str::as_bytes);
         let has = |term| source.vocabulary().may_have(term);
         assert_eq!(words.map(Term::word).map(has), [true, true, true, true, false, true]);

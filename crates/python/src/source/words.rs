@@ -34,7 +34,8 @@ impl Occurrence<'_> {
 
     /// Whether it is the name in a `def` or `class` statement.
     pub(crate) fn is_defined(&self) -> bool {
-        let previous = self.before.trim_ascii_end().rsplit(|&byte| !is_word_byte(byte)).next();
+        let before = self.before.strip_prefix(super::BOM).unwrap_or(self.before);
+        let previous = before.trim_ascii_end().rsplit(|&byte| !is_word_byte(byte)).next();
         self.context == Context::Code && matches!(previous, Some(b"def" | b"class"))
     }
 }
@@ -63,8 +64,8 @@ impl Source {
             return None;
         }
         let text = self.text();
-        let start =
-            offset - text[..offset].iter().rev().take_while(|&&it| is_word_byte(it)).count();
+        let earlier = text.get(self.start()..offset)?.iter().rev();
+        let start = offset - earlier.take_while(|&&it| is_word_byte(it)).count();
         let string = range_around(&self.scan.strings, offset);
         let context = string.map_or(Context::Code, |it| self.context_in_string(it, offset));
         Some(Occurrence { word: first_word(&text[start..]), before: &text[..start], context })
