@@ -17,23 +17,26 @@ mod settings;
 
 mod project;
 
-mod suite;
+mod pytest;
 
-mod flow;
+mod heap;
+
+mod interpret;
 
 mod trace;
 
-pub use flow::pytest::{Entry, Role};
-pub use flow::state::steps::is_anchor;
-pub use flow::{Assumption, Caller, Constant, Moment, StepId};
-pub use limits::{Effort, MAX_RUN_STEPS, MAX_STEPS, Refusal, deeper};
+pub use heap::{Constant, StepId};
+pub use interpret::run::{Entry, Role};
+pub use interpret::steps::is_anchor;
+pub use interpret::{Assumption, Caller, Phase};
+pub use limits::{Budget, MAX_RUN_STEPS, MAX_STEPS, Refusal, deeper};
 pub use project::names::NamePattern;
 pub use project::{Digest, Files, Overlay, Project, Question, Reads, Resolver, Shelf};
 pub use project::{digest_of, is_sidecar, lock};
+pub use pytest::editing::{Availability, Origin, names_bound_by};
+pub use pytest::{FixtureScope, Listed, Reach, Reason, Subject, Suite, Supplier, Verdict};
 pub use source::scan::LogicalLine;
 pub use source::{LineIndex, Position, Source, is_word_byte, words};
-pub use suite::editing::{Availability, Origin, names_bound_by};
-pub use suite::{FixtureScope, Listed, Reach, Reason, Subject, Suite, Supplier, Verdict};
 pub use syntax::grammar::{FieldId, KindId, NODE_TYPES};
 pub use syntax::{Definition, Field, Kind, Module, ModuleId, Node, NodeKey, language};
 pub use trace::{Fact, PathKind, Preview, Provenance, Trace, Unseen};

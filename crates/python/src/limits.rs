@@ -1,4 +1,4 @@
-//! The stated limits on input and effort. `docs/limits.md` gives the same figures.
+//! The stated limits on input and budget. `docs/limits.md` gives the same figures.
 
 use std::cell::Cell;
 
@@ -55,15 +55,15 @@ pub enum Refusal {
 }
 
 /// What is left of one file's allowance of steps. It counts work, not time, so results repeat.
-pub struct Effort(Cell<usize>);
+pub struct Budget(Cell<usize>);
 
-impl Default for Effort {
+impl Default for Budget {
     fn default() -> Self {
         Self(Cell::new(MAX_STEPS))
     }
 }
 
-impl Effort {
+impl Budget {
     /// Returns whether the work may go on.
     pub fn spend(&self, steps: usize) -> bool {
         self.0.set(self.0.get().saturating_sub(steps));
@@ -97,13 +97,13 @@ mod tests {
 
     #[test]
     fn entries_give_steps_back_but_none_are_saved_up_or_revived() {
-        let effort = Effort::default();
+        let budget = Budget::default();
         for _ in 0..1000 {
-            assert!(effort.spend(STEPS_AN_ENTRY / 2));
-            effort.allow_for_entry();
+            assert!(budget.spend(STEPS_AN_ENTRY / 2));
+            budget.allow_for_entry();
         }
-        assert!(!effort.spend(MAX_STEPS));
-        effort.allow_for_entry();
-        assert!(effort.is_exhausted());
+        assert!(!budget.spend(MAX_STEPS));
+        budget.allow_for_entry();
+        assert!(budget.is_exhausted());
     }
 }

@@ -16,7 +16,7 @@ mod wording;
 
 use std::collections::BTreeMap;
 
-use testvet_python::{Effort, Module, Project, Suite};
+use testvet_python::{Budget, Module, Project, Suite};
 
 use self::checked::Checked;
 use self::finding::Finding;
@@ -89,8 +89,8 @@ impl<'r> Check<'r> {
     ) -> Vec<Valued> {
         let rules = &self.rules.rules;
         loop {
-            let effort = Effort::default();
-            let suite = Suite::new(project, module, &effort);
+            let budget = Budget::default();
+            let suite = Suite::new(project, module, &budget);
             match Judge::new(suite.clone(), self.rules, self.is_exhaustive).hits(&sought) {
                 Ok(hits) => return self.worded(&hits, &suite),
                 Err(overrun) => {

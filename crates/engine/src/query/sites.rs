@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use testvet_python::{Effort, Field, ModuleId, Node, NodeKey};
+use testvet_python::{Budget, Field, ModuleId, Node, NodeKey};
 use testvet_python::{Suite, is_anchor};
 
 use super::compile::Pattern;
@@ -64,13 +64,13 @@ pub(crate) fn anchor(site: Node) -> Node {
 
 pub(crate) struct Sites<'a> {
     engine: &'a Engine,
-    effort: &'a Effort,
+    budget: &'a Budget,
     matcher: Matcher<'a>,
     /// By the code that was searched, and the address of the pattern.
     found: FxHashMap<(NodeKey, usize), Rc<Matches<'a>>>,
     /// What tree-sitter's engine found in each module, unless that was too much for one query.
     merged: FxHashMap<ModuleId, Option<Vec<Vec<Match<'a>>>>>,
-    /// The search for one pattern used up the effort.
+    /// The search for one pattern used up the budget.
     pub(crate) has_slow_pattern: bool,
 }
 
@@ -79,7 +79,7 @@ impl<'a> Sites<'a> {
         let (matcher, found, merged) = Default::default();
         Self {
             engine,
-            effort: suite.resolver.effort,
+            budget: suite.resolver.budget,
             matcher,
             found,
             merged,
@@ -95,9 +95,9 @@ impl<'a> Sites<'a> {
         if let Some(known) = self.found.get(&key) {
             return known.clone();
         }
-        let had_effort = !self.effort.is_exhausted();
-        let mut all = if had_effort { self.search(pattern, root) } else { Vec::new() };
-        self.has_slow_pattern |= had_effort && self.effort.is_exhausted();
+        let had_budget = !self.budget.is_exhausted();
+        let mut all = if had_budget { self.search(pattern, root) } else { Vec::new() };
+        self.has_slow_pattern |= had_budget && self.budget.is_exhausted();
         put_in_order(&mut all);
         self.found.entry(key).or_insert(Rc::new(Matches { all, ..Matches::default() })).clone()
     }
@@ -107,7 +107,7 @@ impl<'a> Sites<'a> {
         let shape = &pattern.shape;
         let mut found = Vec::new();
         if matches!(self.engine, Engine::Own) && shape.is_site_root {
-            self.matcher.at(shape, node, self.effort, &mut |it| found.push(it));
+            self.matcher.at(shape, node, self.budget, &mut |it| found.push(it));
             put_in_order(&mut found);
             return found;
         }
@@ -131,7 +131,7 @@ impl<'a> Sites<'a> {
     }
 
     fn search(&mut self, pattern: &Pattern, root: Node<'a>) -> Vec<Match<'a>> {
-        let (mut all, effort) = (Vec::new(), self.effort);
+        let (mut all, budget) = (Vec::new(), self.budget);
         if let Engine::TreeSitter(reference) = self.engine {
             let index = reference.index_of(&pattern.shape);
             let merged =
@@ -140,12 +140,12 @@ impl<'a> Sites<'a> {
                 Some(merged) => Some(merged[index].clone()),
                 None => reference.one_in(index, root),
             };
-            effort.spend(if found.is_some() { 0 } else { usize::MAX });
+            budget.spend(if found.is_some() { 0 } else { usize::MAX });
             return found.unwrap_or_default();
         }
-        self.matcher.within(&pattern.shape, root, effort, &mut |found| {
+        self.matcher.within(&pattern.shape, root, budget, &mut |found| {
             if all.len() == MAX_MATCHES {
-                effort.spend(usize::MAX);
+                budget.spend(usize::MAX);
             } else if pattern.may_keep(&found) {
                 all.push(found);
             }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use testvet_python::{Assumption, Caller, Effort, Fact, Node, NodeKey, Role, StepId};
+use testvet_python::{Assumption, Budget, Caller, Fact, Node, NodeKey, Role, StepId};
 use testvet_python::{Suite, Trace, Truth, deeper};
 
 use super::bindings::{Binding, Bindings};
@@ -59,8 +59,8 @@ pub(crate) struct Solver<'s, 'a> {
 }
 
 impl<'s, 'a> Solver<'s, 'a> {
-    pub(super) fn effort(&self) -> &'a Effort {
-        self.suite.resolver.effort
+    pub(super) fn budget(&self) -> &'a Budget {
+        self.suite.resolver.budget
     }
 
     pub(crate) fn said_by(&self, binding: &Binding) -> Option<Arc<str>> {
@@ -147,7 +147,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         bindings: &Bindings<'_, 'a>,
         next: Next<'_, 's, 'a>,
     ) -> Truth {
-        if !self.effort().spend(1) {
+        if !self.budget().spend(1) {
             return Truth::Unknown;
         }
         if !predicate.is_negated {
@@ -228,7 +228,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         let wanted = route_to(self.trace, step);
         let candidates =
             other.steps.get(&self.trace.node(step).key()).map_or(&[][..], Vec::as_slice);
-        self.suite.resolver.effort.spend(candidates.len());
+        self.suite.resolver.budget.spend(candidates.len());
         let same = candidates.iter().filter(|&&it| route_to(&other.trace, it) == wanted);
         Some(Truth::any(same, |&it| {
             if other.trace.is_doubtful(it) { Truth::Unknown } else { Truth::Yes }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
-use testvet_python::{Effort, Project, Reason, Suite, Verdict};
+use testvet_python::{Budget, Project, Reason, Suite, Verdict};
 
 use super::{Workspace, contain_panic};
 use crate::problem::Problem;
@@ -37,10 +37,10 @@ fn why_not(verdict: Verdict) -> Option<&'static str> {
 pub fn collect(workspace: &Workspace, path: &Path) -> Result<Vec<ListedTest>, Problem> {
     contain_panic(path, || {
         let settings = workspace.settings_to_check(path)?;
-        let (project, effort) = (&Project::new(&settings.files, path), &Effort::default());
+        let (project, budget) = (&Project::new(&settings.files, path), &Budget::default());
         let checked =
             project.checked_module().map_err(|refusal| Problem::in_file(path, refusal))?;
-        let suite = Suite::new(project, checked, effort);
+        let suite = Suite::new(project, checked, budget);
         let mut tests = Vec::new();
         for listed in suite.list() {
             let fixtures = listed.subject.map(|it| suite.fixture_order(it)).unwrap_or_default();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use testvet_python::{Effort, Project, Role};
+use testvet_python::{Budget, Project, Role};
 use testvet_python::{Suite, Trace, Truth};
 
 use super::{Workspace, contain_panic};
@@ -66,18 +66,18 @@ fn needs_parallel_test(rule: &Rule) -> bool {
 /// `None` if some test of the file may run in several threads.
 fn why_none_is_parallel(workspace: &Workspace, path: &Path) -> Result<Option<Idleness>, Problem> {
     let settings = workspace.settings_for(path)?;
-    let (project, effort) = (&Project::new(&settings.files, path), &Effort::default());
+    let (project, budget) = (&Project::new(&settings.files, path), &Budget::default());
     let module = project.checked_module().map_err(|refusal| Problem::in_file(path, refusal))?;
-    let suite = Suite::new(project, module, effort);
+    let suite = Suite::new(project, module, budget);
     let mut idleness = Idleness::NoTests;
     for statement in module.top_level_statements() {
         for test in suite.entries(statement).into_iter().filter(|it| it.role == Role::Test) {
-            effort.allow_for_entry();
+            budget.allow_for_entry();
             idleness = Idleness::SerialTests;
             let mut trace = Trace::of(suite.clone(), test, None);
             for case in 0..trace.case_count() {
                 trace.follow_case(case);
-                if trace.runs_in_parallel() != Truth::No || effort.is_exhausted() {
+                if trace.runs_in_parallel() != Truth::No || budget.is_exhausted() {
                     return Ok(None);
                 }
             }

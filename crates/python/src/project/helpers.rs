@@ -156,7 +156,7 @@ impl Project<'_> {
 #[cfg(test)]
 mod tests {
     use crate::project::names::NamePattern;
-    use crate::suite::testing::with_suite;
+    use crate::pytest::testing::with_suite;
 
     #[test]
     fn a_name_needs_its_words_in_the_file_or_its_helpers() {

@@ -3,7 +3,7 @@
 use super::helpers::IMPORTING_CALLS;
 use super::names::is_builtin;
 use super::{Imported, Project};
-use crate::limits::{Effort, MAX_NAME_CHAIN, deeper};
+use crate::limits::{Budget, MAX_NAME_CHAIN, deeper};
 use crate::syntax::{Definition, Field, Kind, Module, Node, NodeKey};
 
 /// Resolves names for the check of one file.
@@ -11,7 +11,7 @@ use crate::syntax::{Definition, Field, Kind, Module, Node, NodeKey};
 pub struct Resolver<'a> {
     pub project: &'a Project<'a>,
     pub checked: &'a Module,
-    pub effort: &'a Effort,
+    pub budget: &'a Budget,
 }
 
 #[derive(Clone)]

@@ -201,7 +201,7 @@ impl Files {
 #[cfg(test)]
 mod tests {
     use crate::project::Files;
-    use crate::suite::testing::write_project;
+    use crate::pytest::testing::write_project;
 
     #[test]
     fn a_module_beside_tests_is_a_helper_only_by_its_own_role() {

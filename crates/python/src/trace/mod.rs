@@ -17,10 +17,11 @@ pub use self::paths::PathKind;
 pub use self::preview::Preview;
 pub use self::test::Unseen;
 pub use self::values::{Fact, Provenance};
-use crate::flow::pytest::Entry;
-use crate::flow::state::store::Cell;
-use crate::flow::{Assumption, Atom, Caller, Interpreter, Moment, StepId};
-use crate::suite::Suite;
+use crate::heap::store::Cell;
+use crate::heap::{Atom, StepId};
+use crate::interpret::run::Entry;
+use crate::interpret::{Assumption, Caller, Interpreter, Phase};
+use crate::pytest::Suite;
 use crate::syntax::Node;
 
 /// What earlier cases left is dropped once it has grown by this much, so memory stays flat.
@@ -50,7 +51,7 @@ impl<'a> Trace<'a> {
     /// Prepares to follow an entry. Nothing has run until [`Self::follow_case`].
     pub fn of(suite: Suite<'a>, entry: Entry<'a>, assumption: Option<Assumption>) -> Self {
         let mut run = Interpreter::new(suite, assumption);
-        run.plan_for(entry);
+        run.planner().plan_for(entry);
         Self::new(run)
     }
 
@@ -68,7 +69,7 @@ impl<'a> Trace<'a> {
 
     /// Whether a case differs from an earlier one in nothing that the run or a question read.
     pub fn is_repeat(&mut self, case: usize) -> bool {
-        self.run.is_repeat(case)
+        self.run.planner().is_repeat(case)
     }
 
     /// Follows the entry with one set of parameters, in place of any earlier one.
@@ -81,7 +82,7 @@ impl<'a> Trace<'a> {
             self.run.watch = std::mem::replace(&mut self.run, fresh).watch;
         }
         self.graph = None;
-        self.run.follow_case(case);
+        self.run.runner().follow_case(case);
     }
 
     pub fn steps(&self) -> impl Iterator<Item = StepId> + use<> {
@@ -92,8 +93,8 @@ impl<'a> Trace<'a> {
         self.run.steps.get(step).node
     }
 
-    pub fn moment(&self, step: StepId) -> Option<Moment> {
-        self.run.steps.get(step).moment
+    pub fn phase(&self, step: StepId) -> Option<Phase> {
+        self.run.steps.get(step).phase
     }
 
     /// The step that evaluated `node`, in the same activation as `near`.
@@ -121,7 +122,7 @@ impl<'a> Trace<'a> {
 
     /// The steps of fixtures and of the entry that ended before this one started.
     pub fn steps_before(&self, step: StepId) -> Vec<StepId> {
-        let is_import = |step| self.moment(step) == Some(Moment::Import);
+        let is_import = |step| self.phase(step) == Some(Phase::Import);
         let earlier = (0..step.0).map(StepId).filter(|&it| self.run.steps.get(it).after <= step.0);
         earlier.filter(|&other| !is_import(other) || is_import(step)).collect()
     }
@@ -138,6 +139,6 @@ impl<'a> Trace<'a> {
 
     /// Whether getting to the step depends on an assumed value that is unknown.
     pub fn is_doubtful(&self, step: StepId) -> bool {
-        self.run.store.get_at(Cell::Doubt, self.run.steps.get(step).at).has(Atom::Bool(true))
+        self.run.heap.store.get_at(Cell::Doubt, self.run.steps.get(step).at).has(Atom::Bool(true))
     }
 }

@@ -6,10 +6,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Trace;
-use crate::flow::state::paths::{Edge, Point, When};
-use crate::flow::state::store::Cell;
-use crate::flow::state::value::Guard;
-use crate::flow::{Atom, StepId, SymbolId};
+use crate::heap::store::Cell;
+use crate::heap::{Atom, Guard, StepId, SymbolId};
+use crate::interpret::paths::{Edge, Point, When};
 use crate::truth::Truth;
 
 /// A search that needs more states than this gives up.
@@ -99,7 +98,7 @@ impl Search<'_, '_> {
                     .edges
                     .iter()
                     .filter(|it| it.when == When::Raising && own.contains(&it.from));
-                run.effort.spend(run.paths.edges.len() / 16);
+                run.budget.spend(run.paths.edges.len() / 16);
                 raises.map(|edge| edge.to).collect()
             }
         }
@@ -116,7 +115,7 @@ impl Search<'_, '_> {
             if point == goal {
                 return Truth::Yes;
             }
-            if seen.len() > MAX_STATES || !self.trace.run.effort.spend(1) {
+            if seen.len() > MAX_STATES || !self.trace.run.budget.spend(1) {
                 return Truth::Unknown;
             }
             for &index in self
@@ -161,7 +160,7 @@ impl Search<'_, '_> {
                 Truth::No
             }
             When::Unregistered(token) => {
-                let registered = run.store.get_at(Cell::Registered(token), subject.done);
+                let registered = run.heap.store.get_at(Cell::Registered(token), subject.done);
                 registered.only().map(|atom| atom == Atom::Unset).into()
             }
             When::Branch { guard: Some(guard), .. } if assumed.contains(&guard.opposite()) => {
@@ -170,7 +169,7 @@ impl Search<'_, '_> {
             When::Branch { guard, condition } => {
                 if let Some(guard) = guard
                     && let Some(Atom::Bool(holds)) =
-                        run.store.get_at(Cell::Truth(guard.condition), subject.at).only()
+                        run.heap.store.get_at(Cell::Truth(guard.condition), subject.at).only()
                 {
                     return (holds == guard.holds).into();
                 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Fact, Trace};
-use crate::flow::{Atom, Place, StepId, Symbol};
+use crate::heap::{Atom, Place, StepId, Symbol};
 use crate::project::Imported;
 use crate::project::names::Root;
 use crate::syntax::Node;
@@ -19,9 +19,9 @@ impl<'a> Trace<'a> {
         let Some(step) = self.step_of(node, near) else { return Vec::new() };
         let tick = self.run.steps.get(step).done;
         let writes = self.run.steps.writes.get(&step).cloned().unwrap_or_default();
-        let describe = |write: crate::flow::Write<'a>| {
+        let describe = |write: crate::interpret::Write<'a>| {
             self.run.watch.note_all([write.place.owner].into_iter().chain(write.place.key));
-            let place = Fact::new(self.run.place_symbol(write.place), tick, Some(node));
+            let place = Fact::new(self.run.heap.place_symbol(write.place), tick, Some(node));
             (place, self.facts(&write.value, tick))
         };
         writes.into_iter().map(describe).collect()
@@ -35,21 +35,21 @@ impl<'a> Trace<'a> {
     /// The place of an owner's attribute or entry.
     pub fn place(&mut self, owner: Fact<'a>, key: Option<Fact<'a>>) -> Fact<'a> {
         let place = Place { owner: owner.atom, key: key.map(|key| key.atom) };
-        Fact { atom: self.run.place_symbol(place), ..owner }
+        Fact { atom: self.run.heap.place_symbol(place), ..owner }
     }
 
     /// What importing a dotted name would give, whether or not the code does.
     pub fn named(&mut self, dotted: &str) -> Fact<'a> {
-        let symbol = self.run.imported(Imported { path: dotted.into(), place: None });
+        let symbol = self.run.heap.imported(Imported { path: dotted.into(), place: None });
         Fact::new(Atom::Symbol(symbol), Default::default(), None)
     }
 
     /// The object that a method is bound to, or that a place is part of.
     pub fn owner(&mut self, fact: Fact<'a>) -> Option<Fact<'a>> {
-        let atom = match *self.run.symbols.of(fact.atom)? {
+        let atom = match *self.run.heap.symbols.of(fact.atom)? {
             Symbol::Place(place) => place.owner,
             Symbol::Method { receiver, .. } => Atom::Symbol(receiver),
-            _ => self.run.unseen_method(fact.atom)?.0,
+            _ => self.run.heap.unseen_method(fact.atom)?.0,
         };
         self.facts(&atom.into(), fact.tick).pop()
     }
@@ -57,11 +57,11 @@ impl<'a> Trace<'a> {
     /// `None` for an object that the test made itself, and which so lies in no shared place.
     fn route(&mut self, atom: Atom, depth: usize) -> Option<Route> {
         if let Atom::Text(text) = atom {
-            let text = self.run.symbols.text(text);
+            let text = self.run.heap.symbols.text(text);
             let part = |part: &[u8]| if part.contains(&GAP) { None } else { Some(part.into()) };
             return Some(text.split(|&byte| byte == b'.').map(part).collect());
         }
-        let record = self.run.symbols.record(atom.symbol()?);
+        let record = self.run.heap.symbols.record(atom.symbol()?);
         let place = match (&record.symbol, record.source) {
             (Symbol::Imported { .. } | Symbol::Class { .. } | Symbol::Function { .. }, _) => None,
             (Symbol::Place(place), _) => Some(*place),
@@ -72,12 +72,12 @@ impl<'a> Trace<'a> {
             (_, source) => Some(source?),
         };
         let Some(Place { owner, key }) = place else {
-            let name = self.run.name_of(atom);
+            let name = self.run.heap.name_of(atom);
             let first = if let Root::Defined(importable) = name.root { importable } else { 0 };
             return Some(name.parts[first..].iter().cloned().map(Some).collect());
         };
         let mut route = if depth < 32 { self.route(owner, depth + 1)? } else { vec![None] };
-        route.extend(key.map(|key| self.run.exact_text(&key.into())));
+        route.extend(key.map(|key| self.run.heap.exact_text(&key.into())));
         Some(route)
     }
 
@@ -104,9 +104,12 @@ impl<'a> Trace<'a> {
     /// The same for a place that a rule names, where more has to be known: the object that holds
     /// it, and that a write is not to a copy or to one of its values.
     pub fn is_within_named(&mut self, inner: Fact<'a>, outer: Fact<'a>) -> Truth {
-        if let Some(&Symbol::Place(place)) = self.run.symbols.of(inner.atom)
-            && !self.run.is_imported(place.owner)
-            && place.owner.symbol().is_some_and(|it| self.run.symbols.record(it).source.is_some())
+        if let Some(&Symbol::Place(place)) = self.run.heap.symbols.of(inner.atom)
+            && !self.run.heap.is_imported(place.owner)
+            && place
+                .owner
+                .symbol()
+                .is_some_and(|it| self.run.heap.symbols.record(it).source.is_some())
         {
             return Truth::No;
         }
@@ -122,14 +125,14 @@ impl<'a> Trace<'a> {
     /// Whether code that can't be seen got hold of an object, other than the `trusted` names.
     pub fn escapes(&mut self, fact: Fact<'a>, trusted: &[crate::NamePattern]) -> Truth {
         let Some(object) = fact.atom.symbol() else { return Truth::No };
-        let record = self.run.symbols.record(object);
+        let record = self.run.heap.symbols.record(object);
         if record.origin.is_none() {
             return Truth::Unknown;
         }
         let recipients = record.recipients.clone();
         recipients
             .into_iter()
-            .any(|it| !self.run.name_of(Atom::Symbol(it)).matches_any(trusted).is_yes())
+            .any(|it| !self.run.heap.name_of(Atom::Symbol(it)).matches_any(trusted).is_yes())
             .into()
     }
 }

@@ -1,9 +1,9 @@
 //! Tells which tests of a file are worth a whole run.
 
 use super::{LEFTOVERS_A_CASE, MAX_LEFTOVERS, Trace};
-use crate::flow::Interpreter;
-use crate::flow::pytest::{Entry, SharedSetup};
-use crate::suite::Suite;
+use crate::interpret::Interpreter;
+use crate::interpret::run::{Entry, SharedSetup};
+use crate::pytest::Suite;
 
 pub struct Preview<'a> {
     trace: Trace<'a>,
@@ -35,8 +35,11 @@ impl<'a> Preview<'a> {
                 self.begin(test);
                 self.trace.run.watch = watch;
             }
-            let is_set_up =
-                self.trace.run.preview_case(case, &mut self.shared, self.includes_fixtures);
+            let is_set_up = self.trace.run.runner().preview_case(
+                case,
+                &mut self.shared,
+                self.includes_fixtures,
+            );
             // Where set-up fails, only a whole run gets to the teardown.
             if has_site(&mut self.trace) || self.includes_fixtures && !is_set_up {
                 if self.includes_fixtures {
@@ -52,9 +55,9 @@ impl<'a> Preview<'a> {
         if self.has_grown(0) {
             *self = Self::new(self.trace.run.suite.clone(), self.includes_fixtures);
         }
-        self.trace.run.end_preview(&mut self.shared);
+        self.trace.run.runner().end_preview(&mut self.shared);
         let size = self.trace.run.size();
-        self.trace.run.plan_for(test);
+        self.trace.run.planner().plan_for(test);
         self.trace.prepared_size = self.trace.run.size() - size;
     }
 

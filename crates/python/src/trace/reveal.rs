@@ -3,8 +3,8 @@
 use bstr::ByteSlice;
 
 use super::{Fact, Trace};
-use crate::flow::state::store::Cell;
-use crate::flow::{Atom, Symbol};
+use crate::heap::store::Cell;
+use crate::heap::{Atom, Symbol};
 use crate::project::names::{QualifiedName, Root};
 
 /// Containers are shown this deep.
@@ -43,7 +43,7 @@ impl<'a> Trace<'a> {
             Atom::Text(text) => {
                 return format!(
                     "{:?}",
-                    self.run.symbols.text(text).replace(b"\0", "{?}").as_bstr()
+                    self.run.heap.symbols.text(text).replace(b"\0", "{?}").as_bstr()
                 );
             }
             Atom::Exposed(_) => return "?".into(),
@@ -51,10 +51,10 @@ impl<'a> Trace<'a> {
         };
         let inner =
             |trace: &mut Self, value| trace.show_all(&trace.facts(&value, fact.tick), depth + 1);
-        match self.run.symbols.get(id).clone() {
+        match self.run.heap.symbols.get(id).clone() {
             Symbol::List | Symbol::Tuple(_) | Symbol::Dict if depth == MAX_DEPTH => "...".into(),
             symbol @ (Symbol::List | Symbol::Tuple(_)) => {
-                let items = self.run.items_at(fact.atom, fact.tick).unwrap_or_default();
+                let items = self.run.heap.items_at(fact.atom, fact.tick).unwrap_or_default();
                 let mut shown: Vec<_> =
                     items.known.iter().take(MAX_ITEMS).map(|it| inner(self, it.clone())).collect();
                 if items.known.len() > MAX_ITEMS {
@@ -70,22 +70,23 @@ impl<'a> Trace<'a> {
             }
             Symbol::Dict => {
                 let mut shown = Vec::new();
-                for key in self.run.symbols.record(id).keys.clone().into_iter().take(MAX_ITEMS) {
-                    let value = self.run.store.get_at(Cell::Field(id, key), fact.tick);
+                for key in self.run.heap.symbols.record(id).keys.clone().into_iter().take(MAX_ITEMS)
+                {
+                    let value = self.run.heap.store.get_at(Cell::Field(id, key), fact.tick);
                     if value.only() != Some(Atom::Unset) {
                         shown.push(format!("{}: {}", inner(self, key.into()), inner(self, value)));
                     }
                 }
-                if self.run.store.get_at(Cell::Exposure(id), fact.tick).is_exposed() {
+                if self.run.heap.store.get_at(Cell::Exposure(id), fact.tick).is_exposed() {
                     shown.push("**?".into());
                 }
                 format!("{{{}}}", shown.join(", "))
             }
             Symbol::Generator { .. } => "generator".into(),
             Symbol::Result { .. } | Symbol::Instance { .. } => {
-                format!("{}()", dotted(&self.run.class_name_of(fact.atom)))
+                format!("{}()", dotted(&self.run.heap.class_name_of(fact.atom)))
             }
-            _ => dotted(&self.run.name_of(fact.atom)),
+            _ => dotted(&self.run.heap.name_of(fact.atom)),
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Questions about the test or fixture that a trace is of.
 
 use super::{Fact, Provenance, Trace};
-use crate::flow::StepId;
-use crate::flow::pytest::Role;
+use crate::heap::StepId;
+use crate::interpret::run::Role;
 use crate::project::names::{NamePattern, QualifiedName};
-use crate::suite::{FixtureScope, Hook};
+use crate::pytest::{FixtureScope, Hook};
 use crate::syntax::Definition;
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
@@ -20,9 +20,9 @@ pub enum Unseen {
 
 impl<'a> Trace<'a> {
     /// The test's marks of some names, each with whether it surely applies. Only a test can tell.
-    pub fn marks(&self, names: &[String]) -> Option<Vec<(Fact<'a>, Truth)>> {
-        let marks = self.run.marks_named(names)?.into_iter();
-        let now = self.run.store.now();
+    pub fn marks(&mut self, names: &[String]) -> Option<Vec<(Fact<'a>, Truth)>> {
+        let marks = self.run.planner().marks_named(names)?.into_iter();
+        let now = self.run.heap.store.now();
         Some(
             marks
                 .filter_map(|(mark, applies)| {
@@ -33,7 +33,7 @@ impl<'a> Trace<'a> {
     }
 
     pub fn runs_in_parallel(&mut self) -> Truth {
-        self.run.runs_in_parallel()
+        self.run.planner().runs_in_parallel()
     }
 
     /// How often the code of a step runs: once for each test, class, module, package or session.
@@ -109,7 +109,9 @@ impl<'a> Trace<'a> {
                 self.provenance(maker),
                 Some(Provenance::TestTree | Provenance::StandardLibrary)
             );
-            !is_seen && !self.run.is_pytest(maker.atom) && !self.resolves_to(maker, known).is_yes()
+            !is_seen
+                && !self.run.heap.is_pytest(maker.atom)
+                && !self.resolves_to(maker, known).is_yes()
         })
     }
 }

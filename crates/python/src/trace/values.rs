@@ -3,9 +3,8 @@
 use std::rc::Rc;
 
 use super::{Trace, command};
-use crate::flow::state::store::{Cell, Tick};
-use crate::flow::state::value::Guard;
-use crate::flow::{Atom, Constant, StepId, Symbol, Value};
+use crate::heap::store::{Cell, Tick};
+use crate::heap::{Atom, Constant, Guard, StepId, Symbol, Value};
 use crate::project::names::NamePattern;
 use crate::syntax::literal::GAP;
 use crate::syntax::{Field, Kind, Node};
@@ -51,8 +50,8 @@ pub enum Provenance {
 
 impl<'a> Trace<'a> {
     pub(super) fn facts(&self, value: &Value<'a>, tick: Tick) -> Vec<Fact<'a>> {
-        let built_at = |atom: Atom| self.run.symbols.record(atom.symbol()?).origin;
-        let value = self.run.possible(value.clone(), tick);
+        let built_at = |atom: Atom| self.run.heap.symbols.record(atom.symbol()?).origin;
+        let value = self.run.heap.possible(value.clone(), tick);
         self.run.watch.note_all(value.atoms());
         let options = value.0.iter();
         options
@@ -93,7 +92,7 @@ impl<'a> Trace<'a> {
     }
 
     pub fn resolves_to(&mut self, fact: Fact<'a>, patterns: &[NamePattern]) -> Truth {
-        self.run.name_of(fact.atom).matches_any(patterns)
+        self.run.heap.name_of(fact.atom).matches_any(patterns)
     }
 
     /// Whether the step is a call of something that has one of these names.
@@ -107,32 +106,34 @@ impl<'a> Trace<'a> {
             return true;
         }
         let callees = callee.value.clone();
-        callees.atoms().any(|atom| self.run.name_of(atom).matches_any(patterns).is_yes())
+        callees.atoms().any(|atom| self.run.heap.name_of(atom).matches_any(patterns).is_yes())
     }
 
     /// Whether the value is what a call to one of the names returned.
     pub fn is_instance_of(&mut self, fact: Fact<'a>, patterns: &[NamePattern]) -> Truth {
-        self.run.class_name_of(fact.atom).matches_any(patterns)
+        self.run.heap.class_name_of(fact.atom).matches_any(patterns)
     }
 
     /// The same, or whether it is reached from such a value by attributes and calls.
     pub fn is_derived_from(&mut self, fact: Fact<'a>, patterns: &[NamePattern]) -> Truth {
         let mut atom = fact.atom;
         for _ in 0..MAX_CHAIN {
-            if self.run.class_name_of(atom).matches_any(patterns).is_yes() {
+            if self.run.heap.class_name_of(atom).matches_any(patterns).is_yes() {
                 return Truth::Yes;
             }
-            atom = match self.run.symbols.of(atom) {
+            atom = match self.run.heap.symbols.of(atom) {
                 Some(&Symbol::Attribute { of, .. })
-                    if !matches!(self.run.symbols.of(of), Some(Symbol::Instance { .. })) =>
+                    if !matches!(self.run.heap.symbols.of(of), Some(Symbol::Instance { .. })) =>
                 {
                     of
                 }
                 // A function that can't be seen may return anything, but a class gives its own.
-                Some(&Symbol::Result { callee, .. }) if self.run.looks_like_class(callee) => {
+                Some(&Symbol::Result { callee, .. }) if self.run.heap.looks_like_class(callee) => {
                     return Truth::No;
                 }
-                Some(&Symbol::Result { callee, .. }) if !self.run.is_imported(callee) => callee,
+                Some(&Symbol::Result { callee, .. }) if !self.run.heap.is_imported(callee) => {
+                    callee
+                }
                 Some(
                     Symbol::Unknown
                     | Symbol::Unbound(_)
@@ -148,7 +149,7 @@ impl<'a> Trace<'a> {
 
     /// What was called to make a value; any other value stands for itself.
     pub(super) fn maker(&self, mut fact: Fact<'a>) -> Fact<'a> {
-        while let Some(&Symbol::Result { callee, .. }) = self.run.symbols.of(fact.atom) {
+        while let Some(&Symbol::Result { callee, .. }) = self.run.heap.symbols.of(fact.atom) {
             fact.atom = callee;
         }
         fact
@@ -156,18 +157,18 @@ impl<'a> Trace<'a> {
 
     pub fn provenance(&self, fact: Fact<'a>) -> Option<Provenance> {
         let (run, resolver) = (&self.run, self.run.resolver);
-        let callee = match run.symbols.of(fact.atom) {
+        let callee = match run.heap.symbols.of(fact.atom) {
             Some(Symbol::Partial { callee, .. }) => callee.only()?,
             _ => fact.atom,
         };
-        Some(match (run.symbols.of(callee), run.top_module(callee)) {
+        Some(match (run.heap.symbols.of(callee), run.heap.top_module(callee)) {
             (
                 Some(Symbol::Function { .. } | Symbol::Method { .. } | Symbol::Generator { .. }),
                 _,
             ) => Provenance::TestTree,
             (Some(Symbol::Class { .. } | Symbol::Instance { .. }), _) => Provenance::TestTree,
-            _ if run.symbols.traits([callee]).is_pending => return None,
-            _ if run.is_standard(callee) => Provenance::StandardLibrary,
+            _ if run.heap.symbols.traits([callee]).is_pending => return None,
+            _ if run.heap.is_standard(callee) => Provenance::StandardLibrary,
             (_, Some(module)) if resolver.project.is_own_package(module) => Provenance::OwnPackage,
             _ => Provenance::Elsewhere,
         })
@@ -175,8 +176,8 @@ impl<'a> Trace<'a> {
 
     /// Whether the value is reached from an import by attributes alone, so that all code shares it.
     pub fn is_imported(&self, fact: Fact<'a>) -> Truth {
-        match self.run.symbols.of(fact.atom) {
-            _ if self.run.is_imported(fact.atom) => Truth::Yes,
+        match self.run.heap.symbols.of(fact.atom) {
+            _ if self.run.heap.is_imported(fact.atom) => Truth::Yes,
             Some(Symbol::Place(place)) => self.is_imported(Fact { atom: place.owner, ..fact }),
             Some(Symbol::Unknown | Symbol::Attribute { .. } | Symbol::Unbound(_)) => Truth::Unknown,
             _ => Truth::No,
@@ -185,21 +186,21 @@ impl<'a> Trace<'a> {
 
     /// Python's `==`, so `False` equals 0.
     pub fn equals(&mut self, fact: Fact<'a>, constant: &Constant) -> Truth {
-        let wanted = self.run.atom_of(constant);
-        if fact.is_unset() { Truth::No } else { self.run.equal(fact.atom, wanted).into() }
+        let wanted = self.run.heap.atom_of(constant);
+        if fact.is_unset() { Truth::No } else { self.run.heap.equal(fact.atom, wanted).into() }
     }
 
     /// What `if value:` would decide.
     pub fn is_truthy(&self, fact: Fact<'a>) -> Truth {
-        match self.run.symbols.of(fact.atom) {
+        match self.run.heap.symbols.of(fact.atom) {
             // An object of a class that can't be seen may have any length or truth.
             Some(Symbol::Result { .. }) => Truth::Unknown,
-            _ => self.run.truth(&fact.atom.into()).into(),
+            _ => self.run.heap.truth(&fact.atom.into()).into(),
         }
     }
 
     pub fn is_same(&self, left: Fact<'a>, right: Fact<'a>) -> Truth {
-        let symbols = &self.run.symbols;
+        let symbols = &self.run.heap.symbols;
         let is_vague = |atom: Atom| match symbols.of(atom) {
             Some(Symbol::Unknown) => true,
             // Once unseen code has had `self`, `self.patcher` may still be what it was before.
@@ -220,21 +221,21 @@ impl<'a> Trace<'a> {
     /// string.
     pub fn known_text(&self, fact: Fact<'a>) -> Option<Option<Rc<[u8]>>> {
         match fact.atom {
-            Atom::Text(text) => Some(Some(self.run.symbols.text(text))),
-            atom if atom == Atom::None || self.run.is_an_object(atom) => Some(None),
+            Atom::Text(text) => Some(Some(self.run.heap.symbols.text(text))),
+            atom if atom == Atom::None || self.run.heap.is_an_object(atom) => Some(None),
             _ => None,
         }
     }
 
     /// The items of a tuple or list; any other value is its own only item.
     pub fn elements(&self, fact: Fact<'a>) -> Vec<Fact<'a>> {
-        let Some(items) = self.run.items_at(fact.atom, fact.tick) else { return vec![fact] };
+        let Some(items) = self.run.heap.items_at(fact.atom, fact.tick) else { return vec![fact] };
         items.values().flat_map(|item| self.facts(item, fact.tick)).collect()
     }
 
     /// The `def`, `lambda` or `class` that a value is.
     pub fn definition(&self, fact: Fact<'a>) -> Option<Node<'a>> {
-        match *self.run.symbols.of(fact.atom)? {
+        match *self.run.heap.symbols.of(fact.atom)? {
             Symbol::Function { node, .. } | Symbol::Class { node, .. } => Some(node),
             Symbol::Method { function, .. } => {
                 self.definition(Fact { atom: Atom::Symbol(function), ..fact })
@@ -248,7 +249,7 @@ impl<'a> Trace<'a> {
         let mut atom = fact.atom;
         loop {
             self.run.watch.note_all([atom]);
-            atom = match self.run.symbols.of(atom)? {
+            atom = match self.run.heap.symbols.of(atom)? {
                 Symbol::Function { node, .. } => return Some(*node),
                 Symbol::Method { function, .. } => Atom::Symbol(*function),
                 Symbol::Partial { callee, .. } => callee.only()?,
@@ -262,7 +263,7 @@ impl<'a> Trace<'a> {
     /// Whether a command, as a list or as a shell string, starts one of these programs.
     pub fn starts_program(&self, fact: Fact<'a>, names: &[String]) -> Truth {
         let mut programs = Vec::new();
-        if let Some(items) = self.run.items_at(fact.atom, fact.tick) {
+        if let Some(items) = self.run.heap.items_at(fact.atom, fact.tick) {
             let Some((first, rest)) = items.known.split_first() else { return Truth::Unknown };
             let rest = rest
                 .iter()
@@ -291,13 +292,13 @@ impl<'a> Trace<'a> {
     /// Unseen code that is given one name and returns the program to run, as `find_tool("x")` does,
     /// looks that name up.
     fn command_word(&self, mut atom: Atom) -> Vec<u8> {
-        if let Some(Symbol::Result { arguments, .. }) = self.run.symbols.of(atom)
+        if let Some(Symbol::Result { arguments, .. }) = self.run.heap.symbols.of(atom)
             && let [name] = &arguments.positional[..]
         {
             atom = name.only().unwrap_or(Atom::UNKNOWN);
         }
         self.run.watch.note_all([atom]);
-        self.run.shown(atom)
+        self.run.heap.shown(atom)
     }
 
     /// An argument of a call, by keyword or position.
@@ -311,7 +312,7 @@ impl<'a> Trace<'a> {
         let step = self.step_for(call, near)?;
         let step = self.run.steps.get(step);
         let (arguments, tick) = (step.arguments.clone()?, step.at);
-        let value = self.run.pick(&arguments, names, position)?;
+        let value = self.run.heap.pick(&arguments, names, position)?;
         Some(self.facts(&value, tick))
     }
 
@@ -325,9 +326,8 @@ impl<'a> Trace<'a> {
         let step = self.run.steps.get(step);
         let (arguments, tick) = (step.arguments.clone()?, step.at);
         let rest = if arguments.has_more_positional { Some(Value::unknown()) } else { None };
-        let items =
-            crate::flow::state::symbols::Items { known: arguments.positional.clone().into(), rest };
-        Some(Fact::new(Atom::Symbol(self.run.tuple(items)), tick, Some(call)))
+        let items = crate::heap::Items { known: arguments.positional.clone().into(), rest };
+        Some(Fact::new(Atom::Symbol(self.run.heap.tuple(items)), tick, Some(call)))
     }
 
     /// An argument of the unseen call that returned this value.
@@ -337,10 +337,10 @@ impl<'a> Trace<'a> {
         names: &[String],
         position: Option<usize>,
     ) -> Option<Vec<Fact<'a>>> {
-        let Symbol::Result { arguments, .. } = self.run.symbols.of(fact.atom)?.clone() else {
+        let Symbol::Result { arguments, .. } = self.run.heap.symbols.of(fact.atom)?.clone() else {
             return None;
         };
-        let value = self.run.pick(&arguments, names, position)?;
+        let value = self.run.heap.pick(&arguments, names, position)?;
         Some(self.facts(&value, fact.tick))
     }
 
@@ -355,17 +355,19 @@ impl<'a> Trace<'a> {
     ) -> Option<Vec<Fact<'a>>> {
         let run = &mut self.run;
         let object = fact.atom.symbol()?;
-        let key = run.text(name.as_bytes());
+        let key = run.heap.text(name.as_bytes());
         let mut value = run
-            .possible(run.store.get_at(Cell::Field(object, key), fact.tick), fact.tick)
+            .heap
+            .possible(run.heap.store.get_at(Cell::Field(object, key), fact.tick), fact.tick)
             .under(fact.guard);
         let mut exposure = value.clone();
         if value.may_be_unset() {
             exposure = exposure.join(
-                &run.possible(run.store.get_at(Cell::Exposure(object), fact.tick), fact.tick),
+                &run.heap
+                    .possible(run.heap.store.get_at(Cell::Exposure(object), fact.tick), fact.tick),
             );
-            let initial = match run.symbols.get(object).clone() {
-                Symbol::Result { arguments, .. } => run.pick(&arguments, &[name], position)?,
+            let initial = match run.heap.symbols.get(object).clone() {
+                Symbol::Result { arguments, .. } => run.heap.pick(&arguments, &[name], position)?,
                 Symbol::Dict => Atom::Unset.into(),
                 _ => return None,
             };
@@ -373,7 +375,7 @@ impl<'a> Trace<'a> {
         }
         for atom in exposure.atoms() {
             if let Atom::Exposed(recipient) = atom
-                && let name = run.name_of(Atom::Symbol(recipient))
+                && let name = run.heap.name_of(Atom::Symbol(recipient))
                 && !trusted.iter().any(|names| name.matches_any(names).is_yes())
             {
                 return None;

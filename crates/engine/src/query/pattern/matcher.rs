@@ -4,7 +4,7 @@
 //! captures are part of another's is dropped, so that only the longest matches are left.
 
 use smallvec::SmallVec;
-use testvet_python::{Effort, Node};
+use testvet_python::{Budget, Node};
 
 use super::program::{Fork, Instruction, Program, SkippedAnchor, Visit};
 use super::reference::Supertypes;
@@ -12,7 +12,7 @@ use super::{Element, Form, Match, NodeTest, Shape, Slot};
 
 /// A pattern that needs more is refused.
 const MAX_THREADS: usize = 100_000;
-/// How many threads can be looked at for one step of effort.
+/// How many threads can be looked at for one step of budget.
 const THREADS_A_STEP: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,18 +45,18 @@ pub(crate) struct Matcher<'a> {
 struct Search<'s, 'a> {
     matcher: &'s mut Matcher<'a>,
     program: &'s Program,
-    effort: &'s Effort,
+    budget: &'s Budget,
     found: &'s mut dyn FnMut(Match<'a>),
 }
 
 impl<'a> Matcher<'a> {
-    /// The matches of a rooted shape that start at this node. Once the effort is used up, the rest
+    /// The matches of a rooted shape that start at this node. Once the budget is used up, the rest
     /// is left out.
     pub(crate) fn at(
         &mut self,
         shape: &Shape,
         node: Node<'a>,
-        effort: &Effort,
+        budget: &Budget,
         found: &mut dyn FnMut(Match<'a>),
     ) {
         if !shape.may_start_at(node.kind_id()) {
@@ -64,14 +64,14 @@ impl<'a> Matcher<'a> {
         }
         let mut captures = SmallVec::new();
         match if shape.is_direct { fits_directly(&shape.root, node, &mut captures) } else { None } {
-            Some(true) if effort.spend(1) => {
+            Some(true) if budget.spend(1) => {
                 if let Some(whole) = Match::new(captures) {
                     found(whole);
                 }
             }
             Some(_) => {}
             None if !may_fit(&shape.root, node) => {}
-            None => self.among(shape, [node].into_iter(), effort, found),
+            None => self.among(shape, [node].into_iter(), budget, found),
         }
     }
 
@@ -80,7 +80,7 @@ impl<'a> Matcher<'a> {
         &mut self,
         shape: &Shape,
         root: Node<'a>,
-        effort: &Effort,
+        budget: &Budget,
         found: &mut dyn FnMut(Match<'a>),
     ) {
         let mut starts: Vec<_> = match &shape.first_kinds {
@@ -88,14 +88,14 @@ impl<'a> Matcher<'a> {
             None => root.subtree().collect(),
         };
         if shape.is_rooted {
-            return starts.into_iter().for_each(|node| self.at(shape, node, effort, found));
+            return starts.into_iter().for_each(|node| self.at(shape, node, budget, found));
         }
         starts = starts.into_iter().filter_map(Node::parent).collect();
         starts.sort_unstable_by_key(|parent| parent.index());
         starts.dedup();
         // tree-sitter starts no run of siblings in code that doesn't parse.
         for parent in starts.into_iter().filter(|it| it.kind() != testvet_python::Kind::Error) {
-            self.among(shape, parent.tokens(), effort, found);
+            self.among(shape, parent.tokens(), budget, found);
         }
     }
 
@@ -103,12 +103,12 @@ impl<'a> Matcher<'a> {
         &mut self,
         shape: &Shape,
         siblings: impl Iterator<Item = Node<'a>>,
-        effort: &Effort,
+        budget: &Budget,
         found: &mut dyn FnMut(Match<'a>),
     ) {
         self.threads.clear();
         self.captured.clear();
-        let mut search = Search { matcher: self, program: shape.program(), effort, found };
+        let mut search = Search { matcher: self, program: shape.program(), budget, found };
         for node in siblings {
             if shape.may_start_at(node.kind_id()) {
                 let first = Thread { captures: 0, at: 0, is_urgent: true, is_loosened: false };
@@ -188,7 +188,7 @@ impl<'a> Search<'_, 'a> {
     fn visit(&mut self, node: Node<'a>, depth: usize) {
         let count = self.matcher.threads.len();
         let cost = if count > MAX_THREADS { usize::MAX } else { 1 + count / THREADS_A_STEP };
-        if count == 0 || !self.effort.spend(cost) {
+        if count == 0 || !self.budget.spend(cost) {
             return self.matcher.threads.clear();
         }
         self.offer(node, depth);
@@ -336,14 +336,14 @@ impl<'a> Search<'_, 'a> {
             }
             cost += 1;
         }
-        self.effort.spend(cost / THREADS_A_STEP);
+        self.budget.spend(cost / THREADS_A_STEP);
         true
     }
 
     /// Drops each thread that another does better, and reports those that nothing could outgrow.
     fn keep_longest(&mut self) {
         let mut threads = std::mem::take(&mut self.matcher.threads);
-        if !self.effort.spend(threads.len() * threads.len() / THREADS_A_STEP) {
+        if !self.budget.spend(threads.len() * threads.len() / THREADS_A_STEP) {
             return;
         }
         let mut index = 0;
@@ -377,7 +377,7 @@ impl<'a> Search<'_, 'a> {
             if self.waiting(thread).is_some() || !is_ready(thread) {
                 return true;
             }
-            self.effort.spend(1);
+            self.budget.spend(1);
             if let Some(found) =
                 Match::new(self.captures(thread).map(|(_, it)| (it.slot, it.node)).collect())
             {

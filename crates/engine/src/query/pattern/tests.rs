@@ -1,7 +1,7 @@
 //! The matcher against tree-sitter's own engine, on patterns generated from real code.
 
 use fastrand::Rng;
-use testvet_python::{Effort, Module, Node, language};
+use testvet_python::{Budget, Module, Node, language};
 
 use super::{Match, Matcher, Reference, Shape, put_in_order};
 use crate::query::tokens::split;
@@ -28,7 +28,7 @@ fn described(mut matches: Vec<Match>) -> Vec<String> {
 
 fn own_matches(shape: &Shape, module: &Module) -> Vec<String> {
     let mut found = Vec::new();
-    Matcher::default().within(shape, module.root(), &Effort::default(), &mut |it| found.push(it));
+    Matcher::default().within(shape, module.root(), &Budget::default(), &mut |it| found.push(it));
     described(found)
 }
 

@@ -152,7 +152,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         // A search counts only sure matches: code that can't be seen is no guard. Code past the
         // bound on calls may be one.
         let stays_unknown =
-            relation == Relation::Is || is_later_unknown || self.effort().is_exhausted();
+            relation == Relation::Is || is_later_unknown || self.budget().is_exhausted();
         match answer {
             Truth::Yes => Truth::Yes,
             _ if is_cut_off => Truth::Unknown,
@@ -196,7 +196,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         found: &Match<'a>,
         near: Option<StepId>,
     ) -> Truth {
-        if !self.effort().spend(1) {
+        if !self.budget().spend(1) {
             return Truth::Unknown;
         }
         self.pattern(search.pattern, found, near, search.outer, search.next)
@@ -227,7 +227,7 @@ impl<'s, 'a> Solver<'s, 'a> {
                 || matches!(outer.kind(), NodeKind::ClassDefinition | NodeKind::Module);
             let counts = !is_beyond || is_definition;
             is_beyond |= outer.kind().is_function() && outer != node;
-            if !counts || !self.effort().spend(1) {
+            if !counts || !self.budget().spend(1) {
                 return Truth::No;
             }
             self.is(search, outer, near)
@@ -268,7 +268,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         Truth::any(self.sites.around(search.pattern, node).starting_in(range.clone()), |found| {
             let is_beside =
                 found.site().range().end <= range.end && scope_around(found.site()) == function;
-            if self.effort().spend(1) && is_beside {
+            if self.budget().spend(1) && is_beside {
                 self.try_match(search, found, near)
             } else {
                 Truth::No
@@ -289,7 +289,7 @@ impl<'s, 'a> Solver<'s, 'a> {
             Relation::RunsBefore => self.trace.steps_after(own.last().copied().unwrap_or(near)),
             _ => own.into_iter().flat_map(|step| self.trace.steps_during(step)).collect(),
         };
-        self.effort().spend(steps.len() / 16);
+        self.budget().spend(steps.len() / 16);
         steps.retain(|&step| is_anchor(self.trace.node(step)));
         steps
     }

@@ -1,17 +1,17 @@
 //! Predicates about the test or fixture in which a site is judged.
 
 use testvet_python::{Assumption, Node};
-use testvet_python::{FixtureScope, Moment, Truth, Unseen};
+use testvet_python::{FixtureScope, Phase, Truth, Unseen};
 
 use super::{Arguments, Binding, Compiled, Kind, Needs, decides, searches};
 use crate::query::{Extent, Requirement};
 
-const PHASES: [(&str, &[Moment]); 5] = [
-    ("import", &[Moment::Import]),
-    ("fixture", &[Moment::Setup, Moment::Teardown]),
-    ("setup", &[Moment::Setup]),
-    ("test", &[Moment::Test]),
-    ("teardown", &[Moment::Teardown]),
+const PHASES: [(&str, &[Phase]); 5] = [
+    ("import", &[Phase::Import]),
+    ("fixture", &[Phase::Setup, Phase::Teardown]),
+    ("setup", &[Phase::Setup]),
+    ("test", &[Phase::Test]),
+    ("teardown", &[Phase::Teardown]),
 ];
 const UNSEEN: [(&str, Unseen); 4] = [
     ("fixture", Unseen::Fixture),
@@ -40,7 +40,7 @@ pub(super) const KINDS: &[Kind] = &[
                 (arguments.optional_capture(), arguments.choices(&PHASES)?.concat());
             Ok(decides(move |solver, bindings| {
                 let step = subject.map_or(solver.step, |subject| bindings.get(subject)?.near);
-                step.and_then(|step| solver.trace.moment(step))
+                step.and_then(|step| solver.trace.phase(step))
                     .map(|it| moments.contains(&it))
                     .into()
             }))

@@ -22,7 +22,7 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let (subject, regexes) = (arguments.capture()?, arguments.regexes()?);
             Ok(of_code(subject, move |suite, node| {
-                let has_effort = suite.resolver.effort.spend(node.text().len() / 64);
+                let has_effort = suite.resolver.budget.spend(node.text().len() / 64);
                 (has_effort && regexes.is_match(node.text())).into()
             }))
         },
@@ -35,7 +35,7 @@ pub(super) const KINDS: &[Kind] = &[
             let (subject, regexes) = (arguments.capture()?, arguments.regexes()?);
             Ok(of_code(subject, move |suite, node| {
                 let text = node.module().text();
-                (suite.resolver.effort.spend(text.len() / 1024) && regexes.is_match(text)).into()
+                (suite.resolver.budget.spend(text.len() / 1024) && regexes.is_match(text)).into()
             }))
         },
     },

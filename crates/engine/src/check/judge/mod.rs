@@ -1,0 +1,314 @@
+//! Judges each site in every context that reaches it.
+
+mod ownership;
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use testvet_python::{Entry, Node, NodeKey, Role, StepId};
+use testvet_python::{Field, Phase, Preview, Suite, Trace, is_anchor};
+
+use super::hit::Hit;
+use super::limits::{Overrun, Spender, Spending};
+use super::rule_set::RuleSet;
+use crate::query::pattern::Match;
+use crate::query::{Assumed, Engine, Extent, Pattern, Requirement, Route, Sites, Solver, anchor};
+use crate::rule::Report;
+
+/// One pattern of a rule's main query.
+#[derive(Clone, Copy)]
+pub(super) struct Sought<'r> {
+    pub(super) rule: usize,
+    pub(super) pattern: &'r Pattern,
+}
+
+/// What the predicates of one entry, or of code that is judged where it stands, are asked of.
+struct Context<'a> {
+    trace: Trace<'a>,
+    assumed: Assumed<'a>,
+}
+
+pub(super) struct Judge<'a> {
+    suite: Suite<'a>,
+    rules: &'a RuleSet,
+    sites: Sites<'a>,
+    /// The patterns that are judged along runs.
+    following: Vec<Sought<'a>>,
+    is_exhaustive: bool,
+    /// A test is being followed for the sake of its fixture.
+    is_confirming: bool,
+    spending: Spending,
+    /// For a function and a rule, the routes that the function decides without its callers.
+    decided_alone: FxHashMap<(NodeKey, usize), Rc<FxHashSet<Route>>>,
+}
+
+/// Whether a fixture answers for its own sites, and its tests don't.
+fn is_per_entry(report: Report) -> bool {
+    matches!(report, Report::Entry | Report::Nearest)
+}
+
+fn starts_from(report: Report, role: Role) -> bool {
+    match report {
+        Report::Site => true,
+        Report::Entry => role != Role::Helper,
+        Report::Nearest => matches!(role, Role::Test | Role::Fixture),
+        Report::Test => role == Role::Test,
+    }
+}
+
+impl<'a> Judge<'a> {
+    pub(super) fn new(suite: Suite<'a>, rules: &'a RuleSet, is_exhaustive: bool) -> Self {
+        let engine = if is_exhaustive { rules.reference() } else { &Engine::Own };
+        let sites = Sites::new(engine, &suite);
+        let (following, spending, decided_alone) = Default::default();
+        Self {
+            suite,
+            rules,
+            sites,
+            following,
+            is_exhaustive,
+            is_confirming: false,
+            spending,
+            decided_alone,
+        }
+    }
+
+    /// Finds the hits of some patterns in the checked file.
+    pub(super) fn hits(mut self, sought: &[Sought<'a>]) -> Result<Vec<Hit<'a>>, Overrun> {
+        let (following, in_place): (Vec<_>, Vec<_>) =
+            sought.iter().partition(|it| self.rules.rules[it.rule].follows_calls);
+        let mut hits = self.in_place(&in_place);
+        if !following.is_empty() {
+            self.following = following;
+            hits.extend(self.along_entries());
+        }
+        if self.suite.resolver.budget.is_exhausted() {
+            let is_in_pattern = self.sites.has_slow_pattern;
+            return Err(Overrun { spender: self.spending.largest(), is_in_pattern });
+        }
+        Ok(hits)
+    }
+
+    /// Judges each site once, where it stands.
+    fn in_place(&mut self, sought: &[Sought<'a>]) -> Vec<Hit<'a>> {
+        let root = self.suite.resolver.checked.root();
+        let mut matches = Vec::new();
+        for &Sought { rule, pattern, .. } in sought {
+            let found = self.charging(Spender::Rule(rule), |it| it.sites.around(pattern, root));
+            matches.push((rule, pattern, found));
+        }
+        let mut sites = Vec::new();
+        for (rule, pattern, found) in &matches {
+            sites.extend(
+                found.all.iter().map(|it| (it.site().top_level().index(), *rule, *pattern, it)),
+            );
+        }
+        sites.sort_by_key(|&(statement, ..)| statement);
+        let mut hits = Vec::new();
+        // What is worked out for one top-level statement must not bear on another.
+        for sites in sites.chunk_by(|a, b| a.0 == b.0) {
+            let trace = Trace::lexical(self.suite.clone());
+            let mut context = Context { trace, assumed: Assumed::default() };
+            for &(_, rule, pattern, found) in sites {
+                hits.extend(self.charging(Spender::Rule(rule), |it| {
+                    it.judge(rule, pattern, found, &mut context, None)
+                }));
+            }
+        }
+        hits
+    }
+
+    /// Follows each test, fixture, helper and top-level statement.
+    fn along_entries(&mut self) -> Vec<Hit<'a>> {
+        let mut hits = Vec::new();
+        let mut entered = FxHashSet::default();
+        let is_whole_test = |it: &Sought| !is_per_entry(self.rules.rules[it.rule].report);
+        let mut preview =
+            Preview::new(self.suite.clone(), self.following.iter().any(is_whole_test));
+        for statement in self.suite.resolver.checked.top_level_statements() {
+            for entry in self.suite.entries(statement) {
+                if !entered.insert((entry.role, entry.node.key(), entry.class.map(Node::key))) {
+                    continue;
+                }
+                if entry.role == Role::Test
+                    && !self.is_exhaustive
+                    && !self.may_have_hit(entry, &mut preview)
+                {
+                    continue;
+                }
+                let all = &self.rules.rules;
+                let mut found =
+                    self.along_runs(entry, |rule| starts_from(all[rule].report, entry.role));
+                found.retain(|hit| self.belongs_to_entry(hit, entry));
+                hits.extend(self.confirmed(found, entry));
+            }
+        }
+        hits
+    }
+
+    /// False if a test gets to no site that passes the first predicates of its pattern.
+    fn may_have_hit(&mut self, test: Entry<'a>, preview: &mut Preview<'a>) -> bool {
+        let budget = self.suite.resolver.budget;
+        budget.allow_for_entry();
+        let (sought, before) = (self.following.clone(), budget.used());
+        let mut judging = 0;
+        let is_found = preview.finds_site(test, |trace| {
+            let start = budget.used();
+            let is_found = self.sites_in(trace, &sought).into_iter().any(|(step, it, found)| {
+                self.charging(Spender::Rule(it.rule), |judge| {
+                    let assumed = &mut Assumed::default();
+                    judge
+                        .solver(it.rule, trace, assumed, Some(step))
+                        .passes_first_predicates(it.pattern, &found)
+                })
+            });
+            judging += budget.used() - start;
+            is_found || budget.is_exhausted()
+        });
+        self.spending.add(Spender::Interpreter, budget.used() - before - judging);
+        is_found
+    }
+
+    /// Does some work, and notes whose steps it took.
+    fn charging<T>(&mut self, spender: Spender, work: impl FnOnce(&mut Self) -> T) -> T {
+        let budget = self.suite.resolver.budget;
+        let before = budget.used();
+        if before == 0 {
+            self.spending.clear();
+        }
+        let result = work(self);
+        self.spending.add(spender, budget.used().saturating_sub(before));
+        result
+    }
+
+    /// Judges the sites that an entry reaches, in each of its parameter cases.
+    fn along_runs(&mut self, entry: Entry<'a>, is_wanted: impl Fn(usize) -> bool) -> Vec<Hit<'a>> {
+        let sought: Vec<_> =
+            self.following.iter().copied().filter(|it| is_wanted(it.rule)).collect();
+        if sought.is_empty() || self.suite.resolver.budget.is_exhausted() {
+            return Vec::new();
+        }
+        self.suite.resolver.budget.allow_for_entry();
+        let trace =
+            self.charging(Spender::Interpreter, |it| Trace::of(it.suite.clone(), entry, None));
+        let mut context = Context { trace, assumed: Assumed::default() };
+        let mut hits = Vec::new();
+        let mut seen = FxHashSet::default();
+        for case in 0..context.trace.case_count() {
+            if self.suite.resolver.budget.is_exhausted() {
+                break;
+            }
+            if !self.is_exhaustive && context.trace.is_repeat(case) {
+                continue;
+            }
+            self.charging(Spender::Interpreter, |_| context.trace.follow_case(case));
+            for (step, Sought { rule, pattern }, found) in
+                self.sites_in(&mut context.trace, &sought)
+            {
+                let judge =
+                    |it: &mut Self| it.judge(rule, pattern, &found, &mut context, Some(step));
+                let Some(hit) = self.charging(Spender::Rule(rule), judge) else { continue };
+                let captures: Vec<_> = hit.captures.iter().flatten().map(|it| it.key()).collect();
+                if seen.insert((hit.rule, hit.route(), captures, hit.value.clone())) {
+                    hits.push(hit);
+                }
+            }
+        }
+        hits
+    }
+
+    /// The matches that a run passes, in order.
+    fn sites_in(
+        &mut self,
+        trace: &mut Trace<'a>,
+        sought: &[Sought<'a>],
+    ) -> Vec<(StepId, Sought<'a>, Match<'a>)> {
+        let writers: FxHashSet<_> = trace.writers().map(|it| anchor(it).key()).collect();
+        let is_import = trace.entry().is_some_and(|entry| entry.role == Role::Import);
+        let mut sites = Vec::new();
+        for step in trace.steps() {
+            let node = trace.node(step);
+            // What a function's decorators do belongs to the import of its module.
+            if !is_anchor(node) || !is_import && trace.phase(step) == Some(Phase::Import) {
+                continue;
+            }
+            let is_left_to_fixture = !self.is_confirming && trace.is_in_fixture(step);
+            let writes = writers.contains(&node.key());
+            let callee = node
+                .child(Field::Function)
+                .map(|it| it.child(Field::Attribute).unwrap_or(it).text());
+            for &it in sought {
+                let shape = &it.pattern.shape;
+                let mut has = |part: &Requirement| match part {
+                    Requirement::SiteWrites => writes,
+                    _ if !shape.is_own_anchor => true,
+                    Requirement::CalleeName(names) => {
+                        callee.is_some() && trace.calls_any(step, names)
+                    }
+                    Requirement::CalleeWord(words) => {
+                        words.iter().any(|it| Some(it.as_bytes()) == callee)
+                    }
+                    _ => true,
+                };
+                if is_left_to_fixture && is_per_entry(self.rules.rules[it.rule].report)
+                    || shape.is_own_anchor && !shape.may_start_at(node.kind_id())
+                    || !self.is_exhaustive && !it.pattern.site_requirement.is_met(&mut has)
+                {
+                    continue;
+                }
+                let found = self.charging(Spender::Rule(it.rule), |judge| {
+                    judge.sites.anchored_at(it.pattern, node)
+                });
+                sites.extend(found.into_iter().map(|found| (step, it, found)));
+            }
+        }
+        sites
+    }
+
+    fn solver<'s>(
+        &'s mut self,
+        rule: usize,
+        trace: &'s mut Trace<'a>,
+        assumed: &'s mut Assumed<'a>,
+        step: Option<StepId>,
+    ) -> Solver<'s, 'a> {
+        let rule = &self.rules.rules[rule];
+        Solver {
+            suite: &self.suite,
+            queries: &rule.queries,
+            extent: if is_per_entry(rule.report) { Extent::Entry } else { Extent::WholeTest },
+            sites: &mut self.sites,
+            trace,
+            assumed,
+            step,
+            repeats: Vec::new(),
+            said: Vec::new(),
+        }
+    }
+
+    fn judge(
+        &mut self,
+        rule: usize,
+        pattern: &Pattern,
+        found: &Match<'a>,
+        context: &mut Context<'a>,
+        step: Option<StepId>,
+    ) -> Option<Hit<'a>> {
+        let (site, own) = (found.site(), &self.rules.rules[rule]);
+        if site.has_error() {
+            return None;
+        }
+        let Context { trace, assumed } = context;
+        let mut solver = self.solver(rule, trace, assumed, step);
+        let bindings = solver.solve(pattern, found)?;
+        let captures = bindings.iter().map(|it| it.as_ref()?.node).collect();
+        let said = bindings.iter().map(|it| solver.said_by(it.as_ref()?)).collect();
+        let mut value = None;
+        if own.reveals {
+            let facts = trace.values(site, step);
+            value = Some(trace.reveal(&facts));
+        }
+        let callers = step.map(|step| trace.callers(step)).unwrap_or_default();
+        Some(Hit { rule, entry: trace.entry(), callers, site, captures, said, value })
+    }
+}

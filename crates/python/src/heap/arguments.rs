@@ -1,0 +1,52 @@
+//! The arguments of a call.
+
+use super::symbols::TextId;
+use super::value::{Atom, Value};
+
+#[derive(Clone, Default)]
+pub(crate) struct Arguments<'a> {
+    pub(crate) positional: Vec<Value<'a>>,
+    /// An unknown `*args` follows the positional arguments.
+    pub(crate) has_more_positional: bool,
+    /// One that comes from `**kwargs` may be unset on some paths.
+    pub(crate) keywords: Vec<(TextId, Value<'a>)>,
+    pub(crate) has_more_keywords: bool,
+}
+
+impl<'a> Arguments<'a> {
+    pub(crate) fn of(positional: Vec<Value<'a>>) -> Self {
+        Self { positional, ..Self::default() }
+    }
+
+    pub(crate) fn values(&self) -> impl Iterator<Item = &Value<'a>> {
+        self.positional.iter().chain(self.keywords.iter().map(|(_, value)| value))
+    }
+
+    /// An argument, which may be unset, or `None` if it could be hidden in `*args` or `**kwargs`.
+    pub(crate) fn find(&self, names: &[TextId], position: Option<usize>) -> Option<Value<'a>> {
+        let by_name = || {
+            self.keywords
+                .iter()
+                .rev()
+                .find(|(name, _)| names.contains(name))
+                .map(|(_, value)| value)
+        };
+        let may_be_hidden = self.has_more_positional && position.is_some()
+            || self.has_more_keywords && !names.is_empty();
+        let found =
+            position.and_then(|position| self.positional.get(position)).or_else(by_name).cloned();
+        let value = found.unwrap_or(Atom::Unset.into());
+        if may_be_hidden && value.may_be_unset() { None } else { Some(value) }
+    }
+
+    pub(crate) fn followed_by(&self, later: &Self) -> Self {
+        let mut all = self.clone();
+        if !self.has_more_positional {
+            all.positional.extend(later.positional.iter().cloned());
+        }
+        all.keywords.extend(later.keywords.iter().cloned());
+        all.has_more_positional |= later.has_more_positional;
+        all.has_more_keywords |= later.has_more_keywords;
+        all
+    }
+}

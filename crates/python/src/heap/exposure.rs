@@ -1,0 +1,149 @@
+//! What code that can't be seen may do with the objects that it gets hold of.
+
+use super::store::Cell;
+use super::symbols::{Items, Symbol, SymbolId};
+use super::value::{Atom, Value};
+use super::{FrameId, Heap, local_scope};
+use crate::syntax::{Kind, Node};
+
+impl<'a> Heap<'a> {
+    /// The objects in a value, and all that can be reached from them.
+    fn all_reachable(&mut self, value: &Value<'a>) -> smallvec::SmallVec<[SymbolId; 4]> {
+        let mut found: smallvec::SmallVec<[SymbolId; 4]> =
+            value.atoms().filter_map(Atom::symbol).filter(|id| !id.is_anonymous()).collect();
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut done = 0;
+        while let Some(&id) = found.get(done)
+            && self.budget.spend(1)
+        {
+            let inner = self.reachable_from(id);
+            if !inner.is_empty() && seen.is_empty() {
+                seen.extend(found.iter().copied());
+            }
+            found.extend(inner.into_iter().filter(|&id| !id.is_anonymous() && seen.insert(id)));
+            done += 1;
+        }
+        found
+    }
+
+    /// Notes that an unseen `recipient` got hold of a value, and may change or keep whatever it can
+    /// reach from there.
+    pub(crate) fn expose(&mut self, value: &Value<'a>, recipient: Atom) {
+        let recipient = recipient.symbol().unwrap_or(SymbolId::UNKNOWN);
+        for id in self.all_reachable(value) {
+            self.note_recipient(id, recipient);
+            match self.symbols.get(id) {
+                Symbol::List => self.extend(id, &Items::unknown()),
+                Symbol::Dict | Symbol::Result { .. } | Symbol::Instance { .. } => {
+                    self.mark_exposed(id, recipient)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// The same for a recipient that may keep the value, but doesn't change it.
+    pub(crate) fn hand_over(&mut self, value: &Value<'a>, recipient: Atom) {
+        for id in self.all_reachable(value) {
+            self.note_recipient(id, recipient.symbol().unwrap_or(SymbolId::UNKNOWN));
+        }
+    }
+
+    /// Notes that a value is now somewhere that isn't followed.
+    pub(crate) fn lose_track(&mut self, value: &Value<'a>) {
+        self.hand_over(value, Atom::UNKNOWN);
+    }
+
+    /// An object's own method may change it, but gives it to no one.
+    pub(crate) fn expose_receiver(&mut self, receiver: SymbolId) {
+        let recipients = self.symbols.record(receiver).recipients.len();
+        self.expose(&receiver.into(), Atom::UNKNOWN);
+        self.symbols.record_mut(receiver).recipients.truncate(recipients);
+        self.forget_items(receiver);
+    }
+
+    fn note_recipient(&mut self, object: SymbolId, recipient: SymbolId) {
+        // Whoever has a method that ends an object's life is as good as its owner.
+        let ends_it = |name| {
+            matches!(
+                &*self.symbols.text(name),
+                b"close" | b"aclose" | b"stop" | b"undo" | b"__exit__"
+            )
+        };
+        let object = match *self.symbols.get(object) {
+            Symbol::Attribute { of: Atom::Symbol(owner), name } if ends_it(name) => owner,
+            _ => object,
+        };
+        let record = self.symbols.record_mut(object);
+        if record.origin.is_some() && record.recipients.last() != Some(&recipient) {
+            record.recipients.push(recipient);
+        }
+    }
+
+    pub(crate) fn expose_contents(&mut self, container: Atom) {
+        for inner in container.symbol().map(|id| self.reachable_from(id)).unwrap_or_default() {
+            self.expose(&inner.into(), Atom::UNKNOWN);
+        }
+    }
+
+    fn reachable_from(&mut self, id: SymbolId) -> Vec<SymbolId> {
+        let mut inner: Vec<Value<'a>> = match self.symbols.get(id).clone() {
+            Symbol::Imported { .. } | Symbol::Class { .. } => return Vec::new(),
+            Symbol::List | Symbol::Tuple(_) => {
+                self.items(Atom::Symbol(id)).unwrap_or_default().values().cloned().collect()
+            }
+            Symbol::Method { receiver, .. } => vec![receiver.into()],
+            Symbol::Partial { callee, arguments } => {
+                arguments.values().cloned().chain([callee]).collect()
+            }
+            Symbol::Attribute { of, .. }
+                if matches!(self.symbols.of(of), Some(Symbol::List | Symbol::Dict)) =>
+            {
+                vec![of.into()]
+            }
+            Symbol::Function { node, closure: Some(frame) } => self.captured_by(node, frame),
+            _ => Vec::new(),
+        };
+        inner.extend(
+            self.symbols.record(id).keys.iter().map(|&key| self.store.get(Cell::Field(id, key))),
+        );
+        self.budget.spend(inner.len() / 4);
+        inner.iter().flat_map(Value::symbols).collect()
+    }
+
+    /// The variables that a closure uses. Those that it assigns become unknown.
+    fn captured_by(&mut self, function: Node<'a>, frame: FrameId) -> Vec<Value<'a>> {
+        self.budget.spend(function.range().len() / 16);
+
+        let mut values = Vec::new();
+        for name in function
+            .descendants()
+            .filter(|name| name.kind() == Kind::Identifier && *name != function.name())
+        {
+            let cell = self.variable_in(frame, local_scope(name, name.text()), name.text());
+            if let Some(value) = self.store.get(cell).where_set() {
+                values.push(value);
+                if name.is_target() {
+                    self.store.set(cell, Value::unknown());
+                }
+            }
+        }
+
+        values
+    }
+
+    pub(crate) fn mark_exposed(&mut self, object: SymbolId, recipient: SymbolId) {
+        let marker = Value::from(Atom::Exposed(recipient));
+        let fields = self.symbols.record(object).keys.iter().map(|&key| Cell::Field(object, key));
+        let cells: Vec<_> = fields.chain([Cell::Exposure(object)]).collect();
+        self.budget.spend(cells.len() / 4);
+        for cell in cells {
+            let old = self.store.get(cell);
+            if !old.atoms().any(|atom| {
+                atom == Atom::Exposed(recipient) || atom == Atom::Exposed(SymbolId::UNKNOWN)
+            }) {
+                self.store.set(cell, old.join(&marker));
+            }
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! The dotted name of a value, and of its class.
+
+use std::rc::Rc;
+
+use super::Heap;
+use super::symbols::Symbol;
+use super::value::Atom;
+use crate::project::names::{QualifiedName, Root, is_standard_module};
+
+/// Of a longer chain of attributes, only the end is kept.
+const MAX_PARTS: usize = 32;
+
+fn unnamed(root: Root) -> Rc<QualifiedName> {
+    Rc::new(QualifiedName { root, parts: Vec::new() })
+}
+
+fn builtin(name: &[u8]) -> Rc<QualifiedName> {
+    Rc::new(QualifiedName {
+        root: Root::Imported,
+        parts: vec![b"builtins".as_slice().into(), name.into()],
+    })
+}
+
+impl<'a> Heap<'a> {
+    pub(crate) fn name_of(&mut self, atom: Atom) -> Rc<QualifiedName> {
+        let Some(id) = atom.symbol() else { return unnamed(Root::Nameless) };
+        if let Some(name) = &self.symbols.record(id).name {
+            return name.clone();
+        }
+        let name = crate::limits::deeper(|| self.find_name(atom));
+        self.symbols.record_mut(id).name.insert(name).clone()
+    }
+
+    fn find_name(&mut self, atom: Atom) -> Rc<QualifiedName> {
+        let (root, parts) = match self.symbols.of(atom).cloned() {
+            Some(Symbol::Imported { source, .. }) => {
+                return Rc::new(QualifiedName::imported(&source.path));
+            }
+            Some(Symbol::Unbound(name)) => (Root::Unbound, vec![self.symbols.text(name)]),
+            Some(Symbol::Attribute { of, name }) => {
+                // A method is named after its class, as in `threading.Event.set`.
+                let class = self.class_name_of(of);
+                let is_instance =
+                    matches!(class.root, Root::Imported | Root::Unbound) && self.is_an_object(of);
+                let owner = if is_instance { class } else { self.name_of(of) };
+                let is_own = matches!(
+                    self.symbols.of(of),
+                    Some(Symbol::Instance { .. } | Symbol::Class { .. })
+                );
+                let (root, parts) = if is_own || owner.parts.len() >= MAX_PARTS {
+                    (Root::Unknown, &[][..])
+                } else {
+                    (owner.root, &owner.parts[..])
+                };
+                (root, parts.iter().cloned().chain([self.symbols.text(name)]).collect())
+            }
+            Some(Symbol::Function { node, .. } | Symbol::Class { node, .. }) => {
+                return Rc::new(QualifiedName::defined(self.resolver.project, node));
+            }
+            Some(Symbol::Method { function, .. }) => return self.name_of(Atom::Symbol(function)),
+            Some(Symbol::Partial { callee, .. }) => {
+                return self.name_of(callee.only().unwrap_or(Atom::UNKNOWN));
+            }
+            _ => {
+                return unnamed(if self.is_an_object(atom) {
+                    Root::Nameless
+                } else {
+                    Root::Unknown
+                });
+            }
+        };
+        Rc::new(QualifiedName { root, parts })
+    }
+
+    /// The name of the class or function whose call made a value.
+    pub(crate) fn class_name_of(&mut self, atom: Atom) -> Rc<QualifiedName> {
+        match (atom, self.symbols.of(atom)) {
+            (Atom::Bool(_), _) => builtin(b"bool"),
+            (Atom::Int(_), _) => builtin(b"int"),
+            (Atom::Text(_), _) => builtin(b"str"),
+            (_, Some(Symbol::Dict)) => builtin(b"dict"),
+            (_, Some(Symbol::List)) => builtin(b"list"),
+            (_, Some(Symbol::Tuple(_))) => builtin(b"tuple"),
+            (_, Some(&Symbol::Result { callee, .. })) => self.name_of(callee),
+            (_, Some(&Symbol::Instance { class })) => self.name_of(Atom::Symbol(class)),
+            _ => unnamed(if atom == Atom::None || self.is_an_object(atom) {
+                Root::Nameless
+            } else {
+                Root::Unknown
+            }),
+        }
+    }
+
+    /// Whether a library's name is written in CapWords. Calling it then gives an object, never
+    /// `None`.
+    pub(crate) fn looks_like_class(&self, atom: Atom) -> bool {
+        let Some(Symbol::Imported { path: name, .. } | Symbol::Unbound(name)) =
+            self.symbols.of(atom)
+        else {
+            return false;
+        };
+        let path = self.symbols.spelling(*name);
+        let name = path.rsplit(|&byte| byte == b'.').next().unwrap_or_default();
+        name.first().is_some_and(u8::is_ascii_uppercase) && name.iter().any(u8::is_ascii_lowercase)
+    }
+
+    /// The top-level module that a value, or the object that it is a method of, comes from.
+    pub(crate) fn top_module(&self, mut atom: Atom) -> Option<&[u8]> {
+        for _ in 0..MAX_PARTS {
+            match self.symbols.of(atom) {
+                Some(Symbol::Imported { path, .. }) => {
+                    return Some(crate::source::first_word(self.symbols.spelling(*path)));
+                }
+                Some(Symbol::Unbound(name)) => return Some(self.symbols.spelling(*name)),
+                Some(Symbol::Attribute { of, .. }) => atom = *of,
+                Some(Symbol::Result { callee, .. }) if self.looks_like_class(*callee) => {
+                    atom = *callee
+                }
+                Some(Symbol::Partial { callee, .. }) => atom = callee.only()?,
+                None | Some(Symbol::Dict | Symbol::List | Symbol::Tuple(_)) => {
+                    return Some(b"builtins");
+                }
+                _ => return None,
+            }
+        }
+        None
+    }
+
+    pub(crate) fn is_standard(&self, atom: Atom) -> bool {
+        self.top_module(atom).is_some_and(is_standard_module)
+    }
+
+    pub(crate) fn is_pytest(&self, atom: Atom) -> bool {
+        self.top_module(atom) == Some(b"pytest")
+    }
+
+    pub(crate) fn is_test_case(&mut self, base: Atom) -> bool {
+        matches!(self.symbols.of(base), Some(Symbol::Imported { .. } | Symbol::Unbound(_)))
+            && self.name_of(base).parts.last().is_some_and(|name| name.ends_with(b"TestCase"))
+    }
+}

@@ -1,0 +1,48 @@
+//! Places: an attribute or an entry of some object, as something that is written to or saved.
+
+use super::Heap;
+use super::symbols::{Symbol, SymbolId, Traits};
+use super::value::Atom;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub(crate) owner: Atom,
+    /// With none, all of the owner.
+    pub(crate) key: Option<Atom>,
+}
+
+impl<'a> Heap<'a> {
+    /// Notes that a new value was read from a place, or is a copy of it.
+    pub(crate) fn note_source(&mut self, value: SymbolId, owner: Atom, key: Option<Atom>) {
+        if !value.is_anonymous() && owner.symbol().is_some_and(|owner| owner < value) {
+            self.symbols.record_mut(value).source = Some(Place { owner, key });
+        }
+    }
+
+    /// A symbol that stands for a place itself.
+    pub(crate) fn place_symbol(&mut self, place: Place) -> Atom {
+        let id = self.symbols.add(Symbol::Place(place), Traits::default());
+        Atom::Symbol(id)
+    }
+
+    pub(crate) fn is_imported(&self, atom: Atom) -> bool {
+        match self.symbols.of(atom) {
+            Some(Symbol::Imported { path, .. }) => {
+                !self.symbols.text(*path).starts_with(b"builtins.")
+            }
+            _ => atom.symbol().is_some_and(|id| self.symbols.record(id).is_imported),
+        }
+    }
+
+    /// The object and name of a method whose code can't be seen.
+    pub(crate) fn unseen_method(&mut self, callee: Atom) -> Option<(Atom, std::rc::Rc<[u8]>)> {
+        match self.symbols.of(callee)? {
+            &Symbol::Attribute { of, name } => Some((of, self.symbols.text(name))),
+            Symbol::Imported { source, .. } => {
+                let owner = self.symbols.record(callee.symbol()?).source?.owner;
+                Some((owner, source.last_part().into()))
+            }
+            _ => None,
+        }
+    }
+}

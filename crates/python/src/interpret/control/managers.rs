@@ -1,0 +1,233 @@
+//! `with` statements: what a manager does when it is entered, and on each way out.
+
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+
+use super::{Action, Jump, Owner};
+use crate::heap::{Arguments, Atom, StepId, Symbol, Value};
+use crate::interpret::Interpreter;
+use crate::interpret::paths::When;
+use crate::limits::deeper;
+use crate::syntax::{Field, Kind, Node};
+
+/// A manager that has been entered.
+#[derive(Clone, Copy)]
+pub(crate) struct Entered<'a> {
+    pub(crate) manager: Atom,
+    /// The code that gave it, and its step.
+    pub(crate) node: Node<'a>,
+    pub(crate) step: Option<StepId>,
+}
+
+/// What a manager that can't be seen is known to do on the way out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Nothing,
+    /// The block must raise, as under `pytest.raises`.
+    Expects,
+    Suppresses,
+    Closes,
+    UnwindsStack,
+}
+
+/// The grammar hangs `as x` on the last operand of `a if c else b`, not on the whole.
+pub(crate) fn alias_of(item: Node) -> Option<Node> {
+    let last_operands = std::iter::successors(item.first_child(), |outer| outer.children().last());
+    let mut ending = last_operands.take_while(|inner| inner.range().end == item.range().end);
+    ending.find(|inner| inner.kind() == Kind::AsPattern)?.child(Field::Alias)
+}
+
+impl<'a> Interpreter<'a> {
+    pub(super) fn with_statement(&mut self, node: Node<'a>) {
+        let items: Vec<_> =
+            node.children_of_kind(Kind::WithClause).flat_map(Node::children).collect();
+        self.with_items(&items, node.child(Field::Body));
+    }
+
+    fn with_items(&mut self, items: &[Node<'a>], body: Option<Node<'a>>) {
+        let [item, others @ ..] = items else { return self.block(body) };
+        let mut step = None;
+        let manager = if self.here.resuming.is_some() {
+            self.heap.store.get(self.held(*item))
+        } else {
+            self.step(*item, |run| {
+                step = run.steps.current;
+                run.enter_item(*item)
+            })
+        };
+        let inside = |run: &mut Self| deeper(|| run.with_items(others, body));
+        self.inside(&manager, *item, step, inside);
+    }
+
+    /// Evaluates and enters a `with` item, and returns its manager.
+    pub(crate) fn enter_item(&mut self, item: Node<'a>) -> Value<'a> {
+        let manager = self.evaluate_field(item, Field::Value);
+        let entered = self.enter(&manager, item);
+        if let Some(target) = alias_of(item) {
+            self.assign(target, entered);
+        }
+        self.heap.store.set(self.held(item), manager.clone());
+        manager
+    }
+
+    /// Runs `body` under a manager that has been entered.
+    pub(crate) fn inside(
+        &mut self,
+        manager: &Value<'a>,
+        node: Node<'a>,
+        step: Option<StepId>,
+        body: impl FnOnce(&mut Self),
+    ) {
+        let acts = |run: &mut Self, atom| {
+            matches!(
+                run.heap.symbols.of(atom),
+                Some(Symbol::Generator { .. } | Symbol::Instance { .. })
+            ) || run.known_exit(atom) != Exit::Nothing
+        };
+        if !manager.atoms().any(|atom| acts(self, atom)) {
+            return body(self);
+        }
+        if manager.atoms().any(|atom| self.known_exit(atom) == Exit::Expects) {
+            return self.expecting_an_error(body);
+        }
+        self.protect(body, |run, jump| {
+            run.each(manager.atoms().collect(), |run, manager| {
+                run.exit(Entered { manager, node, step }, jump);
+                Value::default()
+            });
+        });
+    }
+
+    /// The block's last statement is taken to be the one that raises, so all before it have run.
+    fn expecting_an_error(&mut self, body: impl FnOnce(&mut Self)) {
+        let raised = self.gather(Jump::Raise, body);
+        if !self.here.is_live {
+            return self.land(raised);
+        }
+        let after = self.paths.advance(When::Doubtful);
+        if let Some(point) = raised.point {
+            self.paths.link(point, after, When::Always);
+        }
+    }
+
+    fn known_exit(&mut self, manager: Atom) -> Exit {
+        let Some(&Symbol::Result { callee, .. }) = self.heap.symbols.of(manager) else {
+            return Exit::Nothing;
+        };
+        match self.heap.name_of(callee).parts.last().map_or(&b""[..], |name| name) {
+            b"suppress" => Exit::Suppresses,
+            b"closing" | b"aclosing" => Exit::Closes,
+            b"ExitStack" | b"AsyncExitStack" => Exit::UnwindsStack,
+            name if name.contains_str("aises") => Exit::Expects,
+            _ => Exit::Nothing,
+        }
+    }
+
+    pub(crate) fn is_exit_stack(&mut self, value: Atom) -> bool {
+        self.known_exit(value) == Exit::UnwindsStack
+    }
+
+    fn first_argument(&self, manager: Atom) -> Value<'a> {
+        match self.heap.symbols.of(manager) {
+            Some(Symbol::Result { arguments, .. }) => arguments.positional.first().cloned(),
+            _ => None,
+        }
+        .unwrap_or_else(Value::unknown)
+    }
+
+    /// What `with manager as x` binds.
+    pub(crate) fn enter(&mut self, manager: &Value<'a>, node: Node<'a>) -> Value<'a> {
+        self.each(manager.atoms().collect(), |run, atom| match run.heap.symbols.of(atom) {
+            Some(Symbol::Generator { .. }) => run.advance(atom),
+            Some(Symbol::Instance { .. }) => {
+                let entered = run.call_special(
+                    atom,
+                    [b"__enter__", b"__aenter__"],
+                    Arguments::default(),
+                    node,
+                );
+                entered.unwrap_or_else(Value::unknown)
+            }
+            Some(Symbol::Result { .. }) => {
+                if run.known_exit(atom) == Exit::Closes {
+                    return run.first_argument(atom);
+                }
+                // Most of a library's context managers return themselves, which keeps their names.
+                run.heap.lose_track(&atom.into());
+                atom.into()
+            }
+            _ => run.heap.symbols.add(Symbol::Unknown, run.heap.symbols.traits([atom])).into(),
+        })
+    }
+
+    fn call_special(
+        &mut self,
+        instance: Atom,
+        names: [&[u8]; 2],
+        arguments: Arguments<'a>,
+        node: Node<'a>,
+    ) -> Option<Value<'a>> {
+        let arguments = Rc::new(arguments);
+        let result =
+            names.iter().find_map(|name| self.call_method(instance, name, &arguments, node))?;
+        Some(if self.heap.symbols.has_generators { self.awaited(&result) } else { result })
+    }
+
+    /// Leaves a manager, and goes on with the jump that left its block unless it swallows that.
+    pub(crate) fn exit(&mut self, entered: Entered<'a>, jump: Option<(Jump, &Value<'a>)>) {
+        let Entered { manager, node, step } = entered;
+        let error =
+            jump.map(|(jump, _)| jump).filter(|jump| matches!(jump, Jump::Raise | Jump::Abort));
+        let mut swallows = Some(false);
+        self.continuing(step, |run| {
+            match (run.heap.symbols.of(manager).cloned(), run.known_exit(manager)) {
+                (Some(Symbol::Generator { .. }), _) => {
+                    run.resume(manager, error);
+                    swallows = Some(error.is_some());
+                }
+                (Some(Symbol::Instance { .. }), _) => {
+                    swallows = run.call_exit(manager, error, node)
+                }
+                (_, Exit::Suppresses) => {
+                    let classes = run.first_argument(manager);
+                    swallows = if run.includes_every_error(&classes) { Some(true) } else { None };
+                }
+                (_, Exit::Closes) => {
+                    let closed = run.first_argument(manager);
+                    let callee = closed.map(|atom| run.attribute(atom, b"close"));
+                    let call =
+                        node.descendants().find(|it| it.kind() == Kind::Call).unwrap_or(node);
+                    run.perform_later(&Action::Call {
+                        callee,
+                        arguments: Rc::default(),
+                        node: call,
+                    });
+                }
+                (_, Exit::UnwindsStack) => run.run_cleanups(Owner::Stack(manager)),
+                _ => {}
+            }
+        });
+        let Some((jump, value)) = jump else { return };
+        match swallows {
+            Some(true) if jump == Jump::Raise => {}
+            None if jump == Jump::Raise => self.may_raise(),
+            _ => self.resume_jump(jump, value),
+        }
+    }
+
+    /// Calls `__exit__`, and returns whether it swallows the error.
+    fn call_exit(&mut self, instance: Atom, error: Option<Jump>, node: Node<'a>) -> Option<bool> {
+        let argument = match error {
+            Some(_) => self.heap.symbols.add(Symbol::Error, Default::default()).into(),
+            None => Value::from(Atom::None),
+        };
+        let result = self.call_special(
+            instance,
+            [b"__exit__", b"__aexit__"],
+            Arguments::of(vec![argument; 3]),
+            node,
+        );
+        result.map_or(Some(false), |result| self.heap.truth(&result))
+    }
+}

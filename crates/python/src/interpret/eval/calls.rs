@@ -1,0 +1,322 @@
+//! Calls: into helpers with their arguments, and into code that can't be seen.
+
+use std::rc::Rc;
+
+use crate::heap::{Arguments, Atom, Frame, FrameId, Items, Symbol, TextId, Traits, Value};
+use crate::interpret::control::Jump;
+use crate::interpret::{Interpreter, ParameterKind, parameters};
+use crate::limits::{MAX_CALL_DEPTH, MAX_ENTRIES};
+use crate::syntax::{Field, Kind, Node};
+
+impl<'a> Interpreter<'a> {
+    pub(crate) fn call(&mut self, node: Node<'a>) -> Value<'a> {
+        let callee = self.evaluate_field(node, Field::Function);
+        let arguments = self.arguments(node.child(Field::Arguments));
+        self.call_value(callee, arguments, node)
+    }
+
+    pub(crate) fn call_value(
+        &mut self,
+        mut callee: Value<'a>,
+        mut arguments: Arguments<'a>,
+        node: Node<'a>,
+    ) -> Value<'a> {
+        if let Some(Symbol::Partial { callee: inner, arguments: bound }) =
+            callee.only().and_then(|atom| self.heap.symbols.of(atom))
+        {
+            (callee, arguments) = (inner.clone(), bound.followed_by(&arguments));
+        }
+        if !self.here.is_live {
+            return Value::unknown();
+        }
+        let arguments = Rc::new(arguments);
+        self.note_call(arguments.clone());
+        if let Some(only) = callee.only_symbol() {
+            return self.invoke(Atom::Symbol(only), &arguments, node);
+        }
+        let callees: Vec<_> = callee.atoms().filter(|atom| atom.symbol().is_some()).collect();
+        if callees.is_empty() {
+            return Value::unknown();
+        }
+        self.each(callees, |run, callee| run.invoke(callee, &arguments, node))
+    }
+
+    fn arguments(&mut self, list: Option<Node<'a>>) -> Arguments<'a> {
+        let mut arguments = Arguments::default();
+        let is_listed = |list: &Node| list.kind() == Kind::ArgumentList;
+        let sole_generator = list.filter(|it| !is_listed(it));
+        for node in
+            list.filter(is_listed).into_iter().flat_map(Node::children).chain(sole_generator)
+        {
+            let operand = match node.kind() {
+                Kind::KeywordArgument => node.child(Field::Value),
+                Kind::ListSplat | Kind::DictionarySplat => node.first_child(),
+                _ => None,
+            };
+            let value = self.evaluate(operand.unwrap_or(node));
+            match node.kind() {
+                Kind::KeywordArgument => {
+                    arguments.keywords.push((self.heap.symbols.text_id(node.name().text()), value))
+                }
+                Kind::DictionarySplat => self.spread_keywords(&value, &mut arguments, node),
+                _ if arguments.has_more_positional => self.heap.expose(&value, Atom::UNKNOWN),
+                Kind::ListSplat => {
+                    let items = self.items_to_iterate(&value);
+                    arguments.positional.extend(items.known.iter().cloned());
+                    if let Some(rest) = items.rest {
+                        self.heap.expose(&rest, Atom::UNKNOWN);
+                        arguments.has_more_positional = true;
+                    }
+                }
+                _ => arguments.positional.push(value),
+            }
+        }
+        arguments
+    }
+
+    fn spread_keywords(
+        &mut self,
+        source: &Value<'a>,
+        arguments: &mut Arguments<'a>,
+        node: Node<'a>,
+    ) {
+        let merged = self.heap.dict(node);
+        self.update(merged, source);
+        let (entries, is_complete) = self.heap.entries(merged);
+        arguments.has_more_keywords |= !is_complete;
+        for (key, value) in entries {
+            if let Atom::Text(name) = key {
+                arguments.keywords.push((name, value));
+            }
+        }
+    }
+
+    pub(crate) fn invoke(
+        &mut self,
+        callee: Atom,
+        arguments: &Rc<Arguments<'a>>,
+        node: Node<'a>,
+    ) -> Value<'a> {
+        // A library's function is the one callee that does the same whatever it is given.
+        let is_opaque = || {
+            matches!(self.heap.symbols.of(callee), Some(Symbol::Imported { .. }))
+                && !self.heap.is_standard(callee)
+                && !self.heap.is_pytest(callee)
+        };
+        if self.watch.is_on() && !is_opaque() {
+            self.watch.note_all(arguments.values().flat_map(Value::atoms));
+        }
+        match self.heap.symbols.of(callee).cloned() {
+            Some(Symbol::Function { node: function, closure }) => {
+                self.follow(function, closure, arguments)
+            }
+            Some(Symbol::Method { function, receiver }) => {
+                let arguments = Arguments::of(vec![receiver.into()]).followed_by(arguments);
+                self.invoke(Atom::Symbol(function), &Rc::new(arguments), node)
+            }
+            Some(Symbol::Class { .. }) => self.instantiate(callee, arguments, node),
+            Some(Symbol::Instance { .. }) => self
+                .call_method(callee, b"__call__", arguments, node)
+                .unwrap_or_else(Value::unknown),
+            _ => self
+                .call_known(callee, arguments, node)
+                .unwrap_or_else(|| self.call_unseen(callee, arguments, node)),
+        }
+    }
+
+    fn call_unseen(
+        &mut self,
+        callee: Atom,
+        arguments: &Rc<Arguments<'a>>,
+        node: Node<'a>,
+    ) -> Value<'a> {
+        for value in arguments.values() {
+            self.drive(value);
+        }
+        self.may_raise();
+        // Python's own library and pytest don't set fields on what they are given, unless they run
+        // a callback on it. Of them, only builtins and assertions are sure not to keep it.
+        let is_harmless = (self.heap.is_standard(callee) || self.heap.is_pytest(callee))
+            && !arguments.values().flat_map(Value::atoms).any(|atom| self.heap.is_callback(atom));
+        let keeps_nothing = is_harmless
+            && self.heap.top_module(callee).is_some_and(|it| {
+                matches!(it, b"builtins" | b"pytest" | b"unittest" | b"contextlib")
+            });
+        for value in arguments.values() {
+            if !is_harmless {
+                self.heap.expose(value, callee);
+            } else if !keeps_nothing {
+                self.heap.hand_over(value, callee);
+            }
+        }
+        match self.heap.symbols.of(callee) {
+            Some(&Symbol::Attribute { of: Atom::Symbol(receiver), .. }) => {
+                self.heap.expose_receiver(receiver)
+            }
+            Some(Symbol::Partial { .. }) => self.heap.expose(&callee.into(), Atom::UNKNOWN),
+            _ => {}
+        }
+        let from_arguments = self.heap.symbols.traits(arguments.values().flat_map(Value::atoms));
+        let is_pending = from_arguments.is_pending && !self.heap.looks_like_class(callee);
+        let traits = self.heap.symbols.traits([callee]) | Traits { is_pending, ..from_arguments };
+        let result =
+            self.heap.build(Symbol::Result { callee, arguments: arguments.clone() }, traits, node);
+        self.note_container_call(callee, arguments, result);
+        result.into()
+    }
+
+    fn follow(
+        &mut self,
+        function: Node<'a>,
+        closure: Option<FrameId>,
+        arguments: &Arguments<'a>,
+    ) -> Value<'a> {
+        let depth = self.heap.frame(self.here.frame).depth;
+        let entries = self.entries.entry(function.key()).or_default();
+        *entries += u32::from(depth > 0);
+        let is_past_bound = depth > 0 && *entries > MAX_ENTRIES || depth >= MAX_CALL_DEPTH;
+        let is_recursive = self.is_running(function);
+        if !self.follows_calls || is_past_bound || is_recursive || function.has_error() {
+            if !is_recursive {
+                self.steps.cut_off.extend(self.steps.current);
+            }
+            self.may_raise();
+            for value in arguments.values() {
+                self.heap.expose(value, Atom::UNKNOWN);
+            }
+            return self.heap.symbols.add(Symbol::Unknown, Traits::PENDING).into();
+        }
+        let (caller, function_node) = (self.steps.current, Some(function));
+        let frame = self.heap.add_frame(Frame {
+            function: function_node,
+            closure,
+            caller,
+            depth: depth + 1,
+            ..Frame::default()
+        });
+        self.in_frame(frame, |run| run.bind_arguments(function, arguments));
+        if function.waits_to_be_driven() {
+            self.generator(frame).into()
+        } else {
+            self.activate(frame)
+        }
+    }
+
+    pub(crate) fn generator(&mut self, frame: FrameId) -> Atom {
+        self.heap.symbols.has_generators = true;
+        Atom::Symbol(self.heap.symbols.add(Symbol::Generator { frame }, Traits::default()))
+    }
+
+    /// A frame for a function that nothing in the run calls: a test, a fixture, or a helper alone.
+    pub(crate) fn entry_frame(
+        &mut self,
+        function: Node<'a>,
+        request: Option<Node<'a>>,
+        values: Vec<(Node<'a>, Value<'a>)>,
+    ) -> FrameId {
+        let frame =
+            self.heap.add_frame(Frame { function: Some(function), request, ..Frame::default() });
+        self.in_frame(frame, |run| {
+            for (name, value) in values {
+                run.assign(name, value);
+            }
+        });
+        frame
+    }
+
+    /// Runs the function of a frame whose arguments are bound, and returns what it returns.
+    pub(crate) fn activate(&mut self, frame: FrameId) -> Value<'a> {
+        let Some(function) = self.heap.frame(frame).function else { return Value::unknown() };
+        let (was_in_doubt, doubtful_ends) = (self.is_in_doubt(), self.doubtful_ends);
+        let was_in_condition = std::mem::take(&mut self.here.is_in_condition);
+        let value = self.in_frame(frame, |run| run.step(function, |run| run.run_body(function)));
+        self.here.is_in_condition = was_in_condition;
+        if self.doubtful_ends == doubtful_ends {
+            self.set_doubt(was_in_doubt);
+        }
+        value
+    }
+
+    pub(crate) fn run_body(&mut self, function: Node<'a>) -> Value<'a> {
+        let mut returned = self.gather(Jump::Return, |run| match function.child(Field::Body) {
+            Some(body) if function.kind() == Kind::Lambda => {
+                let value = run.evaluate(body);
+                run.leave(&value);
+            }
+            body => {
+                run.block(body);
+                run.leave(&Atom::None.into());
+            }
+        });
+        let value = std::mem::take(&mut returned.value);
+        self.land(returned);
+        value
+    }
+
+    fn bind_arguments(&mut self, function: Node<'a>, arguments: &Arguments<'a>) {
+        let parameters = parameters(function);
+        let names: Vec<_> = parameters
+            .iter()
+            .map(|parameter| self.heap.symbols.text_id(parameter.name.text()))
+            .collect();
+        for (parameter, name) in parameters.iter().zip(&names) {
+            let value = match parameter.kind {
+                ParameterKind::OtherPositional(first) => {
+                    let others = arguments.positional.get(first..).unwrap_or_default().to_vec();
+                    let rest =
+                        if arguments.has_more_positional { Some(Value::unknown()) } else { None };
+                    self.heap.tuple(Items { known: others.into(), rest }).into()
+                }
+                ParameterKind::OtherKeywords => {
+                    let is_named = |key: &TextId| {
+                        let mut named = parameters.iter().zip(&names).filter(|(other, _)| {
+                            matches!(
+                                other.kind,
+                                ParameterKind::Positional(_) | ParameterKind::KeywordOnly
+                            )
+                        });
+                        named.any(|(_, name)| name == key)
+                    };
+                    let keywords = arguments
+                        .keywords
+                        .iter()
+                        .filter(|(key, _)| !is_named(key))
+                        .cloned()
+                        .collect();
+                    let call = self
+                        .heap
+                        .frame(self.here.frame)
+                        .caller
+                        .map(|step| self.steps.get(step).node);
+                    let dict = self.heap.dict(
+                        call.filter(|call| call.kind() == Kind::Call).unwrap_or(parameter.name),
+                    );
+                    self.heap
+                        .update_from_keywords(dict, &Arguments { keywords, ..arguments.clone() });
+                    dict.into()
+                }
+                kind => {
+                    let position = if let ParameterKind::Positional(position) = kind {
+                        Some(position)
+                    } else {
+                        None
+                    };
+                    let given = arguments
+                        .find(&[*name], position)
+                        .unwrap_or_else(|| Traits::PENDING.unknown().into());
+                    given.or_else(|| {
+                        parameter
+                            .default
+                            .map_or_else(Value::unknown, |default| self.default_value(default))
+                    })
+                }
+            };
+            self.assign(parameter.name, value);
+        }
+    }
+
+    pub(crate) fn default_value(&mut self, default: Node<'a>) -> Value<'a> {
+        let Frame { closure, depth, .. } = *self.heap.frame(self.here.frame);
+        self.aside_in(Frame { closure, depth, ..Frame::default() }, |run| run.evaluate(default))
+    }
+}

@@ -1,0 +1,183 @@
+//! Classes defined in the test tree, their instances, and context managers.
+
+use std::rc::Rc;
+
+use crate::heap::store::Cell;
+use crate::heap::{Arguments, Atom, Frame, Symbol, SymbolId, Traits, Value};
+use crate::interpret::Interpreter;
+use crate::limits::{MAX_ANCESTORS, deeper};
+use crate::syntax::{Field, Kind, Node};
+
+impl<'a> Interpreter<'a> {
+    /// A class and its bases in the order that attributes are looked up. Bases that can't be seen
+    /// are included.
+    pub(crate) fn hierarchy(&mut self, class: SymbolId) -> Rc<[Atom]> {
+        if let Some(known) = self.known.hierarchies.get(&class) {
+            return known.clone();
+        }
+        let mut order = vec![Atom::Symbol(class)];
+        self.known.hierarchies.insert(class, order.as_slice().into());
+        if let &Symbol::Class { node, closure } = self.heap.symbols.get(class) {
+            for base in node
+                .child(Field::Superclasses)
+                .into_iter()
+                .flat_map(Node::children)
+                .filter(|base| base.kind() != Kind::KeywordArgument)
+            {
+                let base =
+                    self.aside_in(Frame { closure, ..Frame::default() }, |run| run.evaluate(base));
+                let inherited =
+                    deeper(|| self.hierarchy(base.only_symbol().unwrap_or(SymbolId::UNKNOWN)));
+                // A shared base comes after all that derive from it.
+                order.retain(|&earlier| {
+                    earlier == Atom::Symbol(class) || !inherited.contains(&earlier)
+                });
+                order.extend(inherited.iter().filter(|&&base| base != Atom::Symbol(class)));
+                order.truncate(MAX_ANCESTORS);
+            }
+        }
+        self.known.hierarchies.insert(class, order.as_slice().into());
+        order.into()
+    }
+
+    /// A name that the class's own body binds.
+    pub(crate) fn own_member(&mut self, class: Atom, name: &[u8]) -> Option<Value<'a>> {
+        let &Symbol::Class { node, closure } = self.heap.symbols.of(class)? else { return None };
+        let key = Atom::Text(self.heap.symbols.text_id(name));
+        self.heap.read(Cell::Field(class.symbol()?, key)).where_set().or_else(|| {
+            if node.is_top_level() {
+                self.member(node, name, usize::MAX)
+            } else {
+                self.local(node, name, closure)
+            }
+        })
+    }
+
+    pub(crate) fn inherited_member(&mut self, class: SymbolId, name: &[u8]) -> Option<Value<'a>> {
+        self.hierarchy(class).iter().find_map(|&base| self.own_member(base, name))
+    }
+
+    /// An attribute that a class, an instance or `super()` gets from its class.
+    pub(crate) fn class_attribute(&mut self, owner: SymbolId, name: &[u8]) -> Value<'a> {
+        let (receiver, after) = match self.heap.symbols.get(owner) {
+            Symbol::Super { class, receiver } => (*receiver, Some(*class)),
+            _ => (owner, None),
+        };
+        let class = if let Symbol::Instance { class } = self.heap.symbols.get(receiver) {
+            *class
+        } else {
+            receiver
+        };
+        let hierarchy = self.hierarchy(class);
+        let is_skipped = |base: &Atom| match self.heap.symbols.of(*base) {
+            Some(Symbol::Class { node, .. }) => Some(node.key()) == after,
+            _ => false,
+        };
+        let bases =
+            &hierarchy[hierarchy.iter().position(is_skipped).map_or(0, |index| index + 1)..];
+        let Some(member) = bases.iter().find_map(|&base| self.own_member(base, name)) else {
+            // A method of a library's base class, such as `unittest.TestCase.skipTest`, keeps that
+            // name.
+            let library_base = bases
+                .iter()
+                .find(|&&base| matches!(self.heap.symbols.of(base), Some(Symbol::Imported { .. })));
+            return match library_base.and_then(|base| base.symbol()) {
+                Some(base)
+                    if self.heap.is_test_case(Atom::Symbol(base)) && is_test_case_method(name) =>
+                {
+                    self.heap.submodule(base, name).into()
+                }
+                _ => self.heap.unknown_attribute(Atom::Symbol(receiver), name).into(),
+            };
+        };
+        let is_exposed = self.heap.read(Cell::Exposure(receiver)).is_exposed();
+        member.map(|atom| match (atom.symbol(), self.heap.symbols.of(atom)) {
+            (Some(function), Some(&Symbol::Function { node, .. })) => {
+                let receiver = if node.has_decorator(b"classmethod") { class } else { receiver };
+                if node.is_static_method()
+                    || receiver == class && !node.has_decorator(b"classmethod")
+                {
+                    return atom.into();
+                }
+                let method =
+                    self.heap.symbols.add(Symbol::Method { function, receiver }, Traits::default());
+                if node.has_decorator(b"property") {
+                    self.invoke(Atom::Symbol(method), &Rc::default(), node)
+                } else if node.has_decorator(b".setter") {
+                    Value::unknown()
+                } else {
+                    method.into()
+                }
+            }
+            _ if is_exposed => self.heap.unknown_attribute(Atom::Symbol(receiver), name).into(),
+            _ => atom.into(),
+        })
+    }
+
+    pub(crate) fn instantiate(
+        &mut self,
+        class: Atom,
+        arguments: &Rc<Arguments<'a>>,
+        node: Node<'a>,
+    ) -> Value<'a> {
+        let instance = self.heap.instance(class.symbol().unwrap_or(SymbolId::UNKNOWN));
+        self.heap.symbols.record_mut(instance).origin = Some(node);
+        self.heap.symbols.record_mut(instance).is_shared = self.heap.asides > 0;
+        if self.call_method(Atom::Symbol(instance), b"__init__", arguments, node).is_none() {
+            // Most likely a dataclass or named tuple. Only its keywords say which field they fill.
+            if !arguments.positional.is_empty() || arguments.has_more_positional {
+                for value in &arguments.positional {
+                    self.heap.expose(value, Atom::UNKNOWN);
+                }
+                self.heap.mark_exposed(instance, SymbolId::UNKNOWN);
+            }
+            self.heap.update_from_keywords(instance, arguments);
+            self.call_method(Atom::Symbol(instance), b"__post_init__", &Rc::default(), node);
+        }
+        instance.into()
+    }
+
+    /// Calls a method of an instance, if its class defines one that can be seen.
+    pub(crate) fn call_method(
+        &mut self,
+        instance: Atom,
+        name: &[u8],
+        arguments: &Rc<Arguments<'a>>,
+        node: Node<'a>,
+    ) -> Option<Value<'a>> {
+        let &Symbol::Instance { class } = self.heap.symbols.of(instance)? else { return None };
+        let function = self.inherited_member(class, name)?.only_symbol()?;
+        let Symbol::Function { .. } = self.heap.symbols.get(function) else { return None };
+        let method = self
+            .heap
+            .symbols
+            .add(Symbol::Method { function, receiver: instance.symbol()? }, Traits::default());
+        Some(self.invoke(Atom::Symbol(method), arguments, node))
+    }
+
+    /// `super()`, in the method that is running.
+    pub(crate) fn super_object(&mut self) -> Option<Value<'a>> {
+        let method = self.heap.frame(self.here.frame).function?;
+        let class = method.owning_class()?.key();
+        let receiver =
+            self.lookup(crate::interpret::parameters(method).first()?.name).only_symbol()?;
+        let is_known = matches!(
+            self.heap.symbols.get(receiver),
+            Symbol::Instance { .. } | Symbol::Class { .. }
+        );
+        Some(
+            if is_known {
+                self.heap.symbols.add(Symbol::Super { class, receiver }, Traits::default())
+            } else {
+                receiver
+            }
+            .into(),
+        )
+    }
+}
+
+fn is_test_case_method(name: &[u8]) -> bool {
+    let helpers = ["assert", "fail", "skipTest", "subTest", "addCleanup", "enterContext"];
+    let hooks = ["setUp", "tearDown", "asyncSetUp", "asyncTearDown"];
+    helpers.iter().chain(&hooks).any(|prefix| name.starts_with(prefix.as_bytes()))
+}

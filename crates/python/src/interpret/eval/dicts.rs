@@ -1,0 +1,104 @@
+//! Subscripts, and dicts' displays and methods.
+
+use crate::heap::{Arguments, Atom, Symbol, SymbolId, Value};
+use crate::interpret::Interpreter;
+use crate::syntax::{Field, Kind, Node};
+
+impl<'a> Interpreter<'a> {
+    /// `owner[key]`.
+    pub(crate) fn item(&mut self, owner: Atom, key: Atom) -> Value<'a> {
+        let found = match (self.heap.items(owner), owner.symbol(), key.integer()) {
+            (Some(items), _, Some(index)) => {
+                let is_from_end = index < 0 && items.rest.is_none();
+                let index = if is_from_end { index + items.known.len() as i64 } else { index };
+                usize::try_from(index).ok().and_then(|index| items.known.get(index)).cloned()
+            }
+            (None, Some(dict), _) if matches!(self.heap.symbols.get(dict), Symbol::Dict) => self
+                .heap
+                .key(&key.into())
+                .and_then(|key| self.heap.known_field(dict, key)?.where_set()),
+            _ => None,
+        };
+        if let Some(found) = found {
+            return found;
+        }
+        self.may_raise();
+        // The item may be changed through a name that isn't known to be it.
+        if matches!(
+            self.heap.symbols.of(owner),
+            Some(Symbol::List | Symbol::Tuple(_) | Symbol::Dict)
+        ) {
+            self.heap.expose_contents(owner);
+        }
+        let is_traced =
+            owner.symbol().is_some_and(|it| self.heap.symbols.record(it).source.is_some());
+        let item = match self.heap.operation(b"[]", owner, key).symbol() {
+            Some(item) if !item.is_anonymous() || !is_traced => item,
+            _ => self.heap.symbols.add(Symbol::Unknown, self.heap.symbols.traits([owner, key])),
+        };
+        self.heap.note_source(item, owner, Some(key));
+        item.into()
+    }
+
+    pub(crate) fn dict_display(&mut self, node: Node<'a>) -> Value<'a> {
+        let dict = self.heap.dict(node);
+        for entry in node.children() {
+            if entry.kind() == Kind::Pair {
+                let (key, value) = (
+                    self.evaluate_field(entry, Field::Key),
+                    self.evaluate_field(entry, Field::Value),
+                );
+                self.heap.set_on_each(&dict.into(), self.heap.key(&key), value);
+            } else if let Some(source) = entry.first_child() {
+                let source = self.evaluate(source);
+                self.update(dict, &source);
+            }
+        }
+        dict.into()
+    }
+
+    pub(crate) fn update(&mut self, dict: SymbolId, source: &Value<'a>) {
+        self.each(source.atoms().collect(), |run, source| {
+            match source.symbol().filter(|&id| matches!(run.heap.symbols.get(id), Symbol::Dict)) {
+                Some(source) => run.heap.copy_fields(source, dict),
+                None => run.heap.mark_exposed(dict, SymbolId::UNKNOWN),
+            }
+            Value::default()
+        });
+    }
+
+    /// A method of a dict, if it is one whose effect can be told.
+    pub(crate) fn dict_method(
+        &mut self,
+        dict: SymbolId,
+        name: &[u8],
+        arguments: &Arguments<'a>,
+    ) -> Option<Value<'a>> {
+        match (name, arguments.positional.as_slice()) {
+            (b"update", sources) => {
+                for source in sources {
+                    self.update(dict, source);
+                }
+                self.heap.update_from_keywords(dict, arguments);
+                Some(Atom::None.into())
+            }
+            (b"get" | b"pop" | b"setdefault", [key, default @ ..]) => {
+                let key = self.heap.key(key)?;
+                let old = self.heap.known_field(dict, key).unwrap_or_else(Value::unknown);
+                let is_uncertain = old.may_be_unset() && old.only().is_none();
+                let value = old.or_else(|| default.first().cloned().unwrap_or(Atom::None.into()));
+                match name {
+                    b"pop" => self.heap.set_field(dict, key, Atom::Unset.into()),
+                    b"setdefault" => self.heap.set_field(dict, key, value.clone()),
+                    _ if is_uncertain && self.here.is_in_condition => {
+                        self.heap.set_field(dict, key, Value::unknown())
+                    }
+                    _ => {}
+                }
+                Some(value)
+            }
+            (b"items" | b"keys" | b"values", []) => Some(self.heap.dict_view(dict, name)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,286 @@
+//! The functions of Python's library and of pytest whose results matter to tests' values.
+
+use std::rc::Rc;
+
+use crate::heap::{Arguments, Atom, Symbol, Traits, Value};
+use crate::interpret::Interpreter;
+use crate::interpret::control::Jump;
+use crate::syntax::Node;
+
+impl<'a> Interpreter<'a> {
+    /// The result of a call whose effect is known, or `None`.
+    pub(crate) fn call_known(
+        &mut self,
+        callee: Atom,
+        arguments: &Rc<Arguments<'a>>,
+        node: Node<'a>,
+    ) -> Option<Value<'a>> {
+        let (of, name) = match *self.heap.symbols.of(callee)? {
+            Symbol::Imported { path, .. } => {
+                let path = self.heap.symbols.text(path);
+                let method = path.rsplit(|&byte| byte == b'.').next()?;
+                let of = self
+                    .heap
+                    .symbols
+                    .record(callee.symbol()?)
+                    .source
+                    .map_or(Atom::UNKNOWN, |it| it.owner);
+                if let Some(result) = self.test_method(of, method, arguments, node) {
+                    return Some(result);
+                }
+                return self.call_function(&path, arguments, node);
+            }
+            Symbol::Attribute { of, name } => (of, self.heap.symbols.text(name)),
+            _ => return None,
+        };
+        match (self.heap.symbols.of(of), &*name, arguments.positional.as_slice()) {
+            (None, ..) => self.text_method(of, &name, arguments, node),
+            (Some(Symbol::List | Symbol::Dict), ..) if arguments.has_more_positional => None,
+            (Some(Symbol::List | Symbol::Dict), b"copy", []) => Some(self.heap.copy(of, node)),
+            (Some(Symbol::List), ..) => self.list_method(of.symbol()?, &name, arguments),
+            (Some(Symbol::Dict), ..) => self.dict_method(of.symbol()?, &name, arguments),
+            (Some(&Symbol::Unbound(module)), ..) => {
+                let path = [&self.heap.symbols.text(module), &b"."[..], &name].concat();
+                self.call_function(&path, arguments, node)
+            }
+            (Some(Symbol::Generator { .. }), b"__enter__" | b"__aenter__" | b"__next__", []) => {
+                Some(self.advance(of))
+            }
+            (Some(Symbol::Generator { .. }), b"__exit__" | b"__aexit__" | b"close", _) => {
+                self.resume(of, None);
+                Some(Value::unknown())
+            }
+            (_, b"joinpath", parts) => Some(self.join_texts(&[&[of.into()], parts].concat(), b"/")),
+            _ => self.test_method(of, &name, arguments, node),
+        }
+    }
+
+    /// A method of `request`, of a `TestCase` or of an exit stack. Those are known by name alone.
+    fn test_method(
+        &mut self,
+        of: Atom,
+        name: &[u8],
+        arguments: &Arguments<'a>,
+        node: Node<'a>,
+    ) -> Option<Value<'a>> {
+        let result = match (name, arguments.positional.as_slice()) {
+            (b"getfixturevalue", [name]) => {
+                let name = self.heap.exact_text(name)?;
+                self.runner().requested_fixture(&name, node)
+            }
+            (b"skipTest", _) => Some(self.never_returns(Jump::Abort)),
+            _ => self.cleanup_method(of, name, arguments, node),
+        }?;
+        self.watch.note_all(arguments.values().flat_map(Value::atoms));
+        Some(result)
+    }
+
+    fn call_function(
+        &mut self,
+        path: &[u8],
+        arguments: &Rc<Arguments<'a>>,
+        node: Node<'a>,
+    ) -> Option<Value<'a>> {
+        Some(match (path, arguments.positional.as_slice()) {
+            (
+                b"pytest.skip" | b"pytest.xfail" | b"pytest.fail" | b"pytest.exit" | b"sys.exit",
+                _,
+            ) => self.never_returns(Jump::Abort),
+            (b"unittest.TestCase.fail", _) => self.never_returns(Jump::Raise),
+            _ if arguments.has_more_positional => return None,
+            (_, _) if path.starts_with(b"builtins.") => {
+                return self.call_builtin(&path[b"builtins.".len()..], arguments, node);
+            }
+            (b"pytest.importorskip" | b"importlib.import_module", [name, ..]) => {
+                let name = self.spelt_name(name).filter(|name| !name.starts_with(b"."))?;
+                let module = self.resolver.project.named(node.module().path(), &name)?;
+                self.heap.imported(module).into()
+            }
+            (
+                b"os.fspath"
+                | b"os.fsdecode"
+                | b"os.fsencode"
+                | b"os.path.abspath"
+                | b"os.path.realpath"
+                | b"os.path.normpath"
+                | b"os.path.expanduser"
+                | b"os.path.expandvars"
+                | b"shlex.quote"
+                | b"textwrap.dedent"
+                | b"inspect.cleandoc",
+                [value],
+            )
+            | (b"typing.cast", [_, value]) => value.clone(),
+            (
+                b"os.path.join" | b"pathlib.Path" | b"pathlib.PurePath" | b"pathlib.PosixPath",
+                parts @ [_, ..],
+            ) => self.join_texts(parts, b"/"),
+            (b"shutil.which", [name, ..]) => {
+                self.join_texts(&[Value::unknown(), name.clone()], b"/").join(&Atom::None.into())
+            }
+            (b"os.getenv" | b"os.environ.get", [key, default]) => {
+                let os = self.resolver.project.named(node.module().path(), b"os")?;
+                let os = self.heap.imported(os);
+                let environ = Atom::Symbol(self.heap.submodule(os, b"environ"));
+                let found = self.heap.symbols.add(Symbol::Unknown, Traits::default());
+                self.heap.note_source(found, environ, Some(key.only().unwrap_or(Atom::UNKNOWN)));
+                Value::from(found).join(default)
+            }
+            (b"shlex.split", [command]) => command.map(|atom| {
+                self.heap.words_of(shlex::bytes::Shlex::new(&self.heap.shown(atom)), node)
+            }),
+            (b"shlex.join" | b"subprocess.list2cmdline", [words]) => {
+                self.join_items(words, b" ")?
+            }
+            (
+                b"copy.copy" | b"copy.deepcopy" | b"copy.replace" | b"dataclasses.replace",
+                [original],
+            ) => original.map(|atom| {
+                let copy = self.heap.copy(atom, node);
+                for copy in copy.symbols() {
+                    self.heap.update_from_keywords(copy, arguments);
+                }
+                copy
+            }),
+            (b"functools.partial", [callee, others @ ..]) => {
+                let arguments =
+                    Rc::new(Arguments { positional: others.to_vec(), ..(**arguments).clone() });
+                self.heap
+                    .symbols
+                    .add(Symbol::Partial { callee: callee.clone(), arguments }, Traits::default())
+                    .into()
+            }
+            (b"types.SimpleNamespace", []) => {
+                let namespace = self.heap.build(Symbol::Unknown, Traits::default(), node);
+                self.heap.update_from_keywords(namespace, arguments);
+                namespace.into()
+            }
+            _ => return None,
+        })
+    }
+
+    /// A string that is looked up as a name. One that is put together from parts counts only if the
+    /// code spells it too, which `Project::may_name` relies on.
+    fn spelt_name(&self, value: &Value<'a>) -> Option<Rc<[u8]>> {
+        let name = self.heap.exact_text(value)?;
+        let written = value.0[0].origin.and_then(Node::first_child).and_then(Node::next_token);
+        let is_spelt = written.is_some_and(|content| *content.text() == *name)
+            || crate::source::words(&name).all(|word| self.resolver.project.spells(word));
+        if is_spelt { Some(name) } else { None }
+    }
+
+    fn never_returns(&mut self, jump: Jump) -> Value<'a> {
+        self.jump(jump, &Value::default());
+        Value::unknown()
+    }
+
+    fn call_builtin(
+        &mut self,
+        name: &[u8],
+        arguments: &Rc<Arguments<'a>>,
+        node: Node<'a>,
+    ) -> Option<Value<'a>> {
+        Some(match (name, arguments.positional.as_slice()) {
+            (b"dict", sources) => {
+                let dict = self.heap.dict(node);
+                for source in sources {
+                    self.update(dict, source);
+                    self.heap.note_source(dict, source.only().unwrap_or(Atom::UNKNOWN), None);
+                }
+                self.heap.update_from_keywords(dict, arguments);
+                dict.into()
+            }
+            (b"str" | b"bytes", [value, ..]) => {
+                value.map(|atom| match self.heap.symbols.of(atom) {
+                    // A path that unseen code looked up is still that path.
+                    Some(Symbol::Result { callee, .. }) if !self.heap.looks_like_class(*callee) => {
+                        atom.into()
+                    }
+                    _ => self.join_texts(&[atom.into()], b""),
+                })
+            }
+            (b"int", [value]) => value.map(|atom| match atom.integer() {
+                Some(number) => Atom::Int(number).into(),
+                None => {
+                    self.may_raise();
+                    self.heap.operation(name, atom, Atom::None).into()
+                }
+            }),
+            (b"bool", [value]) => value.map(|atom| {
+                let opposite = self.heap.negate(atom);
+                self.heap.negate(opposite).into()
+            }),
+            (b"len", [value]) => {
+                Atom::Int(self.heap.items(value.only()?)?.all()?.len() as i64).into()
+            }
+            (b"min" | b"max", [first, second]) => {
+                let (first, second) = (first.only()?.integer()?, second.only()?.integer()?);
+                Atom::Int(if name == b"min" { first.min(second) } else { first.max(second) }).into()
+            }
+            (b"getattr", [owner, attribute, ..]) => {
+                let attribute = self.spelt_name(attribute)?;
+                owner.map(|atom| self.attribute(atom, &attribute))
+            }
+            (b"hasattr", [_, attribute]) => {
+                let attribute = self.heap.exact_text(attribute)?;
+                let assumed = &self.assumption.as_ref()?.attributes;
+                assumed.iter().find(|assumed| *assumed.as_bytes() == *attribute)?;
+                Atom::Bool(true).into()
+            }
+            (b"setattr", [owner, attribute, value]) => {
+                self.set_attribute(owner, attribute, value.clone());
+                Atom::None.into()
+            }
+            (b"delattr", [owner, attribute]) => {
+                self.set_attribute(owner, attribute, Atom::Unset.into());
+                Atom::None.into()
+            }
+            (b"vars", [owner]) => {
+                self.heap.expose(owner, Atom::UNKNOWN);
+                Value::unknown()
+            }
+            (b"isinstance", [value, class]) => value.map_pairs(class, |value, class| {
+                let known = self.is_instance(value, class);
+                known.map_or_else(|| self.heap.operation(name, value, class), Atom::Bool).into()
+            }),
+            (b"next", [source, ..])
+                if matches!(
+                    self.heap.symbols.of(source.only()?),
+                    Some(Symbol::Generator { .. })
+                ) =>
+            {
+                self.advance(source.only()?)
+            }
+            (b"super", _) => self.super_object()?,
+            (_, sources) if arguments.keywords.is_empty() || name == b"zip" => {
+                self.sequence_builtin(name, sources, node)?
+            }
+            _ => return None,
+        })
+    }
+
+    fn is_instance(&mut self, value: Atom, class: Atom) -> Option<bool> {
+        let own_class = self.heap.class_name_of(value);
+        let wanted = self.heap.name_of(class);
+        if !self.heap.is_an_object(value) && value != Atom::None
+            || !matches!(self.heap.symbols.of(class), Some(Symbol::Imported { .. }))
+        {
+            return None;
+        }
+        if own_class.parts.last() == wanted.parts.last() {
+            return Some(true);
+        }
+        // Only a dict, `None` and a library's own objects are told apart; a string here may stand
+        // for a path.
+        let is_plain =
+            value == Atom::None || matches!(self.heap.symbols.of(value), Some(Symbol::Dict));
+        let is_dict = wanted.parts.last().is_some_and(|name| **name == *b"dict");
+        let is_library_object = match self.heap.symbols.of(value) {
+            Some(Symbol::Result { callee, .. }) => !self.heap.is_standard(*callee),
+            _ => false,
+        };
+        let differs =
+            is_plain && (is_dict || !self.heap.is_standard(class)) || is_library_object && is_dict;
+        if differs { Some(false) } else { None }
+    }
+}

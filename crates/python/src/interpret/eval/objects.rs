@@ -1,0 +1,65 @@
+//! Reading an attribute.
+
+use crate::heap::store::Cell;
+use crate::heap::{Atom, Symbol, Traits, Value};
+use crate::interpret::Interpreter;
+
+impl<'a> Interpreter<'a> {
+    pub(crate) fn attribute(&mut self, owner: Atom, name: &[u8]) -> Value<'a> {
+        if let Some(assumed) = self.assumed_attribute(name) {
+            return assumed.into();
+        }
+        let key = self.heap.symbols.text_id(name);
+        let Some(id) = owner.symbol() else {
+            // Python raises on `None.x`, so that path gives no value.
+            return if let Atom::Text(_) = owner {
+                self.heap.unknown_attribute(owner, name).into()
+            } else {
+                Value::default()
+            };
+        };
+        if matches!(self.heap.symbols.get(id), Symbol::Dict | Symbol::List) {
+            return self.heap.unknown_attribute(owner, name).into();
+        }
+        let field = self.heap.read(Cell::Field(id, Atom::Text(key)));
+        if field.is_exposed() {
+            return self.heap.unknown_attribute(owner, name).into();
+        }
+        if !field.may_be_unset() {
+            return field;
+        }
+        let default = match self.heap.symbols.get(id) {
+            Symbol::Imported { .. } => self.module_attribute(id, name),
+            Symbol::Class { .. } | Symbol::Instance { .. } | Symbol::Super { .. } => {
+                self.class_attribute(id, name)
+            }
+            Symbol::Result { .. } if self.here.is_in_condition => {
+                // After `if not o.x: o.x = 1`, the other side has a value too, though no code gave
+                // it one.
+                let unknown = Value::from(self.heap.unknown_attribute(owner, name));
+                self.heap.set_field(id, Atom::Text(key), unknown.clone());
+                unknown
+            }
+            _ => self.heap.unknown_attribute(owner, name).into(),
+        };
+        if matches!(self.heap.symbols.get(id), Symbol::Imported { .. })
+            || self.heap.symbols.record(id).is_imported
+        {
+            for inner in default.symbols().into_iter().filter(|inner| !inner.is_anonymous()) {
+                self.heap.symbols.record_mut(inner).is_imported = true;
+            }
+        }
+        field.or_else(|| default)
+    }
+
+    fn assumed_attribute(&mut self, name: &[u8]) -> Option<Atom> {
+        let assumption = self.assumption.as_ref()?;
+        assumption.attributes.iter().find(|attribute| attribute.as_bytes() == name)?;
+        Some(
+            assumption
+                .value
+                .clone()
+                .map_or(Traits::ASSUMED.unknown(), |value| self.heap.atom_of(&value)),
+        )
+    }
+}

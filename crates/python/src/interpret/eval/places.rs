@@ -1,0 +1,92 @@
+//! Places: an attribute or an entry of some object, as something that is written to or saved.
+
+use crate::heap::{Arguments, Atom, Place, Symbol, SymbolId, Value};
+use crate::interpret::Interpreter;
+
+#[derive(Clone)]
+pub(crate) struct Write<'a> {
+    pub(crate) place: Place,
+    /// Unset for a removal.
+    pub(crate) value: Value<'a>,
+}
+
+impl<'a> Interpreter<'a> {
+    pub(crate) fn note_write(
+        &mut self,
+        owner: &Value<'a>,
+        key: Option<&Value<'a>>,
+        value: &Value<'a>,
+    ) {
+        let Some(step) = self.steps.current else { return };
+        let key = key.map(|key| key.only().unwrap_or(Atom::UNKNOWN));
+        let writes =
+            owner.atoms().map(|owner| Write { place: Place { owner, key }, value: value.clone() });
+        self.steps.writes.entry(step).or_default().extend(writes);
+    }
+
+    /// Notes what a call does to an imported mapping or list, going by the method's name.
+    pub(crate) fn note_container_call(
+        &mut self,
+        callee: Atom,
+        arguments: &Arguments<'a>,
+        result: SymbolId,
+    ) {
+        let Some((owner, name)) = self.heap.unseen_method(callee) else { return };
+        let first_key = arguments.positional.first().map(|key| key.only().unwrap_or(Atom::UNKNOWN));
+        if *name == *b"getenv" && self.heap.is_standard(owner) {
+            let environ = self.attribute(owner, b"environ").only().unwrap_or(Atom::UNKNOWN);
+            self.heap.symbols.record_mut(result).source =
+                Some(Place { owner: environ, key: first_key });
+        }
+        if !self.heap.is_imported(owner) {
+            return;
+        }
+        let (target, removed) = (Value::from(owner), Value::from(Atom::Unset));
+        match (&*name, arguments.positional.as_slice()) {
+            (b"get", [_, ..]) | (b"copy" | b"items", []) => {
+                self.heap.note_source(result, owner, first_key)
+            }
+            (b"pop", [key, ..]) => {
+                self.heap.note_source(result, owner, first_key);
+                self.note_write(&target, Some(key), &removed);
+            }
+            (b"pop" | b"popitem" | b"clear" | b"remove", _) => {
+                self.note_write(&target, None, &removed)
+            }
+            (b"setdefault" | b"__setitem__", [key, value]) => {
+                self.note_write(&target, Some(key), value)
+            }
+            (b"append" | b"extend" | b"insert", [.., value]) => {
+                self.note_write(&target, None, value)
+            }
+            (b"update", sources) => {
+                for (name, value) in &arguments.keywords {
+                    self.note_write(&target, Some(&Atom::Text(*name).into()), value);
+                }
+                for source in sources {
+                    self.note_update(&target, source);
+                }
+                if arguments.has_more_keywords {
+                    self.note_write(&target, Some(&Value::unknown()), &Value::unknown());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn note_update(&mut self, target: &Value<'a>, source: &Value<'a>) {
+        let dict =
+            source.only_symbol().filter(|&it| matches!(self.heap.symbols.get(it), Symbol::Dict));
+        let (entries, is_complete) = dict.map(|dict| self.heap.entries(dict)).unwrap_or_default();
+        for (key, value) in entries {
+            self.note_write(
+                target,
+                Some(&key.into()),
+                &value.where_set().unwrap_or_else(Value::unknown),
+            );
+        }
+        if !is_complete {
+            self.note_write(target, Some(&Value::unknown()), source);
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The places where a run can start: tests, fixtures, helpers and module-level code.
+
+use crate::pytest::{Hook, Stage, Subject, Suite};
+use crate::syntax::Definition;
+use crate::syntax::{Kind, Node};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Role {
+    Test,
+    Fixture,
+    /// Any other function. What its callers pass it is unknown.
+    Helper,
+    /// A top-level statement, as it runs on import.
+    Import,
+}
+
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub role: Role,
+    /// The function, or the statement.
+    pub node: Node<'a>,
+    /// The class that a method runs in, which may have inherited it.
+    pub class: Option<Node<'a>>,
+}
+
+impl<'a> Entry<'a> {
+    fn test(test: Subject<'a>) -> Self {
+        Self {
+            role: Role::Test,
+            node: test.function.node(),
+            class: test.class.map(Definition::node),
+        }
+    }
+
+    pub(crate) fn subject(self) -> Option<Subject<'a>> {
+        Some(Subject {
+            function: Definition::of(self.node)?,
+            class: self.class.and_then(Definition::of),
+        })
+    }
+}
+
+impl<'a> Suite<'a> {
+    /// The entries in a top-level statement of the checked file. For a test class, they are the
+    /// tests that it inherits, as its members are statements of their own.
+    pub fn entries(&self, statement: Node<'a>) -> Vec<Entry<'a>> {
+        let mut entries = vec![Entry { role: Role::Import, node: statement, class: None }];
+        for node in
+            statement.descendants_outside(|it| it.kind() == Kind::Block && it.is_top_level())
+        {
+            if !node.kind().is_function() && node.kind() != Kind::ClassDefinition {
+                continue;
+            }
+            let tests = match Definition::of(node) {
+                Some(class) if self.holds_tests() && class.is_class() => {
+                    self.inherited_tests(class)
+                }
+                Some(function) if self.holds_tests() => self.runs_as(function),
+                _ => Vec::new(),
+            };
+            if tests.is_empty() && node.kind().is_function() {
+                entries.push(self.alone(node));
+            }
+            entries.extend(
+                tests.into_iter().filter(|it| self.is_followed(it.function)).map(Entry::test),
+            );
+        }
+        entries
+    }
+
+    /// The tests of the checked file that get a fixture or set-up function of it.
+    pub fn users_of(&self, fixture: Node<'a>) -> impl Iterator<Item = Entry<'a>> + use<'a> {
+        let suite = self.clone();
+        let fixture = Definition::of(fixture)
+            .filter(|it| self.holds_tests() && std::ptr::eq(it.module(), self.resolver.checked));
+        let functions = fixture.into_iter().flat_map(|it| Definition::all_in(it.module()));
+        let gets_it = move |&test: &Subject<'a>| {
+            let setup = suite.setup(test, &suite.requests(test));
+            let is_its_hook = |stage: &Stage<'a>| match stage {
+                Stage::Hook(hook) => hook.setup == fixture || hook.teardown == fixture,
+                _ => false,
+            };
+            suite.resolver.budget.spend(setup.stages.len());
+            setup.fixtures.iter().any(|it| Some(it.function) == fixture)
+                || setup.stages.iter().any(is_its_hook)
+        };
+        let suite = self.clone();
+        functions.flat_map(move |function| suite.runs_as(function)).filter(gets_it).map(Entry::test)
+    }
+
+    /// A function of any file as a fixture or helper, without its callers.
+    pub fn alone(&self, function: Node<'a>) -> Entry<'a> {
+        let is_fixture = |it: Definition<'a>| {
+            Hook::scope_of(it.name()).is_some() && !it.is_local() || self.is_fixture(it)
+        };
+        let role = if Definition::of(function).is_some_and(is_fixture) {
+            Role::Fixture
+        } else {
+            Role::Helper
+        };
+        Entry { role, node: function, class: function.owning_class() }
+    }
+}

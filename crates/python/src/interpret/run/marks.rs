@@ -1,0 +1,164 @@
+//! Marks, from decorators, classes, bases, modules and parameter sets.
+
+use super::Planner;
+use std::rc::Rc;
+
+use super::Entry;
+use crate::heap::{Arguments, Atom, Symbol, Value};
+use crate::interpret::control::Jump;
+use crate::syntax::Node;
+
+#[derive(Clone)]
+pub(crate) struct Mark<'a> {
+    pub(super) name: Rc<[u8]>,
+    pub(super) arguments: Rc<Arguments<'a>>,
+    /// False if it is applied on some paths only.
+    pub(super) is_certain: bool,
+    /// The mark itself, as a value.
+    pub(crate) atom: Atom,
+}
+
+impl<'a> Planner<'_, 'a> {
+    /// The marks of a test's classes and module, closest first.
+    pub(super) fn outer_marks(&mut self, entry: Entry<'a>) -> Vec<Mark<'a>> {
+        let mut marks = Vec::new();
+        for class in std::iter::successors(entry.class, |class| class.owning_class()) {
+            let class = self.run.heap.definition(class, None);
+            for &base in self.run.hierarchy(class).iter() {
+                if let Some(&Symbol::Class { node, .. }) = self.run.heap.symbols.of(base) {
+                    marks.extend(self.decorator_marks(node));
+                    let listed = self.run.own_member(base, b"pytestmark").unwrap_or_default();
+                    marks.extend(self.marks_in(&listed));
+                }
+            }
+        }
+        let module = entry.class.unwrap_or(entry.node).module();
+        let listed = self.run.module_member(module, b"pytestmark", usize::MAX).unwrap_or_default();
+        marks.extend(self.marks_in(&listed));
+        marks
+    }
+
+    pub(super) fn decorator_marks(&mut self, definition: Node<'a>) -> Vec<Mark<'a>> {
+        let mut marks = Vec::new();
+        for decorator in definition.decorators().collect::<Vec<_>>().into_iter().rev() {
+            let value = self.run.aside(|run| run.evaluate(decorator));
+            marks.extend(self.marks_in(&value));
+            // A project's own decorator may apply marks to what it is given.
+            if let Some(function) = value.only().filter(|&atom| {
+                matches!(self.run.heap.symbols.of(atom), Some(Symbol::Function { .. }))
+            }) {
+                let arguments = Rc::new(Arguments::of(vec![Value::unknown()]));
+                let results =
+                    self.run.results_of(|run| drop(run.invoke(function, &arguments, decorator)));
+                marks.extend(
+                    results.iter().flat_map(|result| self.marks_in(result)).collect::<Vec<_>>(),
+                );
+            }
+        }
+        marks
+    }
+
+    /// The marks in a value, which may be one mark or a list of them.
+    pub(super) fn marks_in(&mut self, value: &Value<'a>) -> Vec<Mark<'a>> {
+        let mut marks = Vec::new();
+        for atom in value.atoms() {
+            let versions = self.run.heap.versions_of_items(atom);
+            let is_certain = value.only().is_some() && versions.len() <= 1;
+            let items = if versions.is_empty() { vec![atom.into()] } else { versions.concat() };
+            for item in items {
+                let found = item.atoms().filter_map(|atom| self.mark(atom)).collect::<Vec<_>>();
+                marks.extend(
+                    found.into_iter().map(|mark| Mark {
+                        is_certain: is_certain && item.only().is_some(),
+                        ..mark
+                    }),
+                );
+            }
+        }
+        marks
+    }
+
+    fn mark(&mut self, atom: Atom) -> Option<Mark<'a>> {
+        let (callee, arguments) = match self.run.heap.symbols.of(atom)? {
+            Symbol::Result { callee, arguments } => (*callee, arguments.clone()),
+            _ => (atom, Rc::default()),
+        };
+        let name = self.run.heap.name_of(callee);
+        let parts: Vec<&[u8]> = name.parts.iter().map(|part| &**part).collect();
+        let name: &[u8] = match parts.as_slice() {
+            [b"pytest", b"mark", name]
+            | [b"pytest", b"mark", name, b"with_args"]
+            | [b"mark", name] => name,
+            [b"unittest", b"skip"] => b"skip",
+            [b"unittest", b"skipIf"] => b"skipif",
+            [b"unittest", b"skipUnless"] => b"skipUnless",
+            [b"unittest", b"expectedFailure"] => b"xfail",
+            _ => return None,
+        };
+        Some(Mark { name: name.into(), arguments, is_certain: true, atom })
+    }
+
+    /// The conditions of a `skipif` or `xfail` mark, of which any one is enough.
+    pub(super) fn conditions_of(&self, mark: &Mark<'a>) -> Vec<Value<'a>> {
+        let mut conditions = mark.arguments.positional.clone();
+        // unittest's second argument is the reason.
+        if self
+            .run
+            .heap
+            .top_module(self.callee_of(mark.atom))
+            .is_some_and(|module| *module == *b"unittest")
+        {
+            conditions.truncate(1);
+        }
+        let named = mark
+            .arguments
+            .keywords
+            .iter()
+            .filter(|(name, _)| *self.run.heap.symbols.text(*name) == *b"condition");
+        conditions.extend(named.map(|(_, value)| value.clone()));
+        if mark.arguments.has_more_positional || mark.arguments.has_more_keywords {
+            conditions.push(Value::unknown());
+        }
+        conditions
+    }
+
+    fn callee_of(&self, atom: Atom) -> Atom {
+        match self.run.heap.symbols.of(atom) {
+            Some(Symbol::Result { callee, .. }) => *callee,
+            _ => atom,
+        }
+    }
+
+    /// Applies a skip mark to the current path, under the run's assumption.
+    pub(super) fn apply_skip(&mut self, mark: &Mark<'a>) {
+        let conditions = self.conditions_of(mark);
+        match &*mark.name {
+            b"skip" if mark.is_certain => self.run.jump(Jump::Abort, &Value::default()),
+            b"skipif" if mark.is_certain && conditions.is_empty() => {
+                self.run.jump(Jump::Abort, &Value::default())
+            }
+            b"skipif" | b"skipUnless" => {
+                for condition in conditions {
+                    self.skip_when(&condition, *mark.name == *b"skipif");
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn skip_when(&mut self, condition: &Value<'a>, outcome: bool) {
+        // pytest evaluates a condition that is given as a string.
+        if let Some(code) = self.run.heap.exact_text(condition) {
+            let mut attributes = self.run.assumption.iter().flat_map(|it| &it.attributes);
+            if attributes.any(|it| crate::source::words(&code).any(|word| word == it.as_bytes())) {
+                self.run.set_doubt(true);
+            }
+            return;
+        }
+        match self.run.heap.truth(condition) {
+            Some(holds) if holds == outcome => self.run.jump(Jump::Abort, &Value::default()),
+            None if self.run.is_assumed(condition) => self.run.set_doubt(true),
+            _ => {}
+        }
+    }
+}

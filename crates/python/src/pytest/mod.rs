@@ -1,0 +1,163 @@
+//! A test suite as pytest sees it: what is collected and why not, fixtures, marks and arguments.
+//!
+//! The model is worked out on demand from headers and top-level statements. Its answers don't
+//! change once given, so all the tests of a file share them.
+
+mod arguments;
+mod classes;
+mod collection;
+pub(crate) mod editing;
+mod fixtures;
+mod ignored;
+mod listing;
+mod marks;
+mod mentions;
+mod setup;
+#[cfg(test)]
+pub(crate) mod testing;
+
+use std::cell::{OnceCell, RefCell};
+use std::hash::Hash;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::arguments::Supplier;
+pub use self::collection::{Reason, Verdict};
+pub use self::fixtures::FixtureScope;
+pub(crate) use self::fixtures::{Fixture, Level, Levels};
+pub use self::listing::Listed;
+pub use self::mentions::Reach;
+pub(crate) use self::setup::{Hook, Requests, Setup, Stage};
+use crate::limits::Budget;
+use crate::project::{Project, Resolver, Surroundings};
+use crate::settings::Settings;
+use crate::syntax::Definition;
+use crate::syntax::{Module, ModuleId, Node};
+
+/// The model for the check of one file. Clones share it.
+#[derive(Clone)]
+pub struct Suite<'a> {
+    pub resolver: Resolver<'a>,
+    known: Rc<Known<'a>>,
+}
+
+#[derive(Default)]
+struct Known<'a> {
+    settings: OnceCell<&'a Settings>,
+    file_verdict: OnceCell<Verdict>,
+    holds_tests: OnceCell<bool>,
+    /// For a module, those that offer it fixtures and hooks, closest first.
+    modules: Memo<ModuleId, Rc<[&'a Module]>>,
+    /// For each class, the checked file's test classes that are it or inherit from it.
+    subclasses: OnceCell<FxHashMap<Definition<'a>, Vec<Definition<'a>>>>,
+    /// For a module, the `pytest_generate_tests` hooks around it.
+    generators: Memo<ModuleId, Rc<[Definition<'a>]>>,
+    /// For a function, the part of a decorator that makes it a fixture.
+    fixture_decorators: Memo<Definition<'a>, Option<Node<'a>>>,
+    asked: Memo<Subject<'a>, Rc<[&'a [u8]]>>,
+    verdicts: Memo<Definition<'a>, Option<Verdict>>,
+    injected: Memo<Definition<'a>, Rc<[Injected<'a>]>>,
+    ancestries: Memo<Definition<'a>, Rc<classes::Ancestry<'a>>>,
+    /// The bases that were reached through the library under test.
+    library_classes: RefCell<FxHashSet<Definition<'a>>>,
+    module_levels: Memo<ModuleId, Rc<Level<'a>>>,
+    class_levels: Memo<Definition<'a>, Rc<Level<'a>>>,
+}
+
+/// A parameter's name, and the patch that injects it.
+type Injected<'a> = (Node<'a>, Node<'a>);
+
+struct Memo<K, V>(RefCell<FxHashMap<K, V>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(RefCell::default())
+    }
+}
+
+impl<K: Hash + Eq + Copy, V: Clone + Default> Memo<K, V> {
+    /// A key that is asked for while it is being worked out gets the default, which ends cycles.
+    fn get(&self, key: K, work: impl FnOnce() -> V) -> V {
+        if let Some(known) = self.0.borrow().get(&key) {
+            return known.clone();
+        }
+        self.0.borrow_mut().insert(key, V::default());
+        let value = crate::limits::deeper(work);
+        self.0.borrow_mut().insert(key, value.clone());
+        value
+    }
+}
+
+/// A function, with the class that it runs in, which may have inherited it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Subject<'a> {
+    pub function: Definition<'a>,
+    pub class: Option<Definition<'a>>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn of(function: Definition<'a>) -> Self {
+        Self { function, class: function.class() }
+    }
+
+    pub(crate) fn module(self) -> &'a Module {
+        self.class.unwrap_or(self.function).module()
+    }
+
+    /// Its class, and then those that it is nested in.
+    pub(crate) fn classes(self) -> impl Iterator<Item = Definition<'a>> {
+        std::iter::successors(self.class, |class| class.class())
+    }
+}
+
+impl<'a> Suite<'a> {
+    pub fn new(project: &'a Project<'a>, checked: &'a Module, budget: &'a Budget) -> Self {
+        Self { resolver: Resolver { project, checked, budget }, known: Rc::default() }
+    }
+
+    fn surroundings(&self) -> &'a Surroundings {
+        self.resolver.project.surroundings(self.resolver.checked.path())
+    }
+
+    pub(crate) fn settings(&self) -> &'a Settings {
+        self.known.settings.get_or_init(|| &self.surroundings().pytest)
+    }
+
+    /// The checked file's path from the top of its project, with `/`.
+    pub fn path_in_project(&self) -> Vec<u8> {
+        let path = self.resolver.checked.path();
+        let relative = path.strip_prefix(&self.surroundings().top).unwrap_or(path);
+        relative.iter().map(|part| part.as_encoded_bytes()).collect::<Vec<_>>().join(&b'/')
+    }
+
+    /// A module, its conftests and their plugins, closest first.
+    fn modules_around(&self, module: &'a Module) -> Rc<[&'a Module]> {
+        let find = || {
+            let mut modules = vec![module];
+            let conftests = self.resolver.conftests(module).into_iter();
+            modules.extend(conftests.filter(|conftest| conftest.id() != module.id()));
+            let mut plugins = self.resolver.project.configured_plugins(module.path());
+            let mut done = 0;
+            while let Some(user) = modules.get(done) {
+                plugins.extend(self.resolver.project.plugins_of(user));
+                for plugin in
+                    plugins.drain(..).filter_map(|path| self.resolver.project.module(&path))
+                {
+                    if !modules.iter().any(|known| known.id() == plugin.id()) {
+                        modules.push(plugin);
+                    }
+                }
+                done += 1;
+            }
+            modules.into()
+        };
+        self.known.modules.get(module.id(), find)
+    }
+
+    /// Whether the checked file, a conftest or a plugin of the project has one of these hooks.
+    fn has_hook(&self, names: &[&[u8]]) -> bool {
+        let has_one = |module: &&Module| names.iter().any(|name| module.root().binds(name));
+        self.modules_around(self.resolver.checked).iter().any(has_one)
+    }
+}
