@@ -6,7 +6,7 @@ use std::path::Path;
 fn main() -> std::io::Result<()> {
     let mut hasher = DefaultHasher::new();
     // This also tells Cargo of a new or changed rule file, which `include_dir!` can't.
-    for input in ["rules", "crates/python/src", "crates/engine/src", "Cargo.lock"] {
+    for input in ["rules", "models", "crates/python/src", "crates/engine/src", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={input}");
         add(Path::new(input), &mut hasher)?;
     }

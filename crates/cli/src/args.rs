@@ -23,6 +23,8 @@ pub(crate) struct Args {
 pub(crate) enum Command {
     /// Check test files, or the test trees in folders
     Check(CheckArgs),
+    /// Say why a line has a finding, or why it has none
+    Explain(ExplainArgs),
     /// Print the tests that pytest would collect, without their parameters
     Collect(CollectArgs),
     /// List the rules, or explain one
@@ -62,7 +64,7 @@ pub(crate) struct CheckArgs {
     #[arg(long, value_name = "RULES", value_delimiter = ',')]
     pub(crate) ignore: Vec<String>,
     /// How to show findings
-    #[arg(long, value_name = "FORMAT", default_value = "full")]
+    #[arg(long, value_name = "FORMAT", default_value = "full", overrides_with = "output_format")]
     pub(crate) output_format: Format,
     /// Apply the safe fixes
     #[arg(long)]
@@ -80,6 +82,18 @@ pub(crate) struct CheckArgs {
     #[arg(long, value_name = "FILE")]
     #[arg(conflicts_with_all = ["baseline", "fix", "diff", "stdin_filename"])]
     pub(crate) write_baseline: Option<PathBuf>,
+    /// Drop the baseline's entries whose findings are gone, and add none
+    #[arg(long, conflicts_with_all = ["write_baseline", "fix", "diff", "stdin_filename", "add_ignore", "since", "affected"])]
+    pub(crate) prune_baseline: bool,
+    /// Report only the findings that the merge base of this commit and HEAD didn't have
+    #[arg(long, value_name = "REF", conflicts_with_all = ["write_baseline", "stdin_filename"])]
+    pub(crate) since: Option<String>,
+    /// Also report what the named files' changes since HEAD cause in other files
+    #[arg(long, conflicts_with_all = ["write_baseline", "stdin_filename"])]
+    pub(crate) affected: bool,
+    /// List the places where unseen code kept a rule from deciding, and how to settle them
+    #[arg(long)]
+    pub(crate) show_unjudged: bool,
     /// Hide the current findings with comments in the files
     #[arg(long, conflicts_with_all = ["fix", "diff", "write_baseline", "stdin_filename"])]
     pub(crate) add_ignore: bool,
@@ -139,6 +153,18 @@ impl ConfigArgs {
         };
         options
     }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ExplainArgs {
+    /// The line, as in `tests/test_cart.py:12`
+    #[arg(value_name = "FILE:LINE")]
+    pub(crate) place: String,
+    /// Explain these rules or packs too
+    #[arg(long, value_name = "RULES", value_delimiter = ',')]
+    pub(crate) extend_select: Vec<String>,
+    #[command(flatten)]
+    pub(crate) config: ConfigArgs,
 }
 
 #[derive(clap::Args)]

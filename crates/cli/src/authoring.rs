@@ -51,7 +51,7 @@ fn show_failure(failure: &ExampleFailure, console: &mut Console) {
             "no example has an `# expect:` comment for this rule, so nothing shows that it works"
                 .to_owned()
         }
-        Mismatch::Missed => "missed: this line expects a finding, and has none".to_owned(),
+        Mismatch::Missed(_) => "missed: this line expects a finding, and has none".to_owned(),
         Mismatch::Surplus(message) => {
             format!("surplus: this line expects no finding, and has: {message}")
         }
@@ -61,6 +61,9 @@ fn show_failure(failure: &ExampleFailure, console: &mut Console) {
     let snippet =
         Snippet { severity: Severity::Error, message: &message, location: &failure.location };
     console.print(snippet.render(console));
+    if let Mismatch::Missed(explanations) = &failure.mismatch {
+        console.print(crate::explain::describe(explanations, console));
+    }
     if let Mismatch::Fixed { expected, actual } = &failure.mismatch {
         console.print(clean_lines(
             &TextDiff::from_lines(expected, actual)

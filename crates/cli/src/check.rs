@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use testvet_engine::idle_packs;
-use testvet_engine::{Baseline, Checked, Options, Overlay, Problem, Selection, Workspace};
+use testvet_engine::{Baseline, Options, Overlay, Problem, Selection, Workspace};
 
 use crate::args::CheckArgs;
+use crate::change::Comparison;
 use crate::output::{Console, Progress, Report, clean, counted};
 use crate::{Status, add_ignore, fix};
 
@@ -22,6 +23,9 @@ pub(crate) fn run(
         console.be_quiet();
         Progress::turn_off();
     }
+    if args.select.as_ref().is_some_and(|all| all.iter().all(|it| it.trim().is_empty())) {
+        return Err(Problem::new("`--select` names no rule, so nothing would be checked"));
+    }
     let mut options = with_arguments(options, args);
     let stdin = stdin_path(args)?.map(|path| options.absolute(path));
     let mut unsaved = Overlay::new();
@@ -33,19 +37,25 @@ pub(crate) fn run(
     // The process ends with this command, which frees it all at once.
     let workspace = ManuallyDrop::new(Workspace::new(options));
     let paths = stdin.clone().map_or_else(|| args.paths.clone(), |path| vec![path]);
-    let (files, problems) = discover(&workspace, paths, args.force_exclude)?;
+    let (mut files, problems) = discover(&workspace, paths, args.force_exclude)?;
     if args.show_files {
         let mut report = Report::default();
         report.add_problems(problems);
         show_files(&files, &report, console);
         return Ok(exit_status(args, false, &report));
     }
-    // A clean file matters to a baseline too: its old entries go.
-    let is_kept = |file: &Checked| args.write_baseline.is_some() || has_news(file);
-    let mut report = check_keeping(&workspace, &files, is_kept);
-    if let Some(path) = &args.write_baseline {
+    let mut comparison = Comparison::new(args, &workspace, &mut files)?;
+    let mut check = |workspace: &Workspace| {
+        let mut report = check_files(workspace, &files);
+        if let Some(comparison) = &mut comparison {
+            comparison.apply(&files, &mut report);
+        }
+        report
+    };
+    let mut report = check(&workspace);
+    if args.write_baseline.is_some() || args.prune_baseline {
         report.add_problems(problems);
-        write_baseline(path, &workspace, &report, console)?;
+        write_baseline(args, &workspace, &report, console)?;
         return Ok(exit_status(args, false, &report));
     }
     if args.add_ignore {
@@ -54,7 +64,7 @@ pub(crate) fn run(
         return Ok(exit_status(args, false, &report));
     }
     if args.fix || args.diff {
-        let changes = fix::until_stable(&workspace, &files, &mut report, args.unsafe_fixes);
+        let changes = fix::until_stable(&workspace, check, &mut report, args.unsafe_fixes);
         if args.diff {
             report.add_problems(problems);
             return Ok(exit_status(args, fix::show_diff(&changes, &report, console), &report));
@@ -89,7 +99,9 @@ fn with_arguments(options: Options, args: &CheckArgs) -> Options {
     options.exclude = args.exclude.as_deref().map(listed);
     options.extend_exclude = listed(&args.extend_exclude);
     options.baseline = args.baseline.as_ref().map(|path| options.absolute(path));
-    options.ignores_baseline = args.write_baseline.is_some() || args.show_files;
+    options.ignores_baseline =
+        args.write_baseline.is_some() || args.prune_baseline || args.show_files;
+    options.lists_tests = args.since.is_some();
     options.cache_folder = cache_folder(args).map(|folder| options.absolute(&folder));
     options.is_exhaustive = args.exhaustive;
     options
@@ -113,16 +125,29 @@ fn show_files(files: &[PathBuf], report: &Report, console: &mut Console) {
 }
 
 fn write_baseline(
-    path: &Path,
+    args: &CheckArgs,
     workspace: &Workspace,
     report: &Report,
     console: &Console,
 ) -> Result<(), Problem> {
-    Baseline::write(&workspace.absolute(path), &report.files)?;
+    let named = args.write_baseline.clone().or(args.baseline.clone());
+    let Some(path) = named.or(workspace.configured_baseline()?) else {
+        let help = "name it with `--baseline FILE`, or with the key `baseline`".to_owned();
+        return Err(Problem::new("there is no baseline to prune").with_help(help));
+    };
+    let (absolute, here) = (workspace.absolute(&path), &console.working_directory);
+    let (gained, lost) = Baseline::write(&absolute, here, &report.files, args.prune_baseline)?;
     console.problems(&report.problems);
+    let path = console.shown_path(&absolute);
+    if args.prune_baseline {
+        console.note(&format!("Dropped {} from {path}.", counted(lost, "finding")));
+        return Ok(());
+    }
     let findings = counted(report.findings().count(), "finding");
     let files = counted(report.checked, "file");
-    console.note(&format!("Recorded {findings} from {files} in {}.", path.display()));
+    console.note(&format!(
+        "Recorded {findings} from {files} in {path}: {gained} new, {lost} dropped."
+    ));
     Ok(())
 }
 
@@ -166,36 +191,26 @@ pub(crate) fn discover(
         .discover(&if paths.is_empty() { vec![".".into()] } else { paths }, filters_named_files)
 }
 
-/// Checks files in parallel. The report keeps those that have something to show.
+/// Checks files in parallel.
 pub(crate) fn check_files(workspace: &Workspace, files: &[PathBuf]) -> Report {
-    check_keeping(workspace, files, has_news)
+    let report = check_without_saving(workspace, files);
+    workspace.save_cache();
+    report
 }
 
-fn has_news(file: &Checked) -> bool {
-    !file.findings.is_empty() || !file.stale.is_empty() || file.hidden > 0
-}
-
-fn check_keeping(
-    workspace: &Workspace,
-    files: &[PathBuf],
-    is_kept: impl Fn(&Checked) -> bool + Sync,
-) -> Report {
+pub(crate) fn check_without_saving(workspace: &Workspace, files: &[PathBuf]) -> Report {
     let progress = Progress::new(files.len());
     let check = |file: &PathBuf| {
         let result = workspace.check(file);
         progress.advance();
-        match result {
-            Ok(checked) if !is_kept(&checked) && checked.problems.is_empty() => None,
-            result => Some(result),
-        }
+        result
     };
     let results: Vec<_> = match files {
         // An editor's or hook's single file needn't wait for a thread pool.
-        [file] => check(file).into_iter().collect(),
-        _ => files.par_iter().with_max_len(1).filter_map(check).collect(),
+        [file] => vec![check(file)],
+        _ => files.par_iter().with_max_len(1).map(check).collect(),
     };
     progress.finish();
-    workspace.save_cache();
     let (mut report, mut problems) =
         (Report { checked: files.len(), ..Report::default() }, Vec::new());
     for result in results {

@@ -14,12 +14,12 @@ pub(crate) type Changes = BTreeMap<PathBuf, Change>;
 /// `report` is left describing the fixed text.
 pub(crate) fn until_stable(
     workspace: &Workspace,
-    files: &[PathBuf],
+    mut check: impl FnMut(&Workspace) -> Report,
     report: &mut Report,
     includes_unsafe: bool,
 ) -> Changes {
     let fixed = fix_until_stable(std::mem::take(&mut report.files), includes_unsafe, |texts| {
-        *report = check_files(&workspace.with_texts(texts), files);
+        *report = check(&workspace.with_texts(texts));
         std::mem::take(&mut report.files)
     });
     report.files = fixed.checked;
@@ -61,5 +61,13 @@ pub(crate) fn show_diff(changes: &Changes, report: &Report, console: &mut Consol
         counted(count, "finding"),
         counted(changes.len(), "file")
     ));
+    if let left @ 1.. =
+        report.findings().filter(|it| it.fix.as_ref().is_some_and(|fix| !fix.is_safe)).count()
+    {
+        console.note(&format!(
+            "{} can be fixed only with `--unsafe-fixes`.",
+            counted(left, "more finding")
+        ));
+    }
     !changes.is_empty()
 }

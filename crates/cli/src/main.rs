@@ -4,8 +4,10 @@ mod add_ignore;
 mod allocator;
 mod args;
 mod authoring;
+mod change;
 mod check;
 mod collect;
+mod explain;
 mod fix;
 mod output;
 mod rule_docs;
@@ -20,6 +22,7 @@ use crate::args::{Args, Command, SchemaKind};
 use crate::output::Console;
 
 static RULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
+static MODELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/models");
 
 /// The exit status.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,13 +46,14 @@ fn main() -> ExitCode {
 fn run(command: Command, console: &mut Console) -> Result<Status, Problem> {
     let working_directory = std::env::current_dir()
         .map_err(|error| Problem::new(format!("cannot find the working directory: {error}")))?;
-    let files = RULES.dirs().flat_map(Dir::files);
+    let files = RULES.dirs().flat_map(Dir::files).chain(MODELS.files());
     let built_in_rules =
         files.filter_map(|file| file.path().to_str().zip(file.contents_utf8())).collect();
     let build = env!("TESTVET_BUILD");
     let options = Options { working_directory, built_in_rules, build, ..Options::default() };
     match command {
         Command::Check(args) => return check::run(&args, options, console),
+        Command::Explain(args) => explain::run(&args, options, console)?,
         Command::Collect(args) => return collect::run(&args, options, console),
         Command::Rule(args) => rule_docs::run(&args, options, console)?,
         Command::Test(args) => return authoring::test(&args, options, console),

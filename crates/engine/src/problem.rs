@@ -31,7 +31,7 @@ impl Problem {
         Self { path: Some(path.to_owned()), ..Self::new(message) }
     }
 
-    pub(crate) fn with_help(self, help: impl Into<Option<String>>) -> Self {
+    pub fn with_help(self, help: impl Into<Option<String>>) -> Self {
         Self { help: help.into(), ..self }
     }
 }
@@ -60,7 +60,37 @@ pub(crate) struct Document {
 /// Rule and configuration files are written by hand.
 const MAX_DOCUMENT_SIZE: u64 = 1 << 20;
 
+/// Where rules and configuration are read from: the disk, less some files and with others.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Texts<'t>(
+    pub(crate) Option<(&'t testvet_python::Overlay, &'t std::collections::HashSet<PathBuf>)>,
+);
+
+impl Texts<'_> {
+    pub(crate) fn has(self, path: &Path) -> bool {
+        match self.0 {
+            Some((overlay, absent)) => {
+                overlay.contains_key(path) || !absent.contains(path) && path.is_file()
+            }
+            None => path.is_file(),
+        }
+    }
+
+    pub(crate) fn read(self, path: &Path) -> Result<Document, Problem> {
+        match self.0.and_then(|(overlay, _)| overlay.get(path)) {
+            Some(text) => Ok(Document::new(path.to_owned(), &String::from_utf8_lossy(text))),
+            None => Document::read(path),
+        }
+    }
+}
+
 impl Document {
+    /// Every run loads the built-in files, most of which is examples. Those come last.
+    pub(crate) fn without_examples(&self) -> Self {
+        let end = bstr::ByteSlice::find(self.text.as_bytes(), "\n[[example]]");
+        Self::new(self.path.clone(), &self.text[..end.unwrap_or(self.text.len())])
+    }
+
     pub(crate) fn new(path: PathBuf, text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}');
         // Every run loads the built-in files, and a search for one byte is much the quicker.

@@ -17,6 +17,8 @@ mod settings;
 
 mod project;
 
+mod models;
+
 mod pytest;
 
 mod heap;
@@ -30,6 +32,7 @@ pub use interpret::run::{Entry, Role};
 pub use interpret::steps::is_anchor;
 pub use interpret::{Assumption, Caller, Phase};
 pub use limits::{Budget, MAX_RUN_STEPS, MAX_STEPS, Refusal, deeper};
+pub use models::{GuardRow, Models, ResetRow, ResourceRow, Rows, StateRow};
 pub use project::names::NamePattern;
 pub use project::{Digest, Files, Overlay, Project, Question, Reads, Resolver, Shelf};
 pub use project::{digest_of, is_sidecar, lock};
@@ -39,5 +42,7 @@ pub use source::scan::LogicalLine;
 pub use source::{LineIndex, Position, Source, is_word_byte, words};
 pub use syntax::grammar::{FieldId, KindId, NODE_TYPES};
 pub use syntax::{Definition, Field, Kind, Module, ModuleId, Node, NodeKey, language};
-pub use trace::{Fact, PathKind, Preview, Provenance, Trace, Unseen};
+pub use trace::{
+    Cause, Doubt, Fact, Leak, Outcome, PathKind, Preview, Provenance, Remark, Trace, Unseen,
+};
 pub use truth::Truth;

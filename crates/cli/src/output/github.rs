@@ -109,6 +109,10 @@ pub(super) fn write_step_summary(report: &Report, root: &Path) -> Result<(), Pro
     for Finding { rule, message, location, .. } in report.findings() {
         rows.push(format!("| {} | `{rule}` | {} |\n", cell(&place(location, root)), cell(message)));
     }
+    for test in report.stopped.iter().flatten() {
+        let name = format!("{}::{}", relative(&test.path, root), test.name);
+        rows.push(format!("| {} | no longer runs | {} |\n", cell(&name), test.why));
+    }
     let mut text = format!("\n### testvet\n\n{}\n\n", super::text::summary(report, false));
     if !rows.is_empty() {
         text += "| Place | Rule | Message |\n|---|---|---|\n";

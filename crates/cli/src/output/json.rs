@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use testvet_engine::{Finding, Fix, Location, Position, Problem};
+use testvet_engine::{Finding, Fix, Location, Position, Problem, StoppedTest, Unjudged};
 
 use super::console::{is_control, relative};
+use super::unjudged::{cause_name, describe_doubt, remedy};
 use super::{Report, level};
 
 /// JSON itself escapes only the ASCII control characters.
@@ -61,6 +62,17 @@ fn finding(finding: &Finding, folder: &Path) -> Value {
     object
 }
 
+fn unjudged(Unjudged { rule, location, doubt }: &Unjudged, folder: &Path) -> Value {
+    let words = json!({
+        "rule": rule,
+        "cause": cause_name(doubt.cause),
+        "name": doubt.name,
+        "message": describe_doubt(doubt),
+        "remedy": remedy(doubt),
+    });
+    with_location(words, location, folder)
+}
+
 fn error(problem: &Problem, folder: &Path) -> Value {
     let start = problem.location.as_ref().map(|location| location.start);
     json!({
@@ -77,5 +89,11 @@ pub(super) fn report(report: &Report, folder: &Path) -> Value {
     let mut findings: Vec<_> = report.findings().map(|found| finding(found, folder)).collect();
     findings.sort_by(|a, b| a["path"].as_str().cmp(&b["path"].as_str()));
     let errors: Value = report.problems.iter().map(|problem| error(problem, folder)).collect();
-    json!({ "findings": findings, "errors": errors })
+    let unjudged: Value = report.unjudged().map(|it| unjudged(it, folder)).collect();
+    let mut object = json!({ "findings": findings, "errors": errors, "unjudged": unjudged });
+    if let Some(tests) = &report.stopped {
+        let test = |it: &StoppedTest| json!({ "test": format!("{}::{}", relative(&it.path, folder), it.name), "why": it.why });
+        object["stopped_tests"] = tests.iter().map(test).collect();
+    }
+    object
 }

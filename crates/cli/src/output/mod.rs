@@ -7,27 +7,35 @@ mod progress;
 mod sarif;
 mod snippet;
 mod text;
+mod unjudged;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use testvet_engine::Idleness;
-use testvet_engine::{Checked, Finding, Problem, RuleInfo, Severity, Workspace};
+use testvet_engine::{
+    Checked, Finding, Problem, RuleInfo, Severity, StoppedTest, Unjudged, Workspace,
+};
 
 pub(crate) use self::console::{Console, clean, clean_lines, counted};
 pub(crate) use self::progress::Progress;
 pub(crate) use self::snippet::Snippet;
+pub(crate) use self::unjudged::describe_doubt;
 use crate::args::{CheckArgs, Format};
 
 #[derive(Default)]
 pub(crate) struct Report {
     /// How many files were checked.
     pub(crate) checked: usize,
-    /// In order, those of them that matter.
+    /// In order.
     pub(crate) files: Vec<Checked>,
     pub(crate) problems: Vec<Problem>,
     /// How many findings were fixed.
     pub(crate) fixed: usize,
+    /// How many findings `--since` left out.
+    pub(crate) old: usize,
+    /// Under `--since`, the tests that no longer run.
+    pub(crate) stopped: Option<Vec<StoppedTest>>,
     /// The selected packs that could not have found anything.
     pub(crate) idle_packs: Vec<(String, Idleness)>,
 }
@@ -64,7 +72,13 @@ impl Report {
 
     /// Whether the run has come across nothing at all.
     pub(crate) fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.problems.is_empty() && self.fixed == 0
+        let is_clean =
+            |file: &Checked| file.findings.is_empty() && file.stale.is_empty() && file.hidden == 0;
+        self.files.iter().all(is_clean) && self.problems.is_empty() && self.fixed + self.old == 0
+    }
+
+    pub(crate) fn unjudged(&self) -> impl Iterator<Item = &Unjudged> {
+        self.files.iter().flat_map(|file| &file.unjudged)
     }
 
     /// One broken configuration fails each of its files, and is listed once.
@@ -130,7 +144,13 @@ impl Report {
         if args.quiet {
             return Ok(());
         }
-        let closing = text::idle_packs(self) + &text::summary(self, args.unsafe_fixes) + "\n";
+        let unjudged =
+            if args.show_unjudged { unjudged::by_cause(self, console) } else { String::new() };
+        let closing = unjudged
+            + &text::stopped_tests(self, console)
+            + &text::idle_packs(self)
+            + &text::summary(self, args.unsafe_fixes)
+            + "\n";
         if is_for_people && self.checked > 0 {
             console.print(closing);
             return Ok(());

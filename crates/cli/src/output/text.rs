@@ -40,6 +40,29 @@ pub(super) fn full(report: &Report, rules: &Rules, console: &Console) -> String 
         }
         text.push('\n');
     }
+    if let Some(Finding { rule, location, .. }) = report.findings().next() {
+        let place = format!("{}:{}", console.shown_path(&location.path), location.start.line);
+        text += &format!(
+            "{DIM}For more, run `testvet explain {place}` or `testvet rule {rule}`.\n\
+             To accept a finding, add `# testvet: ignore[{rule}] -- reason` to its line.{DIM:#}\n"
+        );
+    }
+    text
+}
+
+pub(super) fn stopped_tests(report: &Report, console: &Console) -> String {
+    let Some(tests) = report.stopped.as_ref().filter(|it| !it.is_empty()) else {
+        return String::new();
+    };
+    let mut text = format!("No longer run: {}.\n", counted(tests.len(), "test"));
+    for test in tests {
+        text += &format!(
+            "  {}::{} ({})\n",
+            console.shown_path(&test.path),
+            clean(&test.name),
+            test.why
+        );
+    }
     text
 }
 
@@ -81,7 +104,7 @@ pub(super) fn stale_entry(entry: &StaleEntry) -> String {
         scope => format!("`{scope}`"),
     };
     let gone = counted(entry.count, &format!("`{}` finding", entry.rule));
-    format!("stale baseline entry: {scope} no longer has {gone}; `--write-baseline` drops it")
+    format!("stale baseline entry: {scope} no longer has {gone}; `--prune-baseline` drops it")
 }
 
 pub(super) fn idle_packs(report: &Report) -> String {
@@ -104,17 +127,22 @@ pub(super) fn statistics(rules: &Rules) -> String {
 }
 
 pub(super) fn summary(report: &Report, includes_unsafe: bool) -> String {
+    let files = counted(report.checked, "file");
+    // A file in which no selected rule can match is not parsed, so its tests are not known.
+    let checked = match report.files.iter().map(|file| file.test_count).sum::<Option<usize>>() {
+        Some(tests) => format!("{} in {files}", counted(tests, "test")),
+        None => files,
+    };
     let mut sentences = vec![match (report.checked, report.findings().count()) {
         (0, _) => "No files were checked".to_owned(),
-        (files, 0) => format!("Checked {}: no findings", counted(files, "file")),
-        (files, findings) => {
-            format!("Checked {}: {}", counted(files, "file"), counted(findings, "finding"))
-        }
+        (_, 0) => format!("Checked {checked}: no findings"),
+        (_, findings) => format!("Checked {checked}: {}", counted(findings, "finding")),
     }];
     let fixes = || report.findings().filter_map(|finding| finding.fix.as_ref());
     let safe = fixes().filter(|fix| fix.is_safe && !includes_unsafe).count();
     let counts = [
         (report.fixed, "fixed"),
+        (report.old, "already at the merge base"),
         (report.files.iter().map(|file| file.hidden).sum(), "hidden by the baseline"),
         (safe, "fixable with `--fix`"),
         (fixes().count() - safe, "fixable with `--fix --unsafe-fixes`"),
@@ -123,6 +151,9 @@ pub(super) fn summary(report: &Report, includes_unsafe: bool) -> String {
         if count > 0 {
             sentences.push(format!("{count} {what}"));
         }
+    }
+    if let unjudged @ 1.. = report.unjudged().count() {
+        sentences.push(format!("{} not judged (`--show-unjudged`)", counted(unjudged, "place")));
     }
     if !report.problems.is_empty() {
         sentences.push(counted(report.problems.len(), "error"));

@@ -10,6 +10,7 @@ use super::checked::Checked;
 use crate::check::finding::Identity;
 use crate::check::fix::write_safely;
 use crate::problem::Problem;
+use crate::workspace::git::checkout_of;
 
 const VERSION: u32 = 1;
 
@@ -47,19 +48,31 @@ pub struct Baseline {
     folder: PathBuf,
     /// That folder and those around it, each with its path without symlinks.
     around: Vec<(PathBuf, PathBuf)>,
+    /// The top of the working directory's checkout and of the baseline's, if they are two worktrees
+    /// of one repository.
+    worktrees: Option<(PathBuf, PathBuf)>,
     /// How many findings are accepted, by file and then by rule and identity.
     files: BTreeMap<String, BTreeMap<(String, Identity), usize>>,
 }
 
 impl Baseline {
-    fn empty(path: &Path) -> Self {
+    fn empty(path: &Path, working_directory: &Path) -> Self {
         let folder = path.parent().unwrap_or(path);
         let resolved = |it: &Path| Some((it.to_owned(), dunce::canonicalize(it).ok()?));
         let around = folder.ancestors().filter_map(resolved).collect();
-        Self { folder: folder.to_owned(), around, files: BTreeMap::new() }
+        let top = |it: &Path| {
+            it.ancestors()
+                .find(|it| it.join(".git").exists())
+                .and_then(|it| dunce::canonicalize(it).ok())
+        };
+        let tops = || Some((checkout_of(working_directory)?, checkout_of(folder)?));
+        let tops = if top(folder) == top(working_directory) { None } else { tops() };
+        let worktrees =
+            tops.filter(|(own, other)| own.1 == other.1).map(|(own, other)| (own.0, other.0));
+        Self { folder: folder.to_owned(), around, worktrees, files: BTreeMap::new() }
     }
 
-    pub(crate) fn read(path: &Path) -> Result<Self, Problem> {
+    pub(crate) fn read(path: &Path, working_directory: &Path) -> Result<Self, Problem> {
         let text = std::fs::read(path).map_err(|error| {
             let help = "`testvet check --write-baseline FILE` writes one".to_owned();
             Problem::in_file(path, format!("cannot read the baseline: {error}")).with_help(help)
@@ -74,7 +87,7 @@ impl Baseline {
             return Err(Problem::in_file(path, message));
         }
         let Contents { findings } = serde_json::from_slice(text).map_err(invalid)?;
-        let mut baseline = Self::empty(path);
+        let mut baseline = Self::empty(path, working_directory);
         for Entry { path, rule, scope, code, count } in findings {
             let entries = baseline.files.entry(path).or_default();
             let total = entries.entry((rule, Identity { scope, code })).or_default();
@@ -84,7 +97,12 @@ impl Baseline {
     }
 
     fn key(&self, file: &Path) -> String {
-        let file = self.as_reached_from_here(file).unwrap_or_else(|| file.to_owned());
+        let moved = self
+            .worktrees
+            .as_ref()
+            .and_then(|(own, other)| Some(other.join(file.strip_prefix(own).ok()?)));
+        let file =
+            moved.or_else(|| self.as_reached_from_here(file)).unwrap_or_else(|| file.to_owned());
         let relative = pathdiff::diff_paths(&file, &self.folder).unwrap_or(file);
         relative.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
     }
@@ -121,21 +139,49 @@ impl Baseline {
         }
     }
 
-    /// Records these files' findings. An existing baseline keeps its entries for other files that
-    /// still exist, and for rules that didn't run.
-    pub fn write(path: &Path, checked: &[Checked]) -> Result<(), Problem> {
-        let exists = path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
-        let mut baseline = if exists { Self::read(path)? } else { Self::empty(path) };
+    /// Records these files' findings or, if it `only_prunes`, those of them that it has. An existing
+    /// baseline keeps its entries for other files that still exist, and for rules that didn't run.
+    /// Returns how many findings it has gained, and how many it has lost.
+    pub fn write(
+        path: &Path,
+        working_directory: &Path,
+        checked: &[Checked],
+        only_prunes: bool,
+    ) -> Result<(usize, usize), Problem> {
+        let exists = only_prunes || path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
+        let mut baseline = if exists {
+            Self::read(path, working_directory)?
+        } else {
+            Self::empty(path, working_directory)
+        };
+        let (before, mut gained) = (baseline.count(), 0);
         baseline.files.retain(|file, _| path_clean::clean(baseline.folder.join(file)).exists());
         for file in checked {
             let entries = baseline.files.entry(baseline.key(&file.path)).or_default();
+            let mut old = entries.clone();
             entries.retain(|(rule, _), _| !file.has_run(rule));
             for finding in &file.findings {
-                *entries.entry((finding.rule.clone(), finding.identity.clone())).or_default() += 1;
+                let key = (finding.rule.clone(), finding.identity.clone());
+                match old.get_mut(&key).filter(|count| **count > 0) {
+                    Some(count) => *count -= 1,
+                    None if only_prunes => continue,
+                    None => gained += 1,
+                }
+                *entries.entry(key).or_default() += 1;
             }
         }
-        write_safely(path, baseline.into_text().as_bytes())
-            .map_err(|error| Problem::in_file(path, format!("cannot write the baseline: {error}")))
+        let lost = before.saturating_add(gained).saturating_sub(baseline.count());
+        write_safely(path, baseline.into_text().as_bytes()).map_err(|error| {
+            Problem::in_file(path, format!("cannot write the baseline: {error}"))
+        })?;
+        Ok((gained, lost))
+    }
+
+    fn count(&self) -> usize {
+        self.files
+            .values()
+            .flat_map(BTreeMap::values)
+            .fold(0, |sum, &count| count.saturating_add(sum))
     }
 
     /// One entry a line, so that a diff shows whole findings.

@@ -8,12 +8,34 @@ use super::baseline::StaleEntry;
 use super::finding::Finding;
 use crate::problem::Problem;
 
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Unjudged {
+    pub rule: String,
+    pub location: crate::location::Location,
+    pub doubt: testvet_python::Doubt,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Test {
+    /// As in `TestPool::test_size`.
+    pub(crate) name: String,
+    /// Of its body, by which it is known under another name.
+    pub(crate) body: testvet_python::Digest,
+    pub(crate) is_skipped: bool,
+}
+
 /// The result for one file.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Checked {
     pub path: PathBuf,
     /// In source order.
     pub findings: Vec<Finding>,
+    /// The places where only unseen code or a bound kept a rule from deciding.
+    pub unjudged: Vec<Unjudged>,
+    /// Absent if the file was not parsed, since no selected rule could match there.
+    pub test_count: Option<usize>,
+    /// Present if that was asked for.
+    pub(crate) tests: Option<Vec<Test>>,
     /// The rules that passed a limit here, and the helpers that could not be read.
     pub problems: Vec<Problem>,
     /// The text that was checked, if any finding has a fix.

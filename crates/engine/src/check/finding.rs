@@ -64,7 +64,7 @@ impl Edit {
 
 /// What a finding is recognised by once its lines have moved. Baselines store it, so it must never
 /// change.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Identity {
     /// The definitions around it, such as `TestPool.test_size`.
     pub(crate) scope: String,

@@ -20,6 +20,8 @@ pub(crate) struct Hit<'a> {
     pub(crate) said: Vec<Option<Arc<str>>>,
     /// The site's value in words, for a query that asks for it.
     pub(crate) value: Option<String>,
+    /// Set if it is a hit only as long as some unseen code does nothing.
+    pub(crate) doubt: Option<testvet_python::Doubt>,
 }
 
 impl<'a> Hit<'a> {

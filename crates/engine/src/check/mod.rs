@@ -7,7 +7,7 @@ pub(crate) mod checked;
 pub(crate) mod finding;
 pub(crate) mod fix;
 mod hit;
-mod judge;
+pub(crate) mod judge;
 mod limits;
 mod merge;
 mod rule_set;
@@ -16,14 +16,17 @@ mod wording;
 
 use std::collections::BTreeMap;
 
-use testvet_python::{Budget, Module, Project, Suite};
+use rustc_hash::{FxHashMap, FxHashSet};
+use testvet_python::{Budget, Field, Module, Project, Subject, Suite, digest_of, words};
 
-use self::checked::Checked;
+use self::checked::{Checked, Test, Unjudged};
 use self::finding::Finding;
 use self::hit::Hit;
+use self::judge::explain::Explaining;
 use self::judge::{Judge, Sought};
 pub(crate) use self::rule_set::RuleSet;
 use self::suppress::{Suppression, Suppressions};
+use crate::location::Location;
 use crate::problem::{Problem, suggestion};
 use crate::rule::{Rule, UNPARSED_CODE, UNUSED_SUPPRESSION};
 
@@ -34,6 +37,8 @@ pub(crate) struct Check<'a> {
     /// The id of every rule that is loaded, selected or not.
     pub(crate) known_ids: Vec<&'a str>,
     pub(crate) is_exhaustive: bool,
+    pub(crate) lists_tests: bool,
+    pub(crate) explaining: Option<&'a Explaining>,
 }
 
 impl<'r> Check<'r> {
@@ -47,15 +52,25 @@ impl<'r> Check<'r> {
         let mut possible = all.clone();
         possible.retain(|it| it.pattern.requirement.may_be_met(project));
         let is_needed = !possible.is_empty() || all.is_empty();
-        if is_needed || self.is_exhaustive || suppressions.unused().next().is_some() {
+        let skips_nothing = self.is_exhaustive || self.explaining.is_some();
+        if is_needed || skips_nothing || self.lists_tests || suppressions.unused().next().is_some()
+        {
             let module = project.checked_module().map_err(refused)?;
-            let sought = if self.is_exhaustive { all } else { possible };
-            let mut found =
-                self.judge_within_limits(project, module, sought, &mut checked.problems);
+            let sought = if skips_nothing { all } else { possible };
+            let mut found = self.judge_within_limits(project, module, sought, &mut checked);
             if is_needed {
                 found.extend(self.unparsed(module).into_iter().map(|finding| (None, finding)));
             }
-            checked.findings = self.shown(found, module, &mut suppressions);
+            checked.findings = self.shown(found, project, module, &mut suppressions);
+            let Checked { findings, unjudged, .. } = &mut checked;
+            let reported: FxHashSet<_> =
+                findings.iter().map(|it| (&it.rule, it.location.range.start)).collect();
+            unjudged.retain(|it| {
+                let start = it.location.range.start;
+                !reported.contains(&(&it.rule, start)) && !suppressions.hides_at(&it.rule, start)
+            });
+            // So that no shortcut changes what is shown.
+            checked.test_count = checked.test_count.filter(|_| is_needed);
         }
 
         if checked.findings.iter().any(|finding| finding.fix.is_some()) {
@@ -85,22 +100,82 @@ impl<'r> Check<'r> {
         project: &Project,
         module: &Module,
         mut sought: Vec<Sought<'r>>,
-        problems: &mut Vec<Problem>,
+        checked: &mut Checked,
     ) -> Vec<Valued> {
         let rules = &self.rules.rules;
         loop {
             let budget = Budget::default();
-            let suite = Suite::new(project, module, &budget);
-            match Judge::new(suite.clone(), self.rules, self.is_exhaustive).hits(&sought) {
-                Ok(hits) => return self.worded(&hits, &suite),
+            let suite = Suite::new(project, module, &budget).with_models(&self.rules.models);
+            match Judge::new(suite.clone(), self.rules, self.is_exhaustive, self.explaining)
+                .hits(&sought)
+            {
+                Ok(hits) => {
+                    let (sure, unsure): (Vec<_>, Vec<_>) = self
+                        .unaccepted(hits, &suite)
+                        .into_iter()
+                        .partition(|hit| hit.doubt.is_none());
+                    checked.unjudged = self.unjudged(unsure, module);
+                    self.count_tests(&suite, checked);
+                    return self.worded(&sure, &suite);
+                }
                 Err(overrun) => {
                     let given_up =
                         overrun.culprits(sought.iter().map(|it| it.rule).collect(), rules);
-                    problems.push(overrun.problem(module.path(), &given_up, rules));
+                    checked.problems.push(overrun.problem(module.path(), &given_up, rules));
                     sought.retain(|it| !given_up.contains(&it.rule));
                     self.enabled.retain(|rule| !given_up.contains(rule));
                 }
             }
+        }
+    }
+
+    /// The hits that no comment in another file hides.
+    fn unaccepted<'a>(&self, mut hits: Vec<Hit<'a>>, suite: &Suite<'a>) -> Vec<Hit<'a>> {
+        let (rules, mut by_module) = (&self.rules.rules, FxHashMap::default());
+        hits.retain(|hit| {
+            let chain = hit.callers.iter().map(|caller| caller.node).chain([hit.site]);
+            !chain.filter(|node| !node.is_in(suite.resolver.checked)).any(|node| {
+                let comments = by_module
+                    .entry(node.module().id())
+                    .or_insert_with(|| Suppressions::find(node.module(), rules));
+                comments.hides_at(&rules[hit.rule].id, node.range().start)
+            })
+        });
+        hits
+    }
+
+    /// One for each rule and site, in order.
+    fn unjudged(&self, hits: Vec<Hit>, module: &Module) -> Vec<Unjudged> {
+        let (mut all, mut sites) = (BTreeMap::new(), FxHashSet::default());
+        for hit in hits.into_iter().filter(|hit| sites.insert((hit.rule, hit.site.key()))) {
+            let rule = &self.rules.rules[hit.rule];
+            let location = Location::of(hit.place(rule.report, module));
+            if let Some(doubt) = hit.doubt {
+                all.entry((location.range.start, hit.rule)).or_insert(Unjudged {
+                    rule: rule.id.clone(),
+                    location,
+                    doubt,
+                });
+            }
+        }
+        all.into_values().collect()
+    }
+
+    fn count_tests<'a>(&self, suite: &Suite<'a>, checked: &mut Checked) {
+        let tests = suite.tests();
+        checked.test_count = Some(tests.len());
+        if self.lists_tests {
+            let describe = |test: Subject<'a>| Test {
+                name: String::from_utf8_lossy(&test.names().join(&b"::"[..])).into(),
+                body: digest_of(
+                    test.function
+                        .node()
+                        .child(Field::Body)
+                        .map(|it| Vec::from_iter(words(it.text()))),
+                ),
+                is_skipped: suite.is_always_skipped(test),
+            };
+            checked.tests = Some(tests.into_iter().map(describe).collect());
         }
     }
 
@@ -116,6 +191,7 @@ impl<'r> Check<'r> {
     fn shown(
         &self,
         found: Vec<Valued>,
+        project: &Project,
         module: &Module,
         suppressions: &mut Suppressions,
     ) -> Vec<Finding> {
@@ -129,7 +205,7 @@ impl<'r> Check<'r> {
         for finding in &mut findings {
             finding.suppression = suppress::edit_for(module, finding);
         }
-        findings.extend(self.unused(module, suppressions));
+        findings.extend(self.unused(project, module, suppressions));
         findings.sort_by_key(|finding| finding.location.range.start);
         findings
     }
@@ -146,7 +222,12 @@ impl<'r> Check<'r> {
         module.mistakes().iter().cloned().map(finding).collect()
     }
 
-    fn unused(&self, module: &Module, suppressions: &mut Suppressions) -> Vec<Finding> {
+    fn unused(
+        &self,
+        project: &Project,
+        module: &Module,
+        suppressions: &mut Suppressions,
+    ) -> Vec<Finding> {
         let Some(rule) = self.enabled_rule(UNUSED_SUPPRESSION) else { return Vec::new() };
         let mut reasons = BTreeMap::<_, Vec<_>>::new();
         for Suppression { rule: id, comment, .. } in suppressions.unused() {
@@ -161,6 +242,12 @@ impl<'r> Check<'r> {
                     )
                 }
                 _ if id == UNUSED_SUPPRESSION || self.enabled_rule(id).is_none() => continue,
+                // It may hide what the checks of other files find.
+                _ if self.enabled_rule(id).is_some_and(|it| it.follows_calls)
+                    && project.is_used_by_others(module, comment.start) =>
+                {
+                    continue;
+                }
                 _ => format!("`{id}` finds nothing here"),
             };
             reasons.entry((comment.start, comment.end)).or_default().push(reason);

@@ -1,22 +1,23 @@
 //! The selected rules, ready to run.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use testvet_python::Digest;
+use testvet_python::{Digest, Models};
 
 use crate::query::Engine;
 use crate::rule::Rule;
 
 pub(crate) struct RuleSet {
     pub(crate) rules: Vec<Rule>,
+    pub(crate) models: Arc<Models>,
     /// Of all that they were compiled from.
     pub(crate) digest: Digest,
     reference: OnceLock<Engine>,
 }
 
 impl RuleSet {
-    pub(crate) fn new(rules: Vec<Rule>, digest: Digest) -> Self {
-        Self { rules, digest, reference: OnceLock::new() }
+    pub(crate) fn new(rules: Vec<Rule>, models: Arc<Models>, digest: Digest) -> Self {
+        Self { rules, models, digest, reference: OnceLock::new() }
     }
 
     pub(crate) fn position(&self, id: &str) -> Option<usize> {

@@ -1,8 +1,7 @@
 //! Turns a hit into a finding, with its message and related places.
 
 use bstr::ByteSlice;
-use testvet_python::Node;
-use testvet_python::Suite;
+use testvet_python::{Node, Role, Suite};
 
 use super::finding::{Finding, Related};
 use super::hit::Hit;
@@ -53,6 +52,9 @@ fn render(template: &Template, hit: &Hit) -> String {
     let fill = |slot| match (slot, hit.slot(slot)) {
         // A test is looked up by its whole name.
         (Slot::Test, Some(name)) => Some(name.text().to_vec()),
+        (Slot::Test, None) if hit.entry.is_some_and(|it| it.role == Role::Import) => {
+            Some(hit.entry?.node.module().path().file_name()?.as_encoded_bytes().to_vec())
+        }
         (Slot::Capture(capture), None) => {
             Some(hit.said[capture.0].as_deref().unwrap_or_default().into())
         }

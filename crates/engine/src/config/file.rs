@@ -6,8 +6,9 @@ use std::path::Path;
 use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use testvet_python::{GuardRow, ResetRow, ResourceRow, Rows, StateRow};
 
-use crate::problem::{Document, Problem, Text};
+use crate::problem::{Document, Problem, Text, Texts};
 
 const DEFAULT_MAX_FILE_SIZE: u32 = 4 << 20;
 
@@ -51,6 +52,14 @@ pub(crate) struct Config {
     /// Replacements for the rules' values, such as the one that a fix writes.
     #[schemars(with = "BTreeMap<String, Code>")]
     pub(crate) values: BTreeMap<Text, Code>,
+    /// Things that outlive a test, and the calls that change them.
+    pub(crate) state: Vec<StateRow>,
+    /// Context managers, decorators, fixtures and base classes, and what they put back.
+    pub(crate) guard: Vec<GuardRow>,
+    /// Calls that put things back at once.
+    pub(crate) reset: Vec<ResetRow>,
+    /// Objects that have to be closed.
+    pub(crate) resource: Vec<ResourceRow>,
 }
 
 /// Python code, or a number.
@@ -76,6 +85,10 @@ impl Default for Config {
             max_file_size: DEFAULT_MAX_FILE_SIZE,
             names: BTreeMap::new(),
             values: BTreeMap::new(),
+            state: Vec::new(),
+            guard: Vec::new(),
+            reset: Vec::new(),
+            resource: Vec::new(),
         }
     }
 }
@@ -92,9 +105,18 @@ struct Tools {
 }
 
 impl Config {
+    pub(crate) fn rows(&self) -> Rows<'_> {
+        Rows {
+            states: &self.state,
+            guards: &self.guard,
+            resets: &self.reset,
+            resources: &self.resource,
+        }
+    }
+
     /// `None` for a `pyproject.toml` without testvet's table.
-    pub(crate) fn read(path: &Path) -> Result<Option<(Self, Document)>, Problem> {
-        let document = Document::read(path)?;
+    pub(crate) fn read(path: &Path, texts: Texts) -> Result<Option<(Self, Document)>, Problem> {
+        let document = texts.read(path)?;
         let config = if path.ends_with("pyproject.toml") {
             document.parse::<Pyproject>()?.tool.testvet
         } else {
@@ -103,15 +125,19 @@ impl Config {
         Ok(config.map(|config| (config, document)))
     }
 
-    pub(crate) fn in_folder(folder: &Path) -> Result<Option<(Self, Document)>, Problem> {
-        let (own, shared) = (folder.join("testvet.toml"), folder.join("pyproject.toml"));
-        if own.is_file() {
-            return Self::read(&own);
+    pub(crate) fn in_folder(
+        folder: &Path,
+        texts: Texts,
+    ) -> Result<Option<(Self, Document)>, Problem> {
+        let mut own = [".testvet.toml", "testvet.toml"].into_iter().map(|name| folder.join(name));
+        if let Some(own) = own.find(|path| texts.has(path)) {
+            return Self::read(&own, texts);
         }
         // Test data may hold broken pyproject files, which are no concern of testvet's.
+        let shared = folder.join("pyproject.toml");
         let is_ours =
-            shared.is_file() && std::fs::read(&shared).is_ok_and(|it| it.contains_str("testvet"));
-        if is_ours { Self::read(&shared) } else { Ok(None) }
+            texts.has(&shared) && std::fs::read(&shared).is_ok_and(|it| it.contains_str("testvet"));
+        if is_ours { Self::read(&shared, texts) } else { Ok(None) }
     }
 }
 

@@ -79,6 +79,10 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
         self.requirement = requirement;
     }
 
+    pub(super) fn models(&self) -> &testvet_python::Models {
+        &self.compiler.file.library.models
+    }
+
     /// Set if a capture is code that the pattern matched.
     pub(super) fn code(&self, capture: Capture) -> Option<Code> {
         self.compiler.code_captures.iter().find(|(own, _)| *own == capture).map(|&(_, code)| code)

@@ -68,6 +68,8 @@ pub(crate) struct Predicate {
     pub(super) judge: Judge,
     pub(super) requirement: Requirement,
     pub(super) needs: Needs,
+    /// As it is written, less the predicates in it.
+    pub(crate) text: String,
 }
 
 pub(crate) struct SubQuery {
@@ -290,7 +292,7 @@ impl<'r> Compiler<'r> {
         let requirement = if binds_nothing { Requirement::Nothing } else { requirement };
         let needs = self.scope.needs;
         self.scope.needs = needs.max(outer_needs);
-        Ok(Predicate { is_negated, judge, requirement, needs })
+        Ok(Predicate { is_negated, judge, requirement, needs, text: written.to_text() })
     }
 
     fn grow(&mut self, predicates: usize, span: &Range<usize>) -> Result<(), Mistake> {

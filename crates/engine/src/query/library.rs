@@ -5,14 +5,17 @@ use std::sync::{Arc, Mutex};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use testvet_python::lock;
+use testvet_python::{GuardRow, Models, ResetRow, ResourceRow, Rows, StateRow, lock};
 
 use super::arguments::Lists;
 use super::compile::{Needs, Queries, QueryFile, SubQuery};
 use crate::problem::{Document, Problem, Text};
 
-/// Name lists and sub-queries that rules share.
-#[derive(Deserialize, JsonSchema)]
+/// The built-in lists of the calls that may fail a test.
+const CHECK_LISTS: [&str; 3] = ["assertions", "raises", "warns"];
+
+/// Name lists and sub-queries that rules share, and models of libraries.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(title = "testvet library")]
 pub(crate) struct LibraryFile {
@@ -25,6 +28,22 @@ pub(crate) struct LibraryFile {
     /// Sub-queries that any rule can use by name.
     #[serde(default)]
     pub(crate) queries: BTreeMap<String, WrittenQuery>,
+    /// Things that outlive a test, and the calls that change them.
+    #[serde(default)]
+    pub(crate) state: Vec<StateRow>,
+    /// Context managers, decorators, fixtures and base classes, and what they put back.
+    #[serde(default)]
+    pub(crate) guard: Vec<GuardRow>,
+    /// Calls that put things back at once.
+    #[serde(default)]
+    pub(crate) reset: Vec<ResetRow>,
+    /// Objects that have to be closed.
+    #[serde(default)]
+    pub(crate) resource: Vec<ResourceRow>,
+    /// Test files that show its rows at work, with `# expect: RULE` on the line of each finding.
+    #[serde(default, rename = "example")]
+    #[schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>")]
+    _examples: Vec<serde::de::IgnoredAny>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -65,7 +84,21 @@ impl LibrarySource {
     }
 
     pub(crate) fn parse(document: Document, is_built_in: bool) -> Result<Self, Problem> {
-        Ok(Self { file: document.parse()?, document, is_built_in })
+        let file =
+            if is_built_in { document.without_examples().parse()? } else { document.parse()? };
+        Ok(Self { file, document, is_built_in })
+    }
+
+    /// The rows of a configuration file.
+    pub(crate) fn of_rows(document: Document, rows: Rows) -> Self {
+        let file = LibraryFile {
+            state: rows.states.to_vec(),
+            guard: rows.guards.to_vec(),
+            reset: rows.resets.to_vec(),
+            resource: rows.resources.to_vec(),
+            ..LibraryFile::default()
+        };
+        Self { document, file, is_built_in: false }
     }
 }
 
@@ -87,6 +120,7 @@ pub(crate) struct Library {
     pub(crate) sources: Vec<Arc<LibrarySource>>,
     /// What a project's files see, and what the built-in ones do.
     lists: [Lists; 2],
+    pub(crate) models: Arc<Models>,
     /// `None` while one is being compiled.
     compiled: Mutex<BTreeMap<Key, Option<Arc<Shared>>>>,
 }
@@ -121,7 +155,19 @@ impl Library {
                 }
             }
         }
-        let library = Self { sources, lists, compiled: Mutex::default() };
+        let mut models = Models::default();
+        // A project's rows come first, and so win.
+        for is_built_in in [false, true] {
+            for source in sources.iter().filter(|it| it.is_built_in == is_built_in) {
+                let LibraryFile { state, guard, reset, resource, .. } = &source.file;
+                let rows =
+                    Rows { states: state, guards: guard, resets: reset, resources: resource };
+                let added = models.add(rows, &lists[usize::from(is_built_in)]);
+                added.map_err(|why| Problem::in_file(&source.document.path, why))?;
+            }
+        }
+        models.set_checks(CHECK_LISTS.iter().filter_map(|it| lists[1].get(*it)).flatten());
+        let library = Self { sources, lists, models: Arc::new(models), compiled: Mutex::default() };
         // A project's query is checked at load even if no rule uses it.
         for source in library.sources.iter().filter(|source| !source.is_built_in) {
             for name in source.file.queries.keys() {

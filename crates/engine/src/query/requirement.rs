@@ -21,6 +21,8 @@ pub(crate) enum Requirement {
     CalleeWord(Arc<[String]>),
     /// The site writes to an attribute or an entry.
     SiteWrites,
+    /// The site changes a shared place.
+    SiteChanges,
     /// Some test may run in several threads.
     ParallelTest,
     All(Arc<[Requirement]>),
@@ -61,7 +63,7 @@ impl Requirement {
     /// What is left of it for a query that finds its match at another site.
     pub(super) fn elsewhere(&self) -> Self {
         self.map(&|part| match part {
-            Self::SiteWrites => Self::Nothing,
+            Self::SiteWrites | Self::SiteChanges => Self::Nothing,
             Self::CalleeName(names) => Self::Name(names.clone()),
             Self::CalleeWord(words) => Self::Word(words.clone()),
             other => other.clone(),
@@ -71,7 +73,9 @@ impl Requirement {
     /// Only the parts that are about the site, and can be tested at each step of a run.
     pub(super) fn of_site(&self) -> Self {
         self.map(&|part| match part {
-            Self::SiteWrites | Self::CalleeName(_) | Self::CalleeWord(_) => part.clone(),
+            Self::SiteWrites | Self::SiteChanges | Self::CalleeName(_) | Self::CalleeWord(_) => {
+                part.clone()
+            }
             _ => Self::Nothing,
         })
     }

@@ -82,14 +82,24 @@ impl<'s, 'a> Solver<'s, 'a> {
         solution
     }
 
-    /// Whether a match passes the predicates that come before any about the rest of the run.
+    /// Whether a match may pass the predicates that come before any about the rest of the run.
     pub(crate) fn passes_first_predicates(&mut self, pattern: &Pattern, found: &Match<'a>) -> bool {
         let count = pattern.predicates.iter().take_while(|it| it.needs < Needs::Run).count();
+        self.trace.doubt = None;
+        self.holds_up_to(count, pattern, found).is_yes() || self.trace.doubt.is_some()
+    }
+
+    /// Whether a match passes some of its pattern's first predicates.
+    pub(crate) fn holds_up_to(
+        &mut self,
+        count: usize,
+        pattern: &Pattern,
+        found: &Match<'a>,
+    ) -> Truth {
         let first = &pattern.predicates[..count];
         self.with_captures(pattern, found, self.step, &Bindings::none(), &mut |solver, bindings| {
             solver.all(first, bindings, &mut |_, _| Truth::Yes)
         })
-        .is_yes()
     }
 
     pub(super) fn pattern(

@@ -38,6 +38,20 @@ pub(super) struct WrittenPredicate<'q> {
     pub(super) arguments: Vec<Argument<'q>>,
 }
 
+impl WrittenPredicate<'_> {
+    pub(super) fn to_text(&self) -> String {
+        let mut text = ["(", self.name.text].concat();
+        for argument in &self.arguments {
+            text.push(' ');
+            match argument {
+                Argument::Token(token) => text += token.text,
+                Argument::Predicate(inner) => text.extend(["(", inner.name.text, " ...)"]),
+            }
+        }
+        text + ")"
+    }
+}
+
 pub(super) enum Argument<'q> {
     Token(Token<'q>),
     Predicate(WrittenPredicate<'q>),

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::RuleSource;
-use crate::problem::{Document, Problem};
+use crate::problem::{Document, Problem, Texts};
 use crate::query::LibrarySource;
 
 #[derive(Clone, Default)]
@@ -24,7 +24,7 @@ impl Catalog {
     }
 
     /// One file, or those at any depth in a folder.
-    pub(crate) fn read(path: &Path) -> Result<Self, Problem> {
+    pub(crate) fn read(path: &Path, texts: Texts) -> Result<Self, Problem> {
         let unreadable = |error| Problem::in_file(path, format!("cannot read the rules: {error}"));
         let mut walk = ignore::WalkBuilder::new(path);
         walk.standard_filters(false).hidden(true).follow_links(true).sort_by_file_name(Ord::cmp);
@@ -33,8 +33,8 @@ impl Catalog {
             let entry = entry.map_err(unreadable)?;
             let is_toml =
                 entry.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"));
-            if (is_toml || entry.depth() == 0) && entry.path().is_file() {
-                catalog.push(Document::read(entry.path())?, false)?;
+            if (is_toml || entry.depth() == 0) && texts.has(entry.path()) {
+                catalog.push(texts.read(entry.path())?, false)?;
             }
         }
         Ok(catalog)

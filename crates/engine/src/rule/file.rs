@@ -48,6 +48,9 @@ pub(crate) struct RuleFile {
     /// it stands.
     #[serde(default = "yes")]
     pub(crate) follow_calls: bool,
+    /// Under `report = "nearest"`, code that runs when its file is imported is judged too.
+    #[serde(default)]
+    pub(crate) includes_import: bool,
     /// A word that also suppresses the rule, as in `# word: reason`, or a list of them.
     #[schemars(with = "Option<Markers>")]
     pub(crate) marker: Option<Spanned<Markers>>,

@@ -12,7 +12,6 @@ pub(crate) mod template;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use bstr::ByteSlice;
 use toml::Spanned;
 
 pub(crate) use self::catalog::Catalog;
@@ -53,6 +52,7 @@ pub(crate) struct Rule {
     pub(crate) severity: Severity,
     pub(crate) report: Report,
     pub(crate) follows_calls: bool,
+    pub(crate) includes_import: bool,
     pub(crate) markers: Vec<String>,
     pub(crate) merges: Option<(Group, Keep)>,
     pub(crate) yields_to: Vec<String>,
@@ -79,13 +79,8 @@ fn is_usable_name(text: &str) -> bool {
 
 impl RuleSource {
     pub(crate) fn parse(document: Document, is_built_in: bool) -> Result<Self, Problem> {
-        // Every run loads the built-in files, most of which is examples. Those come last.
-        let file: RuleFile = match document.text.as_bytes().find("\n[[example]]") {
-            Some(end) if is_built_in => {
-                Document::new(document.path.clone(), &document.text[..end]).parse()?
-            }
-            _ => document.parse()?,
-        };
+        let file: RuleFile =
+            if is_built_in { document.without_examples().parse()? } else { document.parse()? };
         let names = [&file.id].into_iter().chain(&file.pack).map(|it| (it.get_ref(), it.span()));
         let markers = file
             .marker
@@ -180,6 +175,7 @@ impl RuleSource {
             id: self.id().to_owned(),
             severity: file.severity,
             report: file.report,
+            includes_import: file.includes_import,
             follows_calls: file.follow_calls && (needs_context || self.reveals),
             markers: file.marker.as_ref().map(|it| it.get_ref().all().to_vec()).unwrap_or_default(),
             merges: group.map(|group| (group, file.keep)),

@@ -9,6 +9,7 @@ use testvet_python::{Files, LineIndex, Module, Overlay, Project};
 use crate::check::checked::Checked;
 use crate::check::finding::Finding;
 use crate::check::fix::fix_until_stable;
+use crate::check::judge::explain::{Explaining, Explanation};
 use crate::check::{Check, RuleSet};
 use crate::location::Location;
 use crate::problem::{Problem, Text};
@@ -34,7 +35,8 @@ pub struct ExampleFailure {
 pub enum Mismatch {
     /// No example expects a finding, so the rule could be broken and still pass.
     NothingExpected,
-    Missed,
+    /// With how far the rule's patterns got there.
+    Missed(Vec<Explanation>),
     /// With the finding's message.
     Surplus(String),
     /// The example doesn't parse, so it proves nothing.
@@ -58,7 +60,7 @@ impl Workspace {
             catalog.rules.clear();
         }
         for path in paths.iter().map(|path| self.absolute(path)) {
-            let found = Catalog::read(&path)?;
+            let found = Catalog::read(&path, self.rule_texts())?;
             if found.is_empty() {
                 return Err(Problem::in_file(&path, "there is no `.toml` rule file here"));
             }
@@ -73,7 +75,11 @@ impl Workspace {
 fn test_rule(source: &RuleSource, library: &Library) -> Result<RuleTest, Problem> {
     let tester = Tester {
         source,
-        rules: RuleSet::new(vec![source.compile(&Additions::default(), library)?], 0),
+        rules: RuleSet::new(
+            vec![source.compile(&Additions::default(), library)?],
+            library.models.clone(),
+            0,
+        ),
     };
     let examples = source.examples();
     let mut failures = Vec::new();
@@ -197,7 +203,9 @@ impl Tester<'_> {
         }
         let expected = self.expected_lines(code);
         for &line in expected.iter().filter(|&&line| !is_on(&found, line)) {
-            failures.push(self.failure(Mismatch::Missed, code, line));
+            let explaining = Explaining::new(path.to_owned(), line);
+            self.check_explaining(folder, path, Overlay::new(), Some(&explaining))?;
+            failures.push(self.failure(Mismatch::Missed(explaining.found.take()), code, line));
         }
         for finding in found {
             let line = finding.location.start.line;
@@ -209,10 +217,27 @@ impl Tester<'_> {
     }
 
     fn check(&self, folder: &Path, path: &Path, texts: Overlay) -> Result<Checked, Problem> {
+        self.check_explaining(folder, path, texts, None)
+    }
+
+    fn check_explaining(
+        &self,
+        folder: &Path,
+        path: &Path,
+        texts: Overlay,
+        explaining: Option<&Explaining>,
+    ) -> Result<Checked, Problem> {
         let files =
             Files::new(folder.to_owned(), Vec::new(), u32::MAX, texts.into(), Arc::default());
         let (enabled, known_ids) = (vec![0], vec![self.source.id()]);
-        let check = Check { rules: &self.rules, enabled, known_ids, is_exhaustive: false };
+        let check = Check {
+            rules: &self.rules,
+            enabled,
+            known_ids,
+            is_exhaustive: false,
+            lists_tests: false,
+            explaining,
+        };
         let result = check.run(&Project::new(&files, path));
         let whole = result.and_then(|mut checked| checked.problems.pop().map_or(Ok(checked), Err));
         whole.map_err(|problem| {

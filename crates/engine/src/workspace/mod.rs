@@ -2,10 +2,12 @@
 
 pub(crate) mod add_ignores;
 mod cache;
+pub(crate) mod change;
 pub(crate) mod collect;
 mod discover;
 pub(crate) mod editor;
 pub(crate) mod examples;
+pub(crate) mod git;
 pub(crate) mod idle;
 mod settings;
 mod tree;
@@ -19,9 +21,10 @@ use testvet_python::{Digest, Overlay, Shelf, digest_of, lock};
 
 use crate::check::RuleSet;
 use crate::check::checked::Checked;
+use crate::check::judge::explain::{Explaining, Explanation};
 use crate::config::file::Config;
 use crate::config::selection::{self, Selection};
-use crate::problem::{Document, Problem, suggestion};
+use crate::problem::{Document, Problem, Texts, suggestion};
 use crate::query::Library;
 use crate::rule::{Additions, Catalog, RuleInfo, RuleSource};
 use crate::workspace::settings::Settings;
@@ -45,6 +48,12 @@ pub struct Options {
     /// Take no shortcut.
     pub is_exhaustive: bool,
     pub overlay: Arc<Overlay>,
+    /// Files on disk that are taken not to be there.
+    pub absent: Arc<std::collections::HashSet<PathBuf>>,
+    /// The overlay stands in for configuration and rule files too.
+    pub overlays_rules: bool,
+    /// Each result names its file's tests.
+    pub lists_tests: bool,
     /// A query's matches show their values.
     pub reveals_values: bool,
     /// Globs in place of the configuration's `exclude`.
@@ -134,6 +143,13 @@ impl Workspace {
         self.options.absolute(path)
     }
 
+    pub(crate) fn rule_texts(&self) -> Texts<'_> {
+        Texts(
+            Some((&*self.options.overlay, &*self.options.absent))
+                .filter(|_| self.options.overlays_rules),
+        )
+    }
+
     pub(crate) fn built_in(&self) -> Result<Catalog, Problem> {
         self.compiled
             .built_in
@@ -163,7 +179,10 @@ impl Workspace {
             .iter()
             .map(|source| source.compile(additions, library))
             .collect::<Result<_, _>>()?;
-        Ok(known.entry(key).or_insert(Arc::new(RuleSet::new(rules, key))).clone())
+        Ok(known
+            .entry(key)
+            .or_insert(Arc::new(RuleSet::new(rules, library.models.clone(), key)))
+            .clone())
     }
 
     pub(crate) fn settings_in(&self, folder: &Path) -> Loaded {
@@ -173,10 +192,12 @@ impl Workspace {
         if let Some(known) = lock(&self.by_folder).get(folder) {
             return known.clone();
         }
-        let loaded = Config::in_folder(folder).and_then(|own| match (own, folder.parent()) {
-            (Some((config, document)), _) => self.load(&config, &document),
-            (None, Some(parent)) => self.settings_in(parent),
-            (None, None) => self.fallback_settings(),
+        let loaded = Config::in_folder(folder, self.rule_texts()).and_then(|own| {
+            match (own, folder.parent()) {
+                (Some((config, document)), _) => self.load(&config, &document),
+                (None, Some(parent)) => self.settings_in(parent),
+                (None, None) => self.fallback_settings(),
+            }
         });
         lock(&self.by_folder).entry(folder.to_owned()).or_insert(loaded).clone()
     }
@@ -188,9 +209,11 @@ impl Workspace {
     fn fallback_settings(&self) -> Loaded {
         let load = || {
             let (config, document) = match &self.options.config {
-                ConfigSource::File(path) => Config::read(path)?.ok_or_else(|| {
-                    Problem::in_file(path, "the file has no `[tool.testvet]` table")
-                })?,
+                ConfigSource::File(path) => {
+                    Config::read(path, self.rule_texts())?.ok_or_else(|| {
+                        Problem::in_file(path, "the file has no `[tool.testvet]` table")
+                    })?
+                }
                 _ => (Config::default(), Document::new(PathBuf::new(), "")),
             };
             self.load(&config, &document)
@@ -226,6 +249,11 @@ impl Workspace {
             .map_or(Ok(()), |(message, help)| Err(Problem::new(message).with_help(help)))
     }
 
+    /// The baseline that the working directory's configuration names.
+    pub fn configured_baseline(&self) -> Result<Option<PathBuf>, Problem> {
+        Ok(self.settings_in(&self.options.working_directory)?.configured_baseline.clone())
+    }
+
     /// The rules that are loaded for a folder.
     pub fn rules(&self, folder: &Path) -> Result<Vec<RuleInfo>, Problem> {
         let settings = self.settings_in(folder)?;
@@ -252,6 +280,20 @@ impl Workspace {
         contain_panic(path, || {
             let settings = self.settings_to_check(path)?;
             Ok(settings.finish(settings.check_or_recall(path)?))
+        })
+    }
+
+    /// Checks a file, and says what became of each match on a line of it, or of one of its helpers.
+    pub fn explain(
+        &self,
+        file: &Path,
+        target: &Path,
+        line: u32,
+    ) -> Result<(Checked, Vec<Explanation>), Problem> {
+        contain_panic(file, || {
+            let (settings, explaining) =
+                (self.settings_to_check(file)?, Explaining::new(target.to_owned(), line));
+            Ok((settings.finish(settings.explain(file, &explaining)?), explaining.found.take()))
         })
     }
 

@@ -8,13 +8,14 @@ use testvet_python::{Digest, Files, Project, Reads, digest_of, lock};
 
 use crate::check::baseline::Baseline;
 use crate::check::checked::Checked;
+use crate::check::judge::explain::Explaining;
 use crate::check::{Check, RuleSet};
 use crate::config::additions;
 use crate::config::exclusion::Exclusion;
 use crate::config::file::Config;
 use crate::config::selection::{self, Selection};
 use crate::problem::{Document, Problem, Text};
-use crate::query::Library;
+use crate::query::{Library, LibrarySource};
 use crate::rule::{Additions, Catalog, RuleInfo, RuleSource};
 use crate::workspace::Workspace;
 use crate::workspace::cache::Cache;
@@ -34,8 +35,10 @@ pub(crate) struct Settings {
     /// With the indices of the selected rules that each turns off.
     per_file_ignores: Vec<(GlobSet, Vec<usize>)>,
     baseline: Option<Baseline>,
+    pub(crate) configured_baseline: Option<PathBuf>,
     pub(crate) files: Files,
     is_exhaustive: bool,
+    lists_tests: bool,
     /// Of all that has a say in a file's result, other than what its check reads.
     pub(crate) digest: Digest,
     cache_folder: Option<PathBuf>,
@@ -65,7 +68,7 @@ impl Settings {
         };
         let mut catalog = workspace.built_in()?;
         for path in &config.rule_paths {
-            let found = Catalog::read(&existing(path)?)?;
+            let found = Catalog::read(&existing(path)?, workspace.rule_texts())?;
             if found.is_empty() {
                 return Err(document.problem(
                     path.span(),
@@ -73,6 +76,11 @@ impl Settings {
                 ));
             }
             catalog.add(found)?;
+        }
+        if !config.rows().is_empty() {
+            catalog
+                .libraries
+                .push(Arc::new(LibrarySource::of_rows(document.clone(), config.rows())));
         }
         let sources = &catalog.rules;
         let all_lists = [&config.extend_select, &config.ignore]
@@ -121,11 +129,14 @@ impl Settings {
                 (0..selected.len()).filter(is_named).collect(),
             ));
         }
-        let configured_baseline =
+        let configured_baseline: Option<PathBuf> =
             config.baseline.as_ref().map(|path| path_clean::clean(root.join(path)));
         let uses_baseline = !options.ignores_baseline && workspace.query.is_none();
-        let baseline =
-            if uses_baseline { options.baseline.clone().or(configured_baseline) } else { None };
+        let baseline = if uses_baseline {
+            options.baseline.clone().or(configured_baseline.clone())
+        } else {
+            None
+        };
         let helper_paths = config.helper_paths.iter().map(existing).collect::<Result<_, _>>()?;
         let exclude = if options.exclude.is_some() { &[][..] } else { &config.exclude };
         let flags = options.exclude.iter().flatten().chain(&options.extend_exclude);
@@ -139,6 +150,7 @@ impl Settings {
                 ids,
             )),
             is_exhaustive: options.is_exhaustive,
+            lists_tests: options.lists_tests,
             // It is the reference for the cache too.
             cache_folder: options.cache_folder.clone().filter(|_| !options.is_exhaustive),
             cache: OnceLock::new(),
@@ -146,14 +158,18 @@ impl Settings {
             exclude: globs(exclude, document)?,
             excluded_by_flags: Exclusion::new(flags, &options.working_directory)?,
             per_file_ignores,
-            baseline: baseline.map(|path| Baseline::read(&path)).transpose()?,
+            configured_baseline,
+            baseline: baseline
+                .map(|path| Baseline::read(&path, &options.working_directory))
+                .transpose()?,
             files: Files::new(
                 options.working_directory.clone(),
                 helper_paths,
                 config.max_file_size,
                 options.overlay.clone(),
                 workspace.shelf.clone(),
-            ),
+            )
+            .without(options.absent.clone()),
             library: Mutex::new(library),
             root,
             catalog,
@@ -210,20 +226,37 @@ impl Settings {
     }
 
     pub(crate) fn check(&self, path: &Path) -> (Result<Checked, Problem>, Reads) {
-        let check = Check {
+        let project = Project::new(&self.files, path);
+        (self.new_check(path).run(&project), project.into_reads())
+    }
+
+    /// What a file's tests make of a line, if they can get to its file.
+    pub(crate) fn explain(&self, path: &Path, explaining: &Explaining) -> Result<Checked, Problem> {
+        let project = Project::new(&self.files, path);
+        if !project.is_followed(&explaining.path) {
+            return Ok(Checked::default());
+        }
+        Check { explaining: Some(explaining), ..self.new_check(path) }.run(&project)
+    }
+
+    fn new_check(&self, path: &Path) -> Check<'_> {
+        Check {
             rules: &self.rules,
             enabled: self.enabled_for(path),
             known_ids: self.catalog.rules.iter().map(|source| source.id()).collect(),
             is_exhaustive: self.is_exhaustive,
-        };
-        let project = Project::new(&self.files, path);
-        (check.run(&project), project.into_reads())
+            lists_tests: self.lists_tests,
+            explaining: None,
+        }
     }
 
     pub(crate) fn check_or_recall(&self, path: &Path) -> Result<Checked, Problem> {
         let Some(folder) = &self.cache_folder else { return self.check(path).0 };
         let cache = self.cache.get_or_init(|| Cache::open(folder, self.digest));
-        cache.get(path, &self.files).unwrap_or_else(|| {
+        let is_enough = |result: &Result<Checked, _>| {
+            !self.lists_tests || result.as_ref().is_ok_and(|it| it.tests.is_some())
+        };
+        cache.get(path, &self.files).filter(is_enough).unwrap_or_else(|| {
             let (result, reads) = self.check(path);
             cache.put(path, &result, reads);
             result

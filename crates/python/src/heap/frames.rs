@@ -1,7 +1,5 @@
 //! The activations of functions, which hold their variables.
 
-use bstr::ByteSlice;
-
 use super::Heap;
 use super::store::Cell;
 use super::symbols::SymbolId;
@@ -39,6 +37,12 @@ pub(crate) enum OnYield {
     Suspend(SymbolId),
     /// It is iterated: its user goes on from each `yield`, and it is followed to its end as well.
     Fork,
+}
+
+impl OnYield {
+    pub(crate) fn suspends(self) -> bool {
+        matches!(self, Self::Suspend(_))
+    }
 }
 
 /// Steps are numbered in the order that they start.

@@ -12,6 +12,7 @@ mod objects;
 mod operators;
 mod places;
 pub(crate) mod sequences;
+pub(crate) mod shared;
 pub(crate) mod store;
 mod strings;
 mod symbols;

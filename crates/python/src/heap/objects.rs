@@ -1,7 +1,5 @@
 //! Objects and their fields.
 
-use bstr::ByteSlice;
-
 use super::store::Cell;
 use super::symbols::{Identity, Symbol, SymbolId, Traits};
 use super::value::{Atom, Guard, Value};

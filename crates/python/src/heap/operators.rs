@@ -50,6 +50,7 @@ impl<'a> Heap<'a> {
     /// Python's `is`, which tells 0 from `False`.
     pub(crate) fn identical(&mut self, left: Atom, right: Atom) -> Option<bool> {
         match (left, right) {
+            _ if left == right && self.is_imported(left) => Some(true),
             (Atom::Int(_), Atom::Bool(_)) | (Atom::Bool(_), Atom::Int(_)) => Some(false),
             _ => self.equal(left, right),
         }

@@ -16,7 +16,15 @@ impl<'a> Heap<'a> {
     pub(crate) fn note_source(&mut self, value: SymbolId, owner: Atom, key: Option<Atom>) {
         if !value.is_anonymous() && owner.symbol().is_some_and(|owner| owner < value) {
             self.symbols.record_mut(value).source = Some(Place { owner, key });
+            self.note_read(value);
         }
+    }
+
+    /// Notes that a value shows shared state as it is now.
+    pub(crate) fn note_read(&mut self, value: SymbolId) {
+        // A module's constants were worked out before any test ran.
+        let tick = if self.asides > 0 { Default::default() } else { self.store.now() };
+        self.symbols.record_mut(value).read_at = Some(tick);
     }
 
     /// A symbol that stands for a place itself.
@@ -31,6 +39,17 @@ impl<'a> Heap<'a> {
                 !self.symbols.text(*path).starts_with(b"builtins.")
             }
             _ => atom.symbol().is_some_and(|id| self.symbols.record(id).is_imported),
+        }
+    }
+
+    /// The object whose method a callee is.
+    pub(crate) fn receiver_of(&self, callee: Atom) -> Atom {
+        let Some(record) = callee.symbol().map(|id| self.symbols.record(id)) else {
+            return Atom::UNKNOWN;
+        };
+        match record.symbol {
+            Symbol::Attribute { of, .. } => of,
+            _ => record.source.map_or(Atom::UNKNOWN, |it| it.owner),
         }
     }
 

@@ -27,6 +27,10 @@ pub(crate) enum Cell {
     Held(FrameId, u32),
     /// Whether the cleanup that a symbol stands for is still to run.
     Registered(SymbolId),
+    /// What has become of one of the ledger's changes.
+    Change(u32),
+    /// Whether one of the ledger's guards is in force.
+    Guarding(u32),
     /// Whether this path depends on the run's assumption.
     Doubt,
 }

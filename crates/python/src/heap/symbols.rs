@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use crate::heap::store::Tick;
 use crate::heap::{Arguments, Atom, FrameId, Place, Value};
 use crate::project::names::QualifiedName;
 use crate::project::{Digest, Imported};
@@ -153,6 +154,7 @@ pub(crate) enum Identity {
     Imported(TextId, Digest),
     Unbound(TextId),
     Attribute(Atom, TextId),
+    Fixture(TextId),
     Not(SymbolId),
     Operation(TextId, Atom, Atom),
     Definition(NodeKey, Option<FrameId>),
@@ -170,6 +172,10 @@ pub(crate) struct Record<'a> {
     pub(crate) name: Option<Rc<QualifiedName>>,
     /// Where in something imported it was read from, or what it is a copy of.
     pub(crate) source: Option<Place>,
+    /// When it was read from there, or when a model's getter returned it.
+    pub(crate) read_at: Option<Tick>,
+    /// The attribute of something imported that holds it.
+    pub(crate) home: Option<Place>,
     /// The code that can't be seen and has got hold of it.
     pub(crate) recipients: Vec<SymbolId>,
     /// It belongs to a module, and so outlives the test.
@@ -210,6 +216,8 @@ impl<'a> Symbols<'a> {
             is_imported: false,
             name: None,
             source: None,
+            read_at: None,
+            home: None,
             recipients: Vec::new(),
             is_shared: false,
         });

@@ -7,6 +7,7 @@
 
 mod control;
 mod eval;
+pub(crate) mod ledger;
 pub(crate) mod paths;
 pub(crate) mod run;
 pub(crate) mod steps;
@@ -17,6 +18,7 @@ use rustc_hash::FxHashMap;
 
 use self::control::{Cleanup, Exits, Resumption};
 pub(crate) use self::eval::Write;
+use self::ledger::Ledger;
 use self::paths::Paths;
 use self::run::{Plan, Watch};
 pub use self::steps::Caller;
@@ -57,6 +59,7 @@ pub(crate) struct Interpreter<'a> {
     pub(crate) heap: Heap<'a>,
     pub(crate) steps: Steps<'a>,
     pub(crate) paths: Paths,
+    pub(crate) ledger: Ledger<'a>,
 
     pub(crate) known: eval::Known<'a>,
 
@@ -93,6 +96,10 @@ struct Here<'a> {
     rounds: usize,
     /// How many undecided branches are under way.
     forks: usize,
+    /// How many `finally` clauses, handlers, exits and cleanups are under way.
+    cleaning: usize,
+    /// How many blocks that have to raise are under way.
+    expecting: usize,
     /// Set while a generator's statements are skipped, up to the `yield` that it stopped at.
     resuming: Option<Resumption<'a>>,
 }
@@ -108,6 +115,8 @@ impl Default for Here<'_> {
             exits: Exits::default(),
             rounds: 1,
             forks: 0,
+            cleaning: 0,
+            expecting: 0,
             resuming: None,
         }
     }
@@ -125,6 +134,7 @@ impl<'a> Interpreter<'a> {
 
             steps: Steps::default(),
             paths: Paths::default(),
+            ledger: Ledger::default(),
 
             known: eval::Known::default(),
             here: Here::default(),
@@ -147,6 +157,7 @@ impl<'a> Interpreter<'a> {
         self.heap.store.keep(Mark::default());
         self.steps.clear();
         self.paths.clear();
+        self.ledger.truncate(Default::default());
         self.here = Here::default();
         self.entries.clear();
         self.cleanups.clear();
@@ -157,6 +168,13 @@ impl<'a> Interpreter<'a> {
     /// How much it has kept of all the cases so far.
     pub(crate) fn size(&self) -> usize {
         self.heap.symbols.len() + self.heap.store.len() + self.heap.frames.len()
+    }
+
+    /// Runs code that is there to run whether the test passes or fails.
+    fn cleaning_up(&mut self, work: impl FnOnce(&mut Self)) {
+        self.here.cleaning += 1;
+        work(self);
+        self.here.cleaning -= 1;
     }
 
     fn in_frame<T>(&mut self, frame: FrameId, work: impl FnOnce(&mut Self) -> T) -> T {

@@ -241,11 +241,11 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    /// Whether the function is the current one, or called it.
-    pub(crate) fn is_running(&self, function: Node<'a>) -> bool {
+    /// The current function, and those that called it.
+    pub(crate) fn running_functions(&self) -> impl Iterator<Item = Node<'a>> {
         let caller = |&frame: &FrameId| Some(self.steps.get(self.heap.frame(frame).caller?).frame);
         std::iter::successors(Some(self.here.frame), caller)
-            .any(|it| self.heap.frame(it).function == Some(function))
+            .filter_map(|it| self.heap.frame(it).function)
     }
 
     /// The results of the calls that `work` makes, through helpers too. Its effects are undone.

@@ -1,6 +1,6 @@
 //! One look at the disk, for any number of checks and threads. All paths are absolute.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::folder::Folder;
-use super::search::SuiteIndex;
+use super::search::{Scope, SuiteIndex};
 use super::{Digest, digest_of, lock};
 use crate::limits::Refusal;
 use crate::source::Source;
@@ -74,13 +74,14 @@ pub struct Files {
     pub(super) helper_paths: Vec<PathBuf>,
     max_file_size: u32,
     pub(super) overlay: Arc<Overlay>,
+    /// Files on disk that are taken not to be there.
+    pub(super) absent: Arc<HashSet<PathBuf>>,
     shelf: Arc<Shelf>,
     folders: ByPath<Arc<Folder>>,
     digests: ByPath<Digest>,
     /// What the text of a file says of its role, for those of which that was asked.
     pub(super) roles: ByPath<super::roles::Signs>,
-    /// By their top folders.
-    pub(super) suites: ByPath<Arc<OnceLock<SuiteIndex>>>,
+    pub(super) suites: Mutex<FxHashMap<Scope, Arc<OnceLock<SuiteIndex>>>>,
     has_seen_a_change: AtomicBool,
 }
 
@@ -98,6 +99,7 @@ impl Files {
             helper_paths,
             max_file_size,
             overlay,
+            absent: Arc::default(),
             shelf,
             folders,
             digests,
@@ -107,11 +109,18 @@ impl Files {
         }
     }
 
-    fn bytes(&self, path: &Path) -> Result<Vec<u8>, Refusal> {
+    pub fn without(self, absent: Arc<HashSet<PathBuf>>) -> Self {
+        Self { absent, ..self }
+    }
+
+    pub(super) fn bytes(&self, path: &Path) -> Result<Vec<u8>, Refusal> {
         let too_large = Refusal::TooLarge(self.max_file_size);
         if let Some(text) = self.overlay.get(path) {
             let fits = text.len() <= self.max_file_size as usize;
             return if fits { Ok(text.clone()) } else { Err(too_large) };
+        }
+        if self.absent.contains(path) {
+            return Err(Refusal::Unreadable("there is no such file".into()));
         }
         let unreadable = |error: std::io::Error| Refusal::Unreadable(error.to_string());
         let metadata = path.metadata().map_err(unreadable)?;

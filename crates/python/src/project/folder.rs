@@ -68,8 +68,13 @@ fn list(files: &Files, folder: &Path) -> FxHashMap<OsString, EntryKind> {
         };
         entries.insert(name, kind);
     }
-    let unsaved = files.overlay.keys().filter(|file| file.parent() == Some(folder));
-    entries.extend(unsaved.filter_map(|file| Some((file.file_name()?.into(), EntryKind::File))));
+    for below in files.overlay.keys().filter_map(|file| file.strip_prefix(folder).ok()) {
+        let kind = if below.iter().count() > 1 { EntryKind::Folder } else { EntryKind::File };
+        entries.extend(below.iter().next().map(|name| (name.into(), kind)));
+    }
+    if !files.absent.is_empty() {
+        entries.retain(|name, _| !files.absent.contains(&folder.join(name)));
+    }
     entries
 }
 
@@ -78,7 +83,9 @@ impl Folder {
         let entries = list(files, path);
         let has = |name: &str| entries.get(OsStr::new(name)) == Some(&EntryKind::File);
 
-        let own_settings = Settings::in_folder(path, has);
+        let own_settings = Settings::in_folder(path, |name| {
+            if has(name) { files.bytes(&path.join(name)).ok() } else { None }
+        });
         let outer_root = parent.as_ref().and_then(|parent| parent.project_root.clone());
         let is_outermost = outer_root.is_none();
         let is_repository = entries.contains_key(OsStr::new(".git"));

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::imports::Place;
 use super::names::{NamePattern, Part, fits_glob};
 use super::{Imported, Project};
 use crate::source::Source;
@@ -46,7 +47,8 @@ impl Project<'_> {
                 if found.paths.insert(OsString::from(&*path))
                     && let Some(source) = self.source(&path)
                 {
-                    waiting.extend(self.imported_helpers(&source));
+                    let imported = self.imported_places(&source);
+                    waiting.extend(imported.iter().filter_map(Place::file_in_suite).cloned());
                     waiting.extend(self.surroundings(&path).conftests.iter().cloned());
                     waiting.extend(self.configured_plugins(&path));
                     waiting.extend(self.plugins_of(&source));
@@ -63,15 +65,20 @@ impl Project<'_> {
     }
 
     /// Whether the file is the checked one, or a helper, conftest or plugin that it leads to.
-    pub(super) fn is_followed(&self, path: &Path) -> bool {
+    pub fn is_followed(&self, path: &Path) -> bool {
         self.followed().paths.contains(path.as_os_str())
     }
 
-    fn imported_helpers(&self, source: &Source) -> Vec<Arc<Path>> {
-        let mut helpers = Vec::new();
-        let mut add = |module: &Imported| {
-            helpers.extend(module.place.as_ref().and_then(|it| it.file_in_suite()).cloned());
-        };
+    /// The modules of the library under test that a file imports.
+    pub(crate) fn library_imported_by(&self, source: &Source) -> Vec<Arc<Source>> {
+        let places = self.imported_places(source).into_iter();
+        let library = places.filter(|place| place.file_in_suite().is_none());
+        library.filter_map(|place| self.source(&place.file?)).collect()
+    }
+
+    fn imported_places(&self, source: &Source) -> Vec<Place> {
+        let mut places = Vec::new();
+        let mut add = |module: &Imported| places.extend(module.place.clone());
         for imports in source.imports().chunk_by(|a, b| a.module == b.module) {
             let loaded = self.loaded_by(source.path(), &imports[0].module);
             loaded.iter().for_each(&mut add);
@@ -83,7 +90,7 @@ impl Project<'_> {
         for name in IMPORTING_CALLS.into_iter().flat_map(|call| strings_beside(source, call)) {
             self.loaded_by(source.path(), name).iter().for_each(&mut add);
         }
-        helpers
+        places
     }
 
     /// The project's modules that a file loads as plugins. A conftest may also do so with

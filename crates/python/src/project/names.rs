@@ -55,6 +55,10 @@ impl QualifiedName {
         self.parts.last().is_some_and(|last| **last == *part)
     }
 
+    pub(crate) fn is_any_of(&self, patterns: &[NamePattern]) -> bool {
+        patterns.iter().any(|pattern| pattern.matches(self) == Some(true))
+    }
+
     pub(crate) fn matches_any(&self, patterns: &[NamePattern]) -> Truth {
         Truth::any(patterns, |pattern| pattern.matches(self).into())
     }
@@ -113,6 +117,14 @@ impl NamePattern {
             parts.insert(0, Part::Word(b"builtins".as_slice().into()));
         }
         Some(Self { parts })
+    }
+
+    /// Its last part, unless that has a wildcard.
+    pub(crate) fn last_word(&self) -> Option<Vec<u8>> {
+        match self.parts.last()? {
+            Part::Word(word) => Some(word.to_vec()),
+            _ => None,
+        }
     }
 
     pub(super) fn parts(&self) -> &[Part] {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::Files;
+use super::search::Scope;
 
 /// Stands for a value. Two values that differ have the same one only by a rare chance.
 pub type Digest = u64;
@@ -42,13 +43,11 @@ pub enum Question {
     },
     /// Whether a search of the suite still goes through the file in which it found something.
     Searched {
-        top: OsString,
+        scope: Scope,
         file: OsString,
     },
     /// All that a search went through to find nothing.
-    Suite {
-        top: OsString,
-    },
+    Suite(Scope),
 }
 
 /// Each question that a check asked, with the digest of its answer.
@@ -69,10 +68,8 @@ impl Files {
             Question::OwnPackage { folder, name } => {
                 digest_of(self.is_own_package(folder.as_ref(), name))
             }
-            Question::Searched { top, file } => {
-                digest_of(self.is_searched(top.as_ref(), file.as_ref()))
-            }
-            Question::Suite { top } => self.suite_digest(top.as_ref()),
+            Question::Searched { scope, file } => digest_of(self.is_searched(scope, file.as_ref())),
+            Question::Suite(scope) => self.suite_digest(scope),
         }
     }
 }

@@ -73,6 +73,10 @@ impl<'a> Resolver<'a> {
         self.search(true).expression(expression)
     }
 
+    pub(crate) fn attribute_in_project(self, owner: Meaning<'a>, name: &'a [u8]) -> Meaning<'a> {
+        self.search(true).attribute(owner, name)
+    }
+
     /// A name in a module once that has been imported.
     pub(crate) fn global(self, module: &'a Module, name: &'a [u8]) -> Option<Meaning<'a>> {
         self.search(false).global(module, name, usize::MAX)

@@ -15,6 +15,23 @@ pub(crate) enum Sought {
     Use,
     /// A use that is not of the other file's own function or class.
     UseFromOutside,
+    /// A use in any Python file of the project.
+    UseInProject,
+    /// An import of that module in any Python file of the project.
+    ImportInProject,
+}
+
+impl Sought {
+    pub(super) fn is_in_library(self) -> bool {
+        matches!(self, Self::UseInProject | Self::ImportInProject)
+    }
+}
+
+/// The files that a search goes through.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub struct Scope {
+    pub(super) top: std::ffi::OsString,
+    pub(super) has_library: bool,
 }
 
 /// The files of one suite, in order, each with its words once those are needed.
@@ -28,29 +45,34 @@ pub(crate) fn is_used(source: &Source, word: &[u8], within: Range<usize>) -> boo
 }
 
 fn has_sought(source: &Source, word: &[u8], sought: Sought) -> bool {
+    if sought == Sought::ImportInProject {
+        let is_it = |module: &[u8]| matches!(module.strip_prefix(word), Some([] | [b'.', ..]));
+        return source.imports().iter().any(|import| is_it(&import.module));
+    }
     let all = 0..source.text().len();
     let is_own = |it: Occurrence| {
         let line = source.logical_line_at(it.offset()).unwrap_or(0);
         it.is_defined() && source.logical_lines()[line].depth == 0
     };
     is_used(source, word, all.clone())
-        && (sought == Sought::Use
+        && (sought != Sought::UseFromOutside
             || !source.occurrences_in(all.clone(), word).any(is_own)
             || source.occurrences_in(all, word).any(|it| it.is_attribute()))
 }
 
 impl Files {
-    fn with_index<T>(&self, top: &Path, work: impl FnOnce(&SuiteIndex) -> T) -> T {
-        let slot = lock(&self.suites).entry(top.into()).or_default().clone();
+    fn with_index<T>(&self, scope: &Scope, work: impl FnOnce(&SuiteIndex) -> T) -> T {
+        let slot = lock(&self.suites).entry(scope.clone()).or_default().clone();
         work(slot.get_or_init(|| {
-            let mut paths = self.suite_files(top);
+            let mut paths = self.suite_files(scope);
             paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
             SuiteIndex(paths.into_iter().map(|path| (path, OnceLock::new())).collect())
         }))
     }
 
     /// The files of the suite under a top folder, in no order.
-    fn suite_files(&self, top: &Path) -> Vec<PathBuf> {
+    fn suite_files(&self, scope: &Scope) -> Vec<PathBuf> {
+        let top = Path::new(&scope.top);
         let mut found = Vec::new();
         let mut waiting: Vec<PathBuf> =
             self.helper_paths.iter().filter(|it| !it.starts_with(top)).cloned().collect();
@@ -60,7 +82,11 @@ impl Files {
                 let path = path.join(name);
                 let is_python = path.extension().is_some_and(|extension| extension == "py");
                 match kind {
-                    EntryKind::File if is_python && self.is_in_suite(&path) => found.push(path),
+                    EntryKind::File
+                        if is_python && (scope.has_library || self.is_in_suite(&path)) =>
+                    {
+                        found.push(path)
+                    }
                     EntryKind::Folder if !self.is_passed_over(&path) && !path.is_symlink() => {
                         waiting.push(path)
                     }
@@ -71,22 +97,22 @@ impl Files {
         found
     }
 
-    /// A file of the suite under `top`, other than `own`, that has what is sought.
+    /// A file of the suite in a scope, other than `own`, that has what is sought.
     pub(super) fn search(
         &self,
-        top: &Path,
+        scope: &Scope,
         own: &Path,
         word: &[u8],
         sought: Sought,
     ) -> Option<PathBuf> {
-        let term = Term::word(word);
+        let term = Term::word(crate::source::first_word(word));
         let has_it = |(path, words): &&(PathBuf, OnceLock<Option<Vocabulary>>)| {
             let read_words = || self.read(path).ok().map(|source| Vocabulary::new(&source));
             path.as_os_str() != own.as_os_str()
                 && words.get_or_init(read_words).as_ref().is_some_and(|it| it.may_have(term))
                 && self.read(path).is_ok_and(|source| has_sought(&source, word, sought))
         };
-        self.with_index(top, |SuiteIndex(all)| {
+        self.with_index(scope, |SuiteIndex(all)| {
             // A name is most often used nearby, and then the rest need not be read.
             let folder = own.parent().unwrap_or(own).as_os_str();
             let (before, nearby) =
@@ -95,15 +121,15 @@ impl Files {
         })
     }
 
-    pub(super) fn is_searched(&self, top: &Path, file: &Path) -> bool {
-        self.with_index(top, |SuiteIndex(all)| {
+    pub(super) fn is_searched(&self, scope: &Scope, file: &Path) -> bool {
+        self.with_index(scope, |SuiteIndex(all)| {
             all.binary_search_by(|it| it.0.as_os_str().cmp(file.as_os_str())).is_ok()
         })
     }
 
     /// Of the path and text of every file that a search goes through.
-    pub(super) fn suite_digest(&self, top: &Path) -> Digest {
-        self.with_index(top, |SuiteIndex(all)| {
+    pub(super) fn suite_digest(&self, scope: &Scope) -> Digest {
+        self.with_index(scope, |SuiteIndex(all)| {
             let files = all.iter().map(|(path, _)| (path.as_os_str(), self.digest(path)));
             digest_of(files.collect::<Vec<_>>())
         })

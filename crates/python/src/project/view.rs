@@ -12,6 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::files::Loaded;
 use super::helpers::Followed;
 use super::roles::Surroundings;
+use super::search::Scope;
 use super::{Digest, Files, Imported, Question, Reads, Sought, digest_of};
 use crate::limits::Refusal;
 use crate::source::{Import, Source};
@@ -27,6 +28,7 @@ pub struct Project<'f> {
     surroundings: FrozenMap<OsString, Box<Surroundings>, FxBuildHasher>,
     /// The checked file, and all the files whose code it can get to.
     pub(super) followed: OnceCell<Followed>,
+    names: FrozenMap<Vec<u8>, Box<[u8]>, FxBuildHasher>,
     refused: RefCell<BTreeMap<PathBuf, Refusal>>,
 }
 
@@ -36,8 +38,17 @@ fn folder_of(file: &Path) -> &Path {
 
 impl<'f> Project<'f> {
     pub fn new(files: &'f Files, checked: &Path) -> Self {
-        let (reads, loaded, surroundings, followed, refused) = Default::default();
-        Self { files, path: checked.to_owned(), reads, loaded, surroundings, followed, refused }
+        let (reads, loaded, surroundings, followed, names, refused) = Default::default();
+        Self {
+            files,
+            path: checked.to_owned(),
+            reads,
+            loaded,
+            surroundings,
+            followed,
+            names,
+            refused,
+        }
     }
 
     /// The checked file's.
@@ -52,6 +63,11 @@ impl<'f> Project<'f> {
 
     pub fn checked_module(&self) -> Result<&Module, Refusal> {
         self.load(&self.path).module()
+    }
+
+    /// A copy of a name that lasts as long as the check.
+    pub(crate) fn keep(&self, name: &[u8]) -> &[u8] {
+        self.names.get(name).unwrap_or_else(|| self.names.insert(name.to_vec(), name.into()))
     }
 
     pub fn into_reads(self) -> Reads {
@@ -140,14 +156,30 @@ impl<'f> Project<'f> {
 
     /// Whether some file of a file's suite, other than itself, has what is sought.
     pub(crate) fn is_in_other_file(&self, own: &Path, word: &[u8], sought: Sought) -> bool {
-        let top = &self.surroundings(own).top;
-        let Some(found) = self.files.search(top, own, word, sought) else {
-            self.note(Question::Suite { top: top.into() });
+        let scope = Scope {
+            top: self.surroundings(own).top.clone().into(),
+            has_library: sought.is_in_library(),
+        };
+        let Some(found) = self.files.search(&scope, own, word, sought) else {
+            self.note(Question::Suite(scope));
             return false;
         };
         self.note(Question::Text { file: found.clone().into() });
-        self.note(Question::Searched { top: top.into(), file: found.into() });
+        self.note(Question::Searched { scope, file: found.into() });
         true
+    }
+
+    /// Whether other files' tests may run the code at an offset: it is in a conftest, or in a
+    /// definition that another file of the suite names.
+    pub fn is_used_by_others(&self, module: &Module, offset: usize) -> bool {
+        let is_named =
+            |name: &[u8]| self.is_in_other_file(module.path(), name, Sought::UseFromOutside);
+        let next = module.logical_lines().iter().find(|line| offset < line.range().end);
+        let mut around = [offset]
+            .into_iter()
+            .chain(next.map(|line| line.range().start))
+            .flat_map(|it| module.definitions_around(it));
+        around.any(|name| module.path().ends_with("conftest.py") || is_named(name))
     }
 
     /// A file's folders and stem, and the index from which they are its importable name.

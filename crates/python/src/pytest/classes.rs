@@ -138,6 +138,15 @@ impl<'a> Suite<'a> {
             || self.wraps_its_tests(class)
     }
 
+    /// The names of all a class's bases, each with whether its code is in the project.
+    pub(crate) fn base_names(&self, class: Definition<'a>) -> Vec<(QualifiedName, bool)> {
+        let ancestry = self.ancestry(class);
+        let own = ancestry.classes.iter().skip(1);
+        let own = own.map(|it| (QualifiedName::defined(self.resolver.project, it.node()), true));
+        let foreign = ancestry.foreign.iter().filter(|base| !base.is_standard());
+        own.chain(foreign.map(|base| (QualifiedName::imported(&base.path), false))).collect()
+    }
+
     /// Whether a `TestCase` overrides a method through which unittest runs each test.
     fn wraps_its_tests(&self, class: Definition<'a>) -> bool {
         let runners = [&b"run"[..], b"__call__", b"_callTestMethod"];

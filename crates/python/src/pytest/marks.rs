@@ -54,6 +54,31 @@ impl<'a> Suite<'a> {
         marks
     }
 
+    /// Whether a mark, a decorator or its first statement skips a test without a condition.
+    pub fn is_always_skipped(&self, test: Subject<'a>) -> bool {
+        let path_of = |code| self.resolver.callee(code).0.path().to_vec();
+        let is_always = |mark: &WrittenMark| {
+            let condition = mark.call.and_then(|it| it.argument("condition", Some(0)));
+            mark.name == b"skip"
+                || mark.name == b"skipif" && condition.is_none_or(|it| it.kind() == Kind::True)
+        };
+        let mut decorators =
+            [test.function].into_iter().chain(test.classes()).flat_map(|it| it.decorators());
+        let bodies = [test.function.node().child(crate::Field::Body), Some(test.module().root())];
+        let statements = bodies.into_iter().flatten().flat_map(Node::children);
+        let mut calls = statements.filter_map(|it| {
+            it.first_child()?
+                .child(crate::Field::Function)
+                .filter(|_| it.kind() == Kind::ExpressionStatement)
+        });
+        self.written_marks(test).iter().any(is_always)
+            || decorators.any(|it| path_of(it) == b"unittest.skip")
+            || calls.any(|it| {
+                it.text() == b"self.skipTest"
+                    || it.text().ends_with(b"skip") && path_of(it) == b"pytest.skip"
+            })
+    }
+
     pub(super) fn parametrized(&self, mark: &WrittenMark<'a>) -> Option<Parametrized<'a>> {
         if mark.name != b"parametrize" {
             return None;

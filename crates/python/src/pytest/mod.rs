@@ -9,6 +9,7 @@ mod collection;
 pub(crate) mod editing;
 mod fixtures;
 mod ignored;
+mod library;
 mod listing;
 mod marks;
 mod mentions;
@@ -19,6 +20,7 @@ pub(crate) mod testing;
 use std::cell::{OnceCell, RefCell};
 use std::hash::Hash;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -26,10 +28,12 @@ pub use self::arguments::Supplier;
 pub use self::collection::{Reason, Verdict};
 pub use self::fixtures::FixtureScope;
 pub(crate) use self::fixtures::{Fixture, Level, Levels};
+pub(crate) use self::library::{Effect, Summary};
 pub use self::listing::Listed;
 pub use self::mentions::Reach;
 pub(crate) use self::setup::{Hook, Requests, Setup, Stage};
 use crate::limits::Budget;
+use crate::models::Models;
 use crate::project::{Project, Resolver, Surroundings};
 use crate::settings::Settings;
 use crate::syntax::Definition;
@@ -39,6 +43,7 @@ use crate::syntax::{Module, ModuleId, Node};
 #[derive(Clone)]
 pub struct Suite<'a> {
     pub resolver: Resolver<'a>,
+    pub(crate) models: &'a Models,
     known: Rc<Known<'a>>,
 }
 
@@ -61,6 +66,7 @@ struct Known<'a> {
     ancestries: Memo<Definition<'a>, Rc<classes::Ancestry<'a>>>,
     /// The bases that were reached through the library under test.
     library_classes: RefCell<FxHashSet<Definition<'a>>>,
+    summaries: Memo<crate::syntax::NodeKey, Rc<Summary<'a>>>,
     module_levels: Memo<ModuleId, Rc<Level<'a>>>,
     class_levels: Memo<Definition<'a>, Rc<Level<'a>>>,
 }
@@ -101,6 +107,14 @@ impl<'a> Subject<'a> {
         Self { function, class: function.class() }
     }
 
+    /// Its classes and its own name, outermost first.
+    pub fn names(self) -> Vec<&'a [u8]> {
+        let mut names: Vec<_> =
+            [self.function].into_iter().chain(self.classes()).map(Definition::name).collect();
+        names.reverse();
+        names
+    }
+
     pub(crate) fn module(self) -> &'a Module {
         self.class.unwrap_or(self.function).module()
     }
@@ -113,7 +127,16 @@ impl<'a> Subject<'a> {
 
 impl<'a> Suite<'a> {
     pub fn new(project: &'a Project<'a>, checked: &'a Module, budget: &'a Budget) -> Self {
-        Self { resolver: Resolver { project, checked, budget }, known: Rc::default() }
+        static NONE: LazyLock<Models> = LazyLock::new(Models::default);
+        Self {
+            resolver: Resolver { project, checked, budget },
+            models: &NONE,
+            known: Rc::default(),
+        }
+    }
+
+    pub fn with_models(self, models: &'a Models) -> Self {
+        Self { models, ..self }
     }
 
     fn surroundings(&self) -> &'a Surroundings {

@@ -109,11 +109,11 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// `has_file` says whether the folder has a regular file of some name.
-    pub(crate) fn in_folder(folder: &Path, has_file: impl Fn(&str) -> bool) -> Option<Self> {
-        for (name, section) in FILES.into_iter().filter(|(name, _)| has_file(name)) {
+    /// `read` gives the text of the folder's file of some name.
+    pub(crate) fn in_folder(folder: &Path, read: impl Fn(&str) -> Option<Vec<u8>>) -> Option<Self> {
+        for (name, section) in FILES {
+            let Some(bytes) = read(name) else { continue };
             let path = folder.join(name);
-            let Ok(bytes) = std::fs::read(&path) else { continue };
             let text = String::from_utf8_lossy(&bytes);
             let text = text.trim_start_matches('\u{feff}');
             let is_dedicated = name.contains("pytest");

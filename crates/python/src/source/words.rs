@@ -92,16 +92,18 @@ impl Source {
         }
     }
 
-    /// The strings in some bytes that hold nothing but a dotted name, without their quotes.
+    /// The dotted names in the strings that hold nothing else, but for commas between them.
     pub(crate) fn dotted_strings_in(&self, range: Range<usize>) -> impl Iterator<Item = &[u8]> {
         let all = &self.scan.strings;
         let later = all[all.partition_point(|it| it.start < range.start)..].iter();
-        later.take_while(move |it| it.end <= range.end).filter_map(|string| {
+        later.take_while(move |it| it.end <= range.end).flat_map(|string| {
             let quoted = &self.text()[string.clone()];
             let quotes = quoted.iter().take_while(|&&byte| byte == quoted[0]).count();
-            let content = quoted.get(quotes..quoted.len() - quotes)?;
-            let is_dotted = content.iter().all(|&byte| is_word_byte(byte) || byte == b'.');
-            if is_dotted && !first_word(content).is_empty() { Some(content) } else { None }
+            let content = quoted.get(quotes..quoted.len() - quotes).unwrap_or_default();
+            let is_dotted = content.iter().all(|&byte| is_word_byte(byte) || b".,".contains(&byte));
+            content
+                .split(|&byte| byte == b',')
+                .filter(move |name| is_dotted && !first_word(name).is_empty())
         })
     }
 }

@@ -4,15 +4,22 @@
 //! that case, and what it can't tell is `Truth::Unknown` or `None`.
 
 mod command;
+mod doubts;
+mod leaks;
 mod paths;
 mod places;
 mod preview;
+mod resources;
+mod restorers;
 mod reveal;
+mod summary;
 mod test;
 #[cfg(test)]
 mod tests;
 mod values;
 
+pub use self::doubts::{Cause, Doubt, Remark};
+pub use self::leaks::{Leak, Outcome};
 pub use self::paths::PathKind;
 pub use self::preview::Preview;
 pub use self::test::Unseen;
@@ -34,11 +41,27 @@ pub struct Trace<'a> {
     /// The interpreter's size before any case.
     prepared_size: usize,
     graph: Option<paths::Graph>,
+    /// It only tells which tests are worth a whole run, so it may say "yes" too often.
+    is_preview: bool,
+    /// The first doubt that a question has met since this was last taken.
+    pub doubt: Option<Doubt>,
+    /// Answers are given as if the code in doubt did nothing.
+    pub ignores_unseen: bool,
+    /// What lies behind the last answer that had something to say.
+    pub remark: Option<Remark<'a>>,
 }
 
 impl<'a> Trace<'a> {
     fn new(run: Interpreter<'a>) -> Self {
-        Self { prepared_size: run.size(), run, graph: None }
+        Self {
+            prepared_size: run.size(),
+            run,
+            graph: None,
+            is_preview: false,
+            doubt: None,
+            ignores_unseen: false,
+            remark: None,
+        }
     }
 
     /// A trace of nothing. It resolves names on demand, and never follows a call.
@@ -130,11 +153,6 @@ impl<'a> Trace<'a> {
     /// The steps that start after this one has ended.
     pub fn steps_after(&self, step: StepId) -> Vec<StepId> {
         (self.run.steps.get(step).after..self.run.steps.own.end).map(StepId).collect()
-    }
-
-    /// Whether the step is a call into a helper that a bound kept the run from following.
-    pub fn is_cut_off(&self, step: StepId) -> bool {
-        self.run.steps.cut_off.contains(&step)
     }
 
     /// Whether getting to the step depends on an assumed value that is unknown.

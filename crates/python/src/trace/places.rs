@@ -122,6 +122,28 @@ impl<'a> Trace<'a> {
         }
     }
 
+    /// Whether an object may have been ended by code that can't be seen, other than the `trusted`.
+    pub(super) fn may_be_ended_unseen(
+        &mut self,
+        object: Atom,
+        trusted: &[crate::NamePattern],
+    ) -> bool {
+        let Some(record) = object.symbol().map(|it| self.run.heap.symbols.record(it)) else {
+            return false;
+        };
+        // Its own context manager ends it, or nothing is known of it.
+        if record.origin.is_none() || record.recipients.contains(&crate::heap::SymbolId::UNKNOWN) {
+            return true;
+        }
+        record.recipients.clone().into_iter().map(Atom::Symbol).any(|recipient| {
+            let name = self.dotted_name(recipient);
+            let qualified = self.run.heap.name_of(recipient);
+            !qualified.is_any_of(trusted)
+                && !self.run.suite.models.has_reset(&qualified)
+                && self.doubts(super::Cause::Escape, name)
+        })
+    }
+
     /// Whether code that can't be seen got hold of an object, other than the `trusted` names.
     pub fn escapes(&mut self, fact: Fact<'a>, trusted: &[crate::NamePattern]) -> Truth {
         let Some(object) = fact.atom.symbol() else { return Truth::No };

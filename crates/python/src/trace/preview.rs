@@ -14,7 +14,7 @@ pub struct Preview<'a> {
 
 impl<'a> Preview<'a> {
     pub fn new(suite: Suite<'a>, includes_fixtures: bool) -> Self {
-        let trace = Trace::new(Interpreter::new(suite, None));
+        let trace = Trace { is_preview: true, ..Trace::new(Interpreter::new(suite, None)) };
         Self { trace, shared: SharedSetup::default(), includes_fixtures }
     }
 

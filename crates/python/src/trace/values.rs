@@ -375,8 +375,10 @@ impl<'a> Trace<'a> {
         }
         for atom in exposure.atoms() {
             if let Atom::Exposed(recipient) = atom
-                && let name = run.heap.name_of(Atom::Symbol(recipient))
+                && let name = self.run.heap.name_of(Atom::Symbol(recipient))
                 && !trusted.iter().any(|names| name.matches_any(names).is_yes())
+                && let name = self.dotted_name(Atom::Symbol(recipient))
+                && self.doubts(super::Cause::Exposure, name)
             {
                 return None;
             }

@@ -7,8 +7,8 @@ import somewhere
 from helpers import Box, Client, through_a_method
 
 
-def test_split_word():
-    subprocess.run(["cuda-" "g" + "db", "--batch"])  # expect: thread-unsafe-cuda-gdb
+def test_split_word():  # expect: thread-unsafe-cuda-gdb
+    subprocess.run(["cuda-" "g" + "db", "--batch"])
 
 
 def test_stored_in_an_unseen_object():

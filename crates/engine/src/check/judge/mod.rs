@@ -1,5 +1,6 @@
 //! Judges each site in every context that reaches it.
 
+pub(crate) mod explain;
 mod ownership;
 
 use std::rc::Rc;
@@ -13,7 +14,7 @@ use super::limits::{Overrun, Spender, Spending};
 use super::rule_set::RuleSet;
 use crate::query::pattern::Match;
 use crate::query::{Assumed, Engine, Extent, Pattern, Requirement, Route, Sites, Solver, anchor};
-use crate::rule::Report;
+use crate::rule::{Report, Rule};
 
 /// One pattern of a rule's main query.
 #[derive(Clone, Copy)]
@@ -38,8 +39,11 @@ pub(super) struct Judge<'a> {
     /// A test is being followed for the sake of its fixture.
     is_confirming: bool,
     spending: Spending,
-    /// For a function and a rule, the routes that the function decides without its callers.
-    decided_alone: FxHashMap<(NodeKey, usize), Rc<FxHashSet<Route>>>,
+    /// For a function and a rule, the routes that the function decides without its callers, each with
+    /// whether that is in doubt.
+    decided_alone: FxHashMap<(Role, NodeKey, usize), Rc<FxHashSet<(Route, bool)>>>,
+    /// The line that is to be explained, and what has been said of it.
+    explaining: Option<&'a explain::Explaining>,
 }
 
 /// Whether a fixture answers for its own sites, and its tests don't.
@@ -47,8 +51,9 @@ fn is_per_entry(report: Report) -> bool {
     matches!(report, Report::Entry | Report::Nearest)
 }
 
-fn starts_from(report: Report, role: Role) -> bool {
-    match report {
+fn starts_from(rule: &Rule, role: Role) -> bool {
+    match rule.report {
+        _ if role == Role::Import && rule.includes_import => true,
         Report::Site => true,
         Report::Entry => role != Role::Helper,
         Report::Nearest => matches!(role, Role::Test | Role::Fixture),
@@ -57,7 +62,12 @@ fn starts_from(report: Report, role: Role) -> bool {
 }
 
 impl<'a> Judge<'a> {
-    pub(super) fn new(suite: Suite<'a>, rules: &'a RuleSet, is_exhaustive: bool) -> Self {
+    pub(super) fn new(
+        suite: Suite<'a>,
+        rules: &'a RuleSet,
+        is_exhaustive: bool,
+        explaining: Option<&'a explain::Explaining>,
+    ) -> Self {
         let engine = if is_exhaustive { rules.reference() } else { &Engine::Own };
         let sites = Sites::new(engine, &suite);
         let (following, spending, decided_alone) = Default::default();
@@ -66,10 +76,11 @@ impl<'a> Judge<'a> {
             rules,
             sites,
             following,
-            is_exhaustive,
+            is_exhaustive: is_exhaustive || explaining.is_some(),
             is_confirming: false,
             spending,
             decided_alone,
+            explaining,
         }
     }
 
@@ -137,8 +148,7 @@ impl<'a> Judge<'a> {
                     continue;
                 }
                 let all = &self.rules.rules;
-                let mut found =
-                    self.along_runs(entry, |rule| starts_from(all[rule].report, entry.role));
+                let mut found = self.along_runs(entry, |rule| starts_from(&all[rule], entry.role));
                 found.retain(|hit| self.belongs_to_entry(hit, entry));
                 hits.extend(self.confirmed(found, entry));
             }
@@ -209,7 +219,13 @@ impl<'a> Judge<'a> {
                     |it: &mut Self| it.judge(rule, pattern, &found, &mut context, Some(step));
                 let Some(hit) = self.charging(Spender::Rule(rule), judge) else { continue };
                 let captures: Vec<_> = hit.captures.iter().flatten().map(|it| it.key()).collect();
-                if seen.insert((hit.rule, hit.route(), captures, hit.value.clone())) {
+                if seen.insert((
+                    hit.rule,
+                    hit.route(),
+                    captures,
+                    hit.value.clone(),
+                    hit.doubt.is_some(),
+                )) {
                     hits.push(hit);
                 }
             }
@@ -224,6 +240,7 @@ impl<'a> Judge<'a> {
         sought: &[Sought<'a>],
     ) -> Vec<(StepId, Sought<'a>, Match<'a>)> {
         let writers: FxHashSet<_> = trace.writers().map(|it| anchor(it).key()).collect();
+        let changers: FxHashSet<_> = trace.changers().map(|it| anchor(it).key()).collect();
         let is_import = trace.entry().is_some_and(|entry| entry.role == Role::Import);
         let mut sites = Vec::new();
         for step in trace.steps() {
@@ -241,6 +258,7 @@ impl<'a> Judge<'a> {
                 let shape = &it.pattern.shape;
                 let mut has = |part: &Requirement| match part {
                     Requirement::SiteWrites => writes,
+                    Requirement::SiteChanges => changers.contains(&node.key()),
                     _ if !shape.is_own_anchor => true,
                     Requirement::CalleeName(names) => {
                         callee.is_some() && trace.calls_any(step, names)
@@ -298,9 +316,18 @@ impl<'a> Judge<'a> {
         if site.has_error() {
             return None;
         }
+        self.explain(rule, pattern, found, context, step);
         let Context { trace, assumed } = context;
         let mut solver = self.solver(rule, trace, assumed, step);
-        let bindings = solver.solve(pattern, found)?;
+        solver.trace.doubt = None;
+        let mut doubt = None;
+        let bindings = solver.solve(pattern, found).or_else(|| {
+            doubt = Some(solver.trace.doubt.take()?);
+            solver.trace.ignores_unseen = true;
+            let bindings = solver.solve(pattern, found);
+            solver.trace.ignores_unseen = false;
+            bindings
+        })?;
         let captures = bindings.iter().map(|it| it.as_ref()?.node).collect();
         let said = bindings.iter().map(|it| solver.said_by(it.as_ref()?)).collect();
         let mut value = None;
@@ -309,6 +336,6 @@ impl<'a> Judge<'a> {
             value = Some(trace.reveal(&facts));
         }
         let callers = step.map(|step| trace.callers(step)).unwrap_or_default();
-        Some(Hit { rule, entry: trace.entry(), callers, site, captures, said, value })
+        Some(Hit { rule, entry: trace.entry(), callers, site, captures, said, value, doubt })
     }
 }

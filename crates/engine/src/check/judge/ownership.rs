@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
-use testvet_python::{Entry, Node, Role};
+use testvet_python::{Entry, Role};
 
 use super::{Judge, is_per_entry};
 use crate::check::hit::Hit;
@@ -14,7 +14,12 @@ impl<'a> Judge<'a> {
     /// Whether this entry is the one to report a hit, and not a helper or fixture on the way.
     pub(super) fn belongs_to_entry(&mut self, hit: &Hit<'a>, entry: Entry<'a>) -> bool {
         match self.rules.rules[hit.rule].report {
-            Report::Test | Report::Entry | Report::Nearest => true,
+            Report::Test | Report::Entry => true,
+            // A test that is inherited from another file is reported there, if it has the hit there.
+            Report::Nearest => match self.suite.in_own_class(entry) {
+                Some(own) => !self.has_hit(own, hit, hit.route()),
+                None => true,
+            },
             Report::Site => {
                 let helpers = hit.callers.iter().enumerate().rev();
                 let mut functions: Vec<_> =
@@ -23,19 +28,26 @@ impl<'a> Judge<'a> {
                     functions.push((entry.node, &hit.callers));
                 }
                 !functions.into_iter().any(|(function, rest)| {
-                    self.routes_alone(function, hit.rule).contains(&route(rest, hit.site))
+                    self.has_hit(self.suite.alone(function), hit, route(rest, hit.site))
                 })
             }
         }
     }
 
-    fn routes_alone(&mut self, function: Node<'a>, rule: usize) -> Rc<FxHashSet<Route>> {
-        if let Some(known) = self.decided_alone.get(&(function.key(), rule)) {
+    /// Whether another entry has a hit of the same rule by some route, which is as sure as this one.
+    fn has_hit(&mut self, entry: Entry<'a>, hit: &Hit<'a>, route: Route) -> bool {
+        let routes = self.routes_from(entry, hit.rule);
+        routes.contains(&(route.clone(), false)) || routes.contains(&(route, hit.doubt.is_some()))
+    }
+
+    fn routes_from(&mut self, entry: Entry<'a>, rule: usize) -> Rc<FxHashSet<(Route, bool)>> {
+        let key = (entry.role, entry.node.key(), rule);
+        if let Some(known) = self.decided_alone.get(&key) {
             return known.clone();
         }
-        let hits = self.along_runs(self.suite.alone(function), |other| other == rule);
-        let routes = hits.iter().map(Hit::route).collect();
-        self.decided_alone.entry((function.key(), rule)).or_insert(Rc::new(routes)).clone()
+        let hits = self.along_runs(entry, |other| other == rule);
+        let routes = hits.iter().map(|hit| (hit.route(), hit.doubt.is_some())).collect();
+        self.decided_alone.entry(key).or_insert(Rc::new(routes)).clone()
     }
 
     /// Drops a fixture's hits that none of its tests in this file has, since each of them gets
@@ -47,23 +59,33 @@ impl<'a> Judge<'a> {
             return hits;
         }
         let mut doubted: Vec<_> = hits.extract_if(.., |hit| needs_test(hit)).collect();
-        let mut has_tests = false;
+        let (mut has_tests, mut unsure) = (false, Vec::new());
         for test in self.suite.users_of(entry.node) {
             has_tests = true;
             self.is_confirming = true;
             let again = self.along_runs(test, |rule| doubted.iter().any(|hit| hit.rule == rule));
             self.is_confirming = false;
-            let is_found = |hit: &mut Hit| {
-                again.iter().any(|it| it.rule == hit.rule && it.route().ends_with(&hit.route()))
-            };
-            hits.extend(doubted.extract_if(.., is_found));
+            let (sure, others): (Vec<_>, Vec<_>) =
+                again.into_iter().partition(|it| it.doubt.is_none());
+            hits.extend(doubted.extract_if(.., |hit| sure.iter().any(|it| is_again(hit, it))));
+            unsure.extend(others);
             if doubted.is_empty() {
                 break;
             }
         }
-        if !has_tests {
-            hits.append(&mut doubted);
+        for mut hit in doubted {
+            if let Some(again) = unsure.iter().find(|it| is_again(&hit, it)) {
+                hit.doubt.clone_from(&again.doubt);
+            } else if has_tests {
+                continue;
+            }
+            hits.push(hit);
         }
         hits
     }
+}
+
+/// Whether a test's hit is the one that its fixture has alone.
+fn is_again(alone: &Hit, in_test: &Hit) -> bool {
+    in_test.rule == alone.rule && in_test.route().ends_with(&alone.route())
 }

@@ -56,6 +56,10 @@ impl Suppressions {
         is_hidden
     }
 
+    pub(crate) fn hides_at(&mut self, rule: &str, offset: usize) -> bool {
+        self.by_rule.get_mut(rule).is_some_and(|spans| spans.hit(offset))
+    }
+
     pub(crate) fn unused(&self) -> impl Iterator<Item = &Suppression> {
         self.all.iter().filter(|it| !it.is_marker && !self.by_rule[&it.rule].was_hit(&it.covers))
     }

@@ -2,6 +2,7 @@
 //!
 //! A predicate is one [`Kind`]: its `compile` reads the arguments, and returns how to judge it.
 
+mod ledger;
 mod logic;
 mod parts;
 mod places;
@@ -46,6 +47,7 @@ fn all() -> impl Iterator<Item = &'static Kind> {
         values::KINDS,
         parts::KINDS,
         places::KINDS,
+        ledger::KINDS,
         relations::KINDS,
         test::KINDS,
         suite::KINDS,

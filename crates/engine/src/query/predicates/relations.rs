@@ -111,7 +111,7 @@ impl<'s, 'a> Solver<'s, 'a> {
             }
             _ => Vec::new(),
         };
-        let is_cut_off = steps.iter().any(|&step| self.trace.is_cut_off(step));
+        let is_cut_off = self.trace.is_cut_off(&steps);
         let mut is_later_unknown = false;
         let mut resume = |solver: &mut Self, inner: &Bindings<'_, 'a>| {
             let answer = next(solver, &outer.leaving(call, inner));
@@ -180,7 +180,7 @@ impl<'s, 'a> Solver<'s, 'a> {
                     self.at_step(&mut Search { pattern, outer, next: &mut |_, _| Truth::Yes }, step)
                 })
             });
-            if matches.is_yes() || self.trace.is_cut_off(step) {
+            if matches.is_yes() || self.trace.is_cut_off(&[step]) {
                 counting.push((step, matches.or(Truth::Unknown)));
             }
         }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Entered, Jump};
-use crate::heap::store::Cell;
+use crate::heap::store::{Cell, Tick};
 use crate::heap::{Arguments, Atom, FrameId, Symbol, SymbolId, Traits, Value};
 use crate::interpret::Interpreter;
 use crate::interpret::paths::When;
@@ -19,6 +19,10 @@ const DEFERRING_CALLS: [&str; 7] = [
     "callback",
     "push_async_callback",
 ];
+
+pub(super) fn is_deferring(method: &[u8]) -> bool {
+    DEFERRING_CALLS.iter().any(|known| known.as_bytes() == method)
+}
 
 /// Who runs a cleanup, in the order that pytest gets to them.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,6 +58,7 @@ pub(crate) struct Cleanup<'a> {
     frame: FrameId,
     /// Stands for "this was registered", which only holds on some paths.
     token: SymbolId,
+    registered_at: Tick,
 }
 
 impl<'a> Interpreter<'a> {
@@ -64,7 +69,13 @@ impl<'a> Interpreter<'a> {
         let token = self.heap.symbols.add(Symbol::Unknown, Traits::default());
         self.heap.store.set(Cell::Registered(token), Atom::Bool(true).into());
         self.paths.advance(When::Registering(token));
-        self.cleanups.push(Cleanup { owner, action, frame: self.here.frame, token });
+        self.cleanups.push(Cleanup {
+            owner,
+            action,
+            frame: self.here.frame,
+            token,
+            registered_at: self.heap.store.now(),
+        });
     }
 
     /// Runs an owner's cleanups, the last first. One that fails doesn't stop the others.
@@ -91,9 +102,13 @@ impl<'a> Interpreter<'a> {
         let (start, mark) = (self.paths.current, self.heap.store.mark());
         // What is registered on some paths only is followed as if on all. The graph of paths tells
         // them apart, and what it changes may afterwards have either value.
+        let outer = std::mem::replace(&mut self.ledger.registered_at, cleanup.registered_at);
         let mut failed = self.gather(Jump::Raise, |run| {
-            run.in_frame(cleanup.frame, |run| run.perform_later(&cleanup.action));
+            run.in_frame(cleanup.frame, |run| {
+                run.cleaning_up(|run| run.perform_later(&cleanup.action))
+            });
         });
+        self.ledger.registered_at = outer;
         if let Owner::Stack(_) = cleanup.owner {
             if failed.point.is_some() {
                 self.may_raise();
@@ -166,7 +181,7 @@ impl<'a> Interpreter<'a> {
             }
             b"enter_context" | b"enter_async_context" => Owner::Stack(receiver),
             b"enterContext" | b"enterAsyncContext" | b"enterClassContext" => Owner::Test,
-            _ if DEFERRING_CALLS.iter().any(|known| known.as_bytes() == name) => Owner::Test,
+            _ if is_deferring(name) => Owner::Test,
             _ => return None,
         };
         match (name, arguments.positional.as_slice()) {

@@ -107,7 +107,7 @@ impl<'a> Interpreter<'a> {
         let Some(target) = self.here.exits.0[jump as usize].last_mut() else { return };
         let from = self.paths.current;
         // With no cleanup to run, the state in which a test fails doesn't matter.
-        if target.is_failure && self.cleanups.is_empty() {
+        if target.is_failure && self.cleanups.is_empty() && self.ledger.changes.is_empty() {
             let failed = self.paths.point();
             self.paths.link(from, failed, When::Raising);
             return self.paths.link(failed, Point::END, When::Failing);
@@ -186,6 +186,7 @@ impl<'a> Interpreter<'a> {
         }
         let mut paths = Vec::from_iter(self.path_since(mark));
         for mut path in failures.into_iter().flatten() {
+            self.books().keep_failed_checks(&mut path.changes);
             self.paths.current = path.point;
             path.point = self.paths.advance(When::Failing);
             paths.push(path);

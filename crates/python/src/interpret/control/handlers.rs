@@ -23,7 +23,7 @@ impl<'a> Interpreter<'a> {
     pub(super) fn before_finally(&mut self, node: Node<'a>, part: impl FnOnce(&mut Self)) {
         let Some(cleanup) = clause_block(node, Kind::FinallyClause) else { return part(self) };
         self.protect(part, |run, jump| {
-            run.block(Some(cleanup));
+            run.cleaning_up(|run| run.block(Some(cleanup)));
             if let Some((jump, value)) = jump {
                 run.resume_jump(jump, value);
             }
@@ -70,7 +70,7 @@ impl<'a> Interpreter<'a> {
             paths.extend(self.attempt(When::Always, |run| {
                 run.step(handler, |run| {
                     catches_all |= run.catch(handler);
-                    run.block(block_of(handler));
+                    run.cleaning_up(|run| run.block(block_of(handler)));
                     Atom::None.into()
                 });
             }));

@@ -57,7 +57,13 @@ impl<'a> Interpreter<'a> {
             })
         };
         let inside = |run: &mut Self| deeper(|| run.with_items(others, body));
+        // A generator's block goes on after its `yield`, and ends when that is resumed.
+        let is_suspended =
+            self.here.resuming.is_none() && self.heap.frame(self.here.frame).on_yield.suspends();
         self.inside(&manager, *item, step, inside);
+        if !is_suspended || self.here.is_live {
+            self.books().left_block(&manager);
+        }
     }
 
     /// Evaluates and enters a `with` item, and returns its manager.
@@ -101,7 +107,9 @@ impl<'a> Interpreter<'a> {
 
     /// The block's last statement is taken to be the one that raises, so all before it have run.
     fn expecting_an_error(&mut self, body: impl FnOnce(&mut Self)) {
+        self.here.expecting += 1;
         let raised = self.gather(Jump::Raise, body);
+        self.here.expecting -= 1;
         if !self.here.is_live {
             return self.land(raised);
         }
@@ -155,9 +163,13 @@ impl<'a> Interpreter<'a> {
                 }
                 // Most of a library's context managers return themselves, which keeps their names.
                 run.heap.lose_track(&atom.into());
+                run.books().entered(atom);
                 atom.into()
             }
-            _ => run.heap.symbols.add(Symbol::Unknown, run.heap.symbols.traits([atom])).into(),
+            _ => {
+                run.books().entered(atom);
+                run.heap.symbols.add(Symbol::Unknown, run.heap.symbols.traits([atom])).into()
+            }
         })
     }
 
@@ -180,6 +192,8 @@ impl<'a> Interpreter<'a> {
         let error =
             jump.map(|(jump, _)| jump).filter(|jump| matches!(jump, Jump::Raise | Jump::Abort));
         let mut swallows = Some(false);
+        self.books().stop(manager);
+        self.here.cleaning += 1;
         self.continuing(step, |run| {
             match (run.heap.symbols.of(manager).cloned(), run.known_exit(manager)) {
                 (Some(Symbol::Generator { .. }), _) => {
@@ -208,6 +222,7 @@ impl<'a> Interpreter<'a> {
                 _ => {}
             }
         });
+        self.here.cleaning -= 1;
         let Some((jump, value)) = jump else { return };
         match swallows {
             Some(true) if jump == Jump::Raise => {}

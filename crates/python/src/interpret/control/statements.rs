@@ -86,6 +86,7 @@ impl<'a> Interpreter<'a> {
         let mut parts = node.children();
         let Some(test) = parts.next() else { return };
         self.evaluate(test);
+        self.books().check();
         match parts.next() {
             Some(message) => drop(self.attempt(When::Always, |run| {
                 run.evaluate(message);
@@ -121,6 +122,20 @@ impl<'a> Interpreter<'a> {
         let closure = if is_top_level { None } else { Some(self.here.frame) };
         let definition = self.heap.definition(node, closure);
         self.assign(node.name(), definition.into());
+        // `@request.addfinalizer` and its kin.
+        for decorator in node.decorators().filter(|_| !is_top_level) {
+            if decorator
+                .child(Field::Attribute)
+                .is_some_and(|it| super::cleanups::is_deferring(it.text()))
+            {
+                let callee = self.evaluate(decorator);
+                self.call_value(
+                    callee,
+                    crate::heap::Arguments::of(vec![definition.into()]),
+                    decorator,
+                );
+            }
+        }
     }
 
     /// Code that doesn't parse may have done anything with the names in it.

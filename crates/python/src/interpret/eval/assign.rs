@@ -58,7 +58,10 @@ impl<'a> Interpreter<'a> {
                 let is_dict = owner
                     .atoms()
                     .all(|atom| matches!(self.heap.symbols.of(atom), Some(Symbol::Dict)));
-                self.note_write(&owner, Some(&key), &value);
+                let is_slice = target
+                    .child(Field::Subscript)
+                    .is_some_and(|it| it.tokens().any(|token| token.text() == b":"));
+                self.note_write(&owner, Some(&key).filter(|_| !is_slice), &value);
                 if is_dict {
                     return self.heap.set_on_each(&owner, self.heap.key(&key), value);
                 }

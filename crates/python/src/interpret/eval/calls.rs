@@ -41,7 +41,7 @@ impl<'a> Interpreter<'a> {
         self.each(callees, |run, callee| run.invoke(callee, &arguments, node))
     }
 
-    fn arguments(&mut self, list: Option<Node<'a>>) -> Arguments<'a> {
+    pub(crate) fn arguments(&mut self, list: Option<Node<'a>>) -> Arguments<'a> {
         let mut arguments = Arguments::default();
         let is_listed = |list: &Node| list.kind() == Kind::ArgumentList;
         let sole_generator = list.filter(|it| !is_listed(it));
@@ -133,6 +133,7 @@ impl<'a> Interpreter<'a> {
         for value in arguments.values() {
             self.drive(value);
         }
+        self.books().unseen_call(callee);
         self.may_raise();
         // Python's own library and pytest don't set fields on what they are given, unless they run
         // a callback on it. Of them, only builtins and assertions are sure not to keep it.
@@ -162,6 +163,7 @@ impl<'a> Interpreter<'a> {
         let result =
             self.heap.build(Symbol::Result { callee, arguments: arguments.clone() }, traits, node);
         self.note_container_call(callee, arguments, result);
+        self.books().returned(callee, arguments, result);
         result.into()
     }
 
@@ -175,10 +177,12 @@ impl<'a> Interpreter<'a> {
         let entries = self.entries.entry(function.key()).or_default();
         *entries += u32::from(depth > 0);
         let is_past_bound = depth > 0 && *entries > MAX_ENTRIES || depth >= MAX_CALL_DEPTH;
-        let is_recursive = self.is_running(function);
+        let is_recursive = self.running_functions().any(|it| it == function);
         if !self.follows_calls || is_past_bound || is_recursive || function.has_error() {
             if !is_recursive {
                 self.steps.cut_off.extend(self.steps.current);
+                let callee = self.heap.definition(function, closure);
+                self.books().unseen_call(Atom::Symbol(callee));
             }
             self.may_raise();
             for value in arguments.values() {

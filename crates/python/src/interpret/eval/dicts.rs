@@ -32,8 +32,10 @@ impl<'a> Interpreter<'a> {
         }
         let is_traced =
             owner.symbol().is_some_and(|it| self.heap.symbols.record(it).source.is_some());
+        // Once a shared place may have changed, each read of it is another value.
+        let may_differ = is_traced && !self.ledger.changes.is_empty();
         let item = match self.heap.operation(b"[]", owner, key).symbol() {
-            Some(item) if !item.is_anonymous() || !is_traced => item,
+            Some(item) if !may_differ && (!item.is_anonymous() || !is_traced) => item,
             _ => self.heap.symbols.add(Symbol::Unknown, self.heap.symbols.traits([owner, key])),
         };
         self.heap.note_source(item, owner, Some(key));

@@ -82,11 +82,17 @@ impl<'a> Interpreter<'a> {
         node: Node<'a>,
     ) -> Option<Value<'a>> {
         Some(match (path, arguments.positional.as_slice()) {
-            (
-                b"pytest.skip" | b"pytest.xfail" | b"pytest.fail" | b"pytest.exit" | b"sys.exit",
-                _,
-            ) => self.never_returns(Jump::Abort),
-            (b"unittest.TestCase.fail", _) => self.never_returns(Jump::Raise),
+            (b"pytest.fail", _) => {
+                self.books().check();
+                self.never_returns(Jump::Abort)
+            }
+            (b"pytest.skip" | b"pytest.xfail" | b"pytest.exit" | b"sys.exit", _) => {
+                self.never_returns(Jump::Abort)
+            }
+            (b"unittest.TestCase.fail", _) => {
+                self.books().check();
+                self.never_returns(Jump::Raise)
+            }
             _ if arguments.has_more_positional => return None,
             (_, _) if path.starts_with(b"builtins.") => {
                 return self.call_builtin(&path[b"builtins.".len()..], arguments, node);

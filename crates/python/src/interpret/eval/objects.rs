@@ -46,7 +46,9 @@ impl<'a> Interpreter<'a> {
             || self.heap.symbols.record(id).is_imported
         {
             for inner in default.symbols().into_iter().filter(|inner| !inner.is_anonymous()) {
-                self.heap.symbols.record_mut(inner).is_imported = true;
+                let record = self.heap.symbols.record_mut(inner);
+                record.is_imported = true;
+                record.home.get_or_insert(crate::heap::Place { owner, key: Some(Atom::Text(key)) });
             }
         }
         field.or_else(|| default)

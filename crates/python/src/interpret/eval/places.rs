@@ -19,6 +19,9 @@ impl<'a> Interpreter<'a> {
     ) {
         let Some(step) = self.steps.current else { return };
         let key = key.map(|key| key.only().unwrap_or(Atom::UNKNOWN));
+        for owner in owner.atoms() {
+            self.books().write(Place { owner, key }, value);
+        }
         let writes =
             owner.atoms().map(|owner| Write { place: Place { owner, key }, value: value.clone() });
         self.steps.writes.entry(step).or_default().extend(writes);
@@ -37,6 +40,7 @@ impl<'a> Interpreter<'a> {
             let environ = self.attribute(owner, b"environ").only().unwrap_or(Atom::UNKNOWN);
             self.heap.symbols.record_mut(result).source =
                 Some(Place { owner: environ, key: first_key });
+            self.heap.note_read(result);
         }
         if !self.heap.is_imported(owner) {
             return;
@@ -50,7 +54,8 @@ impl<'a> Interpreter<'a> {
                 self.heap.note_source(result, owner, first_key);
                 self.note_write(&target, Some(key), &removed);
             }
-            (b"pop" | b"popitem" | b"clear" | b"remove", _) => {
+            (b"__delitem__", [key]) => self.note_write(&target, Some(key), &removed),
+            (b"pop" | b"popitem" | b"clear" | b"remove" | b"discard", _) => {
                 self.note_write(&target, None, &removed)
             }
             (b"setdefault" | b"__setitem__", [key, value]) => {

@@ -68,6 +68,23 @@ impl<'a> Suite<'a> {
         entries
     }
 
+    /// The tests that the checked file defines or inherits, without their parameters.
+    pub fn tests(&self) -> Vec<Subject<'a>> {
+        let mut tests = Vec::new();
+        if self.is_test_module() != crate::Truth::No {
+            for definition in Definition::all_in(self.resolver.checked) {
+                tests.extend(if definition.is_class() {
+                    self.inherited_tests(definition)
+                } else {
+                    self.runs_as(definition)
+                });
+            }
+        }
+        let mut seen = rustc_hash::FxHashSet::default();
+        tests.retain(|&test| seen.insert(test));
+        tests
+    }
+
     /// The tests of the checked file that get a fixture or set-up function of it.
     pub fn users_of(&self, fixture: Node<'a>) -> impl Iterator<Item = Entry<'a>> + use<'a> {
         let suite = self.clone();
@@ -86,6 +103,16 @@ impl<'a> Suite<'a> {
         };
         let suite = self.clone();
         functions.flat_map(move |function| suite.runs_as(function)).filter(gets_it).map(Entry::test)
+    }
+
+    /// An inherited test as its own class runs it, if that is a test class of another test file.
+    pub fn in_own_class(&self, entry: Entry<'a>) -> Option<Entry<'a>> {
+        let (module, own) = (entry.node.module(), Definition::of(entry.node)?.class()?);
+        let is_there = entry.role == Role::Test
+            && !entry.node.is_in(self.resolver.checked)
+            && self.resolver.project.surroundings(module.path()).holds_tests
+            && (self.is_unittest(own).is_yes() || self.settings().collects_class(own.name()));
+        if is_there { Some(Entry { class: Some(own.node()), ..entry }) } else { None }
     }
 
     /// A function of any file as a fixture or helper, without its callers.

@@ -19,7 +19,7 @@ pub(crate) struct Plan<'a> {
     pub(crate) setup: Option<Setup<'a>>,
     pub(super) axes: Axes<'a>,
     /// `self`, in a method.
-    pub(super) instance: Option<SymbolId>,
+    pub(crate) instance: Option<SymbolId>,
 }
 
 impl<'a> Plan<'a> {
@@ -56,6 +56,9 @@ impl<'a> Planner<'_, 'a> {
             let instance =
                 || self.run.heap.symbols.add(Symbol::Instance { class }, Traits::default());
             plan.instance = Some(*self.run.instances.entry(class).or_insert_with(instance));
+        }
+        if let (Some(instance), Some(class)) = (plan.instance, subject.class) {
+            self.run.books().instance(instance, class);
         }
         if plan.entry.role == Role::Test {
             plan.marks = [self.decorator_marks(plan.entry.node), self.outer_marks(plan.entry)];

@@ -15,6 +15,7 @@ use super::cases::Passing;
 use crate::heap::store::{Changes, Mark};
 use crate::heap::{Atom, SymbolId, Value};
 use crate::interpret::control::{Cleanup, Owner};
+use crate::interpret::ledger::Length;
 use crate::interpret::{Here, Phase};
 use crate::pytest::{Stage, Subject};
 use crate::syntax::{Definition, NodeKey};
@@ -47,7 +48,7 @@ pub(crate) struct SharedSetup<'a> {
     /// The states that the store is in, each with the point before it.
     chain: Vec<(usize, Mark)>,
     /// Where the last test's own steps and writes start.
-    body: Option<(u32, Mark)>,
+    body: Option<(u32, Mark, Length)>,
     /// The number of states before the last test.
     older_states: usize,
     /// How much of the interpreter's size is due to set-up.
@@ -67,7 +68,8 @@ impl SharedSetup<'_> {
 impl<'a> Runner<'_, 'a> {
     /// Takes back all that the last preview did after its set-up.
     pub(crate) fn end_preview(&mut self, shared: &mut SharedSetup<'a>) {
-        if let Some((first_step, mark)) = shared.body.take() {
+        if let Some((first_step, mark, length)) = shared.body.take() {
+            self.run.ledger.truncate(length);
             self.run.heap.store.undo(mark);
             self.run.heap.store.keep(mark);
             self.run.steps.truncate(first_step);
@@ -77,7 +79,7 @@ impl<'a> Runner<'_, 'a> {
     }
 
     /// Its steps are those of the test, and of any stage that had not run before. Fixtures are torn
-    /// down only if that is asked for. Returns whether the set-up can end well.
+    /// down only if that is asked for, or the test has left a change. Returns whether the set-up can end well.
     pub(crate) fn preview_case(
         &mut self,
         case: usize,
@@ -92,16 +94,19 @@ impl<'a> Runner<'_, 'a> {
         self.run.watch.start(&plan.axes, case);
         shared.older_states = shared.states.len();
         self.set_up(&plan, shared);
-        shared.body = Some((self.run.steps.next().0, self.run.heap.store.mark()));
+        let length = self.run.ledger.length();
+        shared.body = Some((self.run.steps.next().0, self.run.heap.store.mark(), length));
         let is_set_up = self.run.here.is_live;
-        if !tears_down {
-            self.run.cleanups.retain(|cleanup| matches!(cleanup.owner, Owner::Stack(_)));
-        }
+        let is_put_off = |it: &mut Cleanup| !tears_down && !matches!(it.owner, Owner::Stack(_));
+        let put_off: Vec<_> = self.run.cleanups.extract_if(.., is_put_off).collect();
         self.run.here.phase = Some(Phase::Import);
         self.run.whatever_happens(|run| {
             let decorators = run.runner().active_decorators(&plan);
             run.runner().call_test(&plan, &decorators);
         });
+        if self.run.books().has_changes_since(length) {
+            self.run.cleanups.splice(..0, put_off);
+        }
         self.tear_down(&plan);
         is_set_up
     }

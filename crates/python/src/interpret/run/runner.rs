@@ -291,7 +291,8 @@ impl<'a> Runner<'_, 'a> {
         // Alone, a fixture can't tell a plugin's fixture from a parameter of its tests.
         let traits =
             if plan.entry.role == Role::Test { Traits::default() } else { Traits::PENDING };
-        self.run.heap.symbols.add(Symbol::Unknown, traits).into()
+        let modelled = self.run.books().fixture(name, traits);
+        modelled.unwrap_or_else(|| self.run.heap.symbols.add(Symbol::Unknown, traits)).into()
     }
 
     fn run_fixture(

@@ -1,0 +1,87 @@
+//! `--since` and `--affected`: a report, less what an earlier commit already had.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use testvet_engine::{Checked, Past, Problem, Workspace, drop_old_findings, stopped_tests};
+
+use crate::args::CheckArgs;
+use crate::check::{check_without_saving, discover};
+use crate::output::Report;
+
+/// What the findings are compared with.
+pub(crate) struct Comparison {
+    earlier: Workspace,
+    /// The paths that are checked, which under `--affected` are more than were named.
+    paths: Vec<PathBuf>,
+    /// The files that keep their old findings too.
+    named: HashSet<PathBuf>,
+    before: Option<Vec<Checked>>,
+    lists_tests: bool,
+}
+
+impl Comparison {
+    /// Adds any other files that need a check to `files`.
+    pub(crate) fn new(
+        args: &CheckArgs,
+        workspace: &Workspace,
+        files: &mut Vec<PathBuf>,
+    ) -> Result<Option<Self>, Problem> {
+        let here = workspace.absolute(".".as_ref());
+        let mut paths: Vec<_> = args.paths.iter().map(|path| workspace.absolute(path)).collect();
+        let (past, named) = match &args.since {
+            Some(name) => (Past::since(&here, name)?, HashSet::new()),
+            None if args.affected && !paths.is_empty() => match Past::of_files(&here, &paths) {
+                Some(past) if !past.is_same() => (past, files.iter().cloned().collect()),
+                _ => return Ok(None),
+            },
+            None => return Ok(None),
+        };
+        if paths.is_empty() || args.affected {
+            paths.push(here.clone());
+        }
+        if args.affected {
+            files.extend(discover(workspace, vec![here], false)?.0);
+            files.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+            files.dedup();
+        }
+        // A change to the rules is no mistake of the branch's, but its author wants to see what it does.
+        let earlier = workspace.in_past(past, args.since.is_none());
+        Ok(Some(Self { earlier, paths, named, before: None, lists_tests: args.since.is_some() }))
+    }
+
+    pub(crate) fn apply(&mut self, files: &[PathBuf], report: &mut Report) {
+        let is_named = |file: &Checked| self.named.contains(&file.path);
+        let (mut named, mut others): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut report.files).into_iter().partition(is_named);
+        let before = self.before.get_or_insert_with(|| {
+            let files = if self.lists_tests {
+                self.earlier.discover_past(&self.paths, files)
+            } else {
+                others
+                    .iter()
+                    .filter(|it| !it.findings.is_empty())
+                    .map(|it| it.path.clone())
+                    .collect()
+            };
+            check_without_saving(&self.earlier, &files).files
+        });
+        let old = drop_old_findings(before, &mut others);
+        if self.lists_tests {
+            (report.old, report.stopped) = (old, Some(stopped_tests(before, &others)));
+        } else {
+            // What is not the change's doing is not shown, and not counted.
+            others.retain(|file| !file.findings.is_empty());
+            report.checked = named.len() + others.len();
+            report.problems.retain(|problem| {
+                problem
+                    .path
+                    .as_ref()
+                    .is_none_or(|it| self.named.contains(it) || !files.contains(it))
+            });
+        }
+        named.append(&mut others);
+        named.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        report.files = named;
+    }
+}

@@ -1,0 +1,83 @@
+//! The places that could not be judged, by cause, with what would settle each.
+
+use std::collections::BTreeMap;
+
+use testvet_engine::{Cause, Doubt, Unjudged};
+
+use super::{Console, Report, clean, counted};
+
+pub(super) fn cause_name(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Fixture => "fixture",
+        Cause::Base => "base",
+        Cause::Wrapper => "wrapper",
+        Cause::Call => "call",
+        Cause::Escape => "escape",
+        Cause::Exposure => "exposure",
+        Cause::Bound => "bound",
+    }
+}
+
+pub(crate) fn describe_doubt(Doubt { cause, name }: &Doubt) -> String {
+    let name = clean(name);
+    match cause {
+        Cause::Fixture => format!("the fixture `{name}` can't be seen"),
+        Cause::Base if name.is_empty() => "a base class is computed".to_owned(),
+        Cause::Base => format!("the base class `{name}` can't be seen"),
+        Cause::Wrapper => format!("the context manager or decorator `{name}` can't be seen"),
+        Cause::Call => format!("`{name}` may put it back"),
+        Cause::Escape => format!("`{name}` is handed it, and may close or stop it"),
+        Cause::Exposure => format!("`{name}` is handed the object, and may change it"),
+        Cause::Bound => format!("`{name}` lies past a bound on calls"),
+    }
+}
+
+/// The lines of `testvet.toml` that say what the unseen code does, if there are any such.
+pub(super) fn remedy(Doubt { cause, name }: &Doubt) -> Option<String> {
+    let is_name =
+        !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "_.*".contains(it));
+    let row = match cause {
+        _ if !is_name => return None,
+        Cause::Fixture => "[[guard]]\nfixtures",
+        Cause::Base => "[[guard]]\nbases",
+        Cause::Wrapper => "[[guard]]\ncalls",
+        Cause::Call => "[[reset]]\ncalls",
+        Cause::Escape => {
+            return Some(format!(
+                "[[reset]]\ncalls = [\"{name}\"]  # if it closes and stops nothing"
+            ));
+        }
+        Cause::Exposure | Cause::Bound => return None,
+    };
+    Some(format!(
+        "{row} = [\"{name}\"]\nrestores = []  # the places that it puts back, such as \"os.environ\""
+    ))
+}
+
+pub(super) fn by_cause(report: &Report, console: &Console) -> String {
+    let mut groups = BTreeMap::<&Doubt, Vec<&Unjudged>>::new();
+    for unjudged in report.unjudged() {
+        groups.entry(&unjudged.doubt).or_default().push(unjudged);
+    }
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_by_key(|(_, places)| std::cmp::Reverse(places.len()));
+    let mut text = String::new();
+    for (doubt, places) in groups {
+        text += &format!(
+            "{} not judged, because {}:\n",
+            counted(places.len(), "place"),
+            describe_doubt(doubt)
+        );
+        for Unjudged { rule, location, .. } in places {
+            text += &format!("  {}: {rule}\n", console.place(location));
+        }
+        if let Some(lines) = remedy(doubt) {
+            text += &format!(
+                "To settle that, add to testvet.toml:\n{}\n",
+                textwrap::indent(&lines, "  ")
+            );
+        }
+        text.push('\n');
+    }
+    text
+}

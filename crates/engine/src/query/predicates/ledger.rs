@@ -1,0 +1,102 @@
+//! Predicates about what a test leaves behind.
+
+use testvet_python::{Outcome, Truth};
+
+use super::{Arguments, Binding, Compiled, Kind, Needs, Requirement, decides, of_value, searches};
+
+pub(super) const KINDS: &[Kind] = &[
+    Kind {
+        name: "leaves-changed",
+        usage: "@capture \"kind\"... [@place]",
+        needs: Needs::Step,
+        compile: |arguments| leaks(arguments, Outcome::Passing),
+    },
+    Kind {
+        name: "leaves-changed-on-failure",
+        usage: "@capture \"kind\"... [@place [@check [@restore]]]",
+        needs: Needs::Step,
+        compile: |arguments| leaks(arguments, Outcome::Failing),
+    },
+    Kind {
+        name: "leaves-open",
+        usage: "@call \"kind\"...",
+        needs: Needs::Run,
+        compile: leaves_open,
+    },
+    Kind {
+        name: "read-at",
+        usage: "@place @new",
+        needs: Needs::Run,
+        compile: |arguments| {
+            let (place, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
+            Ok(searches(move |solver, bindings, next| {
+                solver.any_value(bindings.get(place), |solver, place| {
+                    match solver.trace.reader_of(place) {
+                        Some(node) => {
+                            solver.go_on_with(gives, Binding::code(node, None), bindings, next)
+                        }
+                        None => Truth::Unknown,
+                    }
+                })
+            }))
+        },
+    },
+    Kind {
+        name: "spelt-elsewhere",
+        usage: "@place",
+        needs: Needs::Run,
+        compile: |arguments| {
+            Ok(of_value(arguments.capture()?, |trace, it| trace.is_spelt_elsewhere(it)))
+        },
+    },
+    Kind {
+        name: "imported-elsewhere",
+        usage: "@place",
+        needs: Needs::Run,
+        compile: |arguments| {
+            Ok(of_value(arguments.capture()?, |trace, it| trace.is_imported_elsewhere(it)))
+        },
+    },
+];
+
+fn leaks(arguments: &mut Arguments, outcome: Outcome) -> Compiled {
+    let (site, kinds) = (arguments.capture()?, arguments.strings()?);
+    if arguments.is_site(site) {
+        arguments.require(Requirement::SiteChanges);
+    }
+    let place = arguments.optional_new();
+    let mut more = || if outcome == Outcome::Failing { arguments.optional_new() } else { None };
+    let captures = [more(), more()];
+    Ok(searches(move |solver, bindings, next| {
+        let Some(Binding { node: Some(node), near: Some(near), .. }) = bindings.get(site) else {
+            return Truth::Unknown;
+        };
+        Truth::any(solver.trace.leaks(node, near, &kinds, outcome), |leak| {
+            if !leak.is_sure.is_yes() {
+                return leak.is_sure;
+            }
+            let found = [leak.check, leak.restore].map(|node| Some(Binding::code(node?, None)));
+            let mut bindings = bindings.copy();
+            for (capture, found) in captures.into_iter().flatten().zip(&found) {
+                bindings.set(capture, found.as_ref());
+            }
+            solver.go_on_with(place, Binding::value(leak.place, Some(near)), &bindings, next)
+        })
+    }))
+}
+
+fn leaves_open(arguments: &mut Arguments) -> Compiled {
+    let (site, kinds) = (arguments.capture()?, arguments.strings()?);
+    let openers = arguments.models().openers(&kinds).into();
+    arguments.require(if arguments.is_site(site) {
+        Requirement::CalleeName(openers)
+    } else {
+        Requirement::Name(openers)
+    });
+    Ok(decides(move |solver, bindings| match bindings.get(site) {
+        Some(Binding { node: Some(node), near: Some(near), .. }) => {
+            solver.trace.leaves_open(node, near, &kinds)
+        }
+        _ => Truth::Unknown,
+    }))
+}

@@ -1,0 +1,150 @@
+//! What a change has done: the findings that are new, and the tests that no longer run.
+
+use std::collections::{BTreeSet, HashMap};
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::git::Past;
+use super::{Options, Workspace};
+use crate::check::checked::{Checked, Test};
+use crate::check::finding::Finding;
+
+/// A test that ran before the change, and doesn't now.
+pub struct StoppedTest {
+    pub path: PathBuf,
+    /// As in `TestPool::test_size`.
+    pub name: String,
+    /// `skipped`, `uncollected` or `deleted`.
+    pub why: &'static str,
+}
+
+impl Workspace {
+    /// The project as it was. Its results must not be saved, or they would push out today's.
+    pub fn in_past(&self, past: Past, includes_rules: bool) -> Self {
+        let mut earlier = self.renewed(past.texts);
+        earlier.options = Options {
+            absent: Arc::new(past.absent),
+            overlays_rules: includes_rules,
+            ..earlier.options
+        };
+        earlier
+    }
+
+    /// The files that some paths stood for, in a workspace of the past.
+    pub fn discover_past(&self, paths: &[PathBuf], today: &[PathBuf]) -> Vec<PathBuf> {
+        let paths: Vec<_> = paths.iter().map(|path| self.absolute(path)).collect();
+        let is_named = |file: &&PathBuf| paths.iter().any(|path| file.starts_with(path));
+        let mut named: Vec<_> = self.options.overlay.keys().filter(is_named).cloned().collect();
+        // pytest's settings may have taken other files then.
+        if self
+            .options
+            .overlay
+            .keys()
+            .chain(&*self.options.absent)
+            .any(|it| it.extension().is_some_and(|it| it != "py"))
+        {
+            named.extend(paths);
+        }
+        let found = self.discover(&named, true).map(|(files, _)| files).unwrap_or_default();
+        let all: BTreeSet<_> =
+            today.iter().chain(&found).filter(|it| !self.options.absent.contains(*it)).collect();
+        all.into_iter().cloned().collect()
+    }
+}
+
+/// Drops each item that has a partner with the same key on the other side, and that partner.
+fn cancel<T, K: Hash + Eq>(old: &mut Vec<T>, new: &mut Vec<T>, key: impl Fn(&T) -> K) {
+    let mut spare = HashMap::<K, [usize; 2]>::new();
+    for item in &*old {
+        spare.entry(key(item)).or_default()[0] += 1;
+    }
+    let mut take = |item: &T, side: usize| match spare.get_mut(&key(item)) {
+        Some(counts) if counts[side] > 0 => {
+            counts[side] -= 1;
+            counts[1] += 1 - side;
+            true
+        }
+        _ => false,
+    };
+    new.retain(|item| !take(item, 0));
+    old.retain(|item| !take(item, 1));
+}
+
+/// Takes out the findings that were there before, and returns how many those were.
+pub fn drop_old_findings(before: &[Checked], now: &mut [Checked]) -> usize {
+    let mut old: Vec<_> =
+        before.iter().flat_map(|file| &file.findings).map(|it| (it, (0, 0))).collect();
+    let mut new = Vec::new();
+    for (file, checked) in now.iter().enumerate() {
+        new.extend(checked.findings.iter().enumerate().map(|(index, it)| (it, (file, index))));
+    }
+    let count = new.len();
+    type Placed<'f> = (&'f Finding, (usize, usize));
+    // In place, then moved to another file, then in a definition with another name.
+    cancel(&mut old, &mut new, |&(it, _): &Placed| (&it.rule, &it.identity, &it.location.path));
+    cancel(&mut old, &mut new, |&(it, _): &Placed| (&it.rule, &it.identity));
+    cancel(&mut old, &mut new, |&(it, _): &Placed| {
+        (&it.rule, &it.identity.code, &it.location.path)
+    });
+    let kept: BTreeSet<_> = new.into_iter().map(|(_, place)| place).collect();
+    for (file, checked) in now.iter_mut().enumerate() {
+        let findings = std::mem::take(&mut checked.findings).into_iter().enumerate();
+        checked.findings = findings
+            .filter(|(index, _)| kept.contains(&(file, *index)))
+            .map(|(_, it)| it)
+            .collect();
+    }
+    count - kept.len()
+}
+
+type Listed<'c> = (&'c Path, &'c Test);
+
+fn tests(files: &[Checked], is_skipped: bool) -> Vec<Listed<'_>> {
+    let all =
+        files.iter().flat_map(|file| file.tests.iter().flatten().map(|test| (&*file.path, test)));
+    all.filter(|(_, test)| test.is_skipped == is_skipped).collect()
+}
+
+fn own_name(test: &Test) -> &str {
+    test.name.rsplit("::").next().unwrap_or_default()
+}
+
+/// The tests that ran before and don't now. One that has only moved, or has another name, still runs.
+pub fn stopped_tests(before: &[Checked], now: &[Checked]) -> Vec<StoppedTest> {
+    let (mut old, mut new) = (tests(before, false), tests(now, false));
+    cancel(&mut old, &mut new, |&(path, test): &Listed| (path, &test.name));
+    let skipped: BTreeSet<_> =
+        tests(now, true).into_iter().map(|(path, test)| (path, &test.name)).collect();
+    let is_skipped = |&(path, test): &Listed| skipped.contains(&(path, &test.name));
+    let mut stopped: Vec<_> = old.extract_if(.., |it| is_skipped(it)).collect();
+    cancel(&mut old, &mut new, |&(_, test): &Listed| test.body);
+    cancel(&mut old, &mut new, |&(_, test): &Listed| own_name(test));
+    stopped.extend(old);
+    stopped.sort_by_key(|&(path, test)| (path, &test.name));
+    let describe = |listed @ (path, test): Listed| {
+        let header = format!("def {}(", own_name(test));
+        let is_there = || {
+            std::fs::read(path).is_ok_and(|text| bstr::ByteSlice::contains_str(&text[..], &header))
+        };
+        let why = if is_skipped(&listed) {
+            "skipped"
+        } else if is_there() {
+            "uncollected"
+        } else {
+            "deleted"
+        };
+        StoppedTest { path: path.to_owned(), name: test.name.clone(), why }
+    };
+    stopped.into_iter().map(describe).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_item_cancels_one_partner() {
+        let (mut old, mut new) = (vec![1, 1, 2, 3], vec![1, 3, 3, 4]);
+        super::cancel(&mut old, &mut new, |&it| it);
+        assert_eq!((old, new), (vec![1, 2], vec![3, 4]));
+    }
+}

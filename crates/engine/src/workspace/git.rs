@@ -1,0 +1,149 @@
+//! What the files were at an earlier commit. Nothing here writes to the repository or its index.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use bstr::ByteSlice;
+use testvet_python::Overlay;
+
+use crate::problem::Problem;
+
+/// The files that can bear on a check.
+const WATCHED: [&str; 4] = ["*.py", "*.toml", "*.ini", "*.cfg"];
+
+/// How an earlier commit differs from the working tree.
+#[derive(Default)]
+pub struct Past {
+    pub(crate) texts: Overlay,
+    pub(crate) absent: HashSet<PathBuf>,
+}
+
+struct Repository {
+    top: PathBuf,
+}
+
+fn git(folder: &Path, arguments: &[impl AsRef<OsStr>], input: Vec<u8>) -> Result<Vec<u8>, Problem> {
+    let failed = |error| Problem::new(format!("cannot run git: {error}"));
+    let mut command = Command::new("git");
+    command.arg("--no-optional-locks").args(arguments).current_dir(folder);
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .map_err(failed)?;
+    let stdin = child.stdin.take();
+    std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(&input)));
+    let output = child.wait_with_output().map_err(failed)?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    Err(Problem::new(format!("git: {}", output.stderr.trim_ascii().as_bstr())))
+}
+
+impl Repository {
+    fn around(folder: &Path) -> Result<Self, Problem> {
+        // A relative answer keeps whatever symlinks the folder was named through.
+        let up = git(folder, &["rev-parse", "--show-cdup"], Vec::new())?;
+        Ok(Self { top: path_clean::clean(folder.join(up.trim_ascii().to_path_lossy())) })
+    }
+
+    fn run(&self, arguments: &[&str]) -> Result<Vec<u8>, Problem> {
+        git(&self.top, arguments, Vec::new())
+    }
+
+    fn commit(&self, name: &str) -> Option<String> {
+        let found =
+            self.run(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]);
+        Some(found.ok()?.trim_ascii().to_str_lossy().into_owned())
+    }
+
+    fn past(&self, commit: &str) -> Result<Past, Problem> {
+        // Unlike `git diff`, this never refreshes the index. It may name a file that is the same.
+        let changed = self.run(
+            &[&["diff-index", "--raw", "-z", "--no-renames", commit, "--"][..], &WATCHED].concat(),
+        )?;
+        let untracked = self.run(
+            &[&["ls-files", "-z", "--others", "--exclude-standard", "--"][..], &WATCHED].concat(),
+        )?;
+        let path = |name: &[u8]| path_clean::clean(self.top.join(name.to_path_lossy()));
+        let mut past = Past::default();
+        past.absent.extend(untracked.split_str("\0").filter(|name| !name.is_empty()).map(path));
+        let (mut paths, mut request) = (Vec::new(), Vec::new());
+        let mut fields = changed.split_str("\0");
+        while let (Some(header), Some(name)) = (fields.next(), fields.next()) {
+            match header.split_str(" ").collect::<Vec<_>>()[..] {
+                [b":000000", ..] => drop(past.absent.insert(path(name))),
+                [b":100644" | b":100755", _, blob, ..] => {
+                    paths.push(path(name));
+                    request.extend([blob, b"\n"].concat());
+                }
+                _ => {}
+            }
+        }
+        let blobs = git(&self.top, &["cat-file", "--batch=%(objectsize)"], request)?;
+        let mut rest = &blobs[..];
+        for path in paths {
+            let parts = rest.split_once_str("\n").and_then(|(size, after)| {
+                after.split_at_checked(size.to_str().ok()?.parse().ok()?)
+            });
+            let (text, after) = parts.ok_or_else(|| {
+                Problem::in_file(&path, "git doesn't have this file's earlier text")
+            })?;
+            past.absent.remove(&path);
+            past.texts.insert(path, text.to_vec());
+            rest = after.get(1..).unwrap_or_default();
+        }
+        Ok(past)
+    }
+}
+
+impl Past {
+    /// At the merge base of `HEAD` and another commit.
+    pub fn since(folder: &Path, name: &str) -> Result<Self, Problem> {
+        let repository = Repository::around(folder)
+            .map_err(|it| it.with_help("`--since` needs a git checkout".to_owned()))?;
+        let Some(commit) = repository.commit(name) else {
+            let help =
+                "fetch it, as with `git fetch origin BRANCH`, and then name it `origin/BRANCH`";
+            return Err(
+                Problem::new(format!("git knows no commit `{name}`")).with_help(help.to_owned())
+            );
+        };
+        let base = repository.run(&["merge-base", &commit, "HEAD"]).map_err(|_| {
+            let help = "if the clone is shallow, run `git fetch --unshallow`, or give `actions/checkout` `fetch-depth: 0`";
+            Problem::new(format!("`{name}` and `HEAD` have no merge base here")).with_help(help.to_owned())
+        })?;
+        repository.past(&base.trim_ascii().to_str_lossy())
+    }
+
+    /// With some files as they are at `HEAD`. `None` without git, or before the first commit.
+    pub fn of_files(folder: &Path, files: &[PathBuf]) -> Option<Self> {
+        let repository = Repository::around(folder).ok()?;
+        let mut past = repository.past(&repository.commit("HEAD")?).ok()?;
+        let named: HashSet<_> = files.iter().map(PathBuf::as_path).collect();
+        let is_named = |path: &Path| path.ancestors().any(|it| named.contains(it));
+        // A hook is never given the name of a file that is deleted.
+        past.texts.retain(|path, text| {
+            !path.exists() || is_named(path) && std::fs::read(path).is_ok_and(|now| now != *text)
+        });
+        past.absent.retain(|path| is_named(path));
+        Some(past)
+    }
+
+    pub fn is_same(&self) -> bool {
+        self.texts.is_empty() && self.absent.is_empty()
+    }
+}
+
+/// The top of a checkout, and the folder that all its worktrees share.
+pub(crate) fn checkout_of(folder: &Path) -> Option<(PathBuf, PathBuf)> {
+    let repository = Repository::around(folder).ok()?;
+    let shared = repository.run(&["rev-parse", "--git-common-dir"]).ok()?;
+    let shared =
+        dunce::canonicalize(repository.top.join(shared.trim_ascii().to_path_lossy())).ok()?;
+    Some((repository.top, shared))
+}

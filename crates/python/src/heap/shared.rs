@@ -1,0 +1,217 @@
+//! The shared places that values stand for, or were read from.
+
+use smallvec::SmallVec;
+
+use super::store::{Cell, Tick};
+use super::{Arguments, Atom, Heap, Place, Symbol, SymbolId, TextId, Value};
+use crate::models::{PlaceTemplate, TemplatePart};
+use crate::project::names::Root;
+use crate::truth::Truth;
+
+/// A chain of attributes and copies is followed back this far.
+const MAX_CHAIN: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Part {
+    Name(TextId),
+    /// An object that no dotted name is known to lead to.
+    Object(SymbolId),
+    /// A key that is imported, such as `signal.SIGINT`. It differs from any other such key.
+    Constant(SymbolId),
+    Computed(Atom),
+}
+
+/// The names and keys that lead to a place, such as `os`, `environ` and `HOME`.
+pub(crate) type Address = SmallVec<[Part; 4]>;
+
+impl Part {
+    pub(crate) const UNKNOWN: Self = Self::Computed(Atom::UNKNOWN);
+
+    fn is(self, other: Self) -> Truth {
+        match (self, other) {
+            (Self::Computed(Atom::Symbol(id)), _) if self == other && !id.is_anonymous() => {
+                Truth::Yes
+            }
+            (Self::Computed(_), _) | (_, Self::Computed(_)) => Truth::Unknown,
+            (Self::Constant(_), Self::Name(_)) | (Self::Name(_), Self::Constant(_)) => {
+                Truth::Unknown
+            }
+            _ => (self == other).into(),
+        }
+    }
+}
+
+/// Whether `inner` is the place `outer`, or lies in it. One object is often reached under several
+/// names, so only the last two parts of `outer` count.
+pub(crate) fn covers(outer: &[Part], inner: &[Part]) -> Truth {
+    Truth::any(1..=inner.len(), |end| {
+        let pairs = || outer.iter().rev().take(2).zip(inner[..end].iter().rev());
+        if pairs().any(|(a, b)| a.is(*b).is_yes()) {
+            Truth::all(pairs(), |(a, b)| a.is(*b))
+        } else {
+            Truth::No
+        }
+    })
+}
+
+impl<'a> Heap<'a> {
+    pub(crate) fn part(&mut self, key: Atom) -> Part {
+        match self.key(&key.into()) {
+            Some(Atom::Text(name)) => Part::Name(name),
+            _ => match (key, self.symbols.of(key)) {
+                (Atom::Symbol(id), Some(Symbol::Imported { .. })) => Part::Constant(id),
+                _ => Part::Computed(key),
+            },
+        }
+    }
+
+    fn dotted(&mut self, name: TextId) -> Address {
+        let name = self.symbols.text(name);
+        let parts = name.split(|&byte| byte == b'.');
+        parts
+            .map(|part| {
+                let part = self.text(part);
+                self.part(part)
+            })
+            .collect()
+    }
+
+    /// Where an object is, if it is reached from an import.
+    pub(crate) fn address_of(&mut self, object: Atom) -> Option<Address> {
+        if !self.is_imported(object) {
+            return None;
+        }
+        let (mut atom, mut keys) = (object, Vec::new());
+        let mut address = loop {
+            let record = self.symbols.record(atom.symbol()?);
+            match (&record.symbol, record.home) {
+                (&Symbol::Imported { path, .. }, _) => break self.dotted(path),
+                (Symbol::Class { .. } | Symbol::Function { .. }, _) => {
+                    let name = self.name_of(atom);
+                    let first =
+                        if let Root::Defined(importable) = name.root { importable } else { 0 };
+                    break name.parts[first..]
+                        .iter()
+                        .map(|it| Part::Name(self.symbols.text_id(it)))
+                        .collect();
+                }
+                (_, Some(Place { owner, key })) if keys.len() < MAX_CHAIN => {
+                    keys.extend(key);
+                    atom = owner;
+                }
+                _ => break Address::from_elem(Part::Object(atom.symbol()?), 1),
+            }
+        };
+        address.extend(keys.into_iter().rev().map(|key| self.part(key)));
+        Some(address)
+    }
+
+    /// The place that a patch's first argument names, if that outlives the test.
+    pub(crate) fn target(&mut self, atom: Atom) -> Option<Address> {
+        if let Atom::Text(name) = atom {
+            return Some(self.dotted(name));
+        }
+        self.address_of(atom).or_else(|| {
+            let record = self.symbols.record(atom.symbol()?);
+            let is_shared = match record.symbol {
+                Symbol::Class { node, .. } | Symbol::Function { node, .. } => node.is_top_level(),
+                _ => record.is_shared,
+            };
+            if is_shared { Some(Address::from_elem(Part::Object(atom.symbol()?), 1)) } else { None }
+        })
+    }
+
+    /// The places that a model's template names in one call.
+    pub(crate) fn fill(
+        &mut self,
+        template: &PlaceTemplate,
+        receiver: Atom,
+        arguments: &Arguments<'a>,
+    ) -> Vec<Address> {
+        let mut addresses = vec![Address::new()];
+        let mut is_whole = false;
+        for (index, part) in template.parts.iter().enumerate() {
+            let atoms: Vec<_> = match part {
+                TemplatePart::Name(name) => vec![self.text(name.as_bytes())],
+                TemplatePart::Receiver => vec![receiver],
+                TemplatePart::Keywords => {
+                    let more = Some(Atom::UNKNOWN).filter(|_| arguments.has_more_keywords);
+                    arguments
+                        .keywords
+                        .iter()
+                        .map(|(name, _)| Atom::Text(*name))
+                        .chain(more)
+                        .collect()
+                }
+                // After a dotted string, the next argument is the new value.
+                TemplatePart::Argument { .. } if is_whole => break,
+                TemplatePart::Argument { keyword, position } => {
+                    let value = self.pick(arguments, keyword.as_slice(), Some(*position));
+                    let value = value.and_then(Value::where_set).unwrap_or_else(Value::unknown);
+                    is_whole = index == 0 && value.atoms().any(|it| matches!(it, Atom::Text(_)));
+                    value.atoms().collect()
+                }
+            };
+            let ends: Vec<_> = match index {
+                0 => atoms.into_iter().filter_map(|atom| self.target(atom)).collect(),
+                _ => atoms.into_iter().map(|atom| Address::from_elem(self.part(atom), 1)).collect(),
+            };
+            let joined = addresses.iter().flat_map(|start| {
+                ends.iter().map(|end| start.iter().chain(end).copied().collect())
+            });
+            addresses = joined.collect();
+        }
+        addresses
+    }
+
+    /// What an attribute of an object held before unseen code was given that object.
+    pub(crate) fn last_seen(&self, atom: Atom) -> Atom {
+        let Some(&Symbol::Attribute { of: Atom::Symbol(owner), name }) = self.symbols.of(atom)
+        else {
+            return atom;
+        };
+        let field = self.read(Cell::Field(owner, Atom::Text(name)));
+        let mut seen = field.atoms().filter(|it| !matches!(it, Atom::Exposed(_) | Atom::Unset));
+        seen.next().filter(|_| seen.next().is_none()).unwrap_or(atom)
+    }
+
+    /// The shared place that a value was read or copied from, and when.
+    pub(crate) fn read_from(&mut self, value: Atom) -> Option<(Address, Tick)> {
+        let (mut atom, mut keys, mut tick) = (self.last_seen(value), Vec::new(), Tick::default());
+        for _ in 0..MAX_CHAIN {
+            let record = self.symbols.record(atom.symbol()?);
+            let (source, read_at) = (record.source, record.read_at);
+            if let Some(mut address) = self.address_of(atom) {
+                address.extend(keys.into_iter().rev().map(|key| self.part(key)));
+                return Some((address, tick));
+            }
+            keys.extend(source?.key);
+            (atom, tick) = (self.last_seen(source?.owner), read_at?);
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::heap::Symbols;
+
+    #[test]
+    fn a_place_covers_what_lies_in_it_under_any_name() {
+        let mut symbols = Symbols::default();
+        let mut covers = |outer: &str, inner: &str| {
+            let mut part = |it: &str| {
+                if it == "?" { Part::UNKNOWN } else { Part::Name(symbols.text_id(it.as_bytes())) }
+            };
+            let [outer, inner] =
+                [outer, inner].map(|it| it.split('.').map(&mut part).collect::<Address>());
+            covers(&outer, &inner)
+        };
+        assert_eq!(covers("shop.views.os.environ", "os.environ.HOME"), Truth::Yes);
+        assert_eq!(covers("os.environ.?", "os.environ.HOME"), Truth::Unknown);
+        assert_eq!(covers("os.environ.PATH", "os.environ.HOME"), Truth::No);
+        assert_eq!(covers("os.environ.HOME", "os.environ"), Truth::No);
+        assert_eq!(covers("?.client", "os.environ.?"), Truth::No);
+    }
+}

@@ -1,0 +1,197 @@
+//! What the models say that a call into unseen code does.
+
+use super::{Bookkeeper, Change, Status, UnseenCall};
+use crate::heap::shared::{Address, Part};
+use crate::heap::store::Tick;
+use crate::heap::{Arguments, Atom, Symbol, SymbolId, Value};
+use crate::models::{Restores, State};
+use crate::truth::Truth;
+
+/// What a callee is to the ledger. A setter may be a getter too, if it returns the old value.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Meaning<'a> {
+    pub(crate) sets: Option<&'a State>,
+    pub(crate) resets: Option<&'a State>,
+    pub(crate) restores: Option<&'a Restores>,
+    reads: bool,
+}
+
+impl<'a> Bookkeeper<'_, 'a> {
+    /// Notes a call whose code is not followed. It comes before the edge on which that may raise.
+    pub(crate) fn unseen_call(&mut self, callee: Atom) {
+        let Some(step) = self.run.steps.current.filter(|_| self.is_open()) else { return };
+        let is_cleanup = self.is_cleanup();
+        self.run.ledger.unseen_calls.push(UnseenCall { step, callee, is_cleanup });
+        if !self.run.ledger.changes.is_empty()
+            && self.run.heap.name_of(callee).is_any_of(&self.run.suite.models.checks)
+        {
+            self.check();
+        }
+    }
+
+    /// Notes what such a call has done, once it has returned.
+    pub(crate) fn returned(&mut self, callee: Atom, arguments: &Arguments<'a>, result: SymbolId) {
+        let receiver = self.run.heap.receiver_of(callee);
+        let meaning = self.meaning_of(callee, arguments);
+        if meaning.reads {
+            self.run.heap.note_read(result);
+        }
+        if !self.is_open() {
+            return;
+        }
+        self.call_guard_method(callee, arguments, result);
+        if self.run.here.phase == Some(super::Phase::Setup) && self.run.heap.is_pytest(callee) {
+            self.made(result);
+        }
+        if let Some(restores) = meaning.restores {
+            self.reset(restores, receiver, arguments);
+        }
+        if let Some(state) = meaning.sets {
+            for address in self.places_of(state, callee, arguments) {
+                self.set(state, address, receiver, arguments);
+            }
+        }
+        if let Some(state) = meaning.resets {
+            self.reset_state(state, callee, arguments);
+        }
+    }
+
+    pub(crate) fn meaning_of(&mut self, callee: Atom, arguments: &Arguments<'a>) -> Meaning<'a> {
+        let (models, heap) = (self.run.suite.models, &mut self.run.heap);
+        let Some(id) = callee.symbol() else { return Meaning::default() };
+        if let Symbol::Attribute { name, .. } = *heap.symbols.get(id) {
+            let name = heap.symbols.spelling(name);
+            if !models.method_names.contains(name) {
+                return Meaning::default();
+            }
+            let has_method =
+                |state: &&State| state.set_by_methods.iter().any(|it| it.as_bytes() == name);
+            if let Some(state) = models.states.iter().find(has_method) {
+                let sets = Some(state).filter(|_| arguments.values().next().is_none());
+                return Meaning { sets, reads: true, ..Meaning::default() };
+            }
+        }
+        *self.run.ledger.meanings.entry(id).or_insert_with(|| {
+            let name = heap.name_of(callee);
+            Meaning {
+                sets: models.states.iter().find(|it| name.is_any_of(&it.set_by)),
+                resets: models.states.iter().find(|it| name.is_any_of(&it.reset_by)),
+                restores: models
+                    .resets
+                    .iter()
+                    .find(|it| name.is_any_of(&it.calls))
+                    .map(|it| &it.restores),
+                reads: models.states.iter().any(|it| name.is_any_of(&it.read_by)),
+            }
+        })
+    }
+
+    /// The places that a call of a state's setter acts on.
+    pub(crate) fn places_of(
+        &mut self,
+        state: &State,
+        callee: Atom,
+        arguments: &Arguments<'a>,
+    ) -> Vec<Address> {
+        let receiver = self.run.heap.receiver_of(callee);
+        match &state.place {
+            Some(place) => self.run.heap.fill(place, receiver, arguments),
+            None => vec![self.address_of_call(callee)],
+        }
+    }
+
+    fn set(
+        &mut self,
+        state: &'a State,
+        address: Address,
+        receiver: Atom,
+        arguments: &Arguments<'a>,
+    ) {
+        let value = arguments.values().last().cloned().unwrap_or(Atom::None.into());
+        if state
+            .value_at
+            .is_some_and(|at| arguments.values().nth(at).is_none_or(|it| it.has(Atom::None)))
+        {
+            return;
+        }
+        let Some(change) = self.new_change(address, &state.kind, value) else { return };
+        let Some(change) = self.unguarded(Change { state: Some(state), ..change }) else { return };
+        let heap = &self.run.heap;
+        let mut given = arguments.values().flat_map(Value::atoms).chain([receiver]);
+        let saved_at = given.find_map(|atom| {
+            let record = heap.symbols.record(heap.last_seen(atom).symbol()?);
+            record.read_at.filter(|_| {
+                record.source.is_none_or(|it| {
+                    heap.symbols.of(it.owner).is_some_and(|it| matches!(it, Symbol::Result { .. }))
+                })
+            })
+        });
+        let is_default =
+            arguments.values().next().is_some() && self.is_default(state, &change.value);
+        if saved_at.is_some() || is_default || self.is_cleanup() {
+            return self.restore(&change.address, saved_at.unwrap_or_default(), Truth::Yes);
+        }
+        let mut earlier = self.changes_in(&change.address);
+        earlier.retain(|&(change, _)| self.is_in_force(change));
+        if earlier.is_empty() && !self.is_lost(&change.value) || self.moves_on(&change.value) {
+            return self.add(change);
+        }
+        for (change, _) in earlier {
+            self.settle(change, Status::MaybeUndone);
+        }
+    }
+
+    /// Whether a setter's value can't be the first one: a new object, or a path down from here.
+    fn moves_on(&self, value: &Value<'a>) -> bool {
+        let text = self.run.heap.exact_text(value);
+        self.is_new(value)
+            || text.is_some_and(|it| it.first().is_some_and(u8::is_ascii_alphanumeric))
+    }
+
+    fn is_default(&mut self, state: &State, value: &Value<'a>) -> bool {
+        let spelling = match value.only() {
+            Some(Atom::None) => b"None".to_vec(),
+            Some(Atom::Int(number)) => number.to_string().into_bytes(),
+            Some(atom) => self.run.heap.name_of(atom).parts.join(&b'.'),
+            None => return false,
+        };
+        state.defaults.iter().any(|it| *it.as_bytes() == spelling)
+    }
+
+    fn reset_state(&mut self, state: &'a State, callee: Atom, arguments: &Arguments<'a>) {
+        for address in self.places_of(state, callee, arguments) {
+            if state.place.is_some() {
+                self.restore(&address, Tick::default(), Truth::Yes);
+                continue;
+            }
+            // Each setter of the row has its own place, and those of this package are meant.
+            self.undo_each(|it| {
+                it.state.is_some_and(|own| std::ptr::eq(own, state))
+                    && it.address.first() == address.first()
+            });
+        }
+    }
+
+    fn reset(&mut self, restores: &Restores, receiver: Atom, arguments: &Arguments<'a>) {
+        for place in &restores.places {
+            for address in self.run.heap.fill(place, receiver, arguments) {
+                let is_sure = address.iter().all(|it| !matches!(it, Part::Computed(_)));
+                self.restore(
+                    &address,
+                    Tick::default(),
+                    if is_sure { Truth::Yes } else { Truth::Unknown },
+                );
+            }
+        }
+        self.stop_each(|change| restores.undoes(change.kind));
+        self.undo_each(|change| restores.undoes(change.kind));
+    }
+
+    fn undo_each(&mut self, is_meant: impl Fn(&Change<'a>) -> bool) {
+        for change in 0..self.run.ledger.changes.len() {
+            if is_meant(&self.run.ledger.changes[change]) {
+                self.settle(change, Status::Undone);
+            }
+        }
+    }
+}

@@ -1,0 +1,374 @@
+//! Guards: patchers, context managers, decorators, fixtures and base classes that put places back.
+
+use super::{Bookkeeper, Change, Guarded, Status};
+use crate::heap::shared::{Address, Part, covers};
+use crate::heap::store::Cell;
+use crate::heap::{Arguments, Atom, Identity, StepId, Symbol, SymbolId, Traits, Value};
+use crate::interpret::Phase;
+use crate::models::{Guard, Method, PlaceTemplate};
+use crate::syntax::{Definition, Kind, Node};
+use crate::truth::Truth;
+
+/// A guard that is sure to end, from when it came into force.
+pub(super) struct Guarding {
+    guard: Atom,
+    step: StepId,
+    /// What one of its methods has patched. With none, it guards what its model says.
+    address: Option<Address>,
+    /// Its `with` block has been left, on every path.
+    is_over: bool,
+}
+
+impl<'a> Bookkeeper<'_, 'a> {
+    /// The value of a fixture that can't be seen, if a model gives it methods.
+    pub(crate) fn fixture(&mut self, name: &[u8], traits: Traits) -> Option<SymbolId> {
+        let guard =
+            self.run.suite.models.guard_of_fixture(name).filter(|it| !it.methods.is_empty())?;
+        let symbols = &mut self.run.heap.symbols;
+        let identity = Identity::Fixture(symbols.text_id(name));
+        let object = symbols.intern(identity, Symbol::Unknown, traits);
+        self.run.ledger.guards.insert(object, vec![guard]);
+        self.run.ledger.self_ending.insert(object);
+        Some(object)
+    }
+
+    /// Notes the `self` of a class's tests, whose bases may make it a guard.
+    pub(crate) fn instance(&mut self, instance: SymbolId, class: Definition<'a>) {
+        let (suite, ledger) = (&self.run.suite, &mut self.run.ledger);
+        ledger.guards.entry(instance).or_insert_with(|| {
+            let bases = suite.base_names(class);
+            bases.iter().filter_map(|(name, _)| suite.models.guard_of_base(name)).collect()
+        });
+        ledger.self_ending.insert(instance);
+    }
+
+    /// The model of a context manager or decorator, and the arguments that it was made with.
+    pub(crate) fn model_of(
+        &mut self,
+        wrapper: Atom,
+    ) -> Option<(&'a Guard, std::rc::Rc<Arguments<'a>>)> {
+        let (maker, arguments) = match self.run.heap.symbols.of(wrapper)? {
+            Symbol::Result { callee, arguments } => (*callee, arguments.clone()),
+            _ => (wrapper, Default::default()),
+        };
+        let renewed =
+            self.run.ledger.guards.get(&wrapper.symbol()?).and_then(|it| it.first().copied());
+        let guard = renewed
+            .or_else(|| self.run.suite.models.guard_of_call(&self.run.heap.name_of(maker)))?;
+        Some((guard, arguments))
+    }
+
+    /// Notes a patcher that a fixture makes for its tests to use, which are not part of this run.
+    pub(super) fn made(&mut self, object: SymbolId) {
+        let is_alone =
+            self.run.plan.as_ref().is_some_and(|it| it.entry.role == crate::Role::Fixture);
+        let is_own = self.run.ledger.guards.contains_key(&object);
+        let Some((guard, _)) = self.model_of(Atom::Symbol(object)).filter(|_| is_alone && !is_own)
+        else {
+            return;
+        };
+        let is_entered =
+            self.run.heap.symbols.record(object).origin.and_then(Node::parent).is_some_and(|it| {
+                matches!(
+                    it.kind(),
+                    Kind::WithItem | Kind::AsPattern | Kind::Attribute | Kind::ArgumentList
+                )
+            });
+        if !is_entered && guard.methods.values().any(|it| matches!(it, Method::Patches(_))) {
+            self.patch(object, guard, Address::from_elem(Part::UNKNOWN, 1), None);
+        }
+    }
+
+    /// Its tests may patch only what the fixture puts back by hand.
+    pub(super) fn doubt_unused_patchers(&mut self) {
+        for change in 0..self.run.ledger.changes.len() {
+            if self.run.ledger.changes[change].address[..] == [Part::UNKNOWN] {
+                self.settle(change, Status::MaybeUndone);
+            }
+        }
+    }
+
+    fn begin(&mut self, guard: Atom, address: Option<Address>) {
+        let Some(step) = self.run.steps.current else { return };
+        let cell = Cell::Guarding(self.run.ledger.guardings.len() as u32);
+        self.run.heap.store.set(cell, Atom::Bool(true).into());
+        self.run.ledger.guardings.push(Guarding { guard, step, address, is_over: false });
+    }
+
+    /// Notes that a context manager which can't be followed was entered.
+    pub(crate) fn entered(&mut self, manager: Atom) {
+        if self.is_open() {
+            self.run.ledger.self_ending.extend(manager.symbol());
+            self.begin(self.run.heap.last_seen(manager), None);
+        }
+    }
+
+    /// Notes that a `with` block is over, however it was left.
+    pub(crate) fn left_block(&mut self, manager: &Value<'a>) {
+        self.run.budget.spend(self.run.ledger.guardings.len() / 64);
+        for guarding in self.run.ledger.guardings.iter_mut().filter(|it| manager.has(it.guard)) {
+            guarding.is_over = true;
+        }
+    }
+
+    /// Notes that a guard ends on this path.
+    pub(crate) fn stop(&mut self, guard: Atom) {
+        for (index, _) in
+            (0..).zip(&self.run.ledger.guardings).filter(|(_, it)| it.guard == guard && !it.is_over)
+        {
+            self.run.heap.store.set(Cell::Guarding(index), Atom::Unset.into());
+        }
+        self.stop_each(|change| change.patcher == guard.symbol());
+    }
+
+    /// Takes back some patches, the last first, and all that was written under them.
+    pub(super) fn stop_each(&mut self, is_meant: impl Fn(&Change<'a>) -> bool) {
+        for index in (0..self.run.ledger.changes.len()).rev() {
+            let change = &self.run.ledger.changes[index];
+            if change.patcher.is_none() || !is_meant(change) || !self.is_in_force(index) {
+                continue;
+            }
+            // Patches of one place that end out of order are no reason to doubt an earlier `stop`.
+            let later = self.changes_in(&change.address).into_iter().filter(|&(it, _)| it > index);
+            for (change, is_there) in later.chain([(index, Truth::Yes)]).collect::<Vec<_>>() {
+                self.settle(
+                    change,
+                    if is_there.is_yes() { Status::Undone } else { Status::MaybeUndone },
+                );
+            }
+        }
+    }
+
+    /// Does what a call does if its callee is a guard's method, such as `mocker.patch.object`.
+    pub(super) fn call_guard_method(
+        &mut self,
+        callee: Atom,
+        arguments: &Arguments<'a>,
+        result: SymbolId,
+    ) {
+        let Some((object, guard, method)) = self.guard_method(callee) else {
+            return self.stop_any(callee);
+        };
+        match method {
+            Method::Stops => self.stop(Atom::Symbol(object)),
+            Method::Renews => drop(self.run.ledger.guards.insert(result, vec![guard])),
+            Method::Enters => {
+                for wrapper in arguments.positional.iter().take(1).flat_map(Value::atoms) {
+                    self.begin(wrapper, None);
+                }
+            }
+            Method::Starts => {
+                let Some((_, arguments)) = self.model_of(Atom::Symbol(object)) else { return };
+                for place in &guard.restores.places {
+                    for address in self.run.heap.fill(place, Atom::UNKNOWN, &arguments) {
+                        self.patch(object, guard, address, None);
+                    }
+                }
+            }
+            Method::Patches(place) => self.patch_by_method(object, guard, place, arguments),
+        }
+    }
+
+    pub(crate) fn is_guard_method(&mut self, callee: Atom) -> bool {
+        self.guard_method(callee).is_some()
+    }
+
+    fn guard_method(&mut self, callee: Atom) -> Option<(SymbolId, &'a Guard, &'a Method)> {
+        let (mut atom, mut name) = (callee, Vec::new());
+        for _ in 0..2 {
+            let (owner, part) = self.run.heap.unseen_method(atom)?;
+            name.splice(
+                ..0,
+                part.iter().copied().chain(if name.is_empty() { None } else { Some(b'.') }),
+            );
+            atom = self.run.heap.last_seen(owner);
+            let object = atom.symbol()?;
+            // What `@patch` injects is the mock, though it has the patcher's value.
+            let origin = self.run.heap.symbols.record(object).origin;
+            if !self.run.ledger.guards.contains_key(&object)
+                && origin.is_some_and(|it| !is_decorator(it))
+            {
+                let guard = self.model_of(atom).map(|(guard, _)| guard);
+                self.run.ledger.guards.insert(object, Vec::from_iter(guard));
+            }
+            for &guard in self.run.ledger.guards.get(&object).into_iter().flatten() {
+                if let Some(method) = guard.methods.get(&name) {
+                    return Some((object, guard, method));
+                }
+            }
+        }
+        None
+    }
+
+    /// A method such as `stop`, of an object that the run has lost track of, may be any patcher's.
+    fn stop_any(&mut self, callee: Atom) {
+        let Some(&Symbol::Attribute { of, name }) = self.run.heap.symbols.of(callee) else {
+            return;
+        };
+        for index in 0..self.run.ledger.changes.len() {
+            let guards = self.run.ledger.changes[index]
+                .patcher
+                .and_then(|it| self.run.ledger.guards.get(&it));
+            let name = self.run.heap.symbols.spelling(name);
+            let stops = guards
+                .into_iter()
+                .flatten()
+                .any(|it| matches!(it.methods.get(name), Some(Method::Stops)));
+            let is_unknown = matches!(self.run.heap.symbols.of(of), Some(Symbol::Unknown));
+            if stops && (is_unknown || self.is_lost(&of.into())) {
+                self.settle(index, Status::MaybeUndone);
+            }
+        }
+    }
+
+    fn patch_by_method(
+        &mut self,
+        object: SymbolId,
+        guard: &'a Guard,
+        place: &PlaceTemplate,
+        arguments: &Arguments<'a>,
+    ) {
+        let raising = self.run.heap.pick(arguments, &["raising"], None);
+        let may_be_absent = raising.is_some_and(|it| it.has(Atom::Bool(false)))
+            || arguments.positional.last().is_some_and(|it| it.has(Atom::Bool(false)));
+        let origin = self.run.heap.symbols.record(object).origin;
+        let made_at = (0..self.run.steps.next().0).rev().map(StepId);
+        let is_self_ending = self.run.ledger.self_ending.contains(&object);
+        let made_at = made_at
+            .take_while(|_| !is_self_ending)
+            .find(|&it| Some(self.run.steps.get(it).node) == origin);
+        for address in self.run.heap.fill(place, Atom::UNKNOWN, arguments) {
+            // Removing what is not there saves nothing, and a computed key is one that was there.
+            let is_set = self.changes_in(&address).iter().any(|&(it, _)| self.is_in_force(it));
+            if place.is_optional
+                && !is_set
+                && (may_be_absent || matches!(address.last(), Some(Part::Computed(_))))
+            {
+                if let Some(removal) =
+                    self.new_change(address, super::ATTRIBUTE, Atom::Unset.into())
+                {
+                    self.add(removal);
+                }
+            } else if is_self_ending {
+                self.begin(Atom::Symbol(object), Some(address));
+            } else {
+                self.patch(object, guard, address, made_at);
+            }
+        }
+    }
+
+    /// Notes a patch that lasts until something stops it.
+    fn patch(
+        &mut self,
+        patcher: SymbolId,
+        guard: &'a Guard,
+        address: Address,
+        step: Option<StepId>,
+    ) {
+        let Some(change) = self.new_change(address, &guard.kind, Value::unknown()) else { return };
+        let Some(change) = self.unguarded(change).filter(|_| !self.is_cleanup()) else { return };
+        self.add(Change { patcher: Some(patcher), step: step.unwrap_or(change.step), ..change });
+    }
+
+    fn restores(
+        &mut self,
+        guard: &Guard,
+        arguments: &Arguments<'a>,
+        address: &[Part],
+        kind: &str,
+    ) -> bool {
+        let places = guard.restores.places.iter();
+        let mut places =
+            places.flat_map(|place| self.run.heap.fill(place, Atom::UNKNOWN, arguments));
+        guard.restores.undoes(kind) || places.any(|place| covers(&place, address) != Truth::No)
+    }
+
+    /// The context managers and decorators around the current code that no model knows, or else
+    /// the guard that may put the place back.
+    pub(super) fn unknown_wrappers(
+        &mut self,
+        address: &[Part],
+        kind: &str,
+    ) -> Result<Vec<Atom>, Guarded<'a>> {
+        let mut wrappers = self.decorators();
+        self.run.budget.spend(self.run.ledger.guardings.len() / 16);
+        for (index, guarding) in (0..).zip(&self.run.ledger.guardings) {
+            if guarding.is_over || !self.run.heap.read(Cell::Guarding(index)).has(Atom::Bool(true))
+            {
+                continue;
+            }
+            let why = Guarded::Since(guarding.step);
+            match &guarding.address {
+                Some(patched) if covers(patched, address) != Truth::No => return Err(why),
+                Some(_) => {}
+                None => wrappers.push((guarding.guard, true, why)),
+            }
+        }
+        let mut unknown = Vec::new();
+        for (wrapper, is_around, why) in wrappers {
+            match self.model_of(wrapper) {
+                Some((guard, arguments))
+                    if (is_around || guard.covers_setup)
+                        && self.restores(guard, &arguments, address, kind) =>
+                {
+                    return Err(why);
+                }
+                Some(_) => {}
+                None => unknown.push(wrapper),
+            }
+        }
+        for (guard, why) in self.guards_of_test() {
+            if self.restores(guard, &Arguments::default(), address, kind) {
+                return Err(why);
+            }
+        }
+        Ok(unknown)
+    }
+
+    /// The fixtures and base classes of the test that have a model.
+    fn guards_of_test(&self) -> Vec<(&'a Guard, Guarded<'a>)> {
+        let Some(plan) = &self.run.plan else { return Vec::new() };
+        let of_bases = plan.instance.and_then(|it| self.run.ledger.guards.get(&it));
+        let mut guards: Vec<_> =
+            of_bases.into_iter().flatten().map(|&it| (it, Guarded::Base)).collect();
+        for setup in plan.setup.iter() {
+            for name in setup.names().filter(|it| setup.definitions(it).next().is_none()) {
+                let why = Guarded::Fixture(String::from_utf8_lossy(name).into());
+                guards.extend(self.run.suite.models.guard_of_fixture(name).map(|it| (it, why)));
+            }
+        }
+        guards
+    }
+
+    /// The decorators of the running functions and of the test's classes, each with whether it is
+    /// sure to be around the current code.
+    fn decorators(&mut self) -> Vec<(Atom, bool, Guarded<'a>)> {
+        let mut decorated: Vec<_> = self.run.running_functions().map(|it| (it, true)).collect();
+        if let Some(entry) = self.run.plan.as_ref().map(|plan| plan.entry) {
+            let is_in_test = self.run.here.phase == Some(Phase::Test);
+            if let Some(class) = entry.class.and_then(Definition::of) {
+                let classes = self.run.suite.ancestry(class).classes.clone();
+                decorated.extend(classes.into_iter().map(|it| (it.node(), is_in_test)));
+            }
+        }
+        let mut all = Vec::new();
+        for (definition, is_around) in decorated {
+            for decorator in definition.decorators() {
+                // A mark wraps nothing, and its arguments may be long.
+                if !decorator.text().starts_with(b"pytest.") {
+                    all.extend(
+                        self.run
+                            .evaluate_written(decorator)
+                            .atoms()
+                            .map(|it| (it, is_around, Guarded::Decorator(decorator))),
+                    );
+                }
+            }
+        }
+        all
+    }
+}
+
+fn is_decorator(call: Node) -> bool {
+    call.parent().is_some_and(|it| it.kind() == Kind::Decorator)
+}

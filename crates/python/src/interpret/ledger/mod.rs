@@ -1,0 +1,294 @@
+//! The ledger: which shared places a run has changed, and what has become of each change.
+//!
+//! ```python
+//! saved = os.getcwd()    # remembers when it was read
+//! os.chdir(folder)       # a change, in force
+//! assert works()         # on the path where this fails, the change is noted as cut short by it
+//! os.chdir(saved)        # undoes each change of that place since `saved` was read
+//! ```
+//!
+//! A change's state is a cell of the store, so it parts and meets with the paths, and passes
+//! through `finally` and teardown. At the end, this one is undone where the test passes, and in
+//! force where the `assert` failed. A write under a guard that ends by itself, such as a `with
+//! patch(...)`, is no change at all. `trace::leaks` then asks what unseen code might have done.
+
+mod calls;
+mod guards;
+mod writes;
+
+use rustc_hash::FxHashMap;
+
+use self::guards::Guarding;
+use super::paths::When;
+use super::{Interpreter, Phase};
+use crate::heap::shared::{Address, Part, covers};
+use crate::heap::store::{Cell, Changes, Tick};
+use crate::heap::{Atom, Heap, StepId, SymbolId, Value};
+use crate::models;
+use crate::truth::Truth;
+
+/// The kind of any place that no model names.
+pub(crate) const ATTRIBUTE: &str = "attribute";
+/// Later checks count as the last of these, which keeps a change's states few.
+const MAX_CHECKS: usize = 4;
+
+pub(crate) struct Change<'a> {
+    pub(crate) address: Address,
+    pub(crate) kind: &'a str,
+    /// The model of its state, if it has one.
+    pub(crate) state: Option<&'a models::State>,
+    pub(crate) step: StepId,
+    /// Unset for a removal.
+    pub(crate) value: Value<'a>,
+    /// What the place held, if that can be seen.
+    old_value: Option<Value<'a>>,
+    /// How many unseen calls came before it.
+    pub(crate) calls_before: usize,
+    /// Just before it.
+    tick: Tick,
+    /// The guard that made it, and that has to be stopped.
+    pub(crate) patcher: Option<SymbolId>,
+    /// The context managers and decorators around it that no model knows.
+    pub(crate) wrappers: Vec<Atom>,
+    /// The checks that ran while it was in force.
+    pub(crate) checks: Vec<(StepId, Tick)>,
+    /// The first step since its last check that may have put it back.
+    pub(crate) undone_by: Option<StepId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Status {
+    InForce,
+    Undone,
+    /// A value or a key that is not known was written there.
+    MaybeUndone,
+    /// Another constant was written there. That is the default, unless the test goes on to check it.
+    Reset,
+}
+
+/// What has become of a change on some paths.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Fate {
+    pub(crate) status: Status,
+    /// The index of the change's check that failed on those paths.
+    pub(crate) failed: Option<usize>,
+}
+
+impl Fate {
+    const NEW: Self = Self { status: Status::InForce, failed: None };
+
+    fn atom(self) -> Atom {
+        Atom::Int(self.status as i64 + 4 * self.failed.map_or(0, |check| check as i64 + 1))
+    }
+
+    fn of(atom: Atom) -> Option<Self> {
+        let number = atom.integer()? as usize;
+        let status =
+            [Status::InForce, Status::Undone, Status::MaybeUndone, Status::Reset][number % 4];
+        Some(Self { status, failed: (number / 4).checked_sub(1) })
+    }
+}
+
+/// Why a write is no change.
+#[derive(Clone)]
+pub(crate) enum Guarded<'a> {
+    /// By what this step entered or patched.
+    Since(StepId),
+    Decorator(crate::syntax::Node<'a>),
+    Fixture(String),
+    Base,
+}
+
+/// A call whose code was not followed.
+pub(crate) struct UnseenCall {
+    pub(crate) step: StepId,
+    pub(crate) callee: Atom,
+    pub(crate) is_cleanup: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Ledger<'a> {
+    pub(crate) changes: Vec<Change<'a>>,
+    pub(crate) unseen_calls: Vec<UnseenCall>,
+    /// The writes that were no change, each with what guarded it.
+    pub(crate) guarded: Vec<(StepId, Guarded<'a>)>,
+    guardings: Vec<Guarding>,
+    /// For an object whose methods were called, the guards that it is.
+    guards: FxHashMap<SymbolId, Vec<&'a models::Guard>>,
+    /// Those of them that are sure to end: fixtures, tests, and what a `with` has entered.
+    self_ending: rustc_hash::FxHashSet<SymbolId>,
+    meanings: FxHashMap<SymbolId, calls::Meaning<'a>>,
+    /// When the cleanup that is running was registered. It doesn't run after an earlier failure.
+    pub(crate) registered_at: Tick,
+}
+
+/// How much a ledger held at some time.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Length([usize; 3]);
+
+impl Ledger<'_> {
+    pub(crate) fn length(&self) -> Length {
+        Length([self.changes.len(), self.unseen_calls.len(), self.guardings.len()])
+    }
+
+    pub(crate) fn truncate(&mut self, Length([changes, calls, guardings]): Length) {
+        self.guarded.clear();
+        self.changes.truncate(changes);
+        self.unseen_calls.truncate(calls);
+        self.guardings.truncate(guardings);
+    }
+}
+
+pub(crate) fn fates(heap: &Heap, change: usize) -> Vec<Fate> {
+    heap.read(Cell::Change(change as u32)).atoms().filter_map(Fate::of).collect()
+}
+
+/// Keeps the ledger of a run.
+pub(crate) struct Bookkeeper<'r, 'a> {
+    run: &'r mut Interpreter<'a>,
+}
+
+impl<'a> Interpreter<'a> {
+    pub(crate) fn books(&mut self) -> Bookkeeper<'_, 'a> {
+        Bookkeeper { run: self }
+    }
+}
+
+impl<'a> Bookkeeper<'_, 'a> {
+    /// A helper that is judged alone has no ledger, and nor has an aside.
+    fn is_open(&self) -> bool {
+        self.run.here.phase.is_some() && self.run.here.is_live && self.run.steps.current.is_some()
+    }
+
+    /// Whether the current code is there to run whether the test passes or fails.
+    fn is_cleanup(&self) -> bool {
+        self.run.here.cleaning > 0 || self.run.here.phase == Some(Phase::Teardown)
+    }
+
+    fn is_in_force(&self, change: usize) -> bool {
+        fates(&self.run.heap, change).iter().any(|it| it.status == Status::InForce)
+    }
+
+    /// Whether a change from some point on is still in force on any path.
+    pub(crate) fn has_changes_since(&self, Length([first, ..]): Length) -> bool {
+        (first..self.run.ledger.changes.len()).any(|change| self.is_in_force(change))
+    }
+
+    fn new_change(&self, address: Address, kind: &'a str, value: Value<'a>) -> Option<Change<'a>> {
+        let (step, tick) = (self.run.steps.current?, self.run.heap.store.now());
+        let (state, old_value, patcher, wrappers, checks, undone_by) = Default::default();
+        let calls_before = self.run.ledger.unseen_calls.len();
+        Some(Change {
+            calls_before,
+            address,
+            kind,
+            state,
+            step,
+            value,
+            old_value,
+            tick,
+            patcher,
+            wrappers,
+            checks,
+            undone_by,
+        })
+    }
+
+    fn add(&mut self, change: Change<'a>) {
+        let cell = Cell::Change(self.run.ledger.changes.len() as u32);
+        self.run.heap.store.set(cell, Fate::NEW.atom().into());
+        self.run.ledger.changes.push(change);
+    }
+
+    fn update(&mut self, change: usize, new: impl Fn(Fate) -> Fate) {
+        let cell = Cell::Change(change as u32);
+        let old = self.run.heap.read(cell);
+        let value = old.map(|atom| Fate::of(atom).map_or(atom, |it| new(it).atom()).into());
+        if !value.is_same_as(&old) {
+            self.run.heap.store.set(cell, value);
+        }
+    }
+
+    fn settle(&mut self, change: usize, status: Status) {
+        let ledger = &self.run.ledger;
+        let checks = ledger.changes[change].checks.iter();
+        let earlier = checks.take_while(|(_, tick)| *tick < ledger.registered_at).count();
+        let own = &mut self.run.ledger.changes[change];
+        own.undone_by = own.undone_by.or(self.run.steps.current);
+        self.update(change, |fate| match fate.status {
+            _ if fate.failed.is_some_and(|check| check < earlier) => fate,
+            Status::Undone if status != Status::InForce => fate,
+            _ => Fate { status, ..fate },
+        });
+    }
+
+    /// Each change in a place, with whether it surely lies there.
+    fn changes_in(&self, address: &[Part]) -> Vec<(usize, Truth)> {
+        self.run.budget.spend(self.run.ledger.changes.len() / 4);
+        let all = self.run.ledger.changes.iter().map(|change| covers(address, &change.address));
+        all.enumerate().filter(|(_, is_there)| *is_there != Truth::No).collect()
+    }
+
+    /// Puts a place back to how it was at some time.
+    fn restore(&mut self, address: &[Part], tick: Tick, is_sure: Truth) {
+        for (change, is_there) in self.changes_in(address) {
+            let then = self.run.heap.store.get_at(Cell::Change(change as u32), tick);
+            let status = match (then.has(Fate::NEW.atom()), is_there.min(is_sure)) {
+                (true, _) if is_there.is_yes() => Status::InForce,
+                (true, _) => continue,
+                (false, Truth::Yes) => Status::Undone,
+                (false, _) => Status::MaybeUndone,
+            };
+            self.settle(change, status);
+        }
+    }
+
+    /// Notes that the current step is a check, which may fail the test.
+    pub(crate) fn check(&mut self) {
+        let Some(step) = self.run.steps.current else { return };
+        if self.run.ledger.changes.is_empty()
+            || self.run.here.phase != Some(Phase::Test)
+            || self.is_cleanup()
+        {
+            return;
+        }
+        self.run.budget.spend(self.run.ledger.changes.len());
+        let mut cut_short = Vec::new();
+        for change in 0..self.run.ledger.changes.len() {
+            self.update(change, |it| {
+                if it.status == Status::Reset { Fate { status: Status::InForce, ..it } } else { it }
+            });
+            if self.is_in_force(change) {
+                let Change { checks, undone_by, .. } = &mut self.run.ledger.changes[change];
+                *undone_by = None;
+                if checks.len() < MAX_CHECKS {
+                    checks.push((step, self.run.heap.store.now()));
+                }
+                cut_short.push((change, checks.len() - 1));
+            }
+        }
+        if cut_short.is_empty() {
+            return;
+        }
+        self.run.attempt(When::Always, |run| {
+            for (change, check) in cut_short {
+                run.books().update(change, |it| Fate { failed: Some(check), ..it });
+            }
+            run.may_raise();
+        });
+    }
+
+    /// Of the paths on which a test ends early, only those of a failed check say anything.
+    pub(crate) fn keep_failed_checks(&mut self, writes: &mut Changes) {
+        let store = &mut self.run.heap.store;
+        for (slot, value) in writes {
+            if matches!(store.cell_of(*slot), Cell::Change(_)) {
+                let is_failed = |atom| Fate::of(atom).is_some_and(|it| it.failed.is_some());
+                let kept = store
+                    .value(*value)
+                    .map(|it| if is_failed(it) { it } else { Atom::Unset }.into());
+                *value = store.add_value(kept);
+            }
+        }
+    }
+}

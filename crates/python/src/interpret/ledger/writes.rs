@@ -1,0 +1,243 @@
+//! What a write to a shared place is: a change, or a way back.
+
+use super::{ATTRIBUTE, Bookkeeper, Change, Status};
+use crate::heap::shared::{Address, Part, covers};
+use crate::heap::store::Tick;
+use crate::heap::{Arguments, Atom, Place, Symbol, Value};
+use crate::models::State;
+use crate::syntax::{Field, Kind, Node};
+use crate::truth::Truth;
+
+impl<'a> Bookkeeper<'_, 'a> {
+    /// Notes a write of the current step. An unset value is a removal.
+    pub(crate) fn write(&mut self, Place { owner, key }: Place, value: &Value<'a>) {
+        if !self.is_open() {
+            return;
+        }
+        let Some(mut address) = self.run.heap.address_of(owner) else { return };
+        // A module is no container: `os.remove` takes nothing out of `os`.
+        if key.is_none() && address.len() == 1 {
+            return;
+        }
+        let is_removal =
+            value.may_be_unset() || value.0.iter().any(|it| it.origin.is_some_and(is_filter));
+        match key {
+            Some(key) => address.push(self.run.heap.part(key)),
+            // One more item of a list, unless it is all that the list held before.
+            None if !is_removal && self.saved_at(&address, value).is_none() => {
+                address.push(Part::UNKNOWN)
+            }
+            None => {}
+        }
+        let state = self.state_of(&address);
+        let kind = state.map_or(ATTRIBUTE, |it| &it.kind);
+        let value = if is_removal { Atom::Unset.into() } else { value.clone() };
+        let Some(change) = self.new_change(address, kind, value) else { return };
+        let Some(mut change) = self.unguarded(Change { state, ..change }) else { return };
+        if is_removal {
+            self.restore(&change.address, Tick::default(), Truth::Yes);
+        } else if (key.is_some() || change.address.last() != Some(&Part::UNKNOWN))
+            && self.puts_back(&change)
+        {
+            return;
+        }
+        if !self.is_cleanup() {
+            change.old_value = self.visible_value(owner, key);
+            self.add(change);
+        }
+    }
+
+    /// The model that names a place.
+    fn state_of(&mut self, address: &[Part]) -> Option<&'a State> {
+        let heap = &mut self.run.heap;
+        self.run.suite.models.states.iter().find(|state| {
+            let places = state
+                .places
+                .iter()
+                .flat_map(|it| heap.fill(it, Atom::UNKNOWN, &Arguments::default()));
+            places.into_iter().any(|place| address.windows(place.len()).any(|it| *it == *place))
+        })
+    }
+
+    /// What an attribute of a helper's module or class holds now.
+    fn visible_value(&mut self, owner: Atom, key: Option<Atom>) -> Option<Value<'a>> {
+        let name = self.run.heap.exact_text(&key?.into())?;
+        match self.run.heap.symbols.of(owner)? {
+            Symbol::Imported { module: Some(_), .. } | Symbol::Class { .. } => {
+                Some(self.run.attribute(owner, &name))
+            }
+            _ => None,
+        }
+    }
+
+    /// When a value was read from a place, if it was.
+    fn saved_at(&mut self, address: &[Part], value: &Value<'a>) -> Option<Tick> {
+        value.atoms().find_map(|atom| {
+            let (source, tick) = self.run.heap.read_from(atom)?;
+            let is_same =
+                covers(&source, address) != Truth::No && covers(address, &source) != Truth::No;
+            if is_same { Some(tick) } else { None }
+        })
+    }
+
+    /// Settles the changes that a write takes back, and returns whether that is all that it does.
+    fn puts_back(&mut self, write: &Change<'a>) -> bool {
+        let Change { address, value, .. } = write;
+        if let Some(tick) = self.saved_at(address, value) {
+            self.restore(address, tick, Truth::Yes);
+            return true;
+        }
+        // `update(saved)` brings back what was there, but removes nothing.
+        if let [table @ .., Part::UNKNOWN] = &address[..]
+            && let Some(tick) = self.saved_at(table, value)
+        {
+            self.restore(table, tick, Truth::Unknown);
+            return true;
+        }
+        let mut earlier = self.changes_in(address);
+        earlier.retain(|&(change, _)| self.is_in_force(change));
+        for &(change, _) in &earlier {
+            let Change { value: own, old_value, tick, .. } = &self.run.ledger.changes[change];
+            if old_value.as_ref().is_some_and(|old| old.is_same_as(value)) {
+                self.restore(address, *tick, Truth::Yes);
+                return true;
+            }
+            if own.only().is_some() && own.is_same_as(value) && !value.has(Atom::UNKNOWN) {
+                return true;
+            }
+        }
+        let status = match value.only() {
+            _ if self.is_saved_from_another(value) => return false,
+            _ if self.is_cleanup() => Status::Undone,
+            Some(Atom::Text(_))
+                if write.kind == "environment" && !self.is_required_by_skip(value) =>
+            {
+                return false;
+            }
+            Some(Atom::None | Atom::Bool(_) | Atom::Int(_) | Atom::Text(_)) => Status::Reset,
+            _ if self.is_new(value) => return false,
+            _ => Status::MaybeUndone,
+        };
+        for &(change, is_there) in &earlier {
+            let is_removal = self.run.ledger.changes[change].value.may_be_unset();
+            self.settle(
+                change,
+                if is_there.is_yes() && !is_removal { status } else { Status::MaybeUndone },
+            );
+        }
+        !earlier.is_empty() || self.is_lost(value)
+    }
+
+    /// Whether a value is the original of another place that the run has changed.
+    fn is_saved_from_another(&mut self, value: &Value<'a>) -> bool {
+        let source = value.only().and_then(|atom| self.run.heap.read_from(atom));
+        source.is_some_and(|(source, _)| {
+            self.run.ledger.changes.iter().any(|it| it.address == source)
+        })
+    }
+
+    /// Whether a value was made by this run, and so is no place's original.
+    pub(super) fn is_new(&self, value: &Value<'a>) -> bool {
+        value.atoms().all(|atom| match self.run.heap.symbols.of(atom) {
+            Some(Symbol::Function { .. } | Symbol::Instance { .. } | Symbol::Partial { .. }) => {
+                true
+            }
+            Some(Symbol::List | Symbol::Dict) => {
+                atom.symbol().is_some_and(|it| self.run.heap.symbols.record(it).source.is_none())
+            }
+            Some(&Symbol::Result { callee, .. }) => self.run.heap.looks_like_class(callee),
+            _ => false,
+        })
+    }
+
+    /// Whether a value comes from where an original could have been kept, unseen.
+    pub(super) fn is_lost(&self, value: &Value<'a>) -> bool {
+        let symbols = &self.run.heap.symbols;
+        let is_own = |atom| {
+            matches!(
+                symbols.of(atom),
+                Some(Symbol::Instance { .. } | Symbol::Dict | Symbol::List | Symbol::Class { .. })
+            )
+        };
+        let has_source =
+            |atom: Atom| atom.symbol().is_some_and(|it| symbols.record(it).source.is_some());
+        value.atoms().any(|atom| {
+            let Some(id) = self.run.heap.last_seen(atom).symbol() else { return false };
+            match (symbols.get(id), symbols.record(id).source) {
+                                (&Symbol::Attribute { of, .. }, _) => is_own(of),
+                (Symbol::Unknown, Some(source)) => is_own(source.owner),
+                (&Symbol::Result { callee, .. }, None) => {
+                    matches!(symbols.of(callee), Some(&Symbol::Attribute { of, .. }) if has_source(of) && !self.run.heap.is_imported(of))
+                }
+                _ => false,
+            }
+        })
+    }
+
+    /// Whether the test is skipped unless something has this value, as under
+    /// `skipif(os.getenv(name) != text)`.
+    fn is_required_by_skip(&self, value: &Value<'a>) -> bool {
+        let (Some(plan), Some(text)) = (&self.run.plan, value.0[0].origin) else { return false };
+        plan.entry.node.decorators().flat_map(Node::descendants).any(|node| {
+            node.kind() == Kind::ComparisonOperator
+                && node.tokens().skip(1).map(Node::text).eq([b"!=", text.text()])
+        })
+    }
+
+    /// A change, with what is around it, unless a guard will put it back or it is meant to raise.
+    pub(super) fn unguarded(&mut self, mut change: Change<'a>) -> Option<Change<'a>> {
+        if self.run.here.expecting > 0 || has_to_raise(self.run.steps.get(change.step).node) {
+            return None;
+        }
+        // By then, guards end in an order that is not tracked, and any write is a way back.
+        if self.run.here.phase == Some(super::Phase::Teardown) {
+            self.doubt_unused_patchers();
+            return Some(change);
+        }
+        match self.unknown_wrappers(&change.address, change.kind) {
+            Ok(wrappers) => change.wrappers = wrappers,
+            Err(guard) => {
+                self.run.ledger.guarded.push((change.step, guard));
+                return None;
+            }
+        }
+        Some(change)
+    }
+
+    pub(super) fn address_of_call(&mut self, callee: Atom) -> Address {
+        let name = self.run.heap.name_of(callee);
+        name.parts.iter().map(|it| Part::Name(self.run.heap.symbols.text_id(it))).collect()
+    }
+}
+
+/// Whether code is `[item for item in items if ...]`, which only removes.
+fn is_filter(node: Node) -> bool {
+    let clause = node.children_of_kind(Kind::ForInClause).next();
+    node.kind() == Kind::ListComprehension
+        && node.child(Field::Body).map(Node::text)
+            == clause.and_then(|it| it.child(Field::Left)).map(Node::text)
+}
+
+/// Whether code is the last step of a `try` that fails the test unless that raises.
+fn has_to_raise(node: Node) -> bool {
+    let gives_up = |statement: Node| {
+        let callee = statement.first_child().and_then(|it| it.child(Field::Function));
+        match statement.kind() {
+            Kind::AssertStatement => {
+                statement.first_child().is_some_and(|it| it.kind() == Kind::False)
+            }
+            Kind::RaiseStatement => {
+                callee.or(statement.first_child()).is_some_and(|it| it.text() == b"AssertionError")
+            }
+            _ => callee.is_some_and(|it| it.text().ends_with(b".fail")),
+        }
+    };
+    let Some(statement) = node.statement() else { return false };
+    let attempt =
+        statement.parent().and_then(Node::parent).filter(|it| it.kind() == Kind::TryStatement);
+    let Some(attempt) = attempt else { return false };
+    let otherwise =
+        attempt.children_of_kind(Kind::ElseClause).filter_map(|it| it.child(Field::Body));
+    let next = statement.next_token().or_else(|| otherwise.flat_map(Node::children).next());
+    attempt.children_of_kind(Kind::ExceptClause).next().is_some() && next.is_some_and(gives_up)
+}

@@ -1,0 +1,221 @@
+//! What libraries do to state that outlives a test, as rows of data.
+//!
+//! The rows come from `models/*.toml` and from a project's configuration. Where several fit a name,
+//! the first counts.
+
+mod rows;
+mod template;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+pub use self::rows::{GuardRow, ResetRow, ResourceRow, Rows, StateRow};
+pub(crate) use self::template::{PlaceTemplate, TemplatePart};
+use crate::project::names::{NamePattern, QualifiedName};
+
+#[derive(Default)]
+pub struct Models {
+    pub(crate) states: Vec<State>,
+    pub(crate) guards: Vec<Guard>,
+    pub(crate) resets: Vec<Reset>,
+    pub(crate) resources: Vec<Resource>,
+    /// The calls that fail a test when something is wrong.
+    pub(crate) checks: Vec<NamePattern>,
+    /// The last parts of the calls that change or restore anything.
+    pub(crate) method_names: FxHashSet<Vec<u8>>,
+}
+
+pub(crate) struct State {
+    pub(crate) kind: String,
+    pub(crate) places: Vec<PlaceTemplate>,
+    pub(crate) set_by: Vec<NamePattern>,
+    pub(crate) set_by_methods: Vec<String>,
+    pub(crate) read_by: Vec<NamePattern>,
+    pub(crate) reset_by: Vec<NamePattern>,
+    pub(crate) place: Option<PlaceTemplate>,
+    pub(crate) defaults: Vec<String>,
+    pub(crate) value_at: Option<usize>,
+}
+
+/// What a guard or a reset puts back.
+pub(crate) struct Restores {
+    pub(crate) places: Vec<PlaceTemplate>,
+    pub(crate) kinds: Vec<String>,
+}
+
+pub(crate) struct Guard {
+    pub(crate) calls: Vec<NamePattern>,
+    pub(crate) fixtures: Vec<NamePattern>,
+    pub(crate) bases: Vec<NamePattern>,
+    pub(crate) restores: Restores,
+    pub(crate) covers_setup: bool,
+    pub(crate) methods: BTreeMap<Vec<u8>, Method>,
+    pub(crate) kind: String,
+}
+
+/// What a method of a guard does.
+pub(crate) enum Method {
+    Patches(PlaceTemplate),
+    Starts,
+    Stops,
+    Renews,
+    Enters,
+}
+
+pub(crate) struct Reset {
+    pub(crate) calls: Vec<NamePattern>,
+    pub(crate) restores: Restores,
+}
+
+pub(crate) struct Resource {
+    pub(crate) kind: String,
+    pub(crate) opened_by: Vec<NamePattern>,
+    pub(crate) closed_by: Vec<String>,
+    pub(crate) used_by: Vec<NamePattern>,
+}
+
+impl Restores {
+    pub(crate) fn undoes(&self, kind: &str) -> bool {
+        self.kinds.iter().any(|own| own == kind || own == "all")
+    }
+}
+
+/// Reads the entries of rows, in which `$name` stands for a list.
+struct Reader<'l>(&'l BTreeMap<String, Vec<String>>);
+
+impl Reader<'_> {
+    fn each<T>(
+        &self,
+        texts: &[String],
+        read: fn(&str) -> Result<T, String>,
+    ) -> Result<Vec<T>, String> {
+        let mut all = Vec::new();
+        for text in texts {
+            let entries = match text.strip_prefix('$') {
+                Some(name) => self.0.get(name).ok_or(format!("there is no list `{name}`"))?,
+                None => std::slice::from_ref(text),
+            };
+            for entry in entries {
+                all.push(read(entry)?);
+            }
+        }
+        Ok(all)
+    }
+
+    fn names(&self, texts: &[String]) -> Result<Vec<NamePattern>, String> {
+        self.each(texts, |it| NamePattern::new(it).ok_or(format!("`{it}` is not a Python name")))
+    }
+
+    fn restores(&self, places: &[String], kinds: &[String]) -> Result<Restores, String> {
+        Ok(Restores { places: self.each(places, place)?, kinds: kinds.to_vec() })
+    }
+
+    fn state(&self, row: &StateRow) -> Result<State, String> {
+        Ok(State {
+            kind: row.kind.clone().unwrap_or("process".into()),
+            places: self.each(&row.places, place)?,
+            set_by: self.names(&row.set_by)?,
+            set_by_methods: row.set_by_methods.clone(),
+            read_by: self.names(&row.read_by)?,
+            reset_by: self.names(&row.reset_by)?,
+            place: row.place.as_deref().map(place).transpose()?,
+            defaults: row.defaults.clone(),
+            value_at: row.value_at,
+        })
+    }
+
+    fn guard(&self, row: &GuardRow) -> Result<Guard, String> {
+        let mut methods = BTreeMap::new();
+        for (name, text) in &row.methods {
+            methods.insert(name.clone().into_bytes(), Method::Patches(place(text)?));
+        }
+        let named = |name: &String| name.clone().into_bytes();
+        methods.extend(row.started_by.iter().map(|it| (named(it), Method::Starts)));
+        methods.extend(row.stopped_by.iter().map(|it| (named(it), Method::Stops)));
+        methods.extend(row.renewed_by.iter().map(|it| (named(it), Method::Renews)));
+        methods.extend(row.enters.iter().map(|it| (named(it), Method::Enters)));
+        Ok(Guard {
+            calls: self.names(&row.calls)?,
+            fixtures: self.names(&row.fixtures)?,
+            bases: self.names(&row.bases)?,
+            restores: self.restores(&row.restores, &row.undoes)?,
+            covers_setup: row.covers_setup,
+            methods,
+            kind: row.kind.clone().unwrap_or("patch".into()),
+        })
+    }
+
+    fn resource(&self, row: &ResourceRow) -> Result<Resource, String> {
+        Ok(Resource {
+            kind: row.kind.clone().unwrap_or("resource".into()),
+            opened_by: self.names(&row.opened_by)?,
+            closed_by: if row.closed_by.is_empty() {
+                vec!["close".into()]
+            } else {
+                row.closed_by.clone()
+            },
+            used_by: self.names(&row.used_by)?,
+        })
+    }
+}
+
+fn place(text: &str) -> Result<PlaceTemplate, String> {
+    PlaceTemplate::new(text)
+        .ok_or(format!("`{text}` is not a place, such as `os.environ` or `os.environ.HOME`"))
+}
+
+impl Models {
+    /// Adds the rows of one file, after those so far. `lists` gives each `$name` its entries.
+    pub fn add(&mut self, rows: Rows, lists: &BTreeMap<String, Vec<String>>) -> Result<(), String> {
+        let reader = Reader(lists);
+        for row in rows.states {
+            let state = reader.state(row)?;
+            let calls = state.set_by.iter().chain(&state.read_by).chain(&state.reset_by);
+            self.method_names.extend(calls.filter_map(NamePattern::last_word));
+            self.method_names.extend(row.set_by_methods.iter().map(|it| it.clone().into_bytes()));
+            self.states.push(state);
+        }
+        for row in rows.guards {
+            self.guards.push(reader.guard(row)?);
+        }
+        for row in rows.resets {
+            let calls = reader.names(&row.calls)?;
+            self.method_names.extend(calls.iter().filter_map(NamePattern::last_word));
+            self.resets
+                .push(Reset { calls, restores: reader.restores(&row.restores, &row.undoes)? });
+        }
+        for row in rows.resources {
+            self.resources.push(reader.resource(row)?);
+        }
+        Ok(())
+    }
+
+    pub fn set_checks<'n>(&mut self, names: impl Iterator<Item = &'n String>) {
+        self.checks = names.filter_map(|it| NamePattern::new(it)).collect();
+    }
+
+    /// The calls that open a resource of one of some kinds.
+    pub fn openers(&self, kinds: &[String]) -> Vec<NamePattern> {
+        let rows = self.resources.iter().filter(|it| kinds.contains(&it.kind));
+        rows.flat_map(|it| it.opened_by.iter().cloned()).collect()
+    }
+
+    /// Whether a row says all that a call puts back.
+    pub(crate) fn has_reset(&self, name: &QualifiedName) -> bool {
+        self.resets.iter().any(|it| name.is_any_of(&it.calls))
+    }
+
+    pub(crate) fn guard_of_call(&self, name: &QualifiedName) -> Option<&Guard> {
+        self.guards.iter().find(|it| name.is_any_of(&it.calls))
+    }
+
+    pub(crate) fn guard_of_fixture(&self, name: &[u8]) -> Option<&Guard> {
+        let name = QualifiedName::imported(name);
+        self.guards.iter().find(|it| name.is_any_of(&it.fixtures))
+    }
+
+    pub(crate) fn guard_of_base(&self, name: &QualifiedName) -> Option<&Guard> {
+        self.guards.iter().find(|it| name.is_any_of(&it.bases))
+    }
+}

@@ -1,0 +1,113 @@
+//! The code around a test that is read, but never followed: the project's own package, and hooks.
+
+use std::rc::Rc;
+
+use super::{Hook, Suite};
+use crate::project::Meaning;
+use crate::project::names::QualifiedName;
+use crate::source::words::Context;
+use crate::syntax::{Definition, Node};
+
+/// The hooks of pytest's that run around each test.
+const TEST_HOOKS: [&[u8]; 5] = [
+    b"pytest_runtest_protocol",
+    b"pytest_runtest_setup",
+    b"pytest_runtest_call",
+    b"pytest_runtest_teardown",
+    b"pytest_pyfunc_call",
+];
+/// The methods through which unittest runs each test.
+const RUNNERS: [&[u8]; 4] = [b"run", b"__call__", b"_callTestMethod", b"doCleanups"];
+
+/// What one function does itself, whoever calls it.
+#[derive(Default)]
+pub(crate) struct Summary<'a> {
+    pub(crate) effects: Vec<Effect>,
+    /// The kinds of change that it takes back.
+    pub(crate) undoes: Vec<String>,
+    /// The functions and classes of the project that it calls or hands on.
+    pub(crate) uses: Vec<Node<'a>>,
+    /// It enters a context manager that can't be seen.
+    pub(crate) has_unseen_manager: bool,
+}
+
+/// A write to a place. `None` is a part that is computed.
+pub(crate) struct Effect {
+    pub(crate) parts: Vec<Option<Rc<[u8]>>>,
+    /// It puts a value there, and neither removes nor saves one.
+    pub(crate) only_sets: bool,
+}
+
+impl<'a> Suite<'a> {
+    pub(crate) fn summary(
+        &self,
+        of: Node<'a>,
+        work: impl FnOnce() -> Summary<'a>,
+    ) -> Rc<Summary<'a>> {
+        self.known.summaries.get(of.key(), || Rc::new(work()))
+    }
+
+    /// The function or class that a dotted name stands for in the project. A method may be named
+    /// through an object of its class.
+    pub(crate) fn definition_named(&self, name: &QualifiedName) -> Option<Definition<'a>> {
+        let (resolver, (first, rest)) = (self.resolver, name.parts.split_first()?);
+        let top = resolver.project.named(resolver.checked.path(), first)?;
+        top.place.as_ref()?;
+        let mut meaning = Meaning::Imported(top);
+        for part in rest.iter().map(|part| resolver.project.keep(part)) {
+            if let Meaning::Value(call) = meaning {
+                meaning = resolver.meaning_in_project(call.child(crate::Field::Function)?);
+            }
+            meaning = match meaning {
+                Meaning::Definition(class) if class.is_class() => self.member(class, part)?,
+                owner => resolver.attribute_in_project(owner, part),
+            };
+        }
+        if let Meaning::Definition(found) = meaning { Some(found) } else { None }
+    }
+
+    /// The hooks that run around each test of the checked file.
+    pub(crate) fn test_hooks(&self) -> Vec<Definition<'a>> {
+        let mut hooks = Vec::new();
+        for &module in &self.modules_around(self.resolver.checked)[1..] {
+            for name in TEST_HOOKS {
+                if let Some(Meaning::Definition(hook)) = self.resolver.global(module, name) {
+                    hooks.push(hook);
+                }
+            }
+        }
+        hooks
+    }
+
+    /// The methods that run around each test of a class, and are not followed.
+    pub(crate) fn unfollowed_hooks(&self, class: Definition<'a>) -> Vec<Definition<'a>> {
+        let mut hooks = Vec::new();
+        for &base in &self.ancestry(class).classes {
+            for name in base.node().bound_names() {
+                let Some(Meaning::Definition(method)) = self.resolver.own_member(base, name) else {
+                    continue;
+                };
+                let is_hook = || {
+                    Hook::scope_of(name).is_some() || name == b"__init__" || self.is_fixture(method)
+                };
+                if RUNNERS.contains(&name) && self.is_unittest(class).is_yes()
+                    || !self.is_followed(method) && is_hook()
+                {
+                    hooks.push(method);
+                }
+            }
+        }
+        hooks
+    }
+
+    /// Where a module of the project's package that the checked file imports first has a word, as a
+    /// string or as an attribute that it reads.
+    pub(crate) fn reader_of(&self, word: &[u8]) -> Option<Node<'a>> {
+        let project = self.resolver.project;
+        project.library_imported_by(self.resolver.checked).iter().find_map(|source| {
+            let mut found = source.occurrences(word);
+            let found = found.find(|it| it.context == Context::QuotedName || it.is_attribute())?;
+            Some(project.module(source.path())?.token_at(found.offset()))
+        })
+    }
+}

@@ -1,0 +1,101 @@
+//! What kept a question from being answered, and what lies behind an answer.
+
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use super::Trace;
+use crate::heap::{Atom, StepId};
+use crate::interpret::ledger::Guarded;
+use crate::syntax::{Definition, Node};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Cause {
+    Fixture,
+    Base,
+    /// A context manager or a decorator.
+    Wrapper,
+    /// A call that may put a place back.
+    Call,
+    /// A call that is handed a resource or a patcher, and may end it.
+    Escape,
+    /// A call that is handed an object, and may change its fields.
+    Exposure,
+    /// A helper past a bound on calls.
+    Bound,
+}
+
+/// Code that can't be seen, without which a question would have had an answer.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Doubt {
+    pub cause: Cause,
+    /// As a model would name it.
+    pub name: String,
+}
+
+/// Why a predicate said what it did, for a person.
+#[derive(Clone)]
+pub struct Remark<'a> {
+    pub text: String,
+    pub node: Option<Node<'a>>,
+}
+
+impl<'a> Trace<'a> {
+    /// Notes a doubt. Returns whether it stands: it doesn't while unseen code is taken to do nothing.
+    pub(super) fn doubts(&mut self, cause: Cause, name: String) -> bool {
+        self.doubt.get_or_insert(Doubt { cause, name });
+        !self.ignores_unseen
+    }
+
+    /// A value's dotted name, with `*` for an owner that has none.
+    pub(super) fn dotted_name(&mut self, atom: Atom) -> String {
+        let name = self.run.heap.name_of(atom);
+        let text = name.parts.join(&b'.').to_str_lossy().into_owned();
+        match name.root {
+            _ if text.is_empty() => "an unknown value".to_owned(),
+            crate::project::names::Root::Unknown => format!("*.{text}"),
+            crate::project::names::Root::Defined(first) => {
+                name.parts[first..].join(&b'.').to_str_lossy().into_owned()
+            }
+            _ => text,
+        }
+    }
+
+    /// Whether a bound kept the run from following one of some steps.
+    pub fn is_cut_off(&mut self, steps: &[StepId]) -> bool {
+        let Some(&step) = steps.iter().find(|it| self.run.steps.cut_off.contains(it)) else {
+            return false;
+        };
+        let callee = self.node(step).child(crate::Field::Function).unwrap_or(self.node(step));
+        self.doubts(
+            Cause::Bound,
+            callee.text().lines().next().unwrap_or_default().to_str_lossy().into_owned(),
+        )
+    }
+
+    pub(super) fn remark_on(&mut self, verb: &str, step: StepId) {
+        let fixture = self
+            .callers(step)
+            .first()
+            .filter(|it| it.step.is_none())
+            .and_then(|it| Definition::of(it.function));
+        let text = match fixture.map(|it| (it.name().as_bstr(), self.run.suite.as_fixture(it))) {
+            Some((name, Some(fixture))) if fixture.is_autouse => {
+                format!("{verb} by the autouse fixture `{name}`")
+            }
+            Some((name, Some(_))) => format!("{verb} by the fixture `{name}`"),
+            Some((name, None)) => format!("{verb} by `{name}`"),
+            None => verb.to_owned(),
+        };
+        self.remark = Some(Remark { text, node: Some(self.node(step)) });
+    }
+
+    pub(super) fn remark_on_guard(&mut self, guard: Guarded<'a>) {
+        let (text, node) = match guard {
+            Guarded::Since(step) => return self.remark_on("restored", step),
+            Guarded::Decorator(node) => ("restored by a decorator".to_owned(), Some(node)),
+            Guarded::Fixture(name) => (format!("restored by the fixture `{name}`"), None),
+            Guarded::Base => ("restored by a base class".to_owned(), None),
+        };
+        self.remark = Some(Remark { text, node });
+    }
+}

@@ -1,0 +1,181 @@
+//! What a run leaves changed, going by its ledger.
+
+use super::{Fact, Remark, Trace};
+use crate::heap::shared::{Part, covers};
+use crate::heap::{Atom, Place, StepId};
+use crate::interpret::Phase;
+use crate::interpret::ledger::{ATTRIBUTE, Fate, Status, fates};
+use crate::project::Sought;
+use crate::syntax::Node;
+use crate::truth::Truth;
+
+/// How a test ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Passing,
+    /// One of its checks fails, though it puts the place back when it passes.
+    Failing,
+}
+
+/// A change that is, or may be, left in force.
+pub struct Leak<'a> {
+    pub is_sure: Truth,
+    pub place: Fact<'a>,
+    /// For [`Outcome::Failing`], the check that leaves it so.
+    pub check: Option<Node<'a>>,
+    /// And the code that it then skips.
+    pub restore: Option<Node<'a>>,
+}
+
+impl<'a> Trace<'a> {
+    /// The assignments and calls that changed a shared place.
+    pub fn changers(&self) -> impl Iterator<Item = Node<'a>> {
+        self.run.ledger.changes.iter().map(|change| self.node(change.step))
+    }
+
+    /// The changes of some kinds, or of any, that the code makes and the run may leave in force.
+    pub fn leaks(
+        &mut self,
+        node: Node<'a>,
+        near: StepId,
+        kinds: &[String],
+        outcome: Outcome,
+    ) -> Vec<Leak<'a>> {
+        let step = self.step_of(node, near);
+        let mut guarded = self.run.ledger.guarded.iter().filter(|_| !self.is_preview);
+        if let Some((_, why)) = guarded.find(|(it, _)| Some(*it) == step) {
+            self.remark_on_guard(why.clone());
+        }
+        let mut leaks = Vec::new();
+        self.run.budget.spend(self.run.ledger.changes.len() / 8);
+        for index in 0..self.run.ledger.changes.len() {
+            let change = &self.run.ledger.changes[index];
+            let is_wanted = kinds.iter().any(|kind| kind == change.kind);
+            if Some(change.step) != step || !is_wanted || change.value.may_be_unset() {
+                continue;
+            }
+            let (mut is_sure, check) = self.is_left(index, outcome);
+            if !self.is_preview && is_sure.is_yes() {
+                is_sure = if self.follows_another(index, outcome) {
+                    self.remark = Some(Remark {
+                        text: "an earlier change of this place is the mistake, or set-up clears it"
+                            .into(),
+                        node: None,
+                    });
+                    Truth::No
+                } else {
+                    !self.may_be_restored(index, outcome)
+                };
+            } else if let Some(step) =
+                self.run.ledger.changes[index].undone_by.filter(|_| !self.is_preview)
+            {
+                self.remark_on("restored", step);
+            }
+            if is_sure != Truth::No {
+                let [check, restore] = [check, self.run.ledger.changes[index].undone_by]
+                    .map(|it| Some(self.node(it?)));
+                leaks.push(Leak { is_sure, place: self.place_of(index), check, restore });
+            }
+        }
+        leaks
+    }
+
+    /// What the ledger says of a change. A way back on only some paths may well be the right ones.
+    fn is_left(&self, index: usize, outcome: Outcome) -> (Truth, Option<StepId>) {
+        let (change, all) = (&self.run.ledger.changes[index], fates(&self.run.heap, index));
+        let has = |failed, status| all.contains(&Fate { status, failed });
+        let is_undone = |failed| has(failed, Status::Undone) || has(failed, Status::Reset);
+        let is_left =
+            |failed| match (has(failed, Status::InForce), has(failed, Status::MaybeUndone)) {
+                (true, false) if !is_undone(failed) => Truth::Yes,
+                (false, false) => Truth::No,
+                _ => Truth::Unknown,
+            };
+        if outcome == Outcome::Passing {
+            return (is_left(None), None);
+        }
+        // Any object's attribute may be given one value after another, for the test's own sake.
+        let is_put_back =
+            is_undone(None) || change.kind != ATTRIBUTE && has(None, Status::MaybeUndone);
+        match (0..change.checks.len()).find(|&check| is_put_back && is_left(Some(check)).is_yes()) {
+            Some(check) => (Truth::Yes, Some(change.checks[check].0)),
+            None => (Truth::No, None),
+        }
+    }
+
+    /// Whether an earlier change of the place is the mistake, or set-up clears it for each test.
+    fn follows_another(&self, index: usize, outcome: Outcome) -> bool {
+        let changes = &self.run.ledger.changes;
+        (0..index).any(|earlier| {
+            let change = &changes[earlier];
+            let is_cleared = || {
+                self.phase(change.step) == Some(Phase::Setup)
+                    && self.phase(changes[index].step) == Some(Phase::Test)
+            };
+            let is_there = covers(&change.address, &changes[index].address);
+            match change.value.may_be_unset() {
+                true => is_there.is_yes() && is_cleared(),
+                false => {
+                    (is_there.is_yes()
+                        || change.address == changes[index].address
+                        || is_there == Truth::Unknown && change.patcher.is_some())
+                        && [Outcome::Passing, outcome]
+                            .iter()
+                            .any(|&it| self.is_left(earlier, it).0 != Truth::No)
+                }
+            }
+        })
+    }
+
+    fn place_of(&mut self, index: usize) -> Fact<'a> {
+        let change = &self.run.ledger.changes[index];
+        let (heap, step) = (&mut self.run.heap, self.run.steps.get(change.step));
+        let mut parts = change.address.iter().map(|part| match *part {
+            Part::Name(name) => Atom::Text(name),
+            Part::Object(object) | Part::Constant(object) => Atom::Symbol(object),
+            Part::Computed(atom) => atom,
+        });
+        let first = parts.next().unwrap_or(Atom::UNKNOWN);
+        let place =
+            parts.fold(first, |owner, key| heap.place_symbol(Place { owner, key: Some(key) }));
+        Fact::new(place, step.done, Some(step.node))
+    }
+
+    /// The name or key by which a place is found in its owner.
+    fn key_of(&self, place: Fact<'a>) -> Option<std::rc::Rc<[u8]>> {
+        let crate::heap::Symbol::Place(place) = self.run.heap.symbols.of(place.atom)? else {
+            return None;
+        };
+        self.run.heap.exact_text(&place.key?.into())
+    }
+
+    /// Where the project's own package reads a place.
+    pub fn reader_of(&self, place: Fact<'a>) -> Option<Node<'a>> {
+        self.run.suite.reader_of(&self.key_of(place)?)
+    }
+
+    /// Whether the project spells a place's key anywhere but in the entry's own function.
+    pub fn is_spelt_elsewhere(&self, place: Fact<'a>) -> Truth {
+        let (Some(key), Some(entry)) = (self.key_of(place), self.entry()) else {
+            return Truth::Unknown;
+        };
+        if !key.iter().all(|&byte| crate::source::is_word_byte(byte)) {
+            return Truth::Unknown;
+        }
+        let (module, own) = (entry.node.module(), entry.node.range());
+        let is_used = |range| crate::project::is_used(module, &key, range);
+        let project = self.run.resolver.project;
+        (is_used(0..own.start)
+            || is_used(own.end..module.text().len())
+            || project.is_in_other_file(module.path(), &key, Sought::UseInProject))
+        .into()
+    }
+
+    /// Whether another file of the project imports the module that a place's key names.
+    pub fn is_imported_elsewhere(&self, place: Fact<'a>) -> Truth {
+        let (project, checked) = (self.run.resolver.project, self.run.resolver.checked);
+        self.key_of(place)
+            .map(|key| project.is_in_other_file(checked.path(), &key, Sought::ImportInProject))
+            .into()
+    }
+}

@@ -1,0 +1,61 @@
+//! Whether a run closes what it opens.
+
+use super::{Fact, PathKind, Trace};
+use crate::heap::{Atom, StepId, Value};
+use crate::models::Resource;
+use crate::syntax::{Field, Node};
+use crate::truth::Truth;
+
+impl<'a> Trace<'a> {
+    /// Whether a call opens a resource of some kinds that is still open after a test has passed.
+    pub fn leaves_open(&mut self, call: Node<'a>, near: StepId, kinds: &[String]) -> Truth {
+        let Some(step) = self.step_of(call, near) else { return Truth::No };
+        let models = self.run.suite.models;
+        Truth::any(self.values(call, Some(near)), |object| {
+            // A helper's call has the same value, but didn't open it.
+            let maker = self.run.heap.class_name_of(object.atom);
+            let is_it = |it: &&Resource| kinds.contains(&it.kind) && maker.is_any_of(&it.opened_by);
+            match models.resources.iter().find(is_it).filter(|_| object.origin == Some(call)) {
+                Some(resource) => self.is_left_open(step, object, resource),
+                None => Truth::No,
+            }
+        })
+    }
+
+    fn is_left_open(&mut self, opening: StepId, object: Fact<'a>, resource: &Resource) -> Truth {
+        if self.may_be_ended_unseen(object.atom, &resource.used_by) {
+            return Truth::Unknown;
+        }
+        let mut closings = Vec::new();
+        for index in 0..self.run.ledger.unseen_calls.len() {
+            let call = &self.run.ledger.unseen_calls[index];
+            let (step, callee) = (call.step, call.callee);
+            let Some((owner, name)) = self.run.heap.unseen_method(callee) else { continue };
+            if self.run.steps.get(step).after <= opening.0
+                || !resource.closed_by.iter().any(|it| *it.as_bytes() == *name)
+            {
+                continue;
+            }
+            // `Pool.close(pool)` is `pool.close()`.
+            let arguments = self.run.steps.get(step).arguments.clone().unwrap_or_default();
+            let first = arguments.positional.first().and_then(Value::only);
+            let owner = first.filter(|_| self.run.heap.is_imported(owner)).unwrap_or(owner);
+            let is_it =
+                self.is_same(object, Fact { atom: self.run.heap.last_seen(owner), ..object });
+            let callees = self
+                .node(step)
+                .child(Field::Function)
+                .map_or(1, |it| self.values(it, Some(step)).len());
+            if is_it != Truth::No {
+                closings.push((step, if callees > 1 { Truth::Unknown } else { is_it }));
+            }
+        }
+        let is_cut_off = self.is_cut_off(&self.steps_after(opening));
+        match closings.is_empty() {
+            _ if is_cut_off || object.atom == Atom::UNKNOWN => Truth::Unknown,
+            // If nothing closes it, it doesn't matter which paths can be taken.
+            true => Truth::Yes,
+            false => !self.on_every_path(opening, PathKind::Passing, &closings),
+        }
+    }
+}

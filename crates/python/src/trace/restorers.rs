@@ -1,0 +1,294 @@
+//! Whether code that the run didn't follow may put a change back.
+//!
+//! The project's own code is read for what it writes. Other code can restore only what it could
+//! know about: an unknown fixture may well save the whole environment, but not an attribute of some
+//! unrelated module.
+
+use rustc_hash::FxHashSet;
+
+use super::summary::summarise;
+use super::{Cause, Outcome, Remark, Trace};
+use crate::heap::shared::{Address, Part, covers};
+use crate::heap::{Arguments, Atom, Symbol, Value};
+use crate::interpret::ledger::Change;
+use crate::project::names::{QualifiedName, is_standard_module};
+use crate::syntax::{Definition, Node, NodeKey};
+use crate::truth::Truth;
+
+/// The functions that one function leads to are read this deep, and up to this many.
+const MAX_DEPTH: usize = 3;
+const MAX_FUNCTIONS: usize = 100;
+
+/// The search for a way back for one change.
+struct Search<'t, 'a> {
+    trace: &'t mut Trace<'a>,
+    index: usize,
+    address: Address,
+    /// The functions that have been read, each with whether it cleans up.
+    read: FxHashSet<(NodeKey, bool)>,
+}
+
+impl<'a> Trace<'a> {
+    /// "No" or "unknown".
+    pub(super) fn may_be_restored(&mut self, index: usize, outcome: Outcome) -> Truth {
+        let address = self.run.ledger.changes[index].address.clone();
+        let mut search = Search { trace: self, index, address, read: FxHashSet::default() };
+        let may = search.by_fixture()
+            || search.by_base()
+            || search.by_wrapper()
+            || search.by_escape()
+            || search.by_call(outcome);
+        if may { Truth::Unknown } else { Truth::No }
+    }
+}
+
+impl<'a> Search<'_, 'a> {
+    fn change(&self) -> &Change<'a> {
+        &self.trace.run.ledger.changes[self.index]
+    }
+
+    /// The top-level module of the changed place.
+    fn package(&self) -> &[u8] {
+        match self.address.first() {
+            Some(&Part::Name(name)) => self.trace.run.heap.symbols.spelling(name),
+            _ => b"",
+        }
+    }
+
+    /// Whether code of another package could know about the place.
+    fn is_known_to(&self, package: &[u8]) -> bool {
+        self.change().state.is_some() || !package.is_empty() && package == self.package()
+    }
+
+    fn by_fixture(&mut self) -> bool {
+        let (suite, plan) = (self.trace.run.suite.clone(), self.trace.run.plan.clone());
+        let Some((setup, requests)) =
+            plan.as_ref().and_then(|it| Some((it.setup.as_ref()?, &it.requests)))
+        else {
+            return false;
+        };
+        let unseen = setup.unseen(requests).find(|it| suite.models.guard_of_fixture(it).is_none());
+        // It may come from the project's own plugin.
+        let is_own = || {
+            !is_standard_module(self.package())
+                && suite.resolver.project.is_own_package(self.package())
+        };
+        let unseen =
+            unseen.filter(|_| self.is_known_to(b"") || self.change().patcher.is_none() && is_own());
+        unseen.is_some_and(|name| {
+            self.trace.doubts(Cause::Fixture, String::from_utf8_lossy(name).into())
+        }) || suite.test_hooks().into_iter().any(|hook| self.is_written_by(hook.node(), true))
+    }
+
+    fn by_base(&mut self) -> bool {
+        let suite = self.trace.run.suite.clone();
+        let Some(class) = self.trace.entry().and_then(|it| Definition::of(it.class?)) else {
+            return false;
+        };
+        let is_unknown = |(name, is_in_project): &(QualifiedName, bool)| {
+            // Many a framework's base class stops all patches.
+            !is_in_project
+                && suite.models.guard_of_base(name).is_none()
+                && (self.change().patcher.is_some()
+                    || name.parts[0].is_empty()
+                    || self.is_known_to(&name.parts[0]))
+        };
+        let unknown = suite.base_names(class).into_iter().find(is_unknown);
+        unknown.is_some_and(|(name, _)| {
+            self.trace.doubts(Cause::Base, String::from_utf8_lossy(&name.parts.join(&b'.')).into())
+        }) || suite
+            .unfollowed_hooks(class)
+            .into_iter()
+            .any(|hook| self.is_written_by(hook.node(), true))
+    }
+
+    fn by_wrapper(&mut self) -> bool {
+        self.change().wrappers.clone().into_iter().any(|wrapper| {
+            let heap = &self.trace.run.heap;
+            let maker = self.trace.maker(super::Fact::new(wrapper, Default::default(), None)).atom;
+            // A generator has been followed.
+            if heap.is_standard(maker)
+                || heap.is_pytest(maker)
+                || matches!(heap.symbols.of(maker), Some(Symbol::Generator { .. }))
+            {
+                return false;
+            }
+            let package = heap.top_module(maker).unwrap_or_default().to_vec();
+            match self.definition_of(maker) {
+                Some(definition) => self.is_written_by(definition, true),
+                None => self.is_known_to(&package) && self.doubts(Cause::Wrapper, maker),
+            }
+        })
+    }
+
+    /// Whoever is handed a patcher may stop it.
+    fn by_escape(&mut self) -> bool {
+        let Some(patcher) = self.change().patcher else { return false };
+        self.trace.may_be_ended_unseen(Atom::Symbol(patcher), &[])
+    }
+
+    fn by_call(&mut self, outcome: Outcome) -> bool {
+        let (own, before, count) = (
+            self.change().step,
+            self.change().calls_before,
+            self.trace.run.ledger.unseen_calls.len(),
+        );
+        self.trace.run.budget.spend(count);
+        (0..count).any(|index| {
+            let call = &self.trace.run.ledger.unseen_calls[index];
+            let (step, callee, is_cleanup) = (call.step, call.callee, call.is_cleanup);
+            let arguments = self.trace.run.steps.get(step).arguments.clone().unwrap_or_default();
+            if index < before {
+                !self.trace.run.steps.span(own).contains(&step.0)
+                    && self.may_guard(callee, &arguments)
+            } else {
+                step != own
+                    && (is_cleanup || outcome == Outcome::Passing)
+                    && self.may_put_back(callee, &arguments, is_cleanup)
+            }
+        })
+    }
+
+    /// Whether an earlier call may have arranged a way back: it names the place, or is a method
+    /// that the test inherits from the library.
+    fn may_guard(&mut self, callee: Atom, arguments: &Arguments<'a>) -> bool {
+        let run = &mut self.trace.run;
+        if run.heap.is_standard(callee)
+            || run.heap.is_pytest(callee)
+            || run.books().is_guard_method(callee)
+        {
+            return false;
+        }
+        let is_of_test = run.plan.as_ref().and_then(|it| it.instance).map(Atom::Symbol)
+            == Some(run.heap.receiver_of(callee));
+        let mut given = arguments.positional.iter().filter_map(Value::only);
+        let names_it = match (given.next(), given.next()) {
+            (Some(name @ Atom::Text(_)), _) => {
+                let is_key = is_of_test && self.address.last() == Some(&run.heap.part(name));
+                is_key
+                    || run
+                        .heap
+                        .target(name)
+                        .is_some_and(|it| it.len() > 1 && covers(&it, &self.address).is_yes())
+            }
+            (Some(owner), Some(key @ Atom::Text(_))) => {
+                run.heap.address_of(owner).is_some_and(|mut it| {
+                    it.push(run.heap.part(key));
+                    covers(&it, &self.address).is_yes()
+                })
+            }
+            _ => false,
+        };
+        let is_helper =
+            is_of_test || matches!(run.heap.symbols.of(callee), Some(Symbol::Function { .. }));
+        names_it && self.doubts(Cause::Call, callee)
+            || is_helper
+                && self.definition_of(callee).is_some_and(|it| self.is_written_by(it, true))
+    }
+
+    fn may_put_back(&mut self, callee: Atom, arguments: &Arguments<'a>, is_cleanup: bool) -> bool {
+        let is_standard =
+            self.trace.run.heap.is_standard(callee) || self.trace.run.heap.is_pytest(callee);
+        for atom in arguments.values().flat_map(Value::atoms) {
+            let heap = &mut self.trace.run.heap;
+            let is_saved = !heap.is_imported(atom)
+                && heap
+                    .read_from(atom)
+                    .is_some_and(|(source, _)| covers(&source, &self.address).is_yes());
+            let is_callback = matches!(
+                heap.symbols.of(atom),
+                Some(Symbol::Function { .. } | Symbol::Method { .. })
+            );
+            if is_saved && !is_standard && self.doubts(Cause::Call, callee)
+                || is_callback
+                    && self.definition_of(atom).is_some_and(|it| self.is_written_by(it, is_cleanup))
+            {
+                return true;
+            }
+        }
+        match self.definition_of(callee) {
+            Some(definition) => self.is_written_by(definition, is_cleanup),
+            None => {
+                is_cleanup
+                    && !is_standard
+                    && self.trace.run.heap.top_module(callee) == Some(self.package())
+                    && self.doubts(Cause::Call, callee)
+            }
+        }
+    }
+
+    fn doubts(&mut self, cause: Cause, code: Atom) -> bool {
+        if self.trace.run.suite.models.has_reset(&self.trace.run.heap.name_of(code)) {
+            return false;
+        }
+        let name = self.trace.dotted_name(code);
+        self.trace.doubts(cause, name)
+    }
+
+    /// The project's function or class that a value is.
+    fn definition_of(&mut self, atom: Atom) -> Option<Node<'a>> {
+        super::summary::definition_of(&mut self.trace.run, atom)
+    }
+
+    /// Whether one function writes to the place in a way that could put it back.
+    fn writes(&mut self, summary: &crate::pytest::Summary, is_cleanup: bool) -> Truth {
+        let undoes = summary.undoes.iter().any(|kind| kind == self.change().kind);
+        let symbols = &mut self.trace.run.heap.symbols;
+        // Code that sets whatever keys it is given, such as a loader of settings, restores none.
+        let effects = summary
+            .effects
+            .iter()
+            .filter(|it| is_cleanup || !it.only_sets || it.parts.last() != Some(&None));
+        Truth::from(undoes).or(Truth::any(effects, |effect| {
+            let parts = effect
+                .parts
+                .iter()
+                .map(|it| it.as_ref().map_or(Part::UNKNOWN, |it| Part::Name(symbols.text_id(it))));
+            covers(&parts.collect::<Address>(), &self.address)
+        }))
+    }
+
+    /// Whether a function, or what it uses, writes to the place in a way that could put it back.
+    fn is_written_by(&mut self, first: Node<'a>, is_cleanup: bool) -> bool {
+        let suite = self.trace.run.suite.clone();
+        let mut waiting = std::collections::VecDeque::from([(first, 0)]);
+        for _ in 0..MAX_FUNCTIONS {
+            let Some((definition, depth)) = waiting.pop_front() else { break };
+            if !self.read.insert((definition.key(), is_cleanup)) {
+                continue;
+            }
+            if suite.models.has_reset(&QualifiedName::defined(suite.resolver.project, definition)) {
+                continue;
+            }
+            let summary = summarise(&suite, definition);
+            let is_unseen =
+                is_cleanup && depth == 0 && summary.has_unseen_manager && self.is_known_to(b"");
+            let name = || {
+                let name = QualifiedName::defined(suite.resolver.project, definition);
+                let first = if let crate::project::names::Root::Defined(first) = name.root {
+                    first
+                } else {
+                    0
+                };
+                String::from_utf8_lossy(&name.parts[first..].join(&b'.')).into_owned()
+            };
+            match self.writes(&summary, is_cleanup).or(if is_unseen {
+                Truth::Unknown
+            } else {
+                Truth::No
+            }) {
+                Truth::Yes => {
+                    let text = format!("`{}` may put it back", name());
+                    self.trace.remark = Some(Remark { text, node: Some(definition.name()) });
+                    return true;
+                }
+                Truth::Unknown if self.trace.doubts(Cause::Call, name()) => return true,
+                _ => {}
+            }
+            if depth < MAX_DEPTH {
+                waiting.extend(summary.uses.iter().map(|&it| (it, depth + 1)));
+            }
+        }
+        false
+    }
+}

@@ -1,0 +1,228 @@
+//! What a function that is not followed does, read from its code alone.
+
+use std::rc::Rc;
+
+use crate::heap::shared::{Address, Part};
+use crate::heap::{Arguments, Atom, Symbol};
+use crate::interpret::Interpreter;
+use crate::models::{Method, Restores};
+use crate::project::names::Root;
+use crate::pytest::{Effect, Suite, Summary};
+use crate::syntax::{Definition, Field, Kind, Node};
+
+/// What runs when a class is used as an object, a context manager or a fixture.
+const LIFE_CYCLE: [&[u8]; 9] = [
+    b"__init__",
+    b"__call__",
+    b"__enter__",
+    b"__exit__",
+    b"__aenter__",
+    b"__aexit__",
+    b"setUp",
+    b"_setUp",
+    b"cleanUp",
+];
+
+pub(super) fn summarise<'a>(suite: &Suite<'a>, definition: Node<'a>) -> Rc<Summary<'a>> {
+    suite.summary(definition, || {
+        if let Some(class) = Definition::of(definition).filter(|it| it.is_class()) {
+            let uses = LIFE_CYCLE
+                .iter()
+                .filter_map(|name| suite.method(class, name))
+                .map(Definition::node);
+            return Summary { uses: uses.collect(), ..Summary::default() };
+        }
+        let mut run = Interpreter::new(suite.clone(), None);
+        run.follows_calls = false;
+        let mut reader = Reader { run, function: definition, summary: Summary::default() };
+        for node in definition.descendants() {
+            reader.read(node);
+        }
+        reader.summary
+    })
+}
+
+/// The project's function or class that a value is, or is a method of.
+pub(super) fn definition_of<'a>(run: &mut Interpreter<'a>, atom: Atom) -> Option<Node<'a>> {
+    match *run.heap.symbols.of(atom)? {
+        Symbol::Function { node, .. } | Symbol::Class { node, .. } => Some(node),
+        Symbol::Method { function: inner, .. } | Symbol::Instance { class: inner } => {
+            definition_of(run, Atom::Symbol(inner))
+        }
+        Symbol::Attribute { of, name }
+            if matches!(
+                run.heap.symbols.of(of),
+                Some(Symbol::Instance { .. } | Symbol::Class { .. })
+            ) =>
+        {
+            let name = run.resolver.project.keep(run.heap.symbols.spelling(name));
+            let class = Definition::of(definition_of(run, of)?)?;
+            Some(run.suite.method(class, name)?.node())
+        }
+        _ => {
+            let name = run.heap.name_of(atom);
+            if name.root == Root::Imported {
+                Some(run.suite.definition_named(&name)?.node())
+            } else {
+                None
+            }
+        }
+    }
+}
+
+struct Reader<'a> {
+    run: Interpreter<'a>,
+    function: Node<'a>,
+    summary: Summary<'a>,
+}
+
+impl<'a> Reader<'a> {
+    fn value(&mut self, node: Option<Node<'a>>) -> Atom {
+        node.and_then(|it| self.run.evaluate_written(it).only()).unwrap_or(Atom::UNKNOWN)
+    }
+
+    fn add(&mut self, address: &[Part], only_sets: bool) {
+        let symbols = &self.run.heap.symbols;
+        let parts = address.iter().map(|part| match part {
+            Part::Name(name) => Some(symbols.text(*name)),
+            _ => None,
+        });
+        self.summary.effects.push(Effect { parts: parts.collect(), only_sets });
+    }
+
+    /// Where an object is. One that is not imported is known by its name, if it has one.
+    fn owner(&mut self, node: Node<'a>) -> Address {
+        let value = self.value(Some(node));
+        self.run.heap.address_of(value).unwrap_or_else(|| {
+            let name = node
+                .child(Field::Attribute)
+                .or(Some(node).filter(|it| it.scope_binding(it.text()).is_none()));
+            let name = name.map(|it| Part::Name(self.run.heap.symbols.text_id(it.text())));
+            [Part::UNKNOWN].into_iter().chain(name).collect()
+        })
+    }
+
+    fn write(&mut self, owner: Option<Node<'a>>, key: Option<Atom>, only_sets: bool) {
+        let mut address = owner.map(|it| self.owner(it)).unwrap_or_default();
+        // A module is no container: `os.remove` takes nothing out of `os`.
+        if key.is_none() && address.len() == 1 {
+            return;
+        }
+        address.extend(key.map(|key| self.run.heap.part(key)));
+        self.add(&address, only_sets);
+    }
+
+    fn read(&mut self, node: Node<'a>) {
+        let holder = || {
+            node.ancestors().skip(1).find(|it| {
+                !matches!(it.kind(), Kind::PatternList | Kind::ExpressionList | Kind::TuplePattern)
+            })
+        };
+        let is_removed = || holder().is_some_and(|it| it.kind() == Kind::DeleteStatement);
+        let is_written = || {
+            is_removed()
+                || holder()
+                    .and_then(|it| {
+                        it.child(Field::Left).filter(|_| {
+                            matches!(it.kind(), Kind::Assignment | Kind::AugmentedAssignment)
+                        })
+                    })
+                    .is_some_and(|it| it.range().contains(&node.range().start))
+        };
+        match node.kind() {
+            Kind::Attribute if is_written() => {
+                let key = node.child(Field::Attribute).map(|it| self.run.heap.text(it.text()));
+                self.write(node.child(Field::Object), key, !is_removed());
+            }
+            Kind::Subscript if is_written() => {
+                let key = self.value(node.child(Field::Subscript));
+                self.write(node.child(Field::Value), Some(key), !is_removed());
+            }
+            Kind::GlobalStatement => {
+                for name in node.children() {
+                    let name = self.run.heap.symbols.text_id(name.text());
+                    self.add(&[Part::UNKNOWN, Part::Name(name)], false);
+                }
+            }
+            Kind::Call => self.call(node),
+            // A method or a function that is handed on, as to `addCleanup`.
+            Kind::Attribute | Kind::Identifier
+                if node.parent().is_some_and(|it| it.kind() == Kind::ArgumentList) =>
+            {
+                self.callee(node, None);
+            }
+            _ => {}
+        }
+    }
+
+    fn call(&mut self, call: Node<'a>) {
+        let Some(callee) = call.child(Field::Function) else { return };
+        let is_entered =
+            call.parent().is_some_and(|it| matches!(it.kind(), Kind::WithItem | Kind::AsPattern));
+        if matches!(callee.text(), b"setattr" | b"delattr") {
+            let key = self.value(call.argument("", Some(1)));
+            self.write(call.argument("", Some(0)), Some(key), callee.text() == b"setattr");
+        } else if !self.callee(callee, Some(call)) && is_entered && callee.kind() != Kind::Call {
+            let value = self.value(Some(callee));
+            self.summary.has_unseen_manager |= self.run.heap.is_imported(value);
+        }
+    }
+
+    /// Notes what calling something does. Returns whether all of that is known.
+    fn callee(&mut self, node: Node<'a>, call: Option<Node<'a>>) -> bool {
+        let (owner, method) =
+            (node.child(Field::Object), node.child(Field::Attribute).map(Node::text));
+        let first = call.and_then(|it| it.argument("", Some(0)));
+        match method {
+            Some(b"clear" | b"remove" | b"popitem") => self.write(owner, None, false),
+            Some(b"update") => self.write(owner, Some(Atom::UNKNOWN), true),
+            Some(b"pop") => {
+                let key = self.value(first);
+                self.write(owner, Some(key), false);
+            }
+            _ => {}
+        }
+        let is_own = owner.is_some_and(|it| matches!(it.text(), b"self" | b"cls" | b"super()"));
+        let class = self.function.owning_class().and_then(Definition::of).filter(|_| is_own);
+        let own = class
+            .zip(method)
+            .and_then(|(class, name)| self.run.suite.method(class, name))
+            .map(Definition::node);
+        let callee = self.value(Some(node));
+        if let Some(definition) = own.or_else(|| definition_of(&mut self.run, callee)) {
+            self.summary.uses.push(definition);
+            return true;
+        }
+        self.modelled(callee, method, call)
+            || self.run.heap.is_standard(callee)
+            || self.run.heap.is_pytest(callee)
+    }
+
+    fn modelled(&mut self, callee: Atom, method: Option<&[u8]>, call: Option<Node<'a>>) -> bool {
+        let models = self.run.suite.models;
+        let meaning = self.run.books().meaning_of(callee, &Arguments::default());
+        let guard = self.run.books().model_of(callee).map(|(guard, _)| guard);
+        // Which object a method belongs to is seldom known here, so any guard's counts.
+        let patches = models.guards.iter().find_map(|it| match it.methods.get(method?) {
+            Some(Method::Patches(place)) if !self.run.heap.is_imported(callee) => Some(place),
+            _ => None,
+        });
+        let state = meaning.sets.or(meaning.resets);
+        let restores = meaning.restores.or(guard.map(|it| &it.restores));
+        if state.is_none() && restores.is_none() && patches.is_none() {
+            return false;
+        }
+        let list = call.and_then(|it| it.child(Field::Arguments));
+        let arguments = self.run.aside(|run| run.arguments(list));
+        let mut places =
+            state.map(|it| self.run.books().places_of(it, callee, &arguments)).unwrap_or_default();
+        for place in restores.iter().flat_map(|it| &it.places).chain(patches) {
+            places.extend(self.run.heap.fill(place, Atom::UNKNOWN, &arguments));
+        }
+        for place in places {
+            self.add(&place, false);
+        }
+        self.summary.undoes.extend(restores.iter().flat_map(|it: &&Restores| it.kinds.clone()));
+        true
+    }
+}
