@@ -109,6 +109,16 @@ impl Files {
         let search_path = (ancestors.chain(outside_package).cloned())
             .chain(configured.map(|path| self.folder(path)))
             .chain(with_sources.map(|folder| self.folder(&folder.path.join("src"))));
+        // A namespace package around the file is on the path somehow, wherever it lies.
+        let is_namespace = |it: &&Arc<Folder>| {
+            it.name() == name && !it.is_package && !it.is_under_tests && !it.is_project_root()
+        };
+        let search_path = search_path.chain(
+            start
+                .ancestors_in_project()
+                .filter(is_namespace)
+                .filter_map(|it| it.ancestors().nth(1).cloned()),
+        );
         let mut best = None;
         for folder in search_path {
             let Some(place) = self.place_in(&folder, name) else { continue };

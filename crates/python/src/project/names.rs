@@ -95,6 +95,16 @@ pub(super) enum Part {
     },
 }
 
+impl Part {
+    fn accepts(&self, part: &[u8]) -> bool {
+        match self {
+            Self::Word(word) => **word == *part,
+            Self::Glob(glob) => fits_glob(glob, part),
+            Self::AnyParts { .. } => true,
+        }
+    }
+}
+
 impl NamePattern {
     /// Returns `None` if the text is not a dotted name.
     pub fn new(text: &str) -> Option<Self> {
@@ -135,9 +145,16 @@ impl NamePattern {
     pub(crate) fn matches(&self, name: &QualifiedName) -> Option<bool> {
         let parts = name.parts.as_slice();
         // Nearly every comparison ends here.
-        if let (Some(Part::Word(wanted)), Some(last)) = (self.parts.last(), parts.last())
-            && name.root != Root::Unknown
-            && **wanted != **last
+        if let (Some(wanted), Some(last)) = (self.parts.last(), parts.last())
+            && (name.root != Root::Unknown
+                || self.parts.len() == 2 && matches!(self.parts[0], Part::AnyParts { .. }))
+            && !wanted.accepts(last)
+        {
+            return Some(false);
+        }
+        if let (Some(wanted), Some(first), Root::Imported) =
+            (self.parts.first(), parts.first(), name.root)
+            && !wanted.accepts(first)
         {
             return Some(false);
         }
@@ -195,30 +212,25 @@ pub(super) fn fits_glob(pieces: &[Box<[u8]>], word: &[u8]) -> bool {
 }
 
 fn fits(pattern: &[Part], parts: &[Rc<[u8]>]) -> bool {
-    if let (Some(Part::Word(wanted)), Some(last)) = (pattern.last(), parts.last())
-        && **wanted != **last
-    {
-        return false;
+    // On a mismatch, the last wildcard takes one more part. No earlier one has to.
+    let (mut wanted, mut next, mut wildcard) = (0, 0, None);
+    loop {
+        match (pattern.get(wanted), parts.get(next), wildcard) {
+            (Some(&Part::AnyParts { at_least }), ..) => {
+                (wanted, next) = (wanted + 1, next + at_least);
+                wildcard = Some((wanted, next));
+            }
+            (Some(own), Some(part), _) if own.accepts(part) => {
+                (wanted, next) = (wanted + 1, next + 1)
+            }
+            (None, None, _) => return next == parts.len(),
+            (_, _, Some((after, start))) if start < parts.len() => {
+                (wanted, next) = (after, start + 1);
+                wildcard = Some((wanted, next));
+            }
+            _ => return false,
+        }
     }
-    // The lengths of the prefixes of `parts` that the pattern so far can match, in order.
-    let mut ends = smallvec::SmallVec::<[usize; 8]>::from_elem(0, 1);
-    for wanted in pattern {
-        let Some(&shortest) = ends.first() else { return false };
-        let accepts = |part: &[u8]| match wanted {
-            Part::Word(word) => **word == *part,
-            Part::Glob(glob) => fits_glob(glob, part),
-            Part::AnyParts { .. } => true,
-        };
-        ends = match wanted {
-            Part::AnyParts { at_least } => (shortest + at_least..=parts.len()).collect(),
-            _ => ends
-                .iter()
-                .filter(|&&end| parts.get(end).is_some_and(|part| accepts(part)))
-                .map(|end| end + 1)
-                .collect(),
-        };
-    }
-    ends.last() == Some(&parts.len())
 }
 
 #[cfg(test)]

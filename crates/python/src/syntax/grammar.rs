@@ -70,6 +70,11 @@ impl<'a> Node<'a> {
         if next < self.parent()?.flat().after { Some(self.at(next)) } else { None }
     }
 
+    /// How many nodes its subtree has, named or not.
+    pub(crate) fn size(self) -> usize {
+        (self.flat().after - self.index) as usize
+    }
+
     /// The node itself and everything in it, named or not, in source order.
     pub fn subtree(self) -> impl Iterator<Item = Self> {
         (self.index..self.flat().after).map(move |index| self.at(index))

@@ -156,6 +156,7 @@ impl<'a> Search<'_, 'a> {
         if run.heap.is_standard(callee)
             || run.heap.is_pytest(callee)
             || run.books().is_guard_method(callee)
+            || run.books().model_of(callee).is_some()
         {
             return false;
         }
@@ -211,10 +212,17 @@ impl<'a> Search<'_, 'a> {
             None => {
                 is_cleanup
                     && !is_standard
-                    && self.trace.run.heap.top_module(callee) == Some(self.package())
+                    && self.is_of_owner(callee)
                     && self.doubts(Cause::Call, callee)
             }
         }
+    }
+
+    /// Whether a function belongs to a module or an object that holds the place.
+    fn is_of_owner(&mut self, callee: Atom) -> bool {
+        let heap = &mut self.trace.run.heap;
+        let owner = heap.address_of(heap.receiver_of(callee));
+        owner.is_some_and(|owner| covers(&owner, &self.address).is_yes())
     }
 
     fn doubts(&mut self, cause: Cause, code: Atom) -> bool {

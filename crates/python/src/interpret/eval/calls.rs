@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::heap::{Arguments, Atom, Frame, FrameId, Items, Symbol, TextId, Traits, Value};
 use crate::interpret::control::Jump;
 use crate::interpret::{Interpreter, ParameterKind, parameters};
-use crate::limits::{MAX_CALL_DEPTH, MAX_ENTRIES};
+use crate::limits::{MAX_CALL_DEPTH, MAX_ENTRIES, MAX_HELPER_NODES};
 use crate::syntax::{Field, Kind, Node};
 
 impl<'a> Interpreter<'a> {
@@ -176,7 +176,9 @@ impl<'a> Interpreter<'a> {
         let depth = self.heap.frame(self.here.frame).depth;
         let entries = self.entries.entry(function.key()).or_default();
         *entries += u32::from(depth > 0);
-        let is_past_bound = depth > 0 && *entries > MAX_ENTRIES || depth >= MAX_CALL_DEPTH;
+        let is_past_bound = depth > 0 && *entries > MAX_ENTRIES
+            || depth >= MAX_CALL_DEPTH
+            || function.size() > MAX_HELPER_NODES;
         let is_recursive = self.running_functions().any(|it| it == function);
         if !self.follows_calls || is_past_bound || is_recursive || function.has_error() {
             if !is_recursive {

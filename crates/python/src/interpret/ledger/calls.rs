@@ -22,8 +22,16 @@ impl<'a> Bookkeeper<'_, 'a> {
         let Some(step) = self.run.steps.current.filter(|_| self.is_open()) else { return };
         let is_cleanup = self.is_cleanup();
         self.run.ledger.unseen_calls.push(UnseenCall { step, callee, is_cleanup });
-        if !self.run.ledger.changes.is_empty()
-            && self.run.heap.name_of(callee).is_any_of(&self.run.suite.models.checks)
+        if self.run.ledger.changes.is_empty() || self.run.here.phase != Some(super::Phase::Test) {
+            return;
+        }
+        let (heap, checks) = (&mut self.run.heap, &self.run.suite.models.checks);
+        if *self
+            .run
+            .ledger
+            .checks
+            .entry(callee)
+            .or_insert_with(|| heap.name_of(callee).is_any_of(checks))
         {
             self.check();
         }

@@ -117,6 +117,8 @@ pub(crate) struct Ledger<'a> {
     guards: FxHashMap<SymbolId, Vec<&'a models::Guard>>,
     /// Those of them that are sure to end: fixtures, tests, and what a `with` has entered.
     self_ending: rustc_hash::FxHashSet<SymbolId>,
+    /// Whether each callee is a check.
+    checks: FxHashMap<Atom, bool>,
     meanings: FxHashMap<SymbolId, calls::Meaning<'a>>,
     /// When the cleanup that is running was registered. It doesn't run after an earlier failure.
     pub(crate) registered_at: Tick,

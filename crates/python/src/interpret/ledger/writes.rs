@@ -3,8 +3,8 @@
 use super::{ATTRIBUTE, Bookkeeper, Change, Status};
 use crate::heap::shared::{Address, Part, covers};
 use crate::heap::store::Tick;
-use crate::heap::{Arguments, Atom, Place, Symbol, Value};
-use crate::models::State;
+use crate::heap::{Atom, Place, Symbol, Value};
+use crate::models::{PlaceTemplate, State, TemplatePart};
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 
@@ -48,15 +48,13 @@ impl<'a> Bookkeeper<'_, 'a> {
     }
 
     /// The model that names a place.
-    fn state_of(&mut self, address: &[Part]) -> Option<&'a State> {
-        let heap = &mut self.run.heap;
-        self.run.suite.models.states.iter().find(|state| {
-            let places = state
-                .places
-                .iter()
-                .flat_map(|it| heap.fill(it, Atom::UNKNOWN, &Arguments::default()));
-            places.into_iter().any(|place| address.windows(place.len()).any(|it| *it == *place))
-        })
+    fn state_of(&self, address: &[Part]) -> Option<&'a State> {
+        let symbols = &self.run.heap.symbols;
+        let is_same = |(own, wanted): (&Part, &TemplatePart)| matches!((own, wanted), (Part::Name(own), TemplatePart::Name(name)) if symbols.spelling(*own) == name.as_bytes());
+        let is_in = |place: &PlaceTemplate| {
+            address.windows(place.parts.len()).any(|it| it.iter().zip(&place.parts).all(is_same))
+        };
+        self.run.suite.models.states.iter().find(|state| state.places.iter().any(is_in))
     }
 
     /// What an attribute of a helper's module or class holds now.
