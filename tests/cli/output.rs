@@ -29,7 +29,7 @@ fn json_has_the_promised_fields() {
         ],
         "fix": {"title": "Cap the pool", "safe": false, "edits": [edit]},
     });
-    assert_eq!(report, json!({"findings": [expected], "errors": []}));
+    assert_eq!(report, json!({"findings": [expected], "errors": [], "unjudged": []}));
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn full_shows_the_code_the_chain_why_and_what_to_write() {
 #[test]
 fn concise_statistics_and_the_closing_line() {
     let project = through_a_helper();
-    let summary = "Checked 2 files: 1 finding, 1 fixable with `--fix --unsafe-fixes`.\n";
+    let summary = "Checked 1 test in 2 files: 1 finding, 1 fixable with `--fix --unsafe-fixes`.\n";
     let concise = project.run(&["check", "--output-format", "concise", "--exit-zero"]);
     assert_eq!(
         (concise.status, concise.stdout),
@@ -237,6 +237,9 @@ fn a_pack_that_cannot_apply_says_why() {
     );
     assert_has(&first_line(&["conftest.py"]), "no test was found");
     assert_has(&first_line(&["test_off.py"]), "`per-file-ignores` turns them off");
-    assert_eq!(first_line(&[]), "Checked 4 files: no findings.");
-    assert_eq!(first_line(&["test_serial.py", "--select", "cuda"]), "Checked 1 file: no findings.");
+    assert_eq!(first_line(&[]), "Checked 4 tests in 4 files: no findings.");
+    assert_eq!(
+        first_line(&["test_serial.py", "--select", "cuda"]),
+        "Checked 2 tests in 1 file: no findings."
+    );
 }

@@ -2,7 +2,7 @@
 
 use super::{Bookkeeper, Change, Guarded, Status};
 use crate::heap::shared::{Address, Part, covers};
-use crate::heap::store::Cell;
+use crate::heap::store::{Cell, Tick};
 use crate::heap::{Arguments, Atom, Identity, StepId, Symbol, SymbolId, Traits, Value};
 use crate::interpret::Phase;
 use crate::models::{Guard, Method, PlaceTemplate};
@@ -15,6 +15,7 @@ pub(super) struct Guarding {
     step: StepId,
     /// What one of its methods has patched. With none, it guards what its model says.
     address: Option<Address>,
+    tick: Tick,
     /// Its `with` block has been left, on every path.
     is_over: bool,
 }
@@ -92,7 +93,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         let Some(step) = self.run.steps.current else { return };
         let cell = Cell::Guarding(self.run.ledger.guardings.len() as u32);
         self.run.heap.store.set(cell, Atom::Bool(true).into());
-        self.run.ledger.guardings.push(Guarding { guard, step, address, is_over: false });
+        let tick = self.run.heap.store.now();
+        self.run.ledger.guardings.push(Guarding { guard, step, address, tick, is_over: false });
     }
 
     /// Notes that a context manager which can't be followed was entered.
@@ -113,10 +115,20 @@ impl<'a> Bookkeeper<'_, 'a> {
 
     /// Notes that a guard ends on this path.
     pub(crate) fn stop(&mut self, guard: Atom) {
-        for (index, _) in
-            (0..).zip(&self.run.ledger.guardings).filter(|(_, it)| it.guard == guard && !it.is_over)
-        {
-            self.run.heap.store.set(Cell::Guarding(index), Atom::Unset.into());
+        for index in (0..self.run.ledger.guardings.len()).rev() {
+            let (guarding, cell) =
+                (&self.run.ledger.guardings[index], Cell::Guarding(index as u32));
+            if guarding.guard != guard
+                || guarding.is_over
+                || !self.run.heap.read(cell).has(Atom::Bool(true))
+            {
+                continue;
+            }
+            // It brings back what it found, even a change that has been undone since.
+            if let (Some(address), tick) = (guarding.address.clone(), guarding.tick) {
+                self.restore(&address, tick, Truth::Yes);
+            }
+            self.run.heap.store.set(cell, Atom::Unset.into());
         }
         self.stop_each(|change| change.patcher == guard.symbol());
     }
@@ -323,6 +335,17 @@ impl<'a> Bookkeeper<'_, 'a> {
             }
         }
         Ok(unknown)
+    }
+
+    /// Where a guard has ended on some paths only, a write may be a way back on those.
+    pub(super) fn doubt_if_partly_guarded(&mut self, address: &[Part], guard: &Guarded<'a>) {
+        let Guarded::Since(step) = *guard else { return };
+        let index = self.run.ledger.guardings.iter().rposition(|it| it.step == step);
+        if index.is_some_and(|it| self.run.heap.read(Cell::Guarding(it as u32)).may_be_unset()) {
+            for (change, _) in self.changes_in(address) {
+                self.settle(change, Status::MaybeUndone);
+            }
+        }
     }
 
     /// The fixtures and base classes of the test that have a model.

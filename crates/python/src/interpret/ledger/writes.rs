@@ -195,6 +195,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         match self.unknown_wrappers(&change.address, change.kind) {
             Ok(wrappers) => change.wrappers = wrappers,
             Err(guard) => {
+                self.doubt_if_partly_guarded(&change.address, &guard);
                 self.run.ledger.guarded.push((change.step, guard));
                 return None;
             }
