@@ -17,7 +17,7 @@ runs:
   using: composite
   steps:
     # An entry can't be changed, so each commit saves its own and starts from the newest.
-    - uses: actions/cache/restore@v5
+    - uses: actions/cache/restore@v6.1.0
       id: cache
       with:
         path: ${{ runner.temp }}/testvet-cache
@@ -34,7 +34,7 @@ runs:
         # Empty for `uses: ./path`. In a composite action, GitHub fills it in only under `env`.
         TESTVET_ACTION_REPOSITORY: ${{ github.action_repository }}
     - if: ${{ !cancelled() && steps.cache.outputs.cache-hit != 'true' }}
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@v6.1.0
       with:
         path: ${{ runner.temp }}/testvet-cache
         key: ${{ steps.cache.outputs.cache-primary-key }}
