@@ -1,15 +1,18 @@
 - id: testvet
   name: testvet
-  description: Check the changed test files.
-  entry: testvet check --force-exclude
+  description: Check the changed test files, and what the change causes in the others.
+  entry: testvet check --force-exclude --affected
+  # So that a file named `-x.py` is no option. It is not in `entry`, because a user's `args` come after that.
+  args: [--]
   language: rust
-  types: [python]
+  # Any TOML file may hold rules, a library's description or settings.
+  files: '(\.py|\.toml|(^|/)(\.?pytest\.ini|tox\.ini|setup\.cfg))$'
   # One process loads each helper once, and uses every core itself.
   require_serial: true
 
 - id: testvet-all
   name: testvet (whole tree)
-  description: Check every test file, since a changed helper, rule or setting can break an unchanged test.
+  description: Check every test file, whatever has changed.
   entry: testvet check
   language: rust
   pass_filenames: false
@@ -17,8 +20,9 @@
 
 - id: testvet-system
   name: testvet
-  description: Check the changed test files, with the testvet that is on PATH.
-  entry: testvet check --force-exclude
+  description: The same as `testvet`, with the testvet that is on PATH.
+  entry: testvet check --force-exclude --affected
+  args: [--]
   language: system
-  types: [python]
+  files: '(\.py|\.toml|(^|/)(\.?pytest\.ini|tox\.ini|setup\.cfg))$'
   require_serial: true
