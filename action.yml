@@ -7,11 +7,14 @@ inputs:
   args:
     description: More arguments for `testvet check`, separated by whitespace.
     default: ""
+  since:
+    description: If set, only the findings that are new since this commit are reported. The checkout must reach its merge base with HEAD.
+    default: ""
   working-directory:
     description: The folder to run in.
     default: .
   sarif-file:
-    description: If set, the findings are also written to this file as SARIF, before any fix. Relative to `working-directory`.
+    description: If set, all findings, old and new, are also written to this file as SARIF, before any fix. Relative to `working-directory`.
     default: ""
 runs:
   using: composite
@@ -30,6 +33,7 @@ runs:
       env:
         TESTVET_PATHS: ${{ inputs.paths }}
         TESTVET_ARGS: ${{ inputs.args }}
+        TESTVET_SINCE: ${{ inputs.since }}
         TESTVET_SARIF_FILE: ${{ inputs.sarif-file }}
         # Empty for `uses: ./path`. In a composite action, GitHub fills it in only under `env`.
         TESTVET_ACTION_REPOSITORY: ${{ github.action_repository }}

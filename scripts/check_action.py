@@ -9,6 +9,7 @@ The release is made by package_release.py, as a real one is. A stub stands in fo
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
+from check_hooks import git
 from package_release import package
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -47,6 +49,12 @@ def test_positive(xs):
 
 def test_currency():
     os.environ["CURRENCY"] = "EUR"
+"""
+
+NEW_TEST = """
+
+def test_new(ys):
+    assert (y < 0 for y in ys)
 """
 
 CARGO = """\
@@ -125,6 +133,7 @@ class Action(unittest.TestCase):
             "TESTVET_ARGS": "",
             "TESTVET_PATHS": ".",
             "TESTVET_SARIF_FILE": "",
+            "TESTVET_SINCE": "",
             "CARGO_LOG": str(self.cargo_log),
             "REAL_CARGO": "",
             "STUB_BUILDS": str(self.testvet),
@@ -153,6 +162,30 @@ class Action(unittest.TestCase):
     def sarif_rules(self) -> list[str]:
         results = json.loads((self.project / "out.sarif").read_text())["runs"][0]["results"]
         return [result["ruleId"] for result in results]
+
+    def commit(self) -> None:
+        git(self.project, "add", ".")
+        git(self.project, "commit", "--quiet", "--message", "Change the tests")
+
+    def open_pull_request(self, tests: str) -> None:
+        """Make the merge commit of a branch that rewrites test_a.py. Main has gained findings meanwhile."""
+        git(self.project, "init", "--quiet", "--initial-branch=main")
+        self.commit()
+        git(self.project, "switch", "--quiet", "--create", "topic")
+        (self.project / "test_a.py").write_text(tests)
+        self.commit()
+        git(self.project, "switch", "--quiet", "main")
+        (self.project / "test_main.py").write_text(NEW_TEST.replace("test_new", "test_of_main"))
+        self.commit()
+        git(self.project, "switch", "--quiet", "--create", "merge")
+        git(self.project, "merge", "--quiet", "--no-edit", "topic")
+        self.origin = self.project.rename(self.scratch / "origin")
+
+    def check_out(self, depth: int, branch: str = "merge") -> None:
+        """Clone as actions/checkout does with a `fetch-depth`."""
+        shutil.rmtree(self.project, ignore_errors=True)
+        options = [f"--depth={depth}"] if depth else []
+        git(self.scratch, "clone", "--quiet", f"--branch={branch}", *options, self.origin.as_uri(), "project")
 
     def test_installs_each_platforms_archive(self) -> None:
         self.publish()
@@ -198,10 +231,106 @@ class Action(unittest.TestCase):
 
     def test_sarif_is_written_whatever_else_is_asked_for(self) -> None:
         self.publish()
-        for args, status in {"--diff": 1, "--write-baseline a.json": 0, "--write-baseline=b.json": 0}.items():
+        statuses = {
+            "--diff": 1,
+            "--write-baseline a.json": 0,
+            "--write-baseline=b.json": 0,
+            "--show-files": 0,
+            "--output-format json": 1,
+        }
+        for args, status in statuses.items():
             with self.subTest(args):
                 self.run_action(status, TESTVET_ARGS=args, TESTVET_SARIF_FILE="out.sarif")
                 self.assertEqual(len(self.sarif_rules()), 3)
+
+    def test_pruning_leaves_the_sarif_whole(self) -> None:
+        self.publish()
+        self.run_action(0, TESTVET_ARGS="--select always-true-assert --write-baseline a.json")
+        self.run_action(0, TESTVET_ARGS="--baseline a.json --prune-baseline", TESTVET_SARIF_FILE="out.sarif")
+        self.assertEqual(self.sarif_rules(), ["thread-unsafe-write", "leaked-environment"])
+
+    def test_annotations_override_a_format_in_args(self) -> None:
+        self.publish()
+        for args in ("--output-format concise", "--output-format=json"):
+            with self.subTest(args):
+                self.assertRegex(self.run_action(1, TESTVET_ARGS=args), r"(?m)^::error .*always-true-assert")
+
+    def test_a_run_with_no_report_leaves_no_sarif(self) -> None:
+        def assert_leaves_none(status: int, args: str = "") -> str:
+            (self.project / "out.sarif").write_text('{"from": "an earlier run"}')
+            log = self.run_action(status, TESTVET_ARGS=args, TESTVET_SARIF_FILE="out.sarif")
+            self.assertFalse((self.project / "out.sarif").exists(), log)
+            return log
+
+        self.publish()
+        self.assertIn("no-such-rule", assert_leaves_none(2, "--select no-such-rule"))
+        assert_leaves_none(2, "--no-such-flag")
+        assert_leaves_none(0, "--help")
+        self.publish(program='[ "$1" = --version ] || { echo "{"; exit 137; }')
+        assert_leaves_none(137)
+        (self.release / "SHA256SUMS").write_text("")
+        assert_leaves_none(2)
+
+    def test_a_report_with_errors_is_kept(self) -> None:
+        self.publish()
+        self.run_action(2, TESTVET_PATHS="test_a.py\nmissing.py", TESTVET_SARIF_FILE="out.sarif")
+        self.assertEqual(len(self.sarif_rules()), 3)
+
+    def test_since_reports_only_what_the_branch_adds(self) -> None:
+        self.publish()
+        self.open_pull_request(TESTS + NEW_TEST)
+        manual = (ROOT / "docs/github-actions.md").read_text()
+        depth, since = (re.findall(rf"(?m)^ +{key}: (\S+)$", manual)[0] for key in ("fetch-depth", "since"))
+        for case in ((int(depth), "merge", since), (0, "merge", "origin/main"), (0, "topic", "origin/main")):
+            with self.subTest(case):
+                self.check_out(*case[:2])
+                log = self.run_action(1, TESTVET_SINCE=case[2])
+                self.assertEqual(re.findall(r"(?m)^::.*file=(.*?),line=(\d+)", log), [("test_a.py", "13")])
+
+    def test_since_leaves_the_old_findings_in_the_sarif(self) -> None:
+        self.publish()
+        self.open_pull_request("# No new finding.\n" + TESTS)
+        self.check_out(2)
+        for since, args in (("HEAD^", ""), ("", "--since HEAD^"), ("", "--since=HEAD^")):
+            with self.subTest(since=since, args=args):
+                self.run_action(0, TESTVET_SINCE=since, TESTVET_ARGS=args, TESTVET_SARIF_FILE="out.sarif")
+                self.assertEqual(len(self.sarif_rules()), 4)
+
+    def test_the_summary_lists_the_tests_that_stopped_running(self) -> None:
+        self.publish()
+        test = "def {0}():\n    assert run('{0}')\n".format
+        names = ("test_kept", "test_skipped", "test_hidden", "test_deleted")
+        (self.project / "test_a.py").write_text("".join(map(test, names)))
+        skip = "import pytest\n@pytest.mark.skip(reason='slow')\n"
+        hide = "test_hidden.__test__ = False\n"
+        self.open_pull_request(skip + test("test_skipped") + test("test_kept") + test("test_hidden") + hide)
+        self.check_out(2)
+        self.run_action(0, TESTVET_SINCE="HEAD^")
+        summary = (self.scratch / "summary.md").read_text().replace("\\", "")
+        self.assertEqual(
+            re.findall(r"\| test_a.py::(\w+) \| no longer runs \| (\w+) \|", summary),
+            [("test_deleted", "deleted"), ("test_hidden", "uncollected"), ("test_skipped", "skipped")],
+        )
+
+    def test_since_says_how_to_deepen_a_shallow_clone(self) -> None:
+        self.publish()
+        self.open_pull_request(TESTS + NEW_TEST)
+        self.check_out(1)
+        for since in ("HEAD^", "origin/main"):
+            with self.subTest(since):
+                self.assertRegex(self.run_action(2, TESTVET_SINCE=since), r"(?m)^::error .*fetch-depth")
+
+    def test_since_is_never_code_or_an_option(self) -> None:
+        self.publish()
+        self.open_pull_request(TESTS + NEW_TEST)
+        for depth, message in ((0, "git knows no commit"), (2, "fetch-depth")):
+            self.check_out(depth)
+            for since in ("--exit-zero", "--all", "HEAD --exit-zero", "$(touch ran)"):
+                with self.subTest(depth=depth, since=since):
+                    log = self.run_action(2, TESTVET_SINCE=since)
+                    self.assertIn(message, log)
+                    self.assertEqual(git(self.project, "status", "--porcelain"), "")
+            self.assertNotIn("::notice", self.run_action(2, TESTVET_SINCE="x\n::notice::text"))
 
     def test_inputs_stay_text(self) -> None:
         self.publish()
