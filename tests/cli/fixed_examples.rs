@@ -42,6 +42,10 @@ fn write_examples(project: &Project, rule: &toml::Table, dice: &mut Dice) -> Vec
             for (name, text) in example.get("files").iter().flat_map(|it| it.as_table().unwrap()) {
                 project.write(&format!("{}/tests/{name}", folder(layout)), text.as_str().unwrap());
             }
+            for (name, text) in example.get("package").iter().flat_map(|it| it.as_table().unwrap())
+            {
+                project.write(&format!("{}/{name}", folder(layout)), text.as_str().unwrap());
+            }
             let text = if layout == 0 { code.to_owned() } else { dice.lay_out(code) };
             project.write(&path(layout), text);
             written.push((path(layout), path(0)));

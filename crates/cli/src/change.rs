@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use testvet_engine::{Checked, Past, Problem, Workspace, drop_old_findings, stopped_tests};
 
 use crate::args::CheckArgs;
-use crate::check::{check_without_saving, discover};
+use crate::check::{check_files, discover};
 use crate::output::Report;
 
 /// What the findings are compared with.
@@ -64,14 +64,19 @@ impl Comparison {
                     .map(|it| it.path.clone())
                     .collect()
             };
-            check_without_saving(&self.earlier, &files).files
+            check_files(&self.earlier, &files).files
         });
         let old = drop_old_findings(before, &mut others);
         if self.lists_tests {
-            (report.old, report.stopped) = (old, Some(stopped_tests(before, &others)));
+            let mut stopped = stopped_tests(before, &others);
+            stopped.retain(|test| self.paths.iter().any(|path| test.path.starts_with(path)));
+            (report.old, report.stopped) = (old, Some(stopped));
         } else {
             // What is not the change's doing is not shown, and not counted.
-            others.retain(|file| !file.findings.is_empty());
+            // Nor is a file that could not be checked before, since its findings may be old.
+            others.retain(|file| {
+                !file.findings.is_empty() && before.iter().any(|it| it.path == file.path)
+            });
             report.checked = named.len() + others.len();
             report.problems.retain(|problem| {
                 problem

@@ -193,12 +193,6 @@ pub(crate) fn discover(
 
 /// Checks files in parallel.
 pub(crate) fn check_files(workspace: &Workspace, files: &[PathBuf]) -> Report {
-    let report = check_without_saving(workspace, files);
-    workspace.save_cache();
-    report
-}
-
-pub(crate) fn check_without_saving(workspace: &Workspace, files: &[PathBuf]) -> Report {
     let progress = Progress::new(files.len());
     let check = |file: &PathBuf| {
         let result = workspace.check(file);
@@ -211,6 +205,7 @@ pub(crate) fn check_without_saving(workspace: &Workspace, files: &[PathBuf]) -> 
         _ => files.par_iter().with_max_len(1).map(check).collect(),
     };
     progress.finish();
+    workspace.save_cache();
     let (mut report, mut problems) =
         (Report { checked: files.len(), ..Report::default() }, Vec::new());
     for result in results {

@@ -34,13 +34,22 @@ enum Status {
 
 fn main() -> ExitCode {
     allocator::share_with_tree_sitter();
-    let args = Args::parse();
+    let args = Args::parse_from(std::env::args_os().map(as_path_if_a_file));
     let mut console = Console::new(std::env::current_dir().unwrap_or_default());
     let status = run(args.command, &mut console).unwrap_or_else(|problem| {
         console.problem(&problem);
         Status::Trouble
     });
     ExitCode::from(console.finish(status) as u8)
+}
+
+/// pre-commit gives no `--` before its files, so one named `-x.py` would be taken for options.
+fn as_path_if_a_file(argument: std::ffi::OsString) -> std::ffi::OsString {
+    let path = std::path::Path::new(&argument);
+    let is_file = argument.as_encoded_bytes().starts_with(b"-")
+        && path.extension().is_some()
+        && path.is_file();
+    if is_file { std::path::Path::new(".").join(path).into() } else { argument }
 }
 
 fn run(command: Command, console: &mut Console) -> Result<Status, Problem> {

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use lsp_types::{CodeAction, Position, Range, TextEdit, Url, WorkspaceEdit};
-use serde_json::{Value, from_value};
+use lsp_types::{Position, Range, TextEdit};
+use serde_json::{Value, from_value, json};
 use similar::{DiffTag, TextDiff};
 use testvet_engine::{Checked, Edit, Finding, Workspace};
 
-use crate::convert;
+use crate::convert::{self, Forms};
 use crate::documents::Document;
 
 pub(crate) const QUICK_FIX: &str = "quickfix";
@@ -49,27 +49,25 @@ fn is_asked_for(kind: &str, only: &[String]) -> bool {
     })
 }
 
-fn action(title: String, kind: &'static str, uri: &Url, edits: Vec<TextEdit>) -> CodeAction {
-    let edit = Some(WorkspaceEdit::new([(uri.clone(), edits)].into()));
-    CodeAction { title, kind: Some(kind.into()), edit, ..Default::default() }
+fn action(title: String, kind: &str, uri: &str, edits: Vec<TextEdit>) -> Value {
+    json!({ "title": title, "kind": kind, "edit": { "changes": { uri: edits } } })
 }
 
 /// For each finding on some lines, its fix and then its suppression. They go by line, so that the
 /// cursor needn't be on the very word.
-pub(crate) fn quick_fixes(document: &Document, range: Range) -> Vec<CodeAction> {
+pub(crate) fn quick_fixes(document: &Document, range: Range, open: &Forms) -> Vec<Value> {
     let is_near = |finding: &&Finding| {
-        let own = convert::range(finding.location.start, finding.location.end);
-        own.start.line <= range.end.line && range.start.line <= own.end.line
+        finding.location.start.line - 1 <= range.end.line
+            && range.start.line < finding.location.end.line
     };
     let mut actions = Vec::new();
     for finding in document.checked.findings.iter().filter(is_near) {
         let mut add = |title: String, edits: &[Edit], is_preferred: bool| {
-            let edits = edits.iter().map(convert::edit).collect();
-            actions.push(CodeAction {
-                diagnostics: Some(vec![convert::diagnostic(finding)]),
-                is_preferred: Some(is_preferred),
-                ..action(title, QUICK_FIX, &document.uri, edits)
-            });
+            let edits = edits.iter().map(|it| document.form.edit(it)).collect();
+            let mut action = action(title, QUICK_FIX, &document.form.uri, edits);
+            action["diagnostics"] = json!([convert::diagnostic(finding, open)]);
+            action["isPreferred"] = is_preferred.into();
+            actions.push(action);
         };
         if let Some(fix) = &finding.fix {
             let caution = if fix.is_safe { "" } else { " (unsafe)" };
@@ -83,7 +81,7 @@ pub(crate) fn quick_fixes(document: &Document, range: Range) -> Vec<CodeAction> 
     actions
 }
 
-pub(crate) fn fix_all(workspace: &Workspace, uri: &Url, checked: Checked) -> Option<CodeAction> {
+pub(crate) fn fix_all(workspace: &Workspace, uri: &str, checked: Checked) -> Option<Value> {
     let text = String::from_utf8(checked.source.clone()?).ok()?;
     let fixed = String::from_utf8(workspace.safely_fixed(checked)?).ok()?;
     Some(action("testvet: Apply all safe fixes".into(), FIX_ALL, uri, changed_lines(&text, &fixed)))

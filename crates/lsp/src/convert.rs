@@ -1,12 +1,11 @@
 //! The engine's results in the protocol's terms.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use lsp_types::{
-    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString, Range, TextEdit,
-    Url,
-};
-use testvet_engine::{Checked, Edit, Finding, Position, Problem, Severity};
+use lsp_types::{DiagnosticSeverity, Range, TextEdit, Url};
+use serde_json::{Value, json};
+use testvet_engine::{Checked, Edit, Finding, Location, Position, Problem, Severity};
 
 /// Other schemes have paths too: VS Code opens a file's old version under `git:`.
 pub(crate) fn path(uri: &Url) -> Option<PathBuf> {
@@ -16,11 +15,41 @@ pub(crate) fn path(uri: &Url) -> Option<PathBuf> {
     Some(uri.to_file_path().ok()?.components().collect())
 }
 
-/// The protocol counts from 0, and columns in UTF-16 units.
-pub(crate) fn range(start: Position, end: Position) -> Range {
-    let position =
-        |position: Position| lsp_types::Position::new(position.line - 1, position.utf16_column - 1);
-    Range::new(position(start), position(end))
+/// How the editor sent a document, which is how it expects to hear of it.
+#[derive(Clone)]
+pub(crate) struct Form {
+    /// Parsing a URI changes its spelling, by which some editors look their documents up.
+    pub(crate) uri: String,
+    /// The editor counts a byte order mark as a column, and the engine doesn't.
+    pub(crate) has_bom: bool,
+}
+
+/// Those of all the open documents.
+pub(crate) type Forms = BTreeMap<PathBuf, Form>;
+
+impl Form {
+    fn of(path: &Path, open: &Forms) -> Option<Self> {
+        let closed = || Some(Self { uri: Url::from_file_path(path).ok()?.into(), has_bom: false });
+        open.get(path).cloned().or_else(closed)
+    }
+
+    /// The protocol counts from 0, and columns in UTF-16 units.
+    fn range(&self, start: Position, end: Position) -> Range {
+        let position = |Position { line, utf16_column, .. }| {
+            let shift = u32::from(self.has_bom && line == 1);
+            lsp_types::Position::new(line - 1, utf16_column - 1 + shift)
+        };
+        Range::new(position(start), position(end))
+    }
+
+    pub(crate) fn edit(&self, edit: &Edit) -> TextEdit {
+        TextEdit::new(self.range(edit.start, edit.end), String::from_utf8_lossy(&edit.text).into())
+    }
+}
+
+fn location(place: &Location, open: &Forms) -> Value {
+    let form = Form::of(&place.path, open);
+    json!(form.map(|it| json!({ "uri": it.uri, "range": it.range(place.start, place.end) })))
 }
 
 fn with_help(message: &str, help: &str) -> String {
@@ -28,29 +57,27 @@ fn with_help(message: &str, help: &str) -> String {
 }
 
 /// A file's findings, and a note for each rule that was given up there.
-pub(crate) fn diagnostics(checked: &Checked) -> Vec<Diagnostic> {
+pub(crate) fn diagnostics(checked: &Checked, open: &Forms) -> Vec<Value> {
     let own = checked.problems.iter().filter(|it| it.path.as_ref() == Some(&checked.path));
-    checked.findings.iter().map(diagnostic).chain(own.map(not_checked)).collect()
+    checked.findings.iter().map(|it| diagnostic(it, open)).chain(own.map(not_checked)).collect()
 }
 
-pub(crate) fn diagnostic(finding: &Finding) -> Diagnostic {
-    let related = finding.related.iter().filter_map(|related| {
-        let (uri, place) = (Url::from_file_path(&related.location.path).ok()?, &related.location);
-        let location = lsp_types::Location::new(uri, range(place.start, place.end));
-        Some(DiagnosticRelatedInformation { location, message: related.message.clone() })
-    });
-    Diagnostic {
-        range: range(finding.location.start, finding.location.end),
-        severity: Some(match finding.severity {
-            Severity::Error => DiagnosticSeverity::ERROR,
-            Severity::Warning => DiagnosticSeverity::WARNING,
-        }),
-        code: Some(NumberOrString::String(finding.rule.clone())),
-        source: Some("testvet".into()),
-        message: with_help(&finding.message, &finding.help),
-        related_information: Some(related.collect()),
-        ..Default::default()
-    }
+pub(crate) fn diagnostic(finding: &Finding, open: &Forms) -> Value {
+    let related = finding.related.iter();
+    let related = related
+        .map(|it| json!({ "location": location(&it.location, open), "message": it.message }));
+    let severity = match finding.severity {
+        Severity::Error => DiagnosticSeverity::ERROR,
+        Severity::Warning => DiagnosticSeverity::WARNING,
+    };
+    json!({
+        "range": location(&finding.location, open)["range"],
+        "severity": severity,
+        "code": finding.rule,
+        "source": "testvet",
+        "message": with_help(&finding.message, &finding.help),
+        "relatedInformation": related.collect::<Vec<_>>(),
+    })
 }
 
 /// Names the cause and the place, since it is shown in a file other than the one at fault.
@@ -63,15 +90,11 @@ pub(crate) fn describe(problem: &Problem) -> String {
 }
 
 /// Says in a document that it was not checked, so that it doesn't look clean.
-pub(crate) fn not_checked(problem: &Problem) -> Diagnostic {
-    Diagnostic {
-        severity: Some(DiagnosticSeverity::WARNING),
-        source: Some("testvet".into()),
-        message: format!("not checked: {}", describe(problem)),
-        ..Default::default()
-    }
-}
-
-pub(crate) fn edit(edit: &Edit) -> TextEdit {
-    TextEdit::new(range(edit.start, edit.end), String::from_utf8_lossy(&edit.text).into())
+pub(crate) fn not_checked(problem: &Problem) -> Value {
+    json!({
+        "range": Range::default(),
+        "severity": DiagnosticSeverity::WARNING,
+        "source": "testvet",
+        "message": format!("not checked: {}", describe(problem)),
+    })
 }

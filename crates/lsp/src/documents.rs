@@ -8,16 +8,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use lsp_types::{Diagnostic, PublishDiagnosticsParams, TextDocumentItem, Url};
+use lsp_types::TextDocumentItem;
+use serde_json::{Value, json};
 use testvet_engine::{Checked, LastCheck, Options, Overlay, Problem, Workspace};
 
-use crate::convert;
+use crate::convert::{self, Form, Forms};
 
 /// The documents that were not edited wait for a pause this long, as typing would outdate them.
 const PAUSE: Duration = Duration::from_millis(100);
 
+const BOM: char = '\u{feff}';
+
 pub(crate) struct Document {
-    pub(crate) uri: Url,
+    pub(crate) form: Form,
     pub(crate) text: String,
     version: i32,
     /// The revision in which it was last opened, changed or saved.
@@ -26,7 +29,7 @@ pub(crate) struct Document {
     checked_in: u64,
     last: Option<LastCheck>,
     pub(crate) checked: Checked,
-    published: Vec<Diagnostic>,
+    published: Vec<Value>,
     /// What went wrong in its last check.
     problems: BTreeSet<String>,
 }
@@ -54,7 +57,7 @@ impl Job {
 /// What a check has to tell the editor.
 #[derive(Default)]
 pub(crate) struct News {
-    pub(crate) diagnostics: Option<PublishDiagnosticsParams>,
+    pub(crate) diagnostics: Option<Value>,
     /// The problems that no document had already.
     pub(crate) problems: Vec<String>,
 }
@@ -99,11 +102,15 @@ impl Documents {
     }
 
     /// Neovim names an unnamed buffer `file://`, which is a folder.
-    pub(crate) fn open(&mut self, TextDocumentItem { uri, text, version, .. }: TextDocumentItem) {
+    pub(crate) fn open(
+        &mut self,
+        TextDocumentItem { uri, text, version, .. }: TextDocumentItem,
+        spelling: &str,
+    ) {
         let Some(path) = convert::path(&uri).filter(|path| !path.is_dir()) else { return };
         let (edited_in, checked_in, last, checked, published, problems) = Default::default();
         let document = Document {
-            uri,
+            form: Form { uri: spelling.to_owned(), has_bom: text.starts_with(BOM) },
             text,
             version,
             edited_in,
@@ -119,6 +126,7 @@ impl Documents {
 
     pub(crate) fn change(&mut self, path: &Path, text: String, version: i32) {
         if let Some(document) = self.open.get_mut(path) {
+            document.form.has_bom = text.starts_with(BOM);
             (document.text, document.version) = (text, version);
             self.note_edit(path);
         }
@@ -131,6 +139,10 @@ impl Documents {
 
     pub(crate) fn get(&self, path: &Path) -> Option<&Document> {
         self.open.get(path)
+    }
+
+    pub(crate) fn forms(&self) -> Forms {
+        self.open.iter().map(|(path, document)| (path.clone(), document.form.clone())).collect()
     }
 
     pub(crate) fn is_outdated(&self, path: &Path) -> bool {
@@ -201,7 +213,9 @@ impl Documents {
     pub(crate) fn finish(&mut self, Finished { job, result }: Finished) -> News {
         self.running.remove(&job.path);
         let (diagnostics, problems) = match &result {
-            Ok(checked) => (convert::diagnostics(checked), checked.problems.as_slice()),
+            Ok(checked) => {
+                (convert::diagnostics(checked, &self.forms()), checked.problems.as_slice())
+            }
             Err(problem) => (vec![convert::not_checked(problem)], std::slice::from_ref(problem)),
         };
         let problems: BTreeSet<_> = problems.iter().map(convert::describe).collect();
@@ -215,8 +229,9 @@ impl Documents {
         let Some(document) = document else { return News::default() };
         if document.checked_in < document.edited_in || document.published != diagnostics {
             document.published.clone_from(&diagnostics);
-            let (uri, version) = (document.uri.clone(), Some(document.version));
-            news.diagnostics = Some(PublishDiagnosticsParams { uri, diagnostics, version });
+            let (uri, version) = (&document.form.uri, document.version);
+            news.diagnostics =
+                Some(json!({ "uri": uri, "diagnostics": diagnostics, "version": version }));
         }
         (document.checked_in, document.last) = (job.revision, job.last);
         (document.checked, document.problems) = (result.unwrap_or_default(), problems);

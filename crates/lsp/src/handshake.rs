@@ -15,7 +15,17 @@ use crate::convert;
 /// Helpers, rules, configuration, pytest's settings and baselines.
 const WATCHED_FILES: [&str; 2] = ["**/*.{py,toml,ini,cfg,json}", "**/.gitignore"];
 
-pub(crate) fn answer() -> Value {
+/// Whether the editor takes a code action that holds its own edits.
+pub(crate) fn takes_action_literals(params: &Value) -> bool {
+    params["capabilities"]["textDocument"]["codeAction"]["codeActionLiteralSupport"].is_object()
+}
+
+pub(crate) fn answer(offers_actions: bool) -> Value {
+    let actions = if offers_actions {
+        json!({ "codeActionKinds": [QUICK_FIX, FIX_ALL] })
+    } else {
+        json!(false)
+    };
     let folders = json!({ "supported": true, "changeNotifications": true });
     json!({
         "capabilities": {
@@ -24,7 +34,7 @@ pub(crate) fn answer() -> Value {
                 "change": lsp_types::TextDocumentSyncKind::FULL,
                 "save": true,
             },
-            "codeActionProvider": { "codeActionKinds": [QUICK_FIX, FIX_ALL] },
+            "codeActionProvider": actions,
             "workspace": { "workspaceFolders": folders },
         },
         "serverInfo": { "name": "testvet", "version": env!("CARGO_PKG_VERSION") },

@@ -11,7 +11,7 @@ use lsp_types::notification::{
 use lsp_types::request::{CodeActionRequest, Initialize, Request, Shutdown};
 use lsp_types::{
     DidChangeTextDocumentParams, DidOpenTextDocumentParams, LogMessageParams, MessageType,
-    PublishDiagnosticsParams, ShowMessageParams,
+    ShowMessageParams,
 };
 use serde_json::{Value, from_value, json};
 use testvet_engine::Options;
@@ -41,6 +41,7 @@ struct Server {
     documents: Documents,
     /// It is sent once the editor says that it is ready.
     watch_request: Option<Value>,
+    offers_actions: bool,
     /// The requests whose documents are yet to be checked.
     waiting: Vec<actions::Request>,
     events: Sender<Event>,
@@ -55,7 +56,7 @@ fn publish(News { diagnostics, problems }: News) -> io::Result<()> {
         let message = format!("testvet: {problem}");
         notify::<ShowMessage>(ShowMessageParams { typ: MessageType::ERROR, message })?;
     }
-    diagnostics.map_or(Ok(()), notify::<PublishDiagnostics>)
+    diagnostics.map_or(Ok(()), |it| send(&message::notification(PublishDiagnostics::METHOD, it)))
 }
 
 pub(crate) fn run(options: Options) -> Fallible<()> {
@@ -65,7 +66,14 @@ pub(crate) fn run(options: Options) -> Fallible<()> {
         drop(from_editor.send(message.map_or(Event::Closed, Event::Message)))
     });
     let (documents, watch_request, waiting) = (Documents::new(options), None, Vec::new());
-    let mut server = Server { stage: Stage::Starting, documents, watch_request, waiting, events };
+    let mut server = Server {
+        stage: Stage::Starting,
+        documents,
+        watch_request,
+        offers_actions: false,
+        waiting,
+        events,
+    };
     loop {
         match server.next_event(&inbox)? {
             Event::Closed => return Ok(()),
@@ -129,7 +137,9 @@ impl Server {
                 }
             }
             (DidOpenTextDocument::METHOD, _) => {
-                documents.open(from_value::<DidOpenTextDocumentParams>(params)?.text_document);
+                let uri = params["textDocument"]["uri"].as_str().unwrap_or_default().to_owned();
+                documents
+                    .open(from_value::<DidOpenTextDocumentParams>(params)?.text_document, &uri);
             }
             (DidChangeTextDocument::METHOD, Some(path)) => {
                 let mut params: DidChangeTextDocumentParams = from_value(params)?;
@@ -140,8 +150,8 @@ impl Server {
             (DidSaveTextDocument::METHOD, Some(path)) => documents.note_edit(&path),
             (DidCloseTextDocument::METHOD, Some(path)) => {
                 if let Some(closed) = documents.close(&path) {
-                    let nothing = PublishDiagnosticsParams::new(closed.uri, Vec::new(), None);
-                    notify::<PublishDiagnostics>(nothing)?;
+                    let nothing = json!({ "uri": closed.form.uri, "diagnostics": [] });
+                    send(&message::notification(PublishDiagnostics::METHOD, nothing))?;
                 }
             }
             (DidChangeWatchedFiles::METHOD | DidChangeConfiguration::METHOD, _) => {
@@ -168,7 +178,8 @@ impl Server {
                 self.stage = Stage::Running;
                 self.watch_request = handshake::watch_request(params);
                 self.documents.change_roots(handshake::roots(params), &[]);
-                Ok(Some(handshake::answer()))
+                self.offers_actions = handshake::takes_action_literals(params);
+                Ok(Some(handshake::answer(self.offers_actions)))
             }
             (Stage::Starting, _) => {
                 Err(ErrorCode::ServerNotInitialized.because("`initialize` has to come first"))
@@ -180,6 +191,9 @@ impl Server {
             (Stage::Running, Shutdown::METHOD) => {
                 self.stage = Stage::ShutDown;
                 Ok(Some(Value::Null))
+            }
+            (Stage::Running, CodeActionRequest::METHOD) if !self.offers_actions => {
+                Ok(Some(json!([])))
             }
             (Stage::Running, CodeActionRequest::METHOD) => {
                 let request = actions::Request::read(id.clone(), params);
@@ -207,13 +221,13 @@ impl Server {
             };
             let mut offered = Vec::new();
             if request.asks_for(QUICK_FIX) {
-                offered = actions::quick_fixes(document, request.range);
+                offered = actions::quick_fixes(document, request.range, &self.documents.forms());
             }
             if !request.asks_for(FIX_ALL) {
                 send(&message::response(request.id, Ok(json!(offered))))?;
                 continue;
             }
-            let (uri, checked) = (document.uri.clone(), document.checked.clone());
+            let (uri, checked) = (document.form.uri.clone(), document.checked.clone());
             let workspace = self.documents.workspace_for(&path);
             std::thread::spawn(move || {
                 offered.extend(actions::fix_all(&workspace, &uri, checked));

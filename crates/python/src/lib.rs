@@ -21,6 +21,8 @@ mod models;
 
 mod pytest;
 
+mod package;
+
 mod heap;
 
 mod interpret;
@@ -33,6 +35,7 @@ pub use interpret::steps::is_anchor;
 pub use interpret::{Assumption, Caller, Phase};
 pub use limits::{Budget, MAX_RUN_STEPS, MAX_STEPS, Refusal, deeper};
 pub use models::{GuardRow, Models, ResetRow, ResourceRow, Rows, StateRow};
+pub use package::{Importer, Package};
 pub use project::names::NamePattern;
 pub use project::{Digest, Files, Overlay, Project, Question, Reads, Resolver, Shelf};
 pub use project::{digest_of, is_sidecar, lock};

@@ -67,7 +67,10 @@ impl Editor {
     pub(super) fn start(files: &[(&str, &str)]) -> Self {
         let mut editor = Self::spawn(files);
         let workspace = json!({ "didChangeWatchedFiles": { "dynamicRegistration": true } });
-        editor.initialize(json!({ "capabilities": { "workspace": workspace } }));
+        let document = json!({ "codeAction": { "codeActionLiteralSupport": {} } });
+        editor.initialize(
+            json!({ "capabilities": { "workspace": workspace, "textDocument": document } }),
+        );
         editor.wait_for(|message| message["method"] == "client/registerCapability");
         editor
     }

@@ -28,7 +28,7 @@ fn an_exit_without_a_shutdown_gives_status_1() {
 fn unknown_capability_values_do_no_harm() {
     let mut editor = Editor::spawn(&[]);
     let capabilities = json!({
-        "textDocument": { "hover": { "contentFormat": ["hologram"] } },
+        "textDocument": { "hover": { "contentFormat": ["hologram"] }, "codeAction": { "codeActionLiteralSupport": {} } },
         "workspace": [],
     });
     let answer = editor.initialize(json!({ "capabilities": capabilities, "trace": "loud" }));

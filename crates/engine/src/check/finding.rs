@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
-use testvet_python::{Module, Position, Source};
+use testvet_python::{Digest, Module, Position, Source, digest_of, words};
 
 use crate::location::Location;
 use crate::rule::{Rule, Severity};
@@ -23,6 +23,8 @@ pub struct Finding {
     /// An edit that hides this finding with a comment.
     pub suppression: Option<Edit>,
     pub(crate) identity: Identity,
+    /// Of the body of the function that it is in, by which it is recognised under another name.
+    pub(crate) body: Digest,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -108,6 +110,9 @@ impl Finding {
             message,
             help,
             identity: Identity::new(module, range.clone()),
+            body: digest_of(
+                module.body_around(range.start).map(|it| Vec::from_iter(words(it.text()))),
+            ),
             location: Location::in_module(module, range),
             related: Vec::new(),
             fix: None,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
-use testvet_python::{Module, Node};
+use testvet_python::{Module, Node, words};
 
 use super::finding::{Finding, Related};
 use super::hit::Hit;
@@ -14,8 +14,16 @@ use crate::rule::{Group, Keep, Report, Rule};
 /// A finding, with the hit that it came from.
 pub(super) type Found<'h, 'a> = (&'h Hit<'a>, Finding);
 
-fn place_of(node: Node<'_>) -> (&Path, Range<usize>) {
-    (node.module().path(), node.range())
+/// What the findings of a group have in common.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Shared<'a> {
+    File,
+    Place(&'a Path, usize, usize),
+    Words(Vec<&'a [u8]>),
+}
+
+fn place_of(node: Node<'_>) -> Shared<'_> {
+    Shared::Place(node.module().path(), node.range().start, node.range().end)
 }
 
 /// Merges the findings of each group, such as those of `one-per`. The others become related places.
@@ -29,7 +37,10 @@ pub(super) fn by_group<'h, 'a>(
     for (hit, finding) in found {
         let rule = &rules[hit.rule];
         let shared = match rule.merges {
-            Some((Group::File, _)) => Some((Path::new(""), 0..0)),
+            Some((Group::File, _)) => Some(Shared::File),
+            Some((Group::Spelling(capture), _)) => {
+                hit.captures[capture.0].map(|it| Shared::Words(words(it.text()).collect()))
+            }
             Some((Group::Capture(capture), _)) => hit.captures[capture.0].map(place_of),
             // One line of a shared helper would otherwise give a finding in each of its users.
             None if rule.report == Report::Nearest && !hit.site.is_in(checked) => {
@@ -38,9 +49,7 @@ pub(super) fn by_group<'h, 'a>(
             None => None,
         };
         match shared {
-            Some((path, it)) => {
-                groups.entry((hit.rule, path, it.start, it.end)).or_default().push((hit, finding))
-            }
+            Some(shared) => groups.entry((hit.rule, shared)).or_default().push((hit, finding)),
             None => merged.push((hit, finding)),
         }
     }
@@ -54,6 +63,14 @@ pub(super) fn by_group<'h, 'a>(
             None => "this leads there too",
         };
         for (_, other) in group {
+            // The same mistake, made several times, is mended at once.
+            if let (Some((Group::Spelling(_), _)), Some(fix), Some(more)) =
+                (rules[rule].merges, &mut kept.fix, other.fix)
+            {
+                fix.edits.extend(more.edits);
+                fix.edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
+                fix.edits.dedup_by(|a, b| a.range == b.range && a.text == b.text);
+            }
             kept.related.push(Related { message: message.to_owned(), location: other.location });
         }
         merged.push((hit, kept));

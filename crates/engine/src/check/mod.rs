@@ -51,7 +51,8 @@ impl<'r> Check<'r> {
         let all = self.patterns();
         let mut possible = all.clone();
         possible.retain(|it| it.pattern.requirement.may_be_met(project));
-        let is_needed = !possible.is_empty() || all.is_empty();
+        // Such a string hides the rest of the file from every rule.
+        let is_needed = !possible.is_empty() || all.is_empty() || source.ends_in_an_open_string();
         let skips_nothing = self.is_exhaustive || self.explaining.is_some();
         if is_needed || skips_nothing || self.lists_tests || suppressions.unused().next().is_some()
         {

@@ -133,10 +133,11 @@ impl Config {
         if let Some(own) = own.find(|path| texts.has(path)) {
             return Self::read(&own, texts);
         }
-        // Test data may hold broken pyproject files, which are no concern of testvet's.
+        // Test data and templates may hold broken pyproject files, which are no concern of testvet's.
         let shared = folder.join("pyproject.toml");
-        let is_ours =
-            texts.has(&shared) && std::fs::read(&shared).is_ok_and(|it| it.contains_str("testvet"));
+        let is_ours = texts.has(&shared)
+            && std::fs::read(&shared)
+                .is_ok_and(|it| it.contains_str("testvet") && !it.contains_str("{%"));
         if is_ours { Self::read(&shared, texts) } else { Ok(None) }
     }
 }

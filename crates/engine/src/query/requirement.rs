@@ -25,17 +25,22 @@ pub(crate) enum Requirement {
     SiteChanges,
     /// Some test may run in several threads.
     ParallelTest,
+    /// What follows may be about the package's code, whose words are not at hand.
+    LeavesTheSuite,
     All(Arc<[Requirement]>),
     Any(Arc<[Requirement]>),
 }
 
 impl Requirement {
     pub(super) fn all(parts: impl IntoIterator<Item = Self>) -> Self {
-        let parts: Arc<[_]> = parts.into_iter().filter(|it| !it.is_nothing()).collect();
+        let mut parts: Vec<_> = parts.into_iter().filter(|it| !it.is_nothing()).collect();
+        if let Some(last) = parts.iter().position(Self::leaves_the_suite) {
+            parts.truncate(last + 1);
+        }
         match &*parts {
             [] => Self::Nothing,
             [only] => only.clone(),
-            _ => Self::All(parts),
+            _ => Self::All(parts.into()),
         }
     }
 
@@ -43,8 +48,16 @@ impl Requirement {
         let options: Arc<[_]> = options.into_iter().collect();
         match &*options {
             [only] => only.clone(),
+            _ if options.iter().any(Self::leaves_the_suite) => Self::LeavesTheSuite,
             _ if options.iter().any(Self::is_nothing) => Self::Nothing,
             _ => Self::Any(options),
+        }
+    }
+
+    fn leaves_the_suite(&self) -> bool {
+        match self {
+            Self::All(parts) => parts.iter().any(Self::leaves_the_suite),
+            other => matches!(other, Self::LeavesTheSuite),
         }
     }
 

@@ -63,6 +63,13 @@ impl<'s, 'a> Solver<'s, 'a> {
         self.suite.resolver.budget
     }
 
+    /// A binding that holds words in place of code.
+    pub(super) fn say(&mut self, text: Arc<str>) -> Binding<'a> {
+        self.said.push(text);
+        let said = Some(self.said.len() as u32 - 1);
+        Binding { node: None, near: None, value: None, repeats: None, said }
+    }
+
     pub(crate) fn said_by(&self, binding: &Binding) -> Option<Arc<str>> {
         Some(self.said[binding.said? as usize].clone())
     }

@@ -57,6 +57,9 @@ pub(crate) struct RuleFile {
     /// A capture, or `file`. Findings that share it are merged into one.
     #[schemars(with = "Option<String>")]
     pub(crate) one_per: Option<Text>,
+    /// For `one-per`, it is enough that the captures are spelt alike.
+    #[serde(default)]
+    pub(crate) by_spelling: bool,
     /// Which of the merged findings stands for them all.
     #[serde(default)]
     pub(crate) keep: Keep,
@@ -205,6 +208,10 @@ pub(crate) struct Example {
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, String>")]
     pub(crate) files: BTreeMap<Text, Text>,
+    /// Files of the package under test, which lies beside the tests' folder.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub(crate) package: BTreeMap<Text, Text>,
 }
 
 /// The JSON Schema of rule files.

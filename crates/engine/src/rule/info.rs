@@ -34,16 +34,18 @@ impl RuleSource {
     pub(crate) fn info(&self, additions: &Additions, library: &Library) -> RuleInfo {
         let file = &self.file;
         let Additions { mut names, values } = self.with(additions);
-        let used = self.compile(additions, library).map(|rule| rule.queries.lists);
+        let rule = self.compile(additions, library);
         for (name, entries) in library.lists(self.is_built_in) {
-            if used.as_ref().is_ok_and(|used| used.contains(name)) {
+            if rule.as_ref().is_ok_and(|rule| rule.queries.lists.contains(name)) {
                 names.entry(name.clone()).or_insert_with(|| entries.clone());
             }
         }
-        let mut help = file.help.clone().map(Spanned::into_inner).unwrap_or_default();
-        for (name, value) in &values {
-            help = help.replace(&format!("{{{name}}}"), value);
-        }
+        // There is no match to fill its placeholders from.
+        let help = rule
+            .map(|rule| rule.help.plain())
+            .ok()
+            .filter(|it| it.contains(char::is_alphabetic))
+            .unwrap_or_default();
         let mut fixes: Vec<_> =
             file.fix.iter().map(|fix| (fix.get_ref().title.clone(), fix.get_ref().safe)).collect();
         fixes.dedup();

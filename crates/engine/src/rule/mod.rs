@@ -69,6 +69,7 @@ pub(crate) struct Rule {
 pub(crate) enum Group {
     File,
     Capture(Capture),
+    Spelling(Capture),
 }
 
 fn is_usable_name(text: &str) -> bool {
@@ -161,6 +162,7 @@ impl RuleSource {
         let group = match &file.one_per {
             None => None,
             Some(name) if name.get_ref() == "file" => Some(Group::File),
+            Some(name) if file.by_spelling => Some(Group::Spelling(self.capture(name, &queries)?)),
             Some(name) => Some(Group::Capture(self.capture(name, &queries)?)),
         };
         let template = |text| Template::compile(self, text, &queries, &values);

@@ -31,8 +31,11 @@ type Read = (Question, Digest);
 struct Table {
     /// Each once, since most checks share most of theirs.
     reads: Vec<Read>,
-    entries: BTreeMap<OsString, Entry>,
+    entries: BTreeMap<Key, Entry>,
 }
+
+/// A file, and whether the result is for an earlier commit. Either of a file's results may hold.
+type Key = (OsString, bool);
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
@@ -49,7 +52,7 @@ struct TableWriter {
 }
 
 impl TableWriter {
-    fn add(&mut self, file: OsString, reads: impl Iterator<Item = Read>, result: Vec<u8>) {
+    fn add(&mut self, key: Key, reads: impl Iterator<Item = Read>, result: Vec<u8>) {
         let index_of = |read| {
             *self.indices.entry(read).or_insert_with_key(|read| {
                 self.table.reads.push(read.clone());
@@ -57,12 +60,13 @@ impl TableWriter {
             })
         };
         let reads = reads.map(index_of).collect();
-        self.table.entries.insert(file, Entry { reads, result });
+        self.table.entries.insert(key, Entry { reads, result });
     }
 }
 
 pub(super) struct Cache {
     path: PathBuf,
+    is_past: bool,
     stored: Table,
     /// For each stored read, whether its answer is still the same.
     holds: Vec<OnceLock<bool>>,
@@ -91,15 +95,19 @@ fn write_table(path: &Path, table: &Table) -> Option<()> {
 }
 
 impl Cache {
-    pub(super) fn open(folder: &Path, settings: Digest) -> Self {
+    pub(super) fn open(folder: &Path, settings: Digest, is_past: bool) -> Self {
         let path = folder.join(format!("{settings:016x}{SUFFIX}"));
         let stored = read_table(&path).unwrap_or_default();
         let holds = stored.reads.iter().map(|_| OnceLock::new()).collect();
-        Self { path, stored, holds, added: Mutex::default() }
+        Self { path, is_past, stored, holds, added: Mutex::default() }
     }
 
     pub(super) fn get(&self, file: &Path, files: &Files) -> Option<Result<Checked, Problem>> {
-        let entry = self.stored.entries.get(file.as_os_str())?;
+        let stored = |is_past| self.stored.entries.get(&(file.into(), is_past));
+        [false, true].into_iter().filter_map(stored).find_map(|entry| self.result_of(entry, files))
+    }
+
+    fn result_of(&self, entry: &Entry, files: &Files) -> Option<Result<Checked, Problem>> {
         for &index in &entry.reads {
             let (question, answer) = self.stored.reads.get(index as usize)?;
             if !self.holds[index as usize].get_or_init(|| files.answer(question) == *answer) {
@@ -111,7 +119,7 @@ impl Cache {
 
     pub(super) fn put(&self, file: &Path, result: &Result<Checked, Problem>, reads: Reads) {
         if let Ok(result) = postcard::to_stdvec(result) {
-            lock(&self.added).add(file.into(), reads.into_iter(), result);
+            lock(&self.added).add((file.into(), self.is_past), reads.into_iter(), result);
         }
     }
 
@@ -122,7 +130,7 @@ impl Cache {
             return;
         }
         for (file, entry) in &self.stored.entries {
-            if !writer.table.entries.contains_key(file) && Path::new(file).exists() {
+            if !writer.table.entries.contains_key(file) && Path::new(&file.0).exists() {
                 let reads =
                     entry.reads.iter().map(|&index| self.stored.reads[index as usize].clone());
                 writer.add(file.clone(), reads, entry.result.clone());

@@ -20,12 +20,13 @@ pub struct StoppedTest {
 }
 
 impl Workspace {
-    /// The project as it was. Its results must not be saved, or they would push out today's.
+    /// The project as it was.
     pub fn in_past(&self, past: Past, includes_rules: bool) -> Self {
         let mut earlier = self.renewed(past.texts);
         earlier.options = Options {
             absent: Arc::new(past.absent),
             overlays_rules: includes_rules,
+            is_past: true,
             ..earlier.options
         };
         earlier
@@ -34,7 +35,9 @@ impl Workspace {
     /// The files that some paths stood for, in a workspace of the past.
     pub fn discover_past(&self, paths: &[PathBuf], today: &[PathBuf]) -> Vec<PathBuf> {
         let paths: Vec<_> = paths.iter().map(|path| self.absolute(path)).collect();
-        let is_named = |file: &&PathBuf| paths.iter().any(|path| file.starts_with(path));
+        // A file that is gone may have moved to one of the paths.
+        let is_named =
+            |file: &&PathBuf| !file.exists() || paths.iter().any(|path| file.starts_with(path));
         let mut named: Vec<_> = self.options.overlay.keys().filter(is_named).cloned().collect();
         // pytest's settings may have taken other files then.
         if self
@@ -81,12 +84,13 @@ pub fn drop_old_findings(before: &[Checked], now: &mut [Checked]) -> usize {
     }
     let count = new.len();
     type Placed<'f> = (&'f Finding, (usize, usize));
-    // In place, then moved to another file, then in a definition with another name.
+    // In place, then moved to another file, then in a class or a function with another name.
     cancel(&mut old, &mut new, |&(it, _): &Placed| (&it.rule, &it.identity, &it.location.path));
     cancel(&mut old, &mut new, |&(it, _): &Placed| (&it.rule, &it.identity));
     cancel(&mut old, &mut new, |&(it, _): &Placed| {
-        (&it.rule, &it.identity.code, &it.location.path)
+        (&it.rule, &it.identity.code, &it.location.path, it.identity.scope.rsplit('.').next())
     });
+    cancel(&mut old, &mut new, |&(it, _): &Placed| (&it.rule, it.body));
     let kept: BTreeSet<_> = new.into_iter().map(|(_, place)| place).collect();
     for (file, checked) in now.iter_mut().enumerate() {
         let findings = std::mem::take(&mut checked.findings).into_iter().enumerate();

@@ -146,7 +146,9 @@ impl Tester<'_> {
         let root = folder.path().join("tests");
         std::fs::create_dir(folder.path().join(".git")).map_err(unwritable)?;
         let mut files = vec![(root.join(MAIN_FILE), &example.code)];
-        for (name, text) in &example.files {
+        let in_tests = example.files.iter().map(|file| (&*root, file));
+        let in_package = example.package.iter().map(|file| (folder.path(), file));
+        for (root, (name, text)) in in_tests.chain(in_package) {
             let mut parts = Path::new(name.get_ref()).components();
             if !parts.all(|part| matches!(part, Component::Normal(_))) {
                 let message = "an example's file needs a relative path without `..`";
@@ -160,7 +162,7 @@ impl Tester<'_> {
         }
         let mut failures = Vec::new();
         for (path, code) in &files {
-            if path.extension().is_some_and(|extension| extension == "py") {
+            if path.starts_with(&root) && path.extension().is_some_and(|it| it == "py") {
                 failures.extend(self.compare(folder.path(), path, code)?);
             }
         }

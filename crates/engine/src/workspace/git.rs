@@ -107,11 +107,10 @@ impl Past {
         let repository = Repository::around(folder)
             .map_err(|it| it.with_help("`--since` needs a git checkout".to_owned()))?;
         let Some(commit) = repository.commit(name) else {
-            let help =
-                "fetch it, as with `git fetch origin BRANCH`, and then name it `origin/BRANCH`";
-            return Err(
-                Problem::new(format!("git knows no commit `{name}`")).with_help(help.to_owned())
-            );
+            let help = "fetch it, as with `git fetch origin BRANCH`, and then name it `origin/BRANCH`; \
+                 in a shallow clone, run `git fetch --unshallow`";
+            return Err(Problem::new(format!("git knows no commit `{}`", name.escape_debug()))
+                .with_help(help.to_owned()));
         };
         let base = repository.run(&["merge-base", &commit, "HEAD"]).map_err(|_| {
             let help = "if the clone is shallow, run `git fetch --unshallow`, or give `actions/checkout` `fetch-depth: 0`";

@@ -45,6 +45,8 @@ pub struct Options {
     pub cache_folder: Option<PathBuf>,
     /// Stands for testvet's own code and built-in rules, since another build may give other results.
     pub build: &'static str,
+    /// The files are those of an earlier commit, whose results must not push out today's.
+    pub is_past: bool,
     /// Take no shortcut.
     pub is_exhaustive: bool,
     pub overlay: Arc<Overlay>,

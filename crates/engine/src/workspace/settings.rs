@@ -42,6 +42,7 @@ pub(crate) struct Settings {
     /// Of all that has a say in a file's result, other than what its check reads.
     pub(crate) digest: Digest,
     cache_folder: Option<PathBuf>,
+    is_past: bool,
     cache: OnceLock<Cache>,
 }
 
@@ -153,6 +154,7 @@ impl Settings {
             lists_tests: options.lists_tests,
             // It is the reference for the cache too.
             cache_folder: options.cache_folder.clone().filter(|_| !options.is_exhaustive),
+            is_past: options.is_past,
             cache: OnceLock::new(),
             include: globs(&config.include, document)?,
             exclude: globs(exclude, document)?,
@@ -252,7 +254,7 @@ impl Settings {
 
     pub(crate) fn check_or_recall(&self, path: &Path) -> Result<Checked, Problem> {
         let Some(folder) = &self.cache_folder else { return self.check(path).0 };
-        let cache = self.cache.get_or_init(|| Cache::open(folder, self.digest));
+        let cache = self.cache.get_or_init(|| Cache::open(folder, self.digest, self.is_past));
         let is_enough = |result: &Result<Checked, _>| {
             !self.lists_tests || result.as_ref().is_ok_and(|it| it.tests.is_some())
         };

@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::imports::Place;
 use super::{Files, Imported};
-use crate::settings::Settings;
+use crate::settings::{ADDS_A_LINE, Settings};
+use crate::syntax::Module;
 
 type ByName<T> = Mutex<FxHashMap<Box<[u8]>, T>>;
 
@@ -32,6 +33,7 @@ pub(super) struct Folder {
     pub(super) conftests: Vec<Arc<Path>>,
     pub(super) pytest: Arc<Settings>,
     pub(super) has_test_files: OnceLock<bool>,
+    pub(super) census: OnceLock<super::roles::Census>,
     /// The modules and packages in it, as far as they were asked for.
     pub(super) children: ByName<Option<Place>>,
     /// The same for top-level names imported by its files.
@@ -113,13 +115,22 @@ impl Folder {
             conftests.extend(parent.conftests.iter().cloned());
         }
         let outer_settings = || parent.as_ref().map(|it| it.pytest.clone()).unwrap_or_default();
+        let mut pytest = own_settings.map_or_else(outer_settings, Arc::new);
+        if has("conftest.py")
+            && let Ok(text) = files.bytes(&conftests[0])
+            && memchr::memmem::find(&text, ADDS_A_LINE).is_some()
+            && let Ok(conftest) = Module::new(PathBuf::new(), text)
+        {
+            pytest = Arc::new(pytest.with_lines_of(&conftest));
+        }
         Self {
             path: path.to_owned(),
             is_package: has("__init__.py"),
             project_root: if is_root { Some(path.to_owned()) } else { outer_root },
             is_under_tests,
             conftests,
-            pytest: own_settings.map_or_else(outer_settings, Arc::new),
+            pytest,
+            census: OnceLock::new(),
             has_test_files: OnceLock::new(),
             children: Mutex::default(),
             imports: Mutex::default(),

@@ -12,8 +12,8 @@ use rustc_hash::FxHashSet;
 use super::imports::Place;
 use super::names::{NamePattern, Part, fits_glob};
 use super::{Imported, Project};
-use crate::source::Source;
 use crate::source::vocabulary::Term;
+use crate::source::{Import, Source};
 
 /// The functions that import the module which their first argument names.
 pub(super) const IMPORTING_CALLS: [&[u8]; 2] = [b"importorskip", b"import_module"];
@@ -76,10 +76,22 @@ impl Project<'_> {
         library.filter_map(|place| self.source(&place.file?)).collect()
     }
 
-    fn imported_places(&self, source: &Source) -> Vec<Place> {
+    /// The project's files that some of a file's imports load.
+    pub(crate) fn files_loaded_by<'s>(
+        &self,
+        source: &Source,
+        imports: impl IntoIterator<Item = &'s Import>,
+    ) -> Vec<Arc<Path>> {
+        self.places_loaded_by(source, imports.into_iter().collect())
+            .into_iter()
+            .filter_map(|it| it.file)
+            .collect()
+    }
+
+    fn places_loaded_by(&self, source: &Source, imports: Vec<&Import>) -> Vec<Place> {
         let mut places = Vec::new();
         let mut add = |module: &Imported| places.extend(module.place.clone());
-        for imports in source.imports().chunk_by(|a, b| a.module == b.module) {
+        for imports in imports.chunk_by(|a, b| a.module == b.module) {
             let loaded = self.loaded_by(source.path(), &imports[0].module);
             loaded.iter().for_each(&mut add);
             let Some(package) = loaded.last().filter(|it| it.place.is_some()) else { continue };
@@ -87,8 +99,15 @@ impl Project<'_> {
                 add(&self.submodule(package, member));
             }
         }
+        places
+    }
+
+    fn imported_places(&self, source: &Source) -> Vec<Place> {
+        let mut places = self.places_loaded_by(source, source.imports().iter().collect());
         for name in IMPORTING_CALLS.into_iter().flat_map(|call| strings_beside(source, call)) {
-            self.loaded_by(source.path(), name).iter().for_each(&mut add);
+            places.extend(
+                self.loaded_by(source.path(), name).iter().filter_map(|it| it.place.clone()),
+            );
         }
         places
     }

@@ -28,6 +28,9 @@ pub enum Question {
     Surroundings {
         file: OsString,
     },
+    OwnRunner {
+        file: OsString,
+    },
     /// Where an import leads from a folder.
     Import {
         folder: OsString,
@@ -59,6 +62,7 @@ impl Files {
         match question {
             Question::Text { file } => self.digest(file.as_ref()),
             Question::Surroundings { file } => digest_of(self.surroundings(file.as_ref())),
+            Question::OwnRunner { file } => digest_of(self.has_own_runner(file.as_ref())),
             Question::Import { folder, dotted } => {
                 digest_of(self.loaded_by(folder.as_ref(), dotted))
             }

@@ -24,7 +24,11 @@ pub(crate) enum Meaning<'a> {
     Unknown,
 }
 
-impl Meaning<'_> {
+impl<'a> Meaning<'a> {
+    pub(crate) fn definition(self) -> Option<Definition<'a>> {
+        if let Self::Definition(found) = self { Some(found) } else { None }
+    }
+
     /// The dotted name of something that is not read.
     pub(crate) fn path(&self) -> &[u8] {
         match self {
@@ -75,6 +79,16 @@ impl<'a> Resolver<'a> {
 
     pub(crate) fn attribute_in_project(self, owner: Meaning<'a>, name: &'a [u8]) -> Meaning<'a> {
         self.search(true).attribute(owner, name)
+    }
+
+    /// What a name in an import statement is bound to.
+    pub(crate) fn import_in_project(self, binder: Node<'a>) -> Option<Meaning<'a>> {
+        self.search(true).import(binder)
+    }
+
+    /// What a function's variable is, if an import binds it.
+    pub(crate) fn imported_locally(self, name: Node<'a>) -> Option<Meaning<'a>> {
+        self.search(false).import(name.scope_binding(name.text())?.binders(name.text()).next()?)
     }
 
     /// A name in a module once that has been imported.
@@ -169,7 +183,7 @@ impl<'a> Search<'a> {
         if !self.enters_library {
             return self.resolver.enter(imported);
         }
-        self.resolver.project.module(imported.place.as_ref()?.file.as_ref()?)
+        self.resolver.project.module_of(imported)
     }
 
     fn expression(&mut self, expression: Node<'a>) -> Meaning<'a> {

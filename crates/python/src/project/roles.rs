@@ -11,6 +11,8 @@ use crate::source::{Source, first_word};
 /// The parts of a module's name that say that it is there for tests.
 const SUPPORT_WORDS: [&str; 6] = ["test", "fixture", "helper", "mock", "fake", "factories"];
 
+const MIN_FILES_OF_A_RUNNER: usize = 3;
+
 /// What the folders around a file mean for it.
 #[derive(Hash)]
 pub(crate) struct Surroundings {
@@ -35,6 +37,13 @@ pub(super) struct Signs {
     has_unittest_class: bool,
     has_test_function: bool,
     imports_test_framework: bool,
+}
+
+/// How many files with tests a folder holds, at any depth.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Census {
+    collected: usize,
+    others: usize,
 }
 
 impl Signs {
@@ -170,6 +179,35 @@ impl Files {
                 self.is_pytest_file(&path) && self.signs(&path).has_test_function
             })
         })
+    }
+
+    fn census(&self, folder: &Folder) -> Census {
+        *folder.census.get_or_init(|| {
+            let mut census = Census::default();
+            for (name, kind) in &folder.entries {
+                let path = folder.path.join(name);
+                if *kind == EntryKind::Folder && !self.is_passed_over(&path) && !path.is_symlink() {
+                    let inner = self.census(&self.folder(&path));
+                    census.collected += inner.collected;
+                    census.others += inner.others;
+                } else if path.extension().is_some_and(|it| it == "py") && self.is_test_file(&path)
+                {
+                    census.collected += 1;
+                } else if *kind == EntryKind::File && self.signs(&path).has_test_function {
+                    census.others += 1;
+                }
+            }
+            census
+        })
+    }
+
+    /// Whether a file is among several with tests, none of which has a test file's name. That is no
+    /// slip: something else loads them.
+    pub(super) fn has_own_runner(&self, file: &Path) -> bool {
+        let folder = self.folder_of(file);
+        let around =
+            folder.ancestors().take_while(|it| it.is_under_tests).map(|it| self.census(it));
+        around.take_while(|it| it.collected == 0).any(|it| it.others >= MIN_FILES_OF_A_RUNNER)
     }
 
     /// Whether a search for tests leaves out this folder and all that it holds.

@@ -15,6 +15,8 @@ pub(crate) enum Sought {
     Use,
     /// A use that is not of the other file's own function or class.
     UseFromOutside,
+    /// A use as in `pytest.mark.word`.
+    Mark,
     /// A use in any Python file of the project.
     UseInProject,
     /// An import of that module in any Python file of the project.
@@ -34,14 +36,29 @@ pub struct Scope {
     pub(super) has_library: bool,
 }
 
-/// The files of one suite, in order, each with its words once those are needed.
-pub(super) struct SuiteIndex(Vec<(PathBuf, OnceLock<Option<Vocabulary>>)>);
+/// The files of one suite, in order.
+pub(super) struct SuiteIndex(Vec<Indexed>);
+
+#[derive(Default)]
+struct Indexed {
+    path: PathBuf,
+    words: OnceLock<Option<Vocabulary>>,
+    is_in_suite: OnceLock<bool>,
+}
 
 /// Whether a word is used in some bytes, and not only defined or spoken of in a docstring.
 pub(crate) fn is_used(source: &Source, word: &[u8], within: Range<usize>) -> bool {
-    source
-        .occurrences_in(within, word)
-        .any(|it| it.context != Context::Docstring && !it.is_defined())
+    source.occurrences_in(within, word).any(|it| {
+        it.context != Context::Docstring && !it.is_defined() && !is_module_in_from(source, &it)
+    })
+}
+
+/// Whether a word is part of `a.b` in `from a.b import c`, and so names no class or function.
+fn is_module_in_from(source: &Source, word: &Occurrence) -> bool {
+    let line = &word.before[source.logical_span_at(word.offset()).start.min(word.offset())..];
+    word.word[0].is_ascii_uppercase()
+        && crate::source::first_word(line) == b"from"
+        && !crate::source::words(line).any(|it| it == b"import")
 }
 
 fn has_sought(source: &Source, word: &[u8], sought: Sought) -> bool {
@@ -54,6 +71,11 @@ fn has_sought(source: &Source, word: &[u8], sought: Sought) -> bool {
         let line = source.logical_line_at(it.offset()).unwrap_or(0);
         it.is_defined() && source.logical_lines()[line].depth == 0
     };
+    if sought == Sought::Mark {
+        return source
+            .occurrences(word)
+            .any(|it| it.is_attribute() && it.before.ends_with(b"mark."));
+    }
     is_used(source, word, all.clone())
         && (sought != Sought::UseFromOutside
             || !source.occurrences_in(all.clone(), word).any(is_own)
@@ -66,7 +88,9 @@ impl Files {
         work(slot.get_or_init(|| {
             let mut paths = self.suite_files(scope);
             paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-            SuiteIndex(paths.into_iter().map(|path| (path, OnceLock::new())).collect())
+            SuiteIndex(
+                paths.into_iter().map(|path| Indexed { path, ..Indexed::default() }).collect(),
+            )
         }))
     }
 
@@ -105,32 +129,50 @@ impl Files {
         word: &[u8],
         sought: Sought,
     ) -> Option<PathBuf> {
-        let term = Term::word(crate::source::first_word(word));
-        let has_it = |(path, words): &&(PathBuf, OnceLock<Option<Vocabulary>>)| {
-            let read_words = || self.read(path).ok().map(|source| Vocabulary::new(&source));
-            path.as_os_str() != own.as_os_str()
-                && words.get_or_init(read_words).as_ref().is_some_and(|it| it.may_have(term))
-                && self.read(path).is_ok_and(|source| has_sought(&source, word, sought))
+        let has_it = |file: &&Indexed| {
+            file.path.as_os_str() != own.as_os_str()
+                && self.may_have(file, crate::source::first_word(word))
+                && self.read(&file.path).is_ok_and(|source| has_sought(&source, word, sought))
         };
         self.with_index(scope, |SuiteIndex(all)| {
             // A name is most often used nearby, and then the rest need not be read.
             let folder = own.parent().unwrap_or(own).as_os_str();
             let (before, nearby) =
-                all.split_at(all.partition_point(|it| it.0.as_os_str() < folder));
-            nearby.iter().chain(before).find(has_it).map(|(path, _)| path.clone())
+                all.split_at(all.partition_point(|it| it.path.as_os_str() < folder));
+            nearby.iter().chain(before).find(has_it).map(|it| it.path.clone())
+        })
+    }
+
+    pub(super) fn package_files_that_may_have(&self, scope: &Scope, word: &[u8]) -> Vec<PathBuf> {
+        self.with_index(scope, |SuiteIndex(all)| {
+            let files =
+                all.iter().filter(|it| !*it.is_in_suite.get_or_init(|| self.is_in_suite(&it.path)));
+            files.filter(|it| self.may_have(it, word)).map(|it| it.path.clone()).collect()
+        })
+    }
+
+    fn may_have(&self, file: &Indexed, word: &[u8]) -> bool {
+        let read_words = || self.read(&file.path).ok().map(|source| Vocabulary::new(&source));
+        file.words.get_or_init(read_words).as_ref().is_some_and(|it| it.may_have(Term::word(word)))
+    }
+
+    pub(super) fn namesakes(&self, scope: &Scope, own: &Path) -> Vec<PathBuf> {
+        self.with_index(scope, |SuiteIndex(all)| {
+            let paths = all.iter().map(|it| &it.path);
+            paths.filter(|it| *it != own && it.file_name() == own.file_name()).cloned().collect()
         })
     }
 
     pub(super) fn is_searched(&self, scope: &Scope, file: &Path) -> bool {
         self.with_index(scope, |SuiteIndex(all)| {
-            all.binary_search_by(|it| it.0.as_os_str().cmp(file.as_os_str())).is_ok()
+            all.binary_search_by(|it| it.path.as_os_str().cmp(file.as_os_str())).is_ok()
         })
     }
 
     /// Of the path and text of every file that a search goes through.
     pub(super) fn suite_digest(&self, scope: &Scope) -> Digest {
         self.with_index(scope, |SuiteIndex(all)| {
-            let files = all.iter().map(|(path, _)| (path.as_os_str(), self.digest(path)));
+            let files = all.iter().map(|it| (it.path.as_os_str(), self.digest(&it.path)));
             digest_of(files.collect::<Vec<_>>())
         })
     }

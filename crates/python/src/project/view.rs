@@ -101,12 +101,21 @@ impl<'f> Project<'f> {
         }
     }
 
-    pub(super) fn source(&self, path: &Path) -> Option<Arc<Source>> {
+    pub(crate) fn source(&self, path: &Path) -> Option<Arc<Source>> {
         self.load(path).source.clone().map_err(|refusal| self.note_refusal(path, refusal)).ok()
     }
 
     pub(crate) fn module(&self, path: &Path) -> Option<&Module> {
         self.load(path).module().map_err(|refusal| self.note_refusal(path, refusal)).ok()
+    }
+
+    /// The file of a module of the project.
+    pub(crate) fn source_of(&self, module: &Imported) -> Option<Arc<Source>> {
+        self.source(module.place.as_ref()?.file.as_ref()?)
+    }
+
+    pub(crate) fn module_of(&self, module: &Imported) -> Option<&Module> {
+        self.module(module.place.as_ref()?.file.as_ref()?)
     }
 
     pub(crate) fn surroundings(&self, file: &Path) -> &Surroundings {
@@ -154,6 +163,12 @@ impl<'f> Project<'f> {
         self.files.is_own_package(folder, name)
     }
 
+    /// Whether something other than pytest seems to load the tests of the checked file.
+    pub(crate) fn has_own_runner(&self) -> bool {
+        self.note(Question::OwnRunner { file: self.path().into() });
+        self.files.has_own_runner(self.path())
+    }
+
     /// Whether some file of a file's suite, other than itself, has what is sought.
     pub(crate) fn is_in_other_file(&self, own: &Path, word: &[u8], sought: Sought) -> bool {
         let scope = Scope {
@@ -167,6 +182,32 @@ impl<'f> Project<'f> {
         self.note(Question::Text { file: found.clone().into() });
         self.note(Question::Searched { scope, file: found.into() });
         true
+    }
+
+    /// The files outside the test suite that spell a word, unless there are more than `limit`.
+    pub(crate) fn package_files_with(&self, word: &[u8], limit: usize) -> Option<Vec<Arc<Source>>> {
+        let scope =
+            Scope { top: self.surroundings(self.path()).top.clone().into(), has_library: true };
+        let paths = self.files.package_files_that_may_have(&scope, word);
+        self.note(Question::Suite(scope));
+        if paths.len() > 2 * limit {
+            return None;
+        }
+        let sources = paths.iter().filter_map(|path| self.source(path));
+        Some(sources.filter(|it| it.occurrences(word).next().is_some()).collect::<Vec<_>>())
+            .filter(|it| it.len() <= limit)
+    }
+
+    /// Whether another file under the same settings of pytest's would be imported under the
+    /// checked file's name.
+    pub fn has_namesake(&self) -> bool {
+        let around = self.surroundings(self.path());
+        let scope = Scope { top: around.top.clone().into(), has_library: false };
+        let others = self.files.namesakes(&scope, self.path());
+        self.note(Question::Suite(scope));
+        let clashes =
+            |other: &Surroundings| other.packages == 0 && other.pytest.root == around.pytest.root;
+        around.packages == 0 && others.iter().any(|it| clashes(self.surroundings(it)))
     }
 
     /// Whether other files' tests may run the code at an offset: it is in a conftest, or in a

@@ -12,6 +12,11 @@ use crate::syntax::Definition;
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 
+/// How the names start of the standard library's usual bases that have `__init__` or `__new__`.
+const BRING_A_CONSTRUCTOR: &str = "argparse. collections.Counter collections.OrderedDict collections.User \
+    collections.defaultdict datetime. enum. http. io. json. logging. multiprocessing. pathlib. queue. \
+    socket. socketserver. threading. types.SimpleNamespace typing.NamedTuple";
+
 #[derive(Default)]
 pub(crate) struct Ancestry<'a> {
     /// The class and its bases in the project, in the order that attributes are looked up.
@@ -45,22 +50,17 @@ impl<'a> Suite<'a> {
                 base
             };
             let mut meaning = self.resolver.meaning(base);
-            let mut is_in_library = self.known.library_classes.borrow().contains(&class);
             if !matches!(meaning, Meaning::Definition(_)) {
                 meaning = self.resolver.meaning_in_project(base);
-                is_in_library = true;
             }
             let foreign = match meaning {
                 Meaning::Definition(base) if base.is_class() => {
-                    if is_in_library {
-                        self.known.library_classes.borrow_mut().insert(base);
-                    }
                     let inherited = self.ancestry(base);
                     // A shared base comes after all that derive from it.
                     found.classes.retain(|earlier| !inherited.classes.contains(earlier));
                     found.classes.extend(&inherited.classes);
                     found.classes.truncate(MAX_ANCESTORS);
-                    if is_in_library {
+                    if !self.is_followed(base) {
                         found.library_bases.push(base);
                     } else {
                         found.library_bases.retain(|it| !inherited.library_bases.contains(it));
@@ -189,7 +189,7 @@ impl<'a> Suite<'a> {
         let ancestry = self.ancestry(class);
         let brings_one = |base: &Imported| match base.path.strip_prefix(b"builtins.") {
             Some(name) => name != b"object",
-            None => base.path == b"typing.NamedTuple" || base.path.starts_with(b"enum."),
+            None => BRING_A_CONSTRUCTOR.split(' ').any(|it| base.path.starts_with(it.as_bytes())),
         };
         let writes_one = |decorator: Node<'a>| {
             let callee =

@@ -6,7 +6,7 @@ use super::{Subject, Suite};
 use crate::project::Meaning;
 use crate::source::words::Context;
 use crate::syntax::Definition;
-use crate::syntax::{Field, Kind, Module};
+use crate::syntax::{Field, Kind, Module, Node};
 use crate::truth::Truth;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub enum Reason {
     Nested,
     /// It is a fixture, or a set-up or teardown function.
     Fixture,
-    /// `__test__` is false.
+    /// `__test__` is false, or it is defined only when its file is run as a script.
     OptedOut,
     Abstract,
     /// It matches no pattern for test names.
@@ -35,7 +35,7 @@ pub enum Reason {
     Constructor,
     /// A later definition takes its name.
     Shadowed,
-    /// No class that has it is collected.
+    /// No class that has it is collected, or it is a class in a `TestCase`.
     Class,
     /// Its file's name matches no pattern for test files.
     File,
@@ -50,6 +50,18 @@ fn truth_of(value: Option<Meaning>) -> Option<Truth> {
             Truth::No
         }
         _ => Truth::Unknown,
+    })
+}
+
+/// Whether code is the block of `if __name__ == "__main__":`.
+fn is_only_for_a_script(block: Node) -> bool {
+    let condition = block
+        .parent()
+        .filter(|_| block.field() == Field::Consequence)
+        .and_then(|it| it.child(Field::Condition));
+    condition.is_some_and(|it| {
+        it.tokens().any(|it| it.text() == b"==")
+            && crate::source::words(it.text()).eq([b"__name__", b"__main__"])
     })
 }
 
@@ -123,6 +135,9 @@ impl<'a> Suite<'a> {
         if !definition.is_class() && (self.is_fixture(definition) || super::setup::is_hook(name)) {
             return Verdict::PassedOver(Reason::Fixture);
         }
+        if definition.node().ancestors().any(is_only_for_a_script) {
+            return Verdict::PassedOver(Reason::OptedOut);
+        }
         match declared {
             Some(Truth::No) => return Verdict::PassedOver(Reason::OptedOut),
             Some(Truth::Unknown) => return Verdict::Unknown,
@@ -131,6 +146,9 @@ impl<'a> Suite<'a> {
         if !definition.is_class() {
             let is_named = declared.is_some() || self.is_test_name(name, class);
             return if is_named { Verdict::Collected } else { Verdict::PassedOver(Reason::Name) };
+        }
+        if definition.class().is_some_and(|outer| self.is_unittest(outer).is_yes()) {
+            return Verdict::PassedOver(Reason::Class);
         }
         if self.is_abstract(definition) {
             return Verdict::PassedOver(Reason::Abstract);
@@ -285,7 +303,7 @@ mod tests {
 
     /// Each definition's header ends in a comment with its verdict.
     const VERDICTS: &str = "
-import abc, pytest, unittest, far
+import abc, pytest, unittest, far, threading
 from dataclasses import dataclass
 def test_twice(): pass  # PassedOver(Shadowed)
 def test_twice():  # Collected
@@ -317,6 +335,11 @@ class TestAbstract(abc.ABC):  # PassedOver(Abstract)
     @abc.abstractmethod
     def make(self): pass  # PassedOver(Name)
 class Foreign(far.Base): pass  # Unknown
+class TestWorker(threading.Thread): pass  # PassedOver(Constructor)
+class Outer(unittest.TestCase):  # Collected
+    class TestInner: pass  # PassedOver(Class)
+if __name__ == '__main__':
+    def test_by_hand(): pass  # PassedOver(OptedOut)
 ";
 
     #[test]

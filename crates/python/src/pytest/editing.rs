@@ -2,12 +2,16 @@
 //! whether anything depends on a definition's name or parameters.
 
 use super::{FixtureScope, Subject, Suite, Supplier};
+use crate::project::Sought;
 use crate::project::names::is_builtin;
 use crate::source::Import;
 use crate::source::words::Context;
 use crate::syntax::Definition;
 use crate::syntax::{Kind, Module, Node};
 use crate::truth::Truth;
+
+const BUILT_IN_MARKS: [&str; 6] =
+    ["filterwarnings", "parametrize", "skip", "skipif", "usefixtures", "xfail"];
 
 /// Where a name would come from, if it were written at some place.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -157,6 +161,7 @@ impl<'a> Suite<'a> {
                 let mut classes = subjects.iter().filter_map(|subject| subject.class);
                 if self.has_unseen_decorator(definition)
                     || self.is_referred_to(function)
+                    || self.is_used_from_outside(definition, &subjects)
                     || classes.any(|class| self.is_unittest(class) != Truth::No)
                 {
                     return None;
@@ -166,6 +171,44 @@ impl<'a> Suite<'a> {
         };
         let patches = subjects.into_iter().map(|subject| self.patches(subject).len()).max()?;
         Some(usize::from(definition.takes_self()) + patches)
+    }
+
+    /// Whether another file may call a test, or inherit it.
+    fn is_used_from_outside(&self, test: Definition<'a>, subjects: &[Subject<'a>]) -> bool {
+        let classes = subjects.iter().filter_map(|it| it.class);
+        classes.chain([test.class().unwrap_or(test)]).any(|it| {
+            self.resolver.project.is_in_other_file(
+                test.module().path(),
+                it.name(),
+                Sought::UseFromOutside,
+            )
+        })
+    }
+
+    /// Whether a function is a fixture. One more parameter would change when other fixtures end.
+    pub fn is_fixture_function(&self, function: Node<'a>) -> bool {
+        Definition::of(function).is_some_and(|it| self.is_fixture(it))
+    }
+
+    /// Whether pytest's settings may make one of its own warnings an error.
+    pub fn fails_on_warning(&self, class: &str) -> bool {
+        self.settings().fails_on_warning(class)
+    }
+
+    /// Whether pytest takes a mark without complaint. Unknown if it may warn.
+    pub fn accepts_mark(&self, name: &str) -> Truth {
+        let (checked, word) = (self.resolver.checked, name.as_bytes());
+        let is_known = BUILT_IN_MARKS.contains(&name)
+            || self.settings().knows_mark(name)
+            || checked
+                .occurrences(word)
+                .any(|it| it.is_attribute() && it.before.ends_with(b"mark."))
+            || self.resolver.project.is_in_other_file(checked.path(), word, Sought::Mark);
+        match is_known {
+            true => Truth::Yes,
+            false if self.settings().refuses_unknown_marks() => Truth::No,
+            false => Truth::Unknown,
+        }
     }
 
     /// Whether a function's parameter of this name holds the fixture, and is never assigned to.

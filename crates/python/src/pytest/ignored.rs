@@ -5,10 +5,11 @@ use std::path::Path;
 use glob::Pattern;
 
 use super::{Reason, Suite, Verdict};
-use crate::settings::{covers, fnmatch};
-use crate::syntax::{Kind, Module, Node};
+use crate::settings::fnmatch;
+use crate::syntax::{Field, Kind, Module, Node};
 use crate::truth::Truth;
 
+const IGNORE_LISTS: [&[u8]; 2] = [b"collect_ignore", b"collect_ignore_glob"];
 const FILE_HOOKS: [&[u8]; 2] = [b"pytest_collect_file", b"pytest_pycollect_makemodule"];
 
 impl Suite<'_> {
@@ -16,9 +17,11 @@ impl Suite<'_> {
         *self.known.file_verdict.get_or_init(|| {
             if self.is_ignored() {
                 Verdict::PassedOver(Reason::Ignored)
+            } else if self.may_be_ignored_by_hook() {
+                Verdict::Unknown
             } else if self.surroundings().holds_tests {
                 Verdict::Collected
-            } else if self.has_hook(&FILE_HOOKS) {
+            } else if self.has_hook(&FILE_HOOKS) || self.resolver.project.has_own_runner() {
                 Verdict::Unknown
             } else {
                 Verdict::PassedOver(Reason::File)
@@ -37,37 +40,115 @@ impl Suite<'_> {
 
     /// Whether the settings or a conftest tell pytest to leave the file out.
     fn is_ignored(&self) -> bool {
-        let checked = self.resolver.checked;
+        let conftests = self.resolver.conftests(self.resolver.checked);
+        let is_listed = |path: &Path, list: &[u8]| {
+            // Only the nearest conftest that has the list counts, for the file and for each folder.
+            let is_around =
+                |it: &Module| path.parent().is_some_and(|folder| folder.starts_with(folder_of(it)));
+            let nearest = conftests.iter().find(|it| is_around(it) && it.root().binds(list));
+            nearest.is_some_and(|it| listed_in(it, list).iter().any(|it| it.matches_path(path)))
+        };
+        let mut paths = self.resolver.checked.path().ancestors();
         self.surroundings().is_left_out
-            || self
-                .resolver
-                .conftests(checked)
-                .iter()
-                .any(|it| covers(&ignored_by(it), checked.path()))
+            || paths.any(|path| IGNORE_LISTS.iter().any(|list| is_listed(path, list)))
+    }
+
+    /// Whether a `pytest_ignore_collect` hook has a string that fits the file's path.
+    fn may_be_ignored_by_hook(&self) -> bool {
+        let path = String::from_utf8_lossy(&self.path_in_project()).into_owned();
+        let fits = |text: Vec<u8>| {
+            let text = String::from_utf8_lossy(&text).into_owned();
+            // One that fits every test singles none out.
+            let pattern = fnmatch(&format!("*{text}*"));
+            pattern.matches(&path) && !pattern.matches("tests/test_.py")
+        };
+        self.modules_around(self.resolver.checked)[1..].iter().any(|module| {
+            let mut hooks =
+                module.root().binders(b"pytest_ignore_collect").filter_map(Node::parent);
+            hooks.any(|hook| {
+                // It may take its strings from a constant.
+                let constants = hook
+                    .descendants()
+                    .filter(|it| it.is_read())
+                    .filter_map(|it| self.resolver.literal(it));
+                constants
+                    .chain([hook])
+                    .flat_map(Node::descendants)
+                    .filter_map(Node::string)
+                    .any(fits)
+            })
+        })
     }
 }
 
-/// The paths in a conftest's `collect_ignore` and `collect_ignore_glob`.
-fn ignored_by(conftest: &Module) -> Vec<Pattern> {
-    let folder = conftest.path().parent().unwrap_or(Path::new(""));
-    let folder = Pattern::escape(&folder.to_string_lossy());
-    let names = [&b"collect_ignore"[..], b"collect_ignore_glob"].into_iter();
-    let mentions = names.flat_map(|name| conftest.root().mentions(name)).map(|(name, _)| name);
+fn folder_of(conftest: &Module) -> &Path {
+    conftest.path().parent().unwrap_or(Path::new(""))
+}
+
+/// The paths that a conftest always puts in one of its lists.
+fn listed_in(conftest: &Module, list: &[u8]) -> Vec<Pattern> {
+    let folder = Pattern::escape(&folder_of(conftest).to_string_lossy());
     // A file that is only sometimes ignored runs the other times.
-    let statements = mentions.filter(|name| !name.is_conditional()).filter_map(Node::statement);
-    let code = statements.flat_map(|it| it.descendants_outside(|it| it.kind() == Kind::Block));
-    let entries = code.filter_map(Node::string).filter(|text| !text.is_empty());
+    let mentions = conftest.root().mentions(list).filter(|(name, _)| !name.is_conditional());
+    let values = mentions.filter_map(|(name, _)| {
+        let code = name.statement()?.first_child()?;
+        code.child(Field::Right).or(code.argument("", Some(0)))
+    });
     let pattern = |entry: Vec<u8>| {
         let path = path_clean::clean(Path::new(&folder).join(&*String::from_utf8_lossy(&entry)));
         fnmatch(&path.to_string_lossy())
     };
-    entries.map(pattern).collect()
+    values.flat_map(entries).filter(|it| !it.is_empty()).map(pattern).collect()
+}
+
+fn entries(code: Node) -> Vec<Vec<u8>> {
+    let is_list = code.kind().is_list_or_tuple()
+        || code.child(Field::Left).is_some_and(|it| it.kind() == Kind::List);
+    if is_list {
+        code.children().flat_map(entries).collect()
+    } else {
+        Vec::from_iter(path_in(code))
+    }
+}
+
+/// The path that an expression spells out, from the conftest's folder.
+fn path_in(code: Node) -> Option<Vec<u8>> {
+    let joined = |parts: &mut dyn Iterator<Item = Node>, joint: &[u8]| {
+        Some(parts.map(path_in).collect::<Option<Vec<_>>>()?.join(joint))
+    };
+    if matches!(code.text(), b"Path(__file__).parent" | b"os.path.dirname(__file__)") {
+        return Some(b".".to_vec());
+    }
+    match (code.child(Field::Operator).map(Node::text), code.child(Field::Function)) {
+        (Some(b"/"), _) => joined(&mut code.children(), b"/"),
+        (Some(b"+"), _) => joined(&mut code.children(), b""),
+        (_, Some(callee)) => match callee.text().rsplit(|&it| it == b'.').next()? {
+            b"join" | b"Path" | b"str" => {
+                joined(&mut code.child(Field::Arguments)?.children(), b"/")
+            }
+            _ => None,
+        },
+        _ => code.string(),
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::super::testing::with_suite;
     use super::*;
+
+    #[test]
+    fn a_folder_of_uncollected_tests_has_its_own_runner() {
+        let test = "def test_a(): pass";
+        let mut files =
+            vec![("tests/own/a.py", test), ("tests/own/b.py", test), ("tests/own/c/d.py", test)];
+        assert_eq!(with_suite(&files, |suite| suite.file_verdict()), Verdict::Unknown);
+        files.push(("tests/own/test_e.py", test));
+        assert_eq!(
+            with_suite(&files, |suite| suite.file_verdict()),
+            Verdict::PassedOver(Reason::File)
+        );
+    }
 
     #[test]
     fn settings_and_conftests_decide() {
@@ -84,6 +165,39 @@ mod tests {
             (
                 "test_a.py",
                 ("conftest.py", "if old:\n collect_ignore = ['test_a.py']"),
+                Verdict::Collected,
+            ),
+            (
+                "a/b/test_a.py",
+                ("conftest.py", "collect_ignore = [os.path.join('a', 'b')]"),
+                ignored,
+            ),
+            (
+                "a/test_a.py",
+                ("conftest.py", "collect_ignore = [os.path.join('a', 'b')]"),
+                Verdict::Collected,
+            ),
+            (
+                "a/test_a.py",
+                ("conftest.py", "collect_ignore = [f('a'), 'a' + b]"),
+                Verdict::Collected,
+            ),
+            (
+                "a/test_a.py",
+                (
+                    "conftest.py",
+                    "collect_ignore = []\ncollect_ignore.append(str(Path('a') / 'test_a.py'))",
+                ),
+                ignored,
+            ),
+            (
+                "past/test_a.py",
+                ("conftest.py", "def pytest_ignore_collect(p): return 'past' in p"),
+                Verdict::Unknown,
+            ),
+            (
+                "test_a.py",
+                ("conftest.py", "def pytest_ignore_collect(p): return 'past' in p"),
                 Verdict::Collected,
             ),
             ("tests/a.py", ("conftest.py", ""), Verdict::PassedOver(Reason::File)),

@@ -16,13 +16,14 @@ mod mentions;
 mod setup;
 #[cfg(test)]
 pub(crate) mod testing;
+mod twins;
 
 use std::cell::{OnceCell, RefCell};
 use std::hash::Hash;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 pub use self::arguments::Supplier;
 pub use self::collection::{Reason, Verdict};
@@ -64,8 +65,7 @@ struct Known<'a> {
     verdicts: Memo<Definition<'a>, Option<Verdict>>,
     injected: Memo<Definition<'a>, Rc<[Injected<'a>]>>,
     ancestries: Memo<Definition<'a>, Rc<classes::Ancestry<'a>>>,
-    /// The bases that were reached through the library under test.
-    library_classes: RefCell<FxHashSet<Definition<'a>>>,
+    twins: Memo<crate::syntax::NodeKey, Rc<FxHashMap<Definition<'a>, Definition<'a>>>>,
     summaries: Memo<crate::syntax::NodeKey, Rc<Summary<'a>>>,
     module_levels: Memo<ModuleId, Rc<Level<'a>>>,
     class_levels: Memo<Definition<'a>, Rc<Level<'a>>>,

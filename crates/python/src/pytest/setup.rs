@@ -220,10 +220,11 @@ impl<'a> Suite<'a> {
         }))
     }
 
-    /// Whether a method's code belongs to the suite, and not to a base class in the library.
-    pub(crate) fn is_followed(&self, method: Definition<'a>) -> bool {
-        let Some(class) = method.class() else { return true };
-        !self.known.library_classes.borrow().contains(&class)
+    /// Whether a definition belongs to the suite, and not to the package under test.
+    pub(crate) fn is_followed(&self, definition: Definition<'a>) -> bool {
+        let module = definition.module();
+        module.id() == self.resolver.checked.id()
+            || self.resolver.project.is_followed(module.path())
     }
 
     /// The fixtures that pytest sets up for a test, in order, as far as they can be seen.

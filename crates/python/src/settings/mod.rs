@@ -4,10 +4,15 @@
 
 mod ini;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use glob::Pattern;
+
+use crate::syntax::{Field, Module};
+
+/// The method by which a conftest adds to a setting.
+pub(crate) const ADDS_A_LINE: &[u8] = b"addinivalue_line";
 
 /// The folders that pytest doesn't enter by default, besides hidden ones.
 const NOT_ENTERED: [&str; 8] =
@@ -26,13 +31,16 @@ const FILES: [(&str, &[&str]); 7] = [
 ];
 
 /// Each key's words.
-type Options = HashMap<String, Vec<String>>;
+type Options = BTreeMap<String, Vec<String>>;
 
 #[derive(Hash)]
 pub(crate) struct Settings {
     /// The folder of the file that they are from, if they are from one.
     pub(crate) root: Option<PathBuf>,
+    options: Options,
     python_files: Vec<PathPattern>,
+    /// Those that `testpaths` or `addopts` name outright, which are collected under any name.
+    named_files: Vec<Pattern>,
     python_classes: Vec<NameFilter>,
     python_functions: Vec<NameFilter>,
     /// `python_files` would match any module at all.
@@ -127,7 +135,11 @@ impl Settings {
             };
             match options {
                 Ok(None) if !is_dedicated => {}
-                Ok(options) => return Some(Self::new(folder, &options.unwrap_or_default())),
+                Ok(options) => {
+                    return Some(Self::new(folder, &with_overrides(&options.unwrap_or_default())));
+                }
+                // It is a template, such as cookiecutter's, and no run of pytest reads it.
+                Err(_) if folder.to_string_lossy().contains("{{") || text.contains("{%") => {}
                 Err(why) => return Some(Self { error: Some((path, why)), ..Self::default() }),
             }
         }
@@ -135,41 +147,42 @@ impl Settings {
     }
 
     fn new(folder: &Path, options: &Options) -> Self {
-        let options = &with_overrides(options);
         let words = |key: &str| options.get(key).cloned().unwrap_or_default();
-        let or_default = |key: &str, default: &[&'static str]| match options.get(key) {
+        let or_default = |key: &str| match options.get(key) {
             Some(words) => words.iter().map(String::as_str).collect(),
-            None => default.to_vec(),
+            None => default_of(key).to_vec(),
         };
-        let paths = |key, default| -> Vec<_> {
-            or_default(key, default).into_iter().map(PathPattern::new).collect()
-        };
-        let names =
-            |key, default| or_default(key, &[default]).into_iter().map(NameFilter::new).collect();
+        let paths = |key| -> Vec<_> { or_default(key).into_iter().map(PathPattern::new).collect() };
+        let names = |key| or_default(key).into_iter().map(NameFilter::new).collect();
         let escaped = PathBuf::from(Pattern::escape(&folder.to_string_lossy()));
         let below =
             |pattern: &String| fnmatch(&path_clean::clean(escaped.join(pattern)).to_string_lossy());
         let addopts = words("addopts");
         let ignored =
             [values_of("--ignore", &addopts), values_of("--ignore-glob", &addopts)].concat();
-        let python_files = paths("python_files", &TEST_FILES);
-        let is_off = |word: &String| ["false", "no", "off", "0"].contains(&&*word.to_lowercase());
+        let python_files = paths("python_files");
+        let named_files = words("testpaths").into_iter().chain(paths_in(&addopts));
         Self {
             root: Some(folder.to_owned()),
+            options: options.clone(),
+            named_files: named_files
+                .filter(|it| it.ends_with(".py"))
+                .map(|it| below(&it))
+                .collect(),
             takes_any_file: python_files
                 .iter()
                 .any(|pattern| pattern.matches(Path::new("module.py"))),
             python_files,
-            python_classes: names("python_classes", "Test"),
-            python_functions: names("python_functions", "test"),
+            python_classes: names("python_classes"),
+            python_functions: names("python_functions"),
             testpaths: words("testpaths").iter().map(below).collect(),
-            norecursedirs: paths("norecursedirs", &NOT_ENTERED),
+            norecursedirs: paths("norecursedirs"),
             ignored: ignored.iter().map(below).collect(),
             plugins: values_of("-p", &addopts)
                 .into_iter()
                 .filter(|it| !it.starts_with("no:"))
                 .collect(),
-            collects_imported_tests: !words("collect_imported_tests").iter().any(is_off),
+            collects_imported_tests: !words("collect_imported_tests").iter().any(|it| is_off(it)),
             pythonpath: words("pythonpath")
                 .iter()
                 .map(|it| path_clean::clean(folder.join(it)))
@@ -181,8 +194,68 @@ impl Settings {
         }
     }
 
+    /// The same settings with the lines that a conftest gives to `config.addinivalue_line`.
+    pub(crate) fn with_lines_of(&self, conftest: &Module) -> Self {
+        let mut options = self.options.clone();
+        for call in conftest.root().descendants() {
+            let callee = call.child(Field::Function).and_then(|it| it.child(Field::Attribute));
+            if callee.is_none_or(|it| it.text() != ADDS_A_LINE) {
+                continue;
+            }
+            let text = |keyword, position| {
+                Some(
+                    String::from_utf8_lossy(&call.argument(keyword, Some(position))?.string()?)
+                        .into_owned(),
+                )
+            };
+            let Some((key, line)) = text("name", 0).zip(text("line", 1)) else { continue };
+            let default = default_of(&key).iter().map(|&it| it.to_owned()).collect();
+            options.entry(key).or_insert(default).push(line);
+        }
+        let folder = self.root.as_deref().unwrap_or(Path::new(""));
+        Self { root: self.root.clone(), error: self.error.clone(), ..Self::new(folder, &options) }
+    }
+
+    /// Whether the settings register a mark, or show that the plugin which does so is there.
+    pub(crate) fn knows_mark(&self, name: &str) -> bool {
+        let is_its_line = |line: &String| line.split([':', '(', ' ']).next() == Some(name);
+        let words = self.options.values().flatten();
+        let is_parallel = words.chain(self.options.keys()).any(|it| {
+            it.starts_with("--parallel-threads")
+                || it.starts_with("thread_unsafe_")
+                || it == "pytest-run-parallel"
+        });
+        self.words("markers").iter().any(is_its_line) || name == "thread_unsafe" && is_parallel
+    }
+
+    /// Whether a mark that nothing registers fails the run.
+    pub(crate) fn refuses_unknown_marks(&self) -> bool {
+        let is_on = |key| self.words(key).iter().any(|it| !is_off(it));
+        self.words("addopts")
+            .iter()
+            .any(|it| matches!(it.as_str(), "--strict" | "--strict-markers"))
+            || is_on("strict")
+            || is_on("strict_markers")
+            || self.fails_on_warning("PytestUnknownMarkWarning")
+    }
+
+    /// Whether `filterwarnings` or `-W` may make a warning of pytest's an error.
+    pub(crate) fn fails_on_warning(&self, class: &str) -> bool {
+        let filters =
+            [self.words("filterwarnings"), &values_of("-W", self.words("addopts"))].concat();
+        filters.iter().filter_map(|it| it.strip_prefix("error")).any(|rest| {
+            let category = rest.rsplit([':', '.']).next().unwrap_or_default();
+            ["", "Warning", "UserWarning", "PytestWarning", class].contains(&category)
+        })
+    }
+
+    fn words(&self, key: &str) -> &[String] {
+        self.options.get(key).map_or(&[], Vec::as_slice)
+    }
+
     pub(crate) fn collects_file(&self, path: &Path) -> bool {
         self.python_files.iter().any(|pattern| pattern.matches(path))
+            || self.named_files.iter().any(|pattern| pattern.matches_path(path))
     }
 
     pub(crate) fn is_in_testpaths(&self, path: &Path) -> bool {
@@ -190,6 +263,7 @@ impl Settings {
     }
 
     pub(crate) fn names_testpath(&self, folder: &Path) -> bool {
+        let folder = &Pattern::escape(&folder.to_string_lossy());
         self.testpaths.iter().any(|pattern| Path::new(pattern.as_str()).starts_with(folder))
     }
 
@@ -227,6 +301,31 @@ impl Settings {
     pub(crate) fn collects_function(&self, name: &[u8]) -> bool {
         self.python_functions.iter().any(|filter| filter.matches(name))
     }
+}
+
+fn default_of(key: &str) -> &'static [&'static str] {
+    match key {
+        "python_files" => &TEST_FILES,
+        "python_classes" => &["Test"],
+        "python_functions" => &["test"],
+        "norecursedirs" => &NOT_ENTERED,
+        _ => &[],
+    }
+}
+
+fn is_off(word: &str) -> bool {
+    ["false", "no", "off", "0"].contains(&&*word.to_lowercase())
+}
+
+/// The files that some arguments name, as opposed to the values of options that take one.
+fn paths_in(arguments: &[String]) -> impl Iterator<Item = String> {
+    const TAKE_A_FILE: [&str; 5] = ["--ignore", "--ignore-glob", "--deselect", "--cov", "-o"];
+    let previous = [""].into_iter().chain(arguments.iter().map(String::as_str));
+    let paths = arguments
+        .iter()
+        .zip(previous)
+        .filter(|(it, previous)| !it.starts_with('-') && !TAKE_A_FILE.contains(previous));
+    paths.map(|(it, _)| it.split("::").next().unwrap_or_default().to_owned())
 }
 
 /// Whether a pattern matches the path or a folder that it is in.
@@ -272,7 +371,10 @@ fn has_section(text: &str, section: &[&str]) -> bool {
         let key: String = line.chars().filter(|it| !" \t\"'".contains(*it)).collect();
         let name = section.join(".");
         let starts = [format!("[{name}]"), format!("[{name}."), format!("{name}.")];
-        starts.iter().any(|start| key.starts_with(start)) || key.starts_with("pytest.ini_options")
+        starts.iter().any(|start| key.starts_with(start))
+            || key.starts_with("pytest.ini_options")
+            || key.starts_with(&format!("{name}={{"))
+            || key.starts_with("pytest={") && text.contains("[tool]")
     };
     text.split(['\n', '\r']).filter(|line| line.contains("pytest")).any(names_it)
 }
@@ -301,7 +403,10 @@ mod tests {
     use super::*;
 
     fn settings(ini: &str) -> Settings {
-        Settings::new(Path::new("/p"), &ini::section(ini, "pytest").unwrap().unwrap())
+        Settings::new(
+            Path::new("/p"),
+            &with_overrides(&ini::section(ini, "pytest").unwrap().unwrap()),
+        )
     }
 
     #[test]
@@ -332,6 +437,38 @@ mod tests {
         let names = [&b"old_a"[..], b"check_a", b"it_works"];
         assert_eq!(names.map(|name| settings.collects_function(name)), [false, true, true]);
         assert!(settings.collects_class(b"DescribeCart"));
+    }
+
+    #[test]
+    fn named_files_are_collected_under_any_name() {
+        let settings =
+            settings("[pytest]\ntestpaths = a.py\naddopts = -q b.py::test_a --deselect c.py");
+        let names = ["/p/a.py", "/p/b.py", "/p/c.py"];
+        assert_eq!(names.map(|it| settings.collects_file(Path::new(it))), [true, true, false]);
+    }
+
+    #[test]
+    fn a_conftest_adds_lines_to_the_defaults() {
+        let code = "c.addinivalue_line('python_classes', 'Check')\nc.addinivalue_line('markers', 'slow: it is')";
+        let settings = Settings::default().with_lines_of(&Module::of(code));
+        assert!(settings.collects_class(b"CheckA") && settings.collects_class(b"TestA"));
+        assert_eq!(["slow", "it"].map(|it| settings.knows_mark(it)), [true, false]);
+    }
+
+    #[test]
+    fn an_inline_table_is_read_and_a_template_is_not() {
+        let read = |text: &str| {
+            Settings::in_folder(Path::new("/p"), |name| {
+                (name == "pyproject.toml").then(|| text.into())
+            })
+        };
+        assert!(
+            read("[tool]\npytest = { python_classes = ['Check'] }")
+                .unwrap()
+                .collects_class(b"CheckA")
+        );
+        assert!(read("{% if a %}\n[tool.pytest]").is_none());
+        assert!(read("[tool.pytest]\n=").unwrap().error.is_some());
     }
 
     #[test]

@@ -36,6 +36,14 @@ impl Source {
         Self::new(PathBuf::new(), text.into()).unwrap()
     }
 
+    /// Whether a triple-quoted string is never closed.
+    pub fn ends_in_an_open_string(&self) -> bool {
+        let last = self.scan.strings.last().map_or(&[][..], |it| &self.text[it.clone()]);
+        [b"'''", b"\"\"\""]
+            .iter()
+            .any(|&quotes| last.strip_prefix(quotes).is_some_and(|rest| !rest.ends_with(quotes)))
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -55,6 +63,28 @@ impl Source {
 
     pub fn logical_lines(&self) -> &[LogicalLine] {
         &self.scan.lines
+    }
+
+    pub(crate) fn code_of(&self, line: usize) -> &[u8] {
+        &self.text[self.scan.lines[line].range()]
+    }
+
+    /// The logical lines that open the blocks around an offset, innermost first. A one-line
+    /// function is around its own code.
+    pub(crate) fn headers_around(&self, offset: usize) -> Vec<usize> {
+        let Some(own) = self.logical_line_at(offset) else { return Vec::new() };
+        let is_definition = matches!(super::first_word(self.code_of(own)), b"def" | b"class");
+        let (mut headers, mut depth) =
+            (Vec::from_iter(is_definition.then_some(own)), self.scan.lines[own].depth);
+        for (index, line) in self.scan.lines[..own].iter().enumerate().rev() {
+            if depth == 0 {
+                break;
+            } else if line.depth < depth {
+                depth = line.depth;
+                headers.push(index);
+            }
+        }
+        headers
     }
 
     /// The index of the last logical line that starts at or before `offset`.

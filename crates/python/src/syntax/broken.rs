@@ -38,17 +38,13 @@ pub(super) fn hide(source: &Source, lines: Range<usize>, input: &mut [u8]) -> Ve
     found
 }
 
-fn code_of(source: &Source, line: usize) -> &[u8] {
-    &source.text()[source.logical_lines()[line].range()]
-}
-
 /// The line after a statement's decorators, blocks and clauses.
 fn end_of_statement(source: &Source, first: usize) -> usize {
     let lines = source.logical_lines();
     let continues = |&line: &usize| {
         let is_clause =
-            matches!(first_word(code_of(source, line)), b"else" | b"elif" | b"except" | b"finally");
-        let is_decorated = code_of(source, line - 1).starts_with(b"@");
+            matches!(first_word(source.code_of(line)), b"else" | b"elif" | b"except" | b"finally");
+        let is_decorated = source.code_of(line - 1).starts_with(b"@");
         lines[line].depth > lines[first].depth
             || lines[line].depth == lines[first].depth && (is_clause || is_decorated)
     };
@@ -58,7 +54,7 @@ fn end_of_statement(source: &Source, first: usize) -> usize {
 fn blocks_of(source: &Source, statement: Range<usize>) -> Vec<Range<usize>> {
     let lines = source.logical_lines();
     // A `case` can't be parsed alone, but its block can.
-    let is_match = first_word(code_of(source, statement.start)) == b"match";
+    let is_match = first_word(source.code_of(statement.start)) == b"match";
     let outer = lines[statement.start].depth + u8::from(is_match);
     let mut blocks: Vec<Range<usize>> = Vec::new();
     for line in statement.filter(|&line| lines[line].depth > outer) {

@@ -114,6 +114,13 @@ impl<'a> Definition<'a> {
     }
 }
 
+impl Module {
+    /// The body of the innermost definition around an offset.
+    pub fn body_around(&self, offset: usize) -> Option<Node<'_>> {
+        Definition::around(self.token_at(offset))?.0.child(Field::Body)
+    }
+}
+
 impl Node<'_> {
     /// The class that a function or class is a direct member of.
     pub(crate) fn owning_class(self) -> Option<Self> {

@@ -137,10 +137,12 @@ named_in_grammar! {
     Operator = "operator",
     Operators = "operators",
     Parameters = "parameters",
+    ReturnType = "return_type",
     Right = "right",
     Subject = "subject",
     Subscript = "subscript",
     Superclasses = "superclasses",
+    Type = "type",
     Value = "value",
 }
 

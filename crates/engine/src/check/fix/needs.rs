@@ -102,7 +102,7 @@ fn parameters<'a>(suite: &Suite<'a>, place: Node<'a>, names: &[String]) -> Optio
             continue;
         }
         let is_used = function.descendants().any(|it| it.is_read() && it.text() == name);
-        if is_used || place.scope_binding(name).is_some() {
+        if is_used || place.scope_binding(name).is_some() || suite.is_fixture_function(function) {
             return None;
         }
         missing.push(name);

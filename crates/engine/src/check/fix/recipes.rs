@@ -1,16 +1,20 @@
 //! Turns a rule's fix into edits for one finding. A fix that can't apply cleanly is not offered.
 
-use testvet_python::Suite;
-use testvet_python::{Field, Kind, Node};
+use bstr::ByteSlice;
+use testvet_python::{Field, Kind, Node, Suite, Truth, words};
 
 use super::fitting::{Fitted, Part, Setting};
 use super::{layout, moves, needs};
 use crate::check::finding::{Edit, Fix};
 use crate::check::hit::Hit;
-use crate::rule::template::Segment;
+use crate::rule::template::{Segment, Slot};
 use crate::rule::{Action, FixRecipe, Rule};
 
 pub(crate) fn for_hit<'a>(rule: &Rule, hit: &Hit<'a>, suite: &Suite<'a>) -> Option<Fix> {
+    // What such a file means is not known: it may hold both sides of a merge conflict.
+    if !suite.resolver.checked.mistakes().is_empty() {
+        return None;
+    }
     rule.fixes.iter().find_map(|recipe| follow(recipe, hit, suite))
 }
 
@@ -27,6 +31,9 @@ fn follow<'a>(recipe: &FixRecipe, hit: &Hit<'a>, suite: &Suite<'a>) -> Option<Fi
         parts.push(match segment {
             Segment::Text(text) => Part::Literal(text.clone().into_bytes()),
             Segment::Value(text) => Part::Value(text.clone().into_bytes()),
+            Segment::Slot(Slot::Capture(it)) if hit.said[it.0].is_some() => {
+                Part::Value(hit.said[it.0].as_deref()?.into())
+            }
             Segment::Slot(slot) => Part::Code(hit.slot(*slot)?),
         });
     }
@@ -35,6 +42,9 @@ fn follow<'a>(recipe: &FixRecipe, hit: &Hit<'a>, suite: &Suite<'a>) -> Option<Fi
     let (own_edits, names) = match &recipe.action {
         Action::Replace => {
             let Fitted { text, names } = Setting::in_place_of(target)?.fit(&parts)?;
+            if loses_a_comment(target, &text) {
+                return None;
+            }
             if let Some(definition) = moves::definition_of(target)
                 && definition.name() == target
             {
@@ -60,7 +70,25 @@ fn follow<'a>(recipe: &FixRecipe, hit: &Hit<'a>, suite: &Suite<'a>) -> Option<Fi
     let mut edits = needs::supply(suite, recipe, target, &names)?;
     edits.extend(own_edits);
     edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
-    Some(Fix { title: recipe.title.clone(), is_safe: recipe.is_safe, edits, defines })
+    let accepts_marks = Truth::all(&edits, |edit| accepts_marks_in(&edit.text, suite));
+    let is_safe = recipe.is_safe && accepts_marks.is_yes();
+    (accepts_marks != Truth::No).then(|| Fix {
+        title: recipe.title.clone(),
+        is_safe,
+        edits,
+        defines,
+    })
+}
+
+fn loses_a_comment(replaced: Node, text: &[u8]) -> bool {
+    let module = replaced.module();
+    let mut comments = module.comments().iter().filter(|it| replaced.range().contains(&it.start));
+    comments.any(|it| !text.contains_str(module.text()[it.clone()].trim_ascii_end()))
+}
+
+fn accepts_marks_in(text: &[u8], suite: &Suite) -> Truth {
+    let names = text.split_str("pytest.mark.").skip(1).filter_map(|it| words(it).next());
+    Truth::all(names, |name| suite.accepts_mark(&name.to_str_lossy()))
 }
 
 /// An edit, and the variables that its text reads.
@@ -87,7 +115,7 @@ fn set_field<'a>(target: Node<'a>, name: &str, mut parts: Vec<Part<'a>>) -> Opti
     // The field may be given here and removed later. In a call, `**other` may repeat it.
     let clashes = |item: Node| {
         let written = item.child(Field::Key).or(item.child(Field::Name));
-        written.is_some_and(|key| testvet_python::words(key.text()).eq([name.as_bytes()]))
+        written.is_some_and(|key| words(key.text()).eq([name.as_bytes()]))
             || item.kind() == Kind::DictionarySplat && target.kind() == Kind::Call
     };
     if brackets.children().any(clashes) {

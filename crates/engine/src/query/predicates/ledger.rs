@@ -29,6 +29,7 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Run,
         compile: |arguments| {
             let (place, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
+            arguments.require(Requirement::LeavesTheSuite);
             Ok(searches(move |solver, bindings, next| {
                 solver.any_value(bindings.get(place), |solver, place| {
                     match solver.trace.reader_of(place) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use testvet_python::Truth;
 
-use super::{Binding, Kind, Needs, Requirement, decides, searches};
+use super::{Kind, Needs, Requirement, decides, searches};
 
 pub(super) const KINDS: &[Kind] = &[
     Kind {
@@ -37,9 +37,7 @@ pub(super) const KINDS: &[Kind] = &[
             let gives = Some(arguments.new_capture()?);
             let text = Arc::<str>::from(arguments.strings()?.join(", "));
             Ok(searches(move |solver, bindings, next| {
-                let said = Some(solver.said.len() as u32);
-                solver.said.push(text.clone());
-                let binding = Binding { node: None, near: None, value: None, repeats: None, said };
+                let binding = solver.say(text.clone());
                 solver.go_on_with(gives, binding, bindings, next)
             }))
         },

@@ -4,6 +4,7 @@
 
 mod ledger;
 mod logic;
+mod package;
 mod parts;
 mod places;
 mod relations;
@@ -51,6 +52,7 @@ fn all() -> impl Iterator<Item = &'static Kind> {
         relations::KINDS,
         test::KINDS,
         suite::KINDS,
+        package::KINDS,
     ]
     .into_iter()
     .flatten()

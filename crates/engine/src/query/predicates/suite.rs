@@ -133,6 +133,29 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
+        name: "repeats",
+        usage: "@definition [@new]",
+        needs: Needs::File,
+        compile: |it| gives_definition(it, |suite, definition| suite.earlier_twin(definition)),
+    },
+    Kind {
+        name: "has-namesake",
+        usage: "",
+        needs: Needs::File,
+        compile: |_| Ok(decides(|solver, _| solver.suite.resolver.project.has_namesake().into())),
+    },
+    Kind {
+        name: "fails-on-warning",
+        usage: "\"class\"...",
+        needs: Needs::File,
+        compile: |arguments| {
+            let classes = arguments.strings()?;
+            Ok(decides(move |solver, _| {
+                classes.iter().any(|it| solver.suite.fails_on_warning(it)).into()
+            }))
+        },
+    },
+    Kind {
         name: "mentioned",
         usage: "@name \"function\"|\"fixtures\"|\"file\"|\"suite\"...",
         needs: Needs::Syntax,
@@ -202,6 +225,17 @@ fn gives_definition(
     let (subject, gives) = (arguments.capture()?, arguments.optional_new());
     Ok(finds_code(subject, gives, move |suite, code| {
         Some(Some(find(suite, Definition::headed_by(code)?)?.node().name()))
+    }))
+}
+
+/// A predicate that finds some code, given a definition.
+pub(super) fn gives_code(
+    arguments: &mut Arguments,
+    find: for<'a> fn(&Suite<'a>, Definition<'a>) -> Option<Node<'a>>,
+) -> Compiled {
+    let (subject, gives) = (arguments.capture()?, arguments.optional_new());
+    Ok(finds_code(subject, gives, move |suite, code| {
+        Some(Some(find(suite, Definition::headed_by(code)?)?))
     }))
 }
 

@@ -8,6 +8,24 @@ const OTHER_OR_TEXT: &str = "@capture @other-or-\"text\"";
 const REGEX: &str = "@capture \"regex\"";
 
 pub(super) const KINDS: &[Kind] = &[
+    Kind {
+        name: "at",
+        usage: "@capture @other",
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let (one, other) = (arguments.capture()?, arguments.capture()?);
+            Ok(decides(move |_, bindings| {
+                let code = |capture| bindings.get(capture)?.node;
+                code(one).zip(code(other)).map(|(one, other)| one == other).into()
+            }))
+        },
+    },
+    Kind {
+        name: "misspells",
+        usage: "@capture \"word\"... [@new]",
+        needs: Needs::Syntax,
+        compile: misspells,
+    },
     Kind { name: "eq", usage: OTHER_OR_TEXT, needs: Needs::Syntax, compile: equal },
     Kind {
         name: "any-of",
@@ -84,6 +102,27 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
 ];
+
+/// Letter case and underscores aside, a slip is one letter, or two in a long word.
+fn misspells(arguments: &mut Arguments) -> Compiled {
+    let (subject, words, gives) =
+        (arguments.capture()?, arguments.strings()?, arguments.optional_new());
+    Ok(super::searches(move |solver, bindings, next| {
+        let Some(node) = bindings.get(subject).and_then(|it| it.node) else {
+            return Truth::Unknown;
+        };
+        let written = String::from_utf8_lossy(node.text());
+        let plain = |word: &str| word.replace('_', "").to_lowercase();
+        let is_near = |word: &&String| {
+            written.len().abs_diff(word.len()) <= 3
+                && written.trim_matches('_') != *word
+                && strsim::osa_distance(&plain(&written), &plain(word)) <= 1 + word.len() / 11
+        };
+        let Some(meant) = words.iter().find(is_near) else { return Truth::No };
+        let meant = solver.say(meant.as_str().into());
+        solver.go_on_with(gives, meant, bindings, next)
+    }))
+}
 
 /// Whether two nodes are the same tokens, whatever their layout and comments.
 pub(in crate::query) fn is_spelt_alike(left: Node, right: Node) -> bool {

@@ -3,7 +3,7 @@
 use super::{Bookkeeper, Change, Guarded, Status};
 use crate::heap::shared::{Address, Part, covers};
 use crate::heap::store::{Cell, Tick};
-use crate::heap::{Arguments, Atom, Identity, StepId, Symbol, SymbolId, Traits, Value};
+use crate::heap::{Arguments, Atom, Heap, Identity, StepId, Symbol, SymbolId, Traits, Value};
 use crate::interpret::Phase;
 use crate::models::{Guard, Method, PlaceTemplate};
 use crate::syntax::{Definition, Kind, Node};
@@ -16,6 +16,8 @@ pub(super) struct Guarding {
     /// What one of its methods has patched. With none, it guards what its model says.
     address: Option<Address>,
     tick: Tick,
+    /// The attributes that were assigned under it.
+    fields: Vec<Cell>,
     /// Its `with` block has been left, on every path.
     is_over: bool,
 }
@@ -94,7 +96,14 @@ impl<'a> Bookkeeper<'_, 'a> {
         let cell = Cell::Guarding(self.run.ledger.guardings.len() as u32);
         self.run.heap.store.set(cell, Atom::Bool(true).into());
         let tick = self.run.heap.store.now();
-        self.run.ledger.guardings.push(Guarding { guard, step, address, tick, is_over: false });
+        self.run.ledger.guardings.push(Guarding {
+            guard,
+            step,
+            address,
+            tick,
+            fields: Vec::new(),
+            is_over: false,
+        });
     }
 
     /// Notes that a context manager which can't be followed was entered.
@@ -108,8 +117,11 @@ impl<'a> Bookkeeper<'_, 'a> {
     /// Notes that a `with` block is over, however it was left.
     pub(crate) fn left_block(&mut self, manager: &Value<'a>) {
         self.run.budget.spend(self.run.ledger.guardings.len() / 64);
-        for guarding in self.run.ledger.guardings.iter_mut().filter(|it| manager.has(it.guard)) {
+        for guarding in
+            self.run.ledger.guardings.iter_mut().filter(|it| !it.is_over && manager.has(it.guard))
+        {
             guarding.is_over = true;
+            rewind(&mut self.run.heap, &guarding.fields, guarding.tick);
         }
     }
 
@@ -124,6 +136,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             {
                 continue;
             }
+            rewind(&mut self.run.heap, &guarding.fields, guarding.tick);
             // It brings back what it found, even a change that has been undone since.
             if let (Some(address), tick) = (guarding.address.clone(), guarding.tick) {
                 self.restore(&address, tick, Truth::Yes);
@@ -142,7 +155,9 @@ impl<'a> Bookkeeper<'_, 'a> {
             }
             // Patches of one place that end out of order are no reason to doubt an earlier `stop`.
             let later = self.changes_in(&change.address).into_iter().filter(|&(it, _)| it > index);
+            let tick = change.tick;
             for (change, is_there) in later.chain([(index, Truth::Yes)]).collect::<Vec<_>>() {
+                rewind(&mut self.run.heap, self.run.ledger.changes[change].field.as_slice(), tick);
                 self.settle(
                     change,
                     if is_there.is_yes() { Status::Undone } else { Status::MaybeUndone },
@@ -337,12 +352,16 @@ impl<'a> Bookkeeper<'_, 'a> {
         Ok(unknown)
     }
 
-    /// Where a guard has ended on some paths only, a write may be a way back on those.
-    pub(super) fn doubt_if_partly_guarded(&mut self, address: &[Part], guard: &Guarded<'a>) {
-        let Guarded::Since(step) = *guard else { return };
-        let index = self.run.ledger.guardings.iter().rposition(|it| it.step == step);
-        if index.is_some_and(|it| self.run.heap.read(Cell::Guarding(it as u32)).may_be_unset()) {
-            for (change, _) in self.changes_in(address) {
+    /// Notes a write that a guard will put back.
+    pub(super) fn write_under(&mut self, guard: Guarded<'a>, write: &Change<'a>) {
+        self.run.ledger.guarded.push((write.step, guard.clone()));
+        let Guarded::Since(step) = guard else { return };
+        let guardings = &mut self.run.ledger.guardings;
+        let Some(index) = guardings.iter().rposition(|it| it.step == step) else { return };
+        guardings[index].fields.extend(write.field);
+        // Where the guard has ended on some paths only, the write may be a way back on those.
+        if self.run.heap.read(Cell::Guarding(index as u32)).may_be_unset() {
+            for (change, _) in self.changes_in(&write.address) {
                 self.settle(change, Status::MaybeUndone);
             }
         }
@@ -389,6 +408,13 @@ impl<'a> Bookkeeper<'_, 'a> {
             }
         }
         all
+    }
+}
+
+/// Makes some attributes read as they did at an earlier time.
+fn rewind(heap: &mut Heap, fields: &[Cell], tick: Tick) {
+    for &field in fields {
+        heap.store.set(field, heap.store.get_at(field, tick));
     }
 }
 

@@ -25,6 +25,7 @@ use crate::heap::shared::{Address, Part, covers};
 use crate::heap::store::{Cell, Changes, Tick};
 use crate::heap::{Atom, Heap, StepId, SymbolId, Value};
 use crate::models;
+use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 
 /// The kind of any place that no model names.
@@ -40,6 +41,8 @@ pub(crate) struct Change<'a> {
     pub(crate) step: StepId,
     /// Unset for a removal.
     pub(crate) value: Value<'a>,
+    /// Where the interpreter keeps that value.
+    field: Option<Cell>,
     /// What the place held, if that can be seen.
     old_value: Option<Value<'a>>,
     /// How many unseen calls came before it.
@@ -94,7 +97,7 @@ impl Fate {
 pub(crate) enum Guarded<'a> {
     /// By what this step entered or patched.
     Since(StepId),
-    Decorator(crate::syntax::Node<'a>),
+    Decorator(Node<'a>),
     Fixture(String),
     Base,
 }
@@ -145,6 +148,14 @@ pub(crate) fn fates(heap: &Heap, change: usize) -> Vec<Fate> {
     heap.read(Cell::Change(change as u32)).atoms().filter_map(Fate::of).collect()
 }
 
+/// Whether a statement is a `with` whose failure is reported, and lets the test go on after it.
+fn is_subtest(statement: Node) -> bool {
+    let items = statement.first_child().filter(|_| statement.kind() == Kind::WithStatement);
+    let mut callees =
+        items.into_iter().flat_map(Node::descendants).filter_map(|it| it.child(Field::Function));
+    callees.any(|it| it.text().ends_with(b".subTest") || it.text() == b"subtests.test")
+}
+
 /// Keeps the ledger of a run.
 pub(crate) struct Bookkeeper<'r, 'a> {
     run: &'r mut Interpreter<'a>,
@@ -187,6 +198,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             state,
             step,
             value,
+            field: None,
             old_value,
             tick,
             patcher,
@@ -256,7 +268,12 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
         self.run.budget.spend(self.run.ledger.changes.len());
         let mut cut_short = Vec::new();
+        let subtest = self.run.steps.get(step).node.ancestors().find(|&it| is_subtest(it));
         for change in 0..self.run.ledger.changes.len() {
+            let made_at = self.run.steps.get(self.run.ledger.changes[change].step).node;
+            if subtest.is_some_and(|block| !made_at.ancestors().any(|it| it == block)) {
+                continue;
+            }
             self.update(change, |it| {
                 if it.status == Status::Reset { Fate { status: Status::InForce, ..it } } else { it }
             });

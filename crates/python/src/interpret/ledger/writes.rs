@@ -2,7 +2,7 @@
 
 use super::{ATTRIBUTE, Bookkeeper, Change, Status};
 use crate::heap::shared::{Address, Part, covers};
-use crate::heap::store::Tick;
+use crate::heap::store::{Cell, Tick};
 use crate::heap::{Atom, Place, Symbol, Value};
 use crate::models::{PlaceTemplate, State, TemplatePart};
 use crate::syntax::{Field, Kind, Node};
@@ -33,7 +33,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         let kind = state.map_or(ATTRIBUTE, |it| &it.kind);
         let value = if is_removal { Atom::Unset.into() } else { value.clone() };
         let Some(change) = self.new_change(address, kind, value) else { return };
-        let Some(mut change) = self.unguarded(Change { state, ..change }) else { return };
+        let field = owner.symbol().zip(key).map(|(owner, key)| Cell::Field(owner, key));
+        let Some(mut change) = self.unguarded(Change { state, field, ..change }) else { return };
         if is_removal {
             self.restore(&change.address, Tick::default(), Truth::Yes);
         } else if (key.is_some() || change.address.last() != Some(&Part::UNKNOWN))
@@ -195,8 +196,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         match self.unknown_wrappers(&change.address, change.kind) {
             Ok(wrappers) => change.wrappers = wrappers,
             Err(guard) => {
-                self.doubt_if_partly_guarded(&change.address, &guard);
-                self.run.ledger.guarded.push((change.step, guard));
+                self.write_under(guard, &change);
                 return None;
             }
         }

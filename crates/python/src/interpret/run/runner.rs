@@ -55,7 +55,15 @@ impl<'a> Runner<'_, 'a> {
     fn apply_module_skips(&mut self, entry: super::Entry<'a>) {
         let module = entry.class.unwrap_or(entry.node).module();
         let is_earlier = |it: &Node| entry.role != Role::Import || it.index() < entry.node.index();
-        for statement in module.root().children().take_while(is_earlier) {
+        // pytest imports the conftests and the packages around a module before it.
+        let project = self.run.resolver.project;
+        let packages =
+            module.path().ancestors().skip(1).take(project.surroundings(module.path()).packages);
+        let mut outer = self.run.resolver.conftests(module);
+        outer.extend(packages.filter_map(|it| project.module(&it.join("__init__.py"))));
+        outer.retain(|it| it.id() != module.id());
+        let before = outer.into_iter().flat_map(|it| it.root().children());
+        for statement in before.chain(module.root().children().take_while(is_earlier)) {
             let is_definition = Definition::headed_by(statement).is_some();
             let text = statement.text();
             if !is_definition && (text.contains_str("skip") || text.contains_str("SkipTest")) {

@@ -1,0 +1,163 @@
+//! Predicates that read the project's own package.
+
+use testvet_python::{Definition, Node, Package, Truth};
+
+use super::{Arguments, Binding, Compiled, Kind, Needs, Requirement, decides, of_code, searches};
+
+pub(super) const KINDS: &[Kind] = &[
+    Kind {
+        name: "refers-to",
+        usage: "@capture @new",
+        needs: Needs::File,
+        compile: |it| finds_definition(it, |package, code| package.definition_of(code)),
+    },
+    Kind {
+        name: "class-of",
+        usage: "@capture @new",
+        needs: Needs::File,
+        compile: |it| finds_definition(it, |package, code| package.class_of(code)),
+    },
+    Kind { name: "member-of", usage: "@owner @name @new", needs: Needs::File, compile: member_of },
+    Kind {
+        name: "undefined",
+        usage: "@attribute",
+        needs: Needs::File,
+        compile: |it| {
+            Ok(of_code(it.capture()?, |suite, code| suite.package().is_undefined(code).into()))
+        },
+    },
+    Kind {
+        name: "may-reach",
+        usage: "@capture @definition",
+        needs: Needs::File,
+        compile: |arguments| {
+            let (from, to) = (arguments.capture()?, arguments.capture()?);
+            Ok(decides(move |solver, bindings| {
+                let code = |capture| bindings.get(capture)?.node;
+                let both = code(from).zip(code(to).and_then(Definition::headed_by));
+                both.map(|(from, to)| solver.suite.package().may_reach(from, to)).into()
+            }))
+        },
+    },
+    Kind {
+        name: "copied-by",
+        usage: "@target @name @import @module [@only-module]",
+        needs: Needs::File,
+        compile: copied_by,
+    },
+    Kind {
+        name: "only-calls-mocks",
+        usage: "@definition [@new]",
+        needs: Needs::File,
+        compile: |arguments| {
+            super::suite::gives_code(arguments, |suite, test| {
+                suite.package().sole_call_of_a_mock(test)
+            })
+        },
+    },
+    Kind {
+        name: "catches",
+        usage: "@handler \"exception\"...",
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let (handler, classes) = (arguments.capture()?, arguments.strings()?);
+            Ok(of_code(handler, move |suite, code| {
+                Truth::any(&classes, |it| suite.package().catches(code, it.as_bytes()))
+            }))
+        },
+    },
+    Kind {
+        name: "caught-by",
+        usage: "@capture \"exception\" [@new]",
+        needs: Needs::Syntax,
+        compile: caught_by,
+    },
+    Kind { name: "called-at", usage: "@argument @new", needs: Needs::File, compile: called_at },
+];
+
+fn finds_definition(
+    arguments: &mut Arguments,
+    find: for<'a> fn(Package<'_, 'a>, Node<'a>) -> Option<Definition<'a>>,
+) -> Compiled {
+    let (subject, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
+    arguments.require(Requirement::LeavesTheSuite);
+    Ok(searches(move |solver, bindings, next| {
+        match bindings.get(subject).and_then(|it| find(solver.suite.package(), it.node?)) {
+            Some(found) => {
+                solver.go_on_with(gives, Binding::code(found.node(), None), bindings, next)
+            }
+            None => Truth::Unknown,
+        }
+    }))
+}
+
+fn member_of(arguments: &mut Arguments) -> Compiled {
+    let (owner, name, gives) =
+        (arguments.capture()?, arguments.capture()?, Some(arguments.new_capture()?));
+    arguments.require(Requirement::LeavesTheSuite);
+    Ok(searches(move |solver, bindings, next| {
+        let code = |capture| bindings.get(capture)?.node;
+        match code(owner)
+            .zip(code(name))
+            .and_then(|(owner, name)| solver.suite.package().member_of(owner, name))
+        {
+            Some(found) => {
+                solver.go_on_with(gives, Binding::code(found.node(), None), bindings, next)
+            }
+            None => Truth::Unknown,
+        }
+    }))
+}
+
+fn copied_by(arguments: &mut Arguments) -> Compiled {
+    let (target, name) = (arguments.capture()?, arguments.capture()?);
+    let (import, module, only) =
+        (arguments.new_capture()?, arguments.new_capture()?, arguments.optional_new());
+    arguments.require(Requirement::LeavesTheSuite);
+    Ok(searches(move |solver, bindings, next| {
+        let code = |capture| bindings.get(capture)?.node;
+        let name = code(name).filter(|&it| Some(it) != code(target));
+        let Some(found) = code(target).and_then(|it| solver.suite.package().importer_of(it, name))
+        else {
+            return Truth::Unknown;
+        };
+        let (binder, words) = (Binding::code(found.binder, None), solver.say(found.module.into()));
+        let mut bindings = bindings.copy();
+        bindings.set(import, Some(&binder));
+        bindings.set(module, Some(&words));
+        solver.go_on_with(only.filter(|_| found.is_alone), words, &bindings, next)
+    }))
+}
+
+fn caught_by(arguments: &mut Arguments) -> Compiled {
+    let (subject, classes, gives) =
+        (arguments.capture()?, arguments.strings()?, arguments.optional_new());
+    Ok(searches(move |solver, bindings, next| {
+        let Some(Binding { node: Some(code), near, .. }) = bindings.get(subject) else {
+            return Truth::Unknown;
+        };
+        Truth::any(&classes, |class| {
+            match solver.suite.package().handler_of(code, class.as_bytes()) {
+                Ok(handler) => {
+                    solver.go_on_with(gives, Binding::code(handler, near), bindings, next)
+                }
+                Err(answer) => answer,
+            }
+        })
+    }))
+}
+
+fn called_at(arguments: &mut Arguments) -> Compiled {
+    let (subject, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
+    arguments.require(Requirement::LeavesTheSuite);
+    Ok(searches(move |solver, bindings, next| {
+        let Some(calls) =
+            bindings.get(subject).and_then(|it| solver.suite.package().calls_of(it.node?))
+        else {
+            return Truth::Unknown;
+        };
+        Truth::any(calls, |call| {
+            solver.go_on_with(gives, Binding::code(call, None), bindings, next)
+        })
+    }))
+}

@@ -1,0 +1,296 @@
+//! Which modules hold their own copy of a name, which replacing the original doesn't change.
+//!
+//! ```python
+//! from shop.rates import current_rate    # in shop/prices.py: a copy
+//! rates.current_rate()                   # anywhere: a look-up, which sees the replacement
+//! ```
+
+use std::path::Path;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+use rustc_hash::FxHashSet;
+
+use super::Package;
+use super::reach::Surrounding;
+use super::referent::Referent;
+use crate::project::{Imported, Meaning};
+use crate::source::words::Context;
+use crate::source::{Import, Source};
+use crate::syntax::{Field, Kind, Module, Node};
+
+/// A name that more files than this spell is too common to tell who uses it.
+const MAX_FILES: usize = 60;
+/// Test code that spells one of these may import a module afresh.
+const REIMPORTS: [&[u8]; 7] = [
+    b"reload",
+    b"modules",
+    b"import_module",
+    b"__import__",
+    b"run_module",
+    b"run_path",
+    b"exec_module",
+];
+
+/// A module that took its own copy of a name.
+pub struct Importer<'a> {
+    /// The name in its `from` import.
+    pub binder: Node<'a>,
+    /// Its dotted name.
+    pub module: String,
+    /// No other module that the test may reach has a copy.
+    pub is_alone: bool,
+}
+
+/// A name in a module, which a test replaces.
+struct Original<'s, 'a> {
+    package: Package<'s, 'a>,
+    owner: Imported,
+    name: &'a [u8],
+    /// The code that names it in the test.
+    site: Node<'a>,
+}
+
+impl<'a> Package<'_, 'a> {
+    /// The module whose copy of a name the code under test uses, if nothing that the test may reach
+    /// looks the name up anew. `target` is a dotted string, or a module with `name` as a string.
+    pub fn importer_of(self, target: Node<'a>, name: Option<Node<'a>>) -> Option<Importer<'a>> {
+        let infer = self.infer();
+        let text = infer.text_of(name.unwrap_or(target))?;
+        let (owner, last) = match name {
+            Some(_) => (infer.expression(target)?, &text[..]),
+            None => text
+                .rsplit_once_str(".")
+                .and_then(|(owner, last)| Some((infer.dotted(owner)?, last)))?,
+        };
+        let Referent::Imported(owner) = owner else { return None };
+        let (name, site) = (self.resolver.project.keep(last), name.unwrap_or(target));
+        Original { package: self, owner, name, site }.importer()
+    }
+}
+
+impl<'a> Original<'_, 'a> {
+    fn importer(&self) -> Option<Importer<'a>> {
+        let project = self.package.resolver.project;
+        if self.is_patched_where_it_is_used() {
+            return None;
+        }
+        let (tests, mut holders, mut look_ups) =
+            (self.package.surrounding(self.site), Vec::new(), Vec::new());
+        // Code that can't be seen may use another package's name, so its holder has to be near.
+        let near = self.owner.place.is_none().then(|| self.modules_named_in(self.site.module()));
+        let has_copy = |source: &Arc<Source>| {
+            source.imports().iter().any(|it| it.member.as_deref() == Some(self.name))
+        };
+        if near.as_ref().is_some_and(|near| !near.iter().any(has_copy))
+            || self.is_handled_by(&tests)
+        {
+            return None;
+        }
+        let users = project.package_files_with(self.name, MAX_FILES)?;
+        let users: Vec<_> = users.iter().filter_map(|it| project.module(it.path())).collect();
+        for &module in &users {
+            look_ups.extend(self.look_ups_in(module.root()));
+            let is_near =
+                near.as_ref().is_none_or(|near| near.iter().any(|it| it.path() == module.path()));
+            holders.extend(self.copy_in(module).filter(|_| is_near));
+        }
+        let is_reached =
+            |code: &Node| self.package.leads_to(&tests, code.module(), code.range().start);
+        holders.retain(|&binder| self.uses_of_copy(binder, &users).iter().any(is_reached));
+        if holders.is_empty() || look_ups.iter().any(is_reached) {
+            return None;
+        }
+        // A module that is first imported under the patch gets the replacement.
+        let imported = self.imported_before(&holders);
+        holders.retain(|it| imported.contains(it.module().path()));
+        let is_spelt = |binder: &Node| {
+            crate::Definition::all_in(binder.module()).filter(|it| tests.spells(it.name())).count()
+        };
+        let binder = holders.iter().copied().rev().max_by_key(is_spelt)?;
+        let module = self.dotted_name_of(binder.module()).to_str_lossy().into_owned();
+        Some(Importer { binder, module, is_alone: holders.len() == 1 })
+    }
+
+    fn dotted_name_of(&self, module: &Module) -> Vec<u8> {
+        let (parts, first) = self.package.resolver.project.dotted_path(module.path());
+        parts[first..].join(&b'.')
+    }
+
+    /// Where its own module reads a copy, and where others look it up there, as through a package.
+    fn uses_of_copy(&self, binder: Node<'a>, users: &[&'a Module]) -> Vec<Node<'a>> {
+        let (project, holder) = (self.package.resolver.project, binder.module());
+        let Some(owner) = project.named(holder.path(), &self.dotted_name_of(holder)) else {
+            return Vec::new();
+        };
+        let copy = Original { owner, name: binder.text(), ..*self };
+        users.iter().flat_map(|it| copy.look_ups_in(it.root())).collect()
+    }
+
+    /// The usual, right way to patch, which needs no search.
+    fn is_patched_where_it_is_used(&self) -> bool {
+        self.package.resolver.project.source_of(&self.owner).is_some_and(|source| {
+            let is_imported = source.imports().iter().any(|it| it.bound_name() == self.name);
+            is_imported
+                && source.occurrences(self.name).filter(|it| it.context == Context::Code).count()
+                    > 1
+        })
+    }
+
+    /// The modules that define what a file imports from the package.
+    fn modules_named_in(&self, module: &'a Module) -> Vec<Arc<Source>> {
+        let resolver = self.package.resolver;
+        let mut sources = resolver.project.library_imported_by(module);
+        let binders = module.imports().iter().map(|it| module.token_at(it.offset));
+        let definitions = binders.filter_map(|it| resolver.import_in_project(it)?.definition());
+        sources.extend(definitions.filter_map(|it| resolver.project.source(it.module().path())));
+        sources
+    }
+
+    /// Whether the test looks the name up itself, patches it elsewhere too, or imports afresh.
+    fn is_handled_by(&self, tests: &Surrounding<'a>) -> bool {
+        let module = self.site.module();
+        let files = [module].into_iter().chain(self.package.resolver.conftests(module));
+        let patches_another = |file: &'a Module| {
+            let quoted = file.occurrences(self.name).filter(|it| it.context == Context::QuotedName);
+            let mut strings = quoted.filter_map(|it| {
+                file.token_at(it.offset()).ancestors().find(|it| it.kind() == Kind::String)
+            });
+            strings.any(|it| !self.is_named_by(it) && tests.may_run(it))
+        };
+        let reimports = |word: &&[u8]| {
+            module.occurrences(word).any(|it| {
+                it.context != Context::Docstring
+                    && it.context != Context::Prose
+                    && tests.may_run(module.token_at(it.offset()))
+            })
+        };
+        files.into_iter().any(patches_another)
+            || REIMPORTS.iter().any(reimports)
+            || tests.code.iter().any(|&code| !self.look_ups_in(code).is_empty())
+    }
+
+    /// Whether a string names the original, whole or after its module as the argument before.
+    fn is_named_by(&self, string: Node<'a>) -> bool {
+        let (infer, text) = (self.package.infer(), string.string().unwrap_or_default());
+        let owner = match text.rsplit_once_str(".") {
+            Some((owner, _)) => infer.dotted(owner),
+            None => string.parent().and_then(Node::first_child).and_then(|it| infer.expression(it)),
+        };
+        owner == Some(Referent::Imported(self.owner.clone()))
+    }
+
+    /// The code that would see a replacement, or may.
+    fn look_ups_in(&self, code: Node<'a>) -> Vec<Node<'a>> {
+        let (module, project) = (code.module(), self.package.resolver.project);
+        let is_owner = project.source_of(&self.owner).is_some_and(|it| it.path() == module.path());
+        let is_test_code = project.is_followed(module.path());
+        let mut found = Vec::new();
+        for occurrence in
+            module.occurrences_in(code.range(), self.name).filter(|it| !it.is_defined())
+        {
+            let word = module.token_at(occurrence.offset());
+            let is_look_up = match occurrence.context {
+                Context::Docstring | Context::Prose => false,
+                _ if word.kind() != Kind::Identifier => !is_test_code && is_loaded_by_name(word),
+                _ if !is_in_function(word) => false,
+                _ if word.field() == Field::Attribute => {
+                    self.may_be_owner(word.parent().and_then(|it| it.child(Field::Object)))
+                }
+                _ if word.statement().is_some_and(|it| it.kind() == Kind::ImportFromStatement) => {
+                    let imports = module.imports_in(word.statement().unwrap_or(word).range());
+                    imports
+                        .first()
+                        .and_then(|it| project.imported(module.path(), it))
+                        .is_none_or(|it| self.may_forward(&it))
+                }
+                _ => is_owner && word.is_read() && word.scope_binding(self.name).is_none(),
+            };
+            found.extend(is_look_up.then_some(word));
+        }
+        found
+    }
+
+    fn may_be_owner(&self, object: Option<Node<'a>>) -> bool {
+        match object.and_then(|it| self.package.infer().expression(it)) {
+            Some(Referent::Imported(module)) => self.may_forward(&module),
+            Some(_) => false,
+            None => object.is_some_and(|it| {
+                REIMPORTS.iter().any(|word| it.module().occurrences(word).next().is_some())
+            }),
+        }
+    }
+
+    /// Whether a module is the owner, or has a `__getattr__` that may ask the owner.
+    fn may_forward(&self, module: &Imported) -> bool {
+        let is_lazy = |it: &Module| it.root().binds(b"__getattr__") && !it.root().binds(self.name);
+        module.path == self.owner.path
+            || self.package.resolver.project.module_of(module).is_some_and(is_lazy)
+    }
+
+    /// The name in another module's top-level `from` import of the same object.
+    fn copy_in(&self, module: &'a Module) -> Option<Node<'a>> {
+        let resolver = self.package.resolver;
+        if resolver.project.source_of(&self.owner).is_some_and(|it| it.path() == module.path()) {
+            return None;
+        }
+        let original =
+            resolver.attribute_in_project(Meaning::Imported(self.owner.clone()), self.name);
+        let imports = module.imports().iter().filter(|it| it.member.as_deref() == Some(self.name));
+        let mut binders =
+            imports.filter(|it| runs_at_import(module, it)).map(|it| module.token_at(it.offset));
+        binders.find(|&binder| match (resolver.import_in_project(binder), &original) {
+            (Some(Meaning::Definition(copy)), Meaning::Definition(original)) => copy == *original,
+            (Some(Meaning::Value(copy)), Meaning::Value(original)) => copy == *original,
+            (Some(Meaning::Imported(copy)), Meaning::Imported(original)) => {
+                copy.path == original.path
+            }
+            _ => false,
+        })
+    }
+
+    /// Files that are surely imported before the site runs, as far as it takes to find the holders.
+    fn imported_before(&self, holders: &[Node<'a>]) -> FxHashSet<Box<Path>> {
+        let (project, module) = (self.package.resolver.project, self.site.module());
+        let above = self.site.top_level().range().start..self.site.range().start;
+        let mut waiting = std::collections::VecDeque::from(
+            project.files_loaded_by(module, module.imports_in(above)),
+        );
+        waiting.push_back(module.path().into());
+        waiting.extend(project.surroundings(module.path()).conftests.iter().cloned());
+        let mut seen = FxHashSet::<Box<Path>>::default();
+        while let Some(path) = waiting.pop_front() {
+            if !seen.insert((*path).into()) {
+                continue;
+            }
+            if holders.iter().all(|it| seen.contains(it.module().path())) {
+                break;
+            }
+            let Some(source) = project.source(&path) else { continue };
+            waiting.extend(project.files_loaded_by(
+                &source,
+                source.imports().iter().filter(|it| runs_at_import(&source, it)),
+            ));
+        }
+        seen
+    }
+}
+
+fn runs_at_import(source: &Source, import: &Import) -> bool {
+    source.headers_around(import.offset).into_iter().all(|line| {
+        !crate::source::words(source.code_of(line))
+            .any(|it| matches!(it, b"def" | b"TYPE_CHECKING"))
+    })
+}
+
+fn is_in_function(code: Node) -> bool {
+    code.ancestors().any(|it| {
+        it.field() == Field::Body && it.parent().is_some_and(|it| it.kind().is_function())
+    })
+}
+
+/// Whether a string's content is a dotted name, or is given to `getattr`.
+fn is_loaded_by_name(content: Node) -> bool {
+    let callee = content.ancestors().nth(3).and_then(|it| it.child(Field::Function));
+    content.text().find_byteset(".:").is_some() || callee.is_some_and(|it| it.text() == b"getattr")
+}

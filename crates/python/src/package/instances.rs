@@ -1,0 +1,154 @@
+//! The class of what a call returns, an attribute holds or an annotation declares.
+
+use super::referent::{Inference, Referent, agreed};
+use crate::project::Meaning;
+use crate::syntax::{Definition, Field, Kind, Node};
+
+fn is_property(function: Definition) -> bool {
+    function.node().has_decorator(b"property")
+}
+
+impl<'a> Inference<'_, 'a> {
+    /// An attribute as it is defined, without calling any property.
+    pub(super) fn member(self, owner: Referent<'a>, name: &'a [u8]) -> Option<Referent<'a>> {
+        let (suite, resolver) = (self.package.suite, self.package.resolver);
+        match owner {
+            Referent::Imported(owner) => {
+                self.meaning(resolver.attribute_in_project(Meaning::Imported(owner), name))
+            }
+            Referent::Definition(class) if class.is_class() => {
+                self.meaning(suite.member(class, name)?)
+            }
+            Referent::Instance(class) => match suite.member(class, name) {
+                Some(Meaning::Definition(member)) => Some(Referent::Definition(member)),
+                _ => self.field(class, name),
+            },
+            _ => None,
+        }
+    }
+
+    pub(super) fn attribute(self, owner: Referent<'a>, name: &'a [u8]) -> Option<Referent<'a>> {
+        let is_instance = matches!(owner, Referent::Instance(_));
+        match self.member(owner, name)? {
+            Referent::Definition(getter) if is_instance && is_property(getter) => {
+                self.result(getter)
+            }
+            found => Some(found),
+        }
+    }
+
+    /// What the nearest class that declares or assigns `self.name` puts there, `None` aside.
+    fn field(self, class: Definition<'a>, name: &[u8]) -> Option<Referent<'a>> {
+        let ancestry = self.package.suite.ancestry(class);
+        let assignments = ancestry
+            .classes
+            .iter()
+            .map(|&it| assignments_to(it, name))
+            .find(|it| !it.is_empty())?;
+        self.package.resolver.budget.spend(assignments.len());
+        if let Some(declared) =
+            assignments.iter().find_map(|it| self.annotation(it.child(Field::Type)?))
+        {
+            return Some(declared);
+        }
+        let values = assignments.iter().filter_map(|it| it.child(Field::Right));
+        agreed(values.filter(|it| it.kind() != Kind::None).map(|it| self.expression(it)))
+    }
+
+    pub(super) fn call(self, callee: Referent<'a>) -> Option<Referent<'a>> {
+        let Referent::Definition(callee) = callee else { return None };
+        if callee.is_class() {
+            return Some(Referent::Instance(callee));
+        }
+        match (callee.node().is_generator(), callee.node().text().starts_with(b"async")) {
+            // What `with` makes of it is asked of the function.
+            (true, _) => callee
+                .node()
+                .has_decorator(b"contextmanager")
+                .then_some(Referent::Definition(callee)),
+            (false, true) => Some(Referent::Coroutine(callee)),
+            (false, false) => self.result(callee),
+        }
+    }
+
+    /// What `with` binds.
+    pub(super) fn entered(self, manager: Referent<'a>) -> Option<Referent<'a>> {
+        match manager {
+            Referent::Definition(generator) => self.given(generator, Kind::Yield),
+            Referent::Instance(class) => {
+                let names = [&b"__enter__"[..], b"__aenter__"];
+                let method =
+                    names.into_iter().find_map(|it| self.package.suite.method(class, it))?;
+                let result = self.result(method)?;
+                // A base's method returns `self`, which is of the subclass.
+                Some(if Some(&result) == method.class().map(Referent::Instance).as_ref() {
+                    manager
+                } else {
+                    result
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// What a function returns, once it has been awaited if need be.
+    pub(super) fn result(self, function: Definition<'a>) -> Option<Referent<'a>> {
+        let declared = function.node().child(Field::ReturnType).and_then(|it| self.annotation(it));
+        declared.or_else(|| self.given(function, Kind::ReturnStatement))
+    }
+
+    /// What all of a function's `return`s or `yield`s give, `None` aside.
+    pub(super) fn given(self, function: Definition<'a>, kind: Kind) -> Option<Referent<'a>> {
+        self.package.resolver.budget.spend(function.node().size() / 8);
+        let own =
+            function.node().child(Field::Body)?.descendants_outside(|it| it.kind().is_function());
+        let values = own.filter(|it| it.kind() == kind).filter_map(Node::first_child);
+        agreed(values.filter(|it| it.kind() != Kind::None).map(|it| self.expression(it)))
+    }
+
+    /// An object of the one class that an annotation names, which may be optional or quoted.
+    pub(super) fn annotation(self, code: Node<'a>) -> Option<Referent<'a>> {
+        let outside_brackets =
+            |text: &'a [u8]| text.split(|&byte| byte == b'[').next().unwrap_or_default();
+        let text = code.text();
+        let is_optional = outside_brackets(text).ends_with(b"Optional");
+        let text = if is_optional { text.get(outside_brackets(text).len() + 1..)? } else { text };
+        let mut options = text.split(|&byte| byte == b'|').map(outside_brackets);
+        let is_none = |option: &&[u8]| crate::source::words(option).eq([b"None"]);
+        let only = options.find(|it| !is_none(it)).filter(|_| options.all(|it| is_none(&it)))?;
+        let mut parts = crate::source::words(only);
+        let mut found = match parts.next()? {
+            b"Self" => Referent::Definition(Definition::around(code)?.class()?),
+            first => self
+                .deeper()?
+                .meaning(self.package.resolver.global_in_project(code.module(), first)?)?,
+        };
+        for part in parts {
+            found = self.member(found, part)?;
+        }
+        match found {
+            Referent::Definition(class) if class.is_class() => Some(Referent::Instance(class)),
+            _ => None,
+        }
+    }
+}
+
+/// The assignments and declarations of an attribute, in a class's body and through `self`.
+fn assignments_to<'a>(class: Definition<'a>, name: &[u8]) -> Vec<Node<'a>> {
+    let module = class.module();
+    let words =
+        module.occurrences_in(class.node().range(), name).map(|it| module.token_at(it.offset()));
+    let assignment = |word: Node<'a>| {
+        let target = word.parent().filter(|_| word.field() == Field::Attribute).unwrap_or(word);
+        let is_own = match target.child(Field::Object) {
+            Some(owner) => {
+                Definition::around(owner)?.parameters().first()?.name.text() == owner.text()
+            }
+            None => target.scope() == class.node(),
+        };
+        target
+            .parent()
+            .filter(|it| is_own && it.kind() == Kind::Assignment && target.field() == Field::Left)
+    };
+    words.filter_map(assignment).collect()
+}

@@ -1,0 +1,247 @@
+//! Whether a test runs anything but its own mocks.
+
+use bstr::ByteSlice;
+
+use super::Package;
+use super::referent::Referent;
+use crate::project::names::is_builtin;
+use crate::syntax::{Definition, Field, Kind, Node};
+
+/// The builtins that may get at code or data of the project.
+const FAR_REACHING: [&[u8]; 7] =
+    [b"open", b"exec", b"eval", b"getattr", b"hasattr", b"super", b"__import__"];
+
+/// An attribute that a test replaces with a mock.
+struct Replaced<'a> {
+    /// The patch, or the assignment.
+    by: Node<'a>,
+    /// The code in which the replacement is in force.
+    region: std::ops::Range<usize>,
+    /// As the test spells it, or else as a dotted name.
+    owner: Result<Node<'a>, Vec<u8>>,
+    name: Vec<u8>,
+}
+
+struct Test<'s, 'a> {
+    package: Package<'s, 'a>,
+    function: Definition<'a>,
+    replaced: Vec<Replaced<'a>>,
+}
+
+fn last_name(callee: Node<'_>) -> &[u8] {
+    callee.child(Field::Attribute).unwrap_or(callee).text()
+}
+
+/// The name that a chain of attributes, items and calls starts with.
+fn root_of(mut code: Node) -> Node {
+    while let Some(inner) = code.first_child().filter(|_| {
+        matches!(code.kind(), Kind::Attribute | Kind::Call | Kind::Subscript | Kind::Await)
+    }) {
+        code = inner;
+    }
+    code
+}
+
+impl<'a> Package<'_, 'a> {
+    /// A call in which a test gets its own mock's answer, if it runs no other code.
+    pub fn sole_call_of_a_mock(self, function: Definition<'a>) -> Option<Node<'a>> {
+        let (whole, body) = (function.node().decorated(), function.node().child(Field::Body)?);
+        if !whole.text().contains_str("Mock") && !whole.text().contains_str("patch") {
+            return None;
+        }
+        self.resolver.budget.spend(whole.size() / 8);
+        let mut test = Test { package: self, function, replaced: Vec::new() };
+        test.replaced = whole.descendants().filter_map(|it| test.replacement(it)).collect();
+        let call =
+            body.descendants().find(|&it| it.kind() == Kind::Call && test.calls_a_mock(it))?;
+        let decorators = function.decorators().filter(|it| !it.text().starts_with(b"pytest.mark."));
+        let mut names =
+            decorators.chain([body]).flat_map(Node::descendants).filter(|it| it.is_read());
+        names.all(|it| test.is_harmless(it)).then_some(call)
+    }
+}
+
+impl<'a> Test<'_, 'a> {
+    /// Whether a name is mock's own, or pytest-mock's fixture.
+    fn is_of_mock(&self, code: Node<'a>) -> bool {
+        let root = root_of(code);
+        let is_imported = || {
+            let is_local = root.scope_binding(root.text()).is_some();
+            let meaning = if is_local {
+                self.package.resolver.imported_locally(root)
+            } else {
+                Some(self.package.resolver.meaning(root))
+            };
+            meaning.is_some_and(|it| {
+                it.path().starts_with(b"unittest")
+                    || crate::source::first_word(it.path()) == b"mock"
+            })
+        };
+        root.kind() == Kind::Identifier && (root.text() == b"mocker" || is_imported())
+    }
+
+    fn makes_a_mock(&self, code: Node<'a>) -> bool {
+        let is_maker = |name: &[u8]| {
+            name.ends_with(b"Mock") || matches!(name, b"patch" | b"object" | b"create_autospec")
+        };
+        code.child(Field::Function).is_some_and(|it| is_maker(last_name(it)) && self.is_of_mock(it))
+    }
+
+    fn replacement(&self, code: Node<'a>) -> Option<Replaced<'a>> {
+        let end = self.function.node().range().end;
+        if code.kind() == Kind::Assignment {
+            let target = code.child(Field::Left).filter(|it| it.kind() == Kind::Attribute)?;
+            let (owner, name) = (Ok(target.child(Field::Object)?), last_name(target).to_vec());
+            return self.makes_a_mock(code.child(Field::Right)?).then(|| Replaced {
+                by: code,
+                region: code.range().end..end,
+                owner,
+                name,
+            });
+        }
+        let (callee, first) = (code.child(Field::Function)?, code.argument("target", Some(0))?);
+        let (owner, name) = match last_name(callee) {
+            b"object" => (Ok(first), code.argument("attribute", Some(1))?.string()?),
+            b"patch" => first
+                .string()?
+                .rsplit_once_str(".")
+                .map(|(owner, name)| (Err(owner.to_vec()), name.to_vec()))?,
+            _ => return None,
+        };
+        let statement = code.statement()?;
+        let region = code.range().end..if statement.kind() == Kind::WithStatement {
+            statement.range().end
+        } else {
+            end
+        };
+        let is_in_force =
+            statement.kind() != Kind::ExpressionStatement || callee.text().starts_with(b"mocker.");
+        (is_in_force && self.is_of_mock(callee)).then_some(Replaced {
+            by: code,
+            region,
+            owner,
+            name,
+        })
+    }
+
+    /// Whether a variable of the test only ever holds a mock.
+    fn holds_a_mock(&self, name: Node<'a>) -> bool {
+        let function = self.function.node();
+        let is_mock = |binder: Node<'a>| match binder
+            .parent()
+            .filter(|it| it.kind() == Kind::AsPatternTarget)
+        {
+            Some(target) => {
+                target.parent().and_then(Node::first_child).is_some_and(|it| self.makes_a_mock(it))
+            }
+            None => {
+                binder.assigned_value().is_some_and(|it| self.makes_a_mock(it))
+                    || self.package.suite.injected(self.function, binder).is_some()
+            }
+        };
+        name.scope_binding(name.text()) == Some(function)
+            && function.binders(name.text()).all(is_mock)
+    }
+
+    fn calls_a_mock(&self, call: Node<'a>) -> bool {
+        let Some(callee) = call.child(Field::Function) else { return false };
+        // These are the mock's own ways to be set up and asked.
+        let is_its_own = |word: &[u8]| {
+            word.starts_with(b"call_")
+                || word.contains_str("assert")
+                || word.contains_str("called")
+                || word.ends_with(b"_mock")
+                || word.starts_with(b"mock_")
+        };
+        let is_asked = crate::source::words(callee.text()).skip(1).any(is_its_own)
+            || matches!(last_name(callee), b"start" | b"stop");
+        self.is_replaced(callee) || !is_asked && self.holds_a_mock(root_of(callee))
+    }
+
+    fn is_replaced(&self, attribute: Node<'a>) -> bool {
+        let Some(object) = attribute.child(Field::Object) else { return false };
+        self.replaced.iter().any(|it| {
+            let is_owner = || match &it.owner {
+                Ok(owner) if owner.is_spelt_as(object) => true,
+                owner => {
+                    let infer = self.package.infer();
+                    let owner = owner
+                        .as_ref()
+                        .map_or_else(|it| infer.dotted(it), |&it| infer.expression(it));
+                    match (owner, infer.expression(object)) {
+                        (Some(Referent::Definition(class)), Some(Referent::Instance(own))) => {
+                            class == own
+                        }
+                        (Some(Referent::Instance(_)), _) | (None, _) => false,
+                        (owner, own) => owner == own,
+                    }
+                }
+            };
+            it.name == last_name(attribute)
+                && it.region.contains(&attribute.range().start)
+                && is_owner()
+        })
+    }
+
+    /// Whether reading a name runs and checks none of the project's code.
+    fn is_harmless(&self, name: Node<'a>) -> bool {
+        let text = name.text();
+        let chain = || name.ancestors().take_while(|&it| root_of(it) == name);
+        if self.is_of_mock(name)
+            || chain().any(|it| self.is_replaced(it) || self.is_only_patched(it))
+        {
+            return true;
+        }
+        match name.scope_binding(text) {
+            Some(_) if text == b"self" => {
+                chain().nth(1).is_some_and(|it| last_name(it).starts_with(b"assert"))
+            }
+            Some(scope) => {
+                self.holds_a_mock(name) || scope.binders(text).all(|it| self.is_plain_variable(it))
+            }
+            None => {
+                text == b"pytest"
+                    || is_builtin(text)
+                        && !FAR_REACHING.contains(&text)
+                        && !name.module().root().binds(text)
+                    || self.builds_an_owner(name)
+            }
+        }
+    }
+
+    /// Whether code is only the owner in a patch, or a mock's `spec`.
+    fn is_only_patched(&self, code: Node<'a>) -> bool {
+        let keyword = code
+            .parent()
+            .filter(|it| it.kind() == Kind::KeywordArgument)
+            .map(|it| it.name().text());
+        let is_assigned = |it: &Replaced| it.by.child(Field::Left) == Some(code);
+        matches!(keyword, Some(b"spec" | b"spec_set"))
+            || self.replaced.iter().any(|it| it.owner == Ok(code) || is_assigned(it))
+    }
+
+    /// Whether a binder gives a variable what the test itself works out. That code is judged where it stands.
+    fn is_plain_variable(&self, binder: Node<'a>) -> bool {
+        let is_given = binder
+            .ancestors()
+            .any(|it| it.field() == Field::Parameters && it.parent() == Some(self.function.node()));
+        let is_owner = binder
+            .assigned_value()
+            .is_some_and(|it| self.builds_an_owner(it) && !self.makes_a_mock(it));
+        !is_given && binder.import().is_none() && !is_owner
+    }
+
+    /// Whether code is part of `owner = Class(...)`, before `owner` is patched.
+    fn builds_an_owner(&self, code: Node<'a>) -> bool {
+        let target =
+            code.statement().and_then(Node::first_child).and_then(|it| it.child(Field::Left));
+        let is_later_owner = |target: Node, it: &Replaced| {
+            it.owner.as_ref().is_ok_and(|owner| owner.text() == target.text())
+                && target.range().end < it.region.start
+        };
+        let is_first = self.replaced.iter().all(|it| code.range().end < it.region.start);
+        is_first
+            && target
+                .is_some_and(|target| self.replaced.iter().any(|it| is_later_owner(target, it)))
+    }
+}

@@ -1,0 +1,177 @@
+//! Which of the package's code a test may reach.
+//!
+//! The search goes backwards, by words: from a function to the definitions that spell its name, and
+//! so on, until it meets a word that the test spells. So it needs no types and parses nothing, and
+//! whatever it can't bound "may" be reached.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::Package;
+use crate::pytest::{Hook, Subject};
+use crate::source::words::Context;
+use crate::source::{Source, first_word, words};
+use crate::syntax::{Definition, Field, Kind, Node};
+
+/// With more names or more files than this on the way to some code, anything may lead there.
+const MAX_NAMES: usize = 40;
+const MAX_FILES: usize = 30;
+/// Of a test's helpers, this many are read.
+const MAX_HELPERS: usize = 50;
+
+/// The test code that runs along with some code.
+pub(super) struct Surrounding<'a> {
+    pub(super) code: Vec<Node<'a>>,
+    /// For a test, the fixtures that it gets.
+    fixtures: Option<Vec<Definition<'a>>>,
+    /// It is a conftest's or a helper's, so any test may run with it.
+    pub(super) is_shared: bool,
+}
+
+impl<'a> Surrounding<'a> {
+    /// False for code in another test, or in a helper or fixture that this one doesn't use.
+    pub(super) fn may_run(&self, code: Node<'a>) -> bool {
+        let function = Definition::headed_by(code.top_level()).filter(|it| !it.is_class());
+        let Some((fixtures, function)) = self.fixtures.as_ref().zip(function) else { return true };
+        Hook::scope_of(function.name()).is_some()
+            || fixtures.iter().any(|it| *it == function || it.spells(function.name()))
+            || code.ancestors().any(|it| self.code.contains(&it))
+    }
+
+    pub(super) fn spells(&self, word: &[u8]) -> bool {
+        let is_in = |code: &Node| crate::project::is_used(code.module(), word, code.range());
+        self.code.iter().any(is_in)
+    }
+}
+
+/// How the code at some offset gets to run.
+enum Way {
+    /// Through one of these names.
+    Named(Vec<Vec<u8>>),
+    /// It runs when its module is imported, or a decorator has handed it on.
+    Any,
+}
+
+fn way_to(source: &Source, offset: usize) -> Way {
+    let (mut names, mut is_in_function) = (Vec::new(), false);
+    for line in source.headers_around(offset).into_iter().rev() {
+        let mut header = words(source.code_of(line)).skip_while(|&word| word == b"async");
+        let (Some(keyword @ (b"def" | b"class")), Some(name)) = (header.next(), header.next())
+        else {
+            continue;
+        };
+        if keyword == b"class" {
+            names = vec![name.to_vec()];
+            continue;
+        }
+        is_in_function = true;
+        let decorators =
+            (0..line).rev().map(|it| source.code_of(it)).take_while(|it| it.starts_with(b"@"));
+        let is_inert = |it: &[u8]| {
+            [&b"method"[..], b"property", b"contextmanager"].iter().any(|end| it.ends_with(end))
+        };
+        if names.is_empty() && !decorators.into_iter().all(is_inert) {
+            return Way::Any;
+        }
+        // Python or a base class may call a method of any object of its class.
+        names.push(name.to_vec());
+        break;
+    }
+    names.retain(|name| !name.starts_with(b"__"));
+    if is_in_function { Way::Named(names) } else { Way::Any }
+}
+
+impl<'a> Package<'_, 'a> {
+    /// Whether the tests that run some code may also get to a definition of the package.
+    pub fn may_reach(self, code: Node<'a>, definition: Definition<'a>) -> bool {
+        let start = definition.node().child(Field::Body).unwrap_or(definition.node()).range().start;
+        let surrounding = self.surrounding(code);
+        surrounding.spells(definition.name())
+            || self.leads_to(&surrounding, definition.module(), start)
+    }
+
+    /// For code in a test, the test and its helpers. For any other, all the tests that it may serve.
+    pub(super) fn surrounding(self, code: Node<'a>) -> Surrounding<'a> {
+        let own = code.top_level();
+        let function = Definition::headed_by(own).filter(|it| !it.is_class());
+        let is_shared = !self.suite.is_test_module().is_yes();
+        let mut code = vec![own];
+        let test = function.filter(|&it| self.suite.has_tests(it)).map(Subject::of);
+        let setup = test.map(|it| self.suite.setup(it, &self.suite.requests(it)));
+        let fixtures = setup.map(|it| it.fixtures.iter().map(|it| it.function).collect());
+        if test.is_none() {
+            let is_import =
+                |it: &Node| matches!(it.kind(), Kind::ImportStatement | Kind::ImportFromStatement);
+            code.extend(own.module().root().children().filter(|it| !is_import(it)));
+        }
+        let mut done = 0;
+        while let Some(&next) = code.get(done).filter(|_| done < MAX_HELPERS) {
+            self.resolver.budget.spend(next.size() / 8);
+            for callee in next.descendants().filter_map(|it| it.child(Field::Function)) {
+                let is_near = callee.child(Field::Object).is_none_or(|it| it.text() == b"self");
+                let helper = Some(callee).filter(|_| is_near).and_then(|it| self.helper_named(it));
+                code.extend(helper.filter(|new| {
+                    !code.iter().any(|it| new.ancestors().any(|outer| outer == *it))
+                }));
+            }
+            done += 1;
+        }
+        Surrounding { code, fixtures, is_shared }
+    }
+
+    fn helper_named(self, callee: Node<'a>) -> Option<Node<'a>> {
+        let found = match callee.child(Field::Attribute) {
+            Some(name) => self.suite.method(Definition::around(callee)?.class()?, name.text())?,
+            None => self.resolver.meaning(callee).definition()?,
+        };
+        Some(found.node())
+    }
+
+    /// Whether some test code may lead to the code at an offset in the package.
+    pub(super) fn leads_to(self, tests: &Surrounding<'a>, source: &Source, offset: usize) -> bool {
+        let Way::Named(mut names) = way_to(source, offset) else { return true };
+        let mut seen: FxHashSet<_> = names.iter().cloned().collect();
+        while let Some(name) = names.pop() {
+            let users = self.resolver.project.package_files_with(&name, MAX_FILES);
+            let Some(users) = users.filter(|_| !tests.is_shared && !tests.spells(&name)) else {
+                return true;
+            };
+            for (user, offset) in users.iter().flat_map(|it| uses_in(it, &name)) {
+                let callers = match user.imports_in(offset..offset + 1) {
+                    [import, ..] => Vec::from_iter(import.alias.clone()),
+                    [] => match way_to(user, offset) {
+                        Way::Named(callers) => callers,
+                        Way::Any => return true,
+                    },
+                };
+                names.extend(callers.into_iter().filter(|it| seen.insert(it.clone())));
+            }
+            if seen.len() > MAX_NAMES {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+/// Where a file uses a name, with an import counting at the name that it binds.
+fn uses_in<'s>(source: &'s Arc<Source>, name: &[u8]) -> Vec<(&'s Arc<Source>, usize)> {
+    let mut offsets = Vec::new();
+    for found in source
+        .occurrences(name)
+        .filter(|it| matches!(it.context, Context::Code | Context::QuotedName))
+    {
+        let line: Range<usize> = source.logical_span_at(found.offset());
+        let imports = source.imports_in(line.clone());
+        if !imports.is_empty() {
+            offsets.extend(
+                imports.iter().filter(|it| it.member.as_deref() == Some(name)).map(|it| it.offset),
+            );
+        } else if !found.is_defined() && first_word(&source.text()[line]) != b"__all__" {
+            offsets.push(found.offset());
+        }
+    }
+    offsets.into_iter().map(|offset| (source, offset)).collect()
+}

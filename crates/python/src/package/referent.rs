@@ -1,0 +1,255 @@
+//! What an expression or a dotted string stands for, anywhere in the project.
+
+use super::Package;
+use crate::limits::MAX_MENTIONS;
+use crate::project::{Imported, Meaning};
+use crate::pytest::Subject;
+use crate::syntax::{Definition, Field, Kind, Node};
+
+/// A chain of names, attributes and calls is followed this far. That also ends cycles.
+const MAX_DEPTH: usize = 24;
+
+#[derive(Clone)]
+pub(super) enum Referent<'a> {
+    /// A module of the project, or anything from outside it.
+    Imported(Imported),
+    Definition(Definition<'a>),
+    /// An object of this class, or of a subclass.
+    Instance(Definition<'a>),
+    /// What calling this `async def` gives.
+    Coroutine(Definition<'a>),
+}
+
+impl PartialEq for Referent<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Imported(a), Self::Imported(b)) => a.path == b.path,
+            (Self::Definition(a), Self::Definition(b))
+            | (Self::Instance(a), Self::Instance(b))
+            | (Self::Coroutine(a), Self::Coroutine(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+/// The referent that all of some agree on.
+pub(super) fn agreed<'a>(
+    mut all: impl Iterator<Item = Option<Referent<'a>>>,
+) -> Option<Referent<'a>> {
+    let first = all.next()??;
+    all.all(|it| it.as_ref() == Some(&first)).then_some(first)
+}
+
+/// One question, and how far it has gone.
+#[derive(Clone, Copy)]
+pub(super) struct Inference<'s, 'a> {
+    pub(super) package: Package<'s, 'a>,
+    depth: usize,
+}
+
+impl<'s, 'a> Package<'s, 'a> {
+    pub(super) fn infer(self) -> Inference<'s, 'a> {
+        Inference { package: self, depth: 0 }
+    }
+
+    /// The function or class that some code, or a dotted string, names.
+    pub fn definition_of(self, code: Node<'a>) -> Option<Definition<'a>> {
+        match self.infer().target(code)? {
+            Referent::Definition(found) => Some(found),
+            Referent::Instance(class) if code.field() == Field::Function => {
+                self.suite.method(class, b"__call__")
+            }
+            _ => None,
+        }
+    }
+
+    /// The same for the attribute of `owner` that a string names.
+    pub fn member_of(self, owner: Node<'a>, name: Node<'a>) -> Option<Definition<'a>> {
+        let name = self.resolver.project.keep(&name.string()?);
+        match self.infer().member(self.infer().expression(owner)?, name)? {
+            Referent::Definition(found) => Some(found),
+            _ => None,
+        }
+    }
+
+    pub fn class_of(self, code: Node<'a>) -> Option<Definition<'a>> {
+        match self.infer().expression(code)? {
+            Referent::Instance(class) => Some(class),
+            _ => None,
+        }
+    }
+
+    /// Whether an attribute belongs to a module or class of the project that doesn't define it.
+    pub fn is_undefined(self, attribute: Node<'a>) -> bool {
+        let Some((owner, name)) =
+            attribute.child(Field::Object).zip(attribute.child(Field::Attribute))
+        else {
+            return false;
+        };
+        match self.infer().expression(owner) {
+            Some(Referent::Imported(owner)) => {
+                self.resolver.project.module_of(&owner).is_some_and(|module| {
+                    self.resolver.global_in_project(module, name.text()).is_none()
+                })
+            }
+            Some(Referent::Definition(class)) => self.suite.member(class, name.text()).is_none(),
+            _ => false,
+        }
+    }
+}
+
+impl<'a> Inference<'_, 'a> {
+    /// The same question one step further on, unless it has gone too far.
+    pub(super) fn deeper(self) -> Option<Self> {
+        let may_go_on = self.depth < MAX_DEPTH && self.package.resolver.budget.spend(1);
+        may_go_on.then_some(Self { depth: self.depth + 1, ..self })
+    }
+
+    /// What a patch's target is: a dotted string, or else an expression.
+    pub(super) fn target(self, code: Node<'a>) -> Option<Referent<'a>> {
+        match self.text_of(code) {
+            Some(dotted) => self.dotted(&dotted),
+            None => self.expression(code),
+        }
+    }
+
+    /// The value of a string that is written out, or is a constant of its module.
+    pub(super) fn text_of(self, code: Node<'a>) -> Option<Vec<u8>> {
+        let is_global =
+            code.kind() == Kind::Identifier && code.scope_binding(code.text()).is_none();
+        if is_global { self.package.resolver.literal(code)?.string() } else { code.string() }
+    }
+
+    pub(super) fn dotted(self, dotted: &[u8]) -> Option<Referent<'a>> {
+        let resolver = self.package.resolver;
+        let mut parts = dotted.split(|&byte| byte == b'.');
+        let mut found =
+            Referent::Imported(resolver.project.named(resolver.checked.path(), parts.next()?)?);
+        for part in parts {
+            // `patch` imports as much of the name as it can.
+            let module = match &found {
+                Referent::Imported(owner) => Some(resolver.project.submodule(owner, part)),
+                _ => None,
+            };
+            found = match module.filter(|it| it.place.is_some()) {
+                Some(module) => Referent::Imported(module),
+                None => self.member(found, resolver.project.keep(part))?,
+            };
+        }
+        Some(found)
+    }
+
+    pub(super) fn expression(self, code: Node<'a>) -> Option<Referent<'a>> {
+        let (inner, code) = (self.deeper()?, code.without_parentheses());
+        match code.kind() {
+            Kind::Identifier => inner.name(code),
+            Kind::Attribute => {
+                let owner = inner.expression(code.child(Field::Object)?)?;
+                inner.attribute(owner, code.child(Field::Attribute)?.text())
+            }
+            Kind::Call => inner.call(inner.expression(code.child(Field::Function)?)?),
+            Kind::Await => match inner.expression(code.first_child()?)? {
+                Referent::Coroutine(function) => inner.result(function),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    pub(super) fn meaning(self, meaning: Meaning<'a>) -> Option<Referent<'a>> {
+        match meaning {
+            Meaning::Definition(found) => Some(Referent::Definition(found)),
+            Meaning::Imported(found) => Some(Referent::Imported(found)),
+            Meaning::Value(value) => self.expression(value),
+            Meaning::Unknown => None,
+        }
+    }
+
+    fn name(self, identifier: Node<'a>) -> Option<Referent<'a>> {
+        if let Some(imported) = self.package.resolver.import_in_project(identifier) {
+            return self.meaning(imported);
+        }
+        let name = identifier.text();
+        match identifier.scope_binding(name).filter(|it| it.kind() != Kind::ClassDefinition) {
+            Some(scope) if scope.binders(name).nth(MAX_MENTIONS).is_none() => {
+                agreed(scope.binders(name).map(|it| self.bound_by(it)))
+            }
+            Some(_) => None,
+            None => self.meaning(self.package.resolver.meaning_in_project(identifier)),
+        }
+    }
+
+    /// What one binding gives a variable of a function.
+    fn bound_by(self, binder: Node<'a>) -> Option<Referent<'a>> {
+        let parent = binder.parent()?;
+        if let Some(definition) = Definition::of(parent) {
+            return Some(Referent::Definition(definition));
+        }
+        if let Some(imported) = self.package.resolver.import_in_project(binder) {
+            return self.meaning(imported);
+        }
+        match parent.kind() {
+            Kind::Assignment => self.expression(binder.assigned_value()?),
+            Kind::AsPatternTarget => {
+                self.entered(self.expression(parent.parent()?.first_child()?)?)
+            }
+            Kind::Parameters | Kind::TypedParameter | Kind::TypedDefaultParameter => {
+                self.parameter(binder)
+            }
+            _ => None,
+        }
+    }
+
+    fn parameter(self, name: Node<'a>) -> Option<Referent<'a>> {
+        let (suite, function) = (self.package.suite, Definition::headed_by(name)?);
+        if function.takes_self() && function.parameters().first()?.name == name {
+            let is_of_class = function.node().has_decorator(b"classmethod");
+            return function.class().map(if is_of_class {
+                Referent::Definition
+            } else {
+                Referent::Instance
+            });
+        }
+        if let Some(declared) = name.parent()?.child(Field::Type).and_then(|it| self.annotation(it))
+        {
+            return Some(declared);
+        }
+        if !suite.is_followed(function)
+            || !matches!(suite.supplier(function, name)?, crate::Supplier::Fixture)
+        {
+            return None;
+        }
+        let levels = suite.levels(Subject::of(function));
+        let fixture = levels.definitions(name.text()).find(|it| it.function != function)?.function;
+        if fixture.node().is_generator() {
+            self.given(fixture, Kind::Yield)
+        } else {
+            self.result(fixture)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::pytest::testing::with_suite;
+    use crate::syntax::Kind;
+
+    #[test]
+    fn a_method_is_found_through_any_way_to_its_object() {
+        let library = "class Cart:\n def __init__(s, till: 'Till | None'):\n  s.own = Till()\n  s.given = till\n\
+            \x20 s.either = Till()\n def spoil(s): s.either = f()\n def __enter__(s): return s\n\
+            \x20@property\n def lazy(s) -> Optional[Till]: ...\n\
+            class Till:\n def pay(s): pass\nasync def load(): return Cart()\nTILL = Till()";
+        let test = "import pytest, shop\n@pytest.fixture\ndef cart(): yield shop.Cart()\n\
+            async def test_a(cart, other):\n with shop.Cart() as entered: pass\n a = a.b\n\
+            \x20[cart.own.pay, cart.given.pay, cart.lazy.pay, entered.own.pay, (await shop.load()).own.pay,\n\
+            \x20 shop.TILL.pay, 'shop.Till.pay', cart.either.pay, shop.load().own.pay, other.pay, a.pay]";
+        with_suite(&[("tests/test_a.py", test), ("shop.py", library)], |suite| {
+            let list =
+                suite.resolver.checked.root().descendants().find(|it| it.kind() == Kind::List);
+            let found = list.unwrap().children().map(|it| suite.package().definition_of(it));
+            let is_pay: Vec<_> = found.map(|it| it.is_some_and(|it| it.name() == b"pay")).collect();
+            assert_eq!(is_pay, [[true; 7].as_slice(), &[false; 4]].concat());
+        });
+    }
+}
