@@ -5,11 +5,12 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use testvet_python::{Budget, Field, ModuleId, Node, NodeKey};
+use testvet_python::{Budget, Field, Module, ModuleId, Node, NodeKey};
 use testvet_python::{Suite, is_anchor};
 
 use super::compile::Pattern;
 use super::pattern::{Match, Matcher, Reference, put_in_order};
+use super::regexes::Regexes;
 
 /// They are all kept, so this bounds memory.
 const MAX_MATCHES: usize = 1_000_000;
@@ -70,19 +71,22 @@ pub(crate) struct Sites<'a> {
     found: FxHashMap<(NodeKey, usize), Rc<Matches<'a>>>,
     /// What tree-sitter's engine found in each module, unless that was too much for one query.
     merged: FxHashMap<ModuleId, Option<Vec<Vec<Match<'a>>>>>,
+    /// By the module, and the address of the regexes.
+    file_matches: FxHashMap<(ModuleId, usize), bool>,
     /// The search for one pattern used up the budget.
     pub(crate) has_slow_pattern: bool,
 }
 
 impl<'a> Sites<'a> {
     pub(crate) fn new(engine: &'a Engine, suite: &Suite<'a>) -> Self {
-        let (matcher, found, merged) = Default::default();
+        let (matcher, found, merged, file_matches) = Default::default();
         Self {
             engine,
             budget: suite.resolver.budget,
             matcher,
             found,
             merged,
+            file_matches,
             has_slow_pattern: false,
         }
     }
@@ -100,6 +104,11 @@ impl<'a> Sites<'a> {
         self.has_slow_pattern |= had_budget && self.budget.is_exhausted();
         put_in_order(&mut all);
         self.found.entry(key).or_insert(Rc::new(Matches { all, ..Matches::default() })).clone()
+    }
+
+    /// True only if no match has its site at or around a node. That saves a look at each ancestor.
+    pub(crate) fn has_none_around(&mut self, pattern: &Pattern, node: Node<'a>) -> bool {
+        !pattern.shape.is_site_root && self.around(pattern, node).all.is_empty()
     }
 
     /// The matches whose site is this node.
@@ -128,6 +137,11 @@ impl<'a> Sites<'a> {
             return self.at(pattern, node);
         }
         self.around(pattern, node).anchored_at(node).cloned().collect()
+    }
+
+    pub(super) fn file_matches(&mut self, regexes: &Regexes, module: &Module) -> bool {
+        let key = (module.id(), std::ptr::from_ref(regexes).addr());
+        *self.file_matches.entry(key).or_insert_with(|| regexes.is_match(module.text()))
     }
 
     fn search(&mut self, pattern: &Pattern, root: Node<'a>) -> Vec<Match<'a>> {

@@ -6,6 +6,7 @@
 //! ```
 
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
@@ -55,17 +56,84 @@ impl<'a> Package<'_, 'a> {
     /// The module whose copy of a name the code under test uses, if nothing that the test may reach
     /// looks the name up anew. `target` is a dotted string, or a module with `name` as a string.
     pub fn importer_of(self, target: Node<'a>, name: Option<Node<'a>>) -> Option<Importer<'a>> {
-        let infer = self.infer();
-        let text = infer.text_of(name.unwrap_or(target))?;
+        let text = self.infer().text_of(name.unwrap_or(target))?;
         let (owner, last) = match name {
-            Some(_) => (infer.expression(target)?, &text[..]),
-            None => text
-                .rsplit_once_str(".")
-                .and_then(|(owner, last)| Some((infer.dotted(owner)?, last)))?,
+            Some(_) => (self.path_of(target)?, &text[..]),
+            None => text.rsplit_once_str(".").map(|(owner, last)| (owner.to_vec(), last))?,
         };
-        let Referent::Imported(owner) = owner else { return None };
+        let owner = self.module_named(&owner)?;
         let (name, site) = (self.resolver.project.keep(last), name.unwrap_or(target));
         Original { package: self, owner, name, site }.importer()
+    }
+
+    /// The modules that the checked file imports from the package, and those that they take the
+    /// same names from.
+    fn modules_near(self) -> Rc<[Arc<Source>]> {
+        self.suite
+            .near_modules()
+            .get_or_init(|| {
+                let (project, checked) = (self.resolver.project, self.resolver.checked);
+                let is_wanted = |import: &&Import| {
+                    import.member.is_some()
+                        && checked
+                            .imports()
+                            .iter()
+                            .any(|it| it.member.as_deref() == Some(import.bound_name()))
+                };
+                let mut sources = project.library_imported_by(checked);
+                let mut done = 0;
+                while let Some(source) = sources.get(done).cloned() {
+                    for path in
+                        project.files_loaded_by(&source, source.imports().iter().filter(is_wanted))
+                    {
+                        if sources.iter().all(|it| it.path() != &*path) {
+                            sources.extend(project.source(&path));
+                        }
+                    }
+                    done += 1;
+                }
+                sources.into()
+            })
+            .clone()
+    }
+
+    /// The dotted name by which test code gets to something that it imports.
+    fn path_of(self, code: Node<'a>) -> Option<Vec<u8>> {
+        if let Some((owner, name)) = code.child(Field::Object).zip(code.child(Field::Attribute)) {
+            return Some([&self.path_of(owner)?[..], b".", name.text()].concat());
+        }
+        let is_local = code.scope_binding(code.text()).is_some();
+        match if is_local {
+            self.resolver.imported_locally(code)?
+        } else {
+            self.resolver.meaning(code)
+        } {
+            Meaning::Imported(found) => Some(found.path),
+            _ => None,
+        }
+    }
+
+    /// The module that a dotted name leads to, through packages and plain imports. Most patches
+    /// end here, so this parses nothing.
+    fn module_named(self, dotted: &[u8]) -> Option<Imported> {
+        let (project, mut parts) = (self.resolver.project, dotted.split_str("."));
+        let mut module = project.named(self.resolver.checked.path(), parts.next()?)?;
+        for part in parts {
+            let inner = project.submodule(&module, part);
+            module = match project.source_of(&module).filter(|_| inner.place.is_none()) {
+                Some(source) => {
+                    let import = source.imports().iter().find(|it| it.bound_name() == part)?;
+                    let outer = project.imported(source.path(), import)?;
+                    let Some(member) = &import.member else {
+                        module = outer;
+                        continue;
+                    };
+                    Some(project.submodule(&outer, member)).filter(|it| it.place.is_some())?
+                }
+                None => inner,
+            };
+        }
+        Some(module)
     }
 }
 
@@ -75,19 +143,24 @@ impl<'a> Original<'_, 'a> {
         if self.is_patched_where_it_is_used() {
             return None;
         }
-        let (tests, mut holders, mut look_ups) =
-            (self.package.surrounding(self.site), Vec::new(), Vec::new());
+
         // Code that can't be seen may use another package's name, so its holder has to be near.
-        let near = self.owner.place.is_none().then(|| self.modules_named_in(self.site.module()));
+        let near = self.owner.place.is_none().then(|| self.package.modules_near());
         let has_copy = |source: &Arc<Source>| {
             source.imports().iter().any(|it| it.member.as_deref() == Some(self.name))
         };
-        if near.as_ref().is_some_and(|near| !near.iter().any(has_copy))
-            || self.is_handled_by(&tests)
-        {
+        if near.as_ref().is_some_and(|near| !near.iter().any(has_copy)) {
             return None;
         }
-        let users = project.package_files_with(self.name, MAX_FILES)?;
+        let users = project
+            .package_files_with(self.name, MAX_FILES)
+            .filter(|it| it.iter().any(has_copy))?;
+        let (tests, mut holders, mut look_ups) =
+            (self.package.surrounding(self.site), Vec::new(), Vec::new());
+        if self.is_handled_by(&tests) {
+            return None;
+        }
+
         let users: Vec<_> = users.iter().filter_map(|it| project.module(it.path())).collect();
         for &module in &users {
             look_ups.extend(self.look_ups_in(module.root()));
@@ -137,16 +210,6 @@ impl<'a> Original<'_, 'a> {
         })
     }
 
-    /// The modules that define what a file imports from the package.
-    fn modules_named_in(&self, module: &'a Module) -> Vec<Arc<Source>> {
-        let resolver = self.package.resolver;
-        let mut sources = resolver.project.library_imported_by(module);
-        let binders = module.imports().iter().map(|it| module.token_at(it.offset));
-        let definitions = binders.filter_map(|it| resolver.import_in_project(it)?.definition());
-        sources.extend(definitions.filter_map(|it| resolver.project.source(it.module().path())));
-        sources
-    }
-
     /// Whether the test looks the name up itself, patches it elsewhere too, or imports afresh.
     fn is_handled_by(&self, tests: &Surrounding<'a>) -> bool {
         let module = self.site.module();
@@ -172,12 +235,15 @@ impl<'a> Original<'_, 'a> {
 
     /// Whether a string names the original, whole or after its module as the argument before.
     fn is_named_by(&self, string: Node<'a>) -> bool {
-        let (infer, text) = (self.package.infer(), string.string().unwrap_or_default());
-        let owner = match text.rsplit_once_str(".") {
-            Some((owner, _)) => infer.dotted(owner),
-            None => string.parent().and_then(Node::first_child).and_then(|it| infer.expression(it)),
+        let owner = match string.string().unwrap_or_default().rsplit_once_str(".") {
+            Some((owner, _)) => Some(owner.to_vec()),
+            None => {
+                string.parent().and_then(Node::first_child).and_then(|it| self.package.path_of(it))
+            }
         };
-        owner == Some(Referent::Imported(self.owner.clone()))
+        owner
+            .and_then(|it| self.package.module_named(&it))
+            .is_some_and(|it| it.path == self.owner.path)
     }
 
     /// The code that would see a replacement, or may.

@@ -21,7 +21,7 @@ mod twins;
 use std::cell::{OnceCell, RefCell};
 use std::hash::Hash;
 use std::rc::Rc;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
 
@@ -37,6 +37,7 @@ use crate::limits::Budget;
 use crate::models::Models;
 use crate::project::{Project, Resolver, Surroundings};
 use crate::settings::Settings;
+use crate::source::Source;
 use crate::syntax::Definition;
 use crate::syntax::{Module, ModuleId, Node};
 
@@ -65,6 +66,7 @@ struct Known<'a> {
     verdicts: Memo<Definition<'a>, Option<Verdict>>,
     injected: Memo<Definition<'a>, Rc<[Injected<'a>]>>,
     ancestries: Memo<Definition<'a>, Rc<classes::Ancestry<'a>>>,
+    near_modules: OnceCell<Rc<[Arc<Source>]>>,
     twins: Memo<crate::syntax::NodeKey, Rc<FxHashMap<Definition<'a>, Definition<'a>>>>,
     summaries: Memo<crate::syntax::NodeKey, Rc<Summary<'a>>>,
     module_levels: Memo<ModuleId, Rc<Level<'a>>>,
@@ -137,6 +139,11 @@ impl<'a> Suite<'a> {
 
     pub fn with_models(self, models: &'a Models) -> Self {
         Self { models, ..self }
+    }
+
+    /// Where `package` keeps the modules of the package that are near the checked file.
+    pub(crate) fn near_modules(&self) -> &OnceCell<Rc<[Arc<Source>]>> {
+        &self.known.near_modules
     }
 
     fn surroundings(&self) -> &'a Surroundings {

@@ -8,19 +8,23 @@ use super::Suite;
 use crate::project::digest_of;
 use crate::syntax::{Definition, Field, Kind, Node};
 
-/// The tokens of a function, without its name and docstring. The size of each block tells apart
-/// what differs only by indentation.
-fn tokens(function: Definition<'_>) -> impl Iterator<Item = (&[u8], usize)> {
-    let (node, body) = (function.node(), function.node().child(Field::Body));
+/// The statements of a function, without its docstring.
+fn statements(function: Definition<'_>) -> impl Iterator<Item = Node<'_>> {
     let is_text = |it: &Node| {
         it.kind() == Kind::ExpressionStatement
             && it.first_child().is_some_and(|it| it.kind() == Kind::String)
     };
-    let statements = body.into_iter().flat_map(Node::children).skip_while(is_text);
+    function.node().child(Field::Body).into_iter().flat_map(Node::children).skip_while(is_text)
+}
+
+/// The tokens of a function, without its name and docstring. The size of each block tells apart
+/// what differs only by indentation.
+fn tokens(function: Definition<'_>) -> impl Iterator<Item = (&[u8], usize)> {
+    let node = function.node();
     let header = node
         .tokens()
         .filter(|it| !matches!(it.field(), Field::Name | Field::Body | Field::ReturnType));
-    let parts = function.decorators().chain(header).chain(statements);
+    let parts = function.decorators().chain(header).chain(statements(function));
     parts.flat_map(|part| {
         let blocks = part.descendants().filter(|it| it.kind() == Kind::Block);
         part.leaves().map(|it| (it.text(), 0)).chain(blocks.map(|it| (&b""[..], it.size())))
@@ -35,9 +39,13 @@ impl<'a> Suite<'a> {
     }
 
     fn twins_in(&self, block: Node<'a>) -> FxHashMap<Definition<'a>, Definition<'a>> {
-        let (mut firsts, mut twins) = (FxHashMap::default(), FxHashMap::default());
+        let (mut by_size, mut firsts, mut twins) =
+            (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default(), FxHashMap::default());
         let functions = block.children().filter_map(Definition::headed_by);
         for test in functions.filter(|&it| !it.is_class() && self.has_tests(it)) {
+            by_size.entry(statements(test).map(Node::size).sum::<usize>()).or_default().push(test);
+        }
+        for test in by_size.into_values().filter(|it| it.len() > 1).flatten() {
             let first = *firsts.entry(digest_of(tokens(test).collect::<Vec<_>>())).or_insert(test);
             if first.name() != test.name() {
                 twins.insert(test, first);

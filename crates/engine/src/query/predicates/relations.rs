@@ -221,6 +221,9 @@ impl<'s, 'a> Solver<'s, 'a> {
         node: Node<'a>,
         near: Option<StepId>,
     ) -> Truth {
+        if self.sites.has_none_around(search.pattern, node) {
+            return Truth::No;
+        }
         let mut is_beyond = false;
         Truth::any(node.ancestors(), |outer| {
             let is_definition = outer.kind().is_function()

@@ -51,9 +51,9 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Syntax,
         compile: |arguments| {
             let (subject, regexes) = (arguments.capture()?, arguments.regexes()?);
-            Ok(of_code(subject, move |suite, node| {
-                let text = node.module().text();
-                (suite.resolver.budget.spend(text.len() / 1024) && regexes.is_match(text)).into()
+            Ok(decides(move |solver, bindings| {
+                let code = bindings.get(subject).and_then(|it| it.node);
+                code.map(|it| solver.sites.file_matches(&regexes, it.module())).into()
             }))
         },
     },

@@ -107,7 +107,22 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Values,
         compile: |arguments| {
             let (subject, programs) = (arguments.capture()?, arguments.strings()?);
-            Ok(of_value(subject, move |trace, value| trace.starts_program(value, &programs)))
+            let last_word = |it: &String| {
+                testvet_python::words(it.as_bytes())
+                    .last()
+                    .map(|it| String::from_utf8_lossy(it).into_owned())
+            };
+            let words: Arc<[_]> = programs.iter().filter_map(last_word).collect();
+            arguments.require(Requirement::Word(words.clone()));
+            Ok(decides(move |solver, bindings| {
+                let project = solver.suite.resolver.project;
+                if !words.iter().any(|it| project.may_have_word(it.as_bytes())) {
+                    return Truth::Unknown;
+                }
+                solver.any_value(bindings.get(subject), |solver, value| {
+                    solver.trace.starts_program(value, &programs)
+                })
+            }))
         },
     },
     Kind {
