@@ -1,8 +1,8 @@
 #!/bin/sh
-# Rewrites the files that are generated from the rules and the types. The tests fail when they are out of date.
+# Rewrites the files that are generated from the rules, the models and the types. CI fails when they are out of date.
 set -eu
 cd "$(dirname "$0")/.."
-cargo run --quiet -- rule --all --isolated >docs/rules.md
+python3 scripts/generate_docs.py
 cargo run --quiet -- schema rule >schemas/rule.schema.json
 cargo run --quiet -- schema config >schemas/config.schema.json
 cargo run --quiet -- schema library >schemas/library.schema.json

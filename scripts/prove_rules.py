@@ -27,12 +27,18 @@ MENDS = {
     },
     "async-test-not-run": {"Delivery(unittest.TestCase)": "Delivery(unittest.IsolatedAsyncioTestCase)"},
     "broad-probe": {"except Exception:": "except sqlite3.Error:"},
+    "conditional-checks": {"    if found:\n        assert": "    assert"},
     "dead-call-in-raises": {'        int("7")': '    with pytest.raises(ValueError):\n        int("7")'},
+    "duplicate-test": {'duplicate-test\n    assert "pen"': 'duplicate-test\n    assert "pen2"'},
     "fake-mock-assert": {
         "send.assert_called_once ": "send.assert_called_once() ",
         "asset_called_once": "assert_called_once",
         ' = [mock.call("pen")]': '([mock.call("pen")])',
     },
+    "ineffective-patch": {"shop.rates.current_rate": "shop.prices.current_rate"},
+    "lost-assert": {"    thread.join()\n": "    thread.join()\n    work()\n"},
+    "misconfigured-mock": {"side_effects": "side_effect"},
+    "mock-only-test": {'with patch.object(Shelf, "count", return_value=3):\n        assert': "assert"},
     "nested-test": {"        def test_empty": "    def test_empty"},
     "shadowed-test": {"test_total():  #": "test_sum():  #"},
     "swapped-patches": {"(mock_remove, mock_rename)": "(mock_rename, mock_remove)"},
@@ -68,13 +74,14 @@ FAULTS = {
 def judge(testvet: str, rule: str, files: dict[str, str]) -> tuple[bool, pytest.ExitCode]:
     """Whether the rule reports the files, and how pytest ends on them."""
     with tempfile.TemporaryDirectory() as project:
-        Path(project, "pytest.ini").write_text("[pytest]\npythonpath = tests\n")
+        Path(project, "pytest.ini").write_text("[pytest]\npythonpath = . tests\n")
         Path(project, "tests").mkdir()
         # pytest doesn't call a run without tests a pass.
         Path(project, "test_other.py").write_text("def test_other():\n    assert int('1') == 1\n")
         for name, code in files.items():
+            Path(project, name).parent.mkdir(exist_ok=True)
             Path(project, name).write_text(code)
-        check = [testvet, "check", "--select", rule, "--output-format", "json"]
+        check = [testvet, "check", "--no-cache", "--select", rule, "--output-format", "json"]
         report = json.loads(subprocess.run(check, cwd=project, capture_output=True, check=False).stdout)
         if report["errors"]:
             sys.exit(f"{rule}: {report['errors'][0]['message']}")
@@ -86,7 +93,7 @@ def objection(testvet: str, rule: str) -> str | None:
     """What keeps the rule's first example from proving its claim."""
     [rule_file] = RULES.glob(f"*/{rule}.toml")
     example = tomllib.loads(rule_file.read_text())["example"][0]
-    faulty = {"test_example.py": example["code"], **example.get("files", {})}
+    faulty = {"test_example.py": example["code"], **example.get("files", {}), **example.get("package", {})}
     if rule in FAULTS:
         faulty = {name: code.replace(*FAULTS[rule]) for name, code in faulty.items()}
     mended = faulty["test_example.py"]

@@ -8,8 +8,9 @@ use std::sync::LazyLock;
 use testvet_engine::{ConfigSource, Options, Workspace, fix_until_stable};
 
 static WORKSPACE: LazyLock<Workspace> = LazyLock::new(|| {
-    let packs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../rules").read_dir().unwrap();
-    let files = packs.flat_map(|pack| pack.unwrap().path().read_dir().unwrap());
+    let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let packs = top.join("rules").read_dir().unwrap().map(|pack| pack.unwrap().path());
+    let files = packs.chain([top.join("models")]).flat_map(|folder| folder.read_dir().unwrap());
     let mut options = Options::default();
     options.built_in_rules = files
         .map(|file| ("rule", &*std::fs::read_to_string(file.unwrap().path()).unwrap().leak()))

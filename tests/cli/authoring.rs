@@ -36,13 +36,13 @@ fn the_built_in_rules_load_as_a_projects_would_and_pass_their_examples() {
 #[test]
 fn generated_files_are_current() {
     for (file, arguments) in [
-        ("docs/rules.md", &["rule", "--all"][..]),
-        ("schemas/rule.schema.json", &["schema", "rule"]),
-        ("schemas/config.schema.json", &["schema", "config"]),
+        ("schemas/rule.schema.json", ["schema", "rule"]),
+        ("schemas/library.schema.json", ["schema", "library"]),
+        ("schemas/config.schema.json", ["schema", "config"]),
     ] {
         let stored = std::fs::read_to_string(repository().join(file)).unwrap();
         assert!(
-            Project::new(&[]).run(arguments).stdout == stored,
+            Project::new(&[]).run(&arguments).stdout == stored,
             "{file} is out of date; run scripts/generate.sh"
         );
     }

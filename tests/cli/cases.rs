@@ -22,7 +22,7 @@ fn projects() -> Vec<(String, Project)> {
     names.into_iter().map(|name| (name.clone(), case(&name))).collect()
 }
 
-fn labels(project: &Project) -> Vec<String> {
+pub(crate) fn labels(project: &Project) -> Vec<String> {
     let in_file = |name: &String| {
         let text = project.read(name);
         let labelled = (1..)

@@ -240,6 +240,6 @@ fn a_pack_that_cannot_apply_says_why() {
     assert_eq!(first_line(&[]), "Checked 4 tests in 4 files: no findings.");
     assert_eq!(
         first_line(&["test_serial.py", "--select", "cuda"]),
-        "Checked 2 tests in 1 file: no findings."
+        "Checked 1 file: no findings."
     );
 }

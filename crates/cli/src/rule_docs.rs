@@ -1,4 +1,4 @@
-//! `testvet rule`. With `--all`, it writes `docs/rules.md`.
+//! `testvet rule`.
 
 use testvet_engine::{Options, Problem, RuleInfo, Workspace};
 
@@ -19,7 +19,9 @@ pub(crate) fn run(args: &RuleArgs, options: Options, console: &mut Console) -> R
             }
         }
         None if args.all => reference(&workspace.rules(&folder)?),
-        None => listing(&workspace.rules(&folder)?),
+        None => {
+            listing(&workspace.rules(&folder)?) + &sub_queries(&workspace.public_queries(&folder)?)
+        }
     };
     console.print(clean_lines(&text));
     Ok(())
@@ -40,6 +42,12 @@ fn listing(rules: &[RuleInfo]) -> String {
         )
     };
     rules.iter().map(row).collect()
+}
+
+fn sub_queries(queries: &[(String, String)]) -> String {
+    let width = queries.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    let rows = queries.iter().map(|(name, summary)| format!("  {name:width$}  {summary}\n"));
+    format!("\nSub-queries for your own rules:\n{}", rows.collect::<String>())
 }
 
 fn replacement(rule: &RuleInfo) -> String {

@@ -63,3 +63,23 @@ fn a_document_with_a_lone_surrogate_is_checked() {
     assert_eq!(editor.diagnostics("test_a.py")[0]["range"]["start"]["character"], 9);
     editor.stop();
 }
+
+#[test]
+fn a_client_without_action_literals_gets_none() {
+    let mut editor = Editor::spawn(&[]);
+    let answer = editor.initialize(json!({ "capabilities": {} }));
+    assert_eq!(answer["result"]["capabilities"]["codeActionProvider"], false);
+    editor.open("test_a.py", "def test_a(x):\n    x == 2\n");
+    assert_eq!(editor.actions("test_a.py", super::range(1, 0, 0), None), json!([]));
+    editor.stop();
+}
+
+#[test]
+fn a_document_keeps_its_own_uri_and_its_bom() {
+    let mut editor = Editor::start(&[]);
+    let uri = format!("{}test_é a.py", editor.uri("x").trim_end_matches('x'));
+    editor.open_uri(&uri, "\u{feff}def test_a(x): x == 2\n");
+    let published = editor.wait_for(|message| message["params"]["uri"] == uri);
+    assert_eq!(published["params"]["diagnostics"][0]["range"], super::range(0, 16, 22));
+    editor.stop();
+}

@@ -12,6 +12,7 @@ pub(super) fn cause_name(cause: Cause) -> &'static str {
         Cause::Base => "base",
         Cause::Wrapper => "wrapper",
         Cause::Call => "call",
+        Cause::Write => "write",
         Cause::Escape => "escape",
         Cause::Exposure => "exposure",
         Cause::Bound => "bound",
@@ -26,6 +27,9 @@ pub(crate) fn describe_doubt(Doubt { cause, name }: &Doubt) -> String {
         Cause::Base => format!("the base class `{name}` can't be seen"),
         Cause::Wrapper => format!("the context manager or decorator `{name}` can't be seen"),
         Cause::Call => format!("`{name}` may put it back"),
+        Cause::Write => {
+            format!("`{name}` writes a key or a value that is not known, and so may put it back")
+        }
         Cause::Escape => format!("`{name}` is handed it, and may close or stop it"),
         Cause::Exposure => format!("`{name}` is handed the object, and may change it"),
         Cause::Bound => format!("`{name}` lies past a bound on calls"),
@@ -47,7 +51,7 @@ pub(super) fn remedy(Doubt { cause, name }: &Doubt) -> Option<String> {
                 "[[reset]]\ncalls = [\"{name}\"]  # if it closes and stops nothing"
             ));
         }
-        Cause::Exposure | Cause::Bound => return None,
+        Cause::Write | Cause::Exposure | Cause::Bound => return None,
     };
     Some(format!(
         "{row} = [\"{name}\"]\nrestores = []  # the places that it puts back, such as \"os.environ\""

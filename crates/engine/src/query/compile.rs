@@ -389,9 +389,19 @@ impl<'r> Compiler<'r> {
 
     fn call_shared(&mut self, name: &Token, captures: &[&Token]) -> Result<Call, Mistake> {
         let library = self.file.library;
+        if !self.file.is_built_in && library.is_private(name.text) {
+            let message =
+                format!("the sub-query `{}` is private to testvet's own rules", name.text);
+            let help = "copy it from testvet's `rules/library` to your `[queries]`; `testvet rule` lists the public ones";
+            return Err(Mistake::new(&name.span, message).with_help(Some(help.to_owned())));
+        }
         let Some(shared) = library.query(name.text, self.file.is_built_in) else {
-            let known =
-                self.file.sub_queries.keys().map(String::as_str).chain(library.query_names());
+            let known = self
+                .file
+                .sub_queries
+                .keys()
+                .map(String::as_str)
+                .chain(library.public_queries().into_keys());
             let message = format!(
                 "there is no sub-query `{}` under `[queries]` or in the library",
                 name.text

@@ -51,8 +51,11 @@ pub(crate) struct LibraryFile {
 #[schemars(rename = "SharedQuery")]
 pub(crate) struct WrittenQuery {
     /// What a match is, in one sentence.
-    #[serde(default, rename = "summary")]
-    _summary: String,
+    #[serde(default)]
+    summary: String,
+    /// In a built-in library, a project's rules may use it too. All of a project's own are public.
+    #[serde(default)]
+    public: bool,
     /// The captures that its user has to pass, without `@`.
     #[serde(default)]
     pub(crate) takes: Vec<String>,
@@ -181,8 +184,23 @@ impl Library {
         &self.lists[usize::from(for_built_in)]
     }
 
-    pub(super) fn query_names(&self) -> impl Iterator<Item = &str> {
-        self.sources.iter().flat_map(|source| source.file.queries.keys()).map(String::as_str)
+    /// The sub-queries that a project's rules can use, each with its summary.
+    pub(crate) fn public_queries(&self) -> BTreeMap<&str, &str> {
+        let all = self
+            .sources
+            .iter()
+            .flat_map(|source| source.file.queries.iter().map(move |it| (source, it)));
+        let public = all.filter(|(source, (_, query))| query.public || !source.is_built_in);
+        public.map(|(_, (name, query))| (name.as_str(), query.summary.as_str())).collect()
+    }
+
+    /// Whether only built-in rules can use a sub-query.
+    pub(super) fn is_private(&self, name: &str) -> bool {
+        let mut all = self
+            .sources
+            .iter()
+            .filter_map(|source| Some((source.is_built_in, source.file.queries.get(name)?)));
+        all.next_back().is_some_and(|(is_built_in, query)| is_built_in && !query.public)
     }
 
     /// Compiles a query on its first use. Callers take turns: rules are compiled under one lock.

@@ -262,6 +262,11 @@ impl Workspace {
         Ok(settings.catalog.rules.iter().map(|source| settings.info(source)).collect())
     }
 
+    /// The name and summary of each sub-query that the rules of a folder can use.
+    pub fn public_queries(&self, folder: &Path) -> Result<Vec<(String, String)>, Problem> {
+        Ok(self.settings_in(folder)?.public_queries())
+    }
+
     pub fn rule(&self, folder: &Path, id: &str) -> Result<RuleInfo, Problem> {
         let settings = self.settings_in(folder)?;
         let unknown = || {

@@ -195,6 +195,15 @@ impl Settings {
         RuleInfo { is_selected, ..source.info(&self.additions, &lock(&self.library)) }
     }
 
+    pub(crate) fn public_queries(&self) -> Vec<(String, String)> {
+        let library = lock(&self.library);
+        library
+            .public_queries()
+            .into_iter()
+            .map(|(name, summary)| (name.into(), summary.into()))
+            .collect()
+    }
+
     pub(crate) fn check_pytest_settings(&self, folder: &Path) -> Result<(), Problem> {
         match self.files.settings_error(folder) {
             Some((file, why)) => {

@@ -17,6 +17,8 @@ pub(crate) enum Sought {
     UseFromOutside,
     /// A use as in `pytest.mark.word`.
     Mark,
+    /// A string with that name, in a file that reaches into `sys.modules`.
+    Stub,
     /// A use in any Python file of the project.
     UseInProject,
     /// An import of that module in any Python file of the project.
@@ -71,6 +73,10 @@ fn has_sought(source: &Source, word: &[u8], sought: Sought) -> bool {
         let line = source.logical_line_at(it.offset()).unwrap_or(0);
         it.is_defined() && source.logical_lines()[line].depth == 0
     };
+    if sought == Sought::Stub {
+        return source.occurrences(word).any(|it| it.context == Context::QuotedName)
+            && source.occurrences(b"modules").any(|it| it.before.ends_with(b"sys."));
+    }
     if sought == Sought::Mark {
         return source
             .occurrences(word)

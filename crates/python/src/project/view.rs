@@ -163,6 +163,17 @@ impl<'f> Project<'f> {
         self.files.is_own_package(folder, name)
     }
 
+    /// Whether the project's `pyproject.toml` lists a dependency that is named as a module is.
+    pub(crate) fn requires(&self, module: &[u8]) -> bool {
+        let path = self.surroundings(self.path()).top.join("pyproject.toml");
+        self.note(Question::Text { file: path.clone().into() });
+        let text = String::from_utf8_lossy(&self.files.bytes(&path).unwrap_or_default()).into_owned();
+        let Ok(manifest) = text.parse::<toml::Table>() else { return false };
+        let listed = manifest.get("project").and_then(|it| it.get("dependencies")?.as_array());
+        let mut names = listed.into_iter().flatten().filter_map(toml::Value::as_str);
+        names.any(|it| crate::source::first_word(it.replace('-', "_").as_bytes()).eq_ignore_ascii_case(module))
+    }
+
     /// Whether something other than pytest seems to load the tests of the checked file.
     pub(crate) fn has_own_runner(&self) -> bool {
         self.note(Question::OwnRunner { file: self.path().into() });

@@ -74,6 +74,11 @@ impl<'a> Suite<'a> {
         match (own, self.file_verdict()) {
             (_, ignored @ Verdict::PassedOver(Reason::Ignored)) => ignored,
             (Verdict::Collected, file) => file,
+            (Verdict::PassedOver(Reason::Name | Reason::Constructor | Reason::Shadowed), _)
+                if self.may_be_ignored_by_hook() =>
+            {
+                Verdict::Unknown
+            }
             (own, _) => own,
         }
     }

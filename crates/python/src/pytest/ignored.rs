@@ -10,6 +10,7 @@ use crate::syntax::{Field, Kind, Module, Node};
 use crate::truth::Truth;
 
 const IGNORE_LISTS: [&[u8]; 2] = [b"collect_ignore", b"collect_ignore_glob"];
+const IGNORE_HOOK: &[u8] = b"pytest_ignore_collect";
 const FILE_HOOKS: [&[u8]; 2] = [b"pytest_collect_file", b"pytest_pycollect_makemodule"];
 
 impl Suite<'_> {
@@ -17,11 +18,12 @@ impl Suite<'_> {
         *self.known.file_verdict.get_or_init(|| {
             if self.is_ignored() {
                 Verdict::PassedOver(Reason::Ignored)
-            } else if self.may_be_ignored_by_hook() {
-                Verdict::Unknown
             } else if self.surroundings().holds_tests {
                 Verdict::Collected
-            } else if self.has_hook(&FILE_HOOKS) || self.resolver.project.has_own_runner() {
+            } else if self.has_hook(&FILE_HOOKS)
+                || self.may_be_ignored_by_hook()
+                || self.resolver.project.has_own_runner()
+            {
                 Verdict::Unknown
             } else {
                 Verdict::PassedOver(Reason::File)
@@ -54,7 +56,14 @@ impl Suite<'_> {
     }
 
     /// Whether a `pytest_ignore_collect` hook has a string that fits the file's path.
-    fn may_be_ignored_by_hook(&self) -> bool {
+    pub(super) fn may_be_ignored_by_hook(&self) -> bool {
+        *self
+            .known
+            .may_be_ignored
+            .get_or_init(|| self.has_hook(&[IGNORE_HOOK]) && self.fits_a_hook())
+    }
+
+    fn fits_a_hook(&self) -> bool {
         let path = String::from_utf8_lossy(&self.path_in_project()).into_owned();
         let fits = |text: Vec<u8>| {
             let text = String::from_utf8_lossy(&text).into_owned();
@@ -63,8 +72,7 @@ impl Suite<'_> {
             pattern.matches(&path) && !pattern.matches("tests/test_.py")
         };
         self.modules_around(self.resolver.checked)[1..].iter().any(|module| {
-            let mut hooks =
-                module.root().binders(b"pytest_ignore_collect").filter_map(Node::parent);
+            let mut hooks = module.root().binders(IGNORE_HOOK).filter_map(Node::parent);
             hooks.any(|hook| {
                 // It may take its strings from a constant.
                 let constants = hook
@@ -191,14 +199,13 @@ mod tests {
                 ignored,
             ),
             (
-                "past/test_a.py",
+                "tests/past/a.py",
                 ("conftest.py", "def pytest_ignore_collect(p): return 'past' in p"),
                 Verdict::Unknown,
             ),
-            (
-                "test_a.py",
+            ("tests/a.py",
                 ("conftest.py", "def pytest_ignore_collect(p): return 'past' in p"),
-                Verdict::Collected,
+                Verdict::PassedOver(Reason::File),
             ),
             ("tests/a.py", ("conftest.py", ""), Verdict::PassedOver(Reason::File)),
             ("tests/a.py", ("conftest.py", "def pytest_collect_file(): pass"), Verdict::Unknown),

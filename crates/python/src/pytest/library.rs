@@ -50,6 +50,15 @@ impl<'a> Suite<'a> {
     /// The function or class that a dotted name stands for in the project. A method may be named
     /// through an object of its class.
     pub(crate) fn definition_named(&self, name: &QualifiedName) -> Option<Definition<'a>> {
+        self.meaning_named(name)?.definition()
+    }
+
+    /// Whether the project only hands on a name of the standard library's.
+    pub(crate) fn is_standard_name(&self, name: &QualifiedName) -> bool {
+        matches!(self.meaning_named(name), Some(Meaning::Imported(it)) if it.place.is_none() && it.is_standard())
+    }
+
+    fn meaning_named(&self, name: &QualifiedName) -> Option<Meaning<'a>> {
         let (resolver, (first, rest)) = (self.resolver, name.parts.split_first()?);
         let top = resolver.project.named(resolver.checked.path(), first)?;
         top.place.as_ref()?;
@@ -63,7 +72,7 @@ impl<'a> Suite<'a> {
                 owner => resolver.attribute_in_project(owner, part),
             };
         }
-        if let Meaning::Definition(found) = meaning { Some(found) } else { None }
+        Some(meaning)
     }
 
     /// The hooks that run around each test of the checked file.

@@ -54,6 +54,7 @@ struct Known<'a> {
     settings: OnceCell<&'a Settings>,
     file_verdict: OnceCell<Verdict>,
     holds_tests: OnceCell<bool>,
+    may_be_ignored: OnceCell<bool>,
     /// For a module, those that offer it fixtures and hooks, closest first.
     modules: Memo<ModuleId, Rc<[&'a Module]>>,
     /// For each class, the checked file's test classes that are it or inherit from it.

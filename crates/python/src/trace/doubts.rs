@@ -16,6 +16,8 @@ pub enum Cause {
     Wrapper,
     /// A call that may put a place back.
     Call,
+    /// A function that writes there under a key, or a value, that is not known.
+    Write,
     /// A call that is handed a resource or a patcher, and may end it.
     Escape,
     /// A call that is handed an object, and may change its fields.

@@ -1,12 +1,13 @@
 //! What a run leaves changed, going by its ledger.
 
-use super::{Fact, Remark, Trace};
+use super::{Cause, Fact, Remark, Trace};
 use crate::heap::shared::{Part, covers};
 use crate::heap::{Atom, Place, StepId};
 use crate::interpret::Phase;
 use crate::interpret::ledger::{ATTRIBUTE, Fate, Status, fates};
 use crate::project::Sought;
-use crate::syntax::Node;
+use crate::project::names::is_standard_module;
+use crate::syntax::{Definition, Node};
 use crate::truth::Truth;
 
 /// How a test ends.
@@ -55,6 +56,9 @@ impl<'a> Trace<'a> {
                 continue;
             }
             let (mut is_sure, check) = self.is_left(index, outcome);
+            if is_sure == Truth::Unknown && self.ignores_unknown_write(index) {
+                is_sure = Truth::Yes;
+            }
             if !self.is_preview && is_sure.is_yes() {
                 is_sure = if self.follows_another(index, outcome) {
                     self.remark = Some(Remark {
@@ -101,6 +105,20 @@ impl<'a> Trace<'a> {
             Some(check) => (Truth::Yes, Some(change.checks[check].0)),
             None => (Truth::No, None),
         }
+    }
+
+    /// Notes a doubt if only an unknown write may have put a change back. Returns whether that is
+    /// being taken to do nothing.
+    fn ignores_unknown_write(&mut self, index: usize) -> bool {
+        let is_doubtful = |fate: &Fate| {
+            fate.failed.is_some() || matches!(fate.status, Status::InForce | Status::MaybeUndone)
+        };
+        let step = self.run.ledger.changes[index]
+            .undone_by
+            .filter(|_| fates(&self.run.heap, index).iter().all(is_doubtful));
+        let function = step.and_then(|it| Definition::around(self.node(it)));
+        function
+            .is_some_and(|it| !self.doubts(Cause::Write, String::from_utf8_lossy(it.name()).into()))
     }
 
     /// Whether an earlier change of the place is the mistake, or set-up clears it for each test.
@@ -169,6 +187,15 @@ impl<'a> Trace<'a> {
             || is_used(own.end..module.text().len())
             || project.is_in_other_file(module.path(), &key, Sought::UseInProject))
         .into()
+    }
+
+    /// Whether the module that a place's key names is one that the suite does without: another of
+    /// its files stubs it too, and the project neither holds nor requires it.
+    pub fn stands_in_for_missing(&self, place: Fact<'a>) -> Truth {
+        let Some(key) = self.key_of(place) else { return Truth::Unknown };
+        let (project, package) = (self.run.resolver.project, crate::source::first_word(&key));
+        let is_there = is_standard_module(package) || project.is_own_package(package) || project.requires(package);
+        (!is_there && project.is_in_other_file(project.path(), package, Sought::Stub)).into()
     }
 
     /// Whether another file of the project imports the module that a place's key names.

@@ -116,7 +116,12 @@ impl<'a> Search<'_, 'a> {
             let package = heap.top_module(maker).unwrap_or_default().to_vec();
             match self.definition_of(maker) {
                 Some(definition) => self.is_written_by(definition, true),
-                None => self.is_known_to(&package) && self.doubts(Cause::Wrapper, maker),
+                None => {
+                    let name = self.trace.run.heap.name_of(maker);
+                    self.is_known_to(&package)
+                        && !self.trace.run.suite.is_standard_name(&name)
+                        && self.doubts(Cause::Wrapper, maker)
+                }
             }
         })
     }

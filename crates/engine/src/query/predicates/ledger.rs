@@ -51,6 +51,12 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
+        name: "stands-in-for-missing",
+        usage: "@place",
+        needs: Needs::Run,
+        compile: |arguments| Ok(of_value(arguments.capture()?, |trace, it| trace.stands_in_for_missing(it))),
+    },
+    Kind {
         name: "imported-elsewhere",
         usage: "@place",
         needs: Needs::Run,

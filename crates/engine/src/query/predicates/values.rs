@@ -107,12 +107,9 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Values,
         compile: |arguments| {
             let (subject, programs) = (arguments.capture()?, arguments.strings()?);
-            let last_word = |it: &String| {
-                testvet_python::words(it.as_bytes())
-                    .last()
-                    .map(|it| String::from_utf8_lossy(it).into_owned())
-            };
-            let words: Arc<[_]> = programs.iter().filter_map(last_word).collect();
+            let words = programs.iter().flat_map(|it| testvet_python::words(it.as_bytes()));
+            let words: Arc<[_]> =
+                words.map(|it| String::from_utf8_lossy(it).into_owned()).collect();
             arguments.require(Requirement::Word(words.clone()));
             Ok(decides(move |solver, bindings| {
                 let project = solver.suite.resolver.project;

@@ -1,0 +1,112 @@
+//! `--since`, `--affected`, and baselines as a change meets them.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::support::{Project, assert_has, finish};
+
+const FAULTY: &str = "def test_a(xs):\n    assert (x for x in xs)\n";
+const CALLER: &str = "from helpers import enter\ndef test_b():\n    enter()\n";
+const LEAK: &str = "import os\ndef enter():\n    os.environ['MODE'] = 'demo'\n";
+const SEAL: &str = "import os, pytest\nfrom unittest import mock\n@pytest.fixture(autouse=True)\n\
+    def seal():\n    with mock.patch.dict(os.environ):\n        yield\n";
+
+fn git(project: &Project, arguments: &[&str]) -> String {
+    let mut command = Command::new("git");
+    command.args(["-c", "user.name=testvet", "-c", "user.email=testvet@example.invalid"]);
+    command.env("GIT_CONFIG_GLOBAL", "/dev/null").current_dir(project.path(""));
+    let outcome = finish(command.args(arguments), "");
+    assert_eq!(outcome.status, 0, "{}", outcome.stderr);
+    outcome.stdout
+}
+
+fn committed(files: &[(&str, &str)]) -> Project {
+    let project = Project::new(files);
+    for step in [&["init", "--quiet"][..], &["add", "--all"], &["commit", "--quiet", "-mStart"]] {
+        git(&project, step);
+    }
+    project
+}
+
+#[test]
+fn moved_lines_and_renamed_files_and_tests_are_not_new() {
+    let project = committed(&[("tests/test_a.py", FAULTY)]);
+    git(&project, &["mv", "tests", "test"]);
+    project.write("test/test_a.py", format!("\n{}", FAULTY.replace("test_a", "test_renamed")));
+    project.write("test/test_b.py", FAULTY.replace("xs", "ys"));
+    let status = git(&project, &["status", "--porcelain"]);
+    for paths in [".", "test"] {
+        assert_eq!(
+            project.findings(&["--since", "HEAD", paths]),
+            ["test/test_b.py:2 always-true-assert"]
+        );
+    }
+    assert_eq!(project.json(&["--since", "HEAD"])["stopped_tests"], json!([]));
+    assert_eq!(git(&project, &["status", "--porcelain"]), status);
+}
+
+#[test]
+fn the_same_mistake_in_another_test_is_new_and_a_deleted_test_is_listed() {
+    let project = committed(&[("test_a.py", FAULTY)]);
+    project.write("test_a.py", "def test_b(xs):\n    xs.sort()\n    assert (x for x in xs)\n");
+    assert_eq!(project.findings(&["--since", "HEAD"]), ["test_a.py:3 always-true-assert"]);
+    assert_has(&project.run(&["check", "--since", "HEAD"]).stdout, "test_a.py::test_a");
+    project.assert_refused(&["check", "--since", "elsewhere"], &["`elsewhere`", "git fetch"]);
+}
+
+#[test]
+fn a_changed_conftest_brings_only_its_own_findings_in_other_files() {
+    let project = committed(&[
+        ("tests/test_a.py", FAULTY),
+        ("tests/test_b.py", CALLER),
+        ("tests/helpers.py", LEAK),
+        ("tests/conftest.py", SEAL),
+    ]);
+    project.write("tests/conftest.py", SEAL.replace("autouse=True", ""));
+    // The second run takes both commits' results from the cache.
+    for _ in 0..2 {
+        assert_eq!(
+            project.findings(&["--affected", "tests/conftest.py"]),
+            ["tests/test_b.py:3 leaked-environment"]
+        );
+    }
+}
+
+#[test]
+fn mending_the_configuration_makes_no_old_finding_new() {
+    let project = committed(&[("test_a.py", FAULTY), ("testvet.toml", "bogus = 1")]);
+    project.write("testvet.toml", "");
+    assert!(project.findings(&["--force-exclude", "--affected", "testvet.toml"]).is_empty());
+}
+
+#[test]
+fn without_a_commit_the_named_files_are_checked_whatever_their_names() {
+    let project = Project::new(&[("-a_test.py", FAULTY), ("test_b.py", FAULTY)]);
+    assert_eq!(
+        project.findings(&["--affected", "-a_test.py"]),
+        ["-a_test.py:2 always-true-assert"]
+    );
+}
+
+#[test]
+fn pruning_a_baseline_adds_nothing() {
+    let project = Project::new(&[("test_a.py", FAULTY), ("test_b.py", FAULTY)]);
+    project.run(&["check", "--write-baseline", "known.json"]);
+    project.write("test_b.py", FAULTY.replace("xs", "ys"));
+    assert_eq!(project.run(&["check", "--baseline", "known.json", "--prune-baseline"]).status, 0);
+    let known = project.read("known.json");
+    assert!(known.contains("test_a.py") && !known.contains("test_b.py"), "{known}");
+}
+
+#[test]
+fn a_baseline_works_from_a_second_worktree() {
+    let (project, elsewhere) = (committed(&[("test_a.py", FAULTY)]), tempfile::tempdir().unwrap());
+    project.run(&["check", "--write-baseline", "known.json"]);
+    let second = elsewhere.path().join("second");
+    git(&project, &["worktree", "add", "--quiet", "--detach", second.to_str().unwrap()]);
+    let mut command =
+        project.command(&["check", "--baseline", project.path("known.json").to_str().unwrap()]);
+    let outcome = finish(command.current_dir(second), "");
+    assert_eq!(outcome.status, 0, "{}", outcome.stdout);
+}

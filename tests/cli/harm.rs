@@ -1,0 +1,79 @@
+//! A fix that can't be shown right is not offered, and no run passes without checking.
+
+use serde_json::Value;
+
+use crate::support::Project;
+
+const DEBUGGER: &str = "import subprocess\ndef test_a():\n    subprocess.run(['cuda-gdb'])\n";
+
+/// The fix of the first finding in `test_a.py`.
+fn fix_in(files: &[(&str, &str)]) -> Value {
+    let report = Project::new(files).json(&["--ignore", "unparsed-code", "test_a.py"]);
+    assert!(report["findings"][0].is_object(), "{report}");
+    report["findings"][0]["fix"].clone()
+}
+
+#[test]
+fn a_mark_is_safe_only_where_the_project_knows_it() {
+    for (name, text, is_safe) in [
+        ("pytest.ini", "[pytest]", Some(false)),
+        ("pytest.ini", "[pytest]\naddopts = --strict-markers", None),
+        ("pytest.ini", "[pytest]\nfilterwarnings = error", None),
+        (
+            "pytest.ini",
+            "[pytest]\nstrict = true\nmarkers =\n  slow\n  thread_unsafe: alone",
+            Some(true),
+        ),
+        ("pytest.ini", "[pytest]\naddopts = --parallel-threads=4", Some(true)),
+        (
+            "conftest.py",
+            "def pytest_configure(c): c.addinivalue_line('markers', 'thread_unsafe')",
+            Some(true),
+        ),
+        ("test_b.py", "import pytest\npytestmark = pytest.mark.thread_unsafe", Some(true)),
+    ] {
+        assert_eq!(
+            fix_in(&[("test_a.py", DEBUGGER), (name, text)])["safe"].as_bool(),
+            is_safe,
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn these_get_no_fix() {
+    let heir = "import test_a\nclass TestB(test_a.TestA): pass";
+    for (code, other) in [
+        ("import os, pytest\n@pytest.fixture\ndef key():\n    os.environ['A'] = '1'\n", ""),
+        ("import os\nclass TestA:\n    def test_a(self):\n        os.environ['A'] = '1'\n", heir),
+        ("import os\ndef test_a():\n    os.environ['A'] = '1'\n", "import test_a\ntest_a.test_a()"),
+        ("import os\ndef test_a(tmp_path):\n    os.chdir(\n        tmp_path  # why\n    )\n", ""),
+        (
+            "import os\n<<<<<<< HEAD\ndef test_a():\n    os.environ['A'] = '1'\n=======\n>>>>>>> b\n",
+            "",
+        ),
+        ("def test_a(mocks):\n    assert (it.assert_called() for it in mocks)\n", ""),
+        ("import shop\ndef test_a():\n    shop.absent = lambda: 1\n", ""),
+    ] {
+        let files = [("test_a.py", code), ("test_b.py", other), ("shop.py", "")];
+        assert_eq!(fix_in(&files), Value::Null, "{code}");
+    }
+}
+
+#[test]
+fn an_unclosed_string_is_reported_under_any_selection() {
+    let project = Project::new(&[("test_a.py", "x = \"\"\"\ndef test_a():\n    pass\n")]);
+    assert_eq!(project.findings(&["--select", "cuda"]), ["test_a.py:1 unparsed-code"]);
+    project.assert_refused(&["check", "--select", ""], &["select"]);
+}
+
+#[test]
+fn a_private_sub_query_says_what_to_do_and_help_has_no_placeholder() {
+    let rule = "id = 'own'\nsummary = ''\nmessage = ''\nhelp = 'Drop `{site}`.'\n\
+        query = '(call) (#inside? @site \"raises-block\")'";
+    let project =
+        Project::new(&[("testvet.toml", "rule-paths = ['own.toml']"), ("own.toml", rule)]);
+    crate::support::assert_has(&project.run(&["rule", "own"]).stdout, "Drop `...`.");
+    project.write("own.toml", rule.replace("raises-block", "plain-skip"));
+    project.assert_refused(&["check"], &["`plain-skip` is private", "copy it"]);
+}

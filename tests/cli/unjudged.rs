@@ -1,0 +1,47 @@
+//! What was not judged, and `testvet explain`.
+
+use serde_json::json;
+
+use crate::support::{Project, assert_has};
+
+const UNDER_A_PLUGIN: &str = "import os\ndef test_a(sandbox):\n    os.environ['MODE'] = 'demo'\n";
+
+#[test]
+fn the_lines_that_are_offered_settle_an_unjudged_place() {
+    let project = Project::new(&[("test_a.py", UNDER_A_PLUGIN)]);
+    let outcome = project.run(&["check", "--show-unjudged"]);
+    assert_eq!(outcome.status, 0);
+    assert_has(&outcome.stdout, "1 place not judged, because the fixture `sandbox` can't be seen");
+    let (_, offered) = outcome.stdout.split_once("testvet.toml:\n").unwrap();
+    let (offered, _) = offered.split_once("\n\n").unwrap();
+    project.write("testvet.toml", offered);
+    assert_eq!(project.findings(&[]), ["test_a.py:3 leaked-environment"]);
+    project.write("testvet.toml", offered.replace("[]", "['os.environ']"));
+    assert_eq!(project.json(&[]), json!({ "findings": [], "errors": [], "unjudged": [] }));
+}
+
+#[test]
+fn a_teardown_that_removes_unknown_keys_leaves_the_place_unjudged() {
+    let conftest = "import os, pytest, shop\n@pytest.fixture\ndef sandbox():\n    yield\n    \
+        for key in shop.keys():\n        os.environ.pop(key)\n";
+    let report =
+        Project::new(&[("test_a.py", UNDER_A_PLUGIN), ("conftest.py", conftest)]).json(&[]);
+    assert_eq!(report["findings"], json!([]));
+    assert_eq!(
+        [&report["unjudged"][0]["cause"], &report["unjudged"][0]["name"]],
+        ["write", "sandbox"]
+    );
+}
+
+#[test]
+fn explain_names_the_fixture_that_restores() {
+    let conftest = "import os, pytest\nfrom unittest import mock\n@pytest.fixture\ndef sandbox():\n    \
+        with mock.patch.dict(os.environ):\n        yield\n";
+    let project = Project::new(&[("test_a.py", UNDER_A_PLUGIN), ("conftest.py", conftest)]);
+    let text = project.run(&["explain", "test_a.py:3"]).stdout;
+    for part in
+        ["leaked-environment", "test_a", "restored by the fixture `sandbox`", "conftest.py:5"]
+    {
+        assert_has(&text, part);
+    }
+}
