@@ -80,11 +80,26 @@ fn a_normal_run_finds_what_an_exhaustive_one_does() {
 
 #[test]
 fn the_example_shop_has_the_three_mistakes_that_the_readme_shows() {
-    let expected = ["12 leaked-environment", "20 fake-mock-assert", "23 uncollected-class"];
+    let expected = ["12 leaked-environment", "20 fake-mock-assert", "25 ineffective-patch"];
     assert_eq!(
         Project::copy_of("examples/shop").findings(&[]),
         expected.map(|found| format!("tests/test_cart.py:{found}"))
     );
+}
+
+#[test]
+fn another_projects_module_of_the_same_name_hides_no_missed_patch() {
+    let project = Project::new(&[]);
+    for name in files_in(&repository().join("examples/shop")) {
+        let text = std::fs::read(repository().join("examples/shop").join(&name)).unwrap();
+        project.write(&format!("one/{name}"), text);
+    }
+    project.write("two/shop/__init__.py", "");
+    project.write("two/shop/rates.py", "def current_rate(): pass\n");
+    project
+        .write("two/shop/bills.py", "from shop import rates\ndef total(): rates.current_rate()\n");
+    let found = project.findings(&["--select", "mocks"]);
+    assert_eq!(found, ["one/tests/test_cart.py:25 ineffective-patch"]);
 }
 
 #[test]

@@ -97,7 +97,7 @@ fn a_parameter_goes_where_pytest_can_fill_it() {
         ("def test_a(\n    a,\n)", "def test_a(\n    a,\n    monkeypatch,\n)"),
         ("@patch('a')\ndef test_a(a, /, *b)", "@patch('a')\ndef test_a(a, /, monkeypatch, *b)"),
         ("def test_a(**b)", "def test_a(monkeypatch, **b)"),
-("@pytest.fixture\ndef a(monkeypatch)", "@pytest.fixture\ndef a(monkeypatch)"),
+        ("@pytest.fixture\ndef a(monkeypatch)", "@pytest.fixture\ndef a(monkeypatch)"),
         ("class TestA:\n    def test_a(self)", "class TestA:\n    def test_a(self, monkeypatch)"),
     ] {
         fixer.turns(
@@ -107,7 +107,7 @@ fn a_parameter_goes_where_pytest_can_fill_it() {
     }
     for code in [
         "def helper(): chdir(1)",
- "@pytest.fixture\ndef a(): chdir(1)",
+        "@pytest.fixture\ndef a(): chdir(1)",
         "def test_a(): lambda: chdir(1)",
         "def test_a(): chdir(1)\ndef test_b(): test_a()",
         "def test_a(): monkeypatch = chdir(1)",

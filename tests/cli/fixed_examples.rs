@@ -92,7 +92,10 @@ fn fixes_compile_remove_their_findings_and_add_none() {
     paths.retain(|&path| !too_new.contains(path));
 
     // A check that a fix brings to life may well stand under an `if`.
-    let run = |flags: &[&str]| project.json(&[&["--select", "all", "--ignore", "conditional-checks"], flags, &paths].concat());
+    let run = |flags: &[&str]| {
+        project
+            .json(&[&["--select", "all", "--ignore", "conditional-checks"], flags, &paths].concat())
+    };
     let (before, after) = (run(&[]), run(&["--fix", "--unsafe-fixes"]));
     let (before, after) = (tally(&before), tally(&after));
     let mut faults = BTreeMap::new();

@@ -77,3 +77,12 @@ fn a_private_sub_query_says_what_to_do_and_help_has_no_placeholder() {
     project.write("own.toml", rule.replace("raises-block", "plain-skip"));
     project.assert_refused(&["check"], &["`plain-skip` is private", "copy it"]);
 }
+
+#[test]
+fn a_templates_own_settings_fail_no_run() {
+    let project = Project::new(&[
+        ("{{name}}/pyproject.toml", "[tool.testvet]\nselect = {{ rules }}\n"),
+        ("{{name}}/tests/test_a.py", "def test_it(x):\n    x == 1\n"),
+    ]);
+    assert_eq!(project.findings(&[]), ["{{name}}/tests/test_a.py:2 discarded-check"]);
+}

@@ -26,7 +26,8 @@ fn many_patches_with_their_cleanups_stay_within_the_limit_on_steps() {
     let step = |n| format!("        self.fake('f{n}')\n        self.assertTrue(shop.f{n}())\n");
     let body: String = (0..40).map(step).collect();
     let tests: String = (0..5).map(|n| format!("    def test_{n}(self):\n{body}")).collect();
-    let report = Project::new(&[("test_a.py", &(base.to_owned() + &tests))]).json(&["--select", "leaks"]);
+    let report =
+        Project::new(&[("test_a.py", &(base.to_owned() + &tests))]).json(&["--select", "leaks"]);
     assert_eq!([&report["errors"], &report["findings"]], [&serde_json::json!([]); 2]);
 }
 

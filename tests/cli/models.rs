@@ -1,7 +1,7 @@
 //! The built-in models, and the rows that a project adds.
 
 use crate::cases::labels;
-use crate::support::{Project, files_in, repository};
+use crate::support::{Project, assert_has, files_in, repository};
 
 #[test]
 fn each_models_examples_have_exactly_their_findings() {
@@ -34,4 +34,13 @@ fn the_manuals_worked_examples_hold() {
         project.write("testvet.toml", rows);
         assert_eq!(project.findings(&[]), labels(&project));
     }
+}
+
+#[test]
+fn a_misspelt_kind_is_an_error() {
+    let project = Project::new(&[("test_a.py", "x = 1\n")]);
+    let query = r#"((assignment) @site (#leaves-changed? @site "enviroment"))"#;
+    let outcome = project.run(&["query", query]);
+    assert_eq!(outcome.status, 2);
+    assert_has(&outcome.stderr, "no model has the kind `enviroment`");
 }

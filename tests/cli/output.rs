@@ -238,8 +238,5 @@ fn a_pack_that_cannot_apply_says_why() {
     assert_has(&first_line(&["conftest.py"]), "no test was found");
     assert_has(&first_line(&["test_off.py"]), "`per-file-ignores` turns them off");
     assert_eq!(first_line(&[]), "Checked 4 tests in 4 files: no findings.");
-    assert_eq!(
-        first_line(&["test_serial.py", "--select", "cuda"]),
-        "Checked 1 file: no findings."
-    );
+    assert_eq!(first_line(&["test_serial.py", "--select", "cuda"]), "Checked 1 file: no findings.");
 }

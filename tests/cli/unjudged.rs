@@ -45,3 +45,10 @@ fn explain_names_the_fixture_that_restores() {
         assert_has(&text, part);
     }
 }
+
+#[test]
+fn explain_on_a_def_line_covers_what_the_test_reaches() {
+    let project = Project::new(&[("test_a.py", UNDER_A_PLUGIN)]);
+    let text = project.run(&["explain", "test_a.py:2"]).stdout;
+    assert_has(&text, "the fixture `sandbox` can't be seen");
+}

@@ -22,7 +22,7 @@ pub(crate) struct Args {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Check test files, or the test trees in folders
-    Check(CheckArgs),
+    Check(Box<CheckArgs>),
     /// Say why a line has a finding, or why it has none
     Explain(ExplainArgs),
     /// Print the tests that pytest would collect, without their parameters

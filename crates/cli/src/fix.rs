@@ -66,7 +66,7 @@ pub(crate) fn show_diff(changes: &Changes, report: &Report, console: &mut Consol
     {
         console.note(&format!(
             "{} can be fixed only with `--unsafe-fixes`.",
-            counted(left, "more finding")
+            counted(left, "finding")
         ));
     }
     !changes.is_empty()

@@ -1,27 +1,26 @@
 """A small suite that passes, and has three mistakes."""
 
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 from helpers import start_sale
 
-import shop
+from shop.prices import check_out, total
 
 
 def test_sale():
     """The sale goes on in every later test."""
     start_sale()
-    assert shop.total([10]) == 9
+    assert total([10]) == 9
 
 
 def test_receipt_is_sent():
     """No receipt is sent, and this passes."""
     mailer = Mock()
-    shop.check_out([10], mailer)
+    check_out([10], mailer)
     assert mailer.send.called_once
 
 
-class RefundTests:
-    """pytest never runs these."""
-
-    def test_refund(self):
-        assert shop.total([10, -10]) == 1
+def test_price_abroad():
+    """The real rate is used, and this passes."""
+    with patch("shop.rates.current_rate", return_value=2):
+        assert total([10]) > 0

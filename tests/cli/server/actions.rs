@@ -19,7 +19,11 @@ fn applied(text: &str, edits: &Value) -> String {
 fn fix_all_gives_what_the_command_line_gives() {
     let test = |name: &str| format!("def test_{name}():\n    os.chdir('a')\n");
     let code = format!("import os\n{UNCAPPED}{}{}", test("a"), test("b"));
-    let files = [("testvet.toml", "select = ['cuda', 'threads']"), ("pytest.ini", "[pytest]\nmarkers = thread_unsafe"), ("test_a.py", &code)];
+    let files = [
+        ("testvet.toml", "select = ['cuda', 'threads']"),
+        ("pytest.ini", "[pytest]\nmarkers = thread_unsafe"),
+        ("test_a.py", &code),
+    ];
     let mut editor = Editor::start(&files);
     editor.open("test_a.py", &code);
     editor.project.run(&["check", "--fix"]);

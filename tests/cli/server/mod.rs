@@ -114,7 +114,8 @@ fn each_folder_of_the_workspace_is_the_working_directory_of_its_files() {
     // Without a repository, only the working directory tells that a project starts below `tests`.
     let mut editor = Editor::spawn(&[("tests/a/library.py", ""), ("tests/b/library.py", "")]);
     std::fs::remove_dir(editor.project.path(".git")).unwrap();
-    let capabilities = json!({ "textDocument": { "codeAction": { "codeActionLiteralSupport": {} } } });
+    let capabilities =
+        json!({ "textDocument": { "codeAction": { "codeActionLiteralSupport": {} } } });
     editor.initialize(json!({ "rootUri": editor.uri("tests/a"), "capabilities": capabilities }));
     let names = ["tests/a/library.py", "tests/b/library.py"];
     for name in names {
@@ -131,7 +132,8 @@ fn each_folder_of_the_workspace_is_the_working_directory_of_its_files() {
 fn a_slow_file_delays_no_other_file_and_no_shutdown() {
     let mut editor = Editor::start(&[]);
     let helper = format!("def h(d):\n{}", "    d.a.b.c.d.e.f.g.h\n".repeat(100));
-    let tests: String = (0..300).map(|n| format!("def test_{n}(d):\n{}", "    h(d)\n".repeat(200))).collect();
+    let tests: String =
+        (0..300).map(|n| format!("def test_{n}(d):\n{}", "    h(d)\n".repeat(200))).collect();
     editor.open("test_slow.py", &(helper + &tests));
     editor.open("test_a.py", UNCAPPED);
     let first = editor.wait_for(|message| message["params"]["uri"].is_string());

@@ -138,7 +138,13 @@ impl Config {
         let is_ours = texts.has(&shared)
             && std::fs::read(&shared)
                 .is_ok_and(|it| it.contains_str("testvet") && !it.contains_str("{%"));
-        if is_ours { Self::read(&shared, texts) } else { Ok(None) }
+        if !is_ours {
+            return Ok(None);
+        }
+        match Self::read(&shared, texts) {
+            Err(_) if folder.to_string_lossy().contains("{{") => Ok(None),
+            read => read,
+        }
     }
 }
 

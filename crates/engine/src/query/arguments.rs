@@ -175,6 +175,19 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
         self.strings_but_last(0)
     }
 
+    /// Kinds of change or of resource, each of which some model has.
+    pub(super) fn model_kinds(&mut self) -> Result<Vec<String>, Mistake> {
+        let kinds = self.spanned_strings(0)?.ok_or_else(|| self.wrong())?;
+        let known = self.models().kinds();
+        if let Some((kind, span)) = kinds.iter().find(|(kind, _)| !known.contains(&**kind)) {
+            let help = format!("the kinds are {}", Vec::from_iter(known).join(", "));
+            return Err(
+                Mistake::new(span, format!("no model has the kind `{kind}`")).with_help(help)
+            );
+        }
+        Ok(without_spans(kinds))
+    }
+
     pub(super) fn strings_but_last(&mut self, spared: usize) -> Result<Vec<String>, Mistake> {
         self.spanned_strings(spared)?.map(without_spans).ok_or_else(|| self.wrong())
     }

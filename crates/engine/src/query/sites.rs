@@ -116,7 +116,7 @@ impl<'a> Sites<'a> {
         let shape = &pattern.shape;
         let mut found = Vec::new();
         // Many sites may ask about their module, so that answer is kept.
- if matches!(self.engine, Engine::Own) && shape.is_site_root && node.parent().is_some() {
+        if matches!(self.engine, Engine::Own) && shape.is_site_root && node.parent().is_some() {
             self.matcher.at(shape, node, self.budget, &mut |it| found.push(it));
             put_in_order(&mut found);
             return found;

@@ -20,11 +20,13 @@ pub struct ListedTest {
 fn why_not(verdict: Verdict) -> Option<&'static str> {
     Some(match verdict {
         Verdict::Collected => return None,
-        Verdict::Unknown => "unknown: a hook, a decorator or a base that can't be seen has a say",
+        Verdict::Unknown => {
+            "unknown: a hook, a runner, a decorator or a base that can't be seen has a say"
+        }
         Verdict::PassedOver(Reason::Ignored) => "pytest is told to ignore the path",
         Verdict::PassedOver(Reason::Nested) => "it is defined inside a function",
         Verdict::PassedOver(Reason::Fixture) => "it is a fixture, or a set-up or teardown function",
-        Verdict::PassedOver(Reason::OptedOut) => "`__test__` is false",
+        Verdict::PassedOver(Reason::OptedOut) => "`__test__` is false, or only a script defines it",
         Verdict::PassedOver(Reason::Abstract) => "the class is abstract",
         Verdict::PassedOver(Reason::Name) => "its name matches no pattern for tests",
         Verdict::PassedOver(Reason::Constructor) => "the class has `__init__` or `__new__`",

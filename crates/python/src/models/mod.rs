@@ -6,7 +6,7 @@
 mod rows;
 mod template;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
@@ -193,6 +193,14 @@ impl Models {
 
     pub fn set_checks<'n>(&mut self, names: impl Iterator<Item = &'n String>) {
         self.checks = names.filter_map(|it| NamePattern::new(it)).collect();
+    }
+
+    /// The kinds of change, and of resource, that a rule can ask about.
+    pub fn kinds(&self) -> BTreeSet<&str> {
+        let states = self.states.iter().map(|it| &*it.kind);
+        let guards = self.guards.iter().map(|it| &*it.kind);
+        let resources = self.resources.iter().map(|it| &*it.kind);
+        states.chain(guards).chain(resources).chain(["attribute", "resource"]).collect()
     }
 
     /// The calls that open a resource of one of some kinds.

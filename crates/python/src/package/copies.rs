@@ -290,7 +290,9 @@ impl<'a> Original<'_, 'a> {
     /// Whether a module is the owner, or has a `__getattr__` that may ask the owner.
     fn may_forward(&self, module: &Imported) -> bool {
         let is_lazy = |it: &Module| it.root().binds(b"__getattr__") && !it.root().binds(self.name);
-        module.path == self.owner.path
+        // A repository may hold several projects whose modules have the same names.
+        let places = module.place.as_ref().zip(self.owner.place.as_ref());
+        module.path == self.owner.path && places.is_none_or(|(a, b)| a.identity == b.identity)
             || self.package.resolver.project.module_of(module).is_some_and(is_lazy)
     }
 

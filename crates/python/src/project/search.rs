@@ -10,7 +10,7 @@ use crate::source::Source;
 use crate::source::vocabulary::{Term, Vocabulary};
 use crate::source::words::{Context, Occurrence};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Sought {
     Use,
     /// A use that is not of the other file's own function or class.

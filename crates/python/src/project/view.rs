@@ -18,6 +18,9 @@ use crate::limits::Refusal;
 use crate::source::{Import, Source};
 use crate::syntax::Module;
 
+/// The file that doesn't count, the word, and how it has to be used.
+type Search = (PathBuf, Vec<u8>, Sought);
+
 /// A check's only way to other files. Each method that asks [`Files`] notes the question.
 pub struct Project<'f> {
     files: &'f Files,
@@ -30,6 +33,9 @@ pub struct Project<'f> {
     pub(super) followed: OnceCell<Followed>,
     names: FrozenMap<Vec<u8>, Box<[u8]>, FxBuildHasher>,
     refused: RefCell<BTreeMap<PathBuf, Refusal>>,
+    /// Every test of a file may ask for the same search.
+    searches: RefCell<FxHashMap<Search, bool>>,
+    requirements: OnceCell<Vec<String>>,
 }
 
 fn folder_of(file: &Path) -> &Path {
@@ -48,6 +54,8 @@ impl<'f> Project<'f> {
             followed,
             names,
             refused,
+            searches: RefCell::default(),
+            requirements: OnceCell::new(),
         }
     }
 
@@ -165,13 +173,18 @@ impl<'f> Project<'f> {
 
     /// Whether the project's `pyproject.toml` lists a dependency that is named as a module is.
     pub(crate) fn requires(&self, module: &[u8]) -> bool {
+        let mut names = self.requirements.get_or_init(|| self.read_requirements()).iter();
+        names.any(|it| crate::source::first_word(it.as_bytes()).eq_ignore_ascii_case(module))
+    }
+
+    fn read_requirements(&self) -> Vec<String> {
         let path = self.surroundings(self.path()).top.join("pyproject.toml");
         self.note(Question::Text { file: path.clone().into() });
-        let text = String::from_utf8_lossy(&self.files.bytes(&path).unwrap_or_default()).into_owned();
-        let Ok(manifest) = text.parse::<toml::Table>() else { return false };
+        let text =
+            String::from_utf8_lossy(&self.files.bytes(&path).unwrap_or_default()).into_owned();
+        let Ok(manifest) = text.parse::<toml::Table>() else { return Vec::new() };
         let listed = manifest.get("project").and_then(|it| it.get("dependencies")?.as_array());
-        let mut names = listed.into_iter().flatten().filter_map(toml::Value::as_str);
-        names.any(|it| crate::source::first_word(it.replace('-', "_").as_bytes()).eq_ignore_ascii_case(module))
+        listed.into_iter().flatten().filter_map(|it| Some(it.as_str()?.replace('-', "_"))).collect()
     }
 
     /// Whether something other than pytest seems to load the tests of the checked file.
@@ -182,6 +195,12 @@ impl<'f> Project<'f> {
 
     /// Whether some file of a file's suite, other than itself, has what is sought.
     pub(crate) fn is_in_other_file(&self, own: &Path, word: &[u8], sought: Sought) -> bool {
+        let mut searches = self.searches.borrow_mut();
+        let known = searches.entry((own.to_owned(), word.to_vec(), sought));
+        *known.or_insert_with(|| self.search(own, word, sought))
+    }
+
+    fn search(&self, own: &Path, word: &[u8], sought: Sought) -> bool {
         let scope = Scope {
             top: self.surroundings(own).top.clone().into(),
             has_library: sought.is_in_library(),

@@ -203,7 +203,8 @@ mod tests {
                 ("conftest.py", "def pytest_ignore_collect(p): return 'past' in p"),
                 Verdict::Unknown,
             ),
-            ("tests/a.py",
+            (
+                "tests/a.py",
                 ("conftest.py", "def pytest_ignore_collect(p): return 'past' in p"),
                 Verdict::PassedOver(Reason::File),
             ),

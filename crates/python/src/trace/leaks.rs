@@ -194,7 +194,9 @@ impl<'a> Trace<'a> {
     pub fn stands_in_for_missing(&self, place: Fact<'a>) -> Truth {
         let Some(key) = self.key_of(place) else { return Truth::Unknown };
         let (project, package) = (self.run.resolver.project, crate::source::first_word(&key));
-        let is_there = is_standard_module(package) || project.is_own_package(package) || project.requires(package);
+        let is_there = is_standard_module(package)
+            || project.is_own_package(package)
+            || project.requires(package);
         (!is_there && project.is_in_other_file(project.path(), package, Sought::Stub)).into()
     }
 

@@ -47,7 +47,7 @@ impl Explaining {
 }
 
 impl<'a> Judge<'a> {
-    /// Notes how far a match gets, if it is on the line or a call there leads to it.
+    /// Notes how far a match gets, if it is on the line, or a call or a test there leads to it.
     pub(super) fn explain(
         &mut self,
         rule: usize,
@@ -64,6 +64,7 @@ impl<'a> Judge<'a> {
             .filter(|it| it.step.is_some())
             .map(|it| it.node)
             .chain([found.site()])
+            .chain(trace.entry().filter(|it| it.role != Role::Import).map(|it| it.node.name()))
             .any(|it| explaining.is_on_line(it))
         {
             return;

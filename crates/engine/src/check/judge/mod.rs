@@ -39,12 +39,14 @@ pub(super) struct Judge<'a> {
     /// A test is being followed for the sake of its fixture.
     is_confirming: bool,
     spending: Spending,
-    /// For a function and a rule, the routes that the function decides without its callers, each with
-    /// whether that is in doubt.
-    decided_alone: FxHashMap<(Role, NodeKey, usize), Rc<FxHashSet<(Route, bool)>>>,
+    /// For a function and a rule, the routes that the function decides without its callers.
+    decided_alone: FxHashMap<(Role, NodeKey, usize), Rc<Routes>>,
     /// The line that is to be explained, and what has been said of it.
     explaining: Option<&'a explain::Explaining>,
 }
+
+/// Each route has whether it is in doubt.
+type Routes = FxHashSet<(Route, bool)>;
 
 /// Whether a fixture answers for its own sites, and its tests don't.
 fn is_per_entry(report: Report) -> bool {

@@ -54,7 +54,9 @@ pub(super) const KINDS: &[Kind] = &[
         name: "stands-in-for-missing",
         usage: "@place",
         needs: Needs::Run,
-        compile: |arguments| Ok(of_value(arguments.capture()?, |trace, it| trace.stands_in_for_missing(it))),
+        compile: |arguments| {
+            Ok(of_value(arguments.capture()?, |trace, it| trace.stands_in_for_missing(it)))
+        },
     },
     Kind {
         name: "imported-elsewhere",
@@ -67,7 +69,7 @@ pub(super) const KINDS: &[Kind] = &[
 ];
 
 fn leaks(arguments: &mut Arguments, outcome: Outcome) -> Compiled {
-    let (site, kinds) = (arguments.capture()?, arguments.strings()?);
+    let (site, kinds) = (arguments.capture()?, arguments.model_kinds()?);
     if arguments.is_site(site) {
         arguments.require(Requirement::SiteChanges);
     }
@@ -93,7 +95,7 @@ fn leaks(arguments: &mut Arguments, outcome: Outcome) -> Compiled {
 }
 
 fn leaves_open(arguments: &mut Arguments) -> Compiled {
-    let (site, kinds) = (arguments.capture()?, arguments.strings()?);
+    let (site, kinds) = (arguments.capture()?, arguments.model_kinds()?);
     let openers = arguments.models().openers(&kinds).into();
     arguments.require(if arguments.is_site(site) {
         Requirement::CalleeName(openers)

@@ -174,7 +174,8 @@ impl<'a> Interpreter<'a> {
         arguments: &Arguments<'a>,
     ) -> Value<'a> {
         let depth = self.heap.frame(self.here.frame).depth;
-        let outermost = self.heap.frame(self.here.frame).outermost_call.unwrap_or(self.steps.next());
+        let outermost =
+            self.heap.frame(self.here.frame).outermost_call.unwrap_or(self.steps.next());
         let entries = self.entries.entry(function.key()).or_default();
         *entries += u32::from(depth > 0);
         let is_past_bound = depth > 0 && *entries > MAX_ENTRIES
@@ -200,7 +201,7 @@ impl<'a> Interpreter<'a> {
             closure,
             caller,
             depth: depth + 1,
- outermost_call: Some(outermost),
+            outermost_call: Some(outermost),
             ..Frame::default()
         });
         self.in_frame(frame, |run| run.bind_arguments(function, arguments));

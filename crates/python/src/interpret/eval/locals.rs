@@ -28,7 +28,7 @@ fn reaching_binder<'a>(scope: Node<'a>, used: Node<'a>) -> Option<Node<'a>> {
         }
         _ => binder.range().end <= start,
     };
-    let binder = scope.binders(name).filter(has_ended).last()?;
+    let binder = scope.binders(name).rfind(has_ended)?;
     let is_parameter = binder.ancestors().any(|it| it.field() == Field::Parameters);
     // A `with` block always runs, so what it binds holds after it too.
     let is_in_with =

@@ -1,0 +1,3 @@
+def current_rate():
+    """The day's exchange rate. A real shop would ask its bank."""
+    return 1
