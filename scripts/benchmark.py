@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure testvet beside ruff and ast-grep. Linux only.
+"""Measure testvet beside ruff, ty and ast-grep. Linux only.
 
 usage: benchmark.py [--cuda-python CHECKOUT] [--suites CHECKOUT...] [--rounds N]
 
@@ -9,7 +9,6 @@ runs every command once, in turn, so that both sides of a ratio meet the same ma
 
 import argparse
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -19,12 +18,14 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "target" / "benchmark"
 TESTVET = str(ROOT / "target" / "release" / "testvet")
-PEERS = ["ruff==0.17.8", "ast-grep-cli==0.51.3"]
+PEERS = ["ruff==0.17.8", "ty==1.5.0", "ast-grep-cli==0.51.3"]
 CORPUS = ["numpy==2.4.6", "scipy==1.17.1", "scikit-learn==1.9.1", "pandas==3.1.2"]
-CUDA_FOLDERS = ["cuda_bindings/tests", "cuda_core/tests", "cuda_pathfinder/tests"]
 CUDA_FILE = "cuda_core/tests/test_memory.py"
-CHECK = [TESTVET, "check", "--isolated"]
-RUFF = [str(WORK / "peers/bin/ruff"), "check", "--no-cache", "--isolated", "--select", "PT"]
+CHECK = [TESTVET, "check", "--isolated", "--output-format", "concise"]
+COLD = [*CHECK, "--no-cache"]
+WARM = [*CHECK, "--cache-dir", str(WORK / "cache")]
+TY = [str(WORK / "peers/bin/ty"), "check", "--output-format", "concise"]
+RUFF = [str(WORK / "peers/bin/ruff"), "check", "--no-cache", "--isolated", "--select", "PT", "--output-format=concise"]
 AST_GREP = [str(WORK / "peers/bin/ast-grep"), "scan", "--config", str(ROOT / "scripts/ast-grep/sgconfig.yml")]
 
 
@@ -53,64 +54,34 @@ def install(packages: list[str], target: Path) -> None:
         subprocess.run([*pip, "--target", str(target), *packages], check=True)
 
 
-def prepare() -> tuple[Path, Path]:
-    """Returns the corpus, and a folder with ten copies of its Python files."""
+def prepare() -> Path:
+    """Returns the corpus."""
     subprocess.run(["cargo", "build", "--quiet", "--release"], cwd=ROOT, check=True)
-    corpus, copies = WORK / "corpus", WORK / "copies"
+    corpus = WORK / "corpus"
     install(PEERS, WORK / "peers")
     install(CORPUS, corpus)
-    if not copies.exists():
-        for number in range(10):
-            shutil.copytree(corpus, copies / str(number), copy_function=os.link)
-    # Each is a checkout of its own, so that this repository's ignore rules and settings don't apply.
-    for folder in (corpus, copies):
-        (folder / ".git").mkdir(exist_ok=True)
-    return corpus, copies
+    # As a checkout of its own, it is out of reach of this repository's ignore rules and settings.
+    (corpus / ".git").mkdir(exist_ok=True)
+    return corpus
 
 
 Row = tuple[str, list[Job], str, list[Job]]
 
 
-def beside_ruff(name: str, folder: Path, *options: str) -> Row:
-    """ruff is given the files that testvet finds."""
-    files = subprocess.check_output([*CHECK, "--show-files"], cwd=folder, text=True).splitlines()
-    return name, [Job([*CHECK, *options], folder)], "ruff", [Job([*RUFF, *files], folder)]
-
-
-def project(name: str, rules: dict[str, str]) -> list[str]:
-    """Writes some project rules, and returns the command that checks with them."""
-    folder = WORK / name
-    shutil.rmtree(folder, ignore_errors=True)
-    (folder / "lint").mkdir(parents=True)
-    (folder / "testvet.toml").write_text('rule-paths = ["lint"]')
-    for file, text in rules.items():
-        (folder / "lint" / file).write_text(text)
-    return [TESTVET, "check", "--config", str(folder / "testvet.toml")]
-
-
-def project_rule_rows(corpus: Path) -> list[Row]:
-    files = [*sorted(ROOT.glob("rules/cuda/*.toml")), *sorted(ROOT.glob("rules/cannot-fail/*.toml"))][:17]
-    many = project("many", {file.name: file.read_text().replace('id = "', 'id = "our-', 1) for file in files})
-    (WORK / "test_line.py").write_text("x = 1\n")
-    guide = (ROOT / "docs/writing-rules.md").read_text().split("```toml\n")[1].split("```")[0]
-    plain, triggered = (
-        [*project(name, {"rule.toml": start + guide}), "--select", "unmarked-network-test"]
-        for name, start in (("plain", ""), ("triggered", 'triggers = ["$network-calls"]\n'))
-    )
-    line = ["test_line.py"]
+def beside_peers(name: str, folder: Path) -> list[Row]:
+    """The peers are given the files that testvet finds."""
+    files = subprocess.check_output([*COLD, "--show-files"], cwd=folder, text=True).splitlines()
     return [
-        ("one line, with 17 project rules", [Job(many + line, WORK)], "without", [Job(CHECK + line, WORK)]),
-        ("corpus, the guide's rule", [Job(plain, corpus)], "with triggers", [Job(triggered, corpus)]),
+        (f"{name}, cold", [Job(COLD, folder)], "ty", [Job([*TY, *files], folder)]),
+        (f"{name}, warm", [Job(WARM, folder)], "ruff", [Job([*RUFF, *files], folder)]),
     ]
 
 
 def suite_rows(suites: list[Path]) -> list[Row]:
-    rows = [beside_ruff(suite.name, suite) for suite in suites]
-    if rows:
-        rows.append(("those together", [row[1][0] for row in rows], "ruff", [row[3][0] for row in rows]))
-    for suite in suites:
-        if suite.name.startswith("astropy"):
-            rows.append(beside_ruff("astropy, `--select threads`", suite, "--select", "threads"))
+    pairs = [beside_peers(suite.name, suite) for suite in suites]
+    rows = [row for pair in pairs for row in pair]
+    for kind, same in zip(("cold", "warm"), zip(*pairs, strict=True), strict=False):
+        rows.append((f"together, {kind}", [row[1][0] for row in same], same[0][2], [row[3][0] for row in same]))
     return rows
 
 
@@ -125,14 +96,17 @@ def main() -> None:
     parser.add_argument("--suites", type=Path, nargs="+", default=[], help="checkouts of any projects")
     parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
-    corpus, copies = prepare()
-    default = beside_ruff("corpus", corpus)
-    rows = [*suite_rows(arguments.suites), default, ("ten copies of it", [Job(CHECK, copies)], "one", default[1])]
+    corpus = prepare()
+    cold, warm = beside_peers("corpus", corpus)
+    only_cuda = ("corpus, `--select cuda`, cold", [Job([*COLD, "--select", "cuda"], corpus)], "ruff", warm[3])
+    rows = [*suite_rows(arguments.suites), cold, warm, only_cuda]
     if cuda := arguments.cuda_python:
-        for name, paths in (("cuda-python's test folders", CUDA_FOLDERS), ("its `test_memory.py`", [CUDA_FILE])):
-            rows.append((name, [Job([*CHECK, *paths], cuda)], "ast-grep", [Job([*AST_GREP, *paths], cuda)]))
-    rows += project_rule_rows(corpus)
+        hook = Job([*WARM, "--force-exclude", "--affected", CUDA_FILE], cuda)
+        rows.append(("the hook, on `test_memory.py`", [hook], "ast-grep", [Job([*AST_GREP, CUDA_FILE], cuda)]))
     jobs = list({id(job): job for _, ours, _, theirs in rows for job in ours + theirs}.values())
+    for job in jobs:
+        if job.command[: len(WARM)] == WARM:
+            subprocess.run(job.command, cwd=job.folder, capture_output=True, check=False)
     for _ in range(arguments.rounds):
         for job in jobs:
             job.run()

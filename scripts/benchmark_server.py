@@ -34,7 +34,13 @@ class Editor:
         self.server = subprocess.Popen([testvet, "server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.version = 0
         self.checks = 0
-        self.request("initialize", {"rootUri": root.as_uri(), "capabilities": {"textDocument": {"codeAction": {"codeActionLiteralSupport": {}}}}})
+        self.request(
+            "initialize",
+            {
+                "rootUri": root.as_uri(),
+                "capabilities": {"textDocument": {"codeAction": {"codeActionLiteralSupport": {}}}},
+            },
+        )
         self.send("initialized", {})
 
     def send(self, method: str, params: Json, **more: int) -> None:

@@ -1,6 +1,6 @@
 //! The labelled projects in `tests/cases`, where `# expect: RULE` marks every true finding.
 
-use crate::support::Project;
+use crate::support::{Project, files_in, repository};
 
 pub(crate) const CASES: [&str; 4] = ["founding", "more", "kinds", "parallel"];
 
