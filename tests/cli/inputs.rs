@@ -206,7 +206,7 @@ fn oversized_and_utf16_files_are_refused() {
 
 #[test]
 fn too_much_analysis_is_refused() {
-    let helper = format!("def h(d):\n{}", "    d.a.b.c.d.e.f.g.h\n".repeat(120));
+    let helper = format!("def h(d):\n{}", "    d()()()()\n".repeat(120));
     assert_refused(in_test(&"    h(dev)\n".repeat(5000)) + &helper, "passed the limit");
 }
 

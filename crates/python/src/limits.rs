@@ -19,8 +19,6 @@ pub const MAX_RUN_STEPS: usize = 2_000_000;
 pub(crate) const MAX_CALL_DEPTH: usize = 12;
 /// How often one run enters one function from other helpers. This keeps a wide fan-out linear.
 pub(crate) const MAX_ENTRIES: u32 = 64;
-/// Once one call by a test or fixture has taken this many steps, its helpers call no others.
-pub(crate) const MAX_CALL_STEPS: u32 = 5_000;
 /// A helper with more syntax nodes than this, some 300 lines, is mostly data. It is judged alone.
 pub(crate) const MAX_HELPER_NODES: usize = 3_000;
 /// A value with more alternatives than this is unknown.

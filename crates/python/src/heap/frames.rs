@@ -24,8 +24,6 @@ pub(crate) struct Frame<'a> {
     /// For a fixture, the name by which the entry asks for it.
     pub(crate) request: Option<Node<'a>>,
     pub(crate) depth: usize,
-    /// Where the call by a test or fixture started, which led here.
-    pub(crate) outermost_call: Option<StepId>,
     pub(crate) on_yield: OnYield,
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::heap::{Arguments, Atom, Frame, FrameId, Items, Symbol, TextId, Traits, Value};
 use crate::interpret::control::Jump;
 use crate::interpret::{Interpreter, ParameterKind, parameters};
-use crate::limits::{MAX_CALL_DEPTH, MAX_CALL_STEPS, MAX_ENTRIES, MAX_HELPER_NODES};
+use crate::limits::{MAX_CALL_DEPTH, MAX_ENTRIES, MAX_HELPER_NODES};
 use crate::syntax::{Field, Kind, Node};
 
 impl<'a> Interpreter<'a> {
@@ -174,13 +174,10 @@ impl<'a> Interpreter<'a> {
         arguments: &Arguments<'a>,
     ) -> Value<'a> {
         let depth = self.heap.frame(self.here.frame).depth;
-        let outermost =
-            self.heap.frame(self.here.frame).outermost_call.unwrap_or(self.steps.next());
         let entries = self.entries.entry(function.key()).or_default();
         *entries += u32::from(depth > 0);
         let is_past_bound = depth > 0 && *entries > MAX_ENTRIES
             || depth >= MAX_CALL_DEPTH
-            || self.steps.next().0.saturating_sub(outermost.0) > MAX_CALL_STEPS
             || function.size() > MAX_HELPER_NODES;
         let is_recursive = self.running_functions().any(|it| it == function);
         if !self.follows_calls || is_past_bound || is_recursive || function.has_error() {
@@ -201,7 +198,6 @@ impl<'a> Interpreter<'a> {
             closure,
             caller,
             depth: depth + 1,
-            outermost_call: Some(outermost),
             ..Frame::default()
         });
         self.in_frame(frame, |run| run.bind_arguments(function, arguments));
