@@ -135,9 +135,11 @@ impl Files {
         word: &[u8],
         sought: Sought,
     ) -> Option<PathBuf> {
+        // Many files may define a test of the same name, and those need not be read.
+        let term = Term::used(crate::source::first_word(word));
         let has_it = |file: &&Indexed| {
             file.path.as_os_str() != own.as_os_str()
-                && self.may_have(file, crate::source::first_word(word))
+                && self.may_have(file, term)
                 && self.read(&file.path).is_ok_and(|source| has_sought(&source, word, sought))
         };
         self.with_index(scope, |SuiteIndex(all)| {
@@ -153,13 +155,16 @@ impl Files {
         self.with_index(scope, |SuiteIndex(all)| {
             let files =
                 all.iter().filter(|it| !*it.is_in_suite.get_or_init(|| self.is_in_suite(&it.path)));
-            files.filter(|it| self.may_have(it, word)).map(|it| it.path.clone()).collect()
+            files
+                .filter(|it| self.may_have(it, Term::word(word)))
+                .map(|it| it.path.clone())
+                .collect()
         })
     }
 
-    fn may_have(&self, file: &Indexed, word: &[u8]) -> bool {
+    fn may_have(&self, file: &Indexed, term: Term) -> bool {
         let read_words = || self.read(&file.path).ok().map(|source| Vocabulary::new(&source));
-        file.words.get_or_init(read_words).as_ref().is_some_and(|it| it.may_have(Term::word(word)))
+        file.words.get_or_init(read_words).as_ref().is_some_and(|it| it.may_have(term))
     }
 
     pub(super) fn namesakes(&self, scope: &Scope, own: &Path) -> Vec<PathBuf> {

@@ -89,7 +89,11 @@ impl<'a> Suite<'a> {
     }
 
     /// The methods that run around each test of a class, and are not followed.
-    pub(crate) fn unfollowed_hooks(&self, class: Definition<'a>) -> Vec<Definition<'a>> {
+    pub(crate) fn unfollowed_hooks(&self, class: Definition<'a>) -> Rc<[Definition<'a>]> {
+        self.known.unfollowed_hooks.get(class, || self.find_unfollowed_hooks(class).into())
+    }
+
+    fn find_unfollowed_hooks(&self, class: Definition<'a>) -> Vec<Definition<'a>> {
         let mut hooks = Vec::new();
         for &base in &self.ancestry(class).classes {
             for name in base.node().bound_names() {

@@ -67,6 +67,7 @@ struct Known<'a> {
     verdicts: Memo<Definition<'a>, Option<Verdict>>,
     injected: Memo<Definition<'a>, Rc<[Injected<'a>]>>,
     ancestries: Memo<Definition<'a>, Rc<classes::Ancestry<'a>>>,
+    unfollowed_hooks: Memo<Definition<'a>, Rc<[Definition<'a>]>>,
     near_modules: OnceCell<Rc<[Arc<Source>]>>,
     twins: Memo<crate::syntax::NodeKey, Rc<FxHashMap<Definition<'a>, Definition<'a>>>>,
     summaries: Memo<crate::syntax::NodeKey, Rc<Summary<'a>>>,

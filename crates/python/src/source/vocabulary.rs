@@ -27,6 +27,15 @@ impl Term {
         Self(self.0.rotate_left(29).wrapping_mul(0x9E37_79B9_7F4A_7C15))
     }
 
+    /// The word anywhere but right after `def` or `class`.
+    pub(crate) fn used(word: &[u8]) -> Self {
+        Self::word(word).as_used()
+    }
+
+    fn as_used(self) -> Self {
+        self.as_variable().as_variable()
+    }
+
     /// Any word that starts so. `None` if that says too little.
     pub(crate) fn start(start: &[u8]) -> Option<Self> {
         Some(Self(FxBuildHasher.hash_one((start.get(..START_LENGTH)?, 0u8))))
@@ -43,7 +52,7 @@ impl Vocabulary {
         let mut vocabulary = Self(vec![0; (text.len() / 16 + 8).next_power_of_two()]);
         let mut strings = source.scan.strings.iter().peekable();
         let mut comments = source.comments().iter().peekable();
-        let mut end = source.start();
+        let (mut previous, mut end) = (source.start(), source.start());
         while let Some(gap) = text[end..].iter().position(|&byte| is_word_byte(byte)) {
             let start = end + gap;
             while comments.next_if(|it| it.end <= start).is_some() {}
@@ -57,6 +66,10 @@ impl Vocabulary {
             let is_code = string.is_none_or(|it| super::scan::is_interpolated(text, it.start));
             let word = Term::word(&text[start..end]);
             vocabulary.add(word);
+            if string.is_some() || !matches!(&text[previous..start], b"def " | b"class ") {
+                vocabulary.add(word.as_used());
+            }
+            previous = start;
             if is_code && !text[..start].ends_with(b".") {
                 vocabulary.add(word.as_variable());
             }

@@ -96,10 +96,7 @@ impl<'a> Search<'_, 'a> {
         let unknown = suite.base_names(class).into_iter().find(is_unknown);
         unknown.is_some_and(|(name, _)| {
             self.trace.doubts(Cause::Base, String::from_utf8_lossy(&name.parts.join(&b'.')).into())
-        }) || suite
-            .unfollowed_hooks(class)
-            .into_iter()
-            .any(|hook| self.is_written_by(hook.node(), true))
+        }) || suite.unfollowed_hooks(class).iter().any(|hook| self.is_written_by(hook.node(), true))
     }
 
     fn by_wrapper(&mut self) -> bool {
