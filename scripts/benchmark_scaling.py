@@ -38,7 +38,7 @@ def gitignore_lines(size: int) -> Project:
 
 
 def suppression_comments(size: int) -> Project:
-    test = "def test_{}(xs):\n    assert (x for x in xs)  # testvet: ignore[always-true-assert] -- known\n"
+    test = "def test_{0}(xs):\n    assert (x for x in xs[{0}])  # testvet: ignore[always-true-assert] -- known\n"
     return {"test_a.py": FAULTY + "".join(map(test.format, range(size)))}, []
 
 
@@ -104,7 +104,7 @@ def measure(testvet: Path, project: Project, rounds: int) -> float:
         times = []
         for _ in range(rounds):
             before = cpu_seconds()
-            command = [str(testvet), "check", "--output-format", "json", *arguments]
+            command = [str(testvet), "check", "--no-cache", "--output-format", "json", *arguments]
             done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
             times.append(cpu_seconds() - before)
             if done.returncode != 1 or len(json.loads(done.stdout)["findings"]) != 1:
