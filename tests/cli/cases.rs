@@ -85,6 +85,9 @@ fn the_example_shop_has_the_three_mistakes_that_the_readme_shows() {
         Project::copy_of("examples/shop").findings(&[]),
         expected.map(|found| format!("tests/test_cart.py:{found}"))
     );
+    // The README checks it where it lies, among this repository's other Python files.
+    let in_place = repository().join("examples/shop");
+    assert_eq!(Project::new(&[]).findings(&[in_place.to_str().unwrap()]).len(), expected.len());
 }
 
 #[test]
@@ -95,9 +98,9 @@ fn another_projects_module_of_the_same_name_hides_no_missed_patch() {
         project.write(&format!("one/{name}"), text);
     }
     project.write("two/shop/__init__.py", "");
-    project.write("two/shop/rates.py", "def current_rate(): pass\n");
+    project.write("two/shop/rates.py", "def exchange_rate(): pass\n");
     project
-        .write("two/shop/bills.py", "from shop import rates\ndef total(): rates.current_rate()\n");
+        .write("two/shop/bills.py", "from shop import rates\ndef total(): rates.exchange_rate()\n");
     let found = project.findings(&["--select", "mocks"]);
     assert_eq!(found, ["one/tests/test_cart.py:25 ineffective-patch"]);
 }

@@ -86,3 +86,13 @@ fn a_templates_own_settings_fail_no_run() {
     ]);
     assert_eq!(project.findings(&[]), ["{{name}}/tests/test_a.py:2 discarded-check"]);
 }
+
+#[test]
+fn a_selection_that_ends_up_empty_is_mentioned() {
+    let project = Project::new(&[("test_a.py", "x = 1\n")]);
+    let is_said = |args: &[&str]| project.run(args).stderr.contains("No rule is selected");
+    assert!(!is_said(&["check"]));
+    assert!(is_said(&["check", "--select", "cuda", "--ignore", "cuda"]));
+    project.write("testvet.toml", "select = []\n");
+    assert!(is_said(&["check"]));
+}

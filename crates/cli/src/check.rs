@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use testvet_engine::idle_packs;
 use testvet_engine::{Baseline, Options, Overlay, Problem, Selection, Workspace};
+use testvet_engine::{idle_packs, selects_nothing};
 
 use crate::args::CheckArgs;
 use crate::change::Comparison;
@@ -81,6 +81,9 @@ pub(crate) fn run(
     report.add_problems(problems);
     if report.is_empty() && !args.quiet {
         report.idle_packs = idle_packs(&workspace, &files);
+        if selects_nothing(&workspace, &files) {
+            console.note("No rule is selected, so nothing could be found.");
+        }
     }
     report.show(args, &workspace, console)?;
     Ok(exit_status(args, report.findings().next().is_some(), &report))

@@ -22,5 +22,5 @@ def test_receipt_is_sent():
 
 def test_price_abroad():
     """The real rate is used, and this passes."""
-    with patch("shop.rates.current_rate", return_value=2):
+    with patch("shop.rates.exchange_rate", return_value=2):
         assert total([10]) > 0

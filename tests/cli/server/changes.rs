@@ -120,7 +120,10 @@ fn a_helper_that_is_made_or_removed_counts() {
     editor.announce_change("tests/sizes.py");
     assert_eq!(editor.settle(&[A]), ["tests/test_a.py:"]);
     editor.open("tests/sizes.py", "SIZE = 0");
-    assert_eq!(editor.settle(&[A]), ["tests/sizes.py:", "tests/test_a.py: zero-max-size"]);
+    assert_eq!(
+        editor.settle(&[A, "tests/sizes.py"]),
+        ["tests/sizes.py:", "tests/test_a.py: zero-max-size"]
+    );
     editor.stop();
 }
 

@@ -58,6 +58,17 @@ pub fn idle_packs(workspace: &Workspace, files: &[PathBuf]) -> Vec<(String, Idle
     packs.into_iter().filter_map(|(pack, idleness)| Some((pack, idleness?))).collect()
 }
 
+/// Whether the selection is empty for every file, as `select = []` leaves it.
+pub fn selects_nothing(workspace: &Workspace, files: &[PathBuf]) -> bool {
+    let is_empty = |path: &PathBuf| {
+        workspace.settings_for(path).is_ok_and(|settings| {
+            let mut rules = settings.catalog.rules.iter();
+            rules.all(|it| it.is_raised_by_engine() || settings.rules.position(it.id()).is_none())
+        })
+    };
+    !files.is_empty() && files.iter().all(is_empty)
+}
+
 fn needs_parallel_test(rule: &Rule) -> bool {
     let without_one = &mut |it: &Requirement| !matches!(it, Requirement::ParallelTest);
     !rule.queries.main.iter().any(|pattern| pattern.requirement.is_met(without_one))
