@@ -81,8 +81,9 @@ fn follow<'a>(recipe: &FixRecipe, hit: &Hit<'a>, suite: &Suite<'a>) -> Option<Fi
 }
 
 fn loses_a_comment(replaced: Node, text: &[u8]) -> bool {
-    let module = replaced.module();
-    let mut comments = module.comments().iter().filter(|it| replaced.range().contains(&it.start));
+    let (module, span) = (replaced.module(), replaced.range());
+    let later = &module.comments()[module.comments().partition_point(|it| it.start < span.start)..];
+    let mut comments = later.iter().take_while(|it| it.start < span.end);
     comments.any(|it| !text.contains_str(module.text()[it.clone()].trim_ascii_end()))
 }
 
