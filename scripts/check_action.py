@@ -98,6 +98,7 @@ class Action(unittest.TestCase):
             (self.scratch / folder).mkdir(parents=True)
         (self.project / "test_a.py").write_text(TESTS)
         (self.project / "testvet.toml").write_text('extend-select = ["threads"]\n')
+        (self.project / "pytest.ini").write_text("[pytest]\nmarkers = thread_unsafe\n")
         # A real cargo fails if it obeys this, and has nothing to download.
         (self.project / "rust-toolchain.toml").write_text(f'[toolchain]\npath = "{self.scratch}/no-toolchain"\n')
         (self.scratch / "tools/cargo").write_text(CARGO)
