@@ -43,16 +43,18 @@ impl Suite<'_> {
     /// Whether the settings or a conftest tell pytest to leave the file out.
     fn is_ignored(&self) -> bool {
         let conftests = self.resolver.conftests(self.resolver.checked);
-        let is_listed = |path: &Path, list: &[u8]| {
-            // Only the nearest conftest that has the list counts, for the file and for each folder.
-            let is_around =
-                |it: &Module| path.parent().is_some_and(|folder| folder.starts_with(folder_of(it)));
-            let nearest = conftests.iter().find(|it| is_around(it) && it.root().binds(list));
-            nearest.is_some_and(|it| listed_in(it, list).iter().any(|it| it.matches_path(path)))
+        let is_listed = |list: &[u8]| {
+            let holders: Vec<_> = conftests.iter().filter(|it| it.root().binds(list)).collect();
+            self.resolver.checked.path().ancestors().any(|path| {
+                // Only the nearest conftest that has the list counts, for the file and for each folder.
+                let is_around = |it: &Module| {
+                    path.parent().is_some_and(|folder| folder.starts_with(folder_of(it)))
+                };
+                let nearest = holders.iter().find(|it| is_around(it));
+                nearest.is_some_and(|it| listed_in(it, list).iter().any(|it| it.matches_path(path)))
+            })
         };
-        let mut paths = self.resolver.checked.path().ancestors();
-        self.surroundings().is_left_out
-            || paths.any(|path| IGNORE_LISTS.iter().any(|list| is_listed(path, list)))
+        self.surroundings().is_left_out || IGNORE_LISTS.iter().any(|list| is_listed(list))
     }
 
     /// Whether a `pytest_ignore_collect` hook has a string that fits the file's path.
