@@ -34,7 +34,8 @@ pub(crate) fn tokens(text: &[u8]) -> impl Iterator<Item = Token<'_>> {
                 b'"' | b'\'' => string_end(text, at),
                 _ => at + first_word(&text[at..]).len().max(1),
             };
-            if byte.is_ascii_whitespace() || matches!(byte, b'#' | b'\\') {
+            let joins_lines = byte == b'\\' && matches!(text.get(at), Some(b'\n' | b'\r'));
+            if byte.is_ascii_whitespace() || byte == b'#' || joins_lines {
                 continue;
             }
             depth = depth.saturating_sub(usize::from(matches!(byte, b')' | b']' | b'}')));

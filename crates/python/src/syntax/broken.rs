@@ -39,19 +39,20 @@ pub(super) fn hide(source: &Source, lines: Range<usize>, input: &mut [u8]) -> Ve
 }
 
 /// The line after a statement's decorators, blocks and clauses.
-fn end_of_statement(source: &Source, first: usize) -> usize {
+pub(super) fn end_of_statement(source: &Source, first: usize) -> usize {
     let lines = source.logical_lines();
     let continues = |&line: &usize| {
-        let is_clause =
-            matches!(first_word(source.code_of(line)), b"else" | b"elif" | b"except" | b"finally");
-        let is_decorated = source.code_of(line - 1).starts_with(b"@");
+        let is_clause = || {
+            matches!(first_word(source.code_of(line)), b"else" | b"elif" | b"except" | b"finally")
+        };
+        let is_decorated = || source.code_of(line - 1).starts_with(b"@");
         lines[line].depth > lines[first].depth
-            || lines[line].depth == lines[first].depth && (is_clause || is_decorated)
+            || lines[line].depth == lines[first].depth && (is_clause() || is_decorated())
     };
     first + 1 + (first + 1..lines.len()).take_while(continues).count()
 }
 
-fn blocks_of(source: &Source, statement: Range<usize>) -> Vec<Range<usize>> {
+pub(super) fn blocks_of(source: &Source, statement: Range<usize>) -> Vec<Range<usize>> {
     let lines = source.logical_lines();
     // A `case` can't be parsed alone, but its block can.
     let is_match = first_word(source.code_of(statement.start)) == b"match";

@@ -1,6 +1,6 @@
 //! One file's syntax. This is the only folder that runs the parser or knows its grammar's gaps.
 //!
-//! A [`Module`] is parsed once, as a whole. A [`Node`] is a place in its tree, and knows its scope
+//! A [`Module`] is parsed once. A [`Node`] is a place in its tree, and knows its scope
 //! and what binds a name there.
 
 mod broken;
@@ -10,8 +10,10 @@ mod kind;
 pub(crate) mod literal;
 mod module;
 mod node;
+mod outline;
 pub(crate) mod parameters;
 mod parse;
+mod pieces;
 mod repair;
 mod scopes;
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::grammar::KindId;
-use super::parse::{FlatNode, Parsed, parse};
+use super::parse::{FlatNode, Parsed, parse, parse_whole};
 use super::scopes::Scopes;
 use super::{Definition, Kind, Node};
 use crate::limits::Refusal;
@@ -22,9 +22,9 @@ pub struct Module {
     pub(super) nodes: Vec<FlatNode>,
     mistakes: Vec<Range<usize>>,
     scopes: OnceLock<Scopes>,
-    /// For each kind, the indices of its nodes.
-    by_kind: OnceLock<Vec<Vec<u32>>>,
-    /// It is large and seldom needed, so it is dropped, and made again if anything asks for it.
+    /// The indices of the nodes, sorted by kind, and where those of each kind end.
+    by_kind: OnceLock<(Vec<u32>, Vec<u32>)>,
+    /// It is large and seldom needed, so it is made only if anything asks for it.
     tree: OnceLock<tree_sitter::Tree>,
 }
 
@@ -43,7 +43,7 @@ impl Module {
 
     pub fn parse(source: Arc<Source>) -> Result<Self, Refusal> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
-        let Parsed { nodes, mistakes, .. } = parse(&source)?;
+        let Parsed { nodes, mistakes } = parse(&source)?;
         let id = ModuleId(COUNT.fetch_add(1, Ordering::Relaxed));
         let (scopes, by_kind, tree) = Default::default();
         Ok(Self { id, source, nodes, mistakes, scopes, by_kind, tree })
@@ -74,14 +74,20 @@ impl Module {
     pub(super) fn indices_of_kind(&self, kind: KindId) -> &[u32] {
         // An error's kind is the highest number, and so comes first here.
         let position = |kind: KindId| usize::from(kind.0.wrapping_add(1));
-        let by_kind = self.by_kind.get_or_init(|| {
-            let mut by_kind = vec![Vec::new(); super::language().node_kind_count() + 1];
+        let (indices, ends) = self.by_kind.get_or_init(|| {
+            let mut next = vec![0; super::language().node_kind_count() + 2];
+            self.nodes.iter().for_each(|node| next[position(node.kind_id) + 1] += 1);
+            (1..next.len()).for_each(|at| next[at] += next[at - 1]);
+            let mut indices = vec![0; self.nodes.len()];
             for (index, node) in (0..).zip(&self.nodes) {
-                by_kind[position(node.kind_id)].push(index);
+                let next = &mut next[position(node.kind_id)];
+                indices[*next as usize] = index;
+                *next += 1;
             }
-            by_kind
+            (indices, next)
         });
-        by_kind.get(position(kind)).map_or(&[], Vec::as_slice)
+        let start = position(kind).checked_sub(1).map_or(0, |before| ends[before]);
+        &indices[start as usize..ends[position(kind)] as usize]
     }
 
     /// The statements of the module and of its classes, which run when it is imported. A class
@@ -115,7 +121,9 @@ impl Module {
 
     /// tree-sitter's own tree. [`Self::node_for`] maps its nodes back.
     pub fn tree_sitter_root(&self) -> tree_sitter::Node<'_> {
-        self.tree.get_or_init(|| parse(self).expect("it has been parsed before").tree).root_node()
+        self.tree
+            .get_or_init(|| parse_whole(self).expect("it has been parsed before").0)
+            .root_node()
     }
 
     pub fn node_for(&self, node: tree_sitter::Node) -> Option<Node<'_>> {
@@ -125,7 +133,13 @@ impl Module {
         // A statement that doesn't parse is a plain one to tree-sitter.
         let is_hidden =
             |found: Node| found.kind() == Kind::Error && node.kind() == "expression_statement";
-        there.find(|&it| it.range() == range && (it.kind_id().0 == node.kind_id() || is_hidden(it)))
+        // Whether a `*` had to be repaired depends on how much was parsed with it.
+        let is_splat =
+            |found: Node| found.kind() == Kind::ListSplat && node.kind() == "unary_operator";
+        there.find(|&it| {
+            it.range() == range
+                && (it.kind_id().0 == node.kind_id() || is_hidden(it) || is_splat(it))
+        })
     }
 }
 

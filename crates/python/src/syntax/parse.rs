@@ -15,13 +15,12 @@ use crate::limits::{MAX_TREE_DEPTH, Refusal};
 use crate::source::Source;
 
 pub(super) struct Parsed {
-    pub(super) tree: Tree,
     /// In preorder.
     pub(super) nodes: Vec<FlatNode>,
     pub(super) mistakes: Vec<Range<usize>>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct FlatNode {
     pub(super) start: u32,
     pub(super) end: u32,
@@ -37,6 +36,15 @@ pub(super) struct FlatNode {
     pub(super) is_top_level: bool,
 }
 
+impl FlatNode {
+    /// Takes back the repair that made an operator of an unpacking `*`.
+    pub(super) fn restore_splat(&mut self, text: &[u8]) {
+        if self.kind == Kind::UnaryOperator && text[self.start as usize] == b'*' {
+            self.kind = Kind::ListSplat;
+        }
+    }
+}
+
 thread_local! {
     static PARSER: RefCell<Parser> = RefCell::new({
         let mut parser = Parser::new();
@@ -50,6 +58,13 @@ pub(super) fn run_parser(input: &[u8]) -> Tree {
 }
 
 pub(super) fn parse(source: &Source) -> Result<Parsed, Refusal> {
+    match super::pieces::assemble(source, &parser_input(source)) {
+        Some(nodes) => Ok(Parsed { nodes, mistakes: Vec::new() }),
+        None => Ok(parse_whole(source)?.1),
+    }
+}
+
+pub(super) fn parse_whole(source: &Source) -> Result<(Tree, Parsed), Refusal> {
     let mut input = parser_input(source);
     let mut tree = run_parser(&input);
     let mut broken = Vec::new();
@@ -57,21 +72,41 @@ pub(super) fn parse(source: &Source) -> Result<Parsed, Refusal> {
         broken = broken::hide(source, 0..source.logical_lines().len(), &mut input);
         tree = run_parser(&input);
     }
-    let mut nodes = flatten(&tree, source, &broken)?;
-    // `[*a.b()]` may come out as a call on `(*a).b`. Only the tree shows which were misread.
-    let misread: Vec<_> = nodes.iter().filter(|it| is_misread_splat(it, &nodes)).collect();
-    if !misread.is_empty() {
-        for node in misread {
-            input[node.start as usize] = STAR_STAND_IN;
-        }
-        tree = run_parser(&input);
-        nodes = flatten(&tree, source, &broken)?;
-    }
+    let nodes = nodes_of(&mut tree, input, source.text(), &broken)
+        .map_err(|TooDeep(offset)| Refusal::TooDeep(source.line_index().line_of(offset)))?;
     let mut mistakes: Vec<_> = broken.into_iter().map(|it| it.mistake).collect();
     // Statements that parse alone may still not fit together.
     let length = source.text().len();
     mistakes.extend(broken::mistake_in(&tree).map(|it| it.start.min(length)..it.end.min(length)));
-    Ok(Parsed { tree, nodes, mistakes })
+    Ok((tree, Parsed { nodes, mistakes }))
+}
+
+/// The nodes of some code, unless it has a mistake or an empty block.
+pub(super) fn parse_sound(code: &[u8]) -> Option<Vec<FlatNode>> {
+    let nodes = nodes_of(&mut run_parser(code), code.to_vec(), code, &[]).ok()?;
+    nodes.iter().all(|it| !it.has_error && it.start < it.end).then_some(nodes)
+}
+
+/// With the offset at which the tree passes the limit.
+struct TooDeep(usize);
+
+fn nodes_of(
+    tree: &mut Tree,
+    mut input: Vec<u8>,
+    text: &[u8],
+    broken: &[Broken],
+) -> Result<Vec<FlatNode>, TooDeep> {
+    let nodes = flatten(tree, text, broken)?;
+    // `[*a.b()]` may come out as a call on `(*a).b`. Only the tree shows which were misread.
+    let misread: Vec<_> = nodes.iter().filter(|it| is_misread_splat(it, &nodes)).collect();
+    if misread.is_empty() {
+        return Ok(nodes);
+    }
+    for node in misread {
+        input[node.start as usize] = STAR_STAND_IN;
+    }
+    *tree = run_parser(&input);
+    flatten(tree, text, broken)
 }
 
 fn is_misread_splat(node: &FlatNode, nodes: &[FlatNode]) -> bool {
@@ -82,7 +117,7 @@ fn is_misread_splat(node: &FlatNode, nodes: &[FlatNode]) -> bool {
     }
 }
 
-fn is_top_level(parent: &FlatNode, field: Field) -> bool {
+pub(super) fn is_top_level(parent: &FlatNode, field: Field) -> bool {
     parent.is_top_level
         && match parent.kind {
             Kind::Module | Kind::Block => true,
@@ -92,8 +127,8 @@ fn is_top_level(parent: &FlatNode, field: Field) -> bool {
         }
 }
 
-fn flatten(tree: &Tree, source: &Source, broken: &[Broken]) -> Result<Vec<FlatNode>, Refusal> {
-    let (text, has_errors) = (source.text(), tree.root_node().has_error());
+fn flatten(tree: &Tree, text: &[u8], broken: &[Broken]) -> Result<Vec<FlatNode>, TooDeep> {
+    let has_errors = tree.root_node().has_error();
     let mut nodes: Vec<FlatNode> = Vec::with_capacity(tree.root_node().descendant_count());
     let mut hidden = broken.iter().map(|it| it.statement.start).peekable();
     let mut ancestors: Vec<u32> = Vec::new();
@@ -110,12 +145,10 @@ fn flatten(tree: &Tree, source: &Source, broken: &[Broken]) -> Result<Vec<FlatNo
             for &outer in &ancestors {
                 nodes[outer as usize].has_error = true;
             }
-        } else if kind == Kind::UnaryOperator && text[start] == b'*' {
-            kind = Kind::ListSplat;
         }
         let parent = ancestors.last().copied();
         ancestors.push(nodes.len() as u32);
-        nodes.push(FlatNode {
+        let mut flat = FlatNode {
             start: start as u32,
             end: end as u32,
             parent: parent.unwrap_or(0),
@@ -127,9 +160,11 @@ fn flatten(tree: &Tree, source: &Source, broken: &[Broken]) -> Result<Vec<FlatNo
             is_named: kind_id.is_named(),
             has_error: is_hidden || has_errors && node.has_error(),
             is_top_level: parent.is_none_or(|it| is_top_level(&nodes[it as usize], field)),
-        });
+        };
+        flat.restore_splat(text);
+        nodes.push(flat);
         if ancestors.len() > MAX_TREE_DEPTH {
-            return Err(Refusal::TooDeep(source.line_index().line_of(start)));
+            return Err(TooDeep(start));
         }
         if !is_hidden && node.child_count() > 0 && cursor.goto_first_child() {
             continue;

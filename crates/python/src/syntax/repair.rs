@@ -5,7 +5,7 @@
 //! same offsets.
 
 use crate::source::tokens::{Token, tokens};
-use crate::source::{BOM, Source};
+use crate::source::{BOM, Source, first_word};
 
 /// Stands in for an unpacking `*`. It binds loosely enough, and `parse` turns the node back into a
 /// splat.
@@ -18,11 +18,11 @@ pub(super) fn parser_input(source: &Source) -> Vec<u8> {
         input[..BOM.len()].fill(b'\n');
     }
     for byte in &mut input {
-        match *byte {
-            b'\r' => *byte = b'\n',
-            b'\\' => *byte = b' ',
-            _ => {}
-        }
+        *byte = match *byte {
+            b'\r' => b'\n',
+            b'\\' => b' ',
+            other => other,
+        };
     }
     for line in source.logical_lines() {
         let code = source.flattened(line);
@@ -30,10 +30,26 @@ pub(super) fn parser_input(source: &Source) -> Vec<u8> {
         for (out, &byte) in target.iter_mut().zip(code.iter()) {
             *out = if byte.is_ascii() { byte } else { b'_' };
         }
-        repair_line(&tokens(&code).collect::<Vec<_>>(), target);
+        if may_need_repair(&code) {
+            repair_line(&tokens(&code).collect::<Vec<_>>(), target);
+        }
     }
     input.push(b'\n');
     input
+}
+
+/// Most lines have nothing that `repair_line` looks for.
+fn may_need_repair(code: &[u8]) -> bool {
+    let is_at_trouble = |rest: &[u8]| {
+        [&b"print"[..], b"exec", b"type", b"lazy", b"with"]
+            .iter()
+            .any(|word| rest.starts_with(word))
+    };
+    let may_have_type_parameters =
+        matches!(first_word(code), b"def" | b"async" | b"class") && code.contains(&b'[');
+    may_have_type_parameters
+        || code.contains(&b'*')
+        || (0..code.len()).any(|at| is_at_trouble(&code[at..]))
 }
 
 fn repair_line(tokens: &[Token], out: &mut [u8]) {
@@ -138,7 +154,7 @@ fn contents<'t, 'a>(tokens: &'t [Token<'a>], open: usize) -> &'t [Token<'a>] {
 }
 
 /// Whether a `*` after this token multiplies, and a `[` subscripts.
-fn ends_operand(token: &[u8]) -> bool {
+pub(super) fn ends_operand(token: &[u8]) -> bool {
     match token {
         b"" | b"return" | b"yield" | b"in" | b"import" | b"lambda" | b"except" | b"case"
         | b"else" | b"if" | b"for" | b"and" | b"or" | b"not" | b"assert" => false,

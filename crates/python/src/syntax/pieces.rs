@@ -1,0 +1,229 @@
+//! Builds a file's tree from the trees of its statements' [outlines](super::outline).
+//!
+//! Tests repeat themselves: over nine tenths of a suite's code has an outline that was met before.
+//! So tree-sitter parses each outline once, and its tree is copied wherever that outline recurs.
+//! At anything unusual, such as a mistake, this gives up, and the file is parsed as a whole.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::{LazyLock, Mutex};
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::broken::{blocks_of, end_of_statement};
+use super::outline::{Inner, Outline};
+use super::parse::{FlatNode, is_top_level, parse_sound};
+use super::{Field, Kind};
+use crate::limits::{MAX_TREE_DEPTH, deeper};
+use crate::source::Source;
+use crate::source::tokens::{Token, tokens};
+
+/// The outlines are forgotten when there are this many, which take some 20 MB.
+const MAX_OUTLINES: usize = 20_000;
+/// In the tree of `[element]`, the module, the statement, the list and its bracket come first.
+const ELEMENT: usize = 4;
+
+type Trees<T> = FxHashMap<Box<[u8]>, T>;
+
+fn remembered<T: Clone>(trees: &mut Trees<T>, outline: &[u8], tree: T) -> T {
+    if trees.len() == MAX_OUTLINES {
+        trees.clear();
+    }
+    trees.entry(outline.into()).or_insert(tree).clone()
+}
+
+fn tree_of(outline: &[u8]) -> Option<Rc<[FlatNode]>> {
+    static SHARED: LazyLock<Mutex<Trees<Vec<FlatNode>>>> = LazyLock::new(Mutex::default);
+    thread_local! {
+        /// Copies, since a lock for every statement would keep the threads waiting.
+        static OWN: RefCell<Trees<Rc<[FlatNode]>>> = RefCell::default();
+    }
+    if let Some(known) = OWN.with_borrow(|own| own.get(outline).cloned()) {
+        return Some(known);
+    }
+    let shared = SHARED.lock().ok()?.get(outline).cloned();
+    let tree = shared.or_else(|| {
+        let tree = parse_sound(outline)?;
+        Some(remembered(&mut *SHARED.lock().ok()?, outline, tree))
+    })?;
+    Some(OWN.with_borrow_mut(|own| remembered(own, outline, tree.into())))
+}
+
+/// The nodes that a parse of the whole input would give.
+pub(super) fn assemble(source: &Source, input: &[u8]) -> Option<Vec<FlatNode>> {
+    let lines = source.logical_lines();
+    if !is_evenly_indented(source) {
+        return None;
+    }
+    let (mut all, mut line_starts) = (Vec::with_capacity(input.len() / 6), vec![0]);
+    for line in lines {
+        let start = line.range().start;
+        all.extend(tokens(&input[line.range()]).map(|it| Token { start: start + it.start, ..it }));
+        line_starts.push(all.len());
+    }
+    let mut nodes = Vec::with_capacity(2 * all.len());
+    let (start, end) = (all.first()?.start as u32, source.text().len() as u32);
+    nodes.push(FlatNode { start, end, ..tree_of(b"x\n")?[0] });
+    let mut assembly = Assembly { source, input, tokens: &all, line_starts, nodes };
+    assembly.statements(0..lines.len(), Slot { node: assembly.nodes[0], room: MAX_TREE_DEPTH })?;
+    assembly.nodes[0].after = assembly.nodes.len() as u32;
+    Some(assembly.nodes)
+}
+
+/// Whether the lines of each block start with the same blanks, so that their depth is beyond doubt.
+fn is_evenly_indented(source: &Source) -> bool {
+    let mut indents = vec![&b""[..]];
+    source.logical_lines().iter().all(|line| {
+        let before = &source.text()[..line.range().start];
+        let length = before.iter().rev().take_while(|it| matches!(it, b' ' | b'\t')).count();
+        let (own, depth) = (&before[before.len() - length..], usize::from(line.depth));
+        indents.resize(depth + 1, own);
+        indents[depth] == own
+    })
+}
+
+/// Where a piece goes.
+#[derive(Clone, Copy)]
+struct Slot {
+    /// The node that it replaces, which has its parent and its field.
+    node: FlatNode,
+    /// How much deeper the tree may surely get.
+    room: usize,
+}
+
+struct Assembly<'t> {
+    source: &'t Source,
+    input: &'t [u8],
+    tokens: &'t [Token<'t>],
+    /// The index of each logical line's first token.
+    line_starts: Vec<usize>,
+    nodes: Vec<FlatNode>,
+}
+
+impl Assembly<'_> {
+    fn statements(&mut self, lines: Range<usize>, slot: Slot) -> Option<()> {
+        let mut first = lines.start;
+        while first < lines.end {
+            let own = first..end_of_statement(self.source, first);
+            first = own.end;
+            let outline = self.outline_of(own);
+            let tree = tree_of(&outline.text)?;
+            self.copy(&tree, 1..tree.len(), &outline, slot)?;
+        }
+        Some(())
+    }
+
+    fn element(&mut self, tokens: Range<usize>, slot: Slot) -> Option<()> {
+        let mut outline = Outline::new(self.input, self.tokens);
+        outline.filler(b"[");
+        outline.code(tokens);
+        outline.filler(b"]\n");
+        let tree = tree_of(&outline.text)?;
+        let own = ELEMENT..tree.len() - 1;
+        let is_alone = tree[2].kind == Kind::List && tree[ELEMENT].after as usize == own.end;
+        if is_alone { self.copy(&tree, own, &outline, slot) } else { None }
+    }
+
+    /// Adds some nodes of an outline's tree, with what belongs in its gaps.
+    fn copy(
+        &mut self,
+        tree: &[FlatNode],
+        indices: Range<usize>,
+        outline: &Outline,
+        slot: Slot,
+    ) -> Option<()> {
+        let room = slot.room.checked_sub(tree.len())?;
+        let mut gaps = outline.gaps.iter().peekable();
+        // The copies that are still open, each with the index in `tree` at which it ends.
+        let mut open = SmallVec::<[(u32, usize); 16]>::new();
+        let mut index = indices.start;
+        while index < indices.end {
+            let mut node = tree[index];
+            let gap = gaps.next_if(|(at, inner)| {
+                *at == node.start as usize
+                    && node.kind
+                        == match inner {
+                            Inner::Element(_) => Kind::Identifier,
+                            Inner::Block(_) => Kind::ExpressionStatement,
+                        }
+            });
+            node.start = outline.spans[node.start as usize][0];
+            node.end = outline.spans[node.end as usize - 1][1];
+            match open.last() {
+                Some(&(parent, _)) => node.parent = parent,
+                None => {
+                    let FlatNode { parent, field, field_id, .. } = slot.node;
+                    node = FlatNode { parent, field, field_id, ..node };
+                }
+            }
+            if let Some((_, inner)) = gap {
+                deeper(|| self.fill(inner, Slot { node, room }))?;
+                index = node.after as usize;
+            } else {
+                open.push((self.nodes.len() as u32, node.after as usize));
+                node.is_top_level = is_top_level(&self.nodes[node.parent as usize], node.field);
+                node.restore_splat(self.source.text());
+                self.nodes.push(node);
+                index += 1;
+            }
+            while let Some(&(finished, end)) = open.last()
+                && end == index
+            {
+                self.nodes[finished as usize].after = self.nodes.len() as u32;
+                open.pop();
+            }
+        }
+        gaps.next().is_none().then_some(())
+    }
+
+    /// Fails unless the parser took the gap for what it is: not, say, for a pattern.
+    fn fill(&mut self, inner: &Inner, slot: Slot) -> Option<()> {
+        use Kind::*;
+        match (inner, self.nodes[slot.node.parent as usize].kind) {
+            (Inner::Block(lines), Block) => self.statements(lines.clone(), slot),
+            (
+                Inner::Element(tokens),
+                ArgumentList
+                | KeywordArgument
+                | DefaultParameter
+                | ParenthesizedExpression
+                | Tuple
+                | List
+                | Set
+                | Pair,
+            ) if slot.node.field != Field::Name => self.element(tokens.clone(), slot),
+            _ => Option::None,
+        }
+    }
+}
+
+impl<'t> Assembly<'t> {
+    /// A statement's own lines, with a gap for each block.
+    fn outline_of(&self, statement: Range<usize>) -> Outline<'t> {
+        let lines = self.source.logical_lines();
+        let mut outline = Outline::new(self.input, self.tokens);
+        let mut blocks = blocks_of(self.source, statement.clone()).into_iter().peekable();
+        let mut line = statement.start;
+        while line < statement.end {
+            for _ in lines[statement.start].depth..lines[line].depth {
+                outline.filler(b" ");
+            }
+            if let Some(block) = blocks.next_if(|it| it.start == line) {
+                line = block.end;
+                outline.gap(Inner::Block(block.clone()), self.source.span_of_lines(block));
+            } else {
+                outline.code(self.line_starts[line]..self.line_starts[line + 1]);
+                line += 1;
+            }
+            // The block of a `match` starts here.
+            let end = lines[line - 1].range().end;
+            outline.stand_in(b'\n', end..end);
+        }
+        outline
+    }
+}
+
+#[cfg(test)]
+mod tests;
