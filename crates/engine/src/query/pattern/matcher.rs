@@ -6,9 +6,9 @@
 use smallvec::SmallVec;
 use testvet_python::{Budget, Node};
 
-use super::program::{Fork, Instruction, Program, SkippedAnchor, Visit};
+use super::program::{Fork, Instruction, Program, SkippedAnchor, Visit, has_later_named_sibling};
 use super::reference::Supertypes;
-use super::{Element, Form, Match, NodeTest, Shape, Slot};
+use super::{Match, Shape, Slot};
 
 /// A pattern that needs more is refused.
 const MAX_THREADS: usize = 100_000;
@@ -62,15 +62,9 @@ impl<'a> Matcher<'a> {
         if !shape.may_start_at(node.kind_id()) {
             return;
         }
-        let mut captures = SmallVec::new();
-        match if shape.is_direct { fits_directly(&shape.root, node, &mut captures) } else { None } {
-            Some(true) if budget.spend(1) => {
-                if let Some(whole) = Match::new(captures) {
-                    found(whole);
-                }
-            }
-            Some(_) => {}
-            None if !may_fit(&shape.root, node) => {}
+        let program = shape.program();
+        match super::direct::matches_at(program, node, &mut self.supertypes, budget) {
+            Some(all) => all.into_iter().for_each(found),
             None => self.among(shape, [node].into_iter(), budget, found),
         }
     }
@@ -83,6 +77,10 @@ impl<'a> Matcher<'a> {
         budget: &Budget,
         found: &mut dyn FnMut(Match<'a>),
     ) {
+        if let (Some(kinds), true) = (&shape.first_kinds, shape.is_rooted) {
+            let starts = kinds.iter().flat_map(|&kind| root.subtree_of_kind(kind));
+            return starts.for_each(|node| self.at(shape, node, budget, found));
+        }
         let mut starts: Vec<_> = match &shape.first_kinds {
             Some(kinds) => kinds.iter().flat_map(|&kind| root.subtree_of_kind(kind)).collect(),
             None => root.subtree().collect(),
@@ -120,61 +118,6 @@ impl<'a> Matcher<'a> {
         }
         search.report(|_| true);
     }
-}
-
-/// Whether a node fits an element that leaves no choice of children. `None` if it takes a search,
-/// since a field is there twice or the code has an error.
-fn fits_directly<'a>(
-    element: &Element,
-    node: Node<'a>,
-    captures: &mut SmallVec<[(Slot, Node<'a>); 3]>,
-) -> Option<bool> {
-    if node.has_error() {
-        return None;
-    }
-    let is_its_kind = |element: &Element| match element.form {
-        Form::Node { test: NodeTest::Kind(kind), .. } => node.kind_id() == kind,
-        _ => node.is_named(),
-    };
-    captures.extend(element.captures.iter().map(|&slot| (slot, node)));
-    let Form::Node { children, .. } = &element.form else {
-        return Some(element.parts().iter().any(is_its_kind));
-    };
-    if !is_its_kind(element) {
-        return Some(false);
-    }
-    let mut position = 0;
-    for child in children {
-        let mut in_field = node.tokens().filter(|it| it.field_id() == child.field);
-        let Some(own) = in_field.next() else { return Some(false) };
-        if in_field.next().is_some() || own.index() <= position {
-            return None;
-        }
-        position = own.index();
-        if !fits_directly(child, own, captures)? {
-            return Some(false);
-        }
-    }
-    Some(true)
-}
-
-/// False if a node lacks a kind or field that a single element needs, in whatever order. Most nodes
-/// do, and that spares them a search.
-fn may_fit(element: &Element, node: Node) -> bool {
-    match &element.form {
-        _ if node.has_error() => true,
-        _ if element.field.is_some_and(|field| Some(field) != node.field_id()) => false,
-        Form::Node { test: NodeTest::Kind(kind), .. } if *kind != node.kind_id() => false,
-        Form::Node { children, .. } => {
-            let mut needed = children.iter().filter(|child| child.is_single());
-            needed.all(|child| node.tokens().any(|own| may_fit(child, own)))
-        }
-        Form::Choice(options) | Form::Group(options) => options.iter().any(|it| may_fit(it, node)),
-    }
-}
-
-fn has_later_named_sibling(node: Node) -> bool {
-    std::iter::successors(node.next_token(), |it| it.next_token()).any(Node::is_named)
 }
 
 impl<'a> Search<'_, 'a> {
@@ -220,7 +163,7 @@ impl<'a> Search<'_, 'a> {
                     continue;
                 }
             };
-            let fits = self.fits(visit, node);
+            let fits = visit.fits(node, &mut self.matcher.supertypes);
             let is_last_chance =
                 thread.is_urgent || visit.is_anchored && node.is_named() && !thread.is_loosened;
             if !is_last_chance && (!fits || visit.tries_later) {
@@ -232,9 +175,7 @@ impl<'a> Search<'_, 'a> {
                     self.matcher.captured.push(Captured { slot, node, previous });
                     self.matcher.captured.len() as u32
                 });
-                // After `_`, an anchor doesn't pass over punctuation.
-                let is_urgent =
-                    visit.test == NodeTest::Any && program.anchors_next(usize::from(thread.at));
+                let is_urgent = program.hurries_next(usize::from(thread.at));
                 let moved = Thread { captures, at: thread.at + 1, is_urgent, is_loosened: false };
                 self.spawn(moved, Some(node), &mut next, &mut SmallVec::new());
             }
@@ -249,26 +190,6 @@ impl<'a> Search<'_, 'a> {
         } else {
             self.report(|_| true);
         }
-    }
-
-    fn fits(&mut self, visit: &Visit, node: Node<'a>) -> bool {
-        let is_error = node.kind() == testvet_python::Kind::Error;
-        let is_its_kind = match visit.test {
-            NodeTest::Any => !is_error,
-            NodeTest::Named => !is_error && node.is_named(),
-            NodeTest::Kind(kind) => node.kind_id() == kind,
-            NodeTest::Missing(kind) => {
-                node.is_missing() && kind.is_none_or(|it| node.kind_id() == it)
-            }
-        };
-        is_its_kind
-            && (visit.field.is_none() || visit.field == node.field_id())
-            && !(visit.is_last && has_later_named_sibling(node))
-            && visit
-                .absent
-                .iter()
-                .all(|&field| node.tokens().all(|it| it.field_id() != Some(field)))
-            && visit.supertype.is_none_or(|supertype| self.matcher.supertypes.has(supertype, node))
     }
 
     /// Adds a thread for each visit that a thread can get to without taking a node.

@@ -4,6 +4,7 @@
 //! would. `reference` runs that engine instead, for `--exhaustive` and for the tests that compare
 //! the two.
 
+mod direct;
 mod element;
 mod grammar;
 mod matcher;
@@ -32,8 +33,6 @@ pub(crate) struct Shape {
     first_kinds: Option<SmallVec<[KindId; 2]>>,
     /// A match is one node and what is in it, and not a run of siblings.
     pub(crate) is_rooted: bool,
-    /// It asks only for kinds and fields, so it needs no search.
-    is_direct: bool,
     /// That node is the site.
     pub(crate) is_site_root: bool,
     /// That is a call or a simple statement, which a run passes as a step of its own.
@@ -42,17 +41,19 @@ pub(crate) struct Shape {
     pub(crate) is_local: bool,
 }
 
+type Captures<'a> = SmallVec<[(Slot, Node<'a>); 4]>;
+
 /// One way in which a shape fits.
 #[derive(Clone)]
 pub(crate) struct Match<'a> {
     /// By slot and then in source order, so the first is the site.
-    pub(crate) captures: SmallVec<[(Slot, Node<'a>); 3]>,
+    pub(crate) captures: Captures<'a>,
 }
 
 impl<'a> Match<'a> {
     /// `None` if the site's part of the pattern was optional, and is left out.
-    fn new(mut captures: SmallVec<[(Slot, Node<'a>); 3]>) -> Option<Self> {
-        captures.sort_by_key(|&(slot, node)| (slot, node.range().start));
+    fn new(mut captures: Captures<'a>) -> Option<Self> {
+        captures.sort_unstable_by_key(|&(slot, node)| (slot, node.index()));
         if captures.first()?.0 == Slot::SITE { Some(Self { captures }) } else { None }
     }
 
@@ -82,6 +83,7 @@ impl Shape {
         let is_rooted = root.is_single();
         let mut first_kinds = Some(SmallVec::<[KindId; 2]>::new());
         root.each_first(&mut |test| match (test, &mut first_kinds) {
+            (NodeTest::Kind(kind), Some(kinds)) if kinds.contains(&kind) => {}
             (NodeTest::Kind(kind), Some(kinds)) => kinds.push(kind),
             _ => first_kinds = None,
         });
@@ -104,7 +106,6 @@ impl Shape {
         let shape = Self {
             is_own_anchor: is_site_root
                 && first_kinds.as_ref().is_some_and(|kinds| kinds.iter().all(is_step)),
-            is_direct: root.field.is_none() && is_direct(&root),
             program: OnceLock::new(),
             first_kinds,
             is_rooted,
@@ -139,24 +140,4 @@ impl Shape {
     pub(crate) fn may_start_at(&self, kind: KindId) -> bool {
         self.first_kinds.as_ref().is_none_or(|kinds| kinds.contains(&kind))
     }
-}
-
-fn is_direct(element: &Element) -> bool {
-    let is_leaf =
-        |it: &Element| it.captures.is_empty() && it.field.is_none() && it.parts().is_empty();
-    let is_plain = match &element.form {
-        Form::Node { test, supertype, children, absent, is_closed } => {
-            matches!(test, NodeTest::Named | NodeTest::Kind(_))
-                && supertype.is_none()
-                && absent.is_empty()
-                && !is_closed
-                && children.iter().all(|it| it.field.is_some())
-        }
-        Form::Choice(options) => options.iter().all(is_leaf),
-        Form::Group(_) => false,
-    };
-    is_plain
-        && element.quantifier == Quantifier::ONE
-        && !element.is_anchored
-        && element.parts().iter().all(is_direct)
 }

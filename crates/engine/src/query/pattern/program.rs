@@ -1,7 +1,8 @@
 //! A pattern as a list of instructions, which the matcher follows through a tree in source order.
 
-use testvet_python::{FieldId, KindId};
+use testvet_python::{FieldId, Kind, KindId, Node};
 
+use super::reference::Supertypes;
 use super::{Element, Form, NodeTest, Slot};
 
 pub(super) struct Program {
@@ -53,6 +54,29 @@ pub(super) struct Visit {
     pub(super) is_last: bool,
     /// Taking a later node instead of the first that fits could give another result.
     pub(super) tries_later: bool,
+}
+
+pub(super) fn has_later_named_sibling(node: Node) -> bool {
+    std::iter::successors(node.next_token(), |it| it.next_token()).any(Node::is_named)
+}
+
+impl Visit {
+    pub(super) fn fits(&self, node: Node, supertypes: &mut Supertypes) -> bool {
+        let is_its_kind = match self.test {
+            NodeTest::Kind(kind) => node.kind_id() == kind,
+            NodeTest::Any => node.kind() != Kind::Error,
+            NodeTest::Named => node.kind() != Kind::Error && node.is_named(),
+            NodeTest::Missing(kind) => {
+                node.is_missing() && kind.is_none_or(|it| node.kind_id() == it)
+            }
+        };
+        let lacks = |&field: &FieldId| node.tokens().all(|it| it.field_id() != Some(field));
+        is_its_kind
+            && (self.field.is_none() || self.field == node.field_id())
+            && !(self.is_last && has_later_named_sibling(node))
+            && self.absent.iter().all(lacks)
+            && self.supertype.is_none_or(|supertype| supertypes.has(supertype, node))
+    }
 }
 
 /// What an element inherits from the choice or group that it starts.
@@ -164,10 +188,11 @@ impl Program {
         }
     }
 
-    /// Whether the visit that is written after this instruction has an anchor.
-    pub(super) fn anchors_next(&self, index: usize) -> bool {
-        let repeats = matches!(self.instructions[index + 1], Instruction::Fork(_, Fork::Repeat));
-        !repeats && self.next_visit(index + 1).is_some_and(|next| next.is_anchored)
+    /// Whether this is a visit of `_`, and the next has an anchor. That passes over no punctuation.
+    pub(super) fn hurries_next(&self, index: usize) -> bool {
+        matches!(self.instructions[index], Instruction::Visit(Visit { test: NodeTest::Any, .. }))
+            && !matches!(self.instructions[index + 1], Instruction::Fork(_, Fork::Repeat))
+            && self.next_visit(index + 1).is_some_and(|next| next.is_anchored)
     }
 
     /// Works out what depends on the instruction that follows.
