@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use testvet_python::{Constant, NamePattern};
+use testvet_python::{Constant, NamePattern, Node};
 
-use super::compile::{Call, Capture, Code, Compiler, Predicate};
+use super::compile::{Call, Capture, Code, Compiler, Predicate, Sieve};
 use super::regexes::{self, Regexes};
 use super::requirement::Requirement;
 use super::tokens::{Argument, Mistake, Token, WrittenPredicate, unquote};
@@ -46,6 +46,7 @@ pub(super) struct Arguments<'c, 'r, 'q> {
     name: &'c Token<'q>,
     usage: &'static str,
     requirement: Requirement,
+    pub(super) sieve: Option<Sieve>,
 }
 
 fn is_position(text: &str) -> bool {
@@ -66,7 +67,14 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
         usage: &'static str,
     ) -> Self {
         let requirement = Requirement::Nothing;
-        Self { compiler, rest: &written.arguments, name: &written.name, usage, requirement }
+        Self {
+            compiler,
+            rest: &written.arguments,
+            name: &written.name,
+            usage,
+            requirement,
+            sieve: None,
+        }
     }
 
     /// Returns what the predicate requires.
@@ -77,6 +85,15 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
     /// Says what has to be so for the predicate to hold.
     pub(super) fn require(&mut self, requirement: Requirement) {
         self.requirement = requirement;
+    }
+
+    /// Gives a quick test of a capture's code, without which the predicate is false.
+    pub(super) fn sift(
+        &mut self,
+        capture: Capture,
+        test: impl Fn(Node) -> bool + Send + Sync + 'static,
+    ) {
+        self.sieve = Some((capture, Box::new(test)));
     }
 
     pub(super) fn models(&self) -> &testvet_python::Models {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use testvet_python::NamePattern;
+use testvet_python::{NamePattern, Node};
 
 use super::arguments::{Arguments, Lists};
 use super::library::Library;
@@ -52,6 +52,15 @@ pub(crate) struct Pattern {
 }
 
 impl Pattern {
+    /// False if the first predicate is sure to be false. Most matches end here.
+    pub(super) fn passes_sieve(&self, found: &Match) -> bool {
+        let Some(Predicate { sieve: Some((capture, test)), .. }) = self.predicates.first() else {
+            return true;
+        };
+        let slot = self.captures.iter().position(|it| it == capture);
+        slot.and_then(|it| found.get(Slot(it as u16))).is_none_or(test)
+    }
+
     /// Siblings are matched in every combination, so pairs that differ are better not kept at all.
     pub(super) fn may_keep(&self, found: &Match) -> bool {
         let Some([Some(first), Some(second)]) =
@@ -63,10 +72,13 @@ impl Pattern {
     }
 }
 
+pub(super) type Sieve = (Capture, Box<dyn Fn(Node) -> bool + Send + Sync>);
+
 pub(crate) struct Predicate {
     pub(super) is_negated: bool,
     pub(super) judge: Judge,
     pub(super) requirement: Requirement,
+    sieve: Option<Sieve>,
     pub(super) needs: Needs,
     /// As it is written, less the predicates in it.
     pub(crate) text: String,
@@ -285,6 +297,7 @@ impl<'r> Compiler<'r> {
         let bound_before = if binds_nothing { Some(self.scope.bound.clone()) } else { None };
         let mut arguments = Arguments::new(self, written, kind.usage);
         let judge = (kind.compile)(&mut arguments)?;
+        let sieve = arguments.sieve.take().filter(|_| !is_negated);
         let requirement = arguments.finish()?;
         if let Some(bound) = bound_before {
             self.scope.bound = bound;
@@ -292,7 +305,7 @@ impl<'r> Compiler<'r> {
         let requirement = if binds_nothing { Requirement::Nothing } else { requirement };
         let needs = self.scope.needs;
         self.scope.needs = needs.max(outer_needs);
-        Ok(Predicate { is_negated, judge, requirement, needs, text: written.to_text() })
+        Ok(Predicate { is_negated, judge, requirement, sieve, needs, text: written.to_text() })
     }
 
     fn grow(&mut self, predicates: usize, span: &Range<usize>) -> Result<(), Mistake> {

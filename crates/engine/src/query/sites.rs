@@ -15,6 +15,8 @@ use super::regexes::Regexes;
 /// They are all kept, so this bounds memory.
 const MAX_MATCHES: usize = 1_000_000;
 
+type Few<'a> = SmallVec<[Match<'a>; 1]>;
+
 /// Who finds the matches.
 pub(crate) enum Engine {
     Own,
@@ -65,6 +67,8 @@ pub(crate) fn anchor(site: Node) -> Node {
 
 pub(crate) struct Sites<'a> {
     engine: &'a Engine,
+    /// Matches that fail their first predicate may be left out.
+    sifts: bool,
     budget: &'a Budget,
     matcher: Matcher<'a>,
     /// By the code that was searched, and the address of the pattern.
@@ -78,10 +82,11 @@ pub(crate) struct Sites<'a> {
 }
 
 impl<'a> Sites<'a> {
-    pub(crate) fn new(engine: &'a Engine, suite: &Suite<'a>) -> Self {
+    pub(crate) fn new(engine: &'a Engine, suite: &Suite<'a>, sifts: bool) -> Self {
         let (matcher, found, merged, file_matches) = Default::default();
         Self {
             engine,
+            sifts,
             budget: suite.resolver.budget,
             matcher,
             found,
@@ -112,13 +117,17 @@ impl<'a> Sites<'a> {
     }
 
     /// The matches whose site is this node.
-    pub(crate) fn at(&mut self, pattern: &Pattern, node: Node<'a>) -> Vec<Match<'a>> {
+    pub(crate) fn at(&mut self, pattern: &Pattern, node: Node<'a>) -> Few<'a> {
         let shape = &pattern.shape;
-        let mut found = Vec::new();
+        let mut found = Few::new();
         // Many sites may ask about their module, so that answer is kept.
         if matches!(self.engine, Engine::Own) && shape.is_site_root && node.parent().is_some() {
             self.matcher.at(shape, node, self.budget, &mut |it| found.push(it));
-            put_in_order(&mut found);
+            if found.len() > 1 {
+                let mut all = found.into_vec();
+                put_in_order(&mut all);
+                return all.into();
+            }
             return found;
         }
         let start = node.range().start;
@@ -133,7 +142,7 @@ impl<'a> Sites<'a> {
     }
 
     /// The matches that are judged when a run passes this node.
-    pub(crate) fn anchored_at(&mut self, pattern: &Pattern, node: Node<'a>) -> Vec<Match<'a>> {
+    pub(crate) fn anchored_at(&mut self, pattern: &Pattern, node: Node<'a>) -> Few<'a> {
         if matches!(self.engine, Engine::Own) && pattern.shape.is_own_anchor {
             return self.at(pattern, node);
         }
@@ -146,7 +155,7 @@ impl<'a> Sites<'a> {
     }
 
     fn search(&mut self, pattern: &Pattern, root: Node<'a>) -> Vec<Match<'a>> {
-        let (mut all, budget) = (Vec::new(), self.budget);
+        let (mut all, budget, sifts) = (Vec::new(), self.budget, self.sifts);
         if let Engine::TreeSitter(reference) = self.engine {
             let index = reference.index_of(&pattern.shape);
             let merged =
@@ -161,7 +170,7 @@ impl<'a> Sites<'a> {
         self.matcher.within(&pattern.shape, root, budget, &mut |found| {
             if all.len() == MAX_MATCHES {
                 budget.spend(usize::MAX);
-            } else if pattern.may_keep(&found) {
+            } else if pattern.may_keep(&found) && (!sifts || pattern.passes_sieve(&found)) {
                 all.push(found);
             }
         });

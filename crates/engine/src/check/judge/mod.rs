@@ -71,7 +71,7 @@ impl<'a> Judge<'a> {
         explaining: Option<&'a explain::Explaining>,
     ) -> Self {
         let engine = if is_exhaustive { rules.reference() } else { &Engine::Own };
-        let sites = Sites::new(engine, &suite);
+        let sites = Sites::new(engine, &suite, !is_exhaustive && explaining.is_none());
         let (following, spending, decided_alone) = Default::default();
         Self {
             suite,
@@ -243,6 +243,17 @@ impl<'a> Judge<'a> {
     ) -> Vec<(StepId, Sought<'a>, Match<'a>)> {
         let writers: FxHashSet<_> = trace.writers().map(|it| anchor(it).key()).collect();
         let changers: FxHashSet<_> = trace.changers().map(|it| anchor(it).key()).collect();
+        let mut may_have = |part: &Requirement| match part {
+            Requirement::SiteWrites => !writers.is_empty(),
+            Requirement::SiteChanges => !changers.is_empty(),
+            _ => true,
+        };
+        let is_possible =
+            |it: &&Sought| self.is_exhaustive || it.pattern.site_requirement.is_met(&mut may_have);
+        let sought: Vec<_> = sought.iter().filter(is_possible).copied().collect();
+        if sought.is_empty() {
+            return Vec::new();
+        }
         let is_import = trace.entry().is_some_and(|entry| entry.role == Role::Import);
         let mut sites = Vec::new();
         for step in trace.steps() {
@@ -256,7 +267,7 @@ impl<'a> Judge<'a> {
             let callee = node
                 .child(Field::Function)
                 .map(|it| it.child(Field::Attribute).unwrap_or(it).text());
-            for &it in sought {
+            for &it in &sought {
                 let shape = &it.pattern.shape;
                 let mut has = |part: &Requirement| match part {
                     Requirement::SiteWrites => writes,

@@ -64,6 +64,13 @@ fn related(arguments: &mut Arguments, relation: Relation) -> Compiled {
         let is_same_site = relation == Relation::Is && arguments.is_site(subject);
         arguments.require(if is_same_site { inner } else { inner.elsewhere() });
     }
+    if matches!(relation, Relation::Is | Relation::Inside) {
+        let own = calls.clone();
+        arguments.sift(subject, move |node| {
+            let mut patterns = own.iter().flat_map(|call| &call.query.patterns);
+            patterns.any(|it| may_be_related(it, node, relation))
+        });
+    }
     Ok(searches(move |solver, bindings, next| match (bindings.get(subject), relation) {
         (Some(subject), Relation::OnEveryPath(kind)) => {
             let holds = solver.on_every_path(subject, kind, &calls, bindings);
@@ -74,6 +81,20 @@ fn related(arguments: &mut Arguments, relation: Relation) -> Compiled {
         }
         (None, _) => Truth::Unknown,
     }))
+}
+
+/// False if the kinds of a node and of those around it rule out any match there.
+fn may_be_related(pattern: &Pattern, node: Node, relation: Relation) -> bool {
+    let shape = &pattern.shape;
+    match relation {
+        Relation::Is if shape.is_site_root => {
+            shape.may_start_at(node.without_parentheses().kind_id())
+        }
+        Relation::Inside if shape.is_rooted => {
+            node.ancestors().any(|it| shape.may_start_at(it.kind_id()))
+        }
+        _ => true,
+    }
 }
 
 fn scope_around(node: Node) -> Option<Node> {
@@ -119,7 +140,8 @@ impl<'s, 'a> Solver<'s, 'a> {
             answer
         };
         let start = outer.entering(call);
-        let answer = Truth::any(&call.query.patterns, |pattern| {
+        let patterns = call.query.patterns.iter().filter(|it| may_be_related(it, node, relation));
+        let answer = Truth::any(patterns, |pattern| {
             let search = &mut Search { pattern, outer: &start, next: &mut resume };
             match relation {
                 Relation::Is => self.is(search, node.without_parentheses(), subject.near),

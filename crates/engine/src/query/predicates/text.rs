@@ -1,11 +1,15 @@
 //! Predicates about source text.
 
+use std::sync::Arc;
+
 use testvet_python::{Node, Truth, words};
 
 use super::{Arguments, Capture, Code, Compiled, Kind, Needs, Requirement, decides, of_code};
 
 const OTHER_OR_TEXT: &str = "@capture @other-or-\"text\"";
 const REGEX: &str = "@capture \"regex\"";
+/// A search of text up to this long costs next to nothing.
+const SHORT: usize = 256;
 
 pub(super) const KINDS: &[Kind] = &[
     Kind {
@@ -38,7 +42,10 @@ pub(super) const KINDS: &[Kind] = &[
         usage: REGEX,
         needs: Needs::Syntax,
         compile: |arguments| {
-            let (subject, regexes) = (arguments.capture()?, arguments.regexes()?);
+            let (subject, regexes) = (arguments.capture()?, Arc::new(arguments.regexes()?));
+            let own = regexes.clone();
+            arguments
+                .sift(subject, move |node| node.text().len() > SHORT || own.is_match(node.text()));
             Ok(of_code(subject, move |suite, node| {
                 let has_effort = suite.resolver.budget.spend(node.text().len() / 64);
                 (has_effort && regexes.is_match(node.text())).into()
@@ -103,25 +110,36 @@ pub(super) const KINDS: &[Kind] = &[
     },
 ];
 
-/// Letter case and underscores aside, a slip is one letter, or two in a long word.
 fn misspells(arguments: &mut Arguments) -> Compiled {
     let (subject, words, gives) =
         (arguments.capture()?, arguments.strings()?, arguments.optional_new());
+    let own = words.clone();
+    arguments.sift(subject, move |node| own.iter().any(|word| is_slip(node.text(), word)));
     Ok(super::searches(move |solver, bindings, next| {
         let Some(node) = bindings.get(subject).and_then(|it| it.node) else {
             return Truth::Unknown;
         };
-        let written = String::from_utf8_lossy(node.text());
-        let plain = |word: &str| word.replace('_', "").to_lowercase();
-        let is_near = |word: &&String| {
-            written.len().abs_diff(word.len()) <= 3
-                && written.trim_matches('_') != *word
-                && strsim::osa_distance(&plain(&written), &plain(word)) <= 1 + word.len() / 11
+        let Some(meant) = words.iter().find(|it| is_slip(node.text(), it)) else {
+            return Truth::No;
         };
-        let Some(meant) = words.iter().find(is_near) else { return Truth::No };
         let meant = solver.say(meant.as_str().into());
         solver.go_on_with(gives, meant, bindings, next)
     }))
+}
+
+/// Letter case and underscores aside, a slip is one letter, or two in a long word.
+fn is_slip(written: &[u8], word: &str) -> bool {
+    let allowed = 1 + word.len() / 11;
+    let is_foreign =
+        |byte: &&u8| **byte != b'_' && !word.bytes().any(|it| it.eq_ignore_ascii_case(byte));
+    if written.len().abs_diff(word.len()) > 3 || written.iter().filter(is_foreign).count() > allowed
+    {
+        return false;
+    }
+    let written = String::from_utf8_lossy(written);
+    let plain = |word: &str| word.replace('_', "").to_lowercase();
+    written.trim_matches('_') != word
+        && strsim::osa_distance(&plain(&written), &plain(word)) <= allowed
 }
 
 /// Whether two nodes are the same tokens, whatever their layout and comments.
@@ -154,7 +172,9 @@ fn one_of(subject: Capture, arguments: &mut Arguments) -> Compiled {
         Some(Code::Other) => arguments.require(Requirement::Word(texts.clone().into())),
         None => {}
     }
-    Ok(of_code(subject, move |_, node| texts.iter().any(|it| it.as_bytes() == node.text()).into()))
+    let is_one = move |node: Node| texts.iter().any(|it| it.as_bytes() == node.text());
+    arguments.sift(subject, is_one.clone());
+    Ok(of_code(subject, move |_, node| is_one(node).into()))
 }
 
 /// A predicate that holds if some node of a repeated capture gets the `wanted` answer from a test.
