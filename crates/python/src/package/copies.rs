@@ -155,23 +155,25 @@ impl<'a> Original<'_, 'a> {
         let users = project
             .package_files_with(self.name, MAX_FILES)
             .filter(|it| it.iter().any(has_copy))?;
-        let (tests, mut holders, mut look_ups) =
-            (self.package.surrounding(self.site), Vec::new(), Vec::new());
+        let tests = self.package.surrounding(self.site);
+        let is_reached =
+            |code: &Node| self.package.leads_to(&tests, code.module(), code.range().start);
         if self.is_handled_by(&tests) {
             return None;
         }
-
-        let users: Vec<_> = users.iter().filter_map(|it| project.module(it.path())).collect();
-        for &module in &users {
-            look_ups.extend(self.look_ups_in(module.root()));
-            let is_near =
-                near.as_ref().is_none_or(|near| near.iter().any(|it| it.path() == module.path()));
-            holders.extend(self.copy_in(module).filter(|_| is_near));
+        if self.is_looked_up(&users, &is_reached) {
+            return None;
         }
-        let is_reached =
-            |code: &Node| self.package.leads_to(&tests, code.module(), code.range().start);
-        holders.retain(|&binder| self.uses_of_copy(binder, &users).iter().any(is_reached));
-        if holders.is_empty() || look_ups.iter().any(is_reached) {
+        let is_near = |source: &&Arc<Source>| {
+            near.as_ref().is_none_or(|near| near.iter().any(|it| it.path() == source.path()))
+        };
+        let copiers = users.iter().filter(is_near).filter(|it| has_copy(it));
+        let mut holders: Vec<_> =
+            copiers.filter_map(|it| self.copy_in(project.module(it.path())?)).collect();
+        holders.retain(|&binder| {
+            self.copy_at(binder).is_some_and(|copy| copy.is_looked_up(&users, &is_reached))
+        });
+        if holders.is_empty() {
             return None;
         }
         // A module that is first imported under the patch gets the replacement.
@@ -190,14 +192,35 @@ impl<'a> Original<'_, 'a> {
         parts[first..].join(&b'.')
     }
 
-    /// Where its own module reads a copy, and where others look it up there, as through a package.
-    fn uses_of_copy(&self, binder: Node<'a>, users: &[&'a Module]) -> Vec<Node<'a>> {
+    /// A copy, as a name of its own module that others may look up there, as through a package.
+    fn copy_at(&self, binder: Node<'a>) -> Option<Self> {
         let (project, holder) = (self.package.resolver.project, binder.module());
-        let Some(owner) = project.named(holder.path(), &self.dotted_name_of(holder)) else {
-            return Vec::new();
+        let owner = project.named(holder.path(), &self.dotted_name_of(holder))?;
+        Some(Original { owner, name: binder.text(), ..*self })
+    }
+
+    /// Whether any of some files has a look-up that counts. Only a file that may have one is parsed.
+    fn is_looked_up(&self, users: &[Arc<Source>], counts: &dyn Fn(&Node<'a>) -> bool) -> bool {
+        let project = self.package.resolver.project;
+        let owner = project.source_of(&self.owner);
+        let is_owner =
+            |source: &&Arc<Source>| owner.as_ref().is_some_and(|it| it.path() == source.path());
+        let may_look_up = |source: &&Arc<Source>| {
+            source.occurrences(self.name).any(|it| match it.context {
+                Context::Docstring | Context::Prose => false,
+                Context::QuotedName => true,
+                Context::Code => {
+                    let line = source.logical_span_at(it.offset());
+                    let is_late = |import: &Import| !runs_at_import(source, import);
+                    it.before.trim_ascii_end().ends_with(b".")
+                        || source.imports_in(line).iter().any(is_late)
+                }
+            })
         };
-        let copy = Original { owner, name: binder.text(), ..*self };
-        users.iter().flat_map(|it| copy.look_ups_in(it.root())).collect()
+        let others = users.iter().filter(|it| !is_owner(it)).filter(may_look_up);
+        let mut modules =
+            users.iter().filter(is_owner).chain(others).filter_map(|it| project.module(it.path()));
+        modules.any(|module| self.look_ups_in(module.root()).iter().any(counts))
     }
 
     /// The usual, right way to patch, which needs no search.

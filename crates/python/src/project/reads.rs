@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::Xxh3Default;
+use smallvec::SmallVec;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Files;
 use super::search::Scope;
@@ -13,9 +14,23 @@ use super::search::Scope;
 pub type Digest = u64;
 
 pub fn digest_of(value: impl Hash) -> Digest {
-    let mut hasher = Xxh3Default::new();
-    value.hash(&mut hasher);
-    hasher.finish()
+    let mut bytes = Bytes::default();
+    value.hash(&mut bytes);
+    bytes.finish()
+}
+
+/// Hashing them all at once is far quicker than piece by piece.
+#[derive(Default)]
+struct Bytes(SmallVec<[u8; 512]>);
+
+impl Hasher for Bytes {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        xxh3_64(&self.0)
+    }
 }
 
 /// All that a check can ask of the disk. "There is no such file" is an answer like any other.

@@ -39,7 +39,10 @@ pub struct Scope {
 }
 
 /// The files of one suite, in order.
-pub(super) struct SuiteIndex(Vec<Indexed>);
+pub(super) struct SuiteIndex {
+    all: Vec<Indexed>,
+    digest: OnceLock<Digest>,
+}
 
 #[derive(Default)]
 struct Indexed {
@@ -94,9 +97,9 @@ impl Files {
         work(slot.get_or_init(|| {
             let mut paths = self.suite_files(scope);
             paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-            SuiteIndex(
-                paths.into_iter().map(|path| Indexed { path, ..Indexed::default() }).collect(),
-            )
+            let all =
+                paths.into_iter().map(|path| Indexed { path, ..Indexed::default() }).collect();
+            SuiteIndex { all, digest: OnceLock::new() }
         }))
     }
 
@@ -142,7 +145,7 @@ impl Files {
                 && self.may_have(file, term)
                 && self.read(&file.path).is_ok_and(|source| has_sought(&source, word, sought))
         };
-        self.with_index(scope, |SuiteIndex(all)| {
+        self.with_index(scope, |SuiteIndex { all, .. }| {
             // A name is most often used nearby, and then the rest need not be read.
             let folder = own.parent().unwrap_or(own).as_os_str();
             let (before, nearby) =
@@ -152,7 +155,7 @@ impl Files {
     }
 
     pub(super) fn package_files_that_may_have(&self, scope: &Scope, word: &[u8]) -> Vec<PathBuf> {
-        self.with_index(scope, |SuiteIndex(all)| {
+        self.with_index(scope, |SuiteIndex { all, .. }| {
             let files =
                 all.iter().filter(|it| !*it.is_in_suite.get_or_init(|| self.is_in_suite(&it.path)));
             files
@@ -168,23 +171,23 @@ impl Files {
     }
 
     pub(super) fn namesakes(&self, scope: &Scope, own: &Path) -> Vec<PathBuf> {
-        self.with_index(scope, |SuiteIndex(all)| {
+        self.with_index(scope, |SuiteIndex { all, .. }| {
             let paths = all.iter().map(|it| &it.path);
             paths.filter(|it| *it != own && it.file_name() == own.file_name()).cloned().collect()
         })
     }
 
     pub(super) fn is_searched(&self, scope: &Scope, file: &Path) -> bool {
-        self.with_index(scope, |SuiteIndex(all)| {
+        self.with_index(scope, |SuiteIndex { all, .. }| {
             all.binary_search_by(|it| it.path.as_os_str().cmp(file.as_os_str())).is_ok()
         })
     }
 
     /// Of the path and text of every file that a search goes through.
     pub(super) fn suite_digest(&self, scope: &Scope) -> Digest {
-        self.with_index(scope, |SuiteIndex(all)| {
+        self.with_index(scope, |SuiteIndex { all, digest }| {
             let files = all.iter().map(|it| (it.path.as_os_str(), self.digest(&it.path)));
-            digest_of(files.collect::<Vec<_>>())
+            *digest.get_or_init(|| digest_of(files.collect::<Vec<_>>()))
         })
     }
 }

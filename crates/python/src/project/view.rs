@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use elsa::FrozenMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
 use super::files::Loaded;
 use super::helpers::Followed;
@@ -31,6 +32,8 @@ pub struct Project<'f> {
     surroundings: FrozenMap<OsString, Box<Surroundings>, FxBuildHasher>,
     /// The checked file, and all the files whose code it can get to.
     pub(super) followed: OnceCell<Followed>,
+    /// What each import loads, by its file and its dotted name.
+    imports: FrozenMap<Vec<u8>, Box<Arc<[Imported]>>, FxBuildHasher>,
     names: FrozenMap<Vec<u8>, Box<[u8]>, FxBuildHasher>,
     refused: RefCell<BTreeMap<PathBuf, Refusal>>,
     /// Every test of a file may ask for the same search.
@@ -54,6 +57,7 @@ impl<'f> Project<'f> {
             followed,
             names,
             refused,
+            imports: FrozenMap::default(),
             searches: RefCell::default(),
             requirements: OnceCell::new(),
         }
@@ -136,12 +140,19 @@ impl<'f> Project<'f> {
     }
 
     /// The modules that a file loads with a name such as `a.b` or `..a`, outermost first.
-    pub(super) fn loaded_by(&self, importer: &Path, dotted: &[u8]) -> Arc<[Imported]> {
-        let folder = folder_of(importer);
-        if !super::names::is_standard_module(crate::source::first_word(dotted)) {
-            self.note(Question::Import { folder: folder.into(), dotted: dotted.to_vec() });
-        }
-        self.files.loaded_by(folder, dotted)
+    pub(super) fn loaded_by(&self, importer: &Path, dotted: &[u8]) -> &[Imported] {
+        let mut key = SmallVec::<[u8; 256]>::from_slice(importer.as_os_str().as_encoded_bytes());
+        key.push(0);
+        key.extend_from_slice(dotted);
+        self.imports.get(&key[..]).unwrap_or_else(|| {
+            let folder = folder_of(importer);
+            let loaded = self.files.loaded_by(folder, dotted);
+            if !super::names::is_standard_module(crate::source::first_word(dotted)) {
+                let question = Question::Import { folder: folder.into(), dotted: dotted.to_vec() };
+                self.reads.borrow_mut().entry(question).or_insert_with(|| digest_of(&loaded));
+            }
+            self.imports.insert(key.to_vec(), Box::new(loaded))
+        })
     }
 
     /// The module that a string such as `"a.b"` names.
