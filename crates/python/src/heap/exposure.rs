@@ -1,26 +1,31 @@
 //! What code that can't be seen may do with the objects that it gets hold of.
 
+use smallvec::SmallVec;
+
 use super::store::Cell;
 use super::symbols::{Items, Symbol, SymbolId};
 use super::value::{Atom, Value};
 use super::{FrameId, Heap, local_scope};
 use crate::syntax::{Kind, Node};
 
+type Objects = SmallVec<[SymbolId; 16]>;
+
 impl<'a> Heap<'a> {
     /// The objects in a value, and all that can be reached from them.
-    fn all_reachable(&mut self, value: &Value<'a>) -> smallvec::SmallVec<[SymbolId; 4]> {
-        let mut found: smallvec::SmallVec<[SymbolId; 4]> =
+    fn all_reachable(&mut self, value: &Value<'a>) -> Objects {
+        let mut found: Objects =
             value.atoms().filter_map(Atom::symbol).filter(|id| !id.is_anonymous()).collect();
-        let mut seen = rustc_hash::FxHashSet::default();
+        let visit = self.symbols.begin_visit();
+        found.retain(|id| self.symbols.is_first_visit(*id, visit));
         let mut done = 0;
         while let Some(&id) = found.get(done)
             && self.budget.spend(1)
         {
-            let inner = self.reachable_from(id);
-            if !inner.is_empty() && seen.is_empty() {
-                seen.extend(found.iter().copied());
+            for inner in self.reachable_from(id) {
+                if !inner.is_anonymous() && self.symbols.is_first_visit(inner, visit) {
+                    found.push(inner);
+                }
             }
-            found.extend(inner.into_iter().filter(|&id| !id.is_anonymous() && seen.insert(id)));
             done += 1;
         }
         found
@@ -66,7 +71,7 @@ impl<'a> Heap<'a> {
         // Whoever has a method that ends an object's life is as good as its owner.
         let ends_it = |name| {
             matches!(
-                &*self.symbols.text(name),
+                self.symbols.spelling(name),
                 b"close" | b"aclose" | b"stop" | b"undo" | b"__exit__"
             )
         };
@@ -86,29 +91,32 @@ impl<'a> Heap<'a> {
         }
     }
 
-    fn reachable_from(&mut self, id: SymbolId) -> Vec<SymbolId> {
-        let mut inner: Vec<Value<'a>> = match self.symbols.get(id).clone() {
-            Symbol::Imported { .. } | Symbol::Class { .. } => return Vec::new(),
+    fn reachable_from(&mut self, id: SymbolId) -> Objects {
+        let mut inner = Objects::new();
+        let mut add = |value: &Value<'a>| value.atoms().for_each(|it| inner.extend(it.symbol()));
+        match self.symbols.get(id) {
+            Symbol::Imported { .. } | Symbol::Class { .. } => return Objects::new(),
             Symbol::List | Symbol::Tuple(_) => {
-                self.items(Atom::Symbol(id)).unwrap_or_default().values().cloned().collect()
+                self.items(Atom::Symbol(id)).iter().flat_map(Items::values).for_each(&mut add)
             }
-            Symbol::Method { receiver, .. } => vec![receiver.into()],
+            &Symbol::Method { receiver, .. } => add(&receiver.into()),
             Symbol::Partial { callee, arguments } => {
-                arguments.values().cloned().chain([callee]).collect()
+                arguments.values().chain([callee]).for_each(&mut add)
             }
-            Symbol::Attribute { of, .. }
+            &Symbol::Attribute { of, .. }
                 if matches!(self.symbols.of(of), Some(Symbol::List | Symbol::Dict)) =>
             {
-                vec![of.into()]
+                add(&of.into())
             }
-            Symbol::Function { node, closure: Some(frame) } => self.captured_by(node, frame),
-            _ => Vec::new(),
-        };
-        inner.extend(
-            self.symbols.record(id).keys.iter().map(|&key| self.store.get(Cell::Field(id, key))),
-        );
-        self.budget.spend(inner.len() / 4);
-        inner.iter().flat_map(Value::symbols).collect()
+            &Symbol::Function { node, closure: Some(frame) } => {
+                self.captured_by(node, frame).iter().for_each(&mut add)
+            }
+            _ => {}
+        }
+        let keys = &self.symbols.record(id).keys;
+        keys.iter().for_each(|&key| add(self.store.peek(Cell::Field(id, key))));
+        self.budget.spend((keys.len() + inner.len()) / 8);
+        inner
     }
 
     /// The variables that a closure uses. Those that it assigns become unknown.
@@ -134,15 +142,15 @@ impl<'a> Heap<'a> {
 
     pub(crate) fn mark_exposed(&mut self, object: SymbolId, recipient: SymbolId) {
         let marker = Value::from(Atom::Exposed(recipient));
-        let fields = self.symbols.record(object).keys.iter().map(|&key| Cell::Field(object, key));
-        let cells: Vec<_> = fields.chain([Cell::Exposure(object)]).collect();
-        self.budget.spend(cells.len() / 4);
-        for cell in cells {
-            let old = self.store.get(cell);
+        let keys = &self.symbols.record(object).keys;
+        self.budget.spend(keys.len() / 4);
+        for cell in keys.iter().map(|&key| Cell::Field(object, key)).chain([Cell::Exposure(object)])
+        {
+            let old = self.store.peek(cell);
             if !old.atoms().any(|atom| {
                 atom == Atom::Exposed(recipient) || atom == Atom::Exposed(SymbolId::UNKNOWN)
             }) {
-                self.store.set(cell, old.join(&marker));
+                self.store.set(cell, old.clone().join(&marker));
             }
         }
     }

@@ -157,7 +157,7 @@ impl<'a> Heap<'a> {
 
     /// Sets a field of whichever object `owner` is. Without a key, any of its fields may change.
     pub(crate) fn set_on_each(&mut self, owner: &Value<'a>, key: Option<Atom>, value: Value<'a>) {
-        let objects: Vec<_> =
+        let objects: smallvec::SmallVec<[_; 2]> =
             owner.0.iter().filter(|option| option.atom.symbol().is_some()).collect();
         for option in &objects {
             let Some(id) = option.atom.symbol() else { continue };

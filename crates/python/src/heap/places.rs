@@ -36,7 +36,7 @@ impl<'a> Heap<'a> {
     pub(crate) fn is_imported(&self, atom: Atom) -> bool {
         match self.symbols.of(atom) {
             Some(Symbol::Imported { path, .. }) => {
-                !self.symbols.text(*path).starts_with(b"builtins.")
+                !self.symbols.spelling(*path).starts_with(b"builtins.")
             }
             _ => atom.symbol().is_some_and(|id| self.symbols.record(id).is_imported),
         }

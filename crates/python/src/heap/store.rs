@@ -146,9 +146,12 @@ impl<'a> Store<'a> {
         self.add_value(self.value(first).clone().join(self.value(second)))
     }
 
+    pub(crate) fn peek(&self, cell: Cell) -> &Value<'a> {
+        self.value(self.slot_ids.get(&cell).map_or(ValueId::UNSET, |&slot| self.current(slot)))
+    }
+
     pub(crate) fn get(&self, cell: Cell) -> Value<'a> {
-        let id = self.slot_ids.get(&cell).map_or(ValueId::UNSET, |&slot| self.current(slot));
-        self.value(id).clone()
+        self.peek(cell).clone()
     }
 
     pub(crate) fn get_at(&self, cell: Cell, tick: Tick) -> Value<'a> {
@@ -215,6 +218,9 @@ impl<'a> Store<'a> {
     }
 
     pub(crate) fn undo(&mut self, mark: Mark) {
+        if self.trail.len() == mark.trail {
+            return;
+        }
         for (slot, before) in self.first_writes(&self.trail[mark.trail..]) {
             self.write(slot, before);
         }

@@ -180,6 +180,8 @@ pub(crate) struct Record<'a> {
     pub(crate) recipients: Vec<SymbolId>,
     /// It belongs to a module, and so outlives the test.
     pub(crate) is_shared: bool,
+    /// The last walk through objects that met it.
+    last_visit: u32,
 }
 
 pub(crate) struct Symbols<'a> {
@@ -188,6 +190,7 @@ pub(crate) struct Symbols<'a> {
     texts: Vec<Rc<[u8]>>,
     by_text: FxHashMap<Rc<[u8]>, TextId>,
     pub(crate) has_generators: bool,
+    visits: u32,
 }
 
 impl Default for Symbols<'_> {
@@ -198,6 +201,7 @@ impl Default for Symbols<'_> {
             texts: Vec::with_capacity(USUAL_COUNT),
             by_text: FxHashMap::with_capacity_and_hasher(USUAL_COUNT, Default::default()),
             has_generators: false,
+            visits: 0,
         };
         for (is_pending, is_assumed) in ANONYMOUS {
             symbols.add(Symbol::Unknown, Traits { is_pending, is_assumed });
@@ -220,6 +224,7 @@ impl<'a> Symbols<'a> {
             home: None,
             recipients: Vec::new(),
             is_shared: false,
+            last_visit: 0,
         });
         SymbolId(self.records.len() as u32 - 1)
     }
@@ -269,6 +274,15 @@ impl<'a> Symbols<'a> {
 
     pub(crate) fn record_mut(&mut self, id: SymbolId) -> &mut Record<'a> {
         &mut self.records[id.0 as usize]
+    }
+
+    pub(super) fn begin_visit(&mut self) -> u32 {
+        self.visits += 1;
+        self.visits
+    }
+
+    pub(super) fn is_first_visit(&mut self, id: SymbolId, visit: u32) -> bool {
+        std::mem::replace(&mut self.record_mut(id).last_visit, visit) != visit
     }
 
     pub(crate) fn traits(&self, atoms: impl IntoIterator<Item = Atom>) -> Traits {

@@ -70,7 +70,10 @@ pub(crate) struct Value<'a>(pub(crate) SmallVec<[Alternative<'a>; 1]>);
 impl Clone for Value<'_> {
     /// Values are cloned at every step, and the derived form goes through an iterator.
     fn clone(&self) -> Self {
-        Self(SmallVec::from_slice(&self.0))
+        match self.0[..] {
+            [only] => Self(SmallVec::from_buf([only])),
+            _ => Self(SmallVec::from_slice(&self.0)),
+        }
     }
 }
 
@@ -161,6 +164,9 @@ impl<'a> Value<'a> {
     }
 
     pub(crate) fn join(mut self, other: &Self) -> Self {
+        if self.0.is_empty() {
+            return other.clone();
+        }
         for &alternative in &other.0 {
             self.add(alternative);
         }
@@ -169,6 +175,10 @@ impl<'a> Value<'a> {
 
     /// Applies an operation to each alternative.
     pub(crate) fn map(&self, mut work: impl FnMut(Atom) -> Self) -> Self {
+        if let [Alternative { atom, guard: None, .. }] = self.0[..] {
+            let result = work(atom);
+            return if result.0.is_empty() { Self::unknown() } else { result };
+        }
         let results = self.0.iter().map(|it| work(it.atom).under(it.guard).guarded(it.guard));
         let all = results.reduce(|all, next| all.join(&next));
         all.filter(|all| !all.0.is_empty()).unwrap_or_else(Self::unknown)
@@ -217,7 +227,8 @@ impl<'a> Value<'a> {
 
     /// Drops the paths where there is no value, on which Python would have raised.
     pub(crate) fn where_set(self) -> Option<Self> {
-        Some(self.or_else(Self::default)).filter(|value| !value.0.is_empty())
+        let value = if self.may_be_unset() { self.or_else(Self::default) } else { self };
+        if value.0.is_empty() { None } else { Some(value) }
     }
 
     pub(crate) fn written_at(mut self, node: Node<'a>) -> Self {

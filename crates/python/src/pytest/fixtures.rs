@@ -67,6 +67,7 @@ impl<'a> Level<'a> {
 }
 
 /// The places that offer fixtures to a function, closest first.
+#[derive(Default)]
 pub(crate) struct Levels<'a>(Vec<Rc<Level<'a>>>);
 
 impl<'a> Levels<'a> {

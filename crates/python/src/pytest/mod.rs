@@ -71,6 +71,8 @@ struct Known<'a> {
     near_modules: OnceCell<Rc<[Arc<Source>]>>,
     twins: Memo<crate::syntax::NodeKey, Rc<FxHashMap<Definition<'a>, Definition<'a>>>>,
     summaries: Memo<crate::syntax::NodeKey, Rc<Summary<'a>>>,
+    /// By a test's module and class, and what it asks for.
+    setups: Memo<(ModuleId, Option<Definition<'a>>, Requests), Rc<Setup<'a>>>,
     module_levels: Memo<ModuleId, Rc<Level<'a>>>,
     class_levels: Memo<Definition<'a>, Rc<Level<'a>>>,
 }
@@ -86,13 +88,13 @@ impl<K, V> Default for Memo<K, V> {
     }
 }
 
-impl<K: Hash + Eq + Copy, V: Clone + Default> Memo<K, V> {
+impl<K: Hash + Eq + Clone, V: Clone + Default> Memo<K, V> {
     /// A key that is asked for while it is being worked out gets the default, which ends cycles.
     fn get(&self, key: K, work: impl FnOnce() -> V) -> V {
         if let Some(known) = self.0.borrow().get(&key) {
             return known.clone();
         }
-        self.0.borrow_mut().insert(key, V::default());
+        self.0.borrow_mut().insert(key.clone(), V::default());
         let value = crate::limits::deeper(work);
         self.0.borrow_mut().insert(key, value.clone());
         value

@@ -64,7 +64,7 @@ pub(crate) enum Stage<'a> {
 }
 
 /// What a test's marks and header say about its fixtures.
-#[derive(Default)]
+#[derive(Default, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Requests {
     /// From `usefixtures`, and then its own arguments.
     pub(crate) asked: Vec<Rc<[u8]>>,
@@ -72,6 +72,7 @@ pub(crate) struct Requests {
     pub(crate) direct: Vec<Rc<[u8]>>,
 }
 
+#[derive(Default)]
 pub(crate) struct Setup<'a> {
     levels: Levels<'a>,
     /// It has a stage for every name that is needed, whether or not a fixture can be seen for it.
@@ -141,7 +142,12 @@ impl Closure<'_, '_> {
 }
 
 impl<'a> Suite<'a> {
-    pub(crate) fn setup(&self, subject: Subject<'a>, requests: &Requests) -> Setup<'a> {
+    pub(crate) fn setup(&self, subject: Subject<'a>, requests: &Requests) -> Rc<Setup<'a>> {
+        let key = (subject.module().id(), subject.class, requests.clone());
+        self.known.setups.get(key, || Rc::new(self.find_setup(subject, requests)))
+    }
+
+    fn find_setup(&self, subject: Subject<'a>, requests: &Requests) -> Setup<'a> {
         let setup =
             Setup { levels: self.levels(subject), stages: Vec::new(), fixtures: Vec::new() };
         let (depths, entered) = Default::default();

@@ -4,6 +4,9 @@
 pub(crate) const GAP: u8 = 0;
 
 pub(crate) fn integer(text: &[u8]) -> Option<i64> {
+    if let Ok(plain) = str::from_utf8(text).ok()?.parse() {
+        return Some(plain);
+    }
     let digits = str::from_utf8(text).ok()?.replace('_', "").to_ascii_lowercase();
     let (radix, digits) = match digits.split_at_checked(2) {
         Some(("0x", rest)) => (16, rest),

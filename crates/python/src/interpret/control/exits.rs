@@ -40,10 +40,12 @@ pub(crate) struct Target<'a> {
     last_arrival: Option<Mark>,
     /// It is where an error ends the whole test.
     is_failure: bool,
+    arrivals: usize,
 }
 
 impl<'a> Target<'a> {
     fn receive(&mut self, store: &mut Store<'a>) {
+        self.arrivals += 1;
         let Some(last) = self.last_arrival.replace(store.mark()) else {
             self.joined = store.changes_since(self.mark);
             return;
@@ -89,6 +91,12 @@ impl<'a> Interpreter<'a> {
     /// Goes on from the current path together with those that jumped.
     pub(crate) fn land(&mut self, mut target: Target<'a>) {
         let Some(point) = target.point else { return };
+        let is_still_here =
+            target.last_arrival.is_some_and(|it| self.heap.store.is_untouched_since(it));
+        if !self.here.is_live && target.arrivals == 1 && is_still_here {
+            // As at the end of most functions, the one path that jumped has left the store as it is.
+            return self.merge(vec![Path { point, changes: Changes::new(), guard: None }]);
+        }
         if self.here.is_live {
             target.receive(&mut self.heap.store);
             let meeting = self.paths.advance(When::Always);
@@ -107,7 +115,7 @@ impl<'a> Interpreter<'a> {
         let Some(target) = self.here.exits.0[jump as usize].last_mut() else { return };
         let from = self.paths.current;
         // With no cleanup to run, the state in which a test fails doesn't matter.
-        if target.is_failure && self.cleanups.is_empty() && self.ledger.changes.is_empty() {
+        if target.is_failure && self.cleanups.is_empty() && !self.ledger.has_own_changes() {
             let failed = self.paths.point();
             self.paths.link(from, failed, When::Raising);
             return self.paths.link(failed, Point::END, When::Failing);

@@ -9,6 +9,9 @@ use crate::syntax::{Field, Kind, Node};
 
 impl<'a> Interpreter<'a> {
     pub(crate) fn string(&mut self, node: Node<'a>) -> Value<'a> {
+        if let Some(text) = node.verbatim_string() {
+            return self.heap.text(text).into();
+        }
         let mut parts = Vec::new();
         let mut literal = Vec::new();
         let strings =

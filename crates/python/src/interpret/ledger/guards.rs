@@ -201,13 +201,13 @@ impl<'a> Bookkeeper<'_, 'a> {
     }
 
     fn guard_method(&mut self, callee: Atom) -> Option<(SymbolId, &'a Guard, &'a Method)> {
-        let (mut atom, mut name) = (callee, Vec::new());
+        let (mut atom, mut name) = (callee, smallvec::SmallVec::<[u8; 64]>::new());
         for _ in 0..2 {
             let (owner, part) = self.run.heap.unseen_method(atom)?;
-            name.splice(
-                ..0,
-                part.iter().copied().chain(if name.is_empty() { None } else { Some(b'.') }),
-            );
+            if !name.is_empty() {
+                name.insert(0, b'.');
+            }
+            name.insert_from_slice(0, &part);
             atom = self.run.heap.last_seen(owner);
             let object = atom.symbol()?;
             // What `@patch` injects is the mock, though it has the patcher's value.
@@ -219,7 +219,7 @@ impl<'a> Bookkeeper<'_, 'a> {
                 self.run.ledger.guards.insert(object, Vec::from_iter(guard));
             }
             for &guard in self.run.ledger.guards.get(&object).into_iter().flatten() {
-                if let Some(method) = guard.methods.get(&name) {
+                if let Some(method) = guard.methods.get(&name[..]) {
                     return Some((object, guard, method));
                 }
             }

@@ -123,6 +123,10 @@ pub(crate) struct Ledger<'a> {
     /// Whether each callee is a check.
     checks: FxHashMap<Atom, bool>,
     meanings: FxHashMap<SymbolId, calls::Meaning<'a>>,
+    /// How many changes are of set-up that a preview asks nothing about.
+    pub(crate) shared_changes: usize,
+    /// Some change has been [`Status::Reset`].
+    has_resets: bool,
     /// When the cleanup that is running was registered. It doesn't run after an earlier failure.
     pub(crate) registered_at: Tick,
 }
@@ -136,6 +140,10 @@ impl Ledger<'_> {
         Length([self.changes.len(), self.unseen_calls.len(), self.guardings.len()])
     }
 
+    pub(crate) fn has_own_changes(&self) -> bool {
+        self.changes.len() > self.shared_changes
+    }
+
     pub(crate) fn truncate(&mut self, Length([changes, calls, guardings]): Length) {
         self.guarded.clear();
         self.changes.truncate(changes);
@@ -144,7 +152,7 @@ impl Ledger<'_> {
     }
 }
 
-pub(crate) fn fates(heap: &Heap, change: usize) -> Vec<Fate> {
+pub(crate) fn fates(heap: &Heap, change: usize) -> smallvec::SmallVec<[Fate; 4]> {
     heap.read(Cell::Change(change as u32)).atoms().filter_map(Fate::of).collect()
 }
 
@@ -224,6 +232,7 @@ impl<'a> Bookkeeper<'_, 'a> {
     }
 
     fn settle(&mut self, change: usize, status: Status) {
+        self.run.ledger.has_resets |= status == Status::Reset;
         let ledger = &self.run.ledger;
         let checks = ledger.changes[change].checks.iter();
         let earlier = checks.take_while(|(_, tick)| *tick < ledger.registered_at).count();
@@ -260,7 +269,7 @@ impl<'a> Bookkeeper<'_, 'a> {
     /// Notes that the current step is a check, which may fail the test.
     pub(crate) fn check(&mut self) {
         let Some(step) = self.run.steps.current else { return };
-        if self.run.ledger.changes.is_empty()
+        if !self.run.ledger.has_own_changes() && !self.run.ledger.has_resets
             || self.run.here.phase != Some(Phase::Test)
             || self.is_cleanup()
         {
@@ -269,7 +278,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         self.run.budget.spend(self.run.ledger.changes.len());
         let mut cut_short = Vec::new();
         let subtest = self.run.steps.get(step).node.ancestors().find(|&it| is_subtest(it));
-        for change in 0..self.run.ledger.changes.len() {
+        let first = if self.run.ledger.has_resets { 0 } else { self.run.ledger.shared_changes };
+        for change in first..self.run.ledger.changes.len() {
             let made_at = self.run.steps.get(self.run.ledger.changes[change].step).node;
             if subtest.is_some_and(|block| !made_at.ancestors().any(|it| it == block)) {
                 continue;

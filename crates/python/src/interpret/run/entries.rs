@@ -40,11 +40,19 @@ impl<'a> Entry<'a> {
     }
 }
 
+/// Whether a statement defines a function, and has no site in its decorators or defaults.
+fn only_defines(statement: Node) -> bool {
+    let mut header = statement.descendants_outside(|it| it.kind() == Kind::Block);
+    Definition::headed_by(statement).is_some_and(|it| !it.is_class())
+        && header.all(|it| it.kind() != Kind::Call)
+}
+
 impl<'a> Suite<'a> {
     /// The entries in a top-level statement of the checked file. For a test class, they are the
     /// tests that it inherits, as its members are statements of their own.
     pub fn entries(&self, statement: Node<'a>) -> Vec<Entry<'a>> {
-        let mut entries = vec![Entry { role: Role::Import, node: statement, class: None }];
+        let at_import = Entry { role: Role::Import, node: statement, class: None };
+        let mut entries = Vec::from_iter(Some(at_import).filter(|_| !only_defines(statement)));
         for node in
             statement.descendants_outside(|it| it.kind() == Kind::Block && it.is_top_level())
         {

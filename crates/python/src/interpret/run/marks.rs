@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use super::Entry;
 use crate::heap::{Arguments, Atom, Symbol, Value};
+use crate::interpret::Interpreter;
 use crate::interpret::control::Jump;
-use crate::syntax::Node;
+use crate::syntax::{Field, Node};
 
 #[derive(Clone)]
 pub(crate) struct Mark<'a> {
@@ -16,6 +17,16 @@ pub(crate) struct Mark<'a> {
     pub(super) is_certain: bool,
     /// The mark itself, as a value.
     pub(crate) atom: Atom,
+}
+
+impl<'a> Interpreter<'a> {
+    /// What a decorator calls, if that can't be seen. Its arguments, often long, then say nothing
+    /// about what it is.
+    pub(super) fn foreign_decorator(&mut self, decorator: Node<'a>) -> Option<Atom> {
+        let callee = self.evaluate_written(decorator.child(Field::Function)?).only()?;
+        let is_foreign = matches!(self.heap.symbols.of(callee), Some(Symbol::Imported { .. }));
+        if is_foreign { Some(callee) } else { None }
+    }
 }
 
 impl<'a> Planner<'_, 'a> {
@@ -41,6 +52,9 @@ impl<'a> Planner<'_, 'a> {
     pub(super) fn decorator_marks(&mut self, definition: Node<'a>) -> Vec<Mark<'a>> {
         let mut marks = Vec::new();
         for decorator in definition.decorators().collect::<Vec<_>>().into_iter().rev() {
+            if self.run.foreign_decorator(decorator).is_some_and(|it| self.mark(it).is_none()) {
+                continue;
+            }
             let value = self.run.aside(|run| run.evaluate(decorator));
             marks.extend(self.marks_in(&value));
             // A project's own decorator may apply marks to what it is given.

@@ -16,7 +16,7 @@ pub(crate) struct Plan<'a> {
     marks: [Vec<Mark<'a>>; 2],
     pub(crate) requests: Requests,
     /// Absent for a helper or an import.
-    pub(crate) setup: Option<Setup<'a>>,
+    pub(crate) setup: Option<Rc<Setup<'a>>>,
     pub(super) axes: Axes<'a>,
     /// `self`, in a method.
     pub(crate) instance: Option<SymbolId>,
@@ -30,7 +30,7 @@ impl<'a> Plan<'a> {
     }
 
     pub(super) fn needs_fixture(&self, name: &[u8]) -> bool {
-        self.setup.iter().flat_map(Setup::names).any(|needed| needed == name)
+        self.setup.iter().flat_map(|it| it.names()).any(|needed| needed == name)
     }
 
     pub(crate) fn case_count(&self) -> usize {

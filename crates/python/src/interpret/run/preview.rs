@@ -93,7 +93,11 @@ impl<'a> Runner<'_, 'a> {
         self.run.case = case;
         self.run.watch.start(&plan.axes, case);
         shared.older_states = shared.states.len();
+        self.run.ledger.shared_changes = 0;
         self.set_up(&plan, shared);
+        if !tears_down {
+            self.run.ledger.shared_changes = self.run.ledger.changes.len();
+        }
         let length = self.run.ledger.length();
         shared.body = Some((self.run.steps.next().0, self.run.heap.store.mark(), length));
         let is_set_up = self.run.here.is_live;

@@ -12,7 +12,7 @@ use crate::interpret::{Interpreter, ParameterKind, Phase, parameters};
 use crate::limits::deeper;
 use crate::pytest::{Fixture, Hook, Stage, Subject};
 use crate::syntax::Definition;
-use crate::syntax::{Field, Node};
+use crate::syntax::Node;
 
 /// The names of the fixtures that are asking for others right now, outermost first.
 type Asking = Vec<std::rc::Rc<[u8]>>;
@@ -88,15 +88,14 @@ impl<'a> Runner<'_, 'a> {
     ) -> Vec<(Node<'a>, Value<'a>, StepId)> {
         let of_class = plan.entry.class.into_iter().flat_map(Node::decorators);
         let all = of_class.chain(plan.entry.node.decorators());
-        let active = all.filter(|decorator| {
-            !decorator.child(Field::Function).is_some_and(|it| it.text().ends_with(b"parametrize"))
-        });
-        active
-            .map(|decorator| {
+        let mut active = Vec::new();
+        for decorator in all {
+            if self.run.foreign_decorator(decorator).is_none() {
                 let step = self.run.steps.next();
-                (decorator, self.run.evaluate(decorator), step)
-            })
-            .collect()
+                active.push((decorator, self.run.evaluate(decorator), step));
+            }
+        }
+        active
     }
 
     fn run_test(&mut self, plan: &Plan<'a>) {
