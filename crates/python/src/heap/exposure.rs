@@ -62,9 +62,14 @@ impl<'a> Heap<'a> {
     /// An object's own method may change it, but gives it to no one.
     pub(crate) fn expose_receiver(&mut self, receiver: SymbolId) {
         let recipients = self.symbols.record(receiver).recipients.len();
-        self.expose(&receiver.into(), Atom::UNKNOWN);
+        // Cleanups call one method after another, often of objects that all lead to each other.
+        let now = |heap: &Self| Some((heap.symbols.last_visit(receiver), heap.store.last_change));
+        if self.last_exposure != now(self) {
+            self.expose(&receiver.into(), Atom::UNKNOWN);
+        }
         self.symbols.record_mut(receiver).recipients.truncate(recipients);
         self.forget_items(receiver);
+        self.last_exposure = now(self).filter(|_| !receiver.is_anonymous());
     }
 
     fn note_recipient(&mut self, object: SymbolId, recipient: SymbolId) {

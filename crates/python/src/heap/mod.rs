@@ -46,12 +46,14 @@ pub(crate) struct Heap<'a> {
     /// How many values from outside the run, such as a module's constants, are being worked out.
     /// What is built for one outlives the test.
     pub(crate) asides: usize,
+    /// The walk that last exposed a receiver, and when the store had then last changed.
+    last_exposure: Option<(u32, store::Tick)>,
 }
 
 impl<'a> Heap<'a> {
     pub(crate) fn new(resolver: Resolver<'a>) -> Self {
         let (symbols, store, frames) =
             (Symbols::default(), Store::default(), vec![Frame::default()]);
-        Self { resolver, budget: resolver.budget, symbols, store, frames, asides: 0 }
+        Self { resolver, budget: resolver.budget, symbols, store, frames, asides: 0, last_exposure: None }
     }
 }

@@ -44,6 +44,10 @@ impl Part {
 /// Whether `inner` is the place `outer`, or lies in it. One object is often reached under several
 /// names, so only the last two parts of `outer` count.
 pub(crate) fn covers(outer: &[Part], inner: &[Part]) -> Truth {
+    let is_other_name = |part: &Part| matches!(part, Part::Name(_)) && Some(part) != outer.last();
+    if matches!(outer.last(), Some(Part::Name(_))) && inner.iter().all(is_other_name) {
+        return Truth::No;
+    }
     Truth::any(1..=inner.len(), |end| {
         let pairs = || outer.iter().rev().take(2).zip(inner[..end].iter().rev());
         if pairs().any(|(a, b)| a.is(*b).is_yes()) {

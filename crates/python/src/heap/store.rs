@@ -88,6 +88,8 @@ pub(crate) struct Store<'a> {
     /// The same for every write, undone or undoing.
     journal: Vec<(SlotId, ValueId)>,
     now: Tick,
+    /// When a variable or an object was last written to.
+    pub(crate) last_change: Tick,
     listings: std::cell::Cell<u32>,
 }
 
@@ -102,6 +104,7 @@ impl Default for Store<'_> {
             trail: Vec::with_capacity(USUAL_COUNT),
             journal: Vec::with_capacity(USUAL_COUNT),
             now: Tick::default(),
+            last_change: Tick::default(),
             listings: std::cell::Cell::new(0),
         }
     }
@@ -184,6 +187,9 @@ impl<'a> Store<'a> {
         self.journal.push((id, std::mem::replace(&mut slot.current, value)));
         self.now.0 += 1;
         slot.history.push((self.now, value));
+        if slot.cell.object().is_some() || matches!(slot.cell, Cell::Variable(..)) {
+            self.last_change = self.now;
+        }
     }
 
     pub(crate) fn mark(&self) -> Mark {

@@ -281,6 +281,10 @@ impl<'a> Symbols<'a> {
         self.visits
     }
 
+    pub(super) fn last_visit(&self, id: SymbolId) -> u32 {
+        self.record(id).last_visit
+    }
+
     pub(super) fn is_first_visit(&mut self, id: SymbolId, visit: u32) -> bool {
         std::mem::replace(&mut self.record_mut(id).last_visit, visit) != visit
     }

@@ -1,11 +1,13 @@
 //! What runs before a test, and in which order.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Fixture, FixtureScope, Level, Levels, Subject, Suite};
+use crate::models::{Guard, Models};
 use crate::project::Meaning;
 use crate::syntax::Definition;
 use crate::syntax::Module;
@@ -79,6 +81,7 @@ pub(crate) struct Setup<'a> {
     pub(crate) stages: Vec<Stage<'a>>,
     /// Every fixture that runs, overridden ones included.
     pub(crate) fixtures: Vec<Fixture<'a>>,
+    guards: OnceCell<Vec<(Rc<[u8]>, &'a Guard)>>,
 }
 
 impl<'a> Setup<'a> {
@@ -91,6 +94,14 @@ impl<'a> Setup<'a> {
         self.stages.iter().filter_map(|stage| match stage {
             Stage::Fixture(name) => Some(&**name),
             Stage::Hook(_) => None,
+        })
+    }
+
+    /// The fixtures that can't be seen and have a model.
+    pub(crate) fn guards(&self, models: &'a Models) -> &[(Rc<[u8]>, &'a Guard)] {
+        self.guards.get_or_init(|| {
+            let unseen = self.names().filter(|it| self.definitions(it).next().is_none());
+            unseen.filter_map(|name| Some((name.into(), models.guard_of_fixture(name)?))).collect()
         })
     }
 
@@ -148,8 +159,7 @@ impl<'a> Suite<'a> {
     }
 
     fn find_setup(&self, subject: Subject<'a>, requests: &Requests) -> Setup<'a> {
-        let setup =
-            Setup { levels: self.levels(subject), stages: Vec::new(), fixtures: Vec::new() };
+        let setup = Setup { levels: self.levels(subject), ..Setup::default() };
         let (depths, entered) = Default::default();
         let mut closure = Closure { suite: self, setup, requests, depths, entered };
         for name in &self.settings().usefixtures {

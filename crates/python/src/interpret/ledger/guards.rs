@@ -373,11 +373,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         let of_bases = plan.instance.and_then(|it| self.run.ledger.guards.get(&it));
         let mut guards: Vec<_> =
             of_bases.into_iter().flatten().map(|&it| (it, Guarded::Base)).collect();
-        for setup in plan.setup.iter() {
-            for name in setup.names().filter(|it| setup.definitions(it).next().is_none()) {
-                let why = Guarded::Fixture(String::from_utf8_lossy(name).into());
-                guards.extend(self.run.suite.models.guard_of_fixture(name).map(|it| (it, why)));
-            }
+        for (name, guard) in plan.setup.iter().flat_map(|it| it.guards(self.run.suite.models)) {
+            guards.push((guard, Guarded::Fixture(String::from_utf8_lossy(name).into())));
         }
         guards
     }

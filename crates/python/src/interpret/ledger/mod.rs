@@ -190,6 +190,12 @@ impl<'a> Bookkeeper<'_, 'a> {
         fates(&self.run.heap, change).iter().any(|it| it.status == Status::InForce)
     }
 
+    /// Whether a change is undone on every path.
+    fn is_over(&self, change: usize) -> bool {
+        let mut atoms = self.run.heap.store.peek(Cell::Change(change as u32)).atoms();
+        atoms.all(|it| Fate::of(it).is_none_or(|it| it.status == Status::Undone))
+    }
+
     /// Whether a change from some point on is still in force on any path.
     pub(crate) fn has_changes_since(&self, Length([first, ..]): Length) -> bool {
         (first..self.run.ledger.changes.len()).any(|change| self.is_in_force(change))
@@ -280,6 +286,9 @@ impl<'a> Bookkeeper<'_, 'a> {
         let subtest = self.run.steps.get(step).node.ancestors().find(|&it| is_subtest(it));
         let first = if self.run.ledger.has_resets { 0 } else { self.run.ledger.shared_changes };
         for change in first..self.run.ledger.changes.len() {
+            if self.is_over(change) {
+                continue;
+            }
             let made_at = self.run.steps.get(self.run.ledger.changes[change].step).node;
             if subtest.is_some_and(|block| !made_at.ancestors().any(|it| it == block)) {
                 continue;
