@@ -180,7 +180,11 @@ impl<'a> Original<'_, 'a> {
         let imported = self.imported_before(&holders);
         holders.retain(|it| imported.contains(it.module().path()));
         let is_spelt = |binder: &Node| {
-            crate::Definition::all_in(binder.module()).filter(|it| tests.spells(it.name())).count()
+            let imported = project.library_imported_by(self.site.module());
+            let is_imported = imported.iter().any(|it| it.path() == binder.module().path());
+            let definitions = crate::Definition::all_in(binder.module());
+            let spelt = definitions.filter(|it| tests.spells(it.name())).count();
+            (is_imported && spelt > 0, spelt)
         };
         let binder = holders.iter().copied().rev().max_by_key(is_spelt)?;
         let module = self.dotted_name_of(binder.module()).to_str_lossy().into_owned();

@@ -2,7 +2,8 @@
 
 use super::Package;
 use crate::limits::MAX_MENTIONS;
-use crate::project::{Imported, Meaning};
+use crate::project::names::QualifiedName;
+use crate::project::{Imported, Meaning, Resolver};
 use crate::pytest::Subject;
 use crate::syntax::{Definition, Field, Kind, Node};
 
@@ -61,6 +62,25 @@ impl<'s, 'a> Package<'s, 'a> {
             }
             _ => None,
         }
+    }
+
+    /// The same for a name that starts at one of the project's modules.
+    pub(crate) fn definition_named(self, name: &QualifiedName) -> Option<Definition<'a>> {
+        match self.named(name)? {
+            Referent::Definition(found) => Some(found),
+            _ => None,
+        }
+    }
+
+    /// Whether the project only hands on a name of the standard library's.
+    pub(crate) fn is_standard_name(self, name: &QualifiedName) -> bool {
+        matches!(self.named(name), Some(Referent::Imported(it)) if it.place.is_none() && it.is_standard())
+    }
+
+    fn named(self, name: &QualifiedName) -> Option<Referent<'a>> {
+        let Resolver { project, checked, .. } = self.resolver;
+        project.named(checked.path(), name.parts.first()?)?.place?;
+        self.infer().dotted(&name.parts.join(&b'.'))
     }
 
     /// The same for the attribute of `owner` that a string names.

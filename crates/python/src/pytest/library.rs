@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use super::{Hook, Suite};
 use crate::project::Meaning;
-use crate::project::names::QualifiedName;
 use crate::source::words::Context;
 use crate::syntax::{Definition, Node};
 
@@ -45,34 +44,6 @@ impl<'a> Suite<'a> {
         work: impl FnOnce() -> Summary<'a>,
     ) -> Rc<Summary<'a>> {
         self.known.summaries.get(of.key(), || Rc::new(work()))
-    }
-
-    /// The function or class that a dotted name stands for in the project. A method may be named
-    /// through an object of its class.
-    pub(crate) fn definition_named(&self, name: &QualifiedName) -> Option<Definition<'a>> {
-        self.meaning_named(name)?.definition()
-    }
-
-    /// Whether the project only hands on a name of the standard library's.
-    pub(crate) fn is_standard_name(&self, name: &QualifiedName) -> bool {
-        matches!(self.meaning_named(name), Some(Meaning::Imported(it)) if it.place.is_none() && it.is_standard())
-    }
-
-    fn meaning_named(&self, name: &QualifiedName) -> Option<Meaning<'a>> {
-        let (resolver, (first, rest)) = (self.resolver, name.parts.split_first()?);
-        let top = resolver.project.named(resolver.checked.path(), first)?;
-        top.place.as_ref()?;
-        let mut meaning = Meaning::Imported(top);
-        for part in rest.iter().map(|part| resolver.project.keep(part)) {
-            if let Meaning::Value(call) = meaning {
-                meaning = resolver.meaning_in_project(call.child(crate::Field::Function)?);
-            }
-            meaning = match meaning {
-                Meaning::Definition(class) if class.is_class() => self.member(class, part)?,
-                owner => resolver.attribute_in_project(owner, part),
-            };
-        }
-        Some(meaning)
     }
 
     /// The hooks that run around each test of the checked file.

@@ -116,7 +116,7 @@ impl<'a> Search<'_, 'a> {
                 None => {
                     let name = self.trace.run.heap.name_of(maker);
                     self.is_known_to(&package)
-                        && !self.trace.run.suite.is_standard_name(&name)
+                        && !self.trace.run.suite.package().is_standard_name(&name)
                         && self.doubts(Cause::Wrapper, maker)
                 }
             }

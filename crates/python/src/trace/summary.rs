@@ -62,7 +62,7 @@ pub(super) fn definition_of<'a>(run: &mut Interpreter<'a>, atom: Atom) -> Option
         _ => {
             let name = run.heap.name_of(atom);
             if name.root == Root::Imported {
-                Some(run.suite.definition_named(&name)?.node())
+                Some(run.suite.package().definition_named(&name)?.node())
             } else {
                 None
             }
