@@ -40,13 +40,12 @@ impl<'a> Arguments<'a> {
     }
 
     pub(crate) fn followed_by(&self, later: &Self) -> Self {
-        let mut all = self.clone();
-        if !self.has_more_positional {
-            all.positional.extend(later.positional.iter().cloned());
+        let placed = if self.has_more_positional { &[] } else { &later.positional[..] };
+        Self {
+            positional: [&self.positional, placed].concat(),
+            has_more_positional: self.has_more_positional || later.has_more_positional,
+            keywords: [&self.keywords[..], &later.keywords].concat(),
+            has_more_keywords: self.has_more_keywords || later.has_more_keywords,
         }
-        all.keywords.extend(later.keywords.iter().cloned());
-        all.has_more_positional |= later.has_more_positional;
-        all.has_more_keywords |= later.has_more_keywords;
-        all
     }
 }

@@ -55,6 +55,7 @@ impl<'a> Heap<'a> {
     }
 
     pub(crate) fn add_frame(&mut self, frame: Frame<'a>) -> FrameId {
+        self.store.is_private.push(frame.function.is_some_and(|it| !it.may_outlive_its_call()));
         self.frames.push(frame);
         FrameId(self.frames.len() as u32 - 1)
     }

@@ -54,6 +54,14 @@ impl<'a> Heap<'a> {
     pub(crate) fn new(resolver: Resolver<'a>) -> Self {
         let (symbols, store, frames) =
             (Symbols::default(), Store::default(), vec![Frame::default()]);
-        Self { resolver, budget: resolver.budget, symbols, store, frames, asides: 0, last_exposure: None }
+        Self {
+            resolver,
+            budget: resolver.budget,
+            symbols,
+            store,
+            frames,
+            asides: 0,
+            last_exposure: None,
+        }
     }
 }

@@ -54,6 +54,8 @@ pub(crate) struct Tick(u32);
 pub(crate) struct Mark {
     trail: usize,
     journal: usize,
+    /// How many frames there were.
+    frames: usize,
 }
 
 /// A cell that has been written.
@@ -87,6 +89,8 @@ pub(crate) struct Store<'a> {
     trail: Vec<(SlotId, ValueId)>,
     /// The same for every write, undone or undoing.
     journal: Vec<(SlotId, ValueId)>,
+    /// For each frame, whether nothing can read its variables once its function has been left.
+    pub(super) is_private: Vec<bool>,
     now: Tick,
     /// When a variable or an object was last written to.
     pub(crate) last_change: Tick,
@@ -103,6 +107,7 @@ impl Default for Store<'_> {
             values,
             trail: Vec::with_capacity(USUAL_COUNT),
             journal: Vec::with_capacity(USUAL_COUNT),
+            is_private: vec![false],
             now: Tick::default(),
             last_change: Tick::default(),
             listings: std::cell::Cell::new(0),
@@ -193,7 +198,7 @@ impl<'a> Store<'a> {
     }
 
     pub(crate) fn mark(&self) -> Mark {
-        Mark { trail: self.trail.len(), journal: self.journal.len() }
+        Mark { trail: self.trail.len(), journal: self.journal.len(), frames: self.is_private.len() }
     }
 
     pub(crate) fn writes_since(&self, mark: Mark) -> usize {
@@ -201,7 +206,7 @@ impl<'a> Store<'a> {
     }
 
     pub(crate) fn changes_since(&self, mark: Mark) -> Changes {
-        let mut changes = self.first_writes(&self.trail[mark.trail..]);
+        let mut changes = self.first_writes(&self.trail[mark.trail..], mark);
         for (slot, value) in &mut changes {
             *value = self.current(*slot);
         }
@@ -210,7 +215,7 @@ impl<'a> Store<'a> {
 
     /// Each cell that this path has written since a mark, with the value that it had then.
     pub(crate) fn values_before(&self, mark: Mark) -> Vec<(Cell, Value<'a>)> {
-        let writes = self.first_writes(&self.trail[mark.trail..]).into_iter();
+        let writes = self.first_writes(&self.trail[mark.trail..], mark).into_iter();
         writes.map(|(slot, before)| (self.cell_of(slot), self.value(before).clone())).collect()
     }
 
@@ -218,16 +223,17 @@ impl<'a> Store<'a> {
         self.journal.len() == mark.journal
     }
 
-    /// Each cell that any path has written since a mark, with the value that it had then.
-    pub(crate) fn touched_since(&self, mark: Mark) -> Changes {
-        self.first_writes(&self.journal[mark.journal..])
+    /// Each cell that any path has written since a mark, with the value that it had then, as far as
+    /// it matters to the code at an earlier one.
+    pub(crate) fn touched_since(&self, mark: Mark, earlier: Mark) -> Changes {
+        self.first_writes(&self.journal[mark.journal..], earlier)
     }
 
     pub(crate) fn undo(&mut self, mark: Mark) {
         if self.trail.len() == mark.trail {
             return;
         }
-        for (slot, before) in self.first_writes(&self.trail[mark.trail..]) {
+        for (slot, before) in self.first_writes(&self.trail[mark.trail..], mark) {
             self.write(slot, before);
         }
         self.trail.truncate(mark.trail);
@@ -239,16 +245,21 @@ impl<'a> Store<'a> {
         self.journal.truncate(mark.journal);
     }
 
-    fn first_writes(&self, writes: &[(SlotId, ValueId)]) -> Changes {
+    /// The variables of the calls since a mark are left out. Those are over when paths meet there.
+    fn first_writes(&self, writes: &[(SlotId, ValueId)], mark: Mark) -> Changes {
         let listing = self.listings.get() + 1;
         self.listings.set(listing);
-        let mut first = Vec::with_capacity(writes.len());
-        for &write in writes {
-            if self.slot(write.0).last_listing.replace(listing) != listing {
-                first.push(write);
+        let is_gone = |cell| match cell {
+            Cell::Variable(FrameId(frame), ..) | Cell::Held(FrameId(frame), _) => {
+                frame as usize >= mark.frames && self.is_private[frame as usize]
             }
-        }
-        first
+            _ => false,
+        };
+        let counts = |&(id, _): &(SlotId, ValueId)| {
+            let slot = self.slot(id);
+            slot.last_listing.replace(listing) != listing && !is_gone(slot.cell)
+        };
+        writes.iter().copied().filter(counts).collect()
     }
 }
 

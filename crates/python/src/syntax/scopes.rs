@@ -1,6 +1,8 @@
 //! Python's scopes: which module, function, class or comprehension each name belongs to, and what
 //! binds it there.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Field, Kind, Module, Node};
@@ -11,10 +13,14 @@ use crate::source::Import;
 pub(super) struct Scopes {
     /// For each node, the scope that it is evaluated in.
     scope_of: Vec<u32>,
+    /// For each identifier that was asked about, the scope that binds it or else the module, plus 1.
+    bound_in: Vec<AtomicU32>,
     names: FxHashMap<Box<[u8]>, Name>,
     /// For the module and each class, the identifiers that bind a name in it.
     members: FxHashMap<u32, Vec<u32>>,
     generators: FxHashSet<u32>,
+    /// The scopes that have a function or class in them, at any depth.
+    enclosing: FxHashSet<u32>,
     pub(super) definitions: Vec<u32>,
 }
 
@@ -41,10 +47,15 @@ fn has_members(scope: Node) -> bool {
 impl Scopes {
     pub(super) fn new(module: &Module) -> Self {
         let mut scopes = Self { scope_of: vec![0; module.nodes.len()], ..Self::default() };
+        scopes.bound_in.resize_with(module.nodes.len(), AtomicU32::default);
         let mut declarations = Vec::new();
         for node in module.root().descendants().skip(1) {
             let scope = node.at(scopes.find_scope(node));
             scopes.scope_of[node.index as usize] = scope.index;
+            if node.kind().is_function() || node.kind().is_definition() {
+                let outer = |&inner: &u32| (inner != 0).then(|| scopes.scope_of[inner as usize]);
+                scopes.enclosing.extend(std::iter::successors(Some(scope.index), outer));
+            }
             match node.kind() {
                 Kind::Identifier => scopes.add_identifier(node, scope),
                 Kind::Yield => drop(scopes.generators.insert(scope.index)),
@@ -236,6 +247,18 @@ impl<'a> Node<'a> {
 
     /// The function, class or comprehension that a name belongs to when it is used at this node.
     pub fn scope_binding(self, name: &[u8]) -> Option<Self> {
+        if !std::ptr::eq(name, self.text()) {
+            return self.find_scope_binding(name);
+        }
+        let known = &self.module().scopes().bound_in[self.index as usize];
+        if known.load(Ordering::Relaxed) == 0 {
+            known
+                .store(self.find_scope_binding(name).map_or(0, Self::index) + 1, Ordering::Relaxed);
+        }
+        Some(self.at(known.load(Ordering::Relaxed) - 1)).filter(|scope| scope.index != 0)
+    }
+
+    fn find_scope_binding(self, name: &[u8]) -> Option<Self> {
         let name = self.module().scopes().names.get(name)?;
         let visible = self.enclosing_scopes().enumerate();
         let visible = visible
@@ -246,6 +269,13 @@ impl<'a> Node<'a> {
 
     pub(crate) fn is_generator(self) -> bool {
         self.module().scopes().generators.contains(&self.index)
+    }
+
+    /// For a function, whether its variables may still be read after a call has returned.
+    pub(crate) fn may_outlive_its_call(self) -> bool {
+        self.is_generator()
+            || self.text().starts_with(b"async")
+            || self.module().scopes().enclosing.contains(&self.index)
     }
 
     /// For a binder, the import that it is the name of.

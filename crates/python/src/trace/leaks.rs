@@ -31,7 +31,8 @@ pub struct Leak<'a> {
 impl<'a> Trace<'a> {
     /// The assignments and calls that changed a shared place.
     pub fn changers(&self) -> impl Iterator<Item = Node<'a>> {
-        self.run.ledger.changes.iter().map(|change| self.node(change.step))
+        let own = self.run.ledger.changes.iter().filter(|it| it.step.0 >= self.run.steps.own.start);
+        own.map(|change| self.node(change.step))
     }
 
     /// The changes of some kinds, or of any, that the code makes and the run may leave in force.

@@ -55,7 +55,7 @@ impl<'a> Target<'a> {
         }
         let unlisted = self.joined.iter().enumerate().skip(self.positions.len());
         self.positions.extend(unlisted.map(|(position, (slot, _))| (*slot, position)));
-        for (slot, before) in store.touched_since(last) {
+        for (slot, before) in store.touched_since(last, self.mark) {
             let position = *self.positions.entry(slot).or_insert(self.joined.len());
             if position == self.joined.len() {
                 self.joined.push((slot, before));

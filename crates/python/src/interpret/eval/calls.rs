@@ -44,6 +44,11 @@ impl<'a> Interpreter<'a> {
     pub(crate) fn arguments(&mut self, list: Option<Node<'a>>) -> Arguments<'a> {
         let mut arguments = Arguments::default();
         let is_listed = |list: &Node| list.kind() == Kind::ArgumentList;
+        // They are kept for the whole run, so room to spare would add up.
+        let all = || list.into_iter().flat_map(Node::children);
+        let keywords = all().filter(|it| it.kind() == Kind::KeywordArgument).count();
+        arguments.keywords.reserve_exact(keywords);
+        arguments.positional.reserve_exact(all().count() - keywords);
         let sole_generator = list.filter(|it| !is_listed(it));
         for node in
             list.filter(is_listed).into_iter().flat_map(Node::children).chain(sole_generator)
