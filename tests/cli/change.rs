@@ -56,6 +56,14 @@ fn the_same_mistake_in_another_test_is_new_and_a_deleted_test_is_listed() {
 }
 
 #[test]
+fn a_test_that_loses_its_prefix_is_uncollected() {
+    let project = committed(&[("test_a.py", FAULTY)]);
+    project.write("test_a.py", FAULTY.replace("test_a", "_test_a"));
+    let stopped = json!([{"test": "test_a.py::test_a", "why": "uncollected"}]);
+    assert_eq!(project.json(&["--since", "HEAD"])["stopped_tests"], stopped);
+}
+
+#[test]
 fn a_changed_conftest_brings_only_its_own_findings_in_other_files() {
     let project = committed(&[
         ("tests/test_a.py", FAULTY),

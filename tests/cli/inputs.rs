@@ -222,3 +222,10 @@ fn an_unclosed_bracket_is_a_finding() {
     let project = beside_a_plain_file(UNCAPPED.replace("})", "").as_bytes());
     assert_has(&project.findings(&[])[0], "unparsed-code");
 }
+
+#[test]
+fn a_project_template_need_not_parse() {
+    let code = "from {{ name }} import run\ndef test_a():\n    assert (run(), 1)\n";
+    let project = Project::new(&[("{{name}}/test_a.py", code)]);
+    assert_eq!(project.findings(&[]), ["{{name}}/test_a.py:3 always-true-assert"]);
+}

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use testvet_python::{Definition, Field, digest_of, words};
 
 use super::baseline::StaleEntry;
 use super::finding::Finding;
@@ -54,5 +55,11 @@ impl Checked {
     pub(crate) fn has_run(&self, rule: &str) -> bool {
         self.selected.as_ref().is_some_and(|rules| rules.position(rule).is_some())
             && !self.left_out.iter().any(|id| id == rule)
+    }
+}
+
+impl Test {
+    pub(crate) fn digest_of_body(function: Definition) -> u64 {
+        digest_of(function.node().child(Field::Body).map(|it| Vec::from_iter(words(it.text()))))
     }
 }

@@ -17,7 +17,7 @@ mod wording;
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use testvet_python::{Budget, Field, Module, Project, Subject, Suite, digest_of, words};
+use testvet_python::{Budget, Module, Project, Subject, Suite};
 
 use self::checked::{Checked, Test, Unjudged};
 use self::finding::Finding;
@@ -168,12 +168,7 @@ impl<'r> Check<'r> {
         if self.lists_tests {
             let describe = |test: Subject<'a>| Test {
                 name: String::from_utf8_lossy(&test.names().join(&b"::"[..])).into(),
-                body: digest_of(
-                    test.function
-                        .node()
-                        .child(Field::Body)
-                        .map(|it| Vec::from_iter(words(it.text()))),
-                ),
+                body: Test::digest_of_body(test.function),
                 is_skipped: suite.is_always_skipped(test),
             };
             checked.tests = Some(tests.into_iter().map(describe).collect());
@@ -217,7 +212,11 @@ impl<'r> Check<'r> {
     }
 
     fn unparsed(&self, module: &Module) -> Vec<Finding> {
-        let Some(rule) = self.enabled_rule(UNPARSED_CODE) else { return Vec::new() };
+        // Cookiecutter and Copier make Python of such a file.
+        let is_template = module.path().to_string_lossy().contains("{{");
+        let Some(rule) = self.enabled_rule(UNPARSED_CODE).filter(|_| !is_template) else {
+            return Vec::new();
+        };
         let finding =
             |range| Finding::new(rule, module, range, rule.message.plain(), rule.help.plain());
         module.mistakes().iter().cloned().map(finding).collect()

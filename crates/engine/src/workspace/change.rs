@@ -5,6 +5,8 @@ use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use testvet_python::{Definition, Module};
+
 use super::git::Past;
 use super::{Options, Workspace};
 use crate::check::checked::{Checked, Test};
@@ -114,6 +116,15 @@ fn own_name(test: &Test) -> &str {
     test.name.rsplit("::").next().unwrap_or_default()
 }
 
+/// Whether its file has a function of its name, or one with its body.
+fn is_still_defined(path: &Path, test: &Test) -> bool {
+    let text = std::fs::read(path).unwrap_or_default();
+    let is_it = |it: Definition| {
+        it.name() == own_name(test).as_bytes() || Test::digest_of_body(it) == test.body
+    };
+    Module::new(path.into(), text).is_ok_and(|module| Definition::all_in(&module).any(is_it))
+}
+
 /// The tests that ran before and don't now. One that has only moved, or has another name, still runs.
 pub fn stopped_tests(before: &[Checked], now: &[Checked]) -> Vec<StoppedTest> {
     let (mut old, mut new) = (tests(before, false), tests(now, false));
@@ -127,13 +138,9 @@ pub fn stopped_tests(before: &[Checked], now: &[Checked]) -> Vec<StoppedTest> {
     stopped.extend(old);
     stopped.sort_by_key(|&(path, test)| (path, &test.name));
     let describe = |listed @ (path, test): Listed| {
-        let header = format!("def {}(", own_name(test));
-        let is_there = || {
-            std::fs::read(path).is_ok_and(|text| bstr::ByteSlice::contains_str(&text[..], &header))
-        };
         let why = if is_skipped(&listed) {
             "skipped"
-        } else if is_there() {
+        } else if is_still_defined(path, test) {
             "uncollected"
         } else {
             "deleted"
