@@ -20,7 +20,7 @@ use self::control::{Cleanup, Exits, Resumption};
 pub(crate) use self::eval::Write;
 use self::ledger::Ledger;
 use self::paths::Paths;
-use self::run::{Plan, Watch};
+use self::run::{Plan, Watch, Wrapped};
 pub use self::steps::Caller;
 use self::steps::Steps;
 use crate::heap::store::Mark;
@@ -75,6 +75,7 @@ pub(crate) struct Interpreter<'a> {
     /// The index of the current parameter case.
     pub(crate) case: usize,
     pub(crate) watch: Watch,
+    wrapped: Option<Wrapped>,
     /// The fixtures that have run in this case.
     fixture_values: FxHashMap<Definition<'a>, Value<'a>>,
     /// How often `getfixturevalue` has been called.
@@ -145,6 +146,7 @@ impl<'a> Interpreter<'a> {
             plan: None,
             case: 0,
             watch: Watch::default(),
+            wrapped: None,
             fixture_values: FxHashMap::default(),
             late_requests: 0,
             instances: FxHashMap::default(),

@@ -113,7 +113,8 @@ impl<'a> Interpreter<'a> {
         }
         match self.heap.symbols.of(callee).cloned() {
             Some(Symbol::Function { node: function, closure }) => {
-                self.follow(function, closure, arguments)
+                let test = self.runner().call_from_wrapper(callee);
+                test.unwrap_or_else(|| self.follow(function, closure, arguments))
             }
             Some(Symbol::Method { function, receiver }) => {
                 let arguments = Arguments::of(vec![receiver.into()]).followed_by(arguments);
@@ -139,7 +140,11 @@ impl<'a> Interpreter<'a> {
             self.drive(value);
         }
         self.books().unseen_call(callee);
-        self.may_raise();
+        // A cleanup that fails is taken to have done its work, or to have had none.
+        let is_cleanup = self.books().is_cleanup();
+        if !is_cleanup {
+            self.may_raise();
+        }
         // Python's own library and pytest don't set fields on what they are given, unless they run
         // a callback on it. Of them, only builtins and assertions are sure not to keep it.
         let is_harmless = (self.heap.is_standard(callee) || self.heap.is_pytest(callee))
@@ -169,6 +174,9 @@ impl<'a> Interpreter<'a> {
             self.heap.build(Symbol::Result { callee, arguments: arguments.clone() }, traits, node);
         self.note_container_call(callee, arguments, result);
         self.books().returned(callee, arguments, result);
+        if is_cleanup {
+            self.may_raise();
+        }
         result.into()
     }
 

@@ -78,7 +78,7 @@ pub(crate) struct Fate {
 }
 
 impl Fate {
-    const NEW: Self = Self { status: Status::InForce, failed: None };
+    pub(crate) const NEW: Self = Self { status: Status::InForce, failed: None };
 
     fn atom(self) -> Atom {
         Atom::Int(self.status as i64 + 4 * self.failed.map_or(0, |check| check as i64 + 1))
@@ -122,6 +122,8 @@ pub(crate) struct Ledger<'a> {
     self_ending: rustc_hash::FxHashSet<SymbolId>,
     /// Whether each callee is a check.
     checks: FxHashMap<Atom, bool>,
+    /// The conditions that ask whether a changed key is there, each with its place.
+    presences: FxHashMap<SymbolId, Address>,
     meanings: FxHashMap<SymbolId, calls::Meaning<'a>>,
     /// How many changes are of set-up that a preview asks nothing about.
     pub(crate) shared_changes: usize,
@@ -182,7 +184,7 @@ impl<'a> Bookkeeper<'_, 'a> {
     }
 
     /// Whether the current code is there to run whether the test passes or fails.
-    fn is_cleanup(&self) -> bool {
+    pub(crate) fn is_cleanup(&self) -> bool {
         self.run.here.cleaning > 0 || self.run.here.phase == Some(Phase::Teardown)
     }
 

@@ -7,11 +7,13 @@ mod parallel;
 mod plan;
 mod preview;
 mod runner;
+mod wrappers;
 
 pub(crate) use cases::Watch;
 pub use entries::{Entry, Role};
 pub(crate) use plan::Plan;
 pub(crate) use preview::SharedSetup;
+pub(crate) use wrappers::Wrapped;
 
 use super::Interpreter;
 

@@ -4,11 +4,12 @@ use super::Runner;
 use bstr::ByteSlice;
 
 use super::cases::Passing;
+use super::wrappers::Decorator;
 use super::{Plan, Role};
-use crate::heap::{Atom, StepId, Symbol, Traits, Value};
+use crate::heap::{Atom, Symbol, Traits, Value};
 use crate::interpret::control::{Action, Owner};
 use crate::interpret::paths::{Point, When};
-use crate::interpret::{Interpreter, ParameterKind, Phase, parameters};
+use crate::interpret::{ParameterKind, Phase, parameters};
 use crate::limits::deeper;
 use crate::pytest::{Fixture, Hook, Stage, Subject};
 use crate::syntax::Definition;
@@ -81,23 +82,6 @@ impl<'a> Runner<'_, 'a> {
         self.run.activate(frame);
     }
 
-    /// Evaluates the decorators that may act when the function is called, outermost first.
-    pub(super) fn active_decorators(
-        &mut self,
-        plan: &Plan<'a>,
-    ) -> Vec<(Node<'a>, Value<'a>, StepId)> {
-        let of_class = plan.entry.class.into_iter().flat_map(Node::decorators);
-        let all = of_class.chain(plan.entry.node.decorators());
-        let mut active = Vec::new();
-        for decorator in all {
-            if self.run.foreign_decorator(decorator).is_none() {
-                let step = self.run.steps.next();
-                active.push((decorator, self.run.evaluate(decorator), step));
-            }
-        }
-        active
-    }
-
     fn run_test(&mut self, plan: &Plan<'a>) {
         let decorators = self.active_decorators(plan);
         self.run.here.phase = Some(Phase::Setup);
@@ -107,35 +91,12 @@ impl<'a> Runner<'_, 'a> {
         self.call_test(plan, &decorators);
     }
 
-    pub(super) fn call_test(
-        &mut self,
-        plan: &Plan<'a>,
-        decorators: &[(Node<'a>, Value<'a>, StepId)],
-    ) {
+    pub(super) fn call_test(&mut self, plan: &Plan<'a>, decorators: &[Decorator<'a>]) {
         self.run.here.phase = Some(Phase::Setup);
         let values = self.arguments_for(plan, plan.entry.node, None, None, &mut Asking::new());
         self.run.here.phase = Some(Phase::Test);
         let frame = self.run.entry_frame(plan.entry.node, None, values);
-        self.under_decorators(decorators, &mut |run| drop(run.activate(frame)));
-    }
-
-    /// A decorator may be a context manager around the body.
-    fn under_decorators(
-        &mut self,
-        decorators: &[(Node<'a>, Value<'a>, StepId)],
-        body: &mut dyn FnMut(&mut Interpreter<'a>),
-    ) {
-        let [(node, value, step), inner @ ..] = decorators else { return body(self.run) };
-        let mut rest =
-            |run: &mut Interpreter<'a>| deeper(|| run.runner().under_decorators(inner, body));
-        if !matches!(
-            value.only().and_then(|it| self.run.heap.symbols.of(it)),
-            Some(Symbol::Generator { .. })
-        ) {
-            return rest(self.run);
-        }
-        self.run.continuing(Some(*step), |run| drop(run.enter(value, *node)));
-        self.run.inside(value, *node, Some(*step), rest);
+        self.call_decorated(plan, decorators, frame);
     }
 
     /// Runs a fixture in its place among those that every test around it gets, but with no test.
