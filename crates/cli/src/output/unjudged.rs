@@ -13,6 +13,7 @@ pub(super) fn cause_name(cause: Cause) -> &'static str {
         Cause::Wrapper => "wrapper",
         Cause::Call => "call",
         Cause::Write => "write",
+        Cause::Branch => "branch",
         Cause::Escape => "escape",
         Cause::Exposure => "exposure",
         Cause::Bound => "bound",
@@ -30,6 +31,7 @@ pub(crate) fn describe_doubt(Doubt { cause, name }: &Doubt) -> String {
         Cause::Write => {
             format!("`{name}` writes a key or a value that is not known, and so may put it back")
         }
+        Cause::Branch => format!("`{name}` puts it back only under a condition that is not known"),
         Cause::Escape => format!("`{name}` is handed it, and may close or stop it"),
         Cause::Exposure => format!("`{name}` is handed the object, and may change it"),
         Cause::Bound => format!("`{name}` lies past a bound on calls"),
@@ -51,7 +53,7 @@ pub(super) fn remedy(Doubt { cause, name }: &Doubt) -> Option<String> {
                 "[[reset]]\ncalls = [\"{name}\"]  # if it closes and stops nothing"
             ));
         }
-        Cause::Write | Cause::Exposure | Cause::Bound => return None,
+        Cause::Write | Cause::Branch | Cause::Exposure | Cause::Bound => return None,
     };
     Some(format!(
         "{row} = [\"{name}\"]\nrestores = []  # the places that it puts back, such as \"os.environ\""

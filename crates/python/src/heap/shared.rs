@@ -107,6 +107,10 @@ impl<'a> Heap<'a> {
             }
         };
         address.extend(keys.into_iter().rev().map(|key| self.part(key)));
+        // An object's attributes are the entries of this.
+        address.retain(
+            |part| !matches!(part, Part::Name(it) if self.symbols.spelling(*it) == b"__dict__"),
+        );
         Some(address)
     }
 

@@ -2,10 +2,12 @@
 
 use std::rc::Rc;
 
+use bstr::ByteSlice;
+
 use super::{Hook, Suite};
 use crate::project::Meaning;
 use crate::source::words::Context;
-use crate::syntax::{Definition, Node};
+use crate::syntax::{Definition, Field, Node};
 
 /// The hooks of pytest's that run around each test.
 const TEST_HOOKS: [&[u8]; 5] = [
@@ -71,11 +73,18 @@ impl<'a> Suite<'a> {
                 let Some(Meaning::Definition(method)) = self.resolver.own_member(base, name) else {
                     continue;
                 };
+                // An override that doesn't call it switches it off.
+                let is_called = || {
+                    let nearest = self.method(class, name).filter(|&it| it != method);
+                    nearest
+                        .and_then(|it| it.node().child(Field::Body))
+                        .is_none_or(|it| it.text().contains_str(name))
+                };
                 let is_hook = || {
                     Hook::scope_of(name).is_some() || name == b"__init__" || self.is_fixture(method)
                 };
                 if RUNNERS.contains(&name) && self.is_unittest(class).is_yes()
-                    || !self.is_followed(method) && is_hook()
+                    || !self.is_followed(method) && is_hook() && is_called()
                 {
                     hooks.push(method);
                 }

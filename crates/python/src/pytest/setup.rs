@@ -12,6 +12,9 @@ use crate::project::Meaning;
 use crate::syntax::Definition;
 use crate::syntax::Module;
 
+/// A fixture's name, and its model.
+type NamedGuard<'a> = (Rc<[u8]>, &'a Guard);
+
 /// The names of a set-up function, and of the teardown that goes with it.
 type Pair = (&'static [&'static [u8]], &'static [&'static [u8]]);
 
@@ -81,7 +84,7 @@ pub(crate) struct Setup<'a> {
     pub(crate) stages: Vec<Stage<'a>>,
     /// Every fixture that runs, overridden ones included.
     pub(crate) fixtures: Vec<Fixture<'a>>,
-    guards: OnceCell<Vec<(Rc<[u8]>, &'a Guard)>>,
+    guards: OnceCell<Vec<NamedGuard<'a>>>,
 }
 
 impl<'a> Setup<'a> {
@@ -98,7 +101,7 @@ impl<'a> Setup<'a> {
     }
 
     /// The fixtures that can't be seen and have a model.
-    pub(crate) fn guards(&self, models: &'a Models) -> &[(Rc<[u8]>, &'a Guard)] {
+    pub(crate) fn guards(&self, models: &'a Models) -> &[NamedGuard<'a>] {
         self.guards.get_or_init(|| {
             let unseen = self.names().filter(|it| self.definitions(it).next().is_none());
             unseen.filter_map(|name| Some((name.into(), models.guard_of_fixture(name)?))).collect()

@@ -18,6 +18,8 @@ pub enum Cause {
     Call,
     /// A function that writes there under a key, or a value, that is not known.
     Write,
+    /// A function that puts a place back on only some paths.
+    Branch,
     /// A call that is handed a resource or a patcher, and may end it.
     Escape,
     /// A call that is handed an object, and may change its fields.

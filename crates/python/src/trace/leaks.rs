@@ -57,7 +57,7 @@ impl<'a> Trace<'a> {
                 continue;
             }
             let (mut is_sure, check) = self.is_left(index, outcome);
-            if is_sure == Truth::Unknown && self.ignores_unknown_write(index) {
+            if is_sure == Truth::Unknown && self.ignores_way_back(index) {
                 is_sure = Truth::Yes;
             }
             if !self.is_preview && is_sure.is_yes() {
@@ -108,18 +108,18 @@ impl<'a> Trace<'a> {
         }
     }
 
-    /// Notes a doubt if only an unknown write may have put a change back. Returns whether that is
-    /// being taken to do nothing.
-    fn ignores_unknown_write(&mut self, index: usize) -> bool {
-        let is_doubtful = |fate: &Fate| {
-            fate.failed.is_some() || matches!(fate.status, Status::InForce | Status::MaybeUndone)
+    /// Notes a doubt about the code that may have put a change back. Returns whether that is being
+    /// taken to do nothing.
+    fn ignores_way_back(&mut self, index: usize) -> bool {
+        let is_sure = |fate: &Fate| {
+            fate.failed.is_none() && matches!(fate.status, Status::Undone | Status::Reset)
         };
-        let step = self.run.ledger.changes[index]
-            .undone_by
-            .filter(|_| fates(&self.run.heap, index).iter().all(is_doubtful));
+        let has_sure_way = fates(&self.run.heap, index).iter().any(is_sure);
+        let cause = if has_sure_way { Cause::Branch } else { Cause::Write };
+        let is_left = fates(&self.run.heap, index).contains(&Fate::NEW);
+        let step = self.run.ledger.changes[index].undone_by.filter(|_| is_left || !has_sure_way);
         let function = step.and_then(|it| Definition::around(self.node(it)));
-        function
-            .is_some_and(|it| !self.doubts(Cause::Write, String::from_utf8_lossy(it.name()).into()))
+        function.is_some_and(|it| !self.doubts(cause, String::from_utf8_lossy(it.name()).into()))
     }
 
     /// Whether an earlier change of the place is the mistake, or set-up clears it for each test.

@@ -140,7 +140,10 @@ impl<'a> Search<'_, 'a> {
             let call = &self.trace.run.ledger.unseen_calls[index];
             let (step, callee, is_cleanup) = (call.step, call.callee, call.is_cleanup);
             let arguments = self.trace.run.steps.get(step).arguments.clone().unwrap_or_default();
-            if index < before {
+            if self.trace.run.steps.writes.contains_key(&step) {
+                // The ledger knows all that such a call does, as with a mapping's `pop`.
+                false
+            } else if index < before {
                 !self.trace.run.steps.span(own).contains(&step.0)
                     && self.may_guard(callee, &arguments)
             } else {

@@ -102,6 +102,7 @@ impl<'a> Interpreter<'a> {
             let guard = condition.guard.map(|guard| if holds { guard } else { guard.opposite() });
             let path = self.attempt(When::Branch { guard, condition: condition.step }, |run| {
                 run.learn(condition, holds);
+                run.books().learn(guard);
                 let result = side(run, holds);
                 if run.here.is_live {
                     value = std::mem::take(&mut value).join(&result.guarded(guard));

@@ -73,10 +73,11 @@ impl<'a> Interpreter<'a> {
             Kind::ContinueStatement => self.jump(Jump::Continue, &Value::default()),
             Kind::AssertStatement => self.assert_statement(node),
             Kind::DeleteStatement => {
-                self.may_raise();
+                // Where it raises, the target was not there anyway.
                 for target in node.children() {
                     self.assign(target, Atom::Unset.into());
                 }
+                self.may_raise();
             }
             _ => {}
         }

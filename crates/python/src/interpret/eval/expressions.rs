@@ -123,7 +123,12 @@ impl<'a> Interpreter<'a> {
             .filter(|key| key.field() == Field::Subscript)
             .map(|key| self.evaluate(key))
             .collect();
+        let is_whole =
+            node.child(Field::Subscript).is_some_and(|it| matches!(it.text(), b":" | b"::"));
         match keys.as_slice() {
+            [_] if is_whole && owner.atoms().all(|it| self.heap.is_imported(it)) => {
+                owner.map(|atom| self.heap.copy(atom, node))
+            }
             [key] => owner.map_pairs(key, |owner, key| self.item(owner, key)).written_at(node),
             _ => {
                 self.may_raise();

@@ -241,6 +241,9 @@ impl<'a> Interpreter<'a> {
                 self.set_attribute(owner, attribute, Atom::Unset.into());
                 Atom::None.into()
             }
+            (b"vars", [owner]) if owner.atoms().all(|it| self.heap.is_imported(it)) => {
+                owner.map(|atom| self.attribute(atom, b"__dict__"))
+            }
             (b"vars", [owner]) => {
                 self.heap.expose(owner, Atom::UNKNOWN);
                 Value::unknown()

@@ -21,6 +21,8 @@ pub(crate) struct Known<'a> {
     members: FxHashMap<(TextId, NodeKey), Option<Value<'a>>>,
     globals: FxHashMap<(ModuleId, TextId), Value<'a>>,
     starred: FxHashMap<(ModuleId, TextId), Option<Value<'a>>>,
+    /// How many module-level statements are being run for the sake of a name.
+    pub(super) importing: usize,
     /// By binder and name.
     pub(super) locals: FxHashMap<(NodeKey, TextId), Value<'a>>,
     pub(crate) expressions: FxHashMap<NodeKey, crate::heap::StepId>,
@@ -170,7 +172,9 @@ impl<'a> Interpreter<'a> {
         }
         for mention in mentions {
             if mention.binder.is_some() || self.is_mutable(&value) {
+                self.known.importing += 1;
                 value = deeper(|| self.aside(|run| run.after(mention, key.0, value)));
+                self.known.importing -= 1;
             }
         }
         if self.is_mutable(&value)

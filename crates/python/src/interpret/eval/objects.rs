@@ -21,7 +21,14 @@ impl<'a> Interpreter<'a> {
         if matches!(self.heap.symbols.get(id), Symbol::Dict | Symbol::List) {
             return self.heap.unknown_attribute(owner, name).into();
         }
-        let field = self.heap.read(Cell::Field(id, Atom::Text(key)));
+        // Module-level code is worked out late, but ran before any test could replace anything.
+        let is_too_early = self.known.importing > 0
+            && matches!(self.heap.symbols.get(id), Symbol::Imported { .. });
+        let field = if is_too_early {
+            Atom::Unset.into()
+        } else {
+            self.heap.read(Cell::Field(id, Atom::Text(key)))
+        };
         if field.is_exposed() {
             return self.heap.unknown_attribute(owner, name).into();
         }

@@ -46,6 +46,12 @@ impl<'a> Interpreter<'a> {
         let operands: Vec<_> = node.children().map(|operand| self.evaluate(operand)).collect();
         match (operands.as_slice(), node.tokens().nth(1)) {
             ([left, right], Some(operator)) => {
+                if matches!(operator.text(), [b'i', b'n'] | [b'n', b'o', b't', ..])
+                    && let Some(is_there) = self.books().presence(left, right)
+                {
+                    let is_negated = operator.text() != b"in";
+                    return if is_negated { self.heap.negate(is_there) } else { is_there }.into();
+                }
                 let result = left.map_pairs(right, |left, right| {
                     self.heap.compare(operator, left, right).into()
                 });

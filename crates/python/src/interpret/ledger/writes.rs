@@ -3,7 +3,7 @@
 use super::{ATTRIBUTE, Bookkeeper, Change, Status};
 use crate::heap::shared::{Address, Part, covers};
 use crate::heap::store::{Cell, Tick};
-use crate::heap::{Atom, Place, Symbol, Value};
+use crate::heap::{Atom, Guard, Place, Symbol, Value};
 use crate::models::{PlaceTemplate, State, TemplatePart};
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
@@ -48,6 +48,24 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
     }
 
+    /// A condition for `key in owner`, if the run has changed that place.
+    pub(crate) fn presence(&mut self, key: &Value<'a>, owner: &Value<'a>) -> Option<Atom> {
+        let mut address = self.run.heap.address_of(owner.only()?)?;
+        address.push(self.run.heap.part(key.only()?));
+        self.changes_in(&address).iter().find(|&&(change, _)| self.is_in_force(change))?;
+        let condition = self.run.heap.symbols.add(Symbol::Unknown, Default::default());
+        self.run.ledger.presences.insert(condition, address);
+        Some(Atom::Symbol(condition))
+    }
+
+    /// Where such a key is not there, nothing is left to remove.
+    pub(crate) fn learn(&mut self, outcome: Option<Guard>) {
+        let absent = outcome.filter(|it| !it.holds);
+        if let Some(address) = absent.and_then(|it| self.run.ledger.presences.get(&it.condition)) {
+            self.restore(&address.clone(), Tick::default(), Truth::Yes);
+        }
+    }
+
     /// The model that names a place.
     fn state_of(&self, address: &[Part]) -> Option<&'a State> {
         let symbols = &self.run.heap.symbols;
@@ -82,6 +100,13 @@ impl<'a> Bookkeeper<'_, 'a> {
     /// Settles the changes that a write takes back, and returns whether that is all that it does.
     fn puts_back(&mut self, write: &Change<'a>) -> bool {
         let Change { address, value, .. } = write;
+        // `saved = sys.path` is no copy, so it has all that was put in there since.
+        let is_itself = write.state.is_some()
+            && value.only().and_then(|it| self.run.heap.address_of(it)).as_ref() == Some(address);
+        let is_replaced = || self.run.ledger.changes.iter().any(|it| it.address == *address);
+        if is_itself && !is_replaced() {
+            return true;
+        }
         if let Some(tick) = self.saved_at(address, value) {
             self.restore(address, tick, Truth::Yes);
             return true;

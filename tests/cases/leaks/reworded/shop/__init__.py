@@ -1,0 +1,6 @@
+def send():
+    return 1
+
+
+def run():
+    return send()

@@ -1,0 +1,80 @@
+import os
+import sys
+import time
+from time import sleep as real_sleep
+from unittest.mock import Mock, patch
+
+import shop
+from shop.testing import InFolder
+
+REAL_SEND = shop.send
+
+
+def test_a_slice_is_a_copy():
+    saved = sys.path[:]
+    sys.path.insert(0, "plugins")
+    try:
+        assert shop.run()
+    finally:
+        sys.path[:] = saved
+
+
+def test_an_alias_is_no_copy():
+    saved = sys.path
+    sys.path.insert(0, "plugins")  # expect: leaked-process-state
+    try:
+        assert shop.run()
+    finally:
+        sys.path = saved
+
+
+def test_an_alias_undoes_a_replacement():
+    saved = sys.argv
+    sys.argv = ["shop"]
+    try:
+        assert shop.run()
+    finally:
+        sys.argv = saved
+
+
+def test_the_module_saved_them():
+    time.sleep = Mock()
+    shop.send = Mock()
+    try:
+        assert shop.run()
+    finally:
+        time.sleep = real_sleep
+        shop.send = REAL_SEND
+
+
+def test_attributes_are_entries():
+    with patch.dict(vars(shop)):
+        shop.send = Mock()
+    with patch.dict(shop.__dict__):
+        shop.run = Mock()
+
+
+class FakeSender:
+    def __call__(self):
+        return 2
+
+
+def test_a_fake_of_its_own():
+    shop.send = FakeSender()  # expect: leaked-mock
+    assert shop.run() == 2
+
+
+class TestOverride(InFolder):
+    def tearDown(self):
+        print("done")
+
+    def test_moves(self):
+        os.chdir("/")  # expect: leaked-process-state
+
+
+class TestExtension(InFolder):
+    def tearDown(self):
+        super().tearDown()
+
+    def test_moves(self):
+        os.chdir("/")
