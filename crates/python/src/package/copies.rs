@@ -18,7 +18,7 @@ use super::referent::Referent;
 use crate::project::{Imported, Meaning};
 use crate::source::words::Context;
 use crate::source::{Import, Source};
-use crate::syntax::{Field, Kind, Module, Node};
+use crate::syntax::{Definition, Field, Kind, Module, Node};
 
 /// A name that more files than this spell is too common to tell who uses it.
 const MAX_FILES: usize = 60;
@@ -56,9 +56,10 @@ impl<'a> Package<'_, 'a> {
     /// The module whose copy of a name the code under test uses, if nothing that the test may reach
     /// looks the name up anew. `target` is a dotted string, or a module with `name` as a string.
     pub fn importer_of(self, target: Node<'a>, name: Option<Node<'a>>) -> Option<Importer<'a>> {
-        let text = self.infer().text_of(name.unwrap_or(target))?;
+        let keyword = name.filter(|it| it.field() == Field::Name).map(|it| it.text().to_vec());
+        let text = keyword.or_else(|| self.infer().text_of(name.unwrap_or(target)))?;
         let (owner, last) = match name {
-            Some(_) => (self.path_of(target)?, &text[..]),
+            Some(_) => (self.owner_named(target)?, &text[..]),
             None => text.rsplit_once_str(".").map(|(owner, last)| (owner.to_vec(), last))?,
         };
         let owner = self.module_named(&owner)?;
@@ -97,8 +98,13 @@ impl<'a> Package<'_, 'a> {
             .clone()
     }
 
+    /// The dotted name of a patch's owner, which is a string or something imported.
+    fn owner_named(self, code: Node<'a>) -> Option<Vec<u8>> {
+        self.infer().text_of(code).or_else(|| self.path_of(code))
+    }
+
     /// The dotted name by which test code gets to something that it imports.
-    fn path_of(self, code: Node<'a>) -> Option<Vec<u8>> {
+    pub(super) fn path_of(self, code: Node<'a>) -> Option<Vec<u8>> {
         if let Some((owner, name)) = code.child(Field::Object).zip(code.child(Field::Attribute)) {
             return Some([&self.path_of(owner)?[..], b".", name.text()].concat());
         }
@@ -115,7 +121,7 @@ impl<'a> Package<'_, 'a> {
 
     /// The module that a dotted name leads to, through packages and plain imports. Most patches
     /// end here, so this parses nothing.
-    fn module_named(self, dotted: &[u8]) -> Option<Imported> {
+    pub(super) fn module_named(self, dotted: &[u8]) -> Option<Imported> {
         let (project, mut parts) = (self.resolver.project, dotted.split_str("."));
         let mut module = project.named(self.resolver.checked.path(), parts.next()?)?;
         for part in parts {
@@ -182,7 +188,7 @@ impl<'a> Original<'_, 'a> {
         let is_spelt = |binder: &Node| {
             let imported = project.library_imported_by(self.site.module());
             let is_imported = imported.iter().any(|it| it.path() == binder.module().path());
-            let definitions = crate::Definition::all_in(binder.module());
+            let definitions = Definition::all_in(binder.module());
             let spelt = definitions.filter(|it| tests.spells(it.name())).count();
             (is_imported && spelt > 0, spelt)
         };
@@ -240,13 +246,22 @@ impl<'a> Original<'_, 'a> {
     /// Whether the test looks the name up itself, patches it elsewhere too, or imports afresh.
     fn is_handled_by(&self, tests: &Surrounding<'a>) -> bool {
         let module = self.site.module();
-        let files = [module].into_iter().chain(self.package.resolver.conftests(module));
+        let classes = Definition::around(self.site)
+            .and_then(|it| if it.is_class() { Some(it) } else { it.class() });
+        let bases =
+            classes.into_iter().flat_map(|it| self.package.suite.ancestry(it).classes.clone());
+        let mut files = self.package.resolver.conftests(module);
+        for other in bases.map(Definition::module).chain(tests.code.iter().map(|it| it.module())) {
+            if files.iter().all(|it| it.id() != other.id()) {
+                files.push(other);
+            }
+        }
         let patches_another = |file: &'a Module| {
-            let quoted = file.occurrences(self.name).filter(|it| it.context == Context::QuotedName);
-            let mut strings = quoted.filter_map(|it| {
-                file.token_at(it.offset()).ancestors().find(|it| it.kind() == Kind::String)
-            });
-            strings.any(|it| !self.is_named_by(it) && tests.may_run(it))
+            let words = file
+                .occurrences(self.name)
+                .filter(|it| matches!(it.context, Context::QuotedName | Context::Code));
+            let mut words = words.map(|it| file.token_at(it.offset()));
+            words.any(|it| self.replaces_another(it) && tests.may_run(it))
         };
         let reimports = |word: &&[u8]| {
             module.occurrences(word).any(|it| {
@@ -260,17 +275,43 @@ impl<'a> Original<'_, 'a> {
             || tests.code.iter().any(|&code| !self.look_ups_in(code).is_empty())
     }
 
-    /// Whether a string names the original, whole or after its module as the argument before.
-    fn is_named_by(&self, string: Node<'a>) -> bool {
-        let owner = match string.string().unwrap_or_default().rsplit_once_str(".") {
-            Some((owner, _)) => Some(owner.to_vec()),
-            None => {
-                string.parent().and_then(Node::first_child).and_then(|it| self.package.path_of(it))
-            }
+    /// Whether a word may name what a test replaces, in some other module than the original's.
+    fn replaces_another(&self, word: Node<'a>) -> bool {
+        let package = self.package;
+        let Some(parent) = word.parent() else { return false };
+        let first_argument =
+            |argument: Node<'a>| package.owner_named(argument.parent()?.first_child()?);
+        let is_piece = |it: &Node| {
+            matches!(
+                it.kind(),
+                Kind::StringContent
+                    | Kind::String
+                    | Kind::ConcatenatedString
+                    | Kind::BinaryOperator
+            )
         };
-        owner
-            .and_then(|it| self.package.module_named(&it))
-            .is_some_and(|it| it.path == self.owner.path)
+        let owner = match (word.ancestors().take_while(is_piece).last(), parent.kind()) {
+            (Some(string), _) => {
+                match package.infer().text_of(string).unwrap_or_default().rsplit_once_str(".") {
+                    Some((owner, _)) => Some(owner.to_vec()),
+                    None => first_argument(string),
+                }
+            }
+            (_, Kind::KeywordArgument) if word.field() == Field::Name => {
+                let callee = parent.ancestors().nth(2).and_then(|it| it.child(Field::Function));
+                if !callee.is_some_and(|it| it.text().ends_with(b".multiple")) {
+                    return false;
+                }
+                first_argument(parent)
+            }
+            (_, Kind::Attribute)
+                if parent.field() == Field::Left && parent.assigned_value().is_some() =>
+            {
+                parent.first_child().and_then(|it| package.path_of(it))
+            }
+            _ => return false,
+        };
+        owner.and_then(|it| package.module_named(&it)).is_none_or(|it| it.path != self.owner.path)
     }
 
     /// The code that would see a replacement, or may.
@@ -307,10 +348,10 @@ impl<'a> Original<'_, 'a> {
     fn may_be_owner(&self, object: Option<Node<'a>>) -> bool {
         match object.and_then(|it| self.package.infer().expression(it)) {
             Some(Referent::Imported(module)) => self.may_forward(&module),
-            Some(_) => false,
-            None => object.is_some_and(|it| {
+            Some(Referent::Made(_)) | None => object.is_some_and(|it| {
                 REIMPORTS.iter().any(|word| it.module().occurrences(word).next().is_some())
             }),
+            Some(_) => false,
         }
     }
 

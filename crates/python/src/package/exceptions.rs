@@ -63,13 +63,13 @@ impl<'a> Package<'_, 'a> {
 
     fn names_a_base(self, code: Node<'a>, class: &[u8], depth: usize) -> Truth {
         let code = code.without_parentheses();
-        let is_global =
-            code.kind() == Kind::Identifier && code.scope_binding(code.text()).is_none();
+        let is_global = code.kind() == Kind::Attribute
+            || code.kind() == Kind::Identifier && code.scope_binding(code.text()).is_none();
         let value = Some(code)
             .filter(|_| is_global)
-            .and_then(|it| self.resolver.literal(it))
+            .and_then(|it| self.resolver.meaning_in_project(it).value())
             .unwrap_or(code);
-        if value.kind() == Kind::Tuple && depth < 8 {
+        if matches!(value.kind(), Kind::Tuple | Kind::ListSplat) && depth < 8 {
             return Truth::any(value.children(), |it| self.names_a_base(it, class, depth + 1));
         }
         match (code.text(), self.infer().expression(code)) {

@@ -23,6 +23,7 @@ impl<'a> Inference<'_, 'a> {
                 Some(Meaning::Definition(member)) => Some(Referent::Definition(member)),
                 _ => self.field(class, name),
             },
+            made @ Referent::Made(_) => Some(made),
             _ => None,
         }
     }
@@ -56,7 +57,13 @@ impl<'a> Inference<'_, 'a> {
     }
 
     pub(super) fn call(self, callee: Referent<'a>) -> Option<Referent<'a>> {
-        let Referent::Definition(callee) = callee else { return None };
+        let callee = match callee {
+            Referent::Definition(callee) => callee,
+            Referent::Imported(maker) | Referent::Made(maker) => {
+                return Some(Referent::Made(maker));
+            }
+            _ => return None,
+        };
         if callee.is_class() {
             return Some(Referent::Instance(callee));
         }
@@ -75,6 +82,7 @@ impl<'a> Inference<'_, 'a> {
     pub(super) fn entered(self, manager: Referent<'a>) -> Option<Referent<'a>> {
         match manager {
             Referent::Definition(generator) => self.given(generator, Kind::Yield),
+            Referent::Made(_) => Some(manager),
             Referent::Instance(class) => {
                 let names = [&b"__enter__"[..], b"__aenter__"];
                 let method =

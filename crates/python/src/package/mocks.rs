@@ -100,12 +100,19 @@ impl<'a> Test<'_, 'a> {
             });
         }
         let (callee, first) = (code.child(Field::Function)?, code.argument("target", Some(0))?);
-        let (owner, name) = match last_name(callee) {
-            b"object" => (Ok(first), code.argument("attribute", Some(1))?.string()?),
-            b"patch" => first
+        let by_string = || {
+            first
                 .string()?
                 .rsplit_once_str(".")
-                .map(|(owner, name)| (Err(owner.to_vec()), name.to_vec()))?,
+                .map(|(owner, name)| (Err(owner.to_vec()), name.to_vec()))
+        };
+        let is_monkeypatch = callee.text() == b"monkeypatch.setattr" && {
+            let value = code.child(Field::Arguments)?.children().last()?;
+            value.kind() == Kind::Lambda || self.makes_a_mock(value)
+        };
+        let (owner, name) = match last_name(callee) {
+            b"patch" | b"setattr" if first.kind() == Kind::String => by_string()?,
+            b"object" | b"setattr" => (Ok(first), code.argument("attribute", Some(1))?.string()?),
             _ => return None,
         };
         let statement = code.statement()?;
@@ -116,7 +123,7 @@ impl<'a> Test<'_, 'a> {
         };
         let is_in_force =
             statement.kind() != Kind::ExpressionStatement || callee.text().starts_with(b"mocker.");
-        (is_in_force && self.is_of_mock(callee)).then_some(Replaced {
+        (is_monkeypatch || is_in_force && self.is_of_mock(callee)).then_some(Replaced {
             by: code,
             region,
             owner,
@@ -172,7 +179,7 @@ impl<'a> Test<'_, 'a> {
                         (Some(Referent::Definition(class)), Some(Referent::Instance(own))) => {
                             class == own
                         }
-                        (Some(Referent::Instance(_)), _) | (None, _) => false,
+                        (Some(Referent::Instance(_) | Referent::Made(_)), _) | (None, _) => false,
                         (owner, own) => owner == own,
                     }
                 }
@@ -188,6 +195,7 @@ impl<'a> Test<'_, 'a> {
         let text = name.text();
         let chain = || name.ancestors().take_while(|&it| root_of(it) == name);
         if self.is_of_mock(name)
+            || text == b"monkeypatch"
             || chain().any(|it| self.is_replaced(it) || self.is_only_patched(it))
         {
             return true;

@@ -1,10 +1,11 @@
 //! Which of the package's code a test may reach.
 //!
 //! The search goes backwards, by words: from a function to the definitions that spell its name, and
-//! so on, until it meets a word that the test spells. So it needs no types and parses nothing, and
+//! so on, until it meets a word that the test spells. So it parses little, and
 //! whatever it can't bound "may" be reached.
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -129,13 +130,40 @@ impl<'a> Package<'_, 'a> {
         Some(found.node())
     }
 
+    /// Whether test code spells a name of the file `home`. It doesn't count where it is known to
+    /// mean another file's function.
+    fn may_mean(self, tests: &Surrounding<'a>, name: &[u8], home: &Path) -> bool {
+        let is_another = |word: Node<'a>| {
+            let code = word.parent().filter(|_| word.field() == Field::Attribute).unwrap_or(word);
+            let meant = Some(code)
+                .filter(|it| it.field() == Field::Function)
+                .and_then(|it| self.definition_of(it));
+            meant.is_some_and(|it| {
+                it.name() == name
+                    && it.parent().is_none()
+                    && !it.is_class()
+                    && it.module().path() != home
+            })
+        };
+        tests.code.iter().any(|code| {
+            let module = code.module();
+            let mut words =
+                module.occurrences_in(code.range(), name).map(|it| module.token_at(it.offset()));
+            words.any(|it| crate::project::is_used(module, name, it.range()) && !is_another(it))
+        })
+    }
+
     /// Whether some test code may lead to the code at an offset in the package.
     pub(super) fn leads_to(self, tests: &Surrounding<'a>, source: &Source, offset: usize) -> bool {
-        let Way::Named(mut names) = way_to(source, offset) else { return true };
+        let Way::Named(first) = way_to(source, offset) else { return true };
+        let mut names: Vec<_> =
+            first.into_iter().map(|it| (it, source.path().to_owned())).collect();
         let mut seen: FxHashSet<_> = names.iter().cloned().collect();
-        while let Some(name) = names.pop() {
-            let users = self.resolver.project.package_files_with(&name, MAX_FILES);
-            let Some(users) = users.filter(|_| !tests.is_shared && !tests.spells(&name)) else {
+        while let Some((name, home)) = names.pop() {
+            if tests.is_shared || self.may_mean(tests, &name, &home) {
+                return true;
+            }
+            let Some(users) = self.resolver.project.package_files_with(&name, MAX_FILES) else {
                 return true;
             };
             for (user, offset) in users.iter().flat_map(|it| uses_in(it, &name)) {
@@ -146,7 +174,8 @@ impl<'a> Package<'_, 'a> {
                         Way::Any => return true,
                     },
                 };
-                names.extend(callers.into_iter().filter(|it| seen.insert(it.clone())));
+                let callers = callers.into_iter().map(|it| (it, user.path().to_owned()));
+                names.extend(callers.filter(|it| seen.insert(it.clone())));
             }
             if seen.len() > MAX_NAMES {
                 return true;

@@ -2,10 +2,11 @@
 
 use super::Package;
 use crate::limits::MAX_MENTIONS;
-use crate::project::names::QualifiedName;
-use crate::project::{Imported, Meaning, Resolver};
+use crate::project::names::{NamePattern, QualifiedName};
+use crate::project::{Imported, Meaning, Resolver, Sought};
 use crate::pytest::Subject;
 use crate::syntax::{Definition, Field, Kind, Node};
+use crate::truth::Truth;
 
 /// A chain of names, attributes and calls is followed this far. That also ends cycles.
 const MAX_DEPTH: usize = 24;
@@ -19,12 +20,16 @@ pub(super) enum Referent<'a> {
     Instance(Definition<'a>),
     /// What calling this `async def` gives.
     Coroutine(Definition<'a>),
+    /// What a call of something from outside gave, or any attribute or result of that.
+    Made(Imported),
 }
 
 impl PartialEq for Referent<'_> {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Imported(a), Self::Imported(b)) => a.path == b.path,
+            (Self::Imported(a), Self::Imported(b)) | (Self::Made(a), Self::Made(b)) => {
+                a.path == b.path
+            }
             (Self::Definition(a), Self::Definition(b))
             | (Self::Instance(a), Self::Instance(b))
             | (Self::Coroutine(a), Self::Coroutine(b)) => a == b,
@@ -99,6 +104,20 @@ impl<'s, 'a> Package<'s, 'a> {
         }
     }
 
+    /// Whether code is reached from what a call of one of some names from outside the project gave.
+    pub fn is_made_by(self, code: Node<'a>, names: &[NamePattern]) -> Truth {
+        match self.infer().expression(code) {
+            Some(Referent::Made(maker)) => QualifiedName::imported(&maker.path).matches_any(names),
+            _ => Truth::Unknown,
+        }
+    }
+
+    /// Whether another file of the project may assign an attribute of this name, to any object.
+    pub fn assigns(self, name: &[u8]) -> bool {
+        let project = self.resolver.project;
+        project.is_in_other_file(project.path(), name, Sought::AssignmentInProject)
+    }
+
     /// Whether an attribute belongs to a module or class of the project that doesn't define it.
     pub fn is_undefined(self, attribute: Node<'a>) -> bool {
         let Some((owner, name)) =
@@ -133,11 +152,34 @@ impl<'a> Inference<'_, 'a> {
         }
     }
 
-    /// The value of a string that is written out, or is a constant of its module.
+    /// The value of a string that is written out, or put together from constants and modules' names.
     pub(super) fn text_of(self, code: Node<'a>) -> Option<Vec<u8>> {
-        let is_global =
-            code.kind() == Kind::Identifier && code.scope_binding(code.text()).is_none();
-        if is_global { self.package.resolver.literal(code)?.string() } else { code.string() }
+        let joined = |parts: &mut dyn Iterator<Item = Node<'a>>| {
+            let texts = parts.map(|it| self.deeper()?.text_of(it));
+            Some(texts.collect::<Option<Vec<_>>>()?.concat())
+        };
+        match code.kind() {
+            Kind::Identifier if code.scope_binding(code.text()).is_none() => {
+                let value = self.package.resolver.literal(code)?;
+                self.deeper()?.text_of(value)
+            }
+            Kind::Attribute if code.text().ends_with(b".__name__") => self
+                .package
+                .path_of(code.child(Field::Object)?)
+                .filter(|it| self.package.module_named(it).is_some_and(|it| it.place.is_some())),
+            Kind::BinaryOperator if code.child(Field::Operator)?.text() == b"+" => {
+                joined(&mut code.children())
+            }
+            Kind::ConcatenatedString => joined(&mut code.children()),
+            Kind::String => code.string().or_else(|| {
+                let is_part =
+                    |it: &Node| matches!(it.kind(), Kind::StringContent | Kind::Interpolation);
+                joined(&mut code.children().filter(is_part))
+            }),
+            Kind::StringContent => Some(code.text().to_vec()),
+            Kind::Interpolation if code.children().count() == 1 => joined(&mut code.children()),
+            _ => None,
+        }
     }
 
     pub(super) fn dotted(self, dotted: &[u8]) -> Option<Referent<'a>> {

@@ -29,6 +29,10 @@ impl<'a> Meaning<'a> {
         if let Self::Definition(found) = self { Some(found) } else { None }
     }
 
+    pub(crate) fn value(self) -> Option<Node<'a>> {
+        if let Self::Value(found) = self { Some(found) } else { None }
+    }
+
     /// The dotted name of something that is not read.
     pub(crate) fn path(&self) -> &[u8] {
         match self {
@@ -122,10 +126,7 @@ impl<'a> Resolver<'a> {
 
     /// The literal that an expression is, or names.
     pub(crate) fn literal(self, expression: Node<'a>) -> Option<Node<'a>> {
-        match self.meaning(expression) {
-            Meaning::Value(value) => Some(value),
-            _ => None,
-        }
+        self.meaning(expression).value()
     }
 
     /// The strings in a literal string, or in a list or tuple of them.

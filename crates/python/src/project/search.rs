@@ -21,13 +21,15 @@ pub(crate) enum Sought {
     Stub,
     /// A use in any Python file of the project.
     UseInProject,
+    /// `owner.word = ...`, or the word as a string, in any Python file of the project.
+    AssignmentInProject,
     /// An import of that module in any Python file of the project.
     ImportInProject,
 }
 
 impl Sought {
     pub(super) fn is_in_library(self) -> bool {
-        matches!(self, Self::UseInProject | Self::ImportInProject)
+        matches!(self, Self::UseInProject | Self::AssignmentInProject | Self::ImportInProject)
     }
 }
 
@@ -79,6 +81,15 @@ fn has_sought(source: &Source, word: &[u8], sought: Sought) -> bool {
     if sought == Sought::Stub {
         return source.occurrences(word).any(|it| it.context == Context::QuotedName)
             && source.occurrences(b"modules").any(|it| it.before.ends_with(b"sys."));
+    }
+    if sought == Sought::AssignmentInProject {
+        let is_assigned = |it: &Occurrence| {
+            let rest = source.text()[it.offset() + word.len()..].trim_ascii_start();
+            it.is_attribute() && rest.starts_with(b"=") && !rest.starts_with(b"==")
+        };
+        return source
+            .occurrences(word)
+            .any(|it| it.context == Context::QuotedName || is_assigned(&it));
     }
     if sought == Sought::Mark {
         return source

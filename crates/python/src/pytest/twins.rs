@@ -2,10 +2,12 @@
 
 use std::rc::Rc;
 
+use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
 use super::Suite;
 use crate::project::digest_of;
+use crate::syntax::grammar::KindId;
 use crate::syntax::{Definition, Field, Kind, Node};
 
 /// The statements of a function, without its docstring.
@@ -17,17 +19,26 @@ fn statements(function: Definition<'_>) -> impl Iterator<Item = Node<'_>> {
     function.node().child(Field::Body).into_iter().flat_map(Node::children).skip_while(is_text)
 }
 
-/// The tokens of a function, without its name and docstring. The size of each block tells apart
-/// what differs only by indentation.
-fn tokens(function: Definition<'_>) -> impl Iterator<Item = (&[u8], usize)> {
+/// The nodes of a function, without its name and docstring, and without what a formatter may change.
+fn tokens(function: Definition<'_>) -> impl Iterator<Item = (KindId, &[u8], usize)> {
     let node = function.node();
     let header = node
         .tokens()
         .filter(|it| !matches!(it.field(), Field::Name | Field::Body | Field::ReturnType));
     let parts = function.decorators().chain(header).chain(statements(function));
-    parts.flat_map(|part| {
-        let blocks = part.descendants().filter(|it| it.kind() == Kind::Block);
-        part.leaves().map(|it| (it.text(), 0)).chain(blocks.map(|it| (&b""[..], it.size())))
+    // In a subscript, a last comma makes a tuple.
+    let is_layout = |it: &Node| {
+        it.text() == b","
+            && it.parent().is_some_and(|it| it.kind() != Kind::Subscript)
+            && !it.is_named()
+    };
+    parts.flat_map(Node::subtree).filter(move |it| !is_layout(it)).map(|it| {
+        let text = match it.kind() {
+            Kind::StringContent => it.text(),
+            _ if it.tokens().next().is_some() => b"",
+            _ => it.text().trim_end_with(|it| it == '"' || it == '\''),
+        };
+        (it.kind_id(), text, it.children().count())
     })
 }
 
@@ -43,7 +54,10 @@ impl<'a> Suite<'a> {
             (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default(), FxHashMap::default());
         let functions = block.children().filter_map(Definition::headed_by);
         for test in functions.filter(|&it| !it.is_class() && self.has_tests(it)) {
-            by_size.entry(statements(test).map(Node::size).sum::<usize>()).or_default().push(test);
+            by_size
+                .entry(statements(test).flat_map(Node::descendants).count())
+                .or_default()
+                .push(test);
         }
         for test in by_size.into_values().filter(|it| it.len() > 1).flatten() {
             let first = *firsts.entry(digest_of(tokens(test).collect::<Vec<_>>())).or_insert(test);

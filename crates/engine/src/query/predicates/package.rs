@@ -27,6 +27,23 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
+        name: "made-by",
+        usage: "@capture \"name\"...",
+        needs: Needs::File,
+        compile: |arguments| {
+            let (subject, names) = (arguments.capture()?, arguments.names()?);
+            Ok(of_code(subject, move |suite, code| suite.package().is_made_by(code, &names)))
+        },
+    },
+    Kind {
+        name: "assigned-elsewhere",
+        usage: "@name",
+        needs: Needs::File,
+        compile: |it| {
+            Ok(of_code(it.capture()?, |suite, name| suite.package().assigns(name.text()).into()))
+        },
+    },
+    Kind {
         name: "may-reach",
         usage: "@capture @definition",
         needs: Needs::File,
