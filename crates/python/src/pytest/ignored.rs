@@ -57,12 +57,10 @@ impl Suite<'_> {
         self.surroundings().is_left_out || IGNORE_LISTS.iter().any(|list| is_listed(list))
     }
 
-    /// Whether a `pytest_ignore_collect` hook has a string that fits the file's path.
+    /// Whether a `pytest_ignore_collect` hook, or code that works out a list of ignored paths, has a
+    /// string that fits the file's path.
     pub(super) fn may_be_ignored_by_hook(&self) -> bool {
-        *self
-            .known
-            .may_be_ignored
-            .get_or_init(|| self.has_hook(&[IGNORE_HOOK]) && self.fits_a_hook())
+        *self.known.may_be_ignored.get_or_init(|| self.fits_a_hook())
     }
 
     fn fits_a_hook(&self) -> bool {
@@ -74,8 +72,10 @@ impl Suite<'_> {
             pattern.matches(&path) && !pattern.matches("tests/test_.py")
         };
         self.modules_around(self.resolver.checked)[1..].iter().any(|module| {
-            let mut hooks = module.root().binders(IGNORE_HOOK).filter_map(Node::parent);
-            hooks.any(|hook| {
+            let hooks = module.root().binders(IGNORE_HOOK).filter_map(Node::parent);
+            let lists = IGNORE_LISTS.iter().flat_map(|list| module.root().mentions(list));
+            let computed = lists.map(|(name, _)| name.top_level()).filter(|it| is_computed(*it));
+            hooks.chain(computed).any(|hook| {
                 // It may take its strings from a constant.
                 let constants = hook
                     .descendants()
@@ -89,6 +89,14 @@ impl Suite<'_> {
             })
         })
     }
+}
+
+/// Whether a statement finds its paths in a loop or a search.
+fn is_computed(statement: Node) -> bool {
+    statement.descendants().any(|it| {
+        matches!(it.kind(), Kind::ForStatement | Kind::ForInClause)
+            || it.field() == Field::Function && it.text().ends_with(b"glob")
+    })
 }
 
 fn folder_of(conftest: &Module) -> &Path {
