@@ -32,6 +32,7 @@ impl Part {
             (Self::Computed(Atom::Symbol(id)), _) if self == other && !id.is_anonymous() => {
                 Truth::Yes
             }
+            (Self::Computed(Atom::Int(_)), _) if self == other => Truth::Yes,
             (Self::Computed(_), _) | (_, Self::Computed(_)) => Truth::Unknown,
             (Self::Constant(_), Self::Name(_)) | (Self::Name(_), Self::Constant(_)) => {
                 Truth::Unknown

@@ -26,6 +26,15 @@ impl<'a> Interpreter<'a> {
                 let more = self.items_to_iterate(&change);
                 self.heap.extend(list, &more);
             }
+            // As with `sys.path += [folder]`, which changes the list that is there.
+            (Some((shared, Symbol::Imported { .. })), b"+=")
+                if matches!(
+                    change.only().and_then(|it| self.heap.symbols.of(it)),
+                    Some(Symbol::List)
+                ) =>
+            {
+                self.note_write(&shared.into(), None, &change)
+            }
             (Some((dict, Symbol::Dict)), b"|=") => self.update(dict, &change),
             (_, operator) => {
                 let new = self.arithmetic(&operator[..operator.len() - 1], &old, &change, node);

@@ -33,6 +33,9 @@ impl<'a> Interpreter<'a> {
             Symbol::Attribute { of, name } => (of, self.heap.symbols.text(name)),
             _ => return None,
         };
+        if matches!(&*name, b"remove" | b"pop") {
+            self.books().removed_from(of);
+        }
         match (self.heap.symbols.of(of), &*name, arguments.positional.as_slice()) {
             (None, ..) => self.text_method(of, &name, arguments, node),
             (Some(Symbol::List | Symbol::Dict), ..) if arguments.has_more_positional => None,

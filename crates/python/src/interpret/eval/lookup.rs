@@ -93,14 +93,22 @@ impl<'a> Interpreter<'a> {
                 .into(),
             _ if name.starts_with(b"__") => Value::unknown(),
             _ if module.root().binds(name) => self.bound_in_a_branch(module, name),
-            _ => {
-                let name = self.heap.symbols.text_id(name);
-                self.heap
-                    .symbols
-                    .intern(Identity::Unbound(name), Symbol::Unbound(name), Traits::default())
-                    .into()
-            }
+            _ => self.unbound(module, name),
         })
+    }
+
+    /// If a module's only `import *` is from Python's own library, that is where the name is from.
+    /// Any other module may well hand on names from elsewhere.
+    fn unbound(&mut self, module: &'a Module, name: &[u8]) -> Value<'a> {
+        if let [only] = &self.resolver.star_sources(module)[..]
+            && only.is_standard()
+        {
+            let source = self.heap.imported(only.clone());
+            return self.heap.submodule(source, name).into();
+        }
+        let name = self.heap.symbols.text_id(name);
+        let symbols = &mut self.heap.symbols;
+        symbols.intern(Identity::Unbound(name), Symbol::Unbound(name), Traits::default()).into()
     }
 
     /// A name that the module binds, but on no path that gets here: the use is in the same

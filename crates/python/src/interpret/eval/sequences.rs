@@ -30,10 +30,14 @@ impl<'a> Interpreter<'a> {
 
     pub(crate) fn sequence_display(&mut self, node: Node<'a>) -> Value<'a> {
         let (mut known, mut rest) = (Vec::new(), None::<Value<'a>>);
+        let is_copy = node.children().count() == 1;
         for child in node.children() {
             let items = match child.first_child() {
                 Some(operand) if child.kind() == Kind::ListSplat => {
                     let operand = self.evaluate(operand);
+                    if is_copy && operand.atoms().all(|it| self.heap.is_imported(it)) {
+                        return operand.map(|atom| self.heap.copy(atom, node));
+                    }
                     self.items_to_iterate(&operand)
                 }
                 _ if rest.is_none() => {

@@ -19,8 +19,9 @@ impl<'a> Bookkeeper<'_, 'a> {
         if key.is_none() && address.len() == 1 {
             return;
         }
-        let is_removal =
-            value.may_be_unset() || value.0.iter().any(|it| it.origin.is_some_and(is_filter));
+        let is_removal = value.may_be_unset()
+            || value.0.iter().any(|it| it.origin.is_some_and(is_filter))
+            || self.is_trimmed(value);
         match key {
             Some(key) => address.push(self.run.heap.part(key)),
             // One more item of a list, unless it is all that the list held before.
@@ -45,6 +46,28 @@ impl<'a> Bookkeeper<'_, 'a> {
         if !self.is_cleanup() {
             change.old_value = self.visible_value(owner, key);
             self.add(change);
+        }
+    }
+
+    /// Whether a value is a slice of a shared list that the run has changed, as `sys.path[1:]` is.
+    fn is_trimmed(&mut self, value: &Value<'a>) -> bool {
+        let is_slice = |code: Node| {
+            code.child(Field::Subscript).is_some_and(|it| it.tokens().any(|it| it.text() == b":"))
+        };
+        let slice = value.only().filter(|_| value.0[0].origin.is_some_and(is_slice));
+        let source = slice.and_then(|it| self.run.heap.symbols.record(it.symbol()?).source);
+        let list =
+            source.filter(|it| it.key.is_some()).and_then(|it| self.run.heap.address_of(it.owner));
+        list.is_some_and(|list| self.changes_in(&list).iter().any(|&(it, _)| self.is_in_force(it)))
+    }
+
+    /// Notes a removal from an object. If that took a shared place, it may now be as the old one was.
+    pub(crate) fn removed_from(&mut self, object: Atom) {
+        for change in 0..self.run.ledger.changes.len() {
+            let Change { state, value, .. } = &self.run.ledger.changes[change];
+            if state.is_some() && value.has(object) && self.is_open() {
+                self.settle(change, Status::MaybeUndone);
+            }
         }
     }
 

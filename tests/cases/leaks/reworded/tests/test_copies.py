@@ -19,6 +19,45 @@ def test_a_slice_is_a_copy():
         sys.path[:] = saved
 
 
+def test_a_spread_is_a_copy():
+    saved = [*sys.path]
+    sys.path += ["plugins"]
+    try:
+        assert shop.run()
+    finally:
+        sys.path[:] = saved
+
+
+def test_part_of_the_list():
+    saved = sys.argv[1:]
+    sys.argv[1:] = ["--help"]
+    try:
+        assert shop.run()
+    finally:
+        sys.argv[1:] = saved
+
+
+def test_the_entry_is_cut_off():
+    sys.path.insert(0, "plugins")
+    try:
+        assert shop.run()
+    finally:
+        sys.path = sys.path[1:]
+
+
+def test_the_entry_leaves_the_new_list():
+    sys.path = ["plugins"] + sys.path
+    try:
+        assert shop.run()
+    finally:
+        sys.path.remove("plugins")
+
+
+def test_added_for_good():
+    sys.path += ["plugins"]  # expect: leaked-process-state
+    assert shop.run()
+
+
 def test_an_alias_is_no_copy():
     saved = sys.path
     sys.path.insert(0, "plugins")  # expect: leaked-process-state
