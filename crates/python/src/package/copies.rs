@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 use super::Package;
 use super::reach::Surrounding;
 use super::referent::Referent;
-use crate::project::{Imported, Meaning};
+use crate::project::{Imported, Meaning, Sought};
 use crate::source::words::Context;
 use crate::source::{Import, Source};
 use crate::syntax::{Definition, Field, Kind, Module, Node};
@@ -227,7 +227,12 @@ impl<'a> Original<'_, 'a> {
                 }
             })
         };
-        let others = users.iter().filter(|it| !is_owner(it)).filter(may_look_up);
+        // No test gets to a module that nothing names.
+        let is_named = |source: &&Arc<Source>| {
+            let name = project.dotted_path(source.path()).0.pop().unwrap_or_default();
+            project.is_in_other_file(source.path(), name, Sought::UseInProject)
+        };
+        let others = users.iter().filter(|it| !is_owner(it)).filter(may_look_up).filter(is_named);
         let mut modules =
             users.iter().filter(is_owner).chain(others).filter_map(|it| project.module(it.path()));
         modules.any(|module| self.look_ups_in(module.root()).iter().any(counts))

@@ -26,6 +26,8 @@ struct Test<'s, 'a> {
     package: Package<'s, 'a>,
     function: Definition<'a>,
     replaced: Vec<Replaced<'a>>,
+    /// Where it takes all its patches back.
+    undoings: Vec<Node<'a>>,
 }
 
 fn last_name(callee: Node<'_>) -> &[u8] {
@@ -50,7 +52,9 @@ impl<'a> Package<'_, 'a> {
             return None;
         }
         self.resolver.budget.spend(whole.size() / 8);
-        let mut test = Test { package: self, function, replaced: Vec::new() };
+        let undoings =
+            body.descendants().filter(|it| matches!(it.text(), b"undo" | b"stopall")).collect();
+        let mut test = Test { package: self, function, replaced: Vec::new(), undoings };
         test.replaced = whole.descendants().filter_map(|it| test.replacement(it)).collect();
         let call =
             body.descendants().find(|&it| it.kind() == Kind::Call && test.calls_a_mock(it))?;
@@ -88,7 +92,8 @@ impl<'a> Test<'_, 'a> {
     }
 
     fn replacement(&self, code: Node<'a>) -> Option<Replaced<'a>> {
-        let end = self.function.node().range().end;
+        let undone = self.undoings.iter().find(|it| it.index() > code.index());
+        let end = undone.unwrap_or(&self.function.node()).range().end;
         if code.kind() == Kind::Assignment {
             let target = code.child(Field::Left).filter(|it| it.kind() == Kind::Attribute)?;
             let (owner, name) = (Ok(target.child(Field::Object)?), last_name(target).to_vec());
