@@ -19,16 +19,14 @@ impl<'a> Bookkeeper<'_, 'a> {
         if key.is_none() && address.len() == 1 {
             return;
         }
+        let part = key.map(|key| self.run.heap.part(key));
+        address.extend(part);
         let is_removal = value.may_be_unset()
             || value.0.iter().any(|it| it.origin.is_some_and(is_filter))
-            || self.is_trimmed(value);
-        match key {
-            Some(key) => address.push(self.run.heap.part(key)),
-            // One more item of a list, unless it is all that the list held before.
-            None if !is_removal && self.saved_at(&address, value).is_none() => {
-                address.push(Part::UNKNOWN)
-            }
-            None => {}
+            || self.is_slice_of_changed(&address, value);
+        // One more item of a list, unless it is all that the list held before.
+        if key.is_none() && !is_removal && self.saved_at(&address, value).is_none() {
+            address.push(Part::UNKNOWN);
         }
         let state = self.state_of(&address);
         let kind = state.map_or(ATTRIBUTE, |it| &it.kind);
@@ -49,16 +47,13 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
     }
 
-    /// Whether a value is a slice of a shared list that the run has changed, as `sys.path[1:]` is.
-    fn is_trimmed(&mut self, value: &Value<'a>) -> bool {
-        let is_slice = |code: Node| {
-            code.child(Field::Subscript).is_some_and(|it| it.tokens().any(|it| it.text() == b":"))
-        };
-        let slice = value.only().filter(|_| value.0[0].origin.is_some_and(is_slice));
-        let source = slice.and_then(|it| self.run.heap.symbols.record(it.symbol()?).source);
-        let list =
-            source.filter(|it| it.key.is_some()).and_then(|it| self.run.heap.address_of(it.owner));
-        list.is_some_and(|list| self.changes_in(&list).iter().any(|&(it, _)| self.is_in_force(it)))
+    /// Whether a value is a slice of this list, which the run has changed, as `sys.path[1:]` is.
+    fn is_slice_of_changed(&mut self, list: &[Part], value: &Value<'a>) -> bool {
+        let source = value.only().and_then(|it| self.run.heap.read_from(it));
+        let is_slice = source.is_some_and(|(source, _)| {
+            matches!(&source[..], [whole @ .., Part::Computed(Atom::Symbol(_))] if whole == list)
+        });
+        is_slice && self.changes_in(list).iter().any(|&(it, _)| self.is_in_force(it))
     }
 
     /// Notes a removal from an object. If that took a shared place, it may now be as the old one was.
@@ -211,7 +206,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         value.atoms().any(|atom| {
             let Some(id) = self.run.heap.last_seen(atom).symbol() else { return false };
             match (symbols.get(id), symbols.record(id).source) {
-                                (&Symbol::Attribute { of, .. }, _) => is_own(of),
+                (&Symbol::Attribute { of, .. }, _) => is_own(of),
                 (Symbol::Unknown, Some(source)) => is_own(source.owner),
                 (&Symbol::Result { callee, .. }, None) => {
                     matches!(symbols.of(callee), Some(&Symbol::Attribute { of, .. }) if has_source(of) && !self.run.heap.is_imported(of))

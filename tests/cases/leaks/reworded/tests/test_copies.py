@@ -1,6 +1,7 @@
 import os
 import sys
 import time
+import unittest
 from time import sleep as real_sleep
 from unittest.mock import Mock, patch
 
@@ -117,3 +118,15 @@ class TestExtension(InFolder):
 
     def test_moves(self):
         os.chdir("/")
+
+
+class TestArguments(unittest.TestCase):
+    def setUp(self):
+        self.arguments = sys.argv[1:]
+        sys.argv[1:] = ["--dry-run"]
+
+    def tearDown(self):
+        sys.argv[1:] = self.arguments
+
+    def test_reads_them(self):
+        assert shop.run()
