@@ -108,10 +108,9 @@ impl<'a> Heap<'a> {
             }
         };
         address.extend(keys.into_iter().rev().map(|key| self.part(key)));
-        // An object's attributes are the entries of this.
-        address.retain(
-            |part| !matches!(part, Part::Name(it) if self.symbols.spelling(*it) == b"__dict__"),
-        );
+        // An object's attributes are those of these two.
+        let is_alias = |name| matches!(self.symbols.spelling(name), b"__dict__" | b"__class__");
+        address.retain(|part| !matches!(part, Part::Name(it) if is_alias(*it)));
         Some(address)
     }
 

@@ -22,6 +22,8 @@ pub(super) enum Referent<'a> {
     Coroutine(Definition<'a>),
     /// What a call of something from outside gave, or any attribute or result of that.
     Made(Imported),
+    /// A list, set or dictionary that is written out.
+    Container,
 }
 
 impl PartialEq for Referent<'_> {
@@ -33,6 +35,7 @@ impl PartialEq for Referent<'_> {
             (Self::Definition(a), Self::Definition(b))
             | (Self::Instance(a), Self::Instance(b))
             | (Self::Coroutine(a), Self::Coroutine(b)) => a == b,
+            (Self::Container, Self::Container) => true,
             _ => false,
         }
     }
@@ -80,6 +83,18 @@ impl<'s, 'a> Package<'s, 'a> {
     /// Whether the project only hands on a name of the standard library's.
     pub(crate) fn is_standard_name(self, name: &QualifiedName) -> bool {
         matches!(self.named(name), Some(Referent::Imported(it)) if it.place.is_none() && it.is_standard())
+    }
+
+    /// Whether a name of the project's is surely one of Python's own containers.
+    pub(crate) fn is_container(self, name: &QualifiedName) -> bool {
+        match self.named(name) {
+            Some(Referent::Container) => true,
+            Some(Referent::Made(maker)) => {
+                matches!(maker.last_part(), b"list" | b"set" | b"dict")
+                    || maker.path.starts_with(b"collections.")
+            }
+            _ => false,
+        }
     }
 
     fn named(self, name: &QualifiedName) -> Option<Referent<'a>> {
@@ -210,6 +225,10 @@ impl<'a> Inference<'_, 'a> {
                 inner.attribute(owner, code.child(Field::Attribute)?.text())
             }
             Kind::Call => inner.call(inner.expression(code.child(Field::Function)?)?),
+            Kind::List | Kind::Set | Kind::Dictionary => Some(Referent::Container),
+            Kind::ListComprehension | Kind::SetComprehension | Kind::DictionaryComprehension => {
+                Some(Referent::Container)
+            }
             Kind::Await => match inner.expression(code.first_child()?)? {
                 Referent::Coroutine(function) => inner.result(function),
                 _ => None,

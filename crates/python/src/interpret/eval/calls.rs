@@ -147,7 +147,12 @@ impl<'a> Interpreter<'a> {
         }
         // Python's own library and pytest don't set fields on what they are given, unless they run
         // a callback on it. Of them, only builtins and assertions are sure not to keep it.
-        let is_harmless = (self.heap.is_standard(callee) || self.heap.is_pytest(callee))
+        let fills_container = self.heap.unseen_method(callee).is_some_and(|(owner, name)| {
+            *name == *b"update" && self.heap.is_imported(owner) && self.is_container(owner)
+        });
+        let is_harmless = (self.heap.is_standard(callee)
+            || self.heap.is_pytest(callee)
+            || fills_container)
             && !arguments.values().flat_map(Value::atoms).any(|atom| self.heap.is_callback(atom));
         let keeps_nothing = is_harmless
             && self.heap.top_module(callee).is_some_and(|it| {

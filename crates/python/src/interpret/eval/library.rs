@@ -244,6 +244,13 @@ impl<'a> Interpreter<'a> {
                 self.set_attribute(owner, attribute, Atom::Unset.into());
                 Atom::None.into()
             }
+            (b"type", [object])
+                if object
+                    .atoms()
+                    .all(|it| self.heap.is_imported(it) || self.maker_of(it).is_some()) =>
+            {
+                object.map(|atom| self.attribute(atom, b"__class__"))
+            }
             (b"vars", [owner]) if owner.atoms().all(|it| self.heap.is_imported(it)) => {
                 owner.map(|atom| self.attribute(atom, b"__dict__"))
             }

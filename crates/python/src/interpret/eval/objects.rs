@@ -1,5 +1,7 @@
 //! Reading an attribute.
 
+use bstr::ByteSlice;
+
 use crate::heap::store::Cell;
 use crate::heap::{Atom, Symbol, Traits, Value};
 use crate::interpret::Interpreter;
@@ -9,6 +11,8 @@ impl<'a> Interpreter<'a> {
         if let Some(assumed) = self.assumed_attribute(name) {
             return assumed.into();
         }
+        let owner =
+            if name == b"__class__" { self.maker_of(owner).unwrap_or(owner) } else { owner };
         let key = self.heap.symbols.text_id(name);
         let Some(id) = owner.symbol() else {
             // Python raises on `None.x`, so that path gives no value.
@@ -59,6 +63,15 @@ impl<'a> Interpreter<'a> {
             }
         }
         field.or_else(|| default)
+    }
+
+    /// The imported class that was called to make an object. A mock has a new class all to itself.
+    pub(super) fn maker_of(&self, object: Atom) -> Option<Atom> {
+        let &Symbol::Result { callee, .. } = self.heap.symbols.of(object)? else { return None };
+        let Symbol::Imported { path, .. } = self.heap.symbols.of(callee)? else { return None };
+        let is_mock = self.heap.symbols.spelling(*path).to_ascii_lowercase().contains_str("mock");
+        (self.heap.looks_like_class(callee) && self.heap.is_imported(callee) && !is_mock)
+            .then_some(callee)
     }
 
     fn assumed_attribute(&mut self, name: &[u8]) -> Option<Atom> {

@@ -2,6 +2,7 @@
 
 use crate::heap::{Arguments, Atom, Place, Symbol, SymbolId, Value};
 use crate::interpret::Interpreter;
+use crate::interpret::ledger::Means;
 
 #[derive(Clone)]
 pub(crate) struct Write<'a> {
@@ -17,14 +18,37 @@ impl<'a> Interpreter<'a> {
         key: Option<&Value<'a>>,
         value: &Value<'a>,
     ) {
+        self.record_write(owner, key, value, Means::Syntax);
+    }
+
+    fn note_call_write(&mut self, owner: &Value<'a>, key: Option<&Value<'a>>, value: &Value<'a>) {
+        self.record_write(owner, key, value, Means::MethodName);
+    }
+
+    fn record_write(
+        &mut self,
+        owner: &Value<'a>,
+        key: Option<&Value<'a>>,
+        value: &Value<'a>,
+        by: Means,
+    ) {
         let Some(step) = self.steps.current else { return };
         let key = key.map(|key| key.only().unwrap_or(Atom::UNKNOWN));
         for owner in owner.atoms() {
-            self.books().write(Place { owner, key }, value);
+            self.books().write(Place { owner, key }, value, by);
         }
         let writes =
             owner.atoms().map(|owner| Write { place: Place { owner, key }, value: value.clone() });
         self.steps.writes.entry(step).or_default().extend(writes);
+    }
+
+    /// Whether something imported is surely a list, set or mapping.
+    pub(crate) fn is_container(&mut self, object: Atom) -> bool {
+        let name = self.heap.name_of(object);
+        matches!(self.heap.symbols.of(object), Some(Symbol::Dict | Symbol::List))
+            || self.heap.is_standard(object)
+            || name.parts.last().is_some_and(|it| **it == *b"__dict__")
+            || self.suite.package().is_container(&name)
     }
 
     /// Notes what a call does to an imported mapping or list, going by the method's name.
@@ -52,27 +76,27 @@ impl<'a> Interpreter<'a> {
             }
             (b"pop", [key, ..]) => {
                 self.heap.note_source(result, owner, first_key);
-                self.note_write(&target, Some(key), &removed);
+                self.note_call_write(&target, Some(key), &removed);
             }
             (b"__delitem__", [key]) => self.note_write(&target, Some(key), &removed),
             (b"pop" | b"popitem" | b"clear" | b"remove" | b"discard", _) => {
-                self.note_write(&target, None, &removed)
+                self.note_call_write(&target, None, &removed)
             }
             (b"setdefault" | b"__setitem__", [key, value]) => {
                 self.note_write(&target, Some(key), value)
             }
             (b"append" | b"extend" | b"insert", [.., value]) => {
-                self.note_write(&target, None, value)
+                self.note_call_write(&target, None, value)
             }
             (b"update", sources) => {
                 for (name, value) in &arguments.keywords {
-                    self.note_write(&target, Some(&Atom::Text(*name).into()), value);
+                    self.note_call_write(&target, Some(&Atom::Text(*name).into()), value);
                 }
                 for source in sources {
                     self.note_update(&target, source);
                 }
                 if arguments.has_more_keywords {
-                    self.note_write(&target, Some(&Value::unknown()), &Value::unknown());
+                    self.note_call_write(&target, Some(&Value::unknown()), &Value::unknown());
                 }
             }
             _ => {}
@@ -84,14 +108,14 @@ impl<'a> Interpreter<'a> {
             source.only_symbol().filter(|&it| matches!(self.heap.symbols.get(it), Symbol::Dict));
         let (entries, is_complete) = dict.map(|dict| self.heap.entries(dict)).unwrap_or_default();
         for (key, value) in entries {
-            self.note_write(
+            self.note_call_write(
                 target,
                 Some(&key.into()),
                 &value.where_set().unwrap_or_else(Value::unknown),
             );
         }
         if !is_complete {
-            self.note_write(target, Some(&Value::unknown()), source);
+            self.note_call_write(target, Some(&Value::unknown()), source);
         }
     }
 }

@@ -16,6 +16,8 @@ mod calls;
 mod guards;
 mod writes;
 
+pub(crate) use writes::Means;
+
 use rustc_hash::FxHashMap;
 
 use self::guards::Guarding;

@@ -8,9 +8,17 @@ use crate::models::{PlaceTemplate, State, TemplatePart};
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 
+/// What shows that a step writes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Means {
+    Syntax,
+    /// A name such as `update`, which is a function like any other unless its owner is a container.
+    MethodName,
+}
+
 impl<'a> Bookkeeper<'_, 'a> {
     /// Notes a write of the current step. An unset value is a removal.
-    pub(crate) fn write(&mut self, Place { owner, key }: Place, value: &Value<'a>) {
+    pub(crate) fn write(&mut self, Place { owner, key }: Place, value: &Value<'a>, by: Means) {
         if !self.is_open() {
             return;
         }
@@ -41,7 +49,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         {
             return;
         }
-        if !self.is_cleanup() {
+        let mut is_sure = || by == Means::Syntax || state.is_some() || self.run.is_container(owner);
+        if is_sure() && !self.is_cleanup() {
             change.old_value = self.visible_value(owner, key);
             self.add(change);
         }

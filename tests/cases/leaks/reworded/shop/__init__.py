@@ -4,3 +4,17 @@ def send():
 
 def run():
     return send()
+
+
+def update(db):
+    return db.save()
+
+
+class Till:
+    def insert(self, db, coin):
+        return db.save(coin)
+
+
+TILL = Till()
+HANDLERS = {}
+PLUGINS = list()
