@@ -56,6 +56,73 @@ fn the_same_mistake_in_another_test_is_new_and_a_deleted_test_is_listed() {
 }
 
 #[test]
+fn a_second_leak_in_a_helper_is_new_but_its_new_name_is_not() {
+    let project = committed(&[("tests/test_b.py", CALLER), ("tests/helpers.py", LEAK)]);
+    project.write("tests/test_b.py", CALLER.replace("enter", "begin"));
+    project.write("tests/helpers.py", LEAK.replace("enter", "begin"));
+    assert_eq!(project.findings(&["--since", "HEAD"]), [""; 0]);
+    project.write("tests/test_b.py", CALLER);
+    project.write("tests/helpers.py", format!("{LEAK}    os.environ['USER'] = 'demo'\n"));
+    assert_eq!(project.findings(&["--since", "HEAD"]), ["tests/test_b.py:3 leaked-environment"]);
+}
+
+#[test]
+fn a_test_may_move_into_or_out_of_the_named_paths() {
+    let other = "def test_other():\n    assert len('a') == 1\n";
+    let project = committed(&[("test_a.py", FAULTY), ("test_b.py", other)]);
+    project.write("test_a.py", "");
+    project.write("test_b.py", format!("{other}{FAULTY}"));
+    for path in ["test_a.py", "test_b.py"] {
+        let report = project.json(&["--since", "HEAD", path]);
+        assert_eq!([&report["findings"], &report["stopped_tests"]], [&json!([]); 2], "{path}");
+    }
+}
+
+#[test]
+fn each_way_to_skip_stops_a_test() {
+    let class = "class Cart(unittest.TestCase):\n    def test_a(self):\n        assert self.id()\n";
+    let file =
+        |before: &str, after: &str| format!("import pytest, unittest\n{before}\n{class}{after}");
+    let project = committed(&[("test_a.py", &file("", ""))]);
+    let why = || project.json(&["--since", "HEAD"])["stopped_tests"][0]["why"].clone();
+    let fixture = "@pytest.fixture(autouse=True)\ndef gate():\n";
+    for (before, after) in [
+        ("pytestmark = pytest.mark.skip", ""),
+        ("@pytest.mark.xfail(run=False)", ""),
+        (&format!("{fixture}    pytest.skip()"), ""),
+        ("", "    def setUp(self):\n        self.skipTest('later')\n"),
+    ] {
+        project.write("test_a.py", file(before, after));
+        assert_eq!(why(), "skipped", "{before}{after}");
+    }
+    project.write(
+        "test_a.py",
+        file(&format!("{fixture}    if ready(): return\n    pytest.skip()"), ""),
+    );
+    assert_eq!(why(), json!(null));
+}
+
+#[test]
+fn a_namesake_in_another_class_and_file_replaces_no_test() {
+    let test =
+        |class: &str| format!("class {class}:\n    def test_new(self):\n        assert {class}\n");
+    let project = committed(&[("test_a.py", &test("TestCart"))]);
+    project.write("test_a.py", "");
+    project.write("test_b.py", test("TestUser"));
+    assert_eq!(project.json(&["--since", "HEAD"])["stopped_tests"][0]["why"], "deleted");
+}
+
+#[test]
+fn pruning_keeps_the_entries_of_a_file_that_does_not_parse() {
+    let project = Project::new(&[("test_a.py", FAULTY)]);
+    project.run(&["check", "--write-baseline", "old.json"]);
+    project.write("test_a.py", FAULTY.replace("(xs):", "(:"));
+    project.run(&["check", "--baseline", "old.json", "--prune-baseline"]);
+    project.write("test_a.py", FAULTY);
+    assert_eq!(project.findings(&["--baseline", "old.json"]), [""; 0]);
+}
+
+#[test]
 fn a_test_that_loses_its_prefix_is_uncollected() {
     let project = committed(&[("test_a.py", FAULTY)]);
     project.write("test_a.py", FAULTY.replace("test_a", "_test_a"));

@@ -16,6 +16,8 @@ pub(crate) struct Comparison {
     paths: Vec<PathBuf>,
     /// The files that keep their old findings too.
     named: HashSet<PathBuf>,
+    /// Changed files outside the paths, which a test or a finding may have moved to or from.
+    bystanders: Vec<Checked>,
     before: Option<Vec<Checked>>,
     lists_tests: bool,
 }
@@ -45,9 +47,22 @@ impl Comparison {
             files.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
             files.dedup();
         }
+        let mut bystanders = Vec::new();
+        if !args.paths.is_empty() && !args.affected {
+            let mut changed = workspace.changed_files(&past);
+            changed.retain(|file| !paths.iter().any(|path| file.starts_with(path)));
+            bystanders = check_files(workspace, &changed).files;
+        }
         // A change to the rules is no mistake of the branch's, but its author wants to see what it does.
         let earlier = workspace.in_past(past, args.since.is_none());
-        Ok(Some(Self { earlier, paths, named, before: None, lists_tests: args.since.is_some() }))
+        Ok(Some(Self {
+            earlier,
+            paths,
+            named,
+            bystanders,
+            before: None,
+            lists_tests: args.since.is_some(),
+        }))
     }
 
     pub(crate) fn apply(&mut self, files: &[PathBuf], report: &mut Report) {
@@ -56,7 +71,8 @@ impl Comparison {
             std::mem::take(&mut report.files).into_iter().partition(is_named);
         let before = self.before.get_or_insert_with(|| {
             let files = if self.lists_tests {
-                self.earlier.discover_past(&self.paths, files)
+                let others = self.bystanders.iter().map(|it| it.path.clone());
+                self.earlier.discover_past(&self.paths, &[files, &Vec::from_iter(others)].concat())
             } else {
                 others
                     .iter()
@@ -66,9 +82,14 @@ impl Comparison {
             };
             check_files(&self.earlier, &files).files
         });
-        let old = drop_old_findings(before, &mut others);
+        let count = |files: &[Checked]| files.iter().map(|it| it.findings.len()).sum::<usize>();
+        let (own_files, all_findings) = (others.len(), count(&others));
+        others.extend(self.bystanders.iter().cloned());
+        drop_old_findings(before, &mut others);
         if self.lists_tests {
             let mut stopped = stopped_tests(before, &others);
+            others.truncate(own_files);
+            let old = all_findings - count(&others);
             stopped.retain(|test| self.paths.iter().any(|path| test.path.starts_with(path)));
             (report.old, report.stopped) = (old, Some(stopped));
         } else {

@@ -133,7 +133,7 @@ impl Baseline {
             }
         }
         for ((rule, identity), count) in left {
-            if count > 0 && checked.has_run(&rule) {
+            if count > 0 && checked.has_run(&rule) && !checked.has_mistakes {
                 checked.stale.push(StaleEntry { rule, scope: identity.scope, count });
             }
         }
@@ -156,7 +156,7 @@ impl Baseline {
         };
         let (before, mut gained) = (baseline.count(), 0);
         baseline.files.retain(|file, _| path_clean::clean(baseline.folder.join(file)).exists());
-        for file in checked {
+        for file in checked.iter().filter(|it| !(only_prunes && it.has_mistakes)) {
             let entries = baseline.files.entry(baseline.key(&file.path)).or_default();
             let mut old = entries.clone();
             entries.retain(|(rule, _), _| !file.has_run(rule));

@@ -35,6 +35,8 @@ pub struct Checked {
     pub unjudged: Vec<Unjudged>,
     /// Absent if the file was not parsed, since no selected rule could match there.
     pub test_count: Option<usize>,
+    /// Some of the file doesn't parse, so a finding may be absent though its defect is not.
+    pub(crate) has_mistakes: bool,
     /// Present if that was asked for.
     pub(crate) tests: Option<Vec<Test>>,
     /// The rules that passed a limit here, and the helpers that could not be read.

@@ -25,6 +25,8 @@ pub struct Finding {
     pub(crate) identity: Identity,
     /// Of the body of the function that it is in, by which it is recognised under another name.
     pub(crate) body: Digest,
+    /// Of each site that it stands for. One call of a helper may lead to several.
+    pub(crate) sites: Vec<Digest>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -113,6 +115,7 @@ impl Finding {
             body: digest_of(
                 module.body_around(range.start).map(|it| Vec::from_iter(words(it.text()))),
             ),
+            sites: vec![digest_of(Vec::from_iter(words(&module.text()[range.clone()])))],
             location: Location::in_module(module, range),
             related: Vec::new(),
             fix: None,

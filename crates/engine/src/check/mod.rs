@@ -17,7 +17,7 @@ mod wording;
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use testvet_python::{Budget, Module, Project, Subject, Suite};
+use testvet_python::{Budget, Module, Project, Subject, Suite, digest_of, words};
 
 use self::checked::{Checked, Test, Unjudged};
 use self::finding::Finding;
@@ -62,6 +62,7 @@ impl<'r> Check<'r> {
             if is_needed {
                 found.extend(self.unparsed(module).into_iter().map(|finding| (None, finding)));
             }
+            checked.has_mistakes = !module.mistakes().is_empty();
             checked.findings = self.shown(found, project, module, &mut suppressions);
             let Checked { findings, unjudged, .. } = &mut checked;
             let reported: FxHashSet<_> =
@@ -180,7 +181,11 @@ impl<'r> Check<'r> {
         let found = hits.iter().map(|hit| (hit, wording::finding(&rules[hit.rule], hit, suite)));
         let mut found = merge::by_group(found.collect(), rules, suite.resolver.checked);
         merge::drop_yielding(&mut found, rules);
-        found.into_iter().map(|(hit, finding)| (hit.value.clone(), finding)).collect()
+        let valued = |(hit, finding): (&Hit, Finding)| {
+            let sites = vec![digest_of(Vec::from_iter(words(hit.site.text())))];
+            (hit.value.clone(), Finding { sites, ..finding })
+        };
+        found.into_iter().map(valued).collect()
     }
 
     /// The findings that no comment hides, each once and in order.
@@ -195,7 +200,12 @@ impl<'r> Check<'r> {
         // Hidden ones go first, so that another route to the same place is still reported.
         for (value, finding) in found.into_iter().filter(|(_, it)| !suppressions.hide(it)) {
             let span = &finding.location.range;
-            findings.entry((span.start, span.end, finding.rule.clone(), value)).or_insert(finding);
+            let (key, site) =
+                ((span.start, span.end, finding.rule.clone(), value), finding.sites[0]);
+            let sites = &mut findings.entry(key).or_insert(finding).sites;
+            if !sites.contains(&site) {
+                sites.push(site);
+            }
         }
         let mut findings: Vec<_> = findings.into_values().collect();
         for finding in &mut findings {

@@ -229,6 +229,13 @@ impl<'s, 'a> Solver<'s, 'a> {
     /// only in doubt, or not at all. `None` if there is no run.
     pub(super) fn reached_under(&mut self, assumption: &Assumption) -> Option<Truth> {
         let (entry, step, case) = (self.trace.entry()?, self.step?, self.trace.case());
+        // Hooks are not run, and this one may skip the test on what is assumed.
+        if entry
+            .subject()
+            .is_some_and(|it| self.suite.has_mark_for_a_hook(it, &assumption.attributes))
+        {
+            return None;
+        }
         let other = self.assumed.0.entry(assumption.clone()).or_insert_with(|| AssumedRun {
             trace: Trace::of(self.suite.clone(), entry, Some(assumption.clone())),
             case: None,

@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use testvet_python::{Definition, Module};
+use testvet_python::{Definition, Digest, Module};
 
 use super::git::Past;
 use super::{Options, Workspace};
@@ -32,6 +32,13 @@ impl Workspace {
             ..earlier.options
         };
         earlier
+    }
+
+    /// The test files that differ from a past, and are there today.
+    pub fn changed_files(&self, past: &Past) -> Vec<PathBuf> {
+        let changed = past.texts.keys().chain(&past.absent).filter(|it| it.is_file());
+        let changed: Vec<_> = changed.cloned().collect();
+        self.discover(&changed, true).map(|(files, _)| files).unwrap_or_default()
     }
 
     /// The files that some paths stood for, in a workspace of the past.
@@ -76,24 +83,43 @@ fn cancel<T, K: Hash + Eq>(old: &mut Vec<T>, new: &mut Vec<T>, key: impl Fn(&T) 
     old.retain(|item| !take(item, 1));
 }
 
-/// Takes out the findings that were there before, and returns how many those were.
-pub fn drop_old_findings(before: &[Checked], now: &mut [Checked]) -> usize {
-    let mut old: Vec<_> =
-        before.iter().flat_map(|file| &file.findings).map(|it| (it, (0, 0))).collect();
-    let mut new = Vec::new();
-    for (file, checked) in now.iter().enumerate() {
-        new.extend(checked.findings.iter().enumerate().map(|(index, it)| (it, (file, index))));
+/// One site of a finding.
+#[derive(Clone, Copy)]
+struct Defect<'c> {
+    finding: &'c Finding,
+    site: Digest,
+    /// Of its file, and of the finding there.
+    indices: (usize, usize),
+}
+
+fn defects(files: &[Checked]) -> Vec<Defect<'_>> {
+    let mut all = Vec::new();
+    for (file, checked) in files.iter().enumerate() {
+        for (index, finding) in checked.findings.iter().enumerate() {
+            let indices = (file, index);
+            all.extend(finding.sites.iter().map(|&site| Defect { finding, site, indices }));
+        }
     }
-    let count = new.len();
-    type Placed<'f> = (&'f Finding, (usize, usize));
+    all
+}
+
+/// Takes out the findings that were there before.
+pub fn drop_old_findings(before: &[Checked], now: &mut [Checked]) {
+    let (mut old, mut new) = (defects(before), defects(now));
     // In place, then moved to another file, then in a class or a function with another name.
-    cancel(&mut old, &mut new, |&(it, _): &Placed| (&it.rule, &it.identity, &it.location.path));
-    cancel(&mut old, &mut new, |&(it, _): &Placed| (&it.rule, &it.identity));
-    cancel(&mut old, &mut new, |&(it, _): &Placed| {
+    cancel(&mut old, &mut new, |&Defect { finding: it, .. }| {
+        (&it.rule, &it.identity, &it.location.path)
+    });
+    cancel(&mut old, &mut new, |&Defect { finding: it, .. }| (&it.rule, &it.identity));
+    cancel(&mut old, &mut new, |&Defect { finding: it, .. }| {
         (&it.rule, &it.identity.code, &it.location.path, it.identity.scope.rsplit('.').next())
     });
-    cancel(&mut old, &mut new, |&(it, _): &Placed| (&it.rule, it.body));
-    let kept: BTreeSet<_> = new.into_iter().map(|(_, place)| place).collect();
+    cancel(&mut old, &mut new, |&Defect { finding: it, .. }| (&it.rule, it.body));
+    // The helper that leads to the site has another name.
+    cancel(&mut old, &mut new, |&Defect { finding: it, site, .. }| {
+        (&it.rule, &it.location.path, &it.identity.scope, site)
+    });
+    let kept: BTreeSet<_> = new.into_iter().map(|it| it.indices).collect();
     for (file, checked) in now.iter_mut().enumerate() {
         let findings = std::mem::take(&mut checked.findings).into_iter().enumerate();
         checked.findings = findings
@@ -101,7 +127,6 @@ pub fn drop_old_findings(before: &[Checked], now: &mut [Checked]) -> usize {
             .map(|(_, it)| it)
             .collect();
     }
-    count - kept.len()
 }
 
 type Listed<'c> = (&'c Path, &'c Test);
@@ -134,11 +159,16 @@ pub fn stopped_tests(before: &[Checked], now: &[Checked]) -> Vec<StoppedTest> {
     let is_skipped = |&(path, test): &Listed| skipped.contains(&(path, &test.name));
     let mut stopped: Vec<_> = old.extract_if(.., |it| is_skipped(it)).collect();
     cancel(&mut old, &mut new, |&(_, test): &Listed| test.body);
-    cancel(&mut old, &mut new, |&(_, test): &Listed| own_name(test));
+    // Edited, and also moved to another file or another class.
+    cancel(&mut old, &mut new, |&(_, test): &Listed| &test.name);
+    cancel(&mut old, &mut new, |&(path, test): &Listed| (path, own_name(test)));
     stopped.extend(old);
     stopped.sort_by_key(|&(path, test)| (path, &test.name));
+    let mut newly_skipped = tests(now, true);
+    cancel(&mut tests(before, true), &mut newly_skipped, |&(_, test): &Listed| test.body);
     let describe = |listed @ (path, test): Listed| {
-        let why = if is_skipped(&listed) {
+        let is_skipped_copy = |(_, other): Listed| other.body == test.body;
+        let why = if is_skipped(&listed) || newly_skipped.iter().copied().any(is_skipped_copy) {
             "skipped"
         } else if is_still_defined(path, test) {
             "uncollected"

@@ -44,7 +44,7 @@ const BUILT_IN: &str = "cache capfd capfdbinary caplog capsys capsysbinary capte
     record_xml_attribute recwarn request subtests testdir tmp_path tmp_path_factory tmpdir \
     tmpdir_factory";
 
-pub(super) fn is_built_in(name: &[u8]) -> bool {
+pub(crate) fn is_built_in(name: &[u8]) -> bool {
     BUILT_IN.split(' ').any(|known| known.as_bytes() == name)
 }
 

@@ -12,6 +12,13 @@ pub(super) struct WrittenMark<'a> {
     pub(super) call: Option<Node<'a>>,
 }
 
+impl<'a> WrittenMark<'a> {
+    fn named(path: &[u8], call: Option<Node<'a>>) -> Option<Self> {
+        let path = path.strip_prefix(b"pytest.").unwrap_or(path);
+        Some(Self { name: path.strip_prefix(b"mark.")?.split_str(".").next()?.to_vec(), call })
+    }
+}
+
 /// The names in one `parametrize` mark.
 pub(super) struct Parametrized<'a> {
     pub(super) call: Node<'a>,
@@ -24,16 +31,18 @@ pub(super) struct Parametrized<'a> {
 impl<'a> Suite<'a> {
     fn written_mark(&self, expression: Node<'a>) -> Option<WrittenMark<'a>> {
         let (callee, call) = self.resolver.callee(expression);
-        let path = callee.path().strip_prefix(b"pytest.").unwrap_or(callee.path());
-        Some(WrittenMark {
-            name: path.strip_prefix(b"mark.")?.split_str(".").next()?.to_vec(),
-            call,
-        })
+        WrittenMark::named(callee.path(), call)
     }
 
     /// The marks in a `pytestmark` variable.
     fn listed_marks(&self, variable: Option<Meaning<'a>>) -> Vec<WrittenMark<'a>> {
-        let Some(Meaning::Value(value)) = variable else { return Vec::new() };
+        let value = match variable {
+            Some(Meaning::Value(value)) => value,
+            Some(Meaning::Imported(bare)) => {
+                return Vec::from_iter(WrittenMark::named(&bare.path, None));
+            }
+            _ => return Vec::new(),
+        };
         let items =
             if value.kind().is_list_or_tuple() { value.children().collect() } else { vec![value] };
         items.into_iter().filter_map(|item| self.written_mark(item)).collect()
@@ -52,31 +61,6 @@ impl<'a> Suite<'a> {
         }
         marks.extend(self.listed_marks(self.resolver.global(test.module(), b"pytestmark")));
         marks
-    }
-
-    /// Whether a mark, a decorator or its first statement skips a test without a condition.
-    pub fn is_always_skipped(&self, test: Subject<'a>) -> bool {
-        let path_of = |code| self.resolver.callee(code).0.path().to_vec();
-        let is_always = |mark: &WrittenMark| {
-            let condition = mark.call.and_then(|it| it.argument("condition", Some(0)));
-            mark.name == b"skip"
-                || mark.name == b"skipif" && condition.is_none_or(|it| it.kind() == Kind::True)
-        };
-        let mut decorators =
-            [test.function].into_iter().chain(test.classes()).flat_map(|it| it.decorators());
-        let bodies = [test.function.node().child(crate::Field::Body), Some(test.module().root())];
-        let statements = bodies.into_iter().flatten().flat_map(Node::children);
-        let mut calls = statements.filter_map(|it| {
-            it.first_child()?
-                .child(crate::Field::Function)
-                .filter(|_| it.kind() == Kind::ExpressionStatement)
-        });
-        self.written_marks(test).iter().any(is_always)
-            || decorators.any(|it| path_of(it) == b"unittest.skip")
-            || calls.any(|it| {
-                it.text() == b"self.skipTest"
-                    || it.text().ends_with(b"skip") && path_of(it) == b"pytest.skip"
-            })
     }
 
     pub(super) fn parametrized(&self, mark: &WrittenMark<'a>) -> Option<Parametrized<'a>> {

@@ -14,6 +14,7 @@ mod listing;
 mod marks;
 mod mentions;
 mod setup;
+mod skips;
 #[cfg(test)]
 pub(crate) mod testing;
 mod twins;
@@ -28,7 +29,7 @@ use rustc_hash::FxHashMap;
 pub use self::arguments::Supplier;
 pub use self::collection::{Reason, Verdict};
 pub use self::fixtures::FixtureScope;
-pub(crate) use self::fixtures::{Fixture, Level, Levels};
+pub(crate) use self::fixtures::{Fixture, Level, Levels, is_built_in};
 pub(crate) use self::library::{Effect, Summary};
 pub use self::listing::Listed;
 pub use self::mentions::Reach;

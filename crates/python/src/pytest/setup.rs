@@ -100,6 +100,15 @@ impl<'a> Setup<'a> {
         })
     }
 
+    /// The fixtures and set-up methods that can be seen.
+    pub(crate) fn functions(&self) -> impl Iterator<Item = Definition<'a>> {
+        let hooks = self.stages.iter().filter_map(|stage| match stage {
+            Stage::Hook(hook) => hook.setup,
+            Stage::Fixture(_) => None,
+        });
+        self.fixtures.iter().map(|it| it.function).chain(hooks)
+    }
+
     /// The fixtures that can't be seen and have a model.
     pub(crate) fn guards(&self, models: &'a Models) -> &[NamedGuard<'a>] {
         self.guards.get_or_init(|| {

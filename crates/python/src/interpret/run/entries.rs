@@ -32,7 +32,7 @@ impl<'a> Entry<'a> {
         }
     }
 
-    pub(crate) fn subject(self) -> Option<Subject<'a>> {
+    pub fn subject(self) -> Option<Subject<'a>> {
         Some(Subject {
             function: Definition::of(self.node)?,
             class: self.class.and_then(Definition::of),
