@@ -209,6 +209,11 @@ impl<'a> Suite<'a> {
         self.has_unseen_decorator(definition)
             || class.is_some_and(|class| self.is_altered(class))
             || self.has_hook(&ITEM_HOOKS)
+            || self.may_change_setting(if definition.is_class() {
+                b"python_classes"
+            } else {
+                b"python_functions"
+            })
     }
 
     /// Whether a function is named as a test is, or a class has or inherits such a method.

@@ -5,7 +5,9 @@ use std::path::Path;
 use glob::Pattern;
 
 use super::{Reason, Suite, Verdict};
+use crate::limits::deeper;
 use crate::settings::fnmatch;
+use crate::source::words::Context;
 use crate::syntax::{Field, Kind, Module, Node};
 use crate::truth::Truth;
 
@@ -21,6 +23,7 @@ impl Suite<'_> {
             } else if self.surroundings().holds_tests {
                 Verdict::Collected
             } else if self.has_hook(&FILE_HOOKS)
+                || self.may_change_setting(b"python_files")
                 || self.may_be_ignored_by_hook()
                 || self.resolver.project.has_own_runner()
             {
@@ -28,6 +31,18 @@ impl Suite<'_> {
             } else {
                 Verdict::PassedOver(Reason::File)
             }
+        })
+    }
+
+    /// Whether a conftest or a plugin names a setting, other than to add a line that is applied.
+    pub(super) fn may_change_setting(&self, key: &[u8]) -> bool {
+        self.modules_around(self.resolver.checked)[1..].iter().any(|module| {
+            let names = module.occurrences(key).filter(|it| it.context == Context::QuotedName);
+            names.map(|it| module.token_at(it.offset())).any(|name| {
+                let call = name.ancestors().find(|it| it.kind() == Kind::Call);
+                let line = call.and_then(|it| it.argument("line", Some(1))?.string());
+                line.is_none() || !module.path().ends_with("conftest.py")
+            })
         })
     }
 
@@ -132,20 +147,41 @@ fn entries(code: Node) -> Vec<Vec<u8>> {
 /// The path that an expression spells out, from the conftest's folder.
 fn path_in(code: Node) -> Option<Vec<u8>> {
     let joined = |parts: &mut dyn Iterator<Item = Node>, joint: &[u8]| {
-        Some(parts.map(path_in).collect::<Option<Vec<_>>>()?.join(joint))
+        Some(parts.map(|it| deeper(|| path_in(it))).collect::<Option<Vec<_>>>()?.join(joint))
     };
-    if matches!(code.text(), b"Path(__file__).parent" | b"os.path.dirname(__file__)") {
-        return Some(b".".to_vec());
-    }
-    match (code.child(Field::Operator).map(Node::text), code.child(Field::Function)) {
-        (Some(b"/"), _) => joined(&mut code.children(), b"/"),
-        (Some(b"+"), _) => joined(&mut code.children(), b""),
-        (_, Some(callee)) => match callee.text().rsplit(|&it| it == b'.').next()? {
-            b"join" | b"Path" | b"str" => {
-                joined(&mut code.child(Field::Arguments)?.children(), b"/")
-            }
+    let above = |path: Node| Some([&path_in(path)?[..], b"/.."].concat());
+    match code.kind() {
+        Kind::Identifier if code.text() == b"__file__" => Some(b"conftest.py".to_vec()),
+        Kind::Identifier => {
+            let earlier = |it: &Node| it.top_level().index() < code.top_level().index();
+            path_in(
+                code.module()
+                    .root()
+                    .binders(code.text())
+                    .filter(earlier)
+                    .last()?
+                    .assigned_value()?,
+            )
+        }
+        Kind::Attribute if code.text().ends_with(b".parent") => above(code.first_child()?),
+        Kind::ParenthesizedExpression => path_in(code.first_child()?),
+        Kind::BinaryOperator => match code.child(Field::Operator)?.text() {
+            b"/" => joined(&mut code.children(), b"/"),
+            b"+" => joined(&mut code.children(), b""),
             _ => None,
         },
+        Kind::Call => {
+            let (callee, arguments) =
+                code.child(Field::Function).zip(code.child(Field::Arguments))?;
+            match callee.text().rsplit(|&it| it == b'.').next()? {
+                b"join" | b"Path" | b"str" | b"abspath" | b"realpath" => {
+                    joined(&mut arguments.children(), b"/")
+                }
+                b"dirname" => above(arguments.first_child()?),
+                b"resolve" | b"absolute" => path_in(callee.first_child()?),
+                _ => None,
+            }
+        }
         _ => code.string(),
     }
 }
@@ -217,6 +253,27 @@ mod tests {
                 "tests/a.py",
                 ("conftest.py", "def pytest_ignore_collect(p): return 'past' in p"),
                 Verdict::PassedOver(Reason::File),
+            ),
+            (
+                "a/test_a.py",
+                (
+                    "conftest.py",
+                    "HERE = Path(__file__).resolve().parent\ncollect_ignore = [str(HERE / 'a')]",
+                ),
+                ignored,
+            ),
+            (
+                "a/test_a.py",
+                (
+                    "conftest.py",
+                    "d = dirname(abspath(__file__))\nd = join(d, 'a')\ncollect_ignore = [d]",
+                ),
+                ignored,
+            ),
+            (
+                "tests/a.py",
+                ("conftest.py", "for it in more: config.addinivalue_line('python_files', it)"),
+                Verdict::Unknown,
             ),
             ("tests/a.py", ("conftest.py", ""), Verdict::PassedOver(Reason::File)),
             ("tests/a.py", ("conftest.py", "def pytest_collect_file(): pass"), Verdict::Unknown),
