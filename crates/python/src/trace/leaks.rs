@@ -52,7 +52,8 @@ impl<'a> Trace<'a> {
         self.run.budget.spend(self.run.ledger.changes.len() / 8);
         for index in 0..self.run.ledger.changes.len() {
             let change = &self.run.ledger.changes[index];
-            let is_wanted = kinds.iter().any(|kind| kind == change.kind);
+            let is_wanted = kinds.iter().any(|kind| kind == change.kind)
+                && !(change.is_guess && outcome == Outcome::Passing);
             if Some(change.step) != step || !is_wanted || change.value.may_be_unset() {
                 continue;
             }

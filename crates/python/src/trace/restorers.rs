@@ -115,9 +115,13 @@ impl<'a> Search<'_, 'a> {
                 Some(definition) => self.is_written_by(definition, true),
                 None => {
                     let name = self.trace.run.heap.name_of(maker);
+                    let is_fixture = maker
+                        .symbol()
+                        .is_some_and(|it| self.trace.run.ledger.requested.contains(&it));
                     self.is_known_to(&package)
                         && !self.trace.run.suite.package().is_standard_name(&name)
-                        && self.doubts(Cause::Wrapper, maker)
+                        && self
+                            .doubts(if is_fixture { Cause::Fixture } else { Cause::Wrapper }, maker)
                 }
             }
         })

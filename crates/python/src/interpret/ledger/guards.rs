@@ -35,6 +35,18 @@ impl<'a> Bookkeeper<'_, 'a> {
         Some(object)
     }
 
+    /// Notes that a fixture which can't be seen is set up now, and lasts until the test ends.
+    pub(crate) fn requested(&mut self, name: &[u8]) {
+        let model = self.run.suite.models.guard_of_fixture(name);
+        if model.is_some() || !crate::pytest::is_built_in(name) {
+            let name = self.run.heap.symbols.text_id(name);
+            let fixture = self.run.heap.symbols.add(Symbol::Unbound(name), Traits::default());
+            self.run.ledger.guards.insert(fixture, Vec::from_iter(model));
+            self.run.ledger.requested.insert(fixture);
+            self.entered(Atom::Symbol(fixture));
+        }
+    }
+
     /// Notes the `self` of a class's tests, whose bases may make it a guard.
     pub(crate) fn instance(&mut self, instance: SymbolId, class: Definition<'a>) {
         let (suite, ledger) = (&self.run.suite, &mut self.run.ledger);

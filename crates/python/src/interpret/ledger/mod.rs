@@ -59,6 +59,8 @@ pub(crate) struct Change<'a> {
     pub(crate) checks: Vec<(StepId, Tick)>,
     /// The first step since its last check that may have put it back.
     pub(crate) undone_by: Option<StepId>,
+    /// Only a method's name suggests it, which is not enough unless the test also takes it back.
+    pub(crate) is_guess: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,6 +124,8 @@ pub(crate) struct Ledger<'a> {
     guards: FxHashMap<SymbolId, Vec<&'a models::Guard>>,
     /// Those of them that are sure to end: fixtures, tests, and what a `with` has entered.
     self_ending: rustc_hash::FxHashSet<SymbolId>,
+    /// What stands for each unseen fixture that `getfixturevalue` has set up.
+    pub(crate) requested: rustc_hash::FxHashSet<SymbolId>,
     /// Whether each callee is a check.
     checks: FxHashMap<Atom, bool>,
     /// The conditions that ask whether a changed key is there, each with its place.
@@ -223,6 +227,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             wrappers,
             checks,
             undone_by,
+            is_guess: false,
         })
     }
 

@@ -49,8 +49,9 @@ impl<'a> Bookkeeper<'_, 'a> {
         {
             return;
         }
-        let mut is_sure = || by == Means::Syntax || state.is_some() || self.run.is_container(owner);
-        if is_sure() && !self.is_cleanup() {
+        if !self.is_cleanup() {
+            change.is_guess =
+                by == Means::MethodName && state.is_none() && !self.run.is_container(owner);
             change.old_value = self.visible_value(owner, key);
             self.add(change);
         }

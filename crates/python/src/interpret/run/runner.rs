@@ -302,6 +302,9 @@ impl<'a> Runner<'_, 'a> {
         let is_own = call.ancestors().any(|outer| outer == plan.entry.node);
         let request = if is_own { call } else { plan.entry.node.name() };
         let value = self.provide(&plan, name, request, &mut Asking::new());
+        if plan.setup.as_ref()?.definitions(name).next().is_none() {
+            self.run.books().requested(name);
+        }
         self.run.watch.note_all(value.atoms());
         Some(value)
     }
