@@ -51,7 +51,15 @@ pub(crate) fn covers(outer: &[Part], inner: &[Part]) -> Truth {
     }
     Truth::any(1..=inner.len(), |end| {
         let pairs = || outer.iter().rev().take(2).zip(inner[..end].iter().rev());
-        if pairs().any(|(a, b)| a.is(*b).is_yes()) {
+        // Two modules of one package that hold the same name may well hold the same object.
+        let is_namesake = end < inner.len()
+            && end > 2
+            && outer.len() > 2
+            && outer[0] == inner[0]
+            && matches!(outer.last(), Some(name @ Part::Name(_)) if *name == inner[end - 1]);
+        if is_namesake {
+            Truth::all(pairs(), |(a, b)| a.is(*b)).max(Truth::Unknown)
+        } else if pairs().any(|(a, b)| a.is(*b).is_yes()) {
             Truth::all(pairs(), |(a, b)| a.is(*b))
         } else {
             Truth::No

@@ -33,7 +33,7 @@ impl<'a> Interpreter<'a> {
             Symbol::Attribute { of, name } => (of, self.heap.symbols.text(name)),
             _ => return None,
         };
-        if matches!(&*name, b"remove" | b"pop") {
+        if matches!(&*name, b"remove" | b"pop" | b"clear") {
             self.books().removed_from(of);
         }
         match (self.heap.symbols.of(of), &*name, arguments.positional.as_slice()) {

@@ -2,7 +2,7 @@
 
 use crate::heap::{Arguments, Atom, Place, Symbol, SymbolId, Value};
 use crate::interpret::Interpreter;
-use crate::interpret::ledger::Means;
+use crate::interpret::ledger::Evidence;
 
 #[derive(Clone)]
 pub(crate) struct Write<'a> {
@@ -18,11 +18,21 @@ impl<'a> Interpreter<'a> {
         key: Option<&Value<'a>>,
         value: &Value<'a>,
     ) {
-        self.record_write(owner, key, value, Means::Syntax);
+        self.record_write(owner, key, value, Evidence::Sure);
     }
 
-    fn note_call_write(&mut self, owner: &Value<'a>, key: Option<&Value<'a>>, value: &Value<'a>) {
-        self.record_write(owner, key, value, Means::MethodName);
+    /// Notes what a method, such as `append`, writes.
+    fn note_call_write(&mut self, callee: Atom, key: Option<&Value<'a>>, value: &Value<'a>) {
+        let Some((owner, name)) = self.heap.unseen_method(callee) else { return };
+        let method = self.heap.name_of(callee);
+        let evidence = if self.is_container(owner) {
+            Evidence::Sure
+        } else if *name == *b"update" || self.suite.package().definition_named(&method).is_some() {
+            Evidence::Name
+        } else {
+            Evidence::Guess
+        };
+        self.record_write(&owner.into(), key, value, evidence);
     }
 
     fn record_write(
@@ -30,12 +40,12 @@ impl<'a> Interpreter<'a> {
         owner: &Value<'a>,
         key: Option<&Value<'a>>,
         value: &Value<'a>,
-        by: Means,
+        evidence: Evidence,
     ) {
         let Some(step) = self.steps.current else { return };
         let key = key.map(|key| key.only().unwrap_or(Atom::UNKNOWN));
         for owner in owner.atoms() {
-            self.books().write(Place { owner, key }, value, by);
+            self.books().write(Place { owner, key }, value, evidence);
         }
         let writes =
             owner.atoms().map(|owner| Write { place: Place { owner, key }, value: value.clone() });
@@ -76,46 +86,46 @@ impl<'a> Interpreter<'a> {
             }
             (b"pop", [key, ..]) => {
                 self.heap.note_source(result, owner, first_key);
-                self.note_call_write(&target, Some(key), &removed);
+                self.note_call_write(callee, Some(key), &removed);
             }
             (b"__delitem__", [key]) => self.note_write(&target, Some(key), &removed),
             (b"pop" | b"popitem" | b"clear" | b"remove" | b"discard", _) => {
-                self.note_call_write(&target, None, &removed)
+                self.note_call_write(callee, None, &removed)
             }
             (b"setdefault" | b"__setitem__", [key, value]) => {
                 self.note_write(&target, Some(key), value)
             }
             (b"append" | b"extend" | b"insert", [.., value]) => {
-                self.note_call_write(&target, None, value)
+                self.note_call_write(callee, None, value)
             }
             (b"update", sources) => {
                 for (name, value) in &arguments.keywords {
-                    self.note_call_write(&target, Some(&Atom::Text(*name).into()), value);
+                    self.note_call_write(callee, Some(&Atom::Text(*name).into()), value);
                 }
                 for source in sources {
-                    self.note_update(&target, source);
+                    self.note_update(callee, source);
                 }
                 if arguments.has_more_keywords {
-                    self.note_call_write(&target, Some(&Value::unknown()), &Value::unknown());
+                    self.note_call_write(callee, Some(&Value::unknown()), &Value::unknown());
                 }
             }
             _ => {}
         }
     }
 
-    fn note_update(&mut self, target: &Value<'a>, source: &Value<'a>) {
+    fn note_update(&mut self, callee: Atom, source: &Value<'a>) {
         let dict =
             source.only_symbol().filter(|&it| matches!(self.heap.symbols.get(it), Symbol::Dict));
         let (entries, is_complete) = dict.map(|dict| self.heap.entries(dict)).unwrap_or_default();
         for (key, value) in entries {
             self.note_call_write(
-                target,
+                callee,
                 Some(&key.into()),
                 &value.where_set().unwrap_or_else(Value::unknown),
             );
         }
         if !is_complete {
-            self.note_call_write(target, Some(&Value::unknown()), source);
+            self.note_call_write(callee, Some(&Value::unknown()), source);
         }
     }
 }

@@ -16,7 +16,7 @@ mod calls;
 mod guards;
 mod writes;
 
-pub(crate) use writes::Means;
+pub(crate) use writes::Evidence;
 
 use rustc_hash::FxHashMap;
 

@@ -8,17 +8,25 @@ use crate::models::{PlaceTemplate, State, TemplatePart};
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 
-/// What shows that a step writes.
+/// What shows that a step writes. A write to a modelled place is always sure.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Means {
-    Syntax,
-    /// A name such as `update`, which is a function like any other unless its owner is a container.
-    MethodName,
+pub(crate) enum Evidence {
+    /// An assignment, or a method of a container.
+    Sure,
+    /// `append` or its kin, on an object that can't be seen.
+    Guess,
+    /// A name such as `update`, which any object may have. That may be a way back, but is no change.
+    Name,
 }
 
 impl<'a> Bookkeeper<'_, 'a> {
     /// Notes a write of the current step. An unset value is a removal.
-    pub(crate) fn write(&mut self, Place { owner, key }: Place, value: &Value<'a>, by: Means) {
+    pub(crate) fn write(
+        &mut self,
+        Place { owner, key }: Place,
+        value: &Value<'a>,
+        evidence: Evidence,
+    ) {
         if !self.is_open() {
             return;
         }
@@ -49,9 +57,9 @@ impl<'a> Bookkeeper<'_, 'a> {
         {
             return;
         }
-        if !self.is_cleanup() {
-            change.is_guess =
-                by == Means::MethodName && state.is_none() && !self.run.is_container(owner);
+        let evidence = if state.is_some() { Evidence::Sure } else { evidence };
+        if !self.is_cleanup() && evidence != Evidence::Name {
+            change.is_guess = evidence == Evidence::Guess;
             change.old_value = self.visible_value(owner, key);
             self.add(change);
         }
@@ -67,10 +75,21 @@ impl<'a> Bookkeeper<'_, 'a> {
     }
 
     /// Notes a removal from an object. If that took a shared place, it may now be as the old one was.
+    /// And `client.app.overrides` may be the same object as an imported `app.overrides`.
     pub(crate) fn removed_from(&mut self, object: Atom) {
+        let name = match self.run.heap.symbols.of(object) {
+            Some(&Symbol::Attribute { name, .. }) if !self.run.heap.is_imported(object) => {
+                Some(Part::Name(name))
+            }
+            _ => None,
+        };
         for change in 0..self.run.ledger.changes.len() {
-            let Change { state, value, .. } = &self.run.ledger.changes[change];
-            if state.is_some() && value.has(object) && self.is_open() {
+            let Change { state, value, address, .. } = &self.run.ledger.changes[change];
+            let is_inside = name.is_some() && address.iter().rev().nth(1) == name.as_ref();
+            if (is_inside || state.is_some() && value.has(object))
+                && self.is_open()
+                && self.is_in_force(change)
+            {
                 self.settle(change, Status::MaybeUndone);
             }
         }
@@ -167,17 +186,39 @@ impl<'a> Bookkeeper<'_, 'a> {
                 return false;
             }
             Some(Atom::None | Atom::Bool(_) | Atom::Int(_) | Atom::Text(_)) => Status::Reset,
+            // An empty container takes the place of one that the run has put things in.
+            _ if write.state.is_none() && self.is_empty_container(value) => {
+                earlier.retain(|&(it, _)| {
+                    self.run.ledger.changes[it].address.last() != address.last()
+                });
+                Status::Undone
+            }
             _ if self.is_new(value) => return false,
             _ => Status::MaybeUndone,
         };
         for &(change, is_there) in &earlier {
-            let is_removal = self.run.ledger.changes[change].value.may_be_unset();
+            let own = &self.run.ledger.changes[change].value;
+            let is_removal = own.may_be_unset();
+            // A constant may be one more setting, but what it replaces here is gone for good.
+            let status =
+                if status == Status::Reset && self.is_new(own) { Status::Undone } else { status };
             self.settle(
                 change,
                 if is_there.is_yes() && !is_removal { status } else { Status::MaybeUndone },
             );
         }
         !earlier.is_empty() || self.is_lost(value)
+    }
+
+    fn is_empty_container(&self, value: &Value<'a>) -> bool {
+        let (heap, Some(id)) = (&self.run.heap, value.only_symbol()) else { return false };
+        match heap.symbols.get(id) {
+            Symbol::Dict => heap.has_entries(id) == Some(false),
+            Symbol::List => heap
+                .items(Atom::Symbol(id))
+                .is_some_and(|it| it.known.is_empty() && it.rest.is_none()),
+            _ => false,
+        }
     }
 
     /// Whether a value is the original of another place that the run has changed.
@@ -246,6 +287,9 @@ impl<'a> Bookkeeper<'_, 'a> {
             self.doubt_unused_patchers();
             return Some(change);
         }
+        if self.is_in_temporary_module(&change) {
+            return None;
+        }
         match self.unknown_wrappers(&change.address, change.kind) {
             Ok(wrappers) => change.wrappers = wrappers,
             Err(guard) => {
@@ -254,6 +298,25 @@ impl<'a> Bookkeeper<'_, 'a> {
             }
         }
         Some(change)
+    }
+
+    /// Whether a write is to what its function imports while a guard will put `sys.modules` back.
+    /// That is a stub, or a fresh copy of the module.
+    fn is_in_temporary_module(&mut self, change: &Change<'a>) -> bool {
+        let target = self.run.steps.get(change.step).node.child(Field::Left);
+        let root = target.and_then(|it| it.descendants().find(|it| it.kind() == Kind::Identifier));
+        let is_import = |binder: Node| {
+            binder.statement().is_some_and(|it| {
+                matches!(it.kind(), Kind::ImportStatement | Kind::ImportFromStatement)
+            })
+        };
+        let scope = root.and_then(|it| Some((it.scope_binding(it.text())?, it.text())));
+        let is_local = scope.is_some_and(|(scope, name)| scope.binders(name).any(is_import));
+        is_local && change.state.is_none() && {
+            let table =
+                [&b"sys"[..], b"modules"].map(|it| Part::Name(self.run.heap.symbols.text_id(it)));
+            self.unknown_wrappers(&[table[0], table[1], change.address[0]], "module").is_err()
+        }
     }
 
     pub(super) fn address_of_call(&mut self, callee: Atom) -> Address {

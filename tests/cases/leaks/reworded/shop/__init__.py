@@ -17,4 +17,5 @@ class Till:
 
 TILL = Till()
 HANDLERS = {}
+client = None
 PLUGINS = list()

@@ -1,0 +1,5 @@
+from shop.tables import RATES
+
+
+def rate(name):
+    return RATES[name]()
