@@ -1,17 +1,19 @@
 //! Whether pytest looks into the checked file at all.
 
+use std::cell::Cell;
 use std::path::Path;
 
 use glob::Pattern;
 
 use super::{Reason, Suite, Verdict};
-use crate::limits::deeper;
 use crate::settings::fnmatch;
 use crate::source::words::Context;
 use crate::syntax::{Field, Kind, Module, Node};
 use crate::truth::Truth;
 
 const IGNORE_LISTS: [&[u8]; 2] = [b"collect_ignore", b"collect_ignore_glob"];
+/// Variables that are built from one another could otherwise double the work at each step.
+const MAX_PATH_STEPS: usize = 100;
 const IGNORE_HOOK: &[u8] = b"pytest_ignore_collect";
 const FILE_HOOKS: [&[u8]; 2] = [b"pytest_collect_file", b"pytest_pycollect_makemodule"];
 
@@ -140,45 +142,38 @@ fn entries(code: Node) -> Vec<Vec<u8>> {
     if is_list {
         code.children().flat_map(entries).collect()
     } else {
-        Vec::from_iter(path_in(code))
+        Vec::from_iter(path_in(code, &Cell::new(MAX_PATH_STEPS)))
     }
 }
 
 /// The path that an expression spells out, from the conftest's folder.
-fn path_in(code: Node) -> Option<Vec<u8>> {
-    let joined = |parts: &mut dyn Iterator<Item = Node>, joint: &[u8]| {
-        Some(parts.map(|it| deeper(|| path_in(it))).collect::<Option<Vec<_>>>()?.join(joint))
+fn path_in(code: Node, steps_left: &Cell<usize>) -> Option<Vec<u8>> {
+    steps_left.set(steps_left.get().checked_sub(1)?);
+    let path = |code: Node| path_in(code, steps_left);
+    let joined = |parts: Node, joint: &[u8]| {
+        Some(parts.children().map(path).collect::<Option<Vec<_>>>()?.join(joint))
     };
-    let above = |path: Node| Some([&path_in(path)?[..], b"/.."].concat());
+    let above = |code: Node| Some([&path(code)?[..], b"/.."].concat());
     match code.kind() {
         Kind::Identifier if code.text() == b"__file__" => Some(b"conftest.py".to_vec()),
         Kind::Identifier => {
-            let earlier = |it: &Node| it.top_level().index() < code.top_level().index();
-            path_in(
-                code.module()
-                    .root()
-                    .binders(code.text())
-                    .filter(earlier)
-                    .last()?
-                    .assigned_value()?,
-            )
+            let is_earlier = |it: &Node| it.top_level().index() < code.top_level().index();
+            path(code.module().root().binders(code.text()).rfind(is_earlier)?.assigned_value()?)
         }
         Kind::Attribute if code.text().ends_with(b".parent") => above(code.first_child()?),
-        Kind::ParenthesizedExpression => path_in(code.first_child()?),
+        Kind::ParenthesizedExpression => path(code.first_child()?),
         Kind::BinaryOperator => match code.child(Field::Operator)?.text() {
-            b"/" => joined(&mut code.children(), b"/"),
-            b"+" => joined(&mut code.children(), b""),
+            b"/" => joined(code, b"/"),
+            b"+" => joined(code, b""),
             _ => None,
         },
         Kind::Call => {
             let (callee, arguments) =
                 code.child(Field::Function).zip(code.child(Field::Arguments))?;
             match callee.text().rsplit(|&it| it == b'.').next()? {
-                b"join" | b"Path" | b"str" | b"abspath" | b"realpath" => {
-                    joined(&mut arguments.children(), b"/")
-                }
+                b"join" | b"Path" | b"str" | b"abspath" | b"realpath" => joined(arguments, b"/"),
                 b"dirname" => above(arguments.first_child()?),
-                b"resolve" | b"absolute" => path_in(callee.first_child()?),
+                b"resolve" | b"absolute" => path(callee.first_child()?),
                 _ => None,
             }
         }

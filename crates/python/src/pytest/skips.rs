@@ -28,7 +28,7 @@ impl<'a> Suite<'a> {
     pub fn is_always_skipped(&self, test: Subject<'a>) -> bool {
         let path_of = |code| self.resolver.callee(code).0.path().to_vec();
         // pytest heeds this decorator on no other class.
-        let classes = test.classes().into_iter().filter(|&it| !self.is_unittest(it).is_no());
+        let classes = test.classes().filter(|&it| !self.is_unittest(it).is_no());
         let mut decorators =
             [test.function].into_iter().chain(classes).flat_map(|it| it.decorators());
         let setup = self.setup(test, &self.requests(test));
