@@ -33,6 +33,15 @@ const REIMPORTS: [&[u8]; 7] = [
     b"exec_module",
 ];
 
+/// Names of Python's own library, each with the functions there that look it up.
+const USED_THROUGH: [(&str, &[&str]); 5] = [
+    ("subprocess.Popen", &["run", "call", "check_call", "check_output"]),
+    ("subprocess.run", &["check_output"]),
+    ("subprocess.call", &["check_call"]),
+    ("os.environ", &["getenv", "expandvars", "expanduser"]),
+    ("os.getcwd", &["abspath", "relpath", "cwd"]),
+];
+
 /// A module that took its own copy of a name.
 pub struct Importer<'a> {
     /// The name in its `from` import.
@@ -167,7 +176,10 @@ impl<'a> Original<'_, 'a> {
         if self.is_handled_by(&tests) {
             return None;
         }
-        if self.is_looked_up(&users, &is_reached) {
+        let widely = self.package.with_its_inputs(&tests);
+        let may_be_reached =
+            |code: &Node| self.package.leads_to(&widely, code.module(), code.range().start);
+        if self.is_looked_up(&users, &may_be_reached) {
             return None;
         }
         let is_near = |source: &&Arc<Source>| {
@@ -184,7 +196,12 @@ impl<'a> Original<'_, 'a> {
         }
         // A module that is first imported under the patch gets the replacement.
         let imported = self.imported_before(&holders);
-        holders.retain(|it| imported.contains(it.module().path()));
+        let late = holders.extract_if(.., |it| !imported.contains(it.module().path())).collect();
+        if self.imports_late(late, &holders)
+            || !holders.iter().all(|&it| self.keeps_the_original(it, &tests))
+        {
+            return None;
+        }
         let is_spelt = |binder: &Node| {
             let imported = project.library_imported_by(self.site.module());
             let is_imported = imported.iter().any(|it| it.path() == binder.module().path());
@@ -195,6 +212,29 @@ impl<'a> Original<'_, 'a> {
         let binder = holders.iter().copied().rev().max_by_key(is_spelt)?;
         let module = self.dotted_name_of(binder.module()).to_str_lossy().into_owned();
         Some(Importer { binder, module, is_alone: holders.len() == 1 })
+    }
+
+    /// Whether the test, or a function beside one of the holders, imports one of the late ones.
+    fn imports_late(&self, late: Vec<Node<'a>>, holders: &[Node<'a>]) -> bool {
+        let project = self.package.resolver.project;
+        let test = self.site.top_level();
+        let mut importers = holders.iter().map(|it| it.module().root()).chain([test]);
+        !late.is_empty()
+            && importers.any(|code| {
+                let loaded =
+                    project.files_loaded_by(code.module(), code.module().imports_in(code.range()));
+                late.iter().any(|it| loaded.iter().any(|path| **path == *it.module().path()))
+            })
+    }
+
+    /// False if the test patches a copy under its other name, or the holder may get the replacement
+    /// through Python's own library.
+    fn keeps_the_original(&self, binder: Node<'a>, tests: &Surrounding<'a>) -> bool {
+        let alias = Original { owner: self.owner.clone(), name: binder.text(), ..*self };
+        let dotted = [&self.owner.path[..], b".", self.name].concat();
+        let users = USED_THROUGH.iter().filter(|it| it.0.as_bytes() == dotted).flat_map(|it| it.1);
+        let mut uses = users.flat_map(|it| binder.module().occurrences(it.as_bytes()));
+        uses.next().is_none() && (alias.name == self.name || !alias.is_handled_by(tests))
     }
 
     fn dotted_name_of(&self, module: &Module) -> Vec<u8> {
@@ -420,7 +460,7 @@ impl<'a> Original<'_, 'a> {
 fn runs_at_import(source: &Source, import: &Import) -> bool {
     source.headers_around(import.offset).into_iter().all(|line| {
         !crate::source::words(source.code_of(line))
-            .any(|it| matches!(it, b"def" | b"TYPE_CHECKING"))
+            .any(|it| matches!(it, b"def" | b"TYPE_CHECKING" | b"__main__"))
     })
 }
 

@@ -122,6 +122,18 @@ impl<'a> Package<'_, 'a> {
         Surrounding { code, fixtures, is_shared }
     }
 
+    /// The same with the fixtures that it names and its file's constants, which may hand it code to run.
+    pub(super) fn with_its_inputs(self, tests: &Surrounding<'a>) -> Surrounding<'a> {
+        let fixtures = tests.fixtures.iter().flatten().filter(|it| tests.spells(it.name()));
+        let statements = tests.code[0].module().top_level_statements();
+        let constants = statements.filter(|it| {
+            let target = it.first_child().and_then(|it| it.child(Field::Left));
+            target.is_some_and(|it| it.kind() == Kind::Identifier && tests.spells(it.text()))
+        });
+        let code = tests.code.iter().copied().chain(fixtures.map(|it| it.node())).chain(constants);
+        Surrounding { code: code.collect(), fixtures: tests.fixtures.clone(), ..*tests }
+    }
+
     fn helper_named(self, callee: Node<'a>) -> Option<Node<'a>> {
         let found = match callee.child(Field::Attribute) {
             Some(name) => self.suite.method(Definition::around(callee)?.class()?, name.text())?,
