@@ -80,6 +80,18 @@ impl<'s, 'a> Package<'s, 'a> {
         }
     }
 
+    /// A method of what calling one of the project's functions or classes gives.
+    pub(crate) fn method_of_result(
+        self,
+        maker: &QualifiedName,
+        name: &'a [u8],
+    ) -> Option<Definition<'a>> {
+        match self.infer().member(self.infer().call(self.named(maker)?)?, name)? {
+            Referent::Definition(found) => Some(found),
+            _ => None,
+        }
+    }
+
     /// Whether the project only hands on a name of the standard library's.
     pub(crate) fn is_standard_name(self, name: &QualifiedName) -> bool {
         matches!(self.named(name), Some(Referent::Imported(it)) if it.place.is_none() && it.is_standard())

@@ -59,6 +59,13 @@ pub(super) fn definition_of<'a>(run: &mut Interpreter<'a>, atom: Atom) -> Option
             let class = Definition::of(definition_of(run, of)?)?;
             Some(run.suite.method(class, name)?.node())
         }
+        Symbol::Attribute { of, name }
+            if matches!(run.heap.symbols.of(of), Some(Symbol::Result { .. })) =>
+        {
+            let maker = Some(run.heap.class_name_of(of)).filter(|it| it.root == Root::Imported)?;
+            let name = run.resolver.project.keep(run.heap.symbols.spelling(name));
+            Some(run.suite.package().method_of_result(&maker, name)?.node())
+        }
         _ => {
             let name = run.heap.name_of(atom);
             if name.root == Root::Imported {

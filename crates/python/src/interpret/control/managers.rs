@@ -95,7 +95,8 @@ impl<'a> Interpreter<'a> {
             return body(self);
         }
         if manager.atoms().any(|atom| self.known_exit(atom) == Exit::Expects) {
-            return self.expecting_an_error(body);
+            self.expecting_an_error(body);
+            return self.books().check();
         }
         self.protect(body, |run, jump| {
             run.each(manager.atoms().collect(), |run, manager| {
@@ -123,13 +124,20 @@ impl<'a> Interpreter<'a> {
         let Some(&Symbol::Result { callee, .. }) = self.heap.symbols.of(manager) else {
             return Exit::Nothing;
         };
+        if self.expects_an_error(callee) {
+            return Exit::Expects;
+        }
         match self.heap.name_of(callee).parts.last().map_or(&b""[..], |name| name) {
             b"suppress" => Exit::Suppresses,
             b"closing" | b"aclosing" => Exit::Closes,
             b"ExitStack" | b"AsyncExitStack" => Exit::UnwindsStack,
-            name if name.contains_str("aises") => Exit::Expects,
             _ => Exit::Nothing,
         }
+    }
+
+    /// Whether a callee makes a raises block.
+    pub(crate) fn expects_an_error(&mut self, callee: Atom) -> bool {
+        self.heap.name_of(callee).parts.last().is_some_and(|it| it.contains_str("aises"))
     }
 
     pub(crate) fn is_exit_stack(&mut self, value: Atom) -> bool {

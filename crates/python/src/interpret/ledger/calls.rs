@@ -5,6 +5,7 @@ use crate::heap::shared::{Address, Part};
 use crate::heap::store::Tick;
 use crate::heap::{Arguments, Atom, Symbol, SymbolId, Value};
 use crate::models::{Restores, State};
+use crate::syntax::{Kind, Node};
 use crate::truth::Truth;
 
 /// What a callee is to the ledger. A setter may be a getter too, if it returns the old value.
@@ -23,6 +24,13 @@ impl<'a> Bookkeeper<'_, 'a> {
         let is_cleanup = self.is_cleanup();
         self.run.ledger.unseen_calls.push(UnseenCall { step, callee, is_cleanup });
         if self.run.ledger.changes.is_empty() || self.run.here.phase != Some(super::Phase::Test) {
+            return;
+        }
+        // A raises block fails when it ends, and is noted then.
+        let is_item = |it: Node| matches!(it.kind(), Kind::WithItem | Kind::AsPattern);
+        if self.run.steps.get(step).node.parent().is_some_and(is_item)
+            && self.run.expects_an_error(callee)
+        {
             return;
         }
         let (heap, checks) = (&mut self.run.heap, &self.run.suite.models.checks);

@@ -231,7 +231,12 @@ impl<'a> Bookkeeper<'_, 'a> {
         })
     }
 
+    /// Notes a change, unless it is meant to raise.
     fn add(&mut self, change: Change<'a>) {
+        if self.run.here.expecting > 0 || writes::has_to_raise(self.run.steps.get(change.step).node)
+        {
+            return;
+        }
         let cell = Cell::Change(self.run.ledger.changes.len() as u32);
         self.run.heap.store.set(cell, Fate::NEW.atom().into());
         self.run.ledger.changes.push(change);

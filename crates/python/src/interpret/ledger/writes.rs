@@ -165,6 +165,11 @@ impl<'a> Bookkeeper<'_, 'a> {
             self.restore(table, tick, Truth::Unknown);
             return true;
         }
+        let is_in_a_test = self.run.here.phase != Some(super::Phase::Import);
+        if write.kind == "environment" && is_in_a_test && self.is_as_after_import(write) {
+            self.restore(address, Tick::default(), Truth::Yes);
+            return true;
+        }
         let mut earlier = self.changes_in(address);
         earlier.retain(|&(change, _)| self.is_in_force(change));
         for &(change, _) in &earlier {
@@ -208,6 +213,18 @@ impl<'a> Bookkeeper<'_, 'a> {
             );
         }
         !earlier.is_empty() || self.is_lost(value)
+    }
+
+    /// Whether a variable gets the value that importing the tests gives it, or a default beside that.
+    fn is_as_after_import(&mut self, write: &Change<'a>) -> bool {
+        let Some(&Part::Name(key)) = write.address.last() else { return false };
+        let callee = self.run.steps.get(write.step).node.child(Field::Function);
+        let is_default = callee.is_some_and(|it| it.text().ends_with(b".setdefault"));
+        let value = self.run.heap.exact_text(&write.value);
+        let mut earlier =
+            self.run.suite.variable_at_import(self.run.heap.symbols.spelling(key)).into_iter();
+        earlier
+            .any(|it| is_default || it.string().is_some_and(|it| value.as_deref() == Some(&it[..])))
     }
 
     fn is_empty_container(&self, value: &Value<'a>) -> bool {
@@ -277,11 +294,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         })
     }
 
-    /// A change, with what is around it, unless a guard will put it back or it is meant to raise.
+    /// A change, with what is around it, unless a guard will put it back.
     pub(super) fn unguarded(&mut self, mut change: Change<'a>) -> Option<Change<'a>> {
-        if self.run.here.expecting > 0 || has_to_raise(self.run.steps.get(change.step).node) {
-            return None;
-        }
         // By then, guards end in an order that is not tracked, and any write is a way back.
         if self.run.here.phase == Some(super::Phase::Teardown) {
             self.doubt_unused_patchers();
@@ -334,7 +348,7 @@ fn is_filter(node: Node) -> bool {
 }
 
 /// Whether code is the last step of a `try` that fails the test unless that raises.
-fn has_to_raise(node: Node) -> bool {
+pub(super) fn has_to_raise(node: Node) -> bool {
     let gives_up = |statement: Node| {
         let callee = statement.first_child().and_then(|it| it.child(Field::Function));
         match statement.kind() {

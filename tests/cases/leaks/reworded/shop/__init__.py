@@ -1,3 +1,6 @@
+import os
+
+
 def send():
     return 1
 
@@ -19,3 +22,16 @@ TILL = Till()
 HANDLERS = {}
 client = None
 PLUGINS = list()
+
+
+class Guard:
+    def __init__(self):
+        self.saved = dict(os.environ)
+
+    def stop(self):
+        os.environ.clear()
+        os.environ.update(self.saved)
+
+
+def make_guard():
+    return Guard()
