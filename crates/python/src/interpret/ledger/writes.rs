@@ -5,6 +5,7 @@ use crate::heap::shared::{Address, Part, covers};
 use crate::heap::store::{Cell, Tick};
 use crate::heap::{Atom, Guard, Place, Symbol, Value};
 use crate::models::{PlaceTemplate, State, TemplatePart};
+use crate::project::names::is_standard_module;
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 
@@ -315,7 +316,7 @@ impl<'a> Bookkeeper<'_, 'a> {
     }
 
     /// Whether a write is to what its function imports while a guard will put `sys.modules` back.
-    /// That is a stub, or a fresh copy of the module.
+    /// That is a stub, or a fresh copy of the module, unless it is one of Python's own.
     fn is_in_temporary_module(&mut self, change: &Change<'a>) -> bool {
         let target = self.run.steps.get(change.step).node.child(Field::Left);
         let root = target.and_then(|it| it.descendants().find(|it| it.kind() == Kind::Identifier));
@@ -326,7 +327,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         };
         let scope = root.and_then(|it| Some((it.scope_binding(it.text())?, it.text())));
         let is_local = scope.is_some_and(|(scope, name)| scope.binders(name).any(is_import));
-        is_local && change.state.is_none() && {
+        let is_standard = matches!(change.address[0], Part::Name(top) if is_standard_module(self.run.heap.symbols.spelling(top)));
+        is_local && !is_standard && change.state.is_none() && {
             let table =
                 [&b"sys"[..], b"modules"].map(|it| Part::Name(self.run.heap.symbols.text_id(it)));
             self.unknown_wrappers(&[table[0], table[1], change.address[0]], "module").is_err()

@@ -53,6 +53,14 @@ def test_the_module_is_a_stub():
         assert shop.run()
 
 
+def test_pythons_own_module_stays():
+    with patch.dict(sys.modules):
+        import time
+
+        time.sleep = Mock()  # expect: leaked-mock
+        assert shop.run()
+
+
 def test_the_module_is_real():
     import storage
 
