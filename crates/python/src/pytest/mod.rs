@@ -7,6 +7,7 @@ mod arguments;
 mod classes;
 mod collection;
 pub(crate) mod editing;
+mod environment;
 mod fixtures;
 mod ignored;
 mod library;
@@ -40,7 +41,7 @@ use crate::project::{Project, Resolver, Surroundings};
 use crate::settings::Settings;
 use crate::source::Source;
 use crate::syntax::Definition;
-use crate::syntax::{Field, Module, ModuleId, Node};
+use crate::syntax::{Module, ModuleId, Node};
 
 /// The model for the check of one file. Clones share it.
 #[derive(Clone)]
@@ -56,6 +57,7 @@ struct Known<'a> {
     file_verdict: OnceCell<Verdict>,
     holds_tests: OnceCell<bool>,
     may_be_ignored: OnceCell<bool>,
+    variables_at_import: OnceCell<FxHashMap<Vec<u8>, Vec<Node<'a>>>>,
     /// For a module, those that offer it fixtures and hooks, closest first.
     modules: Memo<ModuleId, Rc<[&'a Module]>>,
     /// For each class, the checked file's test classes that are it or inherit from it.
@@ -188,26 +190,6 @@ impl<'a> Suite<'a> {
             modules.into()
         };
         self.known.modules.get(module.id(), find)
-    }
-
-    /// What the top level of the checked file, a conftest or a plugin gives an environment variable.
-    pub(crate) fn variable_at_import(&self, name: &[u8]) -> Vec<Node<'a>> {
-        let value_for = |key: Node<'a>| {
-            let statement = key.statement().filter(|&it| it == key.top_level())?;
-            let code = statement.first_child()?;
-            let (target, value) = code
-                .child(Field::Left)
-                .zip(code.child(Field::Right))
-                .or_else(|| code.child(Field::Function).zip(code.argument("", Some(1))))?;
-            let target = target.child(Field::Value).unwrap_or(target).text();
-            let is_write = target.ends_with(b"environ") || target.ends_with(b"environ.setdefault");
-            (is_write && key.index() < value.index()).then_some(value)
-        };
-        let modules = self.modules_around(self.resolver.checked);
-        let keys = modules
-            .iter()
-            .flat_map(|&it| it.occurrences(name).map(move |key| it.token_at(key.offset())));
-        keys.filter_map(value_for).collect()
     }
 
     /// Whether the checked file, a conftest or a plugin of the project has one of these hooks.

@@ -223,7 +223,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         let is_default = callee.is_some_and(|it| it.text().ends_with(b".setdefault"));
         let value = self.run.heap.exact_text(&write.value);
         let mut earlier =
-            self.run.suite.variable_at_import(self.run.heap.symbols.spelling(key)).into_iter();
+            self.run.suite.variable_at_import(self.run.heap.symbols.spelling(key)).iter();
         earlier
             .any(|it| is_default || it.string().is_some_and(|it| value.as_deref() == Some(&it[..])))
     }

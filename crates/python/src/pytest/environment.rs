@@ -1,0 +1,38 @@
+//! The environment variables that importing the tests sets.
+
+use rustc_hash::FxHashMap;
+
+use super::Suite;
+use crate::syntax::{Field, Node};
+
+impl<'a> Suite<'a> {
+    /// What the top level of the checked file, a conftest or a plugin gives a variable.
+    pub(crate) fn variable_at_import(&self, name: &[u8]) -> &[Node<'a>] {
+        let all = self.known.variables_at_import.get_or_init(|| {
+            let modules = self.modules_around(self.resolver.checked);
+            let statements = modules.iter().flat_map(|it| it.top_level_statements());
+            let mut all = FxHashMap::<_, Vec<_>>::default();
+            for (name, value) in statements.filter_map(variable_set_by) {
+                all.entry(name).or_default().push(value);
+            }
+            all
+        });
+        all.get(name).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// The name and the value in `os.environ[name] = value` or `os.environ.setdefault(name, value)`.
+fn variable_set_by(statement: Node<'_>) -> Option<(Vec<u8>, Node<'_>)> {
+    let code = statement.first_child()?;
+    let (name, value) = match code.child(Field::Function) {
+        Some(callee) if callee.text().ends_with(b"environ.setdefault") => {
+            (code.argument("key", Some(0)), code.argument("value", Some(1)))
+        }
+        _ => {
+            let target = code.child(Field::Left)?;
+            target.child(Field::Value).filter(|it| it.text().ends_with(b"environ"))?;
+            (target.child(Field::Subscript), code.child(Field::Right))
+        }
+    };
+    Some((name?.string()?, value?))
+}
