@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use testvet_python::{Definition, Field, digest_of, words};
+use testvet_python::{Definition, Digest, Field, digest_of};
 
 use super::baseline::StaleEntry;
-use super::finding::Finding;
+use super::finding::{Finding, digest_of_words};
 use crate::problem::Problem;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub(crate) struct Test {
     /// As in `TestPool::test_size`.
     pub(crate) name: String,
     /// Of its body, by which it is known under another name.
-    pub(crate) body: testvet_python::Digest,
+    pub(crate) body: Digest,
     pub(crate) is_skipped: bool,
 }
 
@@ -61,7 +61,7 @@ impl Checked {
 }
 
 impl Test {
-    pub(crate) fn digest_of_body(function: Definition) -> u64 {
-        digest_of(function.node().child(Field::Body).map(|it| Vec::from_iter(words(it.text()))))
+    pub(crate) fn digest_of_body(function: Definition) -> Digest {
+        digest_of(function.node().child(Field::Body).map(|it| digest_of_words(it.text())))
     }
 }

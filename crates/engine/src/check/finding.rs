@@ -98,6 +98,11 @@ impl Identity {
     }
 }
 
+/// The same for code whatever its layout.
+pub(super) fn digest_of_words(code: &[u8]) -> Digest {
+    digest_of(Vec::from_iter(words(code)))
+}
+
 impl Finding {
     pub(crate) fn new(
         rule: &Rule,
@@ -112,10 +117,8 @@ impl Finding {
             message,
             help,
             identity: Identity::new(module, range.clone()),
-            body: digest_of(
-                module.body_around(range.start).map(|it| Vec::from_iter(words(it.text()))),
-            ),
-            sites: vec![digest_of(Vec::from_iter(words(&module.text()[range.clone()])))],
+            body: digest_of(module.body_around(range.start).map(|it| digest_of_words(it.text()))),
+            sites: vec![digest_of_words(&module.text()[range.clone()])],
             location: Location::in_module(module, range),
             related: Vec::new(),
             fix: None,

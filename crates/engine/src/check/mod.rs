@@ -17,10 +17,10 @@ mod wording;
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use testvet_python::{Budget, Module, Project, Subject, Suite, digest_of, words};
+use testvet_python::{Budget, Module, Project, Subject, Suite};
 
 use self::checked::{Checked, Test, Unjudged};
-use self::finding::Finding;
+use self::finding::{Finding, digest_of_words};
 use self::hit::Hit;
 use self::judge::explain::Explaining;
 use self::judge::{Judge, Sought};
@@ -182,7 +182,7 @@ impl<'r> Check<'r> {
         let mut found = merge::by_group(found.collect(), rules, suite.resolver.checked);
         merge::drop_yielding(&mut found, rules);
         let valued = |(hit, finding): (&Hit, Finding)| {
-            let sites = vec![digest_of(Vec::from_iter(words(hit.site.text())))];
+            let sites = vec![digest_of_words(hit.site.text())];
             (hit.value.clone(), Finding { sites, ..finding })
         };
         found.into_iter().map(valued).collect()
