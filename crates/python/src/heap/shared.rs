@@ -45,6 +45,7 @@ impl Part {
 /// Whether `inner` is the place `outer`, or lies in it. One object is often reached under several
 /// names, so only the last two parts of `outer` count.
 pub(crate) fn covers(outer: &[Part], inner: &[Part]) -> Truth {
+    // The quick answer for most pairs: no part of `inner` can be the name that ends `outer`.
     let is_other_name = |part: &Part| matches!(part, Part::Name(_)) && Some(part) != outer.last();
     if matches!(outer.last(), Some(Part::Name(_))) && inner.iter().all(is_other_name) {
         return Truth::No;
@@ -57,10 +58,11 @@ pub(crate) fn covers(outer: &[Part], inner: &[Part]) -> Truth {
             && outer.len() > 2
             && outer[0] == inner[0]
             && matches!(outer.last(), Some(name @ Part::Name(_)) if *name == inner[end - 1]);
+        let agrees = || Truth::all(pairs(), |(a, b)| a.is(*b));
         if is_namesake {
-            Truth::all(pairs(), |(a, b)| a.is(*b)).max(Truth::Unknown)
+            agrees().max(Truth::Unknown)
         } else if pairs().any(|(a, b)| a.is(*b).is_yes()) {
-            Truth::all(pairs(), |(a, b)| a.is(*b))
+            agrees()
         } else {
             Truth::No
         }
@@ -116,7 +118,7 @@ impl<'a> Heap<'a> {
             }
         };
         address.extend(keys.into_iter().rev().map(|key| self.part(key)));
-        // An object's attributes are those of these two.
+        // `x.__dict__[name]` and `x.__class__.name` are taken for the place `x.name`.
         let is_alias = |name| matches!(self.symbols.spelling(name), b"__dict__" | b"__class__");
         address.retain(|part| !matches!(part, Part::Name(it) if is_alias(*it)));
         Some(address)

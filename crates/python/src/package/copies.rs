@@ -202,9 +202,9 @@ impl<'a> Original<'_, 'a> {
         {
             return None;
         }
+        let imported_by_test = project.library_imported_by(self.site.module());
         let is_spelt = |binder: &Node| {
-            let imported = project.library_imported_by(self.site.module());
-            let is_imported = imported.iter().any(|it| it.path() == binder.module().path());
+            let is_imported = imported_by_test.iter().any(|it| it.path() == binder.module().path());
             let definitions = Definition::all_in(binder.module());
             let spelt = definitions.filter(|it| tests.spells(it.name())).count();
             (is_imported && spelt > 0, spelt)
@@ -230,11 +230,14 @@ impl<'a> Original<'_, 'a> {
     /// False if the test patches a copy under its other name, or the holder may get the replacement
     /// through Python's own library.
     fn keeps_the_original(&self, binder: Node<'a>, tests: &Surrounding<'a>) -> bool {
-        let alias = Original { owner: self.owner.clone(), name: binder.text(), ..*self };
         let dotted = [&self.owner.path[..], b".", self.name].concat();
-        let users = USED_THROUGH.iter().filter(|it| it.0.as_bytes() == dotted).flat_map(|it| it.1);
-        let mut uses = users.flat_map(|it| binder.module().occurrences(it.as_bytes()));
-        uses.next().is_none() && (alias.name == self.name || !alias.is_handled_by(tests))
+        let mut wrappers =
+            USED_THROUGH.iter().filter(|it| it.0.as_bytes() == dotted).flat_map(|it| it.1);
+        if wrappers.any(|it| binder.module().occurrences(it.as_bytes()).next().is_some()) {
+            return false;
+        }
+        let alias = Original { owner: self.owner.clone(), name: binder.text(), ..*self };
+        alias.name == self.name || !alias.is_handled_by(tests)
     }
 
     fn dotted_name_of(&self, module: &Module) -> Vec<u8> {

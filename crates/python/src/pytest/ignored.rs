@@ -43,7 +43,8 @@ impl Suite<'_> {
             names.map(|it| module.token_at(it.offset())).any(|name| {
                 let call = name.ancestors().find(|it| it.kind() == Kind::Call);
                 let line = call.and_then(|it| it.argument("line", Some(1))?.string());
-                line.is_none() || !module.path().ends_with("conftest.py")
+                let is_applied = line.is_some() && module.path().ends_with("conftest.py");
+                !is_applied
             })
         })
     }

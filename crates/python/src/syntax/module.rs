@@ -75,6 +75,7 @@ impl Module {
         // An error's kind is the highest number, and so comes first here.
         let position = |kind: KindId| usize::from(kind.0.wrapping_add(1));
         let (indices, ends) = self.by_kind.get_or_init(|| {
+            // A counting sort: `next` holds where each kind starts, and once it is filled, where it ends.
             let mut next = vec![0; super::language().node_kind_count() + 2];
             self.nodes.iter().for_each(|node| next[position(node.kind_id) + 1] += 1);
             (1..next.len()).for_each(|at| next[at] += next[at - 1]);

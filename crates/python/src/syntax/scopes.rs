@@ -247,6 +247,7 @@ impl<'a> Node<'a> {
 
     /// The function, class or comprehension that a name belongs to when it is used at this node.
     pub fn scope_binding(self, name: &[u8]) -> Option<Self> {
+        // The answer is kept only for a node's own text, which is what is nearly always asked.
         if !std::ptr::eq(name, self.text()) {
             return self.find_scope_binding(name);
         }

@@ -115,9 +115,10 @@ impl<'a> Trace<'a> {
         let is_sure = |fate: &Fate| {
             fate.failed.is_none() && matches!(fate.status, Status::Undone | Status::Reset)
         };
-        let has_sure_way = fates(&self.run.heap, index).iter().any(is_sure);
+        let fates = fates(&self.run.heap, index);
+        let has_sure_way = fates.iter().any(is_sure);
         let cause = if has_sure_way { Cause::Branch } else { Cause::Write };
-        let is_left = fates(&self.run.heap, index).contains(&Fate::NEW);
+        let is_left = fates.contains(&Fate::NEW);
         let step = self.run.ledger.changes[index].undone_by.filter(|_| is_left || !has_sure_way);
         let function = step.and_then(|it| Definition::around(self.node(it)));
         function.is_some_and(|it| !self.doubts(cause, String::from_utf8_lossy(it.name()).into()))

@@ -32,6 +32,7 @@ enum Last<'a> {
     },
 }
 
+/// Here and below, `None` means that the search gives up. No match is an empty list.
 pub(super) fn matches_at<'a>(
     program: &Program,
     node: Node<'a>,

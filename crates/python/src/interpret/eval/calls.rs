@@ -145,11 +145,12 @@ impl<'a> Interpreter<'a> {
         if !is_cleanup {
             self.may_raise();
         }
-        // Python's own library and pytest don't set fields on what they are given, unless they run
-        // a callback on it. Of them, only builtins and assertions are sure not to keep it.
+        // A container's `update` is Python's own code, whichever module holds the container.
         let fills_container = self.heap.unseen_method(callee).is_some_and(|(owner, name)| {
             *name == *b"update" && self.heap.is_imported(owner) && self.is_container(owner)
         });
+        // Python's own library and pytest don't set fields on what they are given, unless they run
+        // a callback on it. Of them, only builtins and assertions are sure not to keep it.
         let is_harmless = (self.heap.is_standard(callee)
             || self.heap.is_pytest(callee)
             || fills_container)

@@ -46,7 +46,7 @@ impl<'a> Interpreter<'a> {
         let operands: Vec<_> = node.children().map(|operand| self.evaluate(operand)).collect();
         match (operands.as_slice(), node.tokens().nth(1)) {
             ([left, right], Some(operator)) => {
-                if matches!(operator.text(), [b'i', b'n'] | [b'n', b'o', b't', ..])
+                if (operator.text() == b"in" || operator.text().starts_with(b"not"))
                     && let Some(is_there) = self.books().presence(left, right)
                 {
                     let is_negated = operator.text() != b"in";

@@ -318,27 +318,33 @@ impl<'a> Bookkeeper<'_, 'a> {
     /// Whether a write is to what its function imports while a guard will put `sys.modules` back.
     /// That is a stub, or a fresh copy of the module, unless it is one of Python's own.
     fn is_in_temporary_module(&mut self, change: &Change<'a>) -> bool {
-        let target = self.run.steps.get(change.step).node.child(Field::Left);
-        let root = target.and_then(|it| it.descendants().find(|it| it.kind() == Kind::Identifier));
-        let is_import = |binder: Node| {
-            binder.statement().is_some_and(|it| {
-                matches!(it.kind(), Kind::ImportStatement | Kind::ImportFromStatement)
-            })
-        };
-        let scope = root.and_then(|it| Some((it.scope_binding(it.text())?, it.text())));
-        let is_local = scope.is_some_and(|(scope, name)| scope.binders(name).any(is_import));
-        let is_standard = matches!(change.address[0], Part::Name(top) if is_standard_module(self.run.heap.symbols.spelling(top)));
-        is_local && !is_standard && change.state.is_none() && {
-            let table =
-                [&b"sys"[..], b"modules"].map(|it| Part::Name(self.run.heap.symbols.text_id(it)));
-            self.unknown_wrappers(&[table[0], table[1], change.address[0]], "module").is_err()
+        let symbols = &mut self.run.heap.symbols;
+        let top = change.address[0];
+        let is_standard = matches!(top, Part::Name(it) if is_standard_module(symbols.spelling(it)));
+        if change.state.is_some() || is_standard {
+            return false;
         }
+        if !assigns_into_local_import(self.run.steps.get(change.step).node) {
+            return false;
+        }
+        let [sys, modules] = [&b"sys"[..], b"modules"].map(|it| Part::Name(symbols.text_id(it)));
+        self.unknown_wrappers(&[sys, modules, top], "module").is_err()
     }
 
     pub(super) fn address_of_call(&mut self, callee: Atom) -> Address {
         let name = self.run.heap.name_of(callee);
         name.parts.iter().map(|it| Part::Name(self.run.heap.symbols.text_id(it))).collect()
     }
+}
+
+/// Whether code is an assignment whose target starts with a name that its function imports.
+fn assigns_into_local_import(code: Node) -> bool {
+    let Some(target) = code.child(Field::Left) else { return false };
+    let Some(root) = target.descendants().find(|it| it.kind() == Kind::Identifier) else {
+        return false;
+    };
+    let scope = root.scope_binding(root.text());
+    scope.is_some_and(|it| it.binders(root.text()).any(|binder| binder.import().is_some()))
 }
 
 /// Whether code is `[item for item in items if ...]`, which only removes.
