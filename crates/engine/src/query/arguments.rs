@@ -9,6 +9,7 @@ use testvet_python::{Constant, NamePattern, Node};
 use super::compile::{Call, Capture, Code, Compiler, Predicate, Sieve};
 use super::regexes::{self, Regexes};
 use super::requirement::Requirement;
+use super::sites::Sites;
 use super::tokens::{Argument, Mistake, Token, WrittenPredicate, unquote};
 use crate::problem::{Complaint, suggestion};
 
@@ -91,7 +92,7 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
     pub(super) fn sift(
         &mut self,
         capture: Capture,
-        test: impl Fn(Node) -> bool + Send + Sync + 'static,
+        test: impl for<'a> Fn(Node<'a>, &mut Sites<'a>) -> bool + Send + Sync + 'static,
     ) {
         self.sieve = Some((capture, Box::new(test)));
     }

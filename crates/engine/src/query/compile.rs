@@ -11,6 +11,7 @@ use super::library::Library;
 use super::pattern::{Match, Shape, Slot};
 use super::predicates::{self, Judge};
 use super::requirement::Requirement;
+use super::sites::Sites;
 use super::tokens::{self, Mistake, Token, WrittenPattern, WrittenPredicate};
 use crate::problem::{Document, Problem, Text, suggestion};
 
@@ -49,16 +50,14 @@ pub(crate) struct Pattern {
     pub(crate) site_requirement: Requirement,
     /// Two slots whose code the first predicate wants spelt alike.
     twins: Option<[Slot; 2]>,
+    /// The slot that the first predicate has a quick test for.
+    sifted: Option<Slot>,
 }
 
 impl Pattern {
-    /// False if the first predicate is sure to be false. Most matches end here.
-    pub(super) fn passes_sieve(&self, found: &Match) -> bool {
-        let Some(Predicate { sieve: Some((capture, test)), .. }) = self.predicates.first() else {
-            return true;
-        };
-        let slot = self.captures.iter().position(|it| it == capture);
-        slot.and_then(|it| found.get(Slot(it as u16))).is_none_or(test)
+    /// False if the first predicate is sure to be false with a node in a slot. Most matches end here.
+    pub(super) fn passes_sieve<'a>(&self, slot: Slot, node: Node<'a>, sites: &mut Sites<'a>) -> bool {
+        Some(slot) != self.sifted || self.predicates[0].sieve.as_ref().is_none_or(|(_, test)| test(node, sites))
     }
 
     /// Siblings are matched in every combination, so pairs that differ are better not kept at all.
@@ -72,7 +71,7 @@ impl Pattern {
     }
 }
 
-pub(super) type Sieve = (Capture, Box<dyn Fn(Node) -> bool + Send + Sync>);
+pub(super) type Sieve = (Capture, Box<dyn for<'a> Fn(Node<'a>, &mut Sites<'a>) -> bool + Send + Sync>);
 
 pub(crate) struct Predicate {
     pub(super) is_negated: bool,
@@ -284,7 +283,10 @@ impl<'r> Compiler<'r> {
         }
         let requirement = Requirement::all(predicates.iter().map(|it| it.requirement.clone()));
         let site_requirement = requirement.of_site();
-        Ok(Pattern { shape, captures, predicates, requirement, site_requirement, twins })
+        let sieve = predicates.first().and_then(|it| it.sieve.as_ref());
+        let sifted = sieve.and_then(|(capture, _)| captures.iter().position(|it| it == capture));
+        let sifted = sifted.map(|it| Slot(it as u16)).filter(|&it| shape.root.uses_of(it) == 1);
+        Ok(Pattern { shape, captures, predicates, requirement, site_requirement, twins, sifted })
     }
 
     pub(super) fn predicate(&mut self, written: &WrittenPredicate) -> Result<Predicate, Mistake> {

@@ -9,7 +9,7 @@ use testvet_python::{Budget, Field, Module, ModuleId, Node, NodeKey};
 use testvet_python::{Suite, is_anchor};
 
 use super::compile::Pattern;
-use super::pattern::{Match, Matcher, Reference, put_in_order};
+use super::pattern::{Match, Matcher, Reference, Slot, put_in_order};
 use super::regexes::Regexes;
 
 /// They are all kept, so this bounds memory.
@@ -70,7 +70,7 @@ pub(crate) struct Sites<'a> {
     /// Matches that fail their first predicate may be left out.
     sifts: bool,
     budget: &'a Budget,
-    matcher: Matcher<'a>,
+    matcher: Option<Box<Matcher<'a>>>,
     /// By the code that was searched, and the address of the pattern.
     found: FxHashMap<(NodeKey, usize), Rc<Matches<'a>>>,
     /// What tree-sitter's engine found in each module, unless that was too much for one query.
@@ -122,7 +122,8 @@ impl<'a> Sites<'a> {
         let mut found = Few::new();
         // Many sites may ask about their module, so that answer is kept.
         if matches!(self.engine, Engine::Own) && shape.is_site_root && node.parent().is_some() {
-            self.matcher.at(shape, node, self.budget, &mut |it| found.push(it));
+            let budget = self.budget;
+            self.sifting(pattern, |matcher, mut sieve| matcher.at(shape, node, budget, &mut sieve, &mut |it| found.push(it)));
             if found.len() > 1 {
                 let mut all = found.into_vec();
                 put_in_order(&mut all);
@@ -155,7 +156,7 @@ impl<'a> Sites<'a> {
     }
 
     fn search(&mut self, pattern: &Pattern, root: Node<'a>) -> Vec<Match<'a>> {
-        let (mut all, budget, sifts) = (Vec::new(), self.budget, self.sifts);
+        let (mut all, budget) = (Vec::new(), self.budget);
         if let Engine::TreeSitter(reference) = self.engine {
             let index = reference.index_of(&pattern.shape);
             let merged =
@@ -167,13 +168,21 @@ impl<'a> Sites<'a> {
             budget.spend(if found.is_some() { 0 } else { usize::MAX });
             return found.unwrap_or_default();
         }
-        self.matcher.within(&pattern.shape, root, budget, &mut |found| {
+        let mut keep = |found| {
             if all.len() == MAX_MATCHES {
                 budget.spend(usize::MAX);
-            } else if pattern.may_keep(&found) && (!sifts || pattern.passes_sieve(&found)) {
+            } else if pattern.may_keep(&found) {
                 all.push(found);
             }
-        });
+        };
+        self.sifting(pattern, |matcher, mut sieve| matcher.within(&pattern.shape, root, budget, &mut sieve, &mut keep));
         all
+    }
+
+    /// Lends out a matcher, and the pattern's sieve. That may start a search of its own.
+    fn sifting(&mut self, pattern: &Pattern, search: impl FnOnce(&mut Matcher<'a>, &mut dyn FnMut(Slot, Node<'a>) -> bool)) {
+        let mut matcher = self.matcher.take().unwrap_or_default();
+        search(&mut matcher, &mut |slot, node| !self.sifts || pattern.passes_sieve(slot, node, self));
+        self.matcher = Some(matcher);
     }
 }

@@ -11,7 +11,7 @@ impl<'a> Heap<'a> {
     /// The value as a dict key, if it is a constant.
     pub(crate) fn key(&self, value: &Value<'a>) -> Option<Atom> {
         value.only().filter(|&atom| match atom {
-            Atom::Text(text) => !self.symbols.text(text).contains(&GAP),
+            Atom::Text(text) => !self.symbols.spelling(text).contains(&GAP),
             Atom::None | Atom::Bool(_) | Atom::Int(_) => true,
             _ => false,
         })

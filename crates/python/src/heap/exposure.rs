@@ -13,10 +13,12 @@ type Objects = SmallVec<[SymbolId; 16]>;
 impl<'a> Heap<'a> {
     /// The objects in a value, and all that can be reached from them.
     fn all_reachable(&mut self, value: &Value<'a>) -> Objects {
-        let mut found: Objects =
-            value.atoms().filter_map(Atom::symbol).filter(|id| !id.is_anonymous()).collect();
-        let visit = self.symbols.begin_visit();
-        found.retain(|id| self.symbols.is_first_visit(*id, visit));
+        let (mut found, visit) = (Objects::new(), self.symbols.begin_visit());
+        for id in value.atoms().filter_map(Atom::symbol) {
+            if !id.is_anonymous() && self.symbols.is_first_visit(id, visit) {
+                found.push(id);
+            }
+        }
         let mut done = 0;
         while let Some(&id) = found.get(done)
             && self.budget.spend(1)
@@ -155,7 +157,8 @@ impl<'a> Heap<'a> {
             if !old.atoms().any(|atom| {
                 atom == Atom::Exposed(recipient) || atom == Atom::Exposed(SymbolId::UNKNOWN)
             }) {
-                self.store.set(cell, old.clone().join(&marker));
+                let is_first = cell == Cell::Exposure(object) && !old.is_exposed();
+                self.store.set(cell, if is_first { marker.clone() } else { old.clone().join(&marker) });
             }
         }
     }

@@ -46,6 +46,8 @@ pub(crate) struct Heap<'a> {
     /// How many values from outside the run, such as a module's constants, are being worked out.
     /// What is built for one outlives the test.
     pub(crate) asides: usize,
+    /// It holds an object of a module that may be changed, or a module or class that has been.
+    pub(crate) has_lasting_objects: bool,
     /// The walk that last exposed a receiver, and when the store had then last changed.
     last_exposure: Option<(u32, store::Tick)>,
 }
@@ -61,6 +63,7 @@ impl<'a> Heap<'a> {
             store,
             frames,
             asides: 0,
+            has_lasting_objects: false,
             last_exposure: None,
         }
     }

@@ -94,40 +94,44 @@ impl<'a> Heap<'a> {
     /// Whether a library's name is written in CapWords. Calling it then gives an object, never
     /// `None`.
     pub(crate) fn looks_like_class(&self, atom: Atom) -> bool {
-        let Some(Symbol::Imported { path: name, .. } | Symbol::Unbound(name)) =
+        let Some(Symbol::Imported { last_part: name, .. } | Symbol::Unbound(name)) =
             self.symbols.of(atom)
         else {
             return false;
         };
-        let path = self.symbols.spelling(*name);
-        let name = path.rsplit(|&byte| byte == b'.').next().unwrap_or_default();
+        let name = self.symbols.spelling(*name);
         name.first().is_some_and(u8::is_ascii_uppercase) && name.iter().any(u8::is_ascii_lowercase)
     }
 
-    /// The top-level module that a value, or the object that it is a method of, comes from.
-    pub(crate) fn top_module(&self, mut atom: Atom) -> Option<&[u8]> {
+    /// What a value is a method or an object of, as far back as that goes.
+    fn root_of(&self, mut atom: Atom) -> Atom {
         for _ in 0..MAX_PARTS {
-            match self.symbols.of(atom) {
-                Some(Symbol::Imported { path, .. }) => {
-                    return Some(crate::source::first_word(self.symbols.spelling(*path)));
-                }
-                Some(Symbol::Unbound(name)) => return Some(self.symbols.spelling(*name)),
-                Some(Symbol::Attribute { of, .. }) => atom = *of,
-                Some(Symbol::Result { callee, .. }) if self.looks_like_class(*callee) => {
-                    atom = *callee
-                }
-                Some(Symbol::Partial { callee, .. }) => atom = callee.only()?,
-                None | Some(Symbol::Dict | Symbol::List | Symbol::Tuple(_)) => {
-                    return Some(b"builtins");
-                }
-                _ => return None,
-            }
+            atom = match self.symbols.of(atom) {
+                Some(Symbol::Attribute { of, .. }) => *of,
+                Some(Symbol::Result { callee, .. }) if self.looks_like_class(*callee) => *callee,
+                Some(Symbol::Partial { callee, .. }) => callee.only().unwrap_or(Atom::UNKNOWN),
+                _ => return atom,
+            };
         }
-        None
+        Atom::UNKNOWN
+    }
+
+    /// The top-level module that a value, or the object that it is a method of, comes from.
+    pub(crate) fn top_module(&self, atom: Atom) -> Option<&[u8]> {
+        match self.symbols.of(self.root_of(atom)) {
+            Some(Symbol::Imported { path, .. }) => Some(crate::source::first_word(self.symbols.spelling(*path))),
+            Some(Symbol::Unbound(name)) => Some(self.symbols.spelling(*name)),
+            None | Some(Symbol::Dict | Symbol::List | Symbol::Tuple(_)) => Some(b"builtins"),
+            _ => None,
+        }
     }
 
     pub(crate) fn is_standard(&self, atom: Atom) -> bool {
-        self.top_module(atom).is_some_and(is_standard_module)
+        let root = self.root_of(atom);
+        match self.symbols.of(root) {
+            Some(&Symbol::Imported { is_standard, .. }) => is_standard,
+            _ => self.top_module(root).is_some_and(is_standard_module),
+        }
     }
 
     pub(crate) fn is_pytest(&self, atom: Atom) -> bool {

@@ -1,7 +1,7 @@
 //! Objects and their fields.
 
 use super::store::Cell;
-use super::symbols::{Identity, Symbol, SymbolId, Traits};
+use super::symbols::{Identity, Symbol, SymbolId, TextId, Traits};
 use super::value::{Atom, Guard, Value};
 use super::{Arguments, Constant, FrameId, Heap, Place};
 use crate::project::Imported;
@@ -43,11 +43,9 @@ impl<'a> Heap<'a> {
             Identity::Imported(path, source.place.as_ref().map_or(0, |place| place.identity));
         self.symbols.find(&identity).unwrap_or_else(|| {
             let module = self.resolver.enter(&source);
-            self.symbols.intern(
-                identity,
-                Symbol::Imported { path, source: source.into(), module },
-                Traits::default(),
-            )
+            let (last_part, is_standard) = (self.symbols.text_id(source.last_part()), source.is_standard());
+            let symbol = Symbol::Imported { path, last_part, is_standard, source: source.into(), module };
+            self.symbols.intern(identity, symbol, Traits::default())
         })
     }
 
@@ -146,8 +144,8 @@ impl<'a> Heap<'a> {
         }
     }
 
-    pub(crate) fn unknown_attribute(&mut self, of: Atom, name: &[u8]) -> SymbolId {
-        let (name, traits) = (self.symbols.text_id(name), self.symbols.traits([of]));
+    pub(crate) fn unknown_attribute(&mut self, of: Atom, name: TextId) -> SymbolId {
+        let traits = self.symbols.traits([of]);
         let symbol = Symbol::Attribute { of, name };
         if of.symbol().is_some_and(SymbolId::is_anonymous) {
             return self.symbols.add(symbol, traits);
@@ -169,6 +167,7 @@ impl<'a> Heap<'a> {
                 self.expose(&value, Atom::UNKNOWN);
                 continue;
             }
+            self.has_lasting_objects |= matches!(self.symbols.get(id), Symbol::Imported { .. } | Symbol::Class { .. });
             let is_own = matches!(
                 self.symbols.get(id),
                 Symbol::Dict | Symbol::Instance { .. } | Symbol::Class { .. }

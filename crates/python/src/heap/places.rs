@@ -35,8 +35,8 @@ impl<'a> Heap<'a> {
 
     pub(crate) fn is_imported(&self, atom: Atom) -> bool {
         match self.symbols.of(atom) {
-            Some(Symbol::Imported { path, .. }) => {
-                !self.symbols.spelling(*path).starts_with(b"builtins.")
+            Some(&Symbol::Imported { path, is_standard, .. }) => {
+                !is_standard || !self.symbols.spelling(path).starts_with(b"builtins.")
             }
             _ => atom.symbol().is_some_and(|id| self.symbols.record(id).is_imported),
         }
@@ -54,12 +54,12 @@ impl<'a> Heap<'a> {
     }
 
     /// The object and name of a method whose code can't be seen.
-    pub(crate) fn unseen_method(&mut self, callee: Atom) -> Option<(Atom, std::rc::Rc<[u8]>)> {
+    pub(crate) fn unseen_method(&self, callee: Atom) -> Option<(Atom, std::rc::Rc<[u8]>)> {
         match self.symbols.of(callee)? {
             &Symbol::Attribute { of, name } => Some((of, self.symbols.text(name))),
-            Symbol::Imported { source, .. } => {
+            &Symbol::Imported { last_part, .. } => {
                 let owner = self.symbols.record(callee.symbol()?).source?.owner;
-                Some((owner, source.last_part().into()))
+                Some((owner, self.symbols.text(last_part)))
             }
             _ => None,
         }

@@ -67,6 +67,9 @@ pub(crate) enum Symbol<'a> {
     /// Something reached from an import by attributes alone, or a builtin.
     Imported {
         path: TextId,
+        last_part: TextId,
+        /// It is of Python's own library.
+        is_standard: bool,
         source: Rc<Imported>,
         module: Option<&'a Module>,
     },

@@ -17,7 +17,7 @@ impl<'a> Heap<'a> {
             self.store.get_at(Cell::Truth(guard.condition), tick).only()
                 == Some(Atom::Bool(!guard.holds))
         };
-        if value.0.len() == 1 {
+        if value.0.len() == 1 || !value.0.iter().any(|it| it.guard.is_some_and(is_ruled_out)) {
             return value;
         }
         let kept = Value(
@@ -42,7 +42,7 @@ impl<'a> Heap<'a> {
             Atom::None => return Some(false),
             Atom::Bool(_) | Atom::Int(_) => return Some(option.atom.integer() != Some(0)),
             Atom::Text(text) => {
-                let text = self.symbols.text(text);
+                let text = self.symbols.spelling(text);
                 let is_all_gaps = !text.is_empty() && text.iter().all(|&byte| byte == GAP);
                 return if is_all_gaps { None } else { Some(!text.is_empty()) };
             }

@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::folder::Folder;
 use super::search::{Scope, SuiteIndex};
-use super::{Digest, digest_of, lock};
+use super::reads::Digested;
+use super::{Digest, Surroundings, digest_of, lock};
 use crate::limits::Refusal;
 use crate::source::Source;
 use crate::syntax::Module;
@@ -24,6 +25,15 @@ pub type Overlay = HashMap<PathBuf, Vec<u8>>;
 
 /// Keyed by strings, which hash and compare much faster than paths.
 pub(super) type ByPath<T> = Mutex<FxHashMap<OsString, T>>;
+
+/// The lock is not held during the work, which may ask for more.
+pub(super) fn remember<T: Clone>(known: &ByPath<T>, path: &Path, work: impl FnOnce() -> T) -> T {
+    if let Some(found) = lock(known).get(path.as_os_str()) {
+        return found.clone();
+    }
+    let found = work();
+    lock(known).entry(path.into()).or_insert(found).clone()
+}
 
 /// One text of one file. It is parsed on first use.
 pub(super) struct Loaded {
@@ -81,6 +91,9 @@ pub struct Files {
     digests: ByPath<Digest>,
     /// What the text of a file says of its role, for those of which that was asked.
     pub(super) roles: ByPath<super::roles::Signs>,
+    pub(super) surroundings: ByPath<Arc<Digested<Surroundings>>>,
+    /// The files of the suite that each helper leads to.
+    pub(super) leads: ByPath<Arc<Digested<Vec<Arc<Path>>>>>,
     pub(super) suites: Mutex<FxHashMap<Scope, Arc<OnceLock<SuiteIndex>>>>,
     has_seen_a_change: AtomicBool,
 }
@@ -93,7 +106,7 @@ impl Files {
         overlay: Arc<Overlay>,
         shelf: Arc<Shelf>,
     ) -> Self {
-        let (folders, digests, roles, suites, has_seen_a_change) = Default::default();
+        let (folders, digests, roles, surroundings, leads, suites, has_seen_a_change) = Default::default();
         Self {
             working_directory,
             helper_paths,
@@ -104,6 +117,8 @@ impl Files {
             folders,
             digests,
             roles,
+            surroundings,
+            leads,
             suites,
             has_seen_a_change,
         }
@@ -183,11 +198,9 @@ impl Files {
     }
 
     pub(super) fn folder(&self, path: &Path) -> Arc<Folder> {
-        if let Some(known) = lock(&self.folders).get(path.as_os_str()) {
-            return known.clone();
-        }
-        let parent = path.parent().map(|parent| crate::limits::deeper(|| self.folder(parent)));
-        let folder = Folder::new(self, path, parent);
-        lock(&self.folders).entry(path.into()).or_insert(Arc::new(folder)).clone()
+        remember(&self.folders, path, || {
+            let parent = path.parent().map(|parent| crate::limits::deeper(|| self.folder(parent)));
+            Arc::new(Folder::new(self, path, parent))
+        })
     }
 }

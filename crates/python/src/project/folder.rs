@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::imports::Place;
+use super::reads::Digested;
 use super::{Files, Imported};
 use crate::settings::{ADDS_A_LINE, Settings};
 use crate::syntax::Module;
@@ -39,7 +40,7 @@ pub(super) struct Folder {
     /// The same for top-level names imported by its files.
     pub(super) imports: ByName<Option<Place>>,
     /// The modules that each dotted name loads when one of its files imports it.
-    pub(super) loaded: ByName<Arc<[Imported]>>,
+    pub(super) loaded: ByName<Arc<Digested<Vec<Imported>>>>,
 }
 
 /// Whether a file is the lock or the metadata that Emacs or macOS keeps beside another.

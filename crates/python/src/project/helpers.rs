@@ -11,7 +11,9 @@ use rustc_hash::FxHashSet;
 
 use super::imports::Place;
 use super::names::{NamePattern, Part, fits_glob};
-use super::{Imported, Project};
+use super::files::remember;
+use super::reads::Digested;
+use super::{Files, Imported, Project};
 use crate::source::vocabulary::Term;
 use crate::source::{Import, Source};
 
@@ -37,6 +39,13 @@ pub(super) struct Followed {
     unwritten_words: FxHashSet<Vec<u8>>,
 }
 
+impl Files {
+    /// Many checks go through the same helpers, and ask this one question of each.
+    pub(super) fn leads(&self, helper: &Path) -> Arc<Digested<Vec<Arc<Path>>>> {
+        remember(&self.leads, helper, || Arc::new(Digested::new(Project::new(self, helper).leads())))
+    }
+}
+
 impl Project<'_> {
     fn followed(&self) -> &Followed {
         self.followed.get_or_init(|| {
@@ -47,11 +56,8 @@ impl Project<'_> {
                 if found.paths.insert(OsString::from(&*path))
                     && let Some(source) = self.source(&path)
                 {
-                    let imported = self.imported_places(&source);
-                    waiting.extend(imported.iter().filter_map(Place::file_in_suite).cloned());
-                    waiting.extend(self.surroundings(&path).conftests.iter().cloned());
-                    waiting.extend(self.configured_plugins(&path));
-                    waiting.extend(self.plugins_of(&source));
+                    let is_checked = found.sources.is_empty();
+                    waiting.extend(if is_checked { self.leads() } else { self.leads_of_helper(&path) });
                     for word in crate::source::words(path.as_os_str().as_encoded_bytes()) {
                         if !found.unwritten_words.contains(word) {
                             found.unwritten_words.insert(word.to_vec());
@@ -62,6 +68,17 @@ impl Project<'_> {
             }
             found
         })
+    }
+
+    /// The helpers that the checked file imports, its conftests and its plugins.
+    fn leads(&self) -> Vec<Arc<Path>> {
+        let Some(source) = self.source(self.path()) else { return Vec::new() };
+        let imported = self.imported_places(&source);
+        let mut all: Vec<_> = imported.iter().filter_map(Place::file_in_suite).cloned().collect();
+        all.extend(self.surroundings(self.path()).conftests.iter().cloned());
+        all.extend(self.configured_plugins(self.path()));
+        all.extend(self.plugins_of(&source));
+        all
     }
 
     /// Whether the file is the checked one, or a helper, conftest or plugin that it leads to.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::folder::{EntryKind, Folder};
 use super::names::is_standard_module;
+use super::reads::Digested;
 use super::{Digest, Files, digest_of, lock};
 
 /// A module or package on disk.
@@ -142,16 +143,16 @@ impl Files {
     }
 
     /// The modules that a folder's files load with a name such as `a.b` or `..a`, outermost first.
-    pub(super) fn loaded_by(&self, folder: &Path, dotted: &[u8]) -> Arc<[Imported]> {
+    pub(super) fn loaded_by(&self, folder: &Path, dotted: &[u8]) -> Arc<Digested<Vec<Imported>>> {
         let start = self.folder(folder);
         if let Some(known) = lock(&start.loaded).get(dotted) {
             return known.clone();
         }
-        let loaded = self.find_loaded(&start, dotted);
+        let loaded = Arc::new(Digested::new(self.find_loaded(&start, dotted)));
         lock(&start.loaded).entry(dotted.into()).or_insert(loaded).clone()
     }
 
-    fn find_loaded(&self, start: &Arc<Folder>, dotted: &[u8]) -> Arc<[Imported]> {
+    fn find_loaded(&self, start: &Arc<Folder>, dotted: &[u8]) -> Vec<Imported> {
         let mut names = dotted.split(|&byte| byte == b'.').filter(|name| !name.is_empty());
         let first = match dotted.iter().take_while(|&&byte| byte == b'.').count() {
             0 => names.next().map(|name| {

@@ -19,6 +19,18 @@ pub fn digest_of(value: impl Hash) -> Digest {
     bytes.finish()
 }
 
+/// An answer that many checks are given, so that its digest is worth keeping.
+pub(super) struct Digested<T> {
+    pub(super) value: T,
+    pub(super) digest: Digest,
+}
+
+impl<T: Hash> Digested<T> {
+    pub(super) fn new(value: T) -> Self {
+        Self { digest: digest_of(&value), value }
+    }
+}
+
 /// Hashing them all at once is far quicker than piece by piece.
 #[derive(Default)]
 struct Bytes(SmallVec<[u8; 512]>);
@@ -41,6 +53,10 @@ pub enum Question {
     },
     /// Its role, its conftests and pytest's settings for it.
     Surroundings {
+        file: OsString,
+    },
+    /// The files of the suite that a helper leads to.
+    Leads {
         file: OsString,
     },
     OwnRunner {
@@ -76,10 +92,11 @@ impl Files {
     pub fn answer(&self, question: &Question) -> Digest {
         match question {
             Question::Text { file } => self.digest(file.as_ref()),
-            Question::Surroundings { file } => digest_of(self.surroundings(file.as_ref())),
+            Question::Surroundings { file } => self.surroundings(file.as_ref()).digest,
+            Question::Leads { file } => self.leads(file.as_ref()).digest,
             Question::OwnRunner { file } => digest_of(self.has_own_runner(file.as_ref())),
             Question::Import { folder, dotted } => {
-                digest_of(self.loaded_by(folder.as_ref(), dotted))
+                self.loaded_by(folder.as_ref(), dotted).digest
             }
             Question::Submodule { folder, name } => {
                 digest_of(self.submodule(folder.as_ref(), name))

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::folder::{EntryKind, Folder};
-use super::{Files, lock};
+use super::Files;
+use super::files::remember;
+use super::reads::Digested;
 use crate::settings::Settings;
 use crate::source::{Source, first_word};
 
@@ -88,7 +90,11 @@ impl Folder {
 }
 
 impl Files {
-    pub(super) fn surroundings(&self, file: &Path) -> Surroundings {
+    pub(super) fn surroundings(&self, file: &Path) -> Arc<Digested<Surroundings>> {
+        remember(&self.surroundings, file, || Arc::new(Digested::new(self.find_surroundings(file))))
+    }
+
+    fn find_surroundings(&self, file: &Path) -> Surroundings {
         let (folder, is_in_suite) = (self.folder_of(file), self.is_in_suite(file));
         Surroundings {
             conftests: folder.conftests.clone(),
@@ -111,11 +117,7 @@ impl Files {
     }
 
     fn signs(&self, path: &Path) -> Signs {
-        if let Some(&known) = lock(&self.roles).get(path.as_os_str()) {
-            return known;
-        }
-        let signs = self.read(path).map(|source| Signs::of(&source)).unwrap_or_default();
-        *lock(&self.roles).entry(path.into()).or_insert(signs)
+        remember(&self.roles, path, || self.read(path).map(|it| Signs::of(&it)).unwrap_or_default())
     }
 
     /// Whether `python_files` takes the file, and it is not just a library's.

@@ -12,15 +12,18 @@ use smallvec::SmallVec;
 
 use super::files::Loaded;
 use super::helpers::Followed;
+use super::reads::Digested;
 use super::roles::Surroundings;
 use super::search::Scope;
-use super::{Digest, Files, Imported, Question, Reads, Sought, digest_of};
+use super::{Digest, Files, Imported, Question, Reads, Sought};
 use crate::limits::Refusal;
 use crate::source::{Import, Source};
 use crate::syntax::Module;
 
 /// The file that doesn't count, the word, and how it has to be used.
 type Search = (PathBuf, Vec<u8>, Sought);
+
+type Sources = Arc<[Arc<Source>]>;
 
 /// A check's only way to other files. Each method that asks [`Files`] notes the question.
 pub struct Project<'f> {
@@ -29,15 +32,16 @@ pub struct Project<'f> {
     reads: RefCell<FxHashMap<Question, Digest>>,
     /// These are kept to the end of the check, so that it sees one text of each.
     loaded: FrozenMap<OsString, Arc<Loaded>, FxBuildHasher>,
-    surroundings: FrozenMap<OsString, Box<Surroundings>, FxBuildHasher>,
+    surroundings: FrozenMap<OsString, Arc<Digested<Surroundings>>, FxBuildHasher>,
     /// The checked file, and all the files whose code it can get to.
     pub(super) followed: OnceCell<Followed>,
     /// What each import loads, by its file and its dotted name.
-    imports: FrozenMap<Vec<u8>, Box<Arc<[Imported]>>, FxBuildHasher>,
+    imports: FrozenMap<Vec<u8>, Arc<Digested<Vec<Imported>>>, FxBuildHasher>,
     names: FrozenMap<Vec<u8>, Box<[u8]>, FxBuildHasher>,
     refused: RefCell<BTreeMap<PathBuf, Refusal>>,
     /// Every test of a file may ask for the same search.
     searches: RefCell<FxHashMap<Search, bool>>,
+    package_files: RefCell<FxHashMap<(Vec<u8>, usize), Option<Sources>>>,
     requirements: OnceCell<Vec<String>>,
 }
 
@@ -59,6 +63,7 @@ impl<'f> Project<'f> {
             refused,
             imports: FrozenMap::default(),
             searches: RefCell::default(),
+            package_files: RefCell::default(),
             requirements: OnceCell::new(),
         }
     }
@@ -131,12 +136,19 @@ impl<'f> Project<'f> {
     }
 
     pub(crate) fn surroundings(&self, file: &Path) -> &Surroundings {
-        self.surroundings.get(file.as_os_str()).unwrap_or_else(|| {
+        let found = self.surroundings.get(file.as_os_str()).unwrap_or_else(|| {
             let found = self.files.surroundings(file);
-            let question = Question::Surroundings { file: file.into() };
-            self.reads.borrow_mut().insert(question, digest_of(&found));
-            self.surroundings.insert(file.into(), Box::new(found))
-        })
+            self.reads.borrow_mut().insert(Question::Surroundings { file: file.into() }, found.digest);
+            self.surroundings.insert(file.into(), found)
+        });
+        &found.value
+    }
+
+    /// The files of the suite that a helper leads to.
+    pub(super) fn leads_of_helper(&self, file: &Path) -> Vec<Arc<Path>> {
+        let found = self.files.leads(file);
+        self.reads.borrow_mut().insert(Question::Leads { file: file.into() }, found.digest);
+        found.value.clone()
     }
 
     /// The modules that a file loads with a name such as `a.b` or `..a`, outermost first.
@@ -144,15 +156,16 @@ impl<'f> Project<'f> {
         let mut key = SmallVec::<[u8; 256]>::from_slice(importer.as_os_str().as_encoded_bytes());
         key.push(0);
         key.extend_from_slice(dotted);
-        self.imports.get(&key[..]).unwrap_or_else(|| {
+        let loaded = self.imports.get(&key[..]).unwrap_or_else(|| {
             let folder = folder_of(importer);
             let loaded = self.files.loaded_by(folder, dotted);
             if !super::names::is_standard_module(crate::source::first_word(dotted)) {
                 let question = Question::Import { folder: folder.into(), dotted: dotted.to_vec() };
-                self.reads.borrow_mut().entry(question).or_insert_with(|| digest_of(&loaded));
+                self.reads.borrow_mut().insert(question, loaded.digest);
             }
-            self.imports.insert(key.to_vec(), Box::new(loaded))
-        })
+            self.imports.insert(key.to_vec(), loaded)
+        });
+        &loaded.value
     }
 
     /// The module that a string such as `"a.b"` names.
@@ -226,7 +239,12 @@ impl<'f> Project<'f> {
     }
 
     /// The files outside the test suite that spell a word, unless there are more than `limit`.
-    pub(crate) fn package_files_with(&self, word: &[u8], limit: usize) -> Option<Vec<Arc<Source>>> {
+    pub(crate) fn package_files_with(&self, word: &[u8], limit: usize) -> Option<Sources> {
+        let mut known = self.package_files.borrow_mut();
+        known.entry((word.to_vec(), limit)).or_insert_with(|| self.find_in_package(word, limit)).clone()
+    }
+
+    fn find_in_package(&self, word: &[u8], limit: usize) -> Option<Sources> {
         let scope =
             Scope { top: self.surroundings(self.path()).top.clone().into(), has_library: true };
         let paths = self.files.package_files_that_may_have(&scope, word);
@@ -235,7 +253,7 @@ impl<'f> Project<'f> {
             return None;
         }
         let sources = paths.iter().filter_map(|path| self.source(path));
-        Some(sources.filter(|it| it.occurrences(word).next().is_some()).collect::<Vec<_>>())
+        Some(sources.filter(|it| it.occurrences(word).next().is_some()).collect::<Sources>())
             .filter(|it| it.len() <= limit)
     }
 

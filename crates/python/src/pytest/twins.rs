@@ -1,9 +1,10 @@
 //! Tests that repeat an earlier one.
 
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Suite;
 use crate::project::digest_of;
@@ -50,16 +51,15 @@ impl<'a> Suite<'a> {
     }
 
     fn twins_in(&self, block: Node<'a>) -> FxHashMap<Definition<'a>, Definition<'a>> {
-        let (mut by_size, mut firsts, mut twins) =
+        let (mut by_names, mut firsts, mut twins) =
             (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default(), FxHashMap::default());
         let functions = block.children().filter_map(Definition::headed_by);
         for test in functions.filter(|&it| !it.is_class() && self.has_tests(it)) {
-            by_size
-                .entry(statements(test).flat_map(Node::descendants).count())
-                .or_default()
-                .push(test);
+            let names = statements(test).flat_map(Node::subtree).filter(|it| it.kind() == Kind::Identifier);
+            let sketch = names.fold(0, |sketch, it| FxBuildHasher.hash_one((sketch, it.text())));
+            by_names.entry(sketch).or_default().push(test);
         }
-        for test in by_size.into_values().filter(|it| it.len() > 1).flatten() {
+        for test in by_names.into_values().filter(|it| it.len() > 1).flatten() {
             let first = *firsts.entry(digest_of(tokens(test).collect::<Vec<_>>())).or_insert(test);
             if first.name() != test.name() {
                 twins.insert(test, first);

@@ -33,7 +33,6 @@ const FILES: [(&str, &[&str]); 7] = [
 /// Each key's words.
 type Options = BTreeMap<String, Vec<String>>;
 
-#[derive(Hash)]
 pub(crate) struct Settings {
     /// The folder of the file that they are from, if they are from one.
     pub(crate) root: Option<PathBuf>,
@@ -57,6 +56,13 @@ pub(crate) struct Settings {
     pub(crate) thread_unsafe_fixtures: Vec<String>,
     pub(crate) thread_unsafe_functions: Vec<String>,
     pub(crate) error: Option<(PathBuf, String)>,
+}
+
+impl std::hash::Hash for Settings {
+    /// All else is worked out from these.
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (&self.root, &self.options, &self.error).hash(state);
+    }
 }
 
 /// As Python's `fnmatch`: `*` crosses folders, and a malformed pattern is plain text.

@@ -26,6 +26,7 @@ pub(crate) fn tokens(text: &[u8]) -> impl Iterator<Item = Token<'_>> {
     let (mut at, mut depth) = (0, 0usize);
     std::iter::from_fn(move || {
         loop {
+            at += text.get(at..)?.iter().take_while(|it| it.is_ascii_whitespace()).count();
             let start = at;
             let byte = *text.get(at)?;
             at = match byte {
@@ -35,7 +36,7 @@ pub(crate) fn tokens(text: &[u8]) -> impl Iterator<Item = Token<'_>> {
                 _ => at + first_word(&text[at..]).len().max(1),
             };
             let joins_lines = byte == b'\\' && matches!(text.get(at), Some(b'\n' | b'\r'));
-            if byte.is_ascii_whitespace() || byte == b'#' || joins_lines {
+            if byte == b'#' || joins_lines {
                 continue;
             }
             depth = depth.saturating_sub(usize::from(matches!(byte, b')' | b']' | b'}')));

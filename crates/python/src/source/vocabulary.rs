@@ -38,7 +38,7 @@ impl Term {
 
     /// Any word that starts so. `None` if that says too little.
     pub(crate) fn start(start: &[u8]) -> Option<Self> {
-        Some(Self(FxBuildHasher.hash_one((start.get(..START_LENGTH)?, 0u8))))
+        Some(Self(FxBuildHasher.hash_one(u32::from_le_bytes(*start.first_chunk::<START_LENGTH>()?))))
     }
 }
 

@@ -40,16 +40,17 @@ pub(super) fn parser_input(source: &Source) -> Vec<u8> {
 
 /// Most lines have nothing that `repair_line` looks for.
 fn may_need_repair(code: &[u8]) -> bool {
-    let is_at_trouble = |rest: &[u8]| {
-        [&b"print"[..], b"exec", b"type", b"lazy", b"with"]
-            .iter()
-            .any(|word| rest.starts_with(word))
+    let is_trouble = |start: &[u8]| {
+        // As numbers and with no early exit, many are compared at once.
+        let start = u32::from_ne_bytes([start[0], start[1], start[2], start[3]]);
+        let starts = [*b"prin", *b"exec", *b"type", *b"lazy", *b"with"].map(u32::from_ne_bytes);
+        starts.iter().fold(false, |found, &it| found | (it == start))
     };
     let may_have_type_parameters =
         matches!(first_word(code), b"def" | b"async" | b"class") && code.contains(&b'[');
     may_have_type_parameters
         || code.contains(&b'*')
-        || (0..code.len()).any(|at| is_at_trouble(&code[at..]))
+        || code.windows(4).fold(false, |found, it| found | is_trouble(it))
 }
 
 fn repair_line(tokens: &[Token], out: &mut [u8]) {

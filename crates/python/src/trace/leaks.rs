@@ -29,10 +29,14 @@ pub struct Leak<'a> {
 }
 
 impl<'a> Trace<'a> {
-    /// The assignments and calls that changed a shared place.
+    /// The assignments and calls that changed a shared place, which some path may leave so.
     pub fn changers(&self) -> impl Iterator<Item = Node<'a>> {
-        let own = self.run.ledger.changes.iter().filter(|it| it.step.0 >= self.run.steps.own.start);
-        own.map(|change| self.node(change.step))
+        let may_stay = |fate: &Fate| matches!(fate.status, Status::InForce | Status::MaybeUndone);
+        let changes = self.run.ledger.changes.iter().enumerate();
+        let own = changes.filter(move |(index, it)| {
+            it.step.0 >= self.run.steps.own.start && !it.value.may_be_unset() && fates(&self.run.heap, *index).iter().any(may_stay)
+        });
+        own.map(|(_, change)| self.node(change.step))
     }
 
     /// The changes of some kinds, or of any, that the code makes and the run may leave in force.

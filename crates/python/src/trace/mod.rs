@@ -36,6 +36,8 @@ const MAX_LEFTOVERS: usize = 20_000;
 /// And by this much more for each case, since a fresh start works out all their values again.
 const LEFTOVERS_A_CASE: usize = 40;
 
+const MAX_LEXICAL_STEPS: u32 = 4_000;
+
 pub struct Trace<'a> {
     run: Interpreter<'a>,
     /// The interpreter's size before any case.
@@ -69,6 +71,11 @@ impl<'a> Trace<'a> {
         let mut run = Interpreter::new(suite, None);
         run.follows_calls = false;
         Self::new(run)
+    }
+
+    /// Whether a lexical trace would answer as a fresh one does, and is still small.
+    pub fn is_as_new(&self) -> bool {
+        !self.run.heap.has_lasting_objects && self.run.steps.next().0 < MAX_LEXICAL_STEPS
     }
 
     /// Prepares to follow an entry. Nothing has run until [`Self::follow_case`].

@@ -118,10 +118,12 @@ impl<'a> Judge<'a> {
         }
         sites.sort_by_key(|&(statement, ..)| statement);
         let mut hits = Vec::new();
-        // What is worked out for one top-level statement must not bear on another.
+        let mut context = Context { trace: Trace::lexical(self.suite.clone()), assumed: Assumed::default() };
         for sites in sites.chunk_by(|a, b| a.0 == b.0) {
-            let trace = Trace::lexical(self.suite.clone());
-            let mut context = Context { trace, assumed: Assumed::default() };
+            // What is worked out for one top-level statement must not bear on another.
+            if self.is_exhaustive || !context.trace.is_as_new() {
+                context.trace = Trace::lexical(self.suite.clone());
+            }
             for &(_, rule, pattern, found) in sites {
                 hits.extend(self.charging(Spender::Rule(rule), |it| {
                     it.judge(rule, pattern, found, &mut context, None)

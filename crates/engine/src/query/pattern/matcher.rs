@@ -51,15 +51,16 @@ struct Search<'s, 'a> {
 
 impl<'a> Matcher<'a> {
     /// The matches of a rooted shape that start at this node. Once the budget is used up, the rest
-    /// is left out.
+    /// is left out. So may be those with a node that `sieve` rules out for its slot.
     pub(crate) fn at(
         &mut self,
         shape: &Shape,
         node: Node<'a>,
         budget: &Budget,
+        sieve: &mut impl FnMut(Slot, Node<'a>) -> bool,
         found: &mut dyn FnMut(Match<'a>),
     ) {
-        if !shape.may_start_at(node.kind_id()) {
+        if !shape.root.may_fit(node, sieve) {
             return;
         }
         let program = shape.program();
@@ -75,18 +76,19 @@ impl<'a> Matcher<'a> {
         shape: &Shape,
         root: Node<'a>,
         budget: &Budget,
+        sieve: &mut impl FnMut(Slot, Node<'a>) -> bool,
         found: &mut dyn FnMut(Match<'a>),
     ) {
         if let (Some(kinds), true) = (&shape.first_kinds, shape.is_rooted) {
             let starts = kinds.iter().flat_map(|&kind| root.subtree_of_kind(kind));
-            return starts.for_each(|node| self.at(shape, node, budget, found));
+            return starts.for_each(|node| self.at(shape, node, budget, sieve, found));
         }
         let mut starts: Vec<_> = match &shape.first_kinds {
             Some(kinds) => kinds.iter().flat_map(|&kind| root.subtree_of_kind(kind)).collect(),
             None => root.subtree().collect(),
         };
         if shape.is_rooted {
-            return starts.into_iter().for_each(|node| self.at(shape, node, budget, found));
+            return starts.into_iter().for_each(|node| self.at(shape, node, budget, sieve, found));
         }
         starts = starts.into_iter().filter_map(Node::parent).collect();
         starts.sort_unstable_by_key(|parent| parent.index());

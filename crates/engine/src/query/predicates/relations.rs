@@ -66,9 +66,9 @@ fn related(arguments: &mut Arguments, relation: Relation) -> Compiled {
     }
     if matches!(relation, Relation::Is | Relation::Inside) {
         let own = calls.clone();
-        arguments.sift(subject, move |node| {
+        arguments.sift(subject, move |node, sites| {
             let mut patterns = own.iter().flat_map(|call| &call.query.patterns);
-            patterns.any(|it| may_be_related(it, node, relation))
+            patterns.any(|it| may_be_related(it, node, relation) && (relation == Relation::Is || !sites.has_none_around(it, node)))
         });
     }
     Ok(searches(move |solver, bindings, next| match (bindings.get(subject), relation) {

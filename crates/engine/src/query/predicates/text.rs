@@ -45,7 +45,7 @@ pub(super) const KINDS: &[Kind] = &[
             let (subject, regexes) = (arguments.capture()?, Arc::new(arguments.regexes()?));
             let own = regexes.clone();
             arguments
-                .sift(subject, move |node| node.text().len() > SHORT || own.is_match(node.text()));
+                .sift(subject, move |node, _| node.text().len() > SHORT || own.is_match(node.text()));
             Ok(of_code(subject, move |suite, node| {
                 let has_effort = suite.resolver.budget.spend(node.text().len() / 64);
                 (has_effort && regexes.is_match(node.text())).into()
@@ -57,7 +57,9 @@ pub(super) const KINDS: &[Kind] = &[
         usage: REGEX,
         needs: Needs::Syntax,
         compile: |arguments| {
-            let (subject, regexes) = (arguments.capture()?, arguments.regexes()?);
+            let (subject, regexes) = (arguments.capture()?, Arc::new(arguments.regexes()?));
+            let own = regexes.clone();
+            arguments.sift(subject, move |node, sites| sites.file_matches(&own, node.module()));
             Ok(decides(move |solver, bindings| {
                 let code = bindings.get(subject).and_then(|it| it.node);
                 code.map(|it| solver.sites.file_matches(&regexes, it.module())).into()
@@ -114,7 +116,7 @@ fn misspells(arguments: &mut Arguments) -> Compiled {
     let (subject, words, gives) =
         (arguments.capture()?, arguments.strings()?, arguments.optional_new());
     let own = words.clone();
-    arguments.sift(subject, move |node| own.iter().any(|word| is_slip(node.text(), word)));
+    arguments.sift(subject, move |node, _| own.iter().any(|word| is_slip(node.text(), word)));
     Ok(super::searches(move |solver, bindings, next| {
         let Some(node) = bindings.get(subject).and_then(|it| it.node) else {
             return Truth::Unknown;
@@ -173,7 +175,8 @@ fn one_of(subject: Capture, arguments: &mut Arguments) -> Compiled {
         None => {}
     }
     let is_one = move |node: Node| texts.iter().any(|it| it.as_bytes() == node.text());
-    arguments.sift(subject, is_one.clone());
+    let own = is_one.clone();
+    arguments.sift(subject, move |node, _| own(node));
     Ok(of_code(subject, move |_, node| is_one(node).into()))
 }
 

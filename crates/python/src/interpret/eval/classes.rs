@@ -68,7 +68,7 @@ impl<'a> Interpreter<'a> {
         } else {
             receiver
         };
-        let hierarchy = self.hierarchy(class);
+        let (hierarchy, key) = (self.hierarchy(class), self.heap.symbols.text_id(name));
         let is_skipped = |base: &Atom| match self.heap.symbols.of(*base) {
             Some(Symbol::Class { node, .. }) => Some(node.key()) == after,
             _ => false,
@@ -87,7 +87,7 @@ impl<'a> Interpreter<'a> {
                 {
                     self.heap.submodule(base, name).into()
                 }
-                _ => self.heap.unknown_attribute(Atom::Symbol(receiver), name).into(),
+                _ => self.heap.unknown_attribute(Atom::Symbol(receiver), key).into(),
             };
         };
         let is_exposed = self.heap.read(Cell::Exposure(receiver)).is_exposed();
@@ -109,7 +109,7 @@ impl<'a> Interpreter<'a> {
                     method.into()
                 }
             }
-            _ if is_exposed => self.heap.unknown_attribute(Atom::Symbol(receiver), name).into(),
+            _ if is_exposed => self.heap.unknown_attribute(Atom::Symbol(receiver), key).into(),
             _ => atom.into(),
         })
     }

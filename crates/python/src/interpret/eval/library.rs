@@ -16,19 +16,10 @@ impl<'a> Interpreter<'a> {
         node: Node<'a>,
     ) -> Option<Value<'a>> {
         let (of, name) = match *self.heap.symbols.of(callee)? {
-            Symbol::Imported { path, .. } => {
-                let path = self.heap.symbols.text(path);
-                let method = path.rsplit(|&byte| byte == b'.').next()?;
-                let of = self
-                    .heap
-                    .symbols
-                    .record(callee.symbol()?)
-                    .source
-                    .map_or(Atom::UNKNOWN, |it| it.owner);
-                if let Some(result) = self.test_method(of, method, arguments, node) {
-                    return Some(result);
-                }
-                return self.call_function(&path, arguments, node);
+            Symbol::Imported { path, last_part, .. } => {
+                let [path, method] = [path, last_part].map(|it| self.heap.symbols.text(it));
+                let result = self.test_method(self.heap.receiver_of(callee), &method, arguments, node);
+                return result.or_else(|| self.call_function(&path, arguments, node));
             }
             Symbol::Attribute { of, name } => (of, self.heap.symbols.text(name)),
             _ => return None,

@@ -190,6 +190,7 @@ impl<'a> Interpreter<'a> {
         {
             self.aside(|run| run.heap.expose(&value, Atom::UNKNOWN));
         }
+        self.heap.has_lasting_objects |= self.is_mutable(&value);
         let value = value.where_set();
         self.known.members.insert(key, value.clone());
         value

@@ -17,13 +17,13 @@ impl<'a> Interpreter<'a> {
         let Some(id) = owner.symbol() else {
             // Python raises on `None.x`, so that path gives no value.
             return if let Atom::Text(_) = owner {
-                self.heap.unknown_attribute(owner, name).into()
+                self.heap.unknown_attribute(owner, key).into()
             } else {
                 Value::default()
             };
         };
         if matches!(self.heap.symbols.get(id), Symbol::Dict | Symbol::List) {
-            return self.heap.unknown_attribute(owner, name).into();
+            return self.heap.unknown_attribute(owner, key).into();
         }
         // Module-level code is worked out late, but ran before any test could replace anything.
         let is_too_early = self.known.importing > 0
@@ -34,7 +34,7 @@ impl<'a> Interpreter<'a> {
             self.heap.read(Cell::Field(id, Atom::Text(key)))
         };
         if field.is_exposed() {
-            return self.heap.unknown_attribute(owner, name).into();
+            return self.heap.unknown_attribute(owner, key).into();
         }
         if !field.may_be_unset() {
             return field;
@@ -47,11 +47,11 @@ impl<'a> Interpreter<'a> {
             Symbol::Result { .. } if self.here.is_in_condition => {
                 // After `if not o.x: o.x = 1`, the other side has a value too, though no code gave
                 // it one.
-                let unknown = Value::from(self.heap.unknown_attribute(owner, name));
+                let unknown = Value::from(self.heap.unknown_attribute(owner, key));
                 self.heap.set_field(id, Atom::Text(key), unknown.clone());
                 unknown
             }
-            _ => self.heap.unknown_attribute(owner, name).into(),
+            _ => self.heap.unknown_attribute(owner, key).into(),
         };
         if matches!(self.heap.symbols.get(id), Symbol::Imported { .. })
             || self.heap.symbols.record(id).is_imported

@@ -68,8 +68,9 @@ impl<'a> Bookkeeper<'_, 'a> {
         };
         let renewed =
             self.run.ledger.guards.get(&wrapper.symbol()?).and_then(|it| it.first().copied());
-        let guard = renewed
-            .or_else(|| self.run.suite.models.guard_of_call(&self.run.heap.name_of(maker)))?;
+        let (models, heap) = (self.run.suite.models, &mut self.run.heap);
+        let made = self.run.ledger.guards_by_maker.entry(maker);
+        let guard = renewed.or_else(|| *made.or_insert_with(|| models.guard_of_call(&heap.name_of(maker))))?;
         Some((guard, arguments))
     }
 
@@ -386,7 +387,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         let mut guards: Vec<_> =
             of_bases.into_iter().flatten().map(|&it| (it, Guarded::Base)).collect();
         for (name, guard) in plan.setup.iter().flat_map(|it| it.guards(self.run.suite.models)) {
-            guards.push((guard, Guarded::Fixture(String::from_utf8_lossy(name).into())));
+            guards.push((guard, Guarded::Fixture(name.clone())));
         }
         guards
     }
@@ -407,12 +408,10 @@ impl<'a> Bookkeeper<'_, 'a> {
             for decorator in definition.decorators() {
                 // A mark wraps nothing, and its arguments may be long.
                 if !decorator.text().starts_with(b"pytest.") {
-                    all.extend(
-                        self.run
-                            .evaluate_written(decorator)
-                            .atoms()
-                            .map(|it| (it, is_around, Guarded::Decorator(decorator))),
-                    );
+                    let known = self.run.ledger.decorators.get(&decorator.key()).cloned();
+                    let value = known.unwrap_or_else(|| self.run.evaluate_written(decorator));
+                    all.extend(value.atoms().map(|it| (it, is_around, Guarded::Decorator(decorator))));
+                    self.run.ledger.decorators.insert(decorator.key(), value);
                 }
             }
         }

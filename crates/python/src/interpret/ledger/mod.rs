@@ -102,7 +102,7 @@ pub(crate) enum Guarded<'a> {
     /// By what this step entered or patched.
     Since(StepId),
     Decorator(Node<'a>),
-    Fixture(String),
+    Fixture(std::rc::Rc<[u8]>),
     Base,
 }
 
@@ -122,6 +122,8 @@ pub(crate) struct Ledger<'a> {
     guardings: Vec<Guarding>,
     /// For an object whose methods were called, the guards that it is.
     guards: FxHashMap<SymbolId, Vec<&'a models::Guard>>,
+    guards_by_maker: FxHashMap<Atom, Option<&'a models::Guard>>,
+    decorators: FxHashMap<crate::NodeKey, Value<'a>>,
     /// Those of them that are sure to end: fixtures, tests, and what a `with` has entered.
     self_ending: rustc_hash::FxHashSet<SymbolId>,
     /// What stands for each unseen fixture that `getfixturevalue` has set up.
