@@ -39,12 +39,12 @@ impl<'a> Inference<'_, 'a> {
     }
 
     /// What the nearest class that declares or assigns `self.name` puts there, `None` aside.
-    fn field(self, class: Definition<'a>, name: &[u8]) -> Option<Referent<'a>> {
+    fn field(self, class: Definition<'a>, name: &'a [u8]) -> Option<Referent<'a>> {
         let ancestry = self.package.suite.ancestry(class);
         let assignments = ancestry
             .classes
             .iter()
-            .map(|&it| assignments_to(it, name))
+            .map(|&it| self.package.suite.assignments().get((it, name), || assignments_to(it, name).into()))
             .find(|it| !it.is_empty())?;
         self.package.resolver.budget.spend(assignments.len());
         if let Some(declared) =

@@ -29,7 +29,8 @@ type Sources = Arc<[Arc<Source>]>;
 pub struct Project<'f> {
     files: &'f Files,
     path: PathBuf,
-    reads: RefCell<FxHashMap<Question, Digest>>,
+    /// Absent if nobody will ask for them.
+    reads: Option<RefCell<FxHashMap<Question, Digest>>>,
     /// These are kept to the end of the check, so that it sees one text of each.
     loaded: FrozenMap<OsString, Arc<Loaded>, FxBuildHasher>,
     surroundings: FrozenMap<OsString, Arc<Digested<Surroundings>>, FxBuildHasher>,
@@ -51,11 +52,11 @@ fn folder_of(file: &Path) -> &Path {
 
 impl<'f> Project<'f> {
     pub fn new(files: &'f Files, checked: &Path) -> Self {
-        let (reads, loaded, surroundings, followed, names, refused) = Default::default();
+        let (loaded, surroundings, followed, names, refused) = Default::default();
         Self {
             files,
             path: checked.to_owned(),
-            reads,
+            reads: None,
             loaded,
             surroundings,
             followed,
@@ -66,6 +67,11 @@ impl<'f> Project<'f> {
             package_files: RefCell::default(),
             requirements: OnceCell::new(),
         }
+    }
+
+    /// Has it keep a record of what it reads.
+    pub fn recording(self) -> Self {
+        Self { reads: Some(RefCell::default()), ..self }
     }
 
     /// The checked file's.
@@ -88,7 +94,7 @@ impl<'f> Project<'f> {
     }
 
     pub fn into_reads(self) -> Reads {
-        self.reads.into_inner().into_iter().collect()
+        self.reads.into_iter().flat_map(RefCell::into_inner).collect()
     }
 
     /// The files of the suite that were needed, and could not be read.
@@ -98,8 +104,15 @@ impl<'f> Project<'f> {
 
     /// Notes a question whose answer stays the same for as long as the [`Files`] live.
     fn note(&self, question: Question) {
-        let mut reads = self.reads.borrow_mut();
-        reads.entry(question).or_insert_with_key(|question| self.files.answer(question));
+        if let Some(reads) = &self.reads {
+            reads.borrow_mut().entry(question).or_insert_with_key(|it| self.files.answer(it));
+        }
+    }
+
+    fn note_answer(&self, question: Question, digest: Digest) {
+        if let Some(reads) = &self.reads {
+            reads.borrow_mut().insert(question, digest);
+        }
     }
 
     fn load(&self, path: &Path) -> &Loaded {
@@ -107,7 +120,7 @@ impl<'f> Project<'f> {
             // Other checks seldom need a test file.
             let is_shared = path != self.path || !self.surroundings(path).holds_tests;
             let loaded = self.files.load(path, is_shared);
-            self.reads.borrow_mut().insert(Question::Text { file: path.into() }, loaded.digest);
+            self.note_answer(Question::Text { file: path.into() }, loaded.digest);
             self.loaded.insert(path.into(), loaded)
         })
     }
@@ -138,7 +151,7 @@ impl<'f> Project<'f> {
     pub(crate) fn surroundings(&self, file: &Path) -> &Surroundings {
         let found = self.surroundings.get(file.as_os_str()).unwrap_or_else(|| {
             let found = self.files.surroundings(file);
-            self.reads.borrow_mut().insert(Question::Surroundings { file: file.into() }, found.digest);
+            self.note_answer(Question::Surroundings { file: file.into() }, found.digest);
             self.surroundings.insert(file.into(), found)
         });
         &found.value
@@ -147,7 +160,7 @@ impl<'f> Project<'f> {
     /// The files of the suite that a helper leads to.
     pub(super) fn leads_of_helper(&self, file: &Path) -> Vec<Arc<Path>> {
         let found = self.files.leads(file);
-        self.reads.borrow_mut().insert(Question::Leads { file: file.into() }, found.digest);
+        self.note_answer(Question::Leads { file: file.into() }, found.digest);
         found.value.clone()
     }
 
@@ -161,7 +174,7 @@ impl<'f> Project<'f> {
             let loaded = self.files.loaded_by(folder, dotted);
             if !super::names::is_standard_module(crate::source::first_word(dotted)) {
                 let question = Question::Import { folder: folder.into(), dotted: dotted.to_vec() };
-                self.reads.borrow_mut().insert(question, loaded.digest);
+                self.note_answer(question, loaded.digest);
             }
             self.imports.insert(key.to_vec(), loaded)
         });

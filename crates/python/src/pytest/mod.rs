@@ -72,6 +72,7 @@ struct Known<'a> {
     ancestries: Memo<Definition<'a>, Rc<classes::Ancestry<'a>>>,
     unfollowed_hooks: Memo<Definition<'a>, Rc<[Definition<'a>]>>,
     near_modules: OnceCell<Rc<[Arc<Source>]>>,
+    assignments: Assignments<'a>,
     twins: Memo<crate::syntax::NodeKey, Rc<FxHashMap<Definition<'a>, Definition<'a>>>>,
     summaries: Memo<crate::syntax::NodeKey, Rc<Summary<'a>>>,
     /// By a test's module and class, and what it asks for.
@@ -80,10 +81,13 @@ struct Known<'a> {
     class_levels: Memo<Definition<'a>, Rc<Level<'a>>>,
 }
 
+/// By a class and the name of an attribute.
+type Assignments<'a> = Memo<(Definition<'a>, &'a [u8]), Rc<[Node<'a>]>>;
+
 /// A parameter's name, and the patch that injects it.
 type Injected<'a> = (Node<'a>, Node<'a>);
 
-struct Memo<K, V>(RefCell<FxHashMap<K, V>>);
+pub(crate) struct Memo<K, V>(RefCell<FxHashMap<K, V>>);
 
 impl<K, V> Default for Memo<K, V> {
     fn default() -> Self {
@@ -93,7 +97,7 @@ impl<K, V> Default for Memo<K, V> {
 
 impl<K: Hash + Eq + Clone, V: Clone + Default> Memo<K, V> {
     /// A key that is asked for while it is being worked out gets the default, which ends cycles.
-    fn get(&self, key: K, work: impl FnOnce() -> V) -> V {
+    pub(crate) fn get(&self, key: K, work: impl FnOnce() -> V) -> V {
         if let Some(known) = self.0.borrow().get(&key) {
             return known.clone();
         }
@@ -151,6 +155,11 @@ impl<'a> Suite<'a> {
     /// Where `package` keeps the modules of the package that are near the checked file.
     pub(crate) fn near_modules(&self) -> &OnceCell<Rc<[Arc<Source>]>> {
         &self.known.near_modules
+    }
+
+    /// And where it keeps the assignments of attributes.
+    pub(crate) fn assignments(&self) -> &Assignments<'a> {
+        &self.known.assignments
     }
 
     fn surroundings(&self) -> &'a Surroundings {

@@ -1,9 +1,9 @@
 //! The outline of a statement or an expression: its text, less all that has no bearing on its tree.
 //!
 //! Each name becomes `x`, each number `1`, and each string loses its words. A block, or an element
-//! between brackets, leaves a *gap*, which is also written `x` and has an outline of its own. So
-//! `total = add(price * 2, tax="low")` has the outline `x = x(x,x=x)`, and its two gaps have
-//! `[x * 1]` and `["x"]`.
+//! between brackets, leaves a *gap*, which is also written `x` and has an outline of its own. A list
+//! ends at its first comma, and each later item has an outline too. So `total = add(price * 2,
+//! tax="low")` has the outline `x = x(x,)`, and its parts have `[x * 1]`, `x(x=x)` and `["x"]`.
 
 use std::ops::Range;
 
@@ -20,6 +20,8 @@ pub(super) enum Inner {
     Element(Range<usize>),
     /// The indices of its logical lines.
     Block(Range<usize>),
+    /// The indices of the tokens from a list's first comma to its closing bracket.
+    Rest(Range<usize>),
 }
 
 pub(super) struct Outline<'t> {
@@ -30,6 +32,8 @@ pub(super) struct Outline<'t> {
     pub(super) spans: SmallVec<[[u32; 2]; 64]>,
     /// Each has its offset in the text.
     pub(super) gaps: SmallVec<[(usize, Inner); 6]>,
+    /// It is of a `case`, whose lists have a grammar of their own.
+    pub(super) is_pattern: bool,
 }
 
 /// Whether the grammar may read a word as anything but a name.
@@ -45,10 +49,14 @@ fn is_reserved(word: &[u8]) -> bool {
     )
 }
 
+fn is_plain_name(text: &[u8]) -> bool {
+    text.first().is_some_and(u8::is_ascii_alphabetic) && crate::source::first_word(text) == text && !is_reserved(text)
+}
+
 impl<'t> Outline<'t> {
     pub(super) fn new(input: &'t [u8], tokens: &'t [Token<'t>]) -> Self {
         let (text, spans, gaps) = Default::default();
-        Self { input, tokens, text, spans, gaps }
+        Self { input, tokens, text, spans, gaps, is_pattern: false }
     }
 
     pub(super) fn stand_in(&mut self, byte: u8, span: Range<usize>) {
@@ -138,8 +146,12 @@ impl<'t> Outline<'t> {
                 _ => 1,
             };
             let stretch = span.start + at..span.start + at + length;
+            let field = &rest[1..length.max(1)];
             if plain > 0 {
                 self.stand_in(b'x', stretch)
+            } else if rest[0] == b'{' && is_plain_name(field) {
+                self.copy(stretch.start..stretch.start + 1);
+                self.stand_in(b'x', stretch.start + 1..stretch.end)
             } else {
                 self.copy(stretch)
             }
@@ -166,21 +178,33 @@ impl<'t> Outline<'t> {
             return None;
         }
         let mut start = open + 1;
-        for at in own(open + 1..close) {
-            let is_separator = match tokens[at].text {
-                b"," => true,
-                b":" => bracket == b"{" && tokens[at + 1].text != b"=",
-                b"=" => at == start + 1 && tokens[start].is_word() && tokens[at + 1].text != b"=",
-                _ => false,
-            };
-            if is_separator {
-                self.element(start..at);
-                self.token(at);
-                start = at + 1;
+        for comma in own(open + 1..close).filter(|&at| tokens[at].text == b",") {
+            self.item(start..comma, bracket == b"{");
+            let is_empty = std::mem::replace(&mut start, comma + 1) == comma;
+            if !self.is_pattern && !is_empty {
+                self.gaps.push((self.text.len(), Inner::Rest(comma..close)));
+                self.copy(tokens[comma].start..tokens[comma].end());
+                return Some(close);
             }
+            self.token(comma);
         }
-        self.element(start..close);
+        self.item(start..close, bracket == b"{");
         Some(close)
+    }
+
+    /// Adds what stands between two commas: an element, `name=element` or `element: element`.
+    pub(super) fn item(&mut self, range: Range<usize>, is_in_braces: bool) {
+        let (tokens, first) = (self.tokens, range.start);
+        let is_separator = |&at: &usize| match tokens[at].text {
+            b":" => is_in_braces && tokens[at].depth == tokens[first].depth,
+            b"=" => at == first + 1 && tokens[first].is_word(),
+            _ => false,
+        };
+        let mut separators = range.clone().filter(is_separator);
+        let Some(at) = separators.find(|&at| tokens[at + 1].text != b"=") else { return self.element(range) };
+        self.element(first..at);
+        self.token(at);
+        self.element(at + 1..range.end);
     }
 
     fn element(&mut self, range: Range<usize>) {
@@ -218,7 +242,7 @@ mod tests {
 
     #[test]
     fn only_what_bears_on_the_tree_is_left() {
-        assert_eq!(outline_of(r#"total = add(price * 2, tax="low")"#), "x = x(x,x=x)");
+        assert_eq!(outline_of(r#"total = add(price * 2, tax="low")"#), "x = x(x,)");
         assert_eq!(outline_of("assert rates[ 10 ] is not None"), "assert x[1] is not None");
         assert_eq!(outline_of("[f(a.b) for a, b in c]"), "[x(x) for x,x in x]");
         assert_eq!(outline_of(r#"rb'a b' f"to {a.b!r} and\n so""#), r#"rb'x' f"x{a.b!r}x\nx""#);

@@ -22,8 +22,6 @@ use crate::source::tokens::{Token, tokens};
 
 /// The outlines are forgotten when there are this many, which take some 20 MB.
 const MAX_OUTLINES: usize = 20_000;
-/// In the tree of `[element]`, the module, the statement, the list and its bracket come first.
-const ELEMENT: usize = 4;
 
 type Trees<T> = FxHashMap<Box<[u8]>, T>;
 
@@ -84,6 +82,23 @@ fn is_evenly_indented(source: &Source) -> bool {
     })
 }
 
+/// The texts before and after a part of a statement, and the kind of node that then holds it.
+type Setting = (&'static [u8], &'static [u8], Kind);
+
+const IN_A_LIST: Setting = (b"[", b"]\n", Kind::List);
+
+fn setting_of_items(list: Kind) -> Option<Setting> {
+    Some(match list {
+        Kind::List | Kind::Tuple | Kind::Set => IN_A_LIST,
+        Kind::ListPattern | Kind::TuplePattern => (b"x,[", b"]=x\n", Kind::ListPattern),
+        Kind::ArgumentList => (b"x(x,", b")\n", list),
+        Kind::Dictionary => (b"{", b"}\n", list),
+        Kind::Parameters => (b"def x(", b"):x\n", list),
+        Kind::ImportFromStatement => (b"from x import(", b")\n", list),
+        _ => return None,
+    })
+}
+
 /// Where a piece goes.
 #[derive(Clone, Copy)]
 struct Slot {
@@ -115,15 +130,36 @@ impl Assembly<'_> {
         Some(())
     }
 
-    fn element(&mut self, tokens: Range<usize>, slot: Slot) -> Option<()> {
+    /// Adds an element or an item. It is parsed between two texts, as a child of some kind of node.
+    fn part(&mut self, (before, after, holder): Setting, slot: Slot, add: impl FnOnce(&mut Outline)) -> Option<()> {
         let mut outline = Outline::new(self.input, self.tokens);
-        outline.filler(b"[");
-        outline.code(tokens);
-        outline.filler(b"]\n");
+        outline.filler(before);
+        add(&mut outline);
+        let end = outline.text.len();
+        outline.filler(after);
         let tree = tree_of(&outline.text)?;
-        let own = ELEMENT..tree.len() - 1;
-        let is_alone = tree[2].kind == Kind::List && tree[ELEMENT].after as usize == own.end;
-        if is_alone { self.copy(&tree, own, &outline, slot) } else { None }
+        let first = tree.iter().position(|it| it.start as usize >= before.len())?;
+        let FlatNode { field, field_id, parent, after, .. } = tree[first];
+        let node = if field == Field::Other { slot.node } else { FlatNode { field, field_id, ..slot.node } };
+        let is_alone = tree[parent as usize].kind == holder && tree[first].end as usize == end;
+        if is_alone { self.copy(&tree, first..after as usize, &outline, Slot { node, ..slot }) } else { None }
+    }
+
+    /// Adds the commas and the items of a list, from its first comma on, which is in the slot.
+    fn rest(&mut self, range: Range<usize>, slot: Slot) -> Option<()> {
+        let (tokens, list) = (self.tokens, self.nodes[slot.node.parent as usize].kind);
+        let setting = setting_of_items(list)?;
+        let is_comma = |&at: &usize| tokens[at].text == b"," && tokens[at].depth == tokens[range.start].depth;
+        let mut commas = range.clone().filter(is_comma).peekable();
+        while let Some(comma) = commas.next() {
+            let (start, after) = (tokens[comma].start as u32, self.nodes.len() as u32 + 1);
+            self.nodes.push(FlatNode { start, end: start + 1, after, ..slot.node });
+            let item = comma + 1..*commas.peek().unwrap_or(&range.end);
+            if item.start < range.end {
+                self.part(setting, slot, |outline| outline.item(item, list == Kind::Dictionary))?;
+            }
+        }
+        Some(())
     }
 
     /// Adds some nodes of an outline's tree, with what belongs in its gaps.
@@ -143,11 +179,11 @@ impl Assembly<'_> {
             let mut node = tree[index];
             let gap = gaps.next_if(|(at, inner)| {
                 *at == node.start as usize
-                    && node.kind
-                        == match inner {
-                            Inner::Element(_) => Kind::Identifier,
-                            Inner::Block(_) => Kind::ExpressionStatement,
-                        }
+                    && match inner {
+                        Inner::Element(_) => node.kind == Kind::Identifier,
+                        Inner::Block(_) => node.kind == Kind::ExpressionStatement,
+                        Inner::Rest(_) => !node.is_named,
+                    }
             });
             node.start = outline.spans[node.start as usize][0];
             node.end = outline.spans[node.end as usize - 1][1];
@@ -182,6 +218,7 @@ impl Assembly<'_> {
     fn fill(&mut self, inner: &Inner, slot: Slot) -> Option<()> {
         use Kind::*;
         match (inner, self.nodes[slot.node.parent as usize].kind) {
+            (Inner::Rest(tokens), _) => self.rest(tokens.clone(), slot),
             (Inner::Block(lines), Block) => self.statements(lines.clone(), slot),
             (
                 Inner::Element(tokens),
@@ -193,7 +230,7 @@ impl Assembly<'_> {
                 | List
                 | Set
                 | Pair,
-            ) if slot.node.field != Field::Name => self.element(tokens.clone(), slot),
+            ) if slot.node.field != Field::Name => self.part(IN_A_LIST, slot, |outline| outline.code(tokens.clone())),
             _ => Option::None,
         }
     }
@@ -204,6 +241,7 @@ impl<'t> Assembly<'t> {
     fn outline_of(&self, statement: Range<usize>) -> Outline<'t> {
         let lines = self.source.logical_lines();
         let mut outline = Outline::new(self.input, self.tokens);
+        outline.is_pattern = self.tokens[self.line_starts[statement.start]].text == b"match";
         let mut blocks = blocks_of(self.source, statement.clone()).into_iter().peekable();
         let mut line = statement.start;
         while line < statement.end {
