@@ -11,6 +11,8 @@ pub(crate) struct Arguments<'a> {
     /// One that comes from `**kwargs` may be unset on some paths.
     pub(crate) keywords: Vec<(TextId, Value<'a>)>,
     pub(crate) has_more_keywords: bool,
+    /// The mapping after `**` that those come from.
+    pub(crate) spread: Option<Atom>,
 }
 
 impl<'a> Arguments<'a> {
@@ -46,6 +48,7 @@ impl<'a> Arguments<'a> {
             has_more_positional: self.has_more_positional || later.has_more_positional,
             keywords: [&self.keywords[..], &later.keywords].concat(),
             has_more_keywords: self.has_more_keywords || later.has_more_keywords,
+            spread: later.spread.or(self.spread),
         }
     }
 }

@@ -158,7 +158,8 @@ impl<'a> Heap<'a> {
                 atom == Atom::Exposed(recipient) || atom == Atom::Exposed(SymbolId::UNKNOWN)
             }) {
                 let is_first = cell == Cell::Exposure(object) && !old.is_exposed();
-                self.store.set(cell, if is_first { marker.clone() } else { old.clone().join(&marker) });
+                self.store
+                    .set(cell, if is_first { marker.clone() } else { old.clone().join(&marker) });
             }
         }
     }

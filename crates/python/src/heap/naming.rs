@@ -119,7 +119,9 @@ impl<'a> Heap<'a> {
     /// The top-level module that a value, or the object that it is a method of, comes from.
     pub(crate) fn top_module(&self, atom: Atom) -> Option<&[u8]> {
         match self.symbols.of(self.root_of(atom)) {
-            Some(Symbol::Imported { path, .. }) => Some(crate::source::first_word(self.symbols.spelling(*path))),
+            Some(Symbol::Imported { path, .. }) => {
+                Some(crate::source::first_word(self.symbols.spelling(*path)))
+            }
             Some(Symbol::Unbound(name)) => Some(self.symbols.spelling(*name)),
             None | Some(Symbol::Dict | Symbol::List | Symbol::Tuple(_)) => Some(b"builtins"),
             _ => None,
@@ -132,6 +134,11 @@ impl<'a> Heap<'a> {
             Some(&Symbol::Imported { is_standard, .. }) => is_standard,
             _ => self.top_module(root).is_some_and(is_standard_module),
         }
+    }
+
+    pub(crate) fn is_builtin(&self, atom: Atom, name: &[u8]) -> bool {
+        let Some(&Symbol::Imported { path, .. }) = self.symbols.of(atom) else { return false };
+        self.symbols.spelling(path).strip_prefix(b"builtins.") == Some(name)
     }
 
     pub(crate) fn is_pytest(&self, atom: Atom) -> bool {

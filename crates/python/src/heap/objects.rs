@@ -43,8 +43,10 @@ impl<'a> Heap<'a> {
             Identity::Imported(path, source.place.as_ref().map_or(0, |place| place.identity));
         self.symbols.find(&identity).unwrap_or_else(|| {
             let module = self.resolver.enter(&source);
-            let (last_part, is_standard) = (self.symbols.text_id(source.last_part()), source.is_standard());
-            let symbol = Symbol::Imported { path, last_part, is_standard, source: source.into(), module };
+            let (last_part, is_standard) =
+                (self.symbols.text_id(source.last_part()), source.is_standard());
+            let symbol =
+                Symbol::Imported { path, last_part, is_standard, source: source.into(), module };
             self.symbols.intern(identity, symbol, Traits::default())
         })
     }
@@ -125,6 +127,10 @@ impl<'a> Heap<'a> {
                     self.symbols.record(id).origin.unwrap_or(node),
                 );
                 self.copy_fields(id, copy);
+                let (source, read_at) =
+                    (self.symbols.record(id).source, self.symbols.record(id).read_at);
+                let record = self.symbols.record_mut(copy);
+                (record.source, record.read_at) = (source, read_at);
                 copy.into()
             }
             _ => {
@@ -167,7 +173,8 @@ impl<'a> Heap<'a> {
                 self.expose(&value, Atom::UNKNOWN);
                 continue;
             }
-            self.has_lasting_objects |= matches!(self.symbols.get(id), Symbol::Imported { .. } | Symbol::Class { .. });
+            self.has_lasting_objects |=
+                matches!(self.symbols.get(id), Symbol::Imported { .. } | Symbol::Class { .. });
             let is_own = matches!(
                 self.symbols.get(id),
                 Symbol::Dict | Symbol::Instance { .. } | Symbol::Class { .. }

@@ -129,6 +129,13 @@ impl<'a> Heap<'a> {
         if let Atom::Text(name) = atom {
             return Some(self.dotted(name));
         }
+        if let Some((source, _)) = self.read_from(atom)
+            && let [Part::Name(sys), Part::Name(modules), Part::Name(name)] = source[..]
+            && [sys, modules].map(|it| self.symbols.spelling(it)) == [&b"sys"[..], b"modules"]
+            && !self.is_imported(atom)
+        {
+            return Some(self.dotted(name));
+        }
         self.address_of(atom).or_else(|| {
             let record = self.symbols.record(atom.symbol()?);
             let is_shared = match record.symbol {
@@ -191,6 +198,37 @@ impl<'a> Heap<'a> {
         let field = self.read(Cell::Field(owner, Atom::Text(name)));
         let mut seen = field.atoms().filter(|it| !matches!(it, Atom::Exposed(_) | Atom::Unset));
         seen.next().filter(|_| seen.next().is_none()).unwrap_or(atom)
+    }
+
+    /// Whether a value comes from where the run could have kept anything, and has lost track of it.
+    pub(crate) fn is_lost(&self, value: &Value<'a>) -> bool {
+        value.atoms().any(|atom| self.is_lost_within(atom, MAX_CHAIN))
+    }
+
+    fn is_lost_within(&self, atom: Atom, steps: usize) -> bool {
+        let symbols = &self.symbols;
+        let Some(id) = self.last_seen(atom).symbol().filter(|_| steps > 0) else { return false };
+        let is_own = |atom| {
+            matches!(
+                symbols.of(atom),
+                Some(Symbol::Instance { .. } | Symbol::Dict | Symbol::List | Symbol::Class { .. })
+            )
+        };
+        let is_kept_in = |holder| is_own(holder) || self.is_lost_within(holder, steps - 1);
+        match (symbols.get(id), symbols.record(id).source) {
+            (&Symbol::Attribute { of, .. }, _) => is_own(of) && !self.is_callback(atom),
+            (Symbol::Unknown, Some(source)) => is_kept_in(source.owner),
+            (&Symbol::Result { callee, .. }, None) => match symbols.of(callee) {
+                Some(&Symbol::Attribute { of, name }) => {
+                    let has_source =
+                        of.symbol().is_some_and(|it| symbols.record(it).source.is_some());
+                    has_source && !self.is_imported(of)
+                        || symbols.spelling(name).starts_with(b"pop") && is_kept_in(of)
+                }
+                _ => self.is_builtin(callee, b"getattr"),
+            },
+            _ => false,
+        }
     }
 
     /// The shared place that a value was read or copied from, and when.

@@ -23,7 +23,7 @@ pub(crate) enum Cell {
     Truth(SymbolId),
     /// Where a generator stopped, as an offset. `None` once it is running or done.
     Progress(SymbolId),
-    /// What the `with` item or `yield from` at an offset holds on to.
+    /// What the `with` item, `yield from` or default value at an offset holds on to.
     Held(FrameId, u32),
     /// Whether the cleanup that a symbol stands for is still to run.
     Registered(SymbolId),

@@ -48,7 +48,7 @@ impl<'a> Suite<'a> {
         self.known.summaries.get(of.key(), || Rc::new(work()))
     }
 
-    /// The hooks that run around each test of the checked file.
+    /// The hooks that run around each test of the checked file, and the fixtures that hooks add.
     pub(crate) fn test_hooks(&self) -> Vec<Definition<'a>> {
         let mut hooks = Vec::new();
         for &module in &self.modules_around(self.resolver.checked)[1..] {
@@ -57,8 +57,32 @@ impl<'a> Suite<'a> {
                     hooks.push(hook);
                 }
             }
+            hooks.extend(Definition::all_in(module).filter(|&it| self.is_added_by_a_hook(it)));
         }
         hooks
+    }
+
+    /// Whether a function of a conftest belongs to a plugin that it registers, or is a fixture that it
+    /// gives to the collected tests.
+    fn is_added_by_a_hook(&self, function: Definition<'a>) -> bool {
+        let in_hook = |name: &[u8], word: &[u8]| {
+            let mut hooks = function
+                .module()
+                .root()
+                .binders(name)
+                .filter_map(|it| Definition::of(it.parent()?));
+            hooks.any(|it| it.spells(word))
+        };
+        match function.class() {
+            Some(class) => {
+                in_hook(b"pytest_configure", class.name())
+                    && (self.is_fixture(function) || TEST_HOOKS.contains(&function.name()))
+            }
+            None => {
+                in_hook(b"pytest_collection_modifyitems", function.name())
+                    && self.is_fixture(function)
+            }
+        }
     }
 
     /// The methods that run around each test of a class, and are not followed.
@@ -80,11 +104,10 @@ impl<'a> Suite<'a> {
                         .and_then(|it| it.node().child(Field::Body))
                         .is_none_or(|it| it.text().contains_str(name))
                 };
-                let is_hook = || {
-                    Hook::scope_of(name).is_some() || name == b"__init__" || self.is_fixture(method)
-                };
+                let is_hook = || Hook::scope_of(name).is_some() || self.is_fixture(method);
                 if RUNNERS.contains(&name) && self.is_unittest(class).is_yes()
-                    || !self.is_followed(method) && is_hook() && is_called()
+                    || (name == b"__init__" || !self.is_followed(method) && is_hook())
+                        && is_called()
                 {
                     hooks.push(method);
                 }

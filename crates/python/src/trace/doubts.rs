@@ -97,7 +97,9 @@ impl<'a> Trace<'a> {
         let (text, node) = match guard {
             Guarded::Since(step) => return self.remark_on("restored", step),
             Guarded::Decorator(node) => ("restored by a decorator".to_owned(), Some(node)),
-            Guarded::Fixture(name) => (format!("restored by the fixture `{}`", String::from_utf8_lossy(&name)), None),
+            Guarded::Fixture(name) => {
+                (format!("restored by the fixture `{}`", String::from_utf8_lossy(&name)), None)
+            }
             Guarded::Base => ("restored by a base class".to_owned(), None),
         };
         self.remark = Some(Remark { text, node });

@@ -34,7 +34,9 @@ impl<'a> Trace<'a> {
         let may_stay = |fate: &Fate| matches!(fate.status, Status::InForce | Status::MaybeUndone);
         let changes = self.run.ledger.changes.iter().enumerate();
         let own = changes.filter(move |(index, it)| {
-            it.step.0 >= self.run.steps.own.start && !it.value.may_be_unset() && fates(&self.run.heap, *index).iter().any(may_stay)
+            it.step.0 >= self.run.steps.own.start
+                && !it.value.may_be_unset()
+                && fates(&self.run.heap, *index).iter().any(may_stay)
         });
         own.map(|(_, change)| self.node(change.step))
     }

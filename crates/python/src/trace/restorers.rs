@@ -9,10 +9,11 @@ use rustc_hash::FxHashSet;
 use super::summary::summarise;
 use super::{Cause, Outcome, Remark, Trace};
 use crate::heap::shared::{Address, Part, covers};
-use crate::heap::{Arguments, Atom, Symbol, Value};
-use crate::interpret::ledger::Change;
-use crate::project::names::{QualifiedName, is_standard_module};
-use crate::syntax::{Definition, Node, NodeKey};
+use crate::heap::{Arguments, Atom, StepId, Symbol, Value};
+use crate::interpret::Phase;
+use crate::interpret::ledger::{ATTRIBUTE, Change};
+use crate::project::names::{QualifiedName, Root, is_standard_module};
+use crate::syntax::{Definition, Kind, Node, NodeKey};
 use crate::truth::Truth;
 
 /// The functions that one function leads to are read this deep, and up to this many.
@@ -37,6 +38,7 @@ impl<'a> Trace<'a> {
             || search.by_base()
             || search.by_wrapper()
             || search.by_escape()
+            || search.is_through_a_property()
             || search.by_call(outcome);
         if may { Truth::Unknown } else { Truth::No }
     }
@@ -127,6 +129,28 @@ impl<'a> Search<'_, 'a> {
         })
     }
 
+    /// A property of the project's may give a new object each time.
+    fn is_through_a_property(&mut self) -> bool {
+        let symbols = &self.trace.run.heap.symbols;
+        let names = self.address.iter().map_while(|part| {
+            if let Part::Name(it) = part { Some(symbols.text(*it)) } else { None }
+        });
+        let mut name = QualifiedName {
+            root: Root::Imported,
+            parts: names.take(self.address.len() - 1).collect(),
+        };
+        while name.parts.len() > 2 {
+            let getter = self.trace.run.suite.package().definition_named(&name);
+            if let Some(getter) = getter.filter(|it| is_a_making_property(*it)) {
+                return self
+                    .trace
+                    .doubts(Cause::Call, String::from_utf8_lossy(getter.name()).into());
+            }
+            name.parts.pop();
+        }
+        false
+    }
+
     /// Whoever is handed a patcher may stop it.
     fn by_escape(&mut self) -> bool {
         let Some(patcher) = self.change().patcher else { return false };
@@ -149,13 +173,24 @@ impl<'a> Search<'_, 'a> {
                 false
             } else if index < before {
                 !self.trace.run.steps.span(own).contains(&step.0)
-                    && self.may_guard(callee, &arguments)
+                    && (self.may_guard(callee, &arguments)
+                        || self.resets_for_each_test(step, callee))
             } else {
                 step != own
                     && (is_cleanup || outcome == Outcome::Passing)
                     && self.may_put_back(callee, &arguments, is_cleanup)
             }
         })
+    }
+
+    /// Whether set-up calls a function of the project that gives the test's place its value anew.
+    fn resets_for_each_test(&mut self, call: StepId, callee: Atom) -> bool {
+        let phases = [call, self.change().step].map(|it| self.trace.phase(it));
+        // Any other state is read by code that has no such set-up, and a fake by any later test.
+        let is_plain = self.change().kind == ATTRIBUTE && self.change().value.symbols().is_empty();
+        phases == [Some(Phase::Setup), Some(Phase::Test)]
+            && is_plain
+            && self.definition_of(callee).is_some_and(|it| self.is_written_by(it, false))
     }
 
     /// Whether an earlier call may have arranged a way back: it names the place, or is a method
@@ -219,9 +254,12 @@ impl<'a> Search<'_, 'a> {
         match self.definition_of(callee) {
             Some(definition) => self.is_written_by(definition, is_cleanup),
             None => {
+                // What is taken from a list of callbacks may be any of them.
+                let heap = &self.trace.run.heap;
+                let is_callback =
+                    heap.unseen_method(callee).is_none() && heap.is_lost(&callee.into());
                 is_cleanup
-                    && !is_standard
-                    && self.is_of_owner(callee)
+                    && (is_callback || !is_standard && self.is_of_owner(callee))
                     && self.doubts(Cause::Call, callee)
             }
         }
@@ -282,11 +320,7 @@ impl<'a> Search<'_, 'a> {
                 is_cleanup && depth == 0 && summary.has_unseen_manager && self.is_known_to(b"");
             let name = || {
                 let name = QualifiedName::defined(suite.resolver.project, definition);
-                let first = if let crate::project::names::Root::Defined(first) = name.root {
-                    first
-                } else {
-                    0
-                };
+                let first = if let Root::Defined(first) = name.root { first } else { 0 };
                 String::from_utf8_lossy(&name.parts[first..].join(&b'.')).into_owned()
             };
             match self.writes(&summary, is_cleanup).or(if is_unseen {
@@ -308,4 +342,13 @@ impl<'a> Search<'_, 'a> {
         }
         false
     }
+}
+
+/// Whether a function is a plain property that returns what some call gives.
+fn is_a_making_property(getter: Definition) -> bool {
+    let returns_a_call = |it: Node| {
+        it.kind() == Kind::Call && it.parent().is_some_and(|it| it.kind() == Kind::ReturnStatement)
+    };
+    getter.decorators().any(|it| it.text() == b"property")
+        && getter.node().descendants().any(returns_a_call)
 }

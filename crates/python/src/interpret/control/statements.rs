@@ -63,11 +63,16 @@ impl<'a> Interpreter<'a> {
             }
             Kind::RaiseStatement => {
                 let raised: Vec<_> = node.children().map(|part| self.evaluate(part)).collect();
-                let is_skip = raised.first().and_then(Value::only).is_some_and(|error| {
-                    let names = [self.heap.name_of(error), self.heap.class_name_of(error)];
-                    names.iter().any(|name| name.ends_with(b"SkipTest"))
-                });
-                self.jump(if is_skip { Jump::Abort } else { Jump::Raise }, &Value::default());
+                let error = raised.first().and_then(Value::only).unwrap_or(Atom::UNKNOWN);
+                let names = [self.heap.name_of(error), self.heap.class_name_of(error)];
+                let is = |class: &[u8]| names.iter().any(|name| name.ends_with(class));
+                if is(b"AssertionError") {
+                    self.books().check();
+                }
+                self.jump(
+                    if is(b"SkipTest") { Jump::Abort } else { Jump::Raise },
+                    &Value::default(),
+                );
             }
             Kind::BreakStatement => self.jump(Jump::Break, &Value::default()),
             Kind::ContinueStatement => self.jump(Jump::Continue, &Value::default()),
@@ -112,8 +117,12 @@ impl<'a> Interpreter<'a> {
         if self.here.is_recording {
             let parameters = node.child(Field::Parameters).into_iter().flat_map(Node::children);
             let defaults = parameters.filter_map(|parameter| parameter.child(Field::Value));
-            for expression in node.decorators().chain(defaults) {
-                self.evaluate(expression);
+            for decorator in node.decorators() {
+                self.evaluate(decorator);
+            }
+            for default in defaults {
+                let value = self.evaluate(default);
+                self.heap.store.set(self.held(default), value);
             }
         }
         let is_top_level = node.is_top_level();

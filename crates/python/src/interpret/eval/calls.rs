@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::heap::store::Cell;
 use crate::heap::{Arguments, Atom, Frame, FrameId, Items, Symbol, TextId, Traits, Value};
 use crate::interpret::control::Jump;
 use crate::interpret::{Interpreter, ParameterKind, parameters};
@@ -89,6 +90,7 @@ impl<'a> Interpreter<'a> {
         self.update(merged, source);
         let (entries, is_complete) = self.heap.entries(merged);
         arguments.has_more_keywords |= !is_complete;
+        arguments.spread = source.only();
         for (key, value) in entries {
             if let Atom::Text(name) = key {
                 arguments.keywords.push((name, value));
@@ -342,6 +344,10 @@ impl<'a> Interpreter<'a> {
 
     pub(crate) fn default_value(&mut self, default: Node<'a>) -> Value<'a> {
         let Frame { closure, depth, .. } = *self.heap.frame(self.here.frame);
-        self.aside_in(Frame { closure, depth, ..Frame::default() }, |run| run.evaluate(default))
+        let at_definition =
+            closure.map(|it| self.heap.read(Cell::Held(it, default.range().start as u32)));
+        at_definition.and_then(Value::where_set).unwrap_or_else(|| {
+            self.aside_in(Frame { closure, depth, ..Frame::default() }, |run| run.evaluate(default))
+        })
     }
 }

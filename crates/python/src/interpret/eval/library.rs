@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::heap::{Arguments, Atom, Symbol, Traits, Value};
+use crate::heap::{Arguments, Atom, Symbol, SymbolId, Traits, Value};
 use crate::interpret::Interpreter;
 use crate::interpret::control::Jump;
 use crate::syntax::Node;
@@ -18,7 +18,8 @@ impl<'a> Interpreter<'a> {
         let (of, name) = match *self.heap.symbols.of(callee)? {
             Symbol::Imported { path, last_part, .. } => {
                 let [path, method] = [path, last_part].map(|it| self.heap.symbols.text(it));
-                let result = self.test_method(self.heap.receiver_of(callee), &method, arguments, node);
+                let result =
+                    self.test_method(self.heap.receiver_of(callee), &method, arguments, node);
                 return result.or_else(|| self.call_function(&path, arguments, node));
             }
             Symbol::Attribute { of, name } => (of, self.heap.symbols.text(name)),
@@ -26,6 +27,10 @@ impl<'a> Interpreter<'a> {
         };
         if matches!(&*name, b"remove" | b"pop" | b"clear") {
             self.books().removed_from(of);
+        }
+        // The entries of a helper's dict are known, but it is shared all the same.
+        if *name == *b"pop" && matches!(self.heap.symbols.of(of), Some(Symbol::Dict)) {
+            self.note_container_call(callee, arguments, SymbolId::UNKNOWN);
         }
         match (self.heap.symbols.of(of), &*name, arguments.positional.as_slice()) {
             (None, ..) => self.text_method(of, &name, arguments, node),

@@ -58,6 +58,10 @@ impl<'a> Interpreter<'a> {
         {
             for inner in default.symbols().into_iter().filter(|inner| !inner.is_anonymous()) {
                 let record = self.heap.symbols.record_mut(inner);
+                // A property may make a new object each time.
+                if record.origin.is_some() && !record.is_shared {
+                    continue;
+                }
                 record.is_imported = true;
                 record.home.get_or_insert(crate::heap::Place { owner, key: Some(Atom::Text(key)) });
             }

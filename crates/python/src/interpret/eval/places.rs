@@ -106,7 +106,8 @@ impl<'a> Interpreter<'a> {
                     self.note_update(callee, source);
                 }
                 if arguments.has_more_keywords {
-                    self.note_call_write(callee, Some(&Value::unknown()), &Value::unknown());
+                    let source = arguments.spread.unwrap_or(Atom::UNKNOWN).into();
+                    self.note_call_write(callee, Some(&Value::unknown()), &source);
                 }
             }
             _ => {}

@@ -149,7 +149,9 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
         let mut earlier = self.changes_in(&change.address);
         earlier.retain(|&(change, _)| self.is_in_force(change));
-        if earlier.is_empty() && !self.is_lost(&change.value) || self.moves_on(&change.value) {
+        if earlier.is_empty() && !self.run.heap.is_lost(&change.value)
+            || self.moves_on(&change.value)
+        {
             return self.add(change);
         }
         for (change, _) in earlier {

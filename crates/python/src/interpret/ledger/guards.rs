@@ -70,7 +70,8 @@ impl<'a> Bookkeeper<'_, 'a> {
             self.run.ledger.guards.get(&wrapper.symbol()?).and_then(|it| it.first().copied());
         let (models, heap) = (self.run.suite.models, &mut self.run.heap);
         let made = self.run.ledger.guards_by_maker.entry(maker);
-        let guard = renewed.or_else(|| *made.or_insert_with(|| models.guard_of_call(&heap.name_of(maker))))?;
+        let guard = renewed
+            .or_else(|| *made.or_insert_with(|| models.guard_of_call(&heap.name_of(maker))))?;
         Some((guard, arguments))
     }
 
@@ -255,7 +256,7 @@ impl<'a> Bookkeeper<'_, 'a> {
                 .flatten()
                 .any(|it| matches!(it.methods.get(name), Some(Method::Stops)));
             let is_unknown = matches!(self.run.heap.symbols.of(of), Some(Symbol::Unknown));
-            if stops && (is_unknown || self.is_lost(&of.into())) {
+            if stops && (is_unknown || self.run.heap.is_lost(&of.into())) {
                 self.settle(index, Status::MaybeUndone);
             }
         }
@@ -279,7 +280,8 @@ impl<'a> Bookkeeper<'_, 'a> {
             .find(|&it| Some(self.run.steps.get(it).node) == origin);
         for address in self.run.heap.fill(place, Atom::UNKNOWN, arguments) {
             // Removing what is not there saves nothing, and a computed key is one that was there.
-            let is_set = self.changes_in(&address).iter().any(|&(it, _)| self.is_in_force(it));
+            let is_set = self.changes_in(&address).iter().any(|&(it, _)| self.is_in_force(it))
+                || !self.values_at_import(&address).is_empty();
             if place.is_optional
                 && !is_set
                 && (may_be_absent || matches!(address.last(), Some(Part::Computed(_))))
@@ -410,7 +412,9 @@ impl<'a> Bookkeeper<'_, 'a> {
                 if !decorator.text().starts_with(b"pytest.") {
                     let known = self.run.ledger.decorators.get(&decorator.key()).cloned();
                     let value = known.unwrap_or_else(|| self.run.evaluate_written(decorator));
-                    all.extend(value.atoms().map(|it| (it, is_around, Guarded::Decorator(decorator))));
+                    all.extend(
+                        value.atoms().map(|it| (it, is_around, Guarded::Decorator(decorator))),
+                    );
                     self.run.ledger.decorators.insert(decorator.key(), value);
                 }
             }

@@ -31,7 +31,9 @@ impl<'a> Bookkeeper<'_, 'a> {
         if !self.is_open() {
             return;
         }
-        let Some(mut address) = self.run.heap.address_of(owner) else { return };
+        let Some(mut address) = self.run.heap.address_of(owner) else {
+            return self.write_to_any(owner, key);
+        };
         // A module is no container: `os.remove` takes nothing out of `os`.
         if key.is_none() && address.len() == 1 {
             return;
@@ -63,6 +65,16 @@ impl<'a> Bookkeeper<'_, 'a> {
             change.is_guess = evidence == Evidence::Guess;
             change.old_value = self.visible_value(owner, key);
             self.add(change);
+        }
+    }
+
+    /// A cleanup that writes a computed key of an object from a list of its own may undo anything.
+    fn write_to_any(&mut self, owner: Atom, key: Option<Atom>) {
+        let is_computed = key.is_some_and(|it| self.run.heap.is_lost(&it.into()));
+        if is_computed && self.is_cleanup() && self.run.heap.is_lost(&owner.into()) {
+            for change in 0..self.run.ledger.changes.len() {
+                self.settle(change, Status::MaybeUndone);
+            }
         }
     }
 
@@ -167,7 +179,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             return true;
         }
         let is_in_a_test = self.run.here.phase != Some(super::Phase::Import);
-        if write.kind == "environment" && is_in_a_test && self.is_as_after_import(write) {
+        if is_in_a_test && self.is_as_after_import(write) {
             self.restore(address, Tick::default(), Truth::Yes);
             return true;
         }
@@ -213,19 +225,27 @@ impl<'a> Bookkeeper<'_, 'a> {
                 if is_there.is_yes() && !is_removal { status } else { Status::MaybeUndone },
             );
         }
-        !earlier.is_empty() || self.is_lost(value)
+        !earlier.is_empty() || self.run.heap.is_lost(value)
     }
 
     /// Whether a variable gets the value that importing the tests gives it, or a default beside that.
     fn is_as_after_import(&mut self, write: &Change<'a>) -> bool {
-        let Some(&Part::Name(key)) = write.address.last() else { return false };
         let callee = self.run.steps.get(write.step).node.child(Field::Function);
         let is_default = callee.is_some_and(|it| it.text().ends_with(b".setdefault"));
         let value = self.run.heap.exact_text(&write.value);
-        let mut earlier =
-            self.run.suite.variable_at_import(self.run.heap.symbols.spelling(key)).iter();
+        let mut earlier = self.values_at_import(&write.address).iter();
         earlier
             .any(|it| is_default || it.string().is_some_and(|it| value.as_deref() == Some(&it[..])))
+    }
+
+    /// For an environment variable, what importing the tests gives it.
+    pub(super) fn values_at_import(&self, address: &[Part]) -> &[Node<'a>] {
+        match (address.last(), self.state_of(address)) {
+            (Some(&Part::Name(key)), Some(state)) if state.kind == "environment" => {
+                self.run.suite.variable_at_import(self.run.heap.symbols.spelling(key))
+            }
+            _ => &[],
+        }
     }
 
     fn is_empty_container(&self, value: &Value<'a>) -> bool {
@@ -258,30 +278,6 @@ impl<'a> Bookkeeper<'_, 'a> {
             }
             Some(&Symbol::Result { callee, .. }) => self.run.heap.looks_like_class(callee),
             _ => false,
-        })
-    }
-
-    /// Whether a value comes from where an original could have been kept, unseen.
-    pub(super) fn is_lost(&self, value: &Value<'a>) -> bool {
-        let symbols = &self.run.heap.symbols;
-        let is_own = |atom| {
-            matches!(
-                symbols.of(atom),
-                Some(Symbol::Instance { .. } | Symbol::Dict | Symbol::List | Symbol::Class { .. })
-            )
-        };
-        let has_source =
-            |atom: Atom| atom.symbol().is_some_and(|it| symbols.record(it).source.is_some());
-        value.atoms().any(|atom| {
-            let Some(id) = self.run.heap.last_seen(atom).symbol() else { return false };
-            match (symbols.get(id), symbols.record(id).source) {
-                (&Symbol::Attribute { of, .. }, _) => is_own(of),
-                (Symbol::Unknown, Some(source)) => is_own(source.owner),
-                (&Symbol::Result { callee, .. }, None) => {
-                    matches!(symbols.of(callee), Some(&Symbol::Attribute { of, .. }) if has_source(of) && !self.run.heap.is_imported(of))
-                }
-                _ => false,
-            }
         })
     }
 

@@ -80,6 +80,7 @@ impl<'a> Runner<'_, 'a> {
             }
         }
         self.run.wrapped = Some(Wrapped { function, frame: Some(frame) });
+        let first_call = self.run.ledger.unseen_calls.len();
         if let Some(node) = outermost {
             let receiver = Arguments::of(plan.instance.into_iter().map(Value::from).collect());
             let arguments =
@@ -91,6 +92,17 @@ impl<'a> Runner<'_, 'a> {
         }
         // The wrapper may have left the call to code that can't be seen.
         if let Some(frame) = self.run.wrapped.take().and_then(|it| it.frame) {
+            let calls = self.run.ledger.unseen_calls[first_call..].iter();
+            let mut results: Vec<_> =
+                calls.flat_map(|it| self.run.steps.get(it.step).value.atoms()).collect();
+            results.retain(|&it| self.run.books().model_of(it).is_some());
+            // Any guard that it made may be around the test, as a child process or a patch is.
+            if let Some(node) = outermost {
+                self.run.step(node, |run| {
+                    results.into_iter().for_each(|it| run.books().entered(it));
+                    Value::unknown()
+                });
+            }
             self.run.activate(frame);
         }
     }

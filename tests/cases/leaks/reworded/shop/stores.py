@@ -1,0 +1,18 @@
+class Session:
+    pass
+
+
+class Store:
+    def __init__(self):
+        self._kept = Session()
+
+    @property
+    def session(self):
+        return Session()
+
+    @property
+    def kept(self):
+        return self._kept
+
+
+store = Store()

@@ -1,0 +1,8 @@
+class Store:
+    @property
+    def session(self):
+        return dict()
+
+
+HANDLERS = {}
+store = Store()
