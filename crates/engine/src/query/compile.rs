@@ -56,8 +56,14 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     /// False if the first predicate is sure to be false with a node in a slot. Most matches end here.
-    pub(super) fn passes_sieve<'a>(&self, slot: Slot, node: Node<'a>, sites: &mut Sites<'a>) -> bool {
-        Some(slot) != self.sifted || self.predicates[0].sieve.as_ref().is_none_or(|(_, test)| test(node, sites))
+    pub(super) fn passes_sieve<'a>(
+        &self,
+        slot: Slot,
+        node: Node<'a>,
+        sites: &mut Sites<'a>,
+    ) -> bool {
+        Some(slot) != self.sifted
+            || self.predicates[0].sieve.as_ref().is_none_or(|(_, test)| test(node, sites))
     }
 
     /// Siblings are matched in every combination, so pairs that differ are better not kept at all.
@@ -71,7 +77,8 @@ impl Pattern {
     }
 }
 
-pub(super) type Sieve = (Capture, Box<dyn for<'a> Fn(Node<'a>, &mut Sites<'a>) -> bool + Send + Sync>);
+pub(super) type Sieve =
+    (Capture, Box<dyn for<'a> Fn(Node<'a>, &mut Sites<'a>) -> bool + Send + Sync>);
 
 pub(crate) struct Predicate {
     pub(super) is_negated: bool,

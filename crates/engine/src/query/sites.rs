@@ -123,7 +123,9 @@ impl<'a> Sites<'a> {
         // Many sites may ask about their module, so that answer is kept.
         if matches!(self.engine, Engine::Own) && shape.is_site_root && node.parent().is_some() {
             let budget = self.budget;
-            self.sifting(pattern, |matcher, mut sieve| matcher.at(shape, node, budget, &mut sieve, &mut |it| found.push(it)));
+            self.sifting(pattern, |matcher, mut sieve| {
+                matcher.at(shape, node, budget, &mut sieve, &mut |it| found.push(it))
+            });
             if found.len() > 1 {
                 let mut all = found.into_vec();
                 put_in_order(&mut all);
@@ -175,14 +177,22 @@ impl<'a> Sites<'a> {
                 all.push(found);
             }
         };
-        self.sifting(pattern, |matcher, mut sieve| matcher.within(&pattern.shape, root, budget, &mut sieve, &mut keep));
+        self.sifting(pattern, |matcher, mut sieve| {
+            matcher.within(&pattern.shape, root, budget, &mut sieve, &mut keep)
+        });
         all
     }
 
     /// Lends out a matcher, and the pattern's sieve. That may start a search of its own.
-    fn sifting(&mut self, pattern: &Pattern, search: impl FnOnce(&mut Matcher<'a>, &mut dyn FnMut(Slot, Node<'a>) -> bool)) {
+    fn sifting(
+        &mut self,
+        pattern: &Pattern,
+        search: impl FnOnce(&mut Matcher<'a>, &mut dyn FnMut(Slot, Node<'a>) -> bool),
+    ) {
         let mut matcher = self.matcher.take().unwrap_or_default();
-        search(&mut matcher, &mut |slot, node| !self.sifts || pattern.passes_sieve(slot, node, self));
+        search(&mut matcher, &mut |slot, node| {
+            !self.sifts || pattern.passes_sieve(slot, node, self)
+        });
         self.matcher = Some(matcher);
     }
 }

@@ -262,7 +262,9 @@ impl Settings {
     }
 
     pub(crate) fn check_or_recall(&self, path: &Path) -> Result<Checked, Problem> {
-        let Some(folder) = &self.cache_folder else { return self.new_check(path).run(&Project::new(&self.files, path)) };
+        let Some(folder) = &self.cache_folder else {
+            return self.new_check(path).run(&Project::new(&self.files, path));
+        };
         let cache = self.cache.get_or_init(|| Cache::open(folder, self.digest, self.is_past));
         let is_enough = |result: &Result<Checked, _>| {
             !self.lists_tests || result.as_ref().is_ok_and(|it| it.tests.is_some())

@@ -320,7 +320,31 @@ impl<'a> Original<'_, 'a> {
         };
         files.into_iter().any(patches_another)
             || REIMPORTS.iter().any(reimports)
-            || tests.code.iter().any(|&code| !self.look_ups_in(code).is_empty())
+            || tests
+                .code
+                .iter()
+                .any(|&code| !self.look_ups_in(code).is_empty() || self.hands_on_owner(code))
+    }
+
+    /// Whether test code gives the module itself to a call that doesn't patch it.
+    fn hands_on_owner(&self, code: Node<'a>) -> bool {
+        let lists = code.descendants().filter(|it| it.kind() == Kind::ArgumentList);
+        let is_patch = |list: &Node| {
+            let words = crate::source::words(
+                list.parent().and_then(Node::first_child).map_or(&[], Node::text),
+            );
+            words.into_iter().any(|it| matches!(it, b"patch" | b"setattr" | b"delattr" | b"spy"))
+        };
+        let arguments = lists.filter(|it| !is_patch(it)).flat_map(Node::children);
+        let values = arguments.map(|it| {
+            if it.kind() == Kind::KeywordArgument {
+                it.child(Field::Value).unwrap_or(it)
+            } else {
+                it
+            }
+        });
+        let mut names = values.filter(|it| matches!(it.kind(), Kind::Identifier | Kind::Attribute));
+        names.any(|it| self.package.path_of(it).is_some_and(|it| it == self.owner.path))
     }
 
     /// Whether a word may name what a test replaces, in some other module than the original's.

@@ -1,5 +1,7 @@
 //! The class of what a call returns, an attribute holds or an annotation declares.
 
+use std::rc::Rc;
+
 use super::referent::{Inference, Referent, agreed};
 use crate::project::Meaning;
 use crate::syntax::{Definition, Field, Kind, Node};
@@ -20,7 +22,13 @@ impl<'a> Inference<'_, 'a> {
                 self.meaning(suite.member(class, name)?)
             }
             Referent::Instance(class) => match suite.member(class, name) {
-                Some(Meaning::Definition(member)) => Some(Referent::Definition(member)),
+                // An attribute of the object itself hides a method.
+                Some(Meaning::Definition(member))
+                    if is_property(member) || self.assignments(class, name).is_none() =>
+                {
+                    Some(Referent::Definition(member))
+                }
+                Some(Meaning::Definition(_)) => None,
                 _ => self.field(class, name),
             },
             made @ Referent::Made(_) => Some(made),
@@ -38,14 +46,17 @@ impl<'a> Inference<'_, 'a> {
         }
     }
 
-    /// What the nearest class that declares or assigns `self.name` puts there, `None` aside.
+    /// Those of the nearest class that declares or assigns `self.name`.
+    fn assignments(self, class: Definition<'a>, name: &'a [u8]) -> Option<Rc<[Node<'a>]>> {
+        let suite = self.package.suite;
+        let of_class =
+            |&it| suite.assignments().get((it, name), || assignments_to(it, name).into());
+        suite.ancestry(class).classes.iter().map(of_class).find(|it| !it.is_empty())
+    }
+
+    /// What they put there, `None` aside.
     fn field(self, class: Definition<'a>, name: &'a [u8]) -> Option<Referent<'a>> {
-        let ancestry = self.package.suite.ancestry(class);
-        let assignments = ancestry
-            .classes
-            .iter()
-            .map(|&it| self.package.suite.assignments().get((it, name), || assignments_to(it, name).into()))
-            .find(|it| !it.is_empty())?;
+        let assignments = self.assignments(class, name)?;
         self.package.resolver.budget.spend(assignments.len());
         if let Some(declared) =
             assignments.iter().find_map(|it| self.annotation(it.child(Field::Type)?))

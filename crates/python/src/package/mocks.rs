@@ -244,6 +244,16 @@ impl<'a> Test<'_, 'a> {
         !is_given && binder.import().is_none() && !is_owner
     }
 
+    /// Whether the test asks a mock how it was called.
+    fn is_asked(&self, mock: Node<'a>) -> bool {
+        self.function.node().descendants().any(|it| {
+            let name = last_name(it);
+            it.kind() == Kind::Attribute
+                && root_of(it).text() == mock.text()
+                && (name.starts_with(b"assert_") || name.starts_with(b"call"))
+        })
+    }
+
     /// Whether code is part of `owner = Class(...)`, before `owner` is patched.
     fn builds_an_owner(&self, code: Node<'a>) -> bool {
         let target =
@@ -253,7 +263,10 @@ impl<'a> Test<'_, 'a> {
                 && target.range().end < it.region.start
         };
         let is_first = self.replaced.iter().all(|it| code.range().end < it.region.start);
+        // A constructor that is given a mock may be what is tested.
+        let mut parts = code.statement().into_iter().flat_map(Node::descendants);
         is_first
+            && !parts.any(|it| it.is_read() && self.holds_a_mock(it) && self.is_asked(it))
             && target
                 .is_some_and(|target| self.replaced.iter().any(|it| is_later_owner(target, it)))
     }

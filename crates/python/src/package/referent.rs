@@ -294,7 +294,7 @@ impl<'a> Inference<'_, 'a> {
     }
 
     fn parameter(self, name: Node<'a>) -> Option<Referent<'a>> {
-        let (suite, function) = (self.package.suite, Definition::headed_by(name)?);
+        let function = Definition::headed_by(name)?;
         if function.takes_self() && function.parameters().first()?.name == name {
             let is_of_class = function.node().has_decorator(b"classmethod");
             return function.class().map(if is_of_class {
@@ -303,22 +303,27 @@ impl<'a> Inference<'_, 'a> {
                 Referent::Instance
             });
         }
-        if let Some(declared) = name.parent()?.child(Field::Type).and_then(|it| self.annotation(it))
-        {
-            return Some(declared);
-        }
+        // A fixture may give a subclass or a mock of what is declared.
+        let given = self.fixture_for(function, name).and_then(|fixture| {
+            let is_generator = fixture.node().is_generator();
+            let given =
+                self.given(fixture, if is_generator { Kind::Yield } else { Kind::ReturnStatement });
+            given.or_else(|| {
+                self.annotation(fixture.node().child(Field::ReturnType).filter(|_| !is_generator)?)
+            })
+        });
+        given.or_else(|| self.annotation(name.parent()?.child(Field::Type)?))
+    }
+
+    fn fixture_for(self, function: Definition<'a>, parameter: Node<'a>) -> Option<Definition<'a>> {
+        let suite = self.package.suite;
         if !suite.is_followed(function)
-            || !matches!(suite.supplier(function, name)?, crate::Supplier::Fixture)
+            || !matches!(suite.supplier(function, parameter)?, crate::Supplier::Fixture)
         {
             return None;
         }
         let levels = suite.levels(Subject::of(function));
-        let fixture = levels.definitions(name.text()).find(|it| it.function != function)?.function;
-        if fixture.node().is_generator() {
-            self.given(fixture, Kind::Yield)
-        } else {
-            self.result(fixture)
-        }
+        levels.definitions(parameter.text()).map(|it| it.function).find(|&it| it != function)
     }
 }
 

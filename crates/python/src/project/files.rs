@@ -10,8 +10,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::folder::Folder;
-use super::search::{Scope, SuiteIndex};
 use super::reads::Digested;
+use super::search::{Scope, SuiteIndex};
 use super::{Digest, Surroundings, digest_of, lock};
 use crate::limits::Refusal;
 use crate::source::Source;
@@ -106,7 +106,8 @@ impl Files {
         overlay: Arc<Overlay>,
         shelf: Arc<Shelf>,
     ) -> Self {
-        let (folders, digests, roles, surroundings, leads, suites, has_seen_a_change) = Default::default();
+        let (folders, digests, roles, surroundings, leads, suites, has_seen_a_change) =
+            Default::default();
         Self {
             working_directory,
             helper_paths,

@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::files::remember;
 use super::imports::Place;
 use super::names::{NamePattern, Part, fits_glob};
-use super::files::remember;
 use super::reads::Digested;
 use super::{Files, Imported, Project};
 use crate::source::vocabulary::Term;
@@ -42,7 +42,9 @@ pub(super) struct Followed {
 impl Files {
     /// Many checks go through the same helpers, and ask this one question of each.
     pub(super) fn leads(&self, helper: &Path) -> Arc<Digested<Vec<Arc<Path>>>> {
-        remember(&self.leads, helper, || Arc::new(Digested::new(Project::new(self, helper).leads())))
+        remember(&self.leads, helper, || {
+            Arc::new(Digested::new(Project::new(self, helper).leads()))
+        })
     }
 }
 
@@ -57,7 +59,11 @@ impl Project<'_> {
                     && let Some(source) = self.source(&path)
                 {
                     let is_checked = found.sources.is_empty();
-                    waiting.extend(if is_checked { self.leads() } else { self.leads_of_helper(&path) });
+                    waiting.extend(if is_checked {
+                        self.leads()
+                    } else {
+                        self.leads_of_helper(&path)
+                    });
                     for word in crate::source::words(path.as_os_str().as_encoded_bytes()) {
                         if !found.unwritten_words.contains(word) {
                             found.unwritten_words.insert(word.to_vec());

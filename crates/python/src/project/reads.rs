@@ -95,9 +95,7 @@ impl Files {
             Question::Surroundings { file } => self.surroundings(file.as_ref()).digest,
             Question::Leads { file } => self.leads(file.as_ref()).digest,
             Question::OwnRunner { file } => digest_of(self.has_own_runner(file.as_ref())),
-            Question::Import { folder, dotted } => {
-                self.loaded_by(folder.as_ref(), dotted).digest
-            }
+            Question::Import { folder, dotted } => self.loaded_by(folder.as_ref(), dotted).digest,
             Question::Submodule { folder, name } => {
                 digest_of(self.submodule(folder.as_ref(), name))
             }

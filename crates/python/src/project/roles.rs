@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::folder::{EntryKind, Folder};
 use super::Files;
 use super::files::remember;
+use super::folder::{EntryKind, Folder};
 use super::reads::Digested;
 use crate::settings::Settings;
 use crate::source::{Source, first_word};

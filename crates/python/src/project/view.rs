@@ -254,7 +254,10 @@ impl<'f> Project<'f> {
     /// The files outside the test suite that spell a word, unless there are more than `limit`.
     pub(crate) fn package_files_with(&self, word: &[u8], limit: usize) -> Option<Sources> {
         let mut known = self.package_files.borrow_mut();
-        known.entry((word.to_vec(), limit)).or_insert_with(|| self.find_in_package(word, limit)).clone()
+        known
+            .entry((word.to_vec(), limit))
+            .or_insert_with(|| self.find_in_package(word, limit))
+            .clone()
     }
 
     fn find_in_package(&self, word: &[u8], limit: usize) -> Option<Sources> {

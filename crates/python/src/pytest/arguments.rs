@@ -139,6 +139,13 @@ impl<'a> Suite<'a> {
 
     /// Whether a `pytest_generate_tests` hook names the argument.
     pub(crate) fn is_generated(&self, subject: Subject<'a>, name: &[u8]) -> bool {
+        self.generating_hooks(subject).into_iter().any(|hook| {
+            let mut found = hook.module().occurrences_in(hook.node().range(), name);
+            found.any(|it| it.context != Context::Code)
+        })
+    }
+
+    pub(super) fn generating_hooks(&self, subject: Subject<'a>) -> Vec<Definition<'a>> {
         const HOOK: &[u8] = b"pytest_generate_tests";
         let defined = |meaning| match meaning {
             Some(Meaning::Definition(hook)) => Some(hook),
@@ -149,10 +156,7 @@ impl<'a> Suite<'a> {
             modules.iter().filter_map(|it| defined(self.resolver.global(it, HOOK))).collect()
         });
         let in_classes = subject.classes().filter_map(|class| defined(self.member(class, HOOK)));
-        in_modules.iter().copied().chain(in_classes).any(|hook| {
-            let mut found = hook.module().occurrences_in(hook.node().range(), name);
-            found.any(|it| it.context != Context::Code)
-        })
+        in_modules.iter().copied().chain(in_classes).collect()
     }
 }
 

@@ -17,6 +17,8 @@ pub enum Reach {
     File,
     /// This file, and the other files of its suite.
     Suite,
+    /// The project's files outside its suite.
+    Package,
 }
 
 /// Whether code looks names up by computed strings, of which one could be this name.
@@ -44,6 +46,12 @@ impl<'a> Suite<'a> {
                 self.is_used_by_fixtures(Subject::of(function), name)
             }
             (Reach::Function | Reach::Fixtures, None) => Truth::Unknown,
+            (Reach::Package, _) => self
+                .resolver
+                .project
+                .package_files_with(name, 1)
+                .is_none_or(|it| !it.is_empty())
+                .into(),
             _ if is_used(module, name, 0..module.text().len()) => Truth::Yes,
             _ if may_be_computed(module, name) => Truth::Unknown,
             (Reach::File, _) => Truth::No,

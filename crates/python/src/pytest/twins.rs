@@ -6,10 +6,24 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::Suite;
+use super::setup::is_hook;
+use super::{Subject, Suite};
 use crate::project::digest_of;
 use crate::syntax::grammar::KindId;
 use crate::syntax::{Definition, Field, Kind, Node};
+
+/// How pytest and unittest tell code which test is running.
+const WAYS_TO_THE_NAME: [&str; 9] = [
+    "node.name",
+    "node.originalname",
+    "node.nodeid",
+    "function.__name__",
+    "function.__doc__",
+    "method.__name__",
+    "_testMethodName",
+    "_testMethodDoc",
+    "self.id()",
+];
 
 /// The statements of a function, without its docstring.
 fn statements(function: Definition<'_>) -> impl Iterator<Item = Node<'_>> {
@@ -50,12 +64,29 @@ impl<'a> Suite<'a> {
         self.known.twins.get(block.key(), || Rc::new(self.twins_in(block))).get(&test).copied()
     }
 
+    /// Whether a test's name or docstring is read by its set-up methods, the fixtures and methods that
+    /// it names, or a hook that gives it parameters.
+    pub fn knows_its_name(&self, test: Definition<'a>) -> bool {
+        let subject = Subject::of(test);
+        let setup = self.setup(subject, &self.requests(subject));
+        let fixtures = setup.fixtures.iter().filter(|it| !it.is_autouse).map(|it| it.function);
+        let classes = subject.classes().flat_map(|it| self.ancestry(it).classes.clone());
+        let members = classes.flat_map(|it| it.node().child(Field::Body)).flat_map(Node::children);
+        let methods = members
+            .filter_map(Definition::headed_by)
+            .filter(|it| is_hook(it.name()) || test.spells(it.name()));
+        let mut around =
+            fixtures.chain(methods).chain(self.generating_hooks(subject)).chain([test]);
+        around.any(|it| WAYS_TO_THE_NAME.iter().any(|way| it.node().text().contains_str(way)))
+    }
+
     fn twins_in(&self, block: Node<'a>) -> FxHashMap<Definition<'a>, Definition<'a>> {
         let (mut by_names, mut firsts, mut twins) =
             (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default(), FxHashMap::default());
         let functions = block.children().filter_map(Definition::headed_by);
         for test in functions.filter(|&it| !it.is_class() && self.has_tests(it)) {
-            let names = statements(test).flat_map(Node::subtree).filter(|it| it.kind() == Kind::Identifier);
+            let names =
+                statements(test).flat_map(Node::subtree).filter(|it| it.kind() == Kind::Identifier);
             let sketch = names.fold(0, |sketch, it| FxBuildHasher.hash_one((sketch, it.text())));
             by_names.entry(sketch).or_default().push(test);
         }

@@ -38,7 +38,9 @@ impl Term {
 
     /// Any word that starts so. `None` if that says too little.
     pub(crate) fn start(start: &[u8]) -> Option<Self> {
-        Some(Self(FxBuildHasher.hash_one(u32::from_le_bytes(*start.first_chunk::<START_LENGTH>()?))))
+        Some(Self(
+            FxBuildHasher.hash_one(u32::from_le_bytes(*start.first_chunk::<START_LENGTH>()?)),
+        ))
     }
 }
 

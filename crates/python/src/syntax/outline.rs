@@ -50,7 +50,9 @@ fn is_reserved(word: &[u8]) -> bool {
 }
 
 fn is_plain_name(text: &[u8]) -> bool {
-    text.first().is_some_and(u8::is_ascii_alphabetic) && crate::source::first_word(text) == text && !is_reserved(text)
+    text.first().is_some_and(u8::is_ascii_alphabetic)
+        && crate::source::first_word(text) == text
+        && !is_reserved(text)
 }
 
 impl<'t> Outline<'t> {
@@ -201,7 +203,9 @@ impl<'t> Outline<'t> {
             _ => false,
         };
         let mut separators = range.clone().filter(is_separator);
-        let Some(at) = separators.find(|&at| tokens[at + 1].text != b"=") else { return self.element(range) };
+        let Some(at) = separators.find(|&at| tokens[at + 1].text != b"=") else {
+            return self.element(range);
+        };
         self.element(first..at);
         self.token(at);
         self.element(at + 1..range.end);

@@ -131,7 +131,12 @@ impl Assembly<'_> {
     }
 
     /// Adds an element or an item. It is parsed between two texts, as a child of some kind of node.
-    fn part(&mut self, (before, after, holder): Setting, slot: Slot, add: impl FnOnce(&mut Outline)) -> Option<()> {
+    fn part(
+        &mut self,
+        (before, after, holder): Setting,
+        slot: Slot,
+        add: impl FnOnce(&mut Outline),
+    ) -> Option<()> {
         let mut outline = Outline::new(self.input, self.tokens);
         outline.filler(before);
         add(&mut outline);
@@ -140,16 +145,25 @@ impl Assembly<'_> {
         let tree = tree_of(&outline.text)?;
         let first = tree.iter().position(|it| it.start as usize >= before.len())?;
         let FlatNode { field, field_id, parent, after, .. } = tree[first];
-        let node = if field == Field::Other { slot.node } else { FlatNode { field, field_id, ..slot.node } };
+        let node = if field == Field::Other {
+            slot.node
+        } else {
+            FlatNode { field, field_id, ..slot.node }
+        };
         let is_alone = tree[parent as usize].kind == holder && tree[first].end as usize == end;
-        if is_alone { self.copy(&tree, first..after as usize, &outline, Slot { node, ..slot }) } else { None }
+        if is_alone {
+            self.copy(&tree, first..after as usize, &outline, Slot { node, ..slot })
+        } else {
+            None
+        }
     }
 
     /// Adds the commas and the items of a list, from its first comma on, which is in the slot.
     fn rest(&mut self, range: Range<usize>, slot: Slot) -> Option<()> {
         let (tokens, list) = (self.tokens, self.nodes[slot.node.parent as usize].kind);
         let setting = setting_of_items(list)?;
-        let is_comma = |&at: &usize| tokens[at].text == b"," && tokens[at].depth == tokens[range.start].depth;
+        let is_comma =
+            |&at: &usize| tokens[at].text == b"," && tokens[at].depth == tokens[range.start].depth;
         let mut commas = range.clone().filter(is_comma).peekable();
         while let Some(comma) = commas.next() {
             let (start, after) = (tokens[comma].start as u32, self.nodes.len() as u32 + 1);
@@ -230,7 +244,9 @@ impl Assembly<'_> {
                 | List
                 | Set
                 | Pair,
-            ) if slot.node.field != Field::Name => self.part(IN_A_LIST, slot, |outline| outline.code(tokens.clone())),
+            ) if slot.node.field != Field::Name => {
+                self.part(IN_A_LIST, slot, |outline| outline.code(tokens.clone()))
+            }
             _ => Option::None,
         }
     }

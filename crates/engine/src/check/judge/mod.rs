@@ -118,7 +118,8 @@ impl<'a> Judge<'a> {
         }
         sites.sort_by_key(|&(statement, ..)| statement);
         let mut hits = Vec::new();
-        let mut context = Context { trace: Trace::lexical(self.suite.clone()), assumed: Assumed::default() };
+        let mut context =
+            Context { trace: Trace::lexical(self.suite.clone()), assumed: Assumed::default() };
         for sites in sites.chunk_by(|a, b| a.0 == b.0) {
             // What is worked out for one top-level statement must not bear on another.
             if self.is_exhaustive || !context.trace.is_as_new() {

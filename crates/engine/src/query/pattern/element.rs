@@ -110,14 +110,24 @@ impl Element {
 
     /// False if a single element can't match a node, whatever the order of its parts. That is quick
     /// to tell, and true of most nodes. `sieve` may rule out a node for a slot.
-    pub(super) fn may_fit<'a>(&self, node: Node<'a>, sieve: &mut impl FnMut(Slot, Node<'a>) -> bool) -> bool {
+    pub(super) fn may_fit<'a>(
+        &self,
+        node: Node<'a>,
+        sieve: &mut impl FnMut(Slot, Node<'a>) -> bool,
+    ) -> bool {
         let may_have_form = match &self.form {
             Form::Node { test: NodeTest::Kind(kind), .. } if *kind != node.kind_id() => false,
-            Form::Node { children, .. } => children.iter().filter(|it| it.is_single()).all(|child| {
-                let mut inner = node.tokens().filter(|it| child.field.is_none() || child.field == it.field_id());
-                inner.any(|it| child.may_fit(it, sieve))
-            }),
-            Form::Choice(parts) | Form::Group(parts) => parts.iter().any(|it| it.may_fit(node, sieve)),
+            Form::Node { children, .. } => {
+                children.iter().filter(|it| it.is_single()).all(|child| {
+                    let mut inner = node
+                        .tokens()
+                        .filter(|it| child.field.is_none() || child.field == it.field_id());
+                    inner.any(|it| child.may_fit(it, sieve))
+                })
+            }
+            Form::Choice(parts) | Form::Group(parts) => {
+                parts.iter().any(|it| it.may_fit(node, sieve))
+            }
         };
         may_have_form && self.captures.iter().all(|&slot| sieve(slot, node))
     }
@@ -125,7 +135,8 @@ impl Element {
     /// How many of its parts may put a node in a slot, in one match.
     pub(crate) fn uses_of(&self, slot: Slot) -> usize {
         let inner = self.parts().iter().map(|it| it.uses_of(slot));
-        let inner = if let Form::Choice(_) = self.form { inner.max().unwrap_or(0) } else { inner.sum() };
+        let inner =
+            if let Form::Choice(_) = self.form { inner.max().unwrap_or(0) } else { inner.sum() };
         inner + usize::from(self.captures.contains(&slot))
     }
 

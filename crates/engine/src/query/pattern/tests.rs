@@ -28,7 +28,13 @@ fn described(mut matches: Vec<Match>) -> Vec<String> {
 
 fn own_matches(shape: &Shape, module: &Module) -> Vec<String> {
     let mut found = Vec::new();
-    Matcher::default().within(shape, module.root(), &Budget::default(), &mut |_, _| true, &mut |it| found.push(it));
+    Matcher::default().within(
+        shape,
+        module.root(),
+        &Budget::default(),
+        &mut |_, _| true,
+        &mut |it| found.push(it),
+    );
     described(found)
 }
 

@@ -68,7 +68,10 @@ fn related(arguments: &mut Arguments, relation: Relation) -> Compiled {
         let own = calls.clone();
         arguments.sift(subject, move |node, sites| {
             let mut patterns = own.iter().flat_map(|call| &call.query.patterns);
-            patterns.any(|it| may_be_related(it, node, relation) && (relation == Relation::Is || !sites.has_none_around(it, node)))
+            patterns.any(|it| {
+                may_be_related(it, node, relation)
+                    && (relation == Relation::Is || !sites.has_none_around(it, node))
+            })
         });
     }
     Ok(searches(move |solver, bindings, next| match (bindings.get(subject), relation) {

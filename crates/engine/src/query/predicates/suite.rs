@@ -19,11 +19,12 @@ const REASONS: [(&str, Reason); 10] = [
     ("class", Reason::Class),
     ("file", Reason::File),
 ];
-const REACHES: [(&str, Reach); 4] = [
+const REACHES: [(&str, Reach); 5] = [
     ("function", Reach::Function),
     ("fixtures", Reach::Fixtures),
     ("file", Reach::File),
     ("suite", Reach::Suite),
+    ("package", Reach::Package),
 ];
 const SUPPLIERS: [(&str, &str); 5] = [
     ("itself", "itself"),
@@ -139,6 +140,12 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |it| gives_definition(it, |suite, definition| suite.earlier_twin(definition)),
     },
     Kind {
+        name: "knows-its-name",
+        usage: DEFINITION,
+        needs: Needs::File,
+        compile: |it| of_definition(it.capture()?, |suite, test| suite.knows_its_name(test).into()),
+    },
+    Kind {
         name: "has-namesake",
         usage: "",
         needs: Needs::File,
@@ -157,7 +164,7 @@ pub(super) const KINDS: &[Kind] = &[
     },
     Kind {
         name: "mentioned",
-        usage: "@name \"function\"|\"fixtures\"|\"file\"|\"suite\"...",
+        usage: "@name \"function\"|\"fixtures\"|\"file\"|\"suite\"|\"package\"...",
         needs: Needs::Syntax,
         compile: |arguments| {
             let (subject, reaches) = (arguments.capture()?, arguments.choices(&REACHES)?);

@@ -44,8 +44,9 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let (subject, regexes) = (arguments.capture()?, Arc::new(arguments.regexes()?));
             let own = regexes.clone();
-            arguments
-                .sift(subject, move |node, _| node.text().len() > SHORT || own.is_match(node.text()));
+            arguments.sift(subject, move |node, _| {
+                node.text().len() > SHORT || own.is_match(node.text())
+            });
             Ok(of_code(subject, move |suite, node| {
                 let has_effort = suite.resolver.budget.spend(node.text().len() / 64);
                 (has_effort && regexes.is_match(node.text())).into()

@@ -1,0 +1,2 @@
+def warnings_for(drug):
+    return drug.side_effects

@@ -1,0 +1,3 @@
+class Log:
+    def at_level(self, level):
+        self.level = level

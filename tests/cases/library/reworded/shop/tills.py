@@ -1,0 +1,5 @@
+class Till:
+    def __init__(self, listener):
+        listener("ready")
+
+    def open(self): ...

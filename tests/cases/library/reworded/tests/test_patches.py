@@ -1,0 +1,7 @@
+from shop import mail
+from shop.orders import Desk
+
+
+def test_the_module_is_handed_on(monkeypatch):
+    monkeypatch.setattr(mail, "send", lambda: "sent")
+    assert Desk(mail).confirm() == "sent"
