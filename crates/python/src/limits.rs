@@ -19,6 +19,9 @@ pub const MAX_RUN_STEPS: usize = 2_000_000;
 pub(crate) const MAX_CALL_DEPTH: usize = 12;
 /// How often one run enters one function from other helpers. This keeps a wide fan-out linear.
 pub(crate) const MAX_ENTRIES: u32 = 64;
+/// Once a fixture or a set-up method has taken this many steps, it follows no more calls. Each file
+/// that uses it runs it again.
+pub(crate) const MAX_SETUP_STEPS: u32 = 2_000;
 /// A helper with more syntax nodes than this, some 300 lines, is mostly data. It is judged alone.
 pub(crate) const MAX_HELPER_NODES: usize = 3_000;
 /// A value with more alternatives than this is unknown.

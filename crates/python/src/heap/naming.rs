@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Heap;
 use super::symbols::Symbol;
 use super::value::Atom;
-use crate::project::names::{QualifiedName, Root, is_standard_module};
+use crate::project::names::{NamePattern, QualifiedName, Root, is_standard_module};
 
 /// Of a longer chain of attributes, only the end is kept.
 const MAX_PARTS: usize = 32;
@@ -29,6 +29,17 @@ impl<'a> Heap<'a> {
         }
         let name = crate::limits::deeper(|| self.find_name(atom));
         self.symbols.record_mut(id).name.insert(name).clone()
+    }
+
+    /// Whether a value surely has one of some names. Its last part rules out most.
+    pub(crate) fn is_named(&mut self, atom: Atom, patterns: &[NamePattern]) -> bool {
+        let may_be = match self.symbols.of(atom) {
+            Some(
+                &(Symbol::Imported { last_part: last, .. } | Symbol::Attribute { name: last, .. }),
+            ) => patterns.iter().any(|it| it.may_end_in(self.symbols.spelling(last))),
+            _ => true,
+        };
+        may_be && self.name_of(atom).is_any_of(patterns)
     }
 
     fn find_name(&mut self, atom: Atom) -> Rc<QualifiedName> {

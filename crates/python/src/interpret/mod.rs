@@ -92,6 +92,8 @@ struct Here<'a> {
     frame: FrameId,
     /// Unknown in a helper that is judged alone.
     phase: Option<Phase>,
+    /// The step from which calls are no longer followed.
+    last_step: u32,
     exits: Exits<'a>,
     /// The product of the rounds of the loops that are under way.
     rounds: usize,
@@ -113,6 +115,7 @@ impl Default for Here<'_> {
             is_in_condition: false,
             frame: FrameId::FIRST,
             phase: Some(Phase::Import),
+            last_step: u32::MAX,
             exits: Exits::default(),
             rounds: 1,
             forks: 0,

@@ -137,6 +137,10 @@ impl NamePattern {
         }
     }
 
+    pub(crate) fn may_end_in(&self, word: &[u8]) -> bool {
+        self.parts.last().is_none_or(|it| it.accepts(word))
+    }
+
     pub(super) fn parts(&self) -> &[Part] {
         &self.parts
     }

@@ -106,7 +106,7 @@ impl<'a> Trace<'a> {
             return true;
         }
         let callees = callee.value.clone();
-        callees.atoms().any(|atom| self.run.heap.name_of(atom).matches_any(patterns).is_yes())
+        callees.atoms().any(|atom| self.run.heap.is_named(atom, patterns))
     }
 
     /// Whether the value is what a call to one of the names returned.

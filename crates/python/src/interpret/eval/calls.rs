@@ -199,6 +199,7 @@ impl<'a> Interpreter<'a> {
         *entries += u32::from(depth > 0);
         let is_past_bound = depth > 0 && *entries > MAX_ENTRIES
             || depth >= MAX_CALL_DEPTH
+            || self.steps.next().0 > self.here.last_step
             || function.size() > MAX_HELPER_NODES;
         let is_recursive = self.running_functions().any(|it| it == function);
         if !self.follows_calls || is_past_bound || is_recursive || function.has_error() {

@@ -34,13 +34,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             return;
         }
         let (heap, checks) = (&mut self.run.heap, &self.run.suite.models.checks);
-        if *self
-            .run
-            .ledger
-            .checks
-            .entry(callee)
-            .or_insert_with(|| heap.name_of(callee).is_any_of(checks))
-        {
+        if *self.run.ledger.checks.entry(callee).or_insert_with(|| heap.is_named(callee, checks)) {
             self.check();
         }
     }

@@ -9,8 +9,8 @@ use super::{Plan, Role};
 use crate::heap::{Atom, Symbol, Traits, Value};
 use crate::interpret::control::{Action, Owner};
 use crate::interpret::paths::{Point, When};
-use crate::interpret::{ParameterKind, Phase, parameters};
-use crate::limits::deeper;
+use crate::interpret::{Interpreter, ParameterKind, Phase, parameters};
+use crate::limits::{MAX_SETUP_STEPS, deeper};
 use crate::pytest::{Fixture, Hook, Stage, Subject};
 use crate::syntax::Definition;
 use crate::syntax::Node;
@@ -180,7 +180,15 @@ impl<'a> Runner<'_, 'a> {
         let values = self.arguments_for(&plan, function, None, Some(request), &mut Asking::new());
         let frame =
             self.run.entry_frame(function, request_unless_entry(&plan, function, request), values);
-        self.run.activate(frame);
+        self.bounded(|run| run.activate(frame));
+    }
+
+    fn bounded(&mut self, work: impl FnOnce(&mut Interpreter<'a>) -> Value<'a>) -> Value<'a> {
+        let last_step = self.run.steps.next().0 + MAX_SETUP_STEPS;
+        let outer = std::mem::replace(&mut self.run.here.last_step, last_step);
+        let value = work(self.run);
+        self.run.here.last_step = outer;
+        value
     }
 
     /// Values for the parameters of a test or fixture. `request` is the entry's parameter that led
@@ -283,11 +291,11 @@ impl<'a> Runner<'_, 'a> {
         let outer = self.run.here.phase.replace(Phase::Setup);
         let value = if function.is_generator() {
             let generator = self.run.generator(frame);
-            let value = self.run.advance(generator);
+            let value = self.bounded(|run| run.advance(generator));
             self.run.defer(Owner::Test, Action::Resume(generator));
             value
         } else {
-            self.run.activate(frame)
+            self.bounded(|run| run.activate(frame))
         };
         self.run.here.phase = outer;
         let value = if value.atoms().next().is_none() { Atom::UNKNOWN.into() } else { value };
