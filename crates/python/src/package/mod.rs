@@ -7,6 +7,7 @@ mod callbacks;
 mod copies;
 mod exceptions;
 mod instances;
+mod look_ups;
 mod mocks;
 mod reach;
 mod referent;

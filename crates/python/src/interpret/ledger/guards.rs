@@ -1,25 +1,24 @@
 //! Guards: patchers, context managers, decorators, fixtures and base classes that put places back.
 
-use super::{Bookkeeper, Change, Guarded, Status};
-use crate::heap::shared::{Address, Part, covers};
+use super::{Bookkeeper, Change, Status};
+use crate::heap::shared::{Address, Part};
 use crate::heap::store::{Cell, Tick};
 use crate::heap::{Arguments, Atom, Heap, Identity, StepId, Symbol, SymbolId, Traits, Value};
-use crate::interpret::Phase;
 use crate::models::{Guard, Method, PlaceTemplate};
 use crate::syntax::{Definition, Kind, Node};
 use crate::truth::Truth;
 
 /// A guard that is sure to end, from when it came into force.
 pub(super) struct Guarding {
-    guard: Atom,
-    step: StepId,
+    pub(super) guard: Atom,
+    pub(super) step: StepId,
     /// What one of its methods has patched. With none, it guards what its model says.
-    address: Option<Address>,
+    pub(super) address: Option<Address>,
     tick: Tick,
     /// The attributes that were assigned under it.
-    fields: Vec<Cell>,
+    pub(super) fields: Vec<Cell>,
     /// Its `with` block has been left, on every path.
-    is_over: bool,
+    pub(super) is_over: bool,
 }
 
 impl<'a> Bookkeeper<'_, 'a> {
@@ -310,116 +309,6 @@ impl<'a> Bookkeeper<'_, 'a> {
         let Some(change) = self.new_change(address, &guard.kind, Value::unknown()) else { return };
         let Some(change) = self.unguarded(change).filter(|_| !self.is_cleanup()) else { return };
         self.add(Change { patcher: Some(patcher), step: step.unwrap_or(change.step), ..change });
-    }
-
-    fn restores(
-        &mut self,
-        guard: &Guard,
-        arguments: &Arguments<'a>,
-        address: &[Part],
-        kind: &str,
-    ) -> bool {
-        let places = guard.restores.places.iter();
-        let mut places =
-            places.flat_map(|place| self.run.heap.fill(place, Atom::UNKNOWN, arguments));
-        guard.restores.undoes(kind) || places.any(|place| covers(&place, address) != Truth::No)
-    }
-
-    /// The context managers and decorators around the current code that no model knows, or else
-    /// the guard that may put the place back.
-    pub(super) fn unknown_wrappers(
-        &mut self,
-        address: &[Part],
-        kind: &str,
-    ) -> Result<Vec<Atom>, Guarded<'a>> {
-        let mut wrappers = self.decorators();
-        self.run.budget.spend(self.run.ledger.guardings.len() / 16);
-        for (index, guarding) in (0..).zip(&self.run.ledger.guardings) {
-            if guarding.is_over || !self.run.heap.read(Cell::Guarding(index)).has(Atom::Bool(true))
-            {
-                continue;
-            }
-            let why = Guarded::Since(guarding.step);
-            match &guarding.address {
-                Some(patched) if covers(patched, address) != Truth::No => return Err(why),
-                Some(_) => {}
-                None => wrappers.push((guarding.guard, true, why)),
-            }
-        }
-        let mut unknown = Vec::new();
-        for (wrapper, is_around, why) in wrappers {
-            match self.model_of(wrapper) {
-                Some((guard, arguments))
-                    if (is_around || guard.covers_setup)
-                        && self.restores(guard, &arguments, address, kind) =>
-                {
-                    return Err(why);
-                }
-                Some(_) => {}
-                None => unknown.push(wrapper),
-            }
-        }
-        for (guard, why) in self.guards_of_test() {
-            if self.restores(guard, &Arguments::default(), address, kind) {
-                return Err(why);
-            }
-        }
-        Ok(unknown)
-    }
-
-    /// Notes a write that a guard will put back.
-    pub(super) fn write_under(&mut self, guard: Guarded<'a>, write: &Change<'a>) {
-        self.run.ledger.guarded.push((write.step, guard.clone()));
-        let Guarded::Since(step) = guard else { return };
-        let guardings = &mut self.run.ledger.guardings;
-        let Some(index) = guardings.iter().rposition(|it| it.step == step) else { return };
-        guardings[index].fields.extend(write.field);
-        // Where the guard has ended on some paths only, the write may be a way back on those.
-        if self.run.heap.read(Cell::Guarding(index as u32)).may_be_unset() {
-            for (change, _) in self.changes_in(&write.address) {
-                self.settle(change, Status::MaybeUndone);
-            }
-        }
-    }
-
-    /// The fixtures and base classes of the test that have a model.
-    fn guards_of_test(&self) -> Vec<(&'a Guard, Guarded<'a>)> {
-        let Some(plan) = &self.run.plan else { return Vec::new() };
-        let of_bases = plan.instance.and_then(|it| self.run.ledger.guards.get(&it));
-        let mut guards: Vec<_> =
-            of_bases.into_iter().flatten().map(|&it| (it, Guarded::Base)).collect();
-        for (name, guard) in plan.setup.iter().flat_map(|it| it.guards(self.run.suite.models)) {
-            guards.push((guard, Guarded::Fixture(name.clone())));
-        }
-        guards
-    }
-
-    /// The decorators of the running functions and of the test's classes, each with whether it is
-    /// sure to be around the current code.
-    fn decorators(&mut self) -> Vec<(Atom, bool, Guarded<'a>)> {
-        let mut decorated: Vec<_> = self.run.running_functions().map(|it| (it, true)).collect();
-        if let Some(entry) = self.run.plan.as_ref().map(|plan| plan.entry) {
-            let is_in_test = self.run.here.phase == Some(Phase::Test);
-            if let Some(class) = entry.class.and_then(Definition::of) {
-                let classes = self.run.suite.ancestry(class).classes.clone();
-                decorated.extend(classes.into_iter().map(|it| (it.node(), is_in_test)));
-            }
-        }
-        let mut all = Vec::new();
-        for (definition, is_around) in decorated {
-            for decorator in definition.decorators() {
-                // A mark wraps nothing, and its arguments may be long.
-                if !decorator.text().starts_with(b"pytest.") {
-                    let known = self.run.ledger.decorators.get(&decorator.key()).cloned();
-                    let value = known.unwrap_or_else(|| self.run.evaluate_written(decorator));
-                    all.extend(
-                        value.atoms().map(|it| (it, is_around, Guarded::Decorator(decorator))),
-                    );
-                    self.run.ledger.decorators.insert(decorator.key(), value);
-                }
-            }
-        }
-        all
     }
 }
 

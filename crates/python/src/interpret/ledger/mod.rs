@@ -13,7 +13,9 @@
 //! patch(...)`, is no change at all. `trace::leaks` then asks what unseen code might have done.
 
 mod calls;
+mod cover;
 mod guards;
+mod ways_back;
 mod writes;
 
 pub(crate) use writes::Evidence;

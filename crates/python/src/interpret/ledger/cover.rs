@@ -1,0 +1,165 @@
+//! Which guard, if any, is in force for a write, and will put its place back.
+
+use super::{Bookkeeper, Change, Guarded, Status};
+use crate::heap::shared::{Part, covers};
+use crate::heap::store::Cell;
+use crate::heap::{Arguments, Atom};
+use crate::interpret::Phase;
+use crate::models::Guard;
+use crate::project::names::is_standard_module;
+use crate::syntax::{Definition, Field, Kind, Node};
+use crate::truth::Truth;
+
+impl<'a> Bookkeeper<'_, 'a> {
+    /// A change, with what is around it, unless a guard will put it back.
+    pub(super) fn unguarded(&mut self, mut change: Change<'a>) -> Option<Change<'a>> {
+        // By then, guards end in an order that is not tracked, and any write is a way back.
+        if self.run.here.phase == Some(super::Phase::Teardown) {
+            self.doubt_unused_patchers();
+            return Some(change);
+        }
+        if self.is_in_temporary_module(&change) {
+            return None;
+        }
+        match self.unknown_wrappers(&change.address, change.kind) {
+            Ok(wrappers) => change.wrappers = wrappers,
+            Err(guard) => {
+                self.write_under(guard, &change);
+                return None;
+            }
+        }
+        Some(change)
+    }
+
+    /// Whether a write is to what its function imports while a guard will put `sys.modules` back.
+    /// That is a stub, or a fresh copy of the module, unless it is one of Python's own.
+    fn is_in_temporary_module(&mut self, change: &Change<'a>) -> bool {
+        let symbols = &mut self.run.heap.symbols;
+        let top = change.address[0];
+        let is_standard = matches!(top, Part::Name(it) if is_standard_module(symbols.spelling(it)));
+        if change.state.is_some() || is_standard {
+            return false;
+        }
+        if !assigns_into_local_import(self.run.steps.get(change.step).node) {
+            return false;
+        }
+        let [sys, modules] = [&b"sys"[..], b"modules"].map(|it| Part::Name(symbols.text_id(it)));
+        self.unknown_wrappers(&[sys, modules, top], "module").is_err()
+    }
+
+    /// The context managers and decorators around the current code that no model knows, or else
+    /// the guard that may put the place back.
+    fn unknown_wrappers(&mut self, address: &[Part], kind: &str) -> Result<Vec<Atom>, Guarded<'a>> {
+        let mut wrappers = self.decorators();
+        self.run.budget.spend(self.run.ledger.guardings.len() / 16);
+        for (index, guarding) in (0..).zip(&self.run.ledger.guardings) {
+            if guarding.is_over || !self.run.heap.read(Cell::Guarding(index)).has(Atom::Bool(true))
+            {
+                continue;
+            }
+            let why = Guarded::Since(guarding.step);
+            match &guarding.address {
+                Some(patched) if covers(patched, address) != Truth::No => return Err(why),
+                Some(_) => {}
+                None => wrappers.push((guarding.guard, true, why)),
+            }
+        }
+        let mut unknown = Vec::new();
+        for (wrapper, is_around, why) in wrappers {
+            match self.model_of(wrapper) {
+                Some((guard, arguments))
+                    if (is_around || guard.covers_setup)
+                        && self.restores(guard, &arguments, address, kind) =>
+                {
+                    return Err(why);
+                }
+                Some(_) => {}
+                None => unknown.push(wrapper),
+            }
+        }
+        for (guard, why) in self.guards_of_test() {
+            if self.restores(guard, &Arguments::default(), address, kind) {
+                return Err(why);
+            }
+        }
+        Ok(unknown)
+    }
+
+    fn restores(
+        &mut self,
+        guard: &Guard,
+        arguments: &Arguments<'a>,
+        address: &[Part],
+        kind: &str,
+    ) -> bool {
+        let places = guard.restores.places.iter();
+        let mut places =
+            places.flat_map(|place| self.run.heap.fill(place, Atom::UNKNOWN, arguments));
+        guard.restores.undoes(kind) || places.any(|place| covers(&place, address) != Truth::No)
+    }
+
+    /// Notes a write that a guard will put back.
+    fn write_under(&mut self, guard: Guarded<'a>, write: &Change<'a>) {
+        self.run.ledger.guarded.push((write.step, guard.clone()));
+        let Guarded::Since(step) = guard else { return };
+        let guardings = &mut self.run.ledger.guardings;
+        let Some(index) = guardings.iter().rposition(|it| it.step == step) else { return };
+        guardings[index].fields.extend(write.field);
+        // Where the guard has ended on some paths only, the write may be a way back on those.
+        if self.run.heap.read(Cell::Guarding(index as u32)).may_be_unset() {
+            for (change, _) in self.changes_in(&write.address) {
+                self.settle(change, Status::MaybeUndone);
+            }
+        }
+    }
+
+    /// The fixtures and base classes of the test that have a model.
+    fn guards_of_test(&self) -> Vec<(&'a Guard, Guarded<'a>)> {
+        let Some(plan) = &self.run.plan else { return Vec::new() };
+        let of_bases = plan.instance.and_then(|it| self.run.ledger.guards.get(&it));
+        let mut guards: Vec<_> =
+            of_bases.into_iter().flatten().map(|&it| (it, Guarded::Base)).collect();
+        for (name, guard) in plan.setup.iter().flat_map(|it| it.guards(self.run.suite.models)) {
+            guards.push((guard, Guarded::Fixture(name.clone())));
+        }
+        guards
+    }
+
+    /// The decorators of the running functions and of the test's classes, each with whether it is
+    /// sure to be around the current code.
+    fn decorators(&mut self) -> Vec<(Atom, bool, Guarded<'a>)> {
+        let mut decorated: Vec<_> = self.run.running_functions().map(|it| (it, true)).collect();
+        if let Some(entry) = self.run.plan.as_ref().map(|plan| plan.entry) {
+            let is_in_test = self.run.here.phase == Some(Phase::Test);
+            if let Some(class) = entry.class.and_then(Definition::of) {
+                let classes = self.run.suite.ancestry(class).classes.clone();
+                decorated.extend(classes.into_iter().map(|it| (it.node(), is_in_test)));
+            }
+        }
+        let mut all = Vec::new();
+        for (definition, is_around) in decorated {
+            for decorator in definition.decorators() {
+                // A mark wraps nothing, and its arguments may be long.
+                if !decorator.text().starts_with(b"pytest.") {
+                    let known = self.run.ledger.decorators.get(&decorator.key()).cloned();
+                    let value = known.unwrap_or_else(|| self.run.evaluate_written(decorator));
+                    all.extend(
+                        value.atoms().map(|it| (it, is_around, Guarded::Decorator(decorator))),
+                    );
+                    self.run.ledger.decorators.insert(decorator.key(), value);
+                }
+            }
+        }
+        all
+    }
+}
+
+/// Whether code is an assignment whose target starts with a name that its function imports.
+fn assigns_into_local_import(code: Node) -> bool {
+    let Some(target) = code.child(Field::Left) else { return false };
+    let Some(root) = target.descendants().find(|it| it.kind() == Kind::Identifier) else {
+        return false;
+    };
+    let scope = root.scope_binding(root.text());
+    scope.is_some_and(|it| it.binders(root.text()).any(|binder| binder.import().is_some()))
+}

@@ -1,0 +1,154 @@
+//! Whether a write takes earlier changes back, going by where its value comes from.
+
+use super::{Bookkeeper, Change, Status};
+use crate::heap::shared::{Part, covers};
+use crate::heap::store::Tick;
+use crate::heap::{Atom, Symbol, Value};
+use crate::syntax::{Field, Kind, Node};
+use crate::truth::Truth;
+
+impl<'a> Bookkeeper<'_, 'a> {
+    /// Settles the changes that a write takes back, and returns whether that is all that it does.
+    pub(super) fn puts_back(&mut self, write: &Change<'a>) -> bool {
+        let Change { address, value, .. } = write;
+        // `saved = sys.path` is no copy, so it has all that was put in there since.
+        let is_itself = write.state.is_some()
+            && value.only().and_then(|it| self.run.heap.address_of(it)).as_ref() == Some(address);
+        let is_replaced = || self.run.ledger.changes.iter().any(|it| it.address == *address);
+        if is_itself && !is_replaced() {
+            return true;
+        }
+        if let Some(tick) = self.saved_at(address, value) {
+            self.restore(address, tick, Truth::Yes);
+            return true;
+        }
+        // `update(saved)` brings back what was there, but removes nothing.
+        if let [table @ .., Part::UNKNOWN] = &address[..]
+            && let Some(tick) = self.saved_at(table, value)
+        {
+            self.restore(table, tick, Truth::Unknown);
+            return true;
+        }
+        let is_in_a_test = self.run.here.phase != Some(super::Phase::Import);
+        if is_in_a_test && self.is_as_after_import(write) {
+            self.restore(address, Tick::default(), Truth::Yes);
+            return true;
+        }
+        let mut earlier = self.changes_in(address);
+        earlier.retain(|&(change, _)| self.is_in_force(change));
+        for &(change, _) in &earlier {
+            let Change { value: own, old_value, tick, .. } = &self.run.ledger.changes[change];
+            if old_value.as_ref().is_some_and(|old| old.is_same_as(value)) {
+                self.restore(address, *tick, Truth::Yes);
+                return true;
+            }
+            if own.only().is_some() && own.is_same_as(value) && !value.has(Atom::UNKNOWN) {
+                return true;
+            }
+        }
+        let status = match value.only() {
+            _ if self.is_saved_from_another(value) => return false,
+            _ if self.is_cleanup() => Status::Undone,
+            Some(Atom::Text(_))
+                if write.kind == "environment" && !self.is_required_by_skip(value) =>
+            {
+                return false;
+            }
+            Some(Atom::None | Atom::Bool(_) | Atom::Int(_) | Atom::Text(_)) => Status::Reset,
+            // An empty container takes the place of one that the run has put things in.
+            _ if write.state.is_none() && self.is_empty_container(value) => {
+                earlier.retain(|&(it, _)| {
+                    self.run.ledger.changes[it].address.last() != address.last()
+                });
+                Status::Undone
+            }
+            _ if self.is_new(value) => return false,
+            _ => Status::MaybeUndone,
+        };
+        for &(change, is_there) in &earlier {
+            let own = &self.run.ledger.changes[change].value;
+            let is_removal = own.may_be_unset();
+            // A constant may be one more setting, but what it replaces here is gone for good.
+            let status =
+                if status == Status::Reset && self.is_new(own) { Status::Undone } else { status };
+            self.settle(
+                change,
+                if is_there.is_yes() && !is_removal { status } else { Status::MaybeUndone },
+            );
+        }
+        !earlier.is_empty() || self.run.heap.is_lost(value)
+    }
+
+    /// When a value was read from a place, if it was.
+    pub(super) fn saved_at(&mut self, address: &[Part], value: &Value<'a>) -> Option<Tick> {
+        value.atoms().find_map(|atom| {
+            let (source, tick) = self.run.heap.read_from(atom)?;
+            let is_same =
+                covers(&source, address) != Truth::No && covers(address, &source) != Truth::No;
+            if is_same { Some(tick) } else { None }
+        })
+    }
+
+    /// Whether a variable gets the value that importing the tests gives it, or a default beside that.
+    fn is_as_after_import(&mut self, write: &Change<'a>) -> bool {
+        let callee = self.run.steps.get(write.step).node.child(Field::Function);
+        let is_default = callee.is_some_and(|it| it.text().ends_with(b".setdefault"));
+        let value = self.run.heap.exact_text(&write.value);
+        let mut earlier = self.values_at_import(&write.address).iter();
+        earlier
+            .any(|it| is_default || it.string().is_some_and(|it| value.as_deref() == Some(&it[..])))
+    }
+
+    /// For an environment variable, what importing the tests gives it.
+    pub(super) fn values_at_import(&self, address: &[Part]) -> &[Node<'a>] {
+        match (address.last(), self.state_of(address)) {
+            (Some(&Part::Name(key)), Some(state)) if state.kind == "environment" => {
+                self.run.suite.variable_at_import(self.run.heap.symbols.spelling(key))
+            }
+            _ => &[],
+        }
+    }
+
+    fn is_empty_container(&self, value: &Value<'a>) -> bool {
+        let (heap, Some(id)) = (&self.run.heap, value.only_symbol()) else { return false };
+        match heap.symbols.get(id) {
+            Symbol::Dict => heap.has_entries(id) == Some(false),
+            Symbol::List => heap
+                .items(Atom::Symbol(id))
+                .is_some_and(|it| it.known.is_empty() && it.rest.is_none()),
+            _ => false,
+        }
+    }
+
+    /// Whether a value is the original of another place that the run has changed.
+    fn is_saved_from_another(&mut self, value: &Value<'a>) -> bool {
+        let source = value.only().and_then(|atom| self.run.heap.read_from(atom));
+        source.is_some_and(|(source, _)| {
+            self.run.ledger.changes.iter().any(|it| it.address == source)
+        })
+    }
+
+    /// Whether a value was made by this run, and so is no place's original.
+    pub(super) fn is_new(&self, value: &Value<'a>) -> bool {
+        value.atoms().all(|atom| match self.run.heap.symbols.of(atom) {
+            Some(Symbol::Function { .. } | Symbol::Instance { .. } | Symbol::Partial { .. }) => {
+                true
+            }
+            Some(Symbol::List | Symbol::Dict) => {
+                atom.symbol().is_some_and(|it| self.run.heap.symbols.record(it).source.is_none())
+            }
+            Some(&Symbol::Result { callee, .. }) => self.run.heap.looks_like_class(callee),
+            _ => false,
+        })
+    }
+
+    /// Whether the test is skipped unless something has this value, as under
+    /// `skipif(os.getenv(name) != text)`.
+    fn is_required_by_skip(&self, value: &Value<'a>) -> bool {
+        let (Some(plan), Some(text)) = (&self.run.plan, value.0[0].origin) else { return false };
+        plan.entry.node.decorators().flat_map(Node::descendants).any(|node| {
+            node.kind() == Kind::ComparisonOperator
+                && node.tokens().skip(1).map(Node::text).eq([b"!=", text.text()])
+        })
+    }
+}

@@ -1,0 +1,214 @@
+//! The code that would see a replaced name after all, and the tests that deal with its copies.
+
+use super::copies::{Original, runs_at_import};
+use super::reach::Surrounding;
+use super::referent::Referent;
+use crate::project::{Imported, Sought};
+use crate::source::words::Context;
+use crate::source::{Import, Source};
+use crate::syntax::{Definition, Field, Kind, Module, Node};
+use bstr::ByteSlice;
+use std::sync::Arc;
+
+/// Test code that spells one of these may import a module afresh.
+const REIMPORTS: [&[u8]; 7] = [
+    b"reload",
+    b"modules",
+    b"import_module",
+    b"__import__",
+    b"run_module",
+    b"run_path",
+    b"exec_module",
+];
+
+impl<'a> Original<'_, 'a> {
+    /// Whether any of some files has a look-up that counts. Only a file that may have one is parsed.
+    pub(super) fn is_looked_up(
+        &self,
+        users: &[Arc<Source>],
+        counts: &dyn Fn(&Node<'a>) -> bool,
+    ) -> bool {
+        let project = self.package.resolver.project;
+        let owner = project.source_of(&self.owner);
+        let is_owner =
+            |source: &&Arc<Source>| owner.as_ref().is_some_and(|it| it.path() == source.path());
+        let may_look_up = |source: &&Arc<Source>| {
+            source.occurrences(self.name).any(|it| match it.context {
+                Context::Docstring | Context::Prose => false,
+                Context::QuotedName => true,
+                Context::Code => {
+                    let line = source.logical_span_at(it.offset());
+                    let is_late = |import: &Import| !runs_at_import(source, import);
+                    it.before.trim_ascii_end().ends_with(b".")
+                        || source.imports_in(line).iter().any(is_late)
+                }
+            })
+        };
+        // No test gets to a module that nothing names.
+        let is_named = |source: &&Arc<Source>| {
+            let name = project.dotted_path(source.path()).0.pop().unwrap_or_default();
+            project.is_in_other_file(source.path(), name, Sought::UseInProject)
+        };
+        let others = users.iter().filter(|it| !is_owner(it)).filter(may_look_up).filter(is_named);
+        let mut modules =
+            users.iter().filter(is_owner).chain(others).filter_map(|it| project.module(it.path()));
+        modules.any(|module| self.look_ups_in(module.root()).iter().any(counts))
+    }
+
+    /// Whether the test looks the name up itself, patches it elsewhere too, or imports afresh.
+    pub(super) fn is_handled_by(&self, tests: &Surrounding<'a>) -> bool {
+        let module = self.site.module();
+        let classes = Definition::around(self.site)
+            .and_then(|it| if it.is_class() { Some(it) } else { it.class() });
+        let bases =
+            classes.into_iter().flat_map(|it| self.package.suite.ancestry(it).classes.clone());
+        let mut files = self.package.resolver.conftests(module);
+        for other in bases.map(Definition::module).chain(tests.code.iter().map(|it| it.module())) {
+            if files.iter().all(|it| it.id() != other.id()) {
+                files.push(other);
+            }
+        }
+        let patches_another = |file: &'a Module| {
+            let words = file
+                .occurrences(self.name)
+                .filter(|it| matches!(it.context, Context::QuotedName | Context::Code));
+            let mut words = words.map(|it| file.token_at(it.offset()));
+            words.any(|it| self.replaces_another(it) && tests.may_run(it))
+        };
+        let reimports = |word: &&[u8]| {
+            module.occurrences(word).any(|it| {
+                it.context != Context::Docstring
+                    && it.context != Context::Prose
+                    && tests.may_run(module.token_at(it.offset()))
+            })
+        };
+        files.into_iter().any(patches_another)
+            || REIMPORTS.iter().any(reimports)
+            || tests
+                .code
+                .iter()
+                .any(|&code| !self.look_ups_in(code).is_empty() || self.hands_on_owner(code))
+    }
+
+    /// Whether test code gives the module itself to a call that doesn't patch it.
+    fn hands_on_owner(&self, code: Node<'a>) -> bool {
+        let lists = code.descendants().filter(|it| it.kind() == Kind::ArgumentList);
+        let is_patch = |list: &Node| {
+            let words = crate::source::words(
+                list.parent().and_then(Node::first_child).map_or(&[], Node::text),
+            );
+            words.into_iter().any(|it| matches!(it, b"patch" | b"setattr" | b"delattr" | b"spy"))
+        };
+        let arguments = lists.filter(|it| !is_patch(it)).flat_map(Node::children);
+        let values = arguments.map(|it| {
+            if it.kind() == Kind::KeywordArgument {
+                it.child(Field::Value).unwrap_or(it)
+            } else {
+                it
+            }
+        });
+        let mut names = values.filter(|it| matches!(it.kind(), Kind::Identifier | Kind::Attribute));
+        names.any(|it| self.package.path_of(it).is_some_and(|it| it == self.owner.path))
+    }
+
+    /// Whether a word may name what a test replaces, in some other module than the original's.
+    fn replaces_another(&self, word: Node<'a>) -> bool {
+        let package = self.package;
+        let Some(parent) = word.parent() else { return false };
+        let first_argument =
+            |argument: Node<'a>| package.owner_named(argument.parent()?.first_child()?);
+        let is_piece = |it: &Node| {
+            matches!(
+                it.kind(),
+                Kind::StringContent
+                    | Kind::String
+                    | Kind::ConcatenatedString
+                    | Kind::BinaryOperator
+            )
+        };
+        let owner = match (word.ancestors().take_while(is_piece).last(), parent.kind()) {
+            (Some(string), _) => {
+                match package.infer().text_of(string).unwrap_or_default().rsplit_once_str(".") {
+                    Some((owner, _)) => Some(owner.to_vec()),
+                    None => first_argument(string),
+                }
+            }
+            (_, Kind::KeywordArgument) if word.field() == Field::Name => {
+                let callee = parent.ancestors().nth(2).and_then(|it| it.child(Field::Function));
+                if !callee.is_some_and(|it| it.text().ends_with(b".multiple")) {
+                    return false;
+                }
+                first_argument(parent)
+            }
+            (_, Kind::Attribute)
+                if parent.field() == Field::Left && parent.assigned_value().is_some() =>
+            {
+                parent.first_child().and_then(|it| package.path_of(it))
+            }
+            _ => return false,
+        };
+        owner.and_then(|it| package.module_named(&it)).is_none_or(|it| it.path != self.owner.path)
+    }
+
+    /// The code that would see a replacement, or may.
+    fn look_ups_in(&self, code: Node<'a>) -> Vec<Node<'a>> {
+        let (module, project) = (code.module(), self.package.resolver.project);
+        let is_owner = project.source_of(&self.owner).is_some_and(|it| it.path() == module.path());
+        let is_test_code = project.is_followed(module.path());
+        let mut found = Vec::new();
+        for occurrence in
+            module.occurrences_in(code.range(), self.name).filter(|it| !it.is_defined())
+        {
+            let word = module.token_at(occurrence.offset());
+            let is_look_up = match occurrence.context {
+                Context::Docstring | Context::Prose => false,
+                _ if word.kind() != Kind::Identifier => !is_test_code && is_loaded_by_name(word),
+                _ if !is_in_function(word) => false,
+                _ if word.field() == Field::Attribute => {
+                    self.may_be_owner(word.parent().and_then(|it| it.child(Field::Object)))
+                }
+                _ if word.statement().is_some_and(|it| it.kind() == Kind::ImportFromStatement) => {
+                    let imports = module.imports_in(word.statement().unwrap_or(word).range());
+                    imports
+                        .first()
+                        .and_then(|it| project.imported(module.path(), it))
+                        .is_none_or(|it| self.may_forward(&it))
+                }
+                _ => is_owner && word.is_read() && word.scope_binding(self.name).is_none(),
+            };
+            found.extend(is_look_up.then_some(word));
+        }
+        found
+    }
+
+    fn may_be_owner(&self, object: Option<Node<'a>>) -> bool {
+        match object.and_then(|it| self.package.infer().expression(it)) {
+            Some(Referent::Imported(module)) => self.may_forward(&module),
+            Some(Referent::Made(_)) | None => object.is_some_and(|it| {
+                REIMPORTS.iter().any(|word| it.module().occurrences(word).next().is_some())
+            }),
+            Some(_) => false,
+        }
+    }
+
+    /// Whether a module is the owner, or has a `__getattr__` that may ask the owner.
+    fn may_forward(&self, module: &Imported) -> bool {
+        let is_lazy = |it: &Module| it.root().binds(b"__getattr__") && !it.root().binds(self.name);
+        // A repository may hold several projects whose modules have the same names.
+        let places = module.place.as_ref().zip(self.owner.place.as_ref());
+        module.path == self.owner.path && places.is_none_or(|(a, b)| a.identity == b.identity)
+            || self.package.resolver.project.module_of(module).is_some_and(is_lazy)
+    }
+}
+
+fn is_in_function(code: Node) -> bool {
+    code.ancestors().any(|it| {
+        it.field() == Field::Body && it.parent().is_some_and(|it| it.kind().is_function())
+    })
+}
+
+/// Whether a string's content is a dotted name, or is given to `getattr`.
+fn is_loaded_by_name(content: Node) -> bool {
+    let callee = content.ancestors().nth(3).and_then(|it| it.child(Field::Function));
+    content.text().find_byteset(".:").is_some() || callee.is_some_and(|it| it.text() == b"getattr")
+}
