@@ -110,12 +110,16 @@ def framework_page(models: list[Table]) -> str:
     sections = []
     for model in models:
         sections.append(f"## {model['library'].rstrip('.')}")
-        states = [name for row in model.get("state", []) for name in row.get("places", []) + row.get("set-by", [])]
+        rows = model.get("state", [])
+        shared = [row for row in rows if not row.get("never-leaks")]
+        states = [name for row in shared for name in row.get("places", []) + row.get("set-by", [])]
+        harmless = [name for row in rows if row.get("never-leaks") for name in row["places"]]
         opened = [name for row in model.get("resource", []) for name in row["opened-by"]]
         sections += [f"Shared state: {quoted(states)}."] if states else []
+        sections += [f"Never left changed: {quoted(harmless)}."] if harmless else []
         sections += [f"Must be closed: {quoted(opened)}."] if opened else []
-        if rows := [guard_row(guard) for guard in model.get("guard", [])]:
-            sections.append("\n".join(["| Guard | Puts back |", "|---|---|", *rows]))
+        if guards := [guard_row(guard) for guard in model.get("guard", [])]:
+            sections.append("\n".join(["| Guard | Puts back |", "|---|---|", *guards]))
     return page(
         "# Frameworks and plugins",
         "testvet reads your project, but no installed package. This is what it knows of the common ones. Where a test "

@@ -124,19 +124,23 @@ impl<'a> Heap<'a> {
         Some(address)
     }
 
+    /// The module that `sys.modules[name]` is.
+    pub(crate) fn loaded_module(&mut self, atom: Atom) -> Option<Address> {
+        let Place { owner, key: Some(Atom::Text(name)) } =
+            self.symbols.record(atom.symbol()?).source?
+        else {
+            return None;
+        };
+        let &Symbol::Imported { path, .. } = self.symbols.of(owner)? else { return None };
+        (self.symbols.spelling(path) == b"sys.modules").then(|| self.dotted(name))
+    }
+
     /// The place that a patch's first argument names, if that outlives the test.
     pub(crate) fn target(&mut self, atom: Atom) -> Option<Address> {
         if let Atom::Text(name) = atom {
             return Some(self.dotted(name));
         }
-        if let Some((source, _)) = self.read_from(atom)
-            && let [Part::Name(sys), Part::Name(modules), Part::Name(name)] = source[..]
-            && [sys, modules].map(|it| self.symbols.spelling(it)) == [&b"sys"[..], b"modules"]
-            && !self.is_imported(atom)
-        {
-            return Some(self.dotted(name));
-        }
-        self.address_of(atom).or_else(|| {
+        self.address_of(atom).or_else(|| self.loaded_module(atom)).or_else(|| {
             let record = self.symbols.record(atom.symbol()?);
             let is_shared = match record.symbol {
                 Symbol::Class { node, .. } | Symbol::Function { node, .. } => node.is_top_level(),

@@ -14,6 +14,9 @@ pub use self::rows::{GuardRow, ResetRow, ResourceRow, Rows, StateRow};
 pub(crate) use self::template::{PlaceTemplate, TemplatePart};
 use crate::project::names::{NamePattern, QualifiedName};
 
+/// No rule can ask for the changes of this kind.
+const NO_KIND: &str = "";
+
 #[derive(Default)]
 pub struct Models {
     pub(crate) states: Vec<State>,
@@ -113,7 +116,11 @@ impl Reader<'_> {
 
     fn state(&self, row: &StateRow) -> Result<State, String> {
         Ok(State {
-            kind: row.kind.clone().unwrap_or("process".into()),
+            kind: if row.never_leaks {
+                NO_KIND.into()
+            } else {
+                row.kind.clone().unwrap_or("process".into())
+            },
             places: self.each(&row.places, place)?,
             set_by: self.names(&row.set_by)?,
             set_by_methods: row.set_by_methods.clone(),
@@ -197,7 +204,7 @@ impl Models {
 
     /// The kinds of change, and of resource, that a rule can ask about.
     pub fn kinds(&self) -> BTreeSet<&str> {
-        let states = self.states.iter().map(|it| &*it.kind);
+        let states = self.states.iter().map(|it| &*it.kind).filter(|&it| it != NO_KIND);
         let guards = self.guards.iter().map(|it| &*it.kind);
         let resources = self.resources.iter().map(|it| &*it.kind);
         states.chain(guards).chain(resources).chain(["attribute", "resource"]).collect()

@@ -11,6 +11,8 @@ use serde::Deserialize;
 pub struct StateRow {
     /// The word by which rules ask for it. The default is `process`.
     pub kind: Option<String>,
+    /// Its places only look shared, or something always puts them back. No rule reports a change.
+    pub never_leaks: bool,
     /// The dotted names of objects whose attributes or entries it is.
     pub places: Vec<String>,
     /// The calls that change it.

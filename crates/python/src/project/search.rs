@@ -6,9 +6,9 @@ use std::sync::OnceLock;
 
 use super::folder::EntryKind;
 use super::{Digest, Files, digest_of, lock};
-use crate::source::Source;
 use crate::source::vocabulary::{Term, Vocabulary};
 use crate::source::words::{Context, Occurrence};
+use crate::source::{Import, Source, words};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Sought {
@@ -68,10 +68,24 @@ fn is_module_in_from(source: &Source, word: &Occurrence) -> bool {
         && !crate::source::words(line).any(|it| it == b"import")
 }
 
+/// Whether an import loads a module, or one in it. A relative one is compared by its own parts.
+fn loads(source: &Source, import: &Import, module: &[u8]) -> bool {
+    let dots = import.module.iter().take_while(|&&byte| byte == b'.').count();
+    let package =
+        source.path().ancestors().nth(dots).and_then(Path::file_name).filter(|_| dots > 0);
+    let written = [&import.module[dots..], import.member.as_deref().unwrap_or_default()];
+    let parts = package
+        .map(|it| it.as_encoded_bytes())
+        .into_iter()
+        .chain(written.into_iter().flat_map(words));
+    let (own, wanted): (Vec<_>, Vec<_>) = (parts.collect(), words(module).collect());
+    let mut starts = 0..if dots > 0 { wanted.len().max(2) - 1 } else { 1 };
+    starts.any(|start| own.starts_with(&wanted[start..]))
+}
+
 fn has_sought(source: &Source, word: &[u8], sought: Sought) -> bool {
     if sought == Sought::ImportInProject {
-        let is_it = |module: &[u8]| matches!(module.strip_prefix(word), Some([] | [b'.', ..]));
-        return source.imports().iter().any(|import| is_it(&import.module));
+        return source.imports().iter().any(|import| loads(source, import, word));
     }
     let all = 0..source.text().len();
     let is_own = |it: Occurrence| {
@@ -150,7 +164,8 @@ impl Files {
         sought: Sought,
     ) -> Option<PathBuf> {
         // Many files may define a test of the same name, and those need not be read.
-        let term = Term::used(crate::source::first_word(word));
+        let last = words(word).last().filter(|_| sought == Sought::ImportInProject);
+        let term = Term::used(last.unwrap_or(crate::source::first_word(word)));
         let has_it = |file: &&Indexed| {
             file.path.as_os_str() != own.as_os_str()
                 && self.may_have(file, term)

@@ -7,7 +7,7 @@ use crate::interpret::Phase;
 use crate::interpret::ledger::{ATTRIBUTE, Fate, Status, fates};
 use crate::project::Sought;
 use crate::project::names::is_standard_module;
-use crate::syntax::{Definition, Node};
+use crate::syntax::{Definition, Field, Kind, Node};
 use crate::truth::Truth;
 
 /// How a test ends.
@@ -190,10 +190,22 @@ impl<'a> Trace<'a> {
             return Truth::Unknown;
         }
         let (module, own) = (entry.node.module(), entry.node.range());
-        let is_used = |range| crate::project::is_used(module, &key, range);
+        let outside = [0..own.start, own.end..module.text().len()];
+        let uses = |word: &[u8]| -> Vec<_> {
+            let found = outside.iter().flat_map(|it| module.occurrences_in(it.clone(), word));
+            let tokens = found.map(|it| module.token_at(it.offset()));
+            tokens.filter(|it| crate::project::is_used(module, word, it.range())).collect()
+        };
+        // A constant that only this function reads is as good as its text.
+        let is_own_constant = |code: &Node| {
+            let target = code.top_level().first_child().and_then(|it| it.child(Field::Left));
+            target.is_some_and(|name| {
+                name.kind() == Kind::Identifier
+                    && uses(name.text()).iter().all(|it| it.top_level() == name.top_level())
+            })
+        };
         let project = self.run.resolver.project;
-        (is_used(0..own.start)
-            || is_used(own.end..module.text().len())
+        (!uses(&key).iter().all(is_own_constant)
             || project.is_in_other_file(module.path(), &key, Sought::UseInProject))
         .into()
     }

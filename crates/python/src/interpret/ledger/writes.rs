@@ -5,6 +5,7 @@ use crate::heap::shared::{Address, Part};
 use crate::heap::store::{Cell, Tick};
 use crate::heap::{Atom, Guard, Place, Symbol, Value};
 use crate::models::{PlaceTemplate, State, TemplatePart};
+use crate::project::names::is_standard_module;
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 
@@ -30,7 +31,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         if !self.is_open() {
             return;
         }
-        let Some(mut address) = self.run.heap.address_of(owner) else {
+        let Some(mut address) = self.run.heap.address_of(owner).or_else(|| self.real_module(owner))
+        else {
             return self.write_to_any(owner, key);
         };
         // A module is no container: `os.remove` takes nothing out of `os`.
@@ -65,6 +67,19 @@ impl<'a> Bookkeeper<'_, 'a> {
             change.old_value = self.visible_value(owner, key);
             self.add(change);
         }
+    }
+
+    /// The module that was taken from `sys.modules`, unless that may be a stub.
+    fn real_module(&mut self, owner: Atom) -> Option<Address> {
+        let (module, ledger) = (self.run.heap.loaded_module(owner)?, &self.run.ledger);
+        let Part::Name(package) = module[0] else { return None };
+        let package = self.run.heap.symbols.spelling(package);
+        let is_there =
+            is_standard_module(package) || self.run.resolver.project.is_own_package(package);
+        (is_there
+            && ledger.guardings.is_empty()
+            && ledger.changes.iter().all(|it| it.kind != "module"))
+        .then_some(module)
     }
 
     /// A cleanup that writes a computed key of an object from a list of its own may undo anything.
