@@ -217,6 +217,11 @@ impl<'a> Test<'_, 'a> {
                     || is_builtin(text)
                         && !FAR_REACHING.contains(&text)
                         && !name.module().root().binds(text)
+                    || self
+                        .package
+                        .resolver
+                        .literal(name)
+                        .is_some_and(|it| matches!(it.kind(), Kind::String | Kind::Integer))
                     || self.builds_an_owner(name)
             }
         }

@@ -236,7 +236,15 @@ impl<'a> Inference<'_, 'a> {
                 let owner = inner.expression(code.child(Field::Object)?)?;
                 inner.attribute(owner, code.child(Field::Attribute)?.text())
             }
-            Kind::Call => inner.call(inner.expression(code.child(Field::Function)?)?),
+            Kind::Call => {
+                let callee = code.child(Field::Function)?;
+                match callee.child(Field::Attribute).map(Node::text) {
+                    Some(b"enterContext" | b"enter_context") => {
+                        inner.entered(inner.expression(code.argument("cm", Some(0))?)?)
+                    }
+                    _ => inner.call(inner.expression(callee)?),
+                }
+            }
             Kind::List | Kind::Set | Kind::Dictionary => Some(Referent::Container),
             Kind::ListComprehension | Kind::SetComprehension | Kind::DictionaryComprehension => {
                 Some(Referent::Container)
@@ -302,6 +310,9 @@ impl<'a> Inference<'_, 'a> {
             } else {
                 Referent::Instance
             });
+        }
+        if name.text() == b"mocker" && self.fixture_for(function, name).is_none() {
+            return Some(Referent::Imported(Imported { path: b"mocker".into(), place: None }));
         }
         // A fixture may give a subclass or a mock of what is declared.
         let given = self.fixture_for(function, name).and_then(|fixture| {

@@ -25,6 +25,12 @@ const WAYS_TO_THE_NAME: [&str; 9] = [
     "self.id()",
 ];
 
+/// Whether a set-up method assigns an attribute that a test spells. Any other only logs the name.
+fn sets_what_is_used(hook: Definition, test: Definition) -> bool {
+    let targets = hook.node().descendants().filter(|it| it.field() == Field::Left);
+    targets.filter_map(|it| it.child(Field::Attribute)).any(|it| test.spells(it.text()))
+}
+
 /// The statements of a function, without its docstring.
 fn statements(function: Definition<'_>) -> impl Iterator<Item = Node<'_>> {
     let is_text = |it: &Node| {
@@ -72,9 +78,9 @@ impl<'a> Suite<'a> {
         let fixtures = setup.fixtures.iter().filter(|it| !it.is_autouse).map(|it| it.function);
         let classes = subject.classes().flat_map(|it| self.ancestry(it).classes.clone());
         let members = classes.flat_map(|it| it.node().child(Field::Body)).flat_map(Node::children);
-        let methods = members
-            .filter_map(Definition::headed_by)
-            .filter(|it| is_hook(it.name()) || test.spells(it.name()));
+        let methods = members.filter_map(Definition::headed_by).filter(|&it| {
+            test.spells(it.name()) || is_hook(it.name()) && sets_what_is_used(it, test)
+        });
         let mut around =
             fixtures.chain(methods).chain(self.generating_hooks(subject)).chain([test]);
         around.any(|it| WAYS_TO_THE_NAME.iter().any(|way| it.node().text().contains_str(way)))
