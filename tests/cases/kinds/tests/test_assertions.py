@@ -17,11 +17,10 @@ log = logging.getLogger()
 
 def test_always_true(a, b):
     assert_(x for x in a)  # expect: always-true-assert
-    assert {x: x > 1 for x in a}  # expect: always-true-assert
-    assert {x: 1 for x in a}
+    assert {x: 1 for x in a}  # expect: always-true-assert
     assert ((x for x in a)), "message"  # expect: always-true-assert
     assert numpy.all((x for x in a), axis=0)  # expect: always-true-assert
-    assert [all(y for y in x if y) for x in a]  # expect: always-true-assert
+    assert [[y for y in x if y] for x in a]  # expect: always-true-assert
     assert not [x for x in a]
     assert any(x for x in a)
     assert [x for x in a] == b
