@@ -77,6 +77,12 @@ pub(super) fn definition_of<'a>(run: &mut Interpreter<'a>, atom: Atom) -> Option
     }
 }
 
+fn is_loop_variable(code: Node) -> bool {
+    let mut binders =
+        code.scope_binding(code.text()).into_iter().flat_map(|it| it.binders(code.text()));
+    binders.any(|it| it.parent().is_some_and(|it| it.kind() == Kind::ForStatement))
+}
+
 struct Reader<'a> {
     run: Interpreter<'a>,
     function: Node<'a>,
@@ -181,6 +187,13 @@ impl<'a> Reader<'a> {
             (node.child(Field::Object), node.child(Field::Attribute).map(Node::text));
         let first = call.and_then(|it| it.argument("", Some(0)));
         match method {
+            // A loop may well go through the tables of its own module.
+            Some(b"clear") if owner.is_some_and(is_loop_variable) => {
+                let mut parts = self.run.resolver.project.dotted_path(node.module().path()).0;
+                let module =
+                    Part::Name(self.run.heap.symbols.text_id(parts.pop().unwrap_or_default()));
+                self.add(&[module, Part::UNKNOWN], false);
+            }
             Some(b"clear" | b"remove" | b"popitem") => self.write(owner, None, false),
             Some(b"update") => self.write(owner, Some(Atom::UNKNOWN), true),
             Some(b"pop") => {

@@ -16,3 +16,12 @@ class Store:
 
 
 store = Store()
+
+
+OPEN = {}
+TABLES = [OPEN]
+
+
+def forget_all():
+    for table in TABLES:
+        table.clear()

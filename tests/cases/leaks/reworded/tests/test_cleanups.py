@@ -103,3 +103,8 @@ class TestCleanupFromTheStart(unittest.TestCase):
 
     def test_it(self):
         os.chdir("/")
+
+
+def test_the_package_empties_its_tables():
+    stores.OPEN["a"] = mock.Mock()
+    stores.forget_all()
