@@ -15,6 +15,7 @@ use super::names::{NamePattern, Part, fits_glob};
 use super::reads::Digested;
 use super::{Files, Imported, Project};
 use crate::source::vocabulary::Term;
+use crate::source::words::Context;
 use crate::source::{Import, Source};
 
 /// The functions that import the module which their first argument names.
@@ -173,6 +174,15 @@ impl Project<'_> {
             .any(|it| it.occurrences(word).next().is_some())
     }
 
+    /// Whether a word is in followed code, or in a string that is no prose.
+    fn has_as_a_name(&self, word: &[u8]) -> bool {
+        let sources =
+            self.followed().sources.iter().filter(|it| it.vocabulary().may_have(Term::word(word)));
+        let mut found = sources.flat_map(|it| it.occurrences(word));
+        self.followed().unwritten_words.contains(word)
+            || found.any(|it| matches!(it.context, Context::Code | Context::QuotedName))
+    }
+
     fn may_have_part(&self, part: &Part) -> bool {
         match part {
             Part::Word(word) => self.may_have_word(word),
@@ -192,6 +202,7 @@ impl Project<'_> {
             return parts.iter().all(|part| self.may_have_part(part));
         };
         self.may_have_word(last)
+            && (self.may_have_part(&parts[0]) || self.has_as_a_name(last))
             && (self.may_have_part(&parts[parts.len() - 2])
                 || self.may_have(Term::variable(last))
                 || self
@@ -210,7 +221,7 @@ mod tests {
     #[test]
     fn a_name_needs_its_words_in_the_file_or_its_helpers() {
         let files = [
-            ("tests/test_a.py", "import helpers\nfar.away()\nbare()  # other.gone"),
+            ("tests/test_a.py", "import helpers\nfar.away()\nbare('A Program')  # other.gone"),
             ("tests/helpers.py", "import shop\nshop.set_rate()"),
             ("tests/conftest.py", "import db\ngetattr(db, 'connect')"),
             ("tests/unused.py", "import other\nother.gone()"),
@@ -220,7 +231,10 @@ mod tests {
             let possible =
                 ["shop.set_*", "db.connect", "any.bare", "any.**.away", "*.away", "tests.*"];
             assert_eq!(possible.map(may_name), [true; 6]);
-            assert_eq!(["shop.get_*", "other.gone", "any.away"].map(may_name), [false; 3]);
+            assert_eq!(
+                ["shop.get_*", "other.gone", "any.away", "any.**.Program"].map(may_name),
+                [false; 4]
+            );
         });
     }
 }

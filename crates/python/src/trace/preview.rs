@@ -1,4 +1,4 @@
-//! Tells which tests of a file are worth a whole run.
+//! Tells which tests and fixtures of a file are worth a whole run.
 
 use super::{LEFTOVERS_A_CASE, MAX_LEFTOVERS, Trace};
 use crate::interpret::Interpreter;
@@ -26,6 +26,9 @@ impl<'a> Preview<'a> {
         mut has_site: impl FnMut(&mut Trace<'a>) -> bool,
     ) -> bool {
         self.begin(test);
+        if self.trace.run.plan.as_ref().is_some_and(|it| it.is_part_of_its_set_up()) {
+            return true;
+        }
         for case in 0..self.trace.case_count() {
             if self.trace.is_repeat(case) {
                 continue;

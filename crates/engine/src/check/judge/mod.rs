@@ -146,7 +146,7 @@ impl<'a> Judge<'a> {
                 if !entered.insert((entry.role, entry.node.key(), entry.class.map(Node::key))) {
                     continue;
                 }
-                if entry.role == Role::Test
+                if matches!(entry.role, Role::Test | Role::Fixture)
                     && !self.is_exhaustive
                     && !self.may_have_hit(entry, &mut preview)
                 {

@@ -25,6 +25,8 @@ pub(crate) struct Known<'a> {
     pub(super) importing: usize,
     /// By binder and name.
     pub(super) locals: FxHashMap<(NodeKey, TextId), Value<'a>>,
+    /// By the method that writes.
+    pub(super) evidence: FxHashMap<Atom, crate::interpret::ledger::Evidence>,
     pub(crate) expressions: FxHashMap<NodeKey, crate::heap::StepId>,
     pub(crate) hierarchies: FxHashMap<SymbolId, std::rc::Rc<[Atom]>>,
 }

@@ -24,14 +24,18 @@ impl<'a> Interpreter<'a> {
     /// Notes what a method, such as `append`, writes.
     fn note_call_write(&mut self, callee: Atom, key: Option<&Value<'a>>, value: &Value<'a>) {
         let Some((owner, name)) = self.heap.unseen_method(callee) else { return };
-        let method = self.heap.name_of(callee);
-        let evidence = if self.is_container(owner) {
-            Evidence::Sure
-        } else if *name == *b"update" || self.suite.package().definition_named(&method).is_some() {
-            Evidence::Name
-        } else {
-            Evidence::Guess
-        };
+        let evidence = self.known.evidence.get(&callee).copied().unwrap_or_else(|| {
+            if self.is_container(owner) {
+                Evidence::Sure
+            } else if *name == *b"update"
+                || self.suite.package().definition_named(&self.heap.name_of(callee)).is_some()
+            {
+                Evidence::Name
+            } else {
+                Evidence::Guess
+            }
+        });
+        self.known.evidence.insert(callee, evidence);
         self.record_write(&owner.into(), key, value, evidence);
     }
 

@@ -7,7 +7,7 @@ use super::cases::{Axes, Axis, Passing};
 use super::marks::Mark;
 use super::{Entry, Role};
 use crate::heap::{Symbol, SymbolId, Traits};
-use crate::pytest::{Requests, Setup, Subject};
+use crate::pytest::{Hook, Requests, Setup, Subject};
 use crate::truth::Truth;
 
 pub(crate) struct Plan<'a> {
@@ -31,6 +31,13 @@ impl<'a> Plan<'a> {
 
     pub(super) fn needs_fixture(&self, name: &[u8]) -> bool {
         self.setup.iter().flat_map(|it| it.names()).any(|needed| needed == name)
+    }
+
+    /// Whether the entry is a set-up function or an automatic fixture, or one that those ask for.
+    pub(crate) fn is_part_of_its_set_up(&self) -> bool {
+        let mut fixtures = self.setup.iter().flat_map(|it| &it.fixtures);
+        Hook::scope_of(self.entry.node.name().text()).is_some()
+            || fixtures.any(|it| it.function.node() == self.entry.node)
     }
 
     pub(crate) fn case_count(&self) -> usize {

@@ -10,8 +10,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::Plan;
 use super::cases::Passing;
+use super::{Plan, Role};
 use crate::heap::store::{Changes, Mark};
 use crate::heap::{Atom, SymbolId, Value};
 use crate::interpret::control::{Cleanup, Owner};
@@ -20,8 +20,8 @@ use crate::interpret::{Here, Phase};
 use crate::pytest::{Stage, Subject};
 use crate::syntax::{Definition, NodeKey};
 
-/// What a set-up starts from: the test's `self`, and the parameters that fixtures are given.
-type Start = (Option<SymbolId>, Vec<(Rc<[u8]>, Passing, Vec<Atom>)>);
+/// What a set-up starts from: the entry's role and its `self`, and the parameters that fixtures are given.
+type Start = (Role, Option<SymbolId>, Vec<(Rc<[u8]>, Passing, Vec<Atom>)>);
 
 #[derive(PartialEq, Eq, Hash)]
 enum Link<'a> {
@@ -106,7 +106,10 @@ impl<'a> Runner<'_, 'a> {
         self.run.here.phase = Some(Phase::Import);
         self.run.whatever_happens(|run| {
             let decorators = run.runner().active_decorators(&plan);
-            run.runner().call_test(&plan, &decorators);
+            match plan.entry.role {
+                Role::Fixture => run.runner().call_fixture(&plan),
+                _ => run.runner().call_test(&plan, &decorators),
+            }
         });
         if self.run.books().has_changes_since(length) {
             self.run.cleanups.splice(..0, put_off);
@@ -129,7 +132,7 @@ impl<'a> Runner<'_, 'a> {
                 parameters.push((name.clone(), *passing, value.atoms().collect()));
             }
         }
-        (plan.instance, parameters)
+        (plan.entry.role, plan.instance, parameters)
     }
 
     /// Brings the store, the fixtures and the cleanups to where the test's stages leave them.

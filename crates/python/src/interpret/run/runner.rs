@@ -101,12 +101,18 @@ impl<'a> Runner<'_, 'a> {
 
     /// Runs a fixture in its place among those that every test around it gets, but with no test.
     fn run_fixture_alone(&mut self, plan: &Plan<'a>) {
-        let Some(Subject { function, .. }) = plan.entry.subject() else { return };
         self.active_decorators(plan);
         self.run.here.phase = Some(Phase::Setup);
         for stage in plan.setup.iter().flat_map(|setup| &setup.stages) {
             self.run_stage(plan, stage);
         }
+        self.call_fixture(plan);
+    }
+
+    /// Runs the fixture that is the entry, unless one of its stages has.
+    pub(super) fn call_fixture(&mut self, plan: &Plan<'a>) {
+        let Some(Subject { function, .. }) = plan.entry.subject() else { return };
+        self.run.here.phase = Some(Phase::Setup);
         if self.run.fixture_values.contains_key(&function) {
             return;
         }
