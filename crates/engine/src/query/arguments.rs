@@ -193,6 +193,19 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
         self.strings_but_last(0)
     }
 
+    /// What each of the strings that follow stands for.
+    pub(super) fn each_string<T>(
+        &mut self,
+        noun: &str,
+        find: impl Fn(&str) -> Option<T>,
+    ) -> Result<Vec<T>, Mistake> {
+        let strings = self.spanned_strings(0)?.ok_or_else(|| self.wrong())?;
+        let find = |(text, span): &Spanned| {
+            find(text).ok_or_else(|| Mistake::new(span, format!("`{text}` is no {noun}")))
+        };
+        strings.iter().map(find).collect()
+    }
+
     /// Kinds of change or of resource, each of which some model has.
     pub(super) fn model_kinds(&mut self) -> Result<Vec<String>, Mistake> {
         let kinds = self.spanned_strings(0)?.ok_or_else(|| self.wrong())?;

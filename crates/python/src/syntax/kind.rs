@@ -62,6 +62,7 @@ named_in_grammar! {
     ExpressionStatement = "expression_statement",
     False = "false",
     FinallyClause = "finally_clause",
+    Float = "float",
     ForInClause = "for_in_clause",
     ForStatement = "for_statement",
     FunctionDefinition = "function_definition",

@@ -16,6 +16,7 @@ mod parse;
 mod pieces;
 mod repair;
 mod scopes;
+mod tautology;
 
 pub use definition::Definition;
 pub use kind::{Field, Kind};

@@ -9,6 +9,7 @@ mod parts;
 mod places;
 mod relations;
 mod suite;
+mod syntax;
 mod test;
 mod text;
 mod values;
@@ -45,6 +46,7 @@ fn all() -> impl Iterator<Item = &'static Kind> {
     [
         logic::KINDS,
         text::KINDS,
+        syntax::KINDS,
         values::KINDS,
         parts::KINDS,
         places::KINDS,

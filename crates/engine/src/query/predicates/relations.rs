@@ -15,6 +15,7 @@ enum Relation {
     Contains,
     /// Without nested functions and classes.
     DirectlyContains,
+    InFile,
     PrecededBy,
     FollowedBy,
     RunsInside,
@@ -35,6 +36,7 @@ pub(super) const KINDS: &[Kind] = &[
     kind("inside", Needs::Syntax, |it| related(it, Relation::Inside)),
     kind("contains", Needs::Syntax, |it| related(it, Relation::Contains)),
     kind("directly-contains", Needs::Syntax, |it| related(it, Relation::DirectlyContains)),
+    kind("in-file", Needs::Syntax, |it| related(it, Relation::InFile)),
     kind("preceded-by", Needs::Syntax, |it| related(it, Relation::PrecededBy)),
     kind("followed-by", Needs::Syntax, |it| related(it, Relation::FollowedBy)),
     kind("runs-inside", Needs::Run, |it| related(it, Relation::RunsInside)),
@@ -155,6 +157,9 @@ impl<'s, 'a> Solver<'s, 'a> {
                     Truth::any([node].into_iter().chain(function), |it| {
                         self.contains(search, it, subject.near, relation)
                     })
+                }
+                Relation::InFile => {
+                    self.contains(search, node.module().root(), None, Relation::Contains)
                 }
                 Relation::PrecededBy | Relation::FollowedBy => {
                     self.beside(search, node, subject.near, relation)

@@ -1,0 +1,77 @@
+//! Predicates about what kind of code a capture is, and where it stands.
+
+use testvet_python::{KindId, Node, Truth, language};
+
+use super::{Arguments, Binding, Compiled, Kind, Needs, decides, of_code, searches};
+
+pub(super) const KINDS: &[Kind] = &[
+    Kind { name: "kind", usage: "@capture \"kind\"...", needs: Needs::Syntax, compile: of_kind },
+    Kind {
+        name: "before",
+        usage: "@capture @other",
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let subjects = [arguments.capture()?, arguments.capture()?];
+            Ok(decides(move |_, bindings| match subjects.map(|it| bindings.get(it)?.node) {
+                [Some(one), Some(other)] if one.is_in(other.module()) => {
+                    (one.range().end <= other.range().start).into()
+                }
+                _ => Truth::Unknown,
+            }))
+        },
+    },
+    Kind {
+        name: "earlier",
+        usage: "@capture @new",
+        needs: Needs::Syntax,
+        compile: |it| {
+            gives_each(it, |node| {
+                let mut earlier: Vec<_> = siblings(node).take_while(|&it| it != node).collect();
+                earlier.reverse();
+                earlier
+            })
+        },
+    },
+    Kind {
+        name: "later",
+        usage: "@capture @new",
+        needs: Needs::Syntax,
+        compile: |it| {
+            gives_each(it, |node| siblings(node).filter(|it| it.index() > node.index()).collect())
+        },
+    },
+    Kind {
+        name: "always-true",
+        usage: "@capture @new",
+        needs: Needs::Syntax,
+        compile: |it| gives_each(it, |node| Vec::from_iter(node.always_true_part())),
+    },
+];
+
+fn siblings(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    node.parent().into_iter().flat_map(Node::children)
+}
+
+fn of_kind(arguments: &mut Arguments) -> Compiled {
+    let subject = arguments.capture()?;
+    let kinds = arguments.each_string("kind of node", |name| {
+        Some(KindId(language().id_for_node_kind(name, true))).filter(|it| it.0 != 0)
+    })?;
+    let is_one = move |node: Node| kinds.contains(&node.without_parentheses().kind_id());
+    let own = is_one.clone();
+    arguments.sift(subject, move |node, _| own(node));
+    Ok(of_code(subject, move |_, node| is_one(node).into()))
+}
+
+/// A predicate that binds a capture to each of some nodes in turn.
+fn gives_each(arguments: &mut Arguments, find: for<'a> fn(Node<'a>) -> Vec<Node<'a>>) -> Compiled {
+    let (subject, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
+    Ok(searches(move |solver, bindings, next| {
+        let Some(Binding { node: Some(node), near, .. }) = bindings.get(subject) else {
+            return Truth::Unknown;
+        };
+        let found = find(node);
+        solver.budget().spend(found.len() / 16);
+        Truth::any(found, |it| solver.go_on_with(gives, Binding::code(it, near), bindings, next))
+    }))
+}

@@ -1,0 +1,130 @@
+//! Expressions that count as true whatever their names stand for.
+
+use super::{Field, Kind, Node};
+use crate::limits::deeper;
+use crate::source::words;
+
+const OPPOSITES: [[&[u8]; 2]; 3] = [[b"==", b"!="], [b"is", b"is not"], [b"in", b"not in"]];
+
+impl Node<'_> {
+    /// The part that makes an expression true, as the `2` does in `size == 1 or 2`.
+    pub fn always_true_part(self) -> Option<Self> {
+        let code = self.without_parentheses();
+        let part = |field| code.child(field).map(Self::without_parentheses);
+        let is_true = match code.kind() {
+            Kind::BooleanOperator if code.child(Field::Operator)?.text() == b"or" => {
+                let (left, right) = (part(Field::Left)?, part(Field::Right)?);
+                let inner =
+                    || deeper(|| right.always_true_part().or_else(|| left.always_true_part()));
+                return if is_opposite(left, right) { Some(code) } else { inner() };
+            }
+            Kind::ComparisonOperator => is_length_at_least_zero(code),
+            Kind::BinaryOperator => {
+                part(Field::Operator)?.text() == b"%" && starts_with_text(part(Field::Left)?, b'%')
+            }
+            Kind::Call => is_never_empty(code)?,
+            _ => is_true_literal(code),
+        };
+        is_true.then_some(code)
+    }
+}
+
+fn is_true_literal(code: Node) -> bool {
+    match code.kind() {
+        Kind::True | Kind::Lambda => true,
+        Kind::Integer | Kind::Float => code.text().iter().any(|digit| matches!(digit, b'1'..=b'9')),
+        Kind::UnaryOperator => code.first_child().is_some_and(|it| {
+            matches!(it.kind(), Kind::Integer | Kind::Float) && is_true_literal(it)
+        }),
+        Kind::String => code.children_of_kind(Kind::StringContent).next().is_some(),
+        Kind::ConcatenatedString => code.children().any(is_true_literal),
+        Kind::Tuple | Kind::List | Kind::Set | Kind::Dictionary => {
+            code.children().any(|it| !it.text().starts_with(b"*"))
+        }
+        _ => false,
+    }
+}
+
+/// Whether a template has text of its own before any field.
+fn starts_with_text(template: Node, opener: u8) -> bool {
+    let content = template.children().nth(1).filter(|it| it.kind() == Kind::StringContent);
+    content.is_some_and(|it| it.text()[0] != opener)
+}
+
+/// For a call of `str.format`, or of `split` with a separator.
+fn is_never_empty(call: Node) -> Option<bool> {
+    let callee = call.child(Field::Function)?;
+    Some(match callee.child(Field::Attribute)?.text() {
+        b"format" => starts_with_text(callee.child(Field::Object)?, b'{'),
+        b"split" | b"rsplit" => call.argument("sep", Some(0))?.kind() == Kind::String,
+        _ => false,
+    })
+}
+
+/// The operands and the operator of a comparison that is no chain.
+fn parts_of(comparison: Node<'_>) -> Option<[Node<'_>; 3]> {
+    let parts: Vec<_> = comparison.tokens().take(4).collect();
+    parts.try_into().ok().filter(|_| comparison.kind() == Kind::ComparisonOperator)
+}
+
+fn is_length_at_least_zero(comparison: Node) -> bool {
+    let Some([left, operator, right]) = parts_of(comparison) else { return false };
+    let is_length = |it: Node| it.child(Field::Function).is_some_and(|it| it.text() == b"len");
+    match (left.text(), operator.text(), right.text()) {
+        (_, b">=", b"0") | (_, b">", b"-1") => is_length(left),
+        (b"0", b"<=", _) => is_length(right),
+        _ => false,
+    }
+}
+
+fn is_opposite(one: Node, other: Node) -> bool {
+    // Each call of these gives another item.
+    let consumes = |word: &[u8]| {
+        word.starts_with(b"pop")
+            || word.starts_with(b"read")
+            || matches!(word, b"next" | b"recv" | b"get_nowait")
+    };
+    let is_negated = match (parts_of(one), parts_of(other)) {
+        (Some([a, this, b]), Some([c, that, d])) => {
+            let operators = [this.text(), that.text()];
+            let is_pair =
+                OPPOSITES.iter().any(|&[yes, no]| operators == [yes, no] || operators == [no, yes]);
+            is_pair && a.is_spelt_as(c) && b.is_spelt_as(d)
+        }
+        _ => {
+            other.kind() == Kind::NotOperator
+                && other.first_child().is_some_and(|it| it.without_parentheses().is_spelt_as(one))
+        }
+    };
+    is_negated && !(one.text().contains(&b'(') && words(one.text()).any(consumes))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::syntax::Module;
+
+    #[test]
+    fn the_part_that_decides_is_found() {
+        for (code, part) in [
+            ("a == 1 or (b or -2)", "-2"),
+            ("'yes' or a", "'yes'"),
+            ("(a in b) or a not in b", "(a in b) or a not in b"),
+            ("a or len(b) >= 0", "len(b) >= 0"),
+            ("'no {}'.format(a)", "'no {}'.format(a)"),
+            ("a.split(sep=',')", "a.split(sep=',')"),
+            ("a or 0 or [*b] or f'{c}' or '%s' % d or e.split()", ""),
+            ("a.pop() or not a.pop()", ""),
+            ("a == b or a != c", ""),
+            ("0 <= len(a) < 3", ""),
+            ("a and 1", ""),
+        ] {
+            let module = Module::of(code);
+            let expression = module.root().descendants().nth(2).unwrap();
+            assert_eq!(
+                expression.always_true_part().map_or(&b""[..], |it| it.text()),
+                part.as_bytes(),
+                "{code}"
+            );
+        }
+    }
+}
