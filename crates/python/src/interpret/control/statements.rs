@@ -132,12 +132,13 @@ impl<'a> Interpreter<'a> {
         let closure = if is_top_level { None } else { Some(self.here.frame) };
         let definition = self.heap.definition(node, closure);
         self.assign(node.name(), definition.into());
-        // `@request.addfinalizer` and its kin.
+        // `@request.addfinalizer` and its kin, and a method of a local object, which may keep it.
         for decorator in node.decorators().filter(|_| !is_top_level) {
-            if decorator
-                .child(Field::Attribute)
-                .is_some_and(|it| super::cleanups::is_deferring(it.text()))
-            {
+            let is_local = |it: Node| it.scope_binding(it.text()).is_some();
+            if decorator.child(Field::Attribute).is_some_and(|it| {
+                super::cleanups::is_deferring(it.text())
+                    || decorator.child(Field::Object).is_some_and(is_local)
+            }) {
                 let callee = self.evaluate(decorator);
                 self.call_value(
                     callee,
