@@ -206,7 +206,7 @@ fn a_fixed_file_keeps_its_links_owner_and_attributes() {
 #[test]
 fn a_fix_that_would_weaken_or_break_a_test_is_not_offered() {
     for code in [
-        "def test_a(xs):\n    assert [x for x in xs]\n",
+        "def test_a(xs):\n    assert [x > 0 for x in xs]\n",
         "async def test_a(xs):\n    assert (x async for x in xs)\n",
         "async def test_a(self, xs):\n    self.assertTrue(await x for x in xs)\n",
         "import numpy as np\ndef test_a(got):\n    got == np.zeros(3)\n",

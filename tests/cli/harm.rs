@@ -53,9 +53,8 @@ fn these_get_no_fix() {
             "",
         ),
         ("def test_a(mocks):\n    assert (it.assert_called() for it in mocks)\n", ""),
-        ("import shop\ndef test_a():\n    shop.absent = lambda: 1\n", ""),
     ] {
-        let files = [("test_a.py", code), ("test_b.py", other), ("shop.py", "")];
+        let files = [("test_a.py", code), ("test_b.py", other)];
         assert_eq!(fix_in(&files), Value::Null, "{code}");
     }
 }

@@ -145,21 +145,23 @@ impl<'s, 'a> Package<'s, 'a> {
         project.is_in_other_file(project.path(), name, Sought::AssignmentInProject)
     }
 
-    /// Whether an attribute belongs to a module or class of the project that doesn't define it.
-    pub fn is_undefined(self, attribute: Node<'a>) -> bool {
-        let Some((owner, name)) =
-            attribute.child(Field::Object).zip(attribute.child(Field::Attribute))
-        else {
-            return false;
-        };
-        match self.infer().expression(owner) {
-            Some(Referent::Imported(owner)) => {
-                self.resolver.project.module_of(&owner).is_some_and(|module| {
-                    self.resolver.global_in_project(module, name.text()).is_none()
-                })
+    /// Whether an attribute's owner lacks it, which is known only of the project's modules and classes.
+    pub fn is_undefined(self, attribute: Node<'a>) -> Option<bool> {
+        let name = attribute.child(Field::Attribute)?.text();
+        match self.infer().expression(attribute.child(Field::Object)?)? {
+            Referent::Imported(owner) => {
+                let module = self.resolver.project.module_of(&owner)?;
+                let is_missing = |name| self.resolver.global_in_project(module, name).is_none();
+                let is_open = || {
+                    !is_missing(b"__getattr__") || module.imports().iter().any(|it| it.is_star())
+                };
+                Some(is_missing(name)).filter(|&it| !it || !is_open())
             }
-            Some(Referent::Definition(class)) => self.suite.member(class, name.text()).is_none(),
-            _ => false,
+            Referent::Definition(class) => {
+                let is_missing = self.suite.member(class, name).is_none();
+                Some(is_missing).filter(|&it| !it || self.suite.ancestry(class).is_all_seen())
+            }
+            _ => None,
         }
     }
 }

@@ -29,6 +29,13 @@ pub(crate) struct Ancestry<'a> {
     is_altered: bool,
 }
 
+impl Ancestry<'_> {
+    /// Whether the class has no members but those that the project's code gives it.
+    pub(crate) fn is_all_seen(&self) -> bool {
+        self.foreign.is_empty() && !self.is_altered
+    }
+}
+
 /// Whether a class that can't be seen is named as a `unittest.TestCase` would be.
 fn is_named_as_test_case(base: &Imported) -> bool {
     let name = base.last_part();

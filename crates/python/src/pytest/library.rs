@@ -117,10 +117,13 @@ impl<'a> Suite<'a> {
     }
 
     /// Where a module of the project's package that the checked file imports first has a word, as a
-    /// string or as an attribute that it reads.
-    pub(crate) fn reader_of(&self, word: &[u8]) -> Option<Node<'a>> {
+    /// string or as an attribute that it reads. That module has to spell the owner too, if one is given.
+    pub(crate) fn reader_of(&self, word: &[u8], owner: Option<&[u8]>) -> Option<Node<'a>> {
         let project = self.resolver.project;
         project.library_imported_by(self.resolver.checked).iter().find_map(|source| {
+            if owner.is_some_and(|it| source.occurrences(it).next().is_none()) {
+                return None;
+            }
             let mut found = source.occurrences(word);
             let found = found.find(|it| it.context == Context::QuotedName || it.is_attribute())?;
             Some(project.module(source.path())?.token_at(found.offset()))

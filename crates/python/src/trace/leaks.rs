@@ -107,8 +107,10 @@ impl<'a> Trace<'a> {
             return (is_left(None), None);
         }
         // Any object's attribute may be given one value after another, for the test's own sake.
-        let is_put_back =
-            is_undone(None) || change.kind != ATTRIBUTE && has(None, Status::MaybeUndone);
+        // So is a constant that a check comes after, on any path.
+        let is_put_back = has(None, Status::Undone)
+            || has(None, Status::Reset) && change.undone_by.is_some()
+            || change.kind != ATTRIBUTE && has(None, Status::MaybeUndone);
         match (0..change.checks.len()).find(|&check| is_put_back && is_left(Some(check)).is_yes()) {
             Some(check) => (Truth::Yes, Some(change.checks[check].0)),
             None => (Truth::No, None),
@@ -178,7 +180,14 @@ impl<'a> Trace<'a> {
 
     /// Where the project's own package reads a place.
     pub fn reader_of(&self, place: Fact<'a>) -> Option<Node<'a>> {
-        self.run.suite.reader_of(&self.key_of(place)?)
+        let crate::heap::Symbol::Place(own) = self.run.heap.symbols.of(place.atom)? else {
+            return None;
+        };
+        let owner = self.key_of(Fact { atom: own.owner, ..place });
+        let owner = owner.or_else(|| self.run.heap.exact_text(&own.owner.into()));
+        // A variable is also read through `getenv`.
+        let owner = owner.as_deref().filter(|it| *it != b"environ");
+        self.run.suite.reader_of(&self.key_of(place)?, owner)
     }
 
     /// Whether the project spells a place's key anywhere but in the entry's own function.

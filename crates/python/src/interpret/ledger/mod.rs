@@ -61,6 +61,8 @@ pub(crate) struct Change<'a> {
     pub(crate) checks: Vec<(StepId, Tick)>,
     /// The first step since its last check that may have put it back.
     pub(crate) undone_by: Option<StepId>,
+    /// The last such step wrote a constant.
+    is_reset: bool,
     /// Only a method's name suggests it, which is not enough unless the test also takes it back.
     pub(crate) is_guess: bool,
 }
@@ -231,6 +233,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             wrappers,
             checks,
             undone_by,
+            is_reset: false,
             is_guess: false,
         })
     }
@@ -262,6 +265,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         let earlier = checks.take_while(|(_, tick)| *tick < ledger.registered_at).count();
         let own = &mut self.run.ledger.changes[change];
         own.undone_by = own.undone_by.or(self.run.steps.current);
+        own.is_reset = status == Status::Reset;
         self.update(change, |fate| match fate.status {
             _ if fate.failed.is_some_and(|check| check < earlier) => fate,
             Status::Undone if status != Status::InForce => fate,
@@ -295,11 +299,17 @@ impl<'a> Bookkeeper<'_, 'a> {
         let Some(step) = self.run.steps.current else { return };
         if !self.run.ledger.has_own_changes() && !self.run.ledger.has_resets
             || self.run.here.phase != Some(Phase::Test)
-            || self.is_cleanup()
         {
             return;
         }
         self.run.budget.spend(self.run.ledger.changes.len());
+        // A constant that any check comes after, even one in a handler, was one more input.
+        for change in self.run.ledger.changes.iter_mut().filter(|it| it.is_reset) {
+            change.undone_by = None;
+        }
+        if self.is_cleanup() {
+            return;
+        }
         let mut cut_short = Vec::new();
         let subtest = self.run.steps.get(step).node.ancestors().find(|&it| is_subtest(it));
         let first = if self.run.ledger.has_resets { 0 } else { self.run.ledger.shared_changes };
