@@ -62,6 +62,14 @@ impl<'a> Suite<'a> {
         }
     }
 
+    /// Whether any file of the project, in its suite or its package, has a word.
+    pub fn project_spells(&self, word: &[u8]) -> bool {
+        let (project, checked) = (self.resolver.project, self.resolver.checked);
+        checked.occurrences(word).next().is_some()
+            || project.package_files_with(word, 1).is_none_or(|it| !it.is_empty())
+            || project.is_in_other_file(checked.path(), word, Sought::Use)
+    }
+
     /// Whether another file of the suite mentions the checked file by its name.
     pub fn is_file_mentioned(&self) -> bool {
         let path = self.resolver.checked.path();

@@ -174,6 +174,17 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
+        name: "project-spells",
+        usage: "\"word\"...",
+        needs: Needs::File,
+        compile: |arguments| {
+            let words = arguments.strings()?;
+            Ok(decides(move |solver, _| {
+                words.iter().any(|it| solver.suite.project_spells(it.as_bytes())).into()
+            }))
+        },
+    },
+    Kind {
         name: "supplied-by",
         usage: "@parameter \"supplier\"... [@new]",
         needs: Needs::File,
