@@ -134,7 +134,7 @@ impl Module {
         // A statement that doesn't parse is a plain one to tree-sitter.
         let is_hidden =
             |found: Node| found.kind() == Kind::Error && node.kind() == "expression_statement";
-        // Whether a `*` had to be repaired depends on how much was parsed with it.
+        // And an unpacking `*` that had to be repaired is an operator.
         let is_splat =
             |found: Node| found.kind() == Kind::ListSplat && node.kind() == "unary_operator";
         there.find(|&it| {

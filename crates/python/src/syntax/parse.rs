@@ -37,10 +37,19 @@ pub(super) struct FlatNode {
 }
 
 impl FlatNode {
-    /// Takes back the repair that made an operator of an unpacking `*`.
-    pub(super) fn restore_splat(&mut self, text: &[u8]) {
+    /// Takes back the repair that made an operator of an unpacking `*`, in that node or its parts.
+    pub(super) fn restore_splat(&mut self, earlier: &[Self], text: &[u8]) {
+        let id = |name, is_named| KindId(super::language().id_for_node_kind(name, is_named));
+        if let Some(splat) =
+            earlier.get(self.parent as usize).filter(|it| it.kind == Kind::ListSplat)
+        {
+            (self.field, self.field_id) = (Field::Other, None);
+            if self.start == splat.start {
+                self.kind_id = id("*", false);
+            }
+        }
         if self.kind == Kind::UnaryOperator && text[self.start as usize] == b'*' {
-            self.kind = Kind::ListSplat;
+            (self.kind, self.kind_id) = (Kind::ListSplat, id("list_splat", true));
         }
     }
 }
@@ -161,7 +170,7 @@ fn flatten(tree: &Tree, text: &[u8], broken: &[Broken]) -> Result<Vec<FlatNode>,
             has_error: is_hidden || has_errors && node.has_error(),
             is_top_level: parent.is_none_or(|it| is_top_level(&nodes[it as usize], field)),
         };
-        flat.restore_splat(text);
+        flat.restore_splat(&nodes, text);
         nodes.push(flat);
         if ancestors.len() > MAX_TREE_DEPTH {
             return Err(TooDeep(start));

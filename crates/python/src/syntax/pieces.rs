@@ -214,7 +214,7 @@ impl Assembly<'_> {
             } else {
                 open.push((self.nodes.len() as u32, node.after as usize));
                 node.is_top_level = is_top_level(&self.nodes[node.parent as usize], node.field);
-                node.restore_splat(self.source.text());
+                node.restore_splat(&self.nodes, self.source.text());
                 self.nodes.push(node);
                 index += 1;
             }

@@ -1,6 +1,5 @@
-use super::{FlatNode, assemble};
+use super::assemble;
 use crate::source::Source;
-use crate::syntax::Kind;
 use crate::syntax::parse::parse_whole;
 use crate::syntax::repair::parser_input;
 
@@ -39,12 +38,8 @@ fn is_assembled(source: &Source) -> bool {
     let shown =
         || format!("{}\n{}", source.path().display(), String::from_utf8_lossy(source.text()));
     assert!(whole.mistakes.is_empty() && own.len() == whole.nodes.len(), "{}", shown());
-    // A repaired `*` leaves its traces in the grammar's own terms.
-    let is_splat =
-        |it: &FlatNode| [it.kind, own[it.parent as usize].kind].contains(&Kind::ListSplat);
-    let plain = |it: &FlatNode| (it.start, it.end, it.parent, it.after, it.kind);
     for (a, b) in own.iter().zip(&whole.nodes) {
-        assert!(a == b || is_splat(a) && plain(a) == plain(b), "{a:?} for {b:?} in {}", shown());
+        assert!(a == b, "{a:?} for {b:?} in {}", shown());
     }
     true
 }
