@@ -47,6 +47,21 @@ fn moved_lines_and_renamed_files_and_tests_are_not_new() {
 }
 
 #[test]
+fn each_caller_of_a_leaking_helper_is_old_or_new_by_itself() {
+    let tests = |names: &str| {
+        let each =
+            names.chars().map(|it| format!("def test_{it}():\n    enter()\n    assert {it}\n"));
+        format!("from helpers import enter\n{}", String::from_iter(each))
+    };
+    let project = committed(&[("tests/test_a.py", &tests("ab")), ("tests/helpers.py", LEAK)]);
+    for (names, new) in [("ba", None), ("b", None), ("abc", Some(9)), ("cab", Some(3))] {
+        project.write("tests/test_a.py", tests(names));
+        let new = new.map(|line| format!("tests/test_a.py:{line} leaked-environment"));
+        assert_eq!(project.findings(&["--since", "HEAD"]), Vec::from_iter(new), "{names}");
+    }
+}
+
+#[test]
 fn the_same_mistake_in_another_test_is_new_and_a_deleted_test_is_listed() {
     let project = committed(&[("test_a.py", FAULTY)]);
     project.write("test_a.py", "def test_b(xs):\n    xs.sort()\n    assert (x for x in xs)\n");

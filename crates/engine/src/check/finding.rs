@@ -27,6 +27,8 @@ pub struct Finding {
     pub(crate) body: Digest,
     /// Of each site that it stands for. One call of a helper may lead to several.
     pub(crate) sites: Vec<Digest>,
+    /// The findings that it stands for too. A change may have brought only one of those.
+    pub(crate) merged: Vec<Finding>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -121,6 +123,7 @@ impl Finding {
             sites: vec![digest_of_words(&module.text()[range.clone()])],
             location: Location::in_module(module, range),
             related: Vec::new(),
+            merged: Vec::new(),
             fix: None,
             suppression: None,
         }

@@ -65,13 +65,17 @@ pub(super) fn by_group<'h, 'a>(
         for (_, other) in group {
             // The same mistake, made several times, is mended at once.
             if let (Some((Group::Spelling(_), _)), Some(fix), Some(more)) =
-                (rules[rule].merges, &mut kept.fix, other.fix)
+                (rules[rule].merges, &mut kept.fix, &other.fix)
             {
-                fix.edits.extend(more.edits);
+                fix.edits.extend_from_slice(&more.edits);
                 fix.edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
                 fix.edits.dedup_by(|a, b| a.range == b.range && a.text == b.text);
             }
-            kept.related.push(Related { message: message.to_owned(), location: other.location });
+            kept.related
+                .push(Related { message: message.to_owned(), location: other.location.clone() });
+            if !matches!(rules[rule].merges, Some((Group::File, _))) {
+                kept.merged.push(other);
+            }
         }
         merged.push((hit, kept));
     }

@@ -210,6 +210,7 @@ impl<'r> Check<'r> {
         let mut findings: Vec<_> = findings.into_values().collect();
         for finding in &mut findings {
             finding.suppression = suppress::edit_for(module, finding);
+            finding.merged.retain(|it| !suppressions.hide(it));
         }
         findings.extend(self.unused(project, module, suppressions));
         findings.sort_by_key(|finding| finding.location.range.start);

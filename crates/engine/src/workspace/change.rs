@@ -88,16 +88,18 @@ fn cancel<T, K: Hash + Eq>(old: &mut Vec<T>, new: &mut Vec<T>, key: impl Fn(&T) 
 struct Defect<'c> {
     finding: &'c Finding,
     site: Digest,
-    /// Of its file, and of the finding there.
-    indices: (usize, usize),
+    /// Of its file, of the finding there, and of itself among those that that stands for.
+    indices: (usize, usize, usize),
 }
 
 fn defects(files: &[Checked]) -> Vec<Defect<'_>> {
     let mut all = Vec::new();
     for (file, checked) in files.iter().enumerate() {
         for (index, finding) in checked.findings.iter().enumerate() {
-            let indices = (file, index);
-            all.extend(finding.sites.iter().map(|&site| Defect { finding, site, indices }));
+            for (member, finding) in [finding].into_iter().chain(&finding.merged).enumerate() {
+                let indices = (file, index, member);
+                all.extend(finding.sites.iter().map(|&site| Defect { finding, site, indices }));
+            }
         }
     }
     all
@@ -122,10 +124,11 @@ pub fn drop_old_findings(before: &[Checked], now: &mut [Checked]) {
     let kept: BTreeSet<_> = new.into_iter().map(|it| it.indices).collect();
     for (file, checked) in now.iter_mut().enumerate() {
         let findings = std::mem::take(&mut checked.findings).into_iter().enumerate();
-        checked.findings = findings
-            .filter(|(index, _)| kept.contains(&(file, *index)))
-            .map(|(_, it)| it)
-            .collect();
+        let first_new = |(index, mut finding): (usize, Finding)| {
+            let &(.., member) = kept.range((file, index, 0)..(file, index + 1, 0)).next()?;
+            Some(if member == 0 { finding } else { finding.merged.swap_remove(member - 1) })
+        };
+        checked.findings = findings.filter_map(first_new).collect();
     }
 }
 
