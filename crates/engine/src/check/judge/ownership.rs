@@ -16,10 +16,18 @@ impl<'a> Judge<'a> {
         match self.rules.rules[hit.rule].report {
             Report::Test | Report::Entry => true,
             // A test that is inherited from another file is reported there, if it has the hit there.
-            Report::Nearest => match self.suite.in_own_class(entry) {
-                Some(own) => !self.has_hit(own, hit, hit.route()),
-                None => true,
-            },
+            // So is set-up of another file that is called, as by `super().setUp()`.
+            Report::Nearest => {
+                let own = self.suite.in_own_class(entry).map(|it| (it, &hit.callers[..]));
+                let called = hit.callers.iter().enumerate().map(|(index, caller)| {
+                    (self.suite.alone(caller.function), &hit.callers[index + 1..])
+                });
+                let is_setup = |it: &Entry| {
+                    it.role == Role::Fixture && !it.node.is_in(self.suite.resolver.checked)
+                };
+                let others: Vec<_> = called.filter(|(it, _)| is_setup(it)).chain(own).collect();
+                !others.into_iter().any(|(it, rest)| self.has_hit(it, hit, route(rest, hit.site)))
+            }
             Report::Site => {
                 let helpers = hit.callers.iter().enumerate().rev();
                 let mut functions: Vec<_> =
