@@ -42,6 +42,8 @@ fn a_mark_is_safe_only_where_the_project_knows_it() {
 
 #[test]
 fn these_get_no_fix() {
+    let shop = "class App:\n    @property\n    def db(self): ...\n    @db.setter\n    def db(self, it): ...\napp = App()\n";
+    let smoke = "import test_a\ntest_a.test_smoke()\n";
     let heir = "import test_a\nclass TestB(test_a.TestA): pass";
     for (code, other) in [
         ("import os, pytest\n@pytest.fixture\ndef key():\n    os.environ['A'] = '1'\n", ""),
@@ -52,9 +54,22 @@ fn these_get_no_fix() {
             "import os\n<<<<<<< HEAD\ndef test_a():\n    os.environ['A'] = '1'\n=======\n>>>>>>> b\n",
             "",
         ),
+        (
+            "import os\ndef test_a():\n    os.environ['A'] = '1'\ndef run(n): globals()['test_' + n]()\n",
+            "",
+        ),
+        ("import numpy as np\ndef test_a(rows):\n    assert (it >= 0 for it in rows)\n", ""),
+        ("def test_a():\n    def test_b(value):\n        assert value\n", ""),
+        ("import shop\ndef test_a():\n    shop.app.db = lambda: 1\n", ""),
+        ("import os\ndef test_smoke():\n    os.environ['A'] = '1'\n", ""),
+        (
+            "import os\ndef teardown_function():\n    os.remove('out')\ndef test_a(tmp_path):\n    os.chdir(tmp_path)\n",
+            "",
+        ),
         ("def test_a(mocks):\n    assert (it.assert_called() for it in mocks)\n", ""),
     ] {
-        let files = [("test_a.py", code), ("test_b.py", other)];
+        let files =
+            [("test_a.py", code), ("test_b.py", other), ("shop.py", shop), ("smoke.py", smoke)];
         assert_eq!(fix_in(&files), Value::Null, "{code}");
     }
 }

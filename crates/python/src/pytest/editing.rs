@@ -136,6 +136,7 @@ impl<'a> Suite<'a> {
     pub fn is_referred_to(&self, definition: Node<'a>) -> bool {
         let mut found = definition.module().occurrences(definition.name().text());
         found.any(|it| it.context == Context::Code && !it.is_defined())
+            || super::mentions::may_be_computed(definition.module(), definition.name().text())
     }
 
     /// Whether a function is a method of what may be a `unittest.TestCase`.
@@ -177,11 +178,9 @@ impl<'a> Suite<'a> {
     fn is_used_from_outside(&self, test: Definition<'a>, subjects: &[Subject<'a>]) -> bool {
         let classes = subjects.iter().filter_map(|it| it.class);
         classes.chain([test.class().unwrap_or(test)]).any(|it| {
-            self.resolver.project.is_in_other_file(
-                test.module().path(),
-                it.name(),
-                Sought::UseFromOutside,
-            )
+            let project = self.resolver.project;
+            project.is_in_other_file(test.module().path(), it.name(), Sought::UseFromOutside)
+                || project.package_files_with(it.name(), 1).is_none_or(|it| !it.is_empty())
         })
     }
 

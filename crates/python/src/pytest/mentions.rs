@@ -22,7 +22,7 @@ pub enum Reach {
 }
 
 /// Whether code looks names up by computed strings, of which one could be this name.
-fn may_be_computed(source: &Source, name: &[u8]) -> bool {
+pub(super) fn may_be_computed(source: &Source, name: &[u8]) -> bool {
     let lookups = [&b"getattr"[..], b"globals", b"locals", b"vars", b"getmembers", b"dir"];
     let is_quoted = |part: &[u8]| source.occurrences(part).any(|it| it.context != Context::Code);
     let mut joints = memchr::memchr_iter(b'_', name).filter(|&at| at > 0 && at + 1 < name.len());
