@@ -44,3 +44,49 @@ fn a_misspelt_kind_is_an_error() {
     assert_eq!(outcome.status, 2);
     assert_has(&outcome.stderr, "no model has the kind `enviroment`");
 }
+
+#[test]
+fn a_row_holds_under_each_name_that_the_package_gives_a_function() {
+    let test =
+        "def test_a():\n    set_currency('EUR')\ndef test_b():\n    assert connect().count()\n";
+    for (declared, imported) in [("shop.core", "shop"), ("shop", "shop.core")] {
+        let rows = format!(
+            "[[state]]\nset-by = ['{declared}.set_currency']\n[[resource]]\nopened-by = ['{declared}.connect']"
+        );
+        let project = Project::new(&[
+            ("testvet.toml", &rows),
+            ("shop/__init__.py", "from .core import connect, set_currency"),
+            ("shop/core.py", "def connect(): ...\ndef set_currency(code): ..."),
+            ("shop/other.py", "def connect(): ...\ndef set_currency(code): ..."),
+            ("test_a.py", &format!("from {imported} import connect, set_currency\n{test}")),
+            (
+                "test_c.py",
+                &format!("import {imported}\ndef test_c():\n    {imported}.set_currency('EUR')"),
+            ),
+            ("test_b.py", &format!("from shop.other import connect, set_currency\n{test}")),
+        ]);
+        assert_eq!(
+            project.findings(&[]),
+            [
+                "test_a.py:3 leaked-process-state",
+                "test_a.py:5 unclosed-resource",
+                "test_c.py:3 leaked-process-state"
+            ]
+        );
+    }
+}
+
+#[test]
+fn a_row_that_could_do_nothing_is_refused() {
+    for (rows, why) in [
+        ("[state]\nplaces = ['a.b']", "double brackets"),
+        ("[[state]]\nread-by = ['a.b']", "needs `places` or `set-by`"),
+        ("[[guard]]\nrestores = ['os.environ']", "needs `fixtures`, `bases` or `calls`"),
+        ("[[guard]]\nfixtures = ['a']\nundoes = ['env']", "the kinds are"),
+        ("[[resource]]\nopened-by = ['a.b']\nclosed-by = ['close()']", "not a method's name"),
+    ] {
+        let outcome = Project::new(&[("testvet.toml", rows), ("test_a.py", "")]).run(&["check"]);
+        assert_eq!(outcome.status, 2, "{rows}");
+        assert!(outcome.stderr.contains(why), "{}", outcome.stderr);
+    }
+}

@@ -121,6 +121,9 @@ impl Document {
             let is_unknown = error.message().starts_with("unknown");
             let help = match names.next() {
                 Some(wrong) if is_unknown => suggestion(wrong, names),
+                _ if error.message() == "invalid type: map, expected a sequence" => {
+                    Some("a table that may be repeated has double brackets: `[[name]]`".to_owned())
+                }
                 _ => None,
             };
             let message = error

@@ -169,6 +169,12 @@ impl Library {
                 added.map_err(|why| Problem::in_file(&source.document.path, why))?;
             }
         }
+        for source in &sources {
+            let LibraryFile { guard, reset, .. } = &source.file;
+            let undone = guard.iter().map(|it| &it.undoes).chain(reset.iter().map(|it| &it.undoes));
+            let checked = models.check_kinds(undone.flatten());
+            checked.map_err(|why| Problem::in_file(&source.document.path, why))?;
+        }
         models.set_checks(CHECK_LISTS.iter().filter_map(|it| lists[1].get(*it)).flatten());
         let library = Self { sources, lists, models: Arc::new(models), compiled: Mutex::default() };
         // A project's query is checked at load even if no rule uses it.

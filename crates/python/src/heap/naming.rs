@@ -39,7 +39,7 @@ impl<'a> Heap<'a> {
             ) => patterns.iter().any(|it| it.may_end_in(self.symbols.spelling(last))),
             _ => true,
         };
-        may_be && self.name_of(atom).is_any_of(patterns)
+        may_be && self.resolver.is_any_of(&self.name_of(atom), patterns)
     }
 
     fn find_name(&mut self, atom: Atom) -> Rc<QualifiedName> {

@@ -110,11 +110,20 @@ impl Reader<'_> {
         self.each(texts, |it| NamePattern::new(it).ok_or(format!("`{it}` is not a Python name")))
     }
 
+    /// The names of methods.
+    fn words(&self, texts: &[String]) -> Result<Vec<String>, String> {
+        self.each(texts, |it| match !it.is_empty() && it.bytes().all(crate::source::is_word_byte) {
+            true => Ok(it.to_owned()),
+            false => Err(format!("`{it}` is not a method's name, such as `close`")),
+        })
+    }
+
     fn restores(&self, places: &[String], kinds: &[String]) -> Result<Restores, String> {
         Ok(Restores { places: self.each(places, place)?, kinds: kinds.to_vec() })
     }
 
     fn state(&self, row: &StateRow) -> Result<State, String> {
+        require("state", "`places` or `set-by`", [&row.places, &row.set_by, &row.set_by_methods])?;
         Ok(State {
             kind: if row.never_leaks {
                 NO_KIND.into()
@@ -123,7 +132,7 @@ impl Reader<'_> {
             },
             places: self.each(&row.places, place)?,
             set_by: self.names(&row.set_by)?,
-            set_by_methods: row.set_by_methods.clone(),
+            set_by_methods: self.words(&row.set_by_methods)?,
             read_by: self.names(&row.read_by)?,
             reset_by: self.names(&row.reset_by)?,
             place: row.place.as_deref().map(place).transpose()?,
@@ -133,6 +142,11 @@ impl Reader<'_> {
     }
 
     fn guard(&self, row: &GuardRow) -> Result<Guard, String> {
+        require(
+            "guard",
+            "`fixtures`, `bases` or `calls`",
+            [&row.fixtures, &row.bases, &row.calls],
+        )?;
         let mut methods = BTreeMap::new();
         for (name, text) in &row.methods {
             methods.insert(name.clone().into_bytes(), Method::Patches(place(text)?));
@@ -154,16 +168,25 @@ impl Reader<'_> {
     }
 
     fn resource(&self, row: &ResourceRow) -> Result<Resource, String> {
+        require("resource", "`opened-by`", [&row.opened_by])?;
         Ok(Resource {
             kind: row.kind.clone().unwrap_or("resource".into()),
             opened_by: self.names(&row.opened_by)?,
             closed_by: if row.closed_by.is_empty() {
                 vec!["close".into()]
             } else {
-                row.closed_by.clone()
+                self.words(&row.closed_by)?
             },
             used_by: self.names(&row.used_by)?,
         })
+    }
+}
+
+/// Refuses a row that says nothing of what it is about.
+fn require<const N: usize>(row: &str, keys: &str, lists: [&Vec<String>; N]) -> Result<(), String> {
+    match lists.iter().all(|it| it.is_empty()) {
+        true => Err(format!("a `[[{row}]]` row needs {keys}")),
+        false => Ok(()),
     }
 }
 
@@ -187,6 +210,7 @@ impl Models {
             self.guards.push(reader.guard(row)?);
         }
         for row in rows.resets {
+            require("reset", "`calls`", [&row.calls])?;
             let calls = reader.names(&row.calls)?;
             self.method_names.extend(calls.iter().filter_map(NamePattern::last_word));
             self.resets
@@ -210,6 +234,21 @@ impl Models {
         states.chain(guards).chain(resources).chain(["attribute", "resource"]).collect()
     }
 
+    /// Refuses a word of some rows' `undoes` that is no kind of change.
+    pub fn check_kinds<'w>(
+        &self,
+        undone: impl IntoIterator<Item = &'w String>,
+    ) -> Result<(), String> {
+        let kinds = self.kinds();
+        match undone.into_iter().find(|it| *it != "all" && !kinds.contains(it.as_str())) {
+            Some(it) => Err(format!(
+                "`undoes` names `{it}`, but the kinds are {} and all",
+                Vec::from_iter(kinds).join(", ")
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// The calls that open a resource of one of some kinds.
     pub fn openers(&self, kinds: &[String]) -> Vec<NamePattern> {
         let rows = self.resources.iter().filter(|it| kinds.contains(&it.kind));
@@ -219,10 +258,6 @@ impl Models {
     /// Whether a row says all that a call puts back.
     pub(crate) fn has_reset(&self, name: &QualifiedName) -> bool {
         self.resets.iter().any(|it| name.is_any_of(&it.calls))
-    }
-
-    pub(crate) fn guard_of_call(&self, name: &QualifiedName) -> Option<&Guard> {
-        self.guards.iter().find(|it| name.is_any_of(&it.calls))
     }
 
     pub(crate) fn guard_of_fixture(&self, name: &[u8]) -> Option<&Guard> {

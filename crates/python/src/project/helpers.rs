@@ -198,7 +198,7 @@ impl Project<'_> {
     pub fn may_name(&self, pattern: &NamePattern) -> bool {
         let parts = pattern.parts();
         // A name with no binding matches by its end alone, as `NamePattern::matches` has it.
-        let [Part::Word(_), .., Part::Word(last)] = parts else {
+        let [Part::Word(first), .., Part::Word(last)] = parts else {
             return parts.iter().all(|part| self.may_have_part(part));
         };
         self.may_have_word(last)
@@ -209,7 +209,9 @@ impl Project<'_> {
                     .followed()
                     .sources
                     .iter()
-                    .any(|source| source.star_imports().next().is_some()))
+                    .any(|source| source.star_imports().next().is_some())
+                // The package may export it from another module too.
+                || self.is_own_package(first))
     }
 }
 

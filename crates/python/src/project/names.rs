@@ -141,6 +141,18 @@ impl NamePattern {
         self.parts.last().is_none_or(|it| it.accepts(word))
     }
 
+    /// Its parts, if they have no wildcard, and start and end as an imported name does.
+    pub(super) fn other_way_to(&self, name: &QualifiedName) -> Option<Vec<&[u8]>> {
+        let ends_alike = name.root == Root::Imported
+            && self.may_end_in(name.parts.last()?)
+            && self.parts[0].accepts(&name.parts[0]);
+        let words = self.parts.iter().map(|part| match part {
+            Part::Word(word) => Some(&**word),
+            _ => None,
+        });
+        if ends_alike { words.collect() } else { None }
+    }
+
     pub(super) fn parts(&self) -> &[Part] {
         &self.parts
     }

@@ -1,7 +1,7 @@
 //! What a name in a header or at the top of a module refers to.
 
 use super::helpers::IMPORTING_CALLS;
-use super::names::is_builtin;
+use super::names::{NamePattern, QualifiedName, is_builtin};
 use super::{Imported, Project};
 use crate::limits::{Budget, MAX_NAME_CHAIN, deeper};
 use crate::syntax::{Definition, Field, Kind, Module, Node, NodeKey};
@@ -83,6 +83,26 @@ impl<'a> Resolver<'a> {
 
     pub(crate) fn attribute_in_project(self, owner: Meaning<'a>, name: &'a [u8]) -> Meaning<'a> {
         self.search(true).attribute(owner, name)
+    }
+
+    /// Whether a name fits a pattern, as it is spelt or as the project's package also exports it.
+    pub(crate) fn is_any_of(self, name: &QualifiedName, patterns: &[NamePattern]) -> bool {
+        let definition = |parts: &mut dyn Iterator<Item = &[u8]>| {
+            let top = Meaning::Imported(self.project.named(self.checked.path(), parts.next()?)?);
+            match parts.fold(top, |it, part| self.attribute_in_project(it, self.project.keep(part)))
+            {
+                Meaning::Definition(found) => Some(found),
+                _ => None,
+            }
+        };
+        let is_same = |other: Vec<&[u8]>| {
+            self.project.is_own_package(other[0])
+                && definition(&mut other.into_iter()).is_some_and(|it| {
+                    Some(it) == definition(&mut name.parts.iter().map(|it| &**it))
+                })
+        };
+        name.is_any_of(patterns)
+            || patterns.iter().filter_map(|it| it.other_way_to(name)).any(is_same)
     }
 
     /// What a name in an import statement is bound to.

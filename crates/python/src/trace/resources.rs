@@ -14,7 +14,9 @@ impl<'a> Trace<'a> {
         Truth::any(self.values(call, Some(near)), |object| {
             // A helper's call has the same value, but didn't open it.
             let maker = self.run.heap.class_name_of(object.atom);
-            let is_it = |it: &&Resource| kinds.contains(&it.kind) && maker.is_any_of(&it.opened_by);
+            let is_it = |it: &&Resource| {
+                kinds.contains(&it.kind) && self.run.resolver.is_any_of(&maker, &it.opened_by)
+            };
             match models.resources.iter().find(is_it).filter(|_| object.origin == Some(call)) {
                 Some(resource) => self.is_left_open(step, object, resource),
                 None => Truth::No,

@@ -92,7 +92,11 @@ impl<'a> Trace<'a> {
     }
 
     pub fn resolves_to(&mut self, fact: Fact<'a>, patterns: &[NamePattern]) -> Truth {
-        self.run.heap.name_of(fact.atom).matches_any(patterns)
+        let name = self.run.heap.name_of(fact.atom);
+        match name.matches_any(patterns) {
+            Truth::No => self.run.resolver.is_any_of(&name, patterns).into(),
+            answer => answer,
+        }
     }
 
     /// Whether the step is a call of something that has one of these names.

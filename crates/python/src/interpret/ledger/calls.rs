@@ -83,15 +83,12 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
         *self.run.ledger.meanings.entry(id).or_insert_with(|| {
             let name = heap.name_of(callee);
+            let is_in = |patterns| self.run.resolver.is_any_of(&name, patterns);
             Meaning {
-                sets: models.states.iter().find(|it| name.is_any_of(&it.set_by)),
-                resets: models.states.iter().find(|it| name.is_any_of(&it.reset_by)),
-                restores: models
-                    .resets
-                    .iter()
-                    .find(|it| name.is_any_of(&it.calls))
-                    .map(|it| &it.restores),
-                reads: models.states.iter().any(|it| name.is_any_of(&it.read_by)),
+                sets: models.states.iter().find(|it| is_in(&it.set_by)),
+                resets: models.states.iter().find(|it| is_in(&it.reset_by)),
+                restores: models.resets.iter().find(|it| is_in(&it.calls)).map(|it| &it.restores),
+                reads: models.states.iter().any(|it| is_in(&it.read_by)),
             }
         })
     }

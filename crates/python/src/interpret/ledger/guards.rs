@@ -69,8 +69,12 @@ impl<'a> Bookkeeper<'_, 'a> {
             self.run.ledger.guards.get(&wrapper.symbol()?).and_then(|it| it.first().copied());
         let (models, heap) = (self.run.suite.models, &mut self.run.heap);
         let made = self.run.ledger.guards_by_maker.entry(maker);
-        let guard = renewed
-            .or_else(|| *made.or_insert_with(|| models.guard_of_call(&heap.name_of(maker))))?;
+        let guard = renewed.or_else(|| {
+            *made.or_insert_with(|| {
+                let name = heap.name_of(maker);
+                models.guards.iter().find(|it| self.run.resolver.is_any_of(&name, &it.calls))
+            })
+        })?;
         Some((guard, arguments))
     }
 
