@@ -89,6 +89,7 @@ impl<'a> Heap<'a> {
             (Atom::Bool(_), _) => builtin(b"bool"),
             (Atom::Int(_), _) => builtin(b"int"),
             (Atom::Text(_), _) => builtin(b"str"),
+            (_, Some(Symbol::Float(_))) => builtin(b"float"),
             (_, Some(Symbol::Dict)) => builtin(b"dict"),
             (_, Some(Symbol::List)) => builtin(b"list"),
             (_, Some(Symbol::Tuple(_))) => builtin(b"tuple"),
@@ -134,7 +135,9 @@ impl<'a> Heap<'a> {
                 Some(crate::source::first_word(self.symbols.spelling(*path)))
             }
             Some(Symbol::Unbound(name)) => Some(self.symbols.spelling(*name)),
-            None | Some(Symbol::Dict | Symbol::List | Symbol::Tuple(_)) => Some(b"builtins"),
+            None | Some(Symbol::Float(_) | Symbol::Dict | Symbol::List | Symbol::Tuple(_)) => {
+                Some(b"builtins")
+            }
             _ => None,
         }
     }

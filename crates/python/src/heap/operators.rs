@@ -26,6 +26,19 @@ impl<'a> Heap<'a> {
         ))
     }
 
+    pub(crate) fn float(&mut self, number: f64) -> Atom {
+        let (identity, symbol) = (Identity::Float(number.to_bits()), Symbol::Float(number));
+        Atom::Symbol(self.symbols.intern(identity, symbol, Default::default()))
+    }
+
+    /// The value of a number of any type, if a float holds it exactly.
+    pub(crate) fn number(&self, atom: Atom) -> Option<f64> {
+        match self.symbols.of(atom) {
+            Some(&Symbol::Float(number)) => Some(number),
+            _ => i32::try_from(atom.integer()?).ok().map(f64::from),
+        }
+    }
+
     pub(crate) fn compare(&mut self, operator: Node<'a>, left: Atom, right: Atom) -> Atom {
         // `not in` and `is not` are two tokens, with any spacing between them.
         let words: Vec<_> = operator.tokens().map(Node::text).collect();
@@ -52,12 +65,19 @@ impl<'a> Heap<'a> {
         match (left, right) {
             _ if left == right && self.is_imported(left) => Some(true),
             (Atom::Int(_), Atom::Bool(_)) | (Atom::Bool(_), Atom::Int(_)) => Some(false),
+            (Atom::Symbol(_), Atom::Bool(_) | Atom::Int(_))
+            | (Atom::Bool(_) | Atom::Int(_), Atom::Symbol(_)) => {
+                self.equal(left, right).map(|_| false)
+            }
             _ => self.equal(left, right),
         }
     }
 
     pub(crate) fn equal(&mut self, left: Atom, right: Atom) -> Option<bool> {
         if let (Some(left), Some(right)) = (left.integer(), right.integer()) {
+            return Some(left == right);
+        }
+        if let (Some(left), Some(right)) = (self.number(left), self.number(right)) {
             return Some(left == right);
         }
         match (left, right) {

@@ -80,6 +80,7 @@ pub(crate) enum Symbol<'a> {
         of: Atom,
         name: TextId,
     },
+    Float(f64),
     Not(SymbolId),
     /// Stands for a place, in a predicate's answer.
     Place(Place),
@@ -158,6 +159,8 @@ pub(crate) enum Identity {
     Unbound(TextId),
     Attribute(Atom, TextId),
     Fixture(TextId),
+    /// With its bits.
+    Float(u64),
     Not(SymbolId),
     Operation(TextId, Atom, Atom),
     Definition(NodeKey, Option<FrameId>),

@@ -61,6 +61,7 @@ impl<'a> Heap<'a> {
                 _ => None,
             },
             Symbol::Dict => self.has_entries(id),
+            Symbol::Float(number) => Some(*number != 0.0),
             Symbol::Function { .. }
             | Symbol::Method { .. }
             | Symbol::Class { .. }

@@ -52,6 +52,7 @@ impl<'a> Trace<'a> {
         let inner =
             |trace: &mut Self, value| trace.show_all(&trace.facts(&value, fact.tick), depth + 1);
         match self.run.heap.symbols.get(id).clone() {
+            Symbol::Float(number) => format!("{number:?}"),
             Symbol::List | Symbol::Tuple(_) | Symbol::Dict if depth == MAX_DEPTH => "...".into(),
             symbol @ (Symbol::List | Symbol::Tuple(_)) => {
                 let items = self.run.heap.items_at(fact.atom, fact.tick).unwrap_or_default();

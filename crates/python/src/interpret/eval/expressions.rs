@@ -30,6 +30,10 @@ impl<'a> Interpreter<'a> {
             Kind::None => Atom::None.into(),
             Kind::True | Kind::False => Atom::Bool(node.kind() == Kind::True).into(),
             Kind::Integer => literal::integer(node.text()).map_or(Atom::UNKNOWN, Atom::Int).into(),
+            Kind::Float => {
+                let digits = String::from_utf8_lossy(node.text()).replace('_', "");
+                digits.parse().map_or(Atom::UNKNOWN, |it| self.heap.float(it)).into()
+            }
             Kind::String | Kind::ConcatenatedString => self.string(node),
             Kind::Identifier => {
                 let value = self.lookup(node);

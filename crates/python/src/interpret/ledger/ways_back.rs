@@ -55,6 +55,7 @@ impl<'a> Bookkeeper<'_, 'a> {
                 return false;
             }
             Some(Atom::None | Atom::Bool(_) | Atom::Int(_) | Atom::Text(_)) => Status::Reset,
+            Some(atom) if self.run.heap.number(atom).is_some() => Status::Reset,
             // An empty container takes the place of one that the run has put things in.
             _ if write.state.is_none() && self.is_empty_container(value) => {
                 earlier.retain(|&(it, _)| {

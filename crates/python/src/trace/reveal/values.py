@@ -41,3 +41,9 @@ def test_a_total_is_unknown_after_a_loop_of_unknown_length():
     for size in make():
         total += size
     reveal(total)  # ?
+
+
+def test_floats():
+    reveal(1_0.5)  # 10.5
+    reveal((0.0 == 0, 0.5 == 0, 0.0 is False, not 0.0, 0.5 is None))  # (True, False, False, True, False)
+    reveal(1.5j)  # ?
