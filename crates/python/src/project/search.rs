@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
+
+use rustc_hash::FxHashMap;
 
 use super::folder::EntryKind;
 use super::{Digest, Files, digest_of, lock};
@@ -51,6 +53,8 @@ struct Indexed {
     path: PathBuf,
     words: OnceLock<Option<Vocabulary>>,
     is_in_suite: OnceLock<bool>,
+    /// What it has been searched for. Many checks may ask the same.
+    answers: Mutex<FxHashMap<(Vec<u8>, Sought), bool>>,
 }
 
 /// Whether a word is used in some bytes, and not only defined or spoken of in a docstring.
@@ -169,7 +173,9 @@ impl Files {
         let has_it = |file: &&Indexed| {
             file.path.as_os_str() != own.as_os_str()
                 && self.may_have(file, term)
-                && self.read(&file.path).is_ok_and(|source| has_sought(&source, word, sought))
+                && *lock(&file.answers).entry((word.to_vec(), sought)).or_insert_with(|| {
+                    self.read(&file.path).is_ok_and(|source| has_sought(&source, word, sought))
+                })
         };
         self.with_index(scope, |SuiteIndex { all, .. }| {
             // A name is most often used nearby, and then the rest need not be read.
