@@ -28,6 +28,10 @@ const BASES: [(&str, &str); 9] = [
 ];
 
 fn is_or_derives_from(class: &[u8], base: &[u8]) -> bool {
+    let [class, base] = [class, base].map(|name| match name {
+        b"IOError" | b"EnvironmentError" | b"WindowsError" => b"OSError",
+        _ => name,
+    });
     let row = BASES.iter().find(|(_, derived)| derived.split(' ').any(|it| it.as_bytes() == class));
     class == base
         || class != b"BaseException"
@@ -35,6 +39,12 @@ fn is_or_derives_from(class: &[u8], base: &[u8]) -> bool {
 }
 
 impl<'a> Package<'_, 'a> {
+    /// Whether a name is one of Python's own, or of an exception of pytest's or asyncio's.
+    pub fn knows_exception(name: &str) -> bool {
+        crate::project::names::is_builtin(name.as_bytes())
+            || BASES[0].1.split(' ').any(|it| it == name)
+    }
+
     /// Whether a handler, or a call such as `pytest.raises(...)`, takes an exception of a builtin class.
     pub fn catches(self, handler: Node<'a>, class: &[u8]) -> Truth {
         let mut code = handler;
@@ -134,6 +144,7 @@ mod tests {
                 handlers.map(|it| suite.package().catches(it, b"KeyError")).collect();
             assert_eq!(found, [Truth::No, Truth::Yes, Truth::Unknown, Truth::Yes]);
         });
+        assert!(is_or_derives_from(b"IOError", b"EnvironmentError"));
         assert!(
             is_or_derives_from(b"Failed", b"BaseException")
                 && !is_or_derives_from(b"Failed", b"Exception")

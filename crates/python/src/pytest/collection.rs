@@ -171,7 +171,10 @@ impl<'a> Suite<'a> {
     /// Whether it would be collected with something put before its name, which is still free.
     pub fn is_collected_as(&self, definition: Definition<'a>, prefix: &[u8]) -> bool {
         let name = [prefix, definition.name()].concat();
-        definition.node().scope().mentions(&name).next().is_none()
+        let around = definition.class().map_or_else(|| self.file_verdict(), |it| self.verdict(it));
+        !definition.is_local()
+            && !matches!(around, Verdict::PassedOver(_))
+            && definition.node().scope().mentions(&name).next().is_none()
             && self.verdict_under_name(definition, &name, definition.class()) == Verdict::Collected
     }
 

@@ -247,6 +247,7 @@ impl Settings {
 
     /// Whether `filterwarnings` or `-W` may make a warning of pytest's an error.
     pub(crate) fn fails_on_warning(&self, class: &str) -> bool {
+        let class = class.rsplit('.').next().unwrap_or(class);
         let filters =
             [self.words("filterwarnings"), &values_of("-W", self.words("addopts"))].concat();
         filters.iter().filter_map(|it| it.strip_prefix("error")).any(|rest| {

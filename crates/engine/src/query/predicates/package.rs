@@ -77,7 +77,7 @@ pub(super) const KINDS: &[Kind] = &[
         usage: "@handler \"exception\"...",
         needs: Needs::Syntax,
         compile: |arguments| {
-            let (handler, classes) = (arguments.capture()?, arguments.strings()?);
+            let (handler, classes) = (arguments.capture()?, exceptions(arguments)?);
             Ok(of_code(handler, move |suite, code| {
                 Truth::any(&classes, |it| suite.package().catches(code, it.as_bytes()))
             }))
@@ -146,9 +146,13 @@ fn copied_by(arguments: &mut Arguments) -> Compiled {
     }))
 }
 
+fn exceptions(arguments: &mut Arguments) -> Result<Vec<String>, crate::query::tokens::Mistake> {
+    arguments.each_string("builtin exception", |it| Package::knows_exception(it).then(|| it.into()))
+}
+
 fn caught_by(arguments: &mut Arguments) -> Compiled {
     let (subject, classes, gives) =
-        (arguments.capture()?, arguments.strings()?, arguments.optional_new());
+        (arguments.capture()?, exceptions(arguments)?, arguments.optional_new());
     Ok(searches(move |solver, bindings, next| {
         let Some(Binding { node: Some(code), near, .. }) = bindings.get(subject) else {
             return Truth::Unknown;
