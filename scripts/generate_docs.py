@@ -22,7 +22,7 @@ PACKS = {
     "leaks": "State that one test leaves changed for the next.",
     "cuda": "Memory pools and guards in CUDA suites. They cost nothing in other projects.",
     "threads": "Tests that are unsafe under pytest-run-parallel. Select the pack to turn them on.",
-    "general": "Files and comments that keep testvet from doing its job.",
+    "general": "Files and comments that keep testvet from doing its job. These are in no pack.",
 }
 
 Table = dict[str, Any]
@@ -67,7 +67,7 @@ def rule_page(rule: Table, lists: Table) -> str:
     queries = " ".join([rule.get("query", ""), *rule.get("queries", {}).values()])
     used = sorted({name for name in re.findall(r'"\$([\w-]+)"', queries) if name in lists})
     selection = "opt-in" if rule.get("opt-in") or not rule.get("default", True) else "on by default"
-    facts = [f"- Pack `{rule['pack']}`, {selection}." if "pack" in rule else "- Always on.", *sorted(fixes)]
+    facts = [f"- Pack `{rule['pack']}`, {selection}." if "pack" in rule else "- In no pack, and on by default.", *sorted(fixes)]
     facts += [f"- It uses the [lists](../lists.md) {quoted(used)}."] if used else []
     facts += [f"- Value `{name}`: `{value}`." for name, value in values.items()]
     return page(
@@ -102,7 +102,7 @@ def guard_row(guard: Table) -> str:
     what = [names(place for place in places if "{" not in place)]
     what += ["what it is given"] if any("{" in place for place in places) else []
     what += [f"what {quoted(guard['methods'])} changed"] if "methods" in guard else []
-    what += [f"every {kind}" for kind in guard.get("undoes", [])]
+    what += ["everything" if kind == "all" else f"every {kind}" for kind in guard.get("undoes", [])]
     return f"| {who} | {'; '.join(filter(None, what)) or 'nothing'} |"
 
 

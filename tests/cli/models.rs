@@ -80,6 +80,8 @@ fn a_row_holds_under_each_name_that_the_package_gives_a_function() {
 fn a_row_that_could_do_nothing_is_refused() {
     for (rows, why) in [
         ("[state]\nplaces = ['a.b']", "double brackets"),
+        ("[[state]]\nplaces = ['a.b']\nkind = 'proces'", "no rule asks for the kind `proces`"),
+        ("[[state]]\nset-by = ['a.b()']", "testvet.toml:2"),
         ("[[state]]\nread-by = ['a.b']", "needs `places` or `set-by`"),
         ("[[guard]]\nrestores = ['os.environ']", "needs `fixtures`, `bases` or `calls`"),
         ("[[guard]]\nfixtures = ['a']\nundoes = ['env']", "the kinds are"),
@@ -89,4 +91,14 @@ fn a_row_that_could_do_nothing_is_refused() {
         assert_eq!(outcome.status, 2, "{rows}");
         assert!(outcome.stderr.contains(why), "{}", outcome.stderr);
     }
+}
+
+#[test]
+fn a_row_in_pyproject_needs_its_prefix() {
+    let test = "import shop\ndef test_a():\n    shop.set_rate(1)\n";
+    let rows = |prefix| format!("[tool.testvet]\n[[{prefix}state]]\nset-by = ['shop.set_rate']\n");
+    let project = Project::new(&[("pyproject.toml", &rows("")), ("test_a.py", test)]);
+    assert_has(&project.run(&["check"]).stderr, "`[[tool.testvet.state]]`");
+    project.write("pyproject.toml", rows("tool.testvet."));
+    assert_eq!(project.findings(&[]), ["test_a.py:3 leaked-process-state"]);
 }

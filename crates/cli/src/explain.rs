@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use testvet_engine::{Explanation, Finding, Options, Problem, Workspace};
+use testvet_engine::{Explained, Explanation, Finding, Options, Problem, Workspace};
 
 use crate::args::ExplainArgs;
 use crate::check::discover;
@@ -28,7 +28,8 @@ pub(crate) fn run(
     if let Some(problem) = discover(&workspace, vec![target.clone()], false)?.1.pop() {
         return Err(problem);
     }
-    let (own, mut explanations) = workspace.explain(&target, &target, line)?;
+    let (own, Explained { matches: mut explanations, mut hidden }) =
+        workspace.explain(&target, &target, line)?;
     let mut findings = own.findings;
     // A helper's line is judged in the tests of other files.
     if own.test_count.is_none_or(|count| count == 0) {
@@ -37,7 +38,8 @@ pub(crate) fn run(
         let explain = |file: &std::path::PathBuf| workspace.explain(file, &target, line).ok();
         for (checked, more) in files.par_iter().filter_map(explain).collect::<Vec<_>>() {
             findings.extend(checked.findings);
-            explanations.extend(more);
+            explanations.extend(more.matches);
+            hidden.extend(more.hidden);
         }
     }
     let is_there = |finding: &Finding| {
@@ -57,6 +59,11 @@ pub(crate) fn run(
     for Finding { rule, message, location, .. } in &findings {
         text += &format!("  {}: {rule} {}\n", console.place(location), clean(message));
     }
+    let hidden = hidden.iter().filter(|(it, _)| is_there(it));
+    let hidden = hidden.map(|(it, by)| {
+        format!("  {}: {} is hidden by {by}\n", console.place(&it.location), it.rule)
+    });
+    text.extend(BTreeSet::from_iter(hidden));
     let tests: BTreeSet<_> = explanations
         .iter()
         .filter(|it| it.is_in_test)
@@ -132,7 +139,7 @@ pub(crate) fn describe(explanations: &[Explanation], console: &Console) -> Strin
 
 fn reason(explanation: &Explanation, console: &Console) -> String {
     let Some(predicate) = &explanation.stopped_by else {
-        return "  every predicate holds; a comment, a baseline or another finding may stand for it\n".to_owned();
+        return "  every predicate holds\n".to_owned();
     };
     let answer = if explanation.is_unknown { "unknown" } else { "false" };
     let mut text = format!("  {} is {answer}\n", clean(predicate));

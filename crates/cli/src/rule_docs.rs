@@ -47,7 +47,10 @@ fn listing(rules: &[RuleInfo]) -> String {
 fn sub_queries(queries: &[(String, String)]) -> String {
     let width = queries.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     let rows = queries.iter().map(|(name, summary)| format!("  {name:width$}  {summary}\n"));
-    format!("\nSub-queries for your own rules:\n{}", rows.collect::<String>())
+    format!(
+        "\nSub-queries for your own rules, with the captures that each takes and [may give]:\n{}",
+        rows.collect::<String>()
+    )
 }
 
 fn replacement(rule: &RuleInfo) -> String {

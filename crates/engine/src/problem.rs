@@ -139,6 +139,19 @@ impl Document {
         Problem { location: Some(Box::new(location)), ..Problem::in_file(&self.path, message) }
     }
 
+    /// A problem at the first string of the file that its message quotes, if there is one.
+    pub(crate) fn problem_with_string(&self, message: String) -> Problem {
+        let span_of = |text: &str| {
+            let found =
+                ['"', '\''].iter().find_map(|it| self.text.find(&format!("{it}{text}{it}")))?;
+            Some(found..found + text.len() + 2)
+        };
+        match message.split('`').skip(1).step_by(2).find_map(span_of) {
+            Some(span) => self.problem(span, message),
+            None => Problem::in_file(&self.path, message),
+        }
+    }
+
     /// Where a part of a string's value is in the file. With escapes in it, that is the whole
     /// string.
     pub(crate) fn span_within(

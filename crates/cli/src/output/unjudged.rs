@@ -85,5 +85,8 @@ pub(super) fn by_cause(report: &Report, console: &Console) -> String {
         }
         text.push('\n');
     }
+    if report.unjudged().any(|it| remedy(&it.doubt).is_some()) {
+        text += "If pyproject.toml has your settings, add rows there, as `[[tool.testvet.guard]]` and so on.\n\n";
+    }
     text
 }

@@ -198,7 +198,13 @@ impl<'r> Check<'r> {
     ) -> Vec<Finding> {
         let mut findings = BTreeMap::new();
         // Hidden ones go first, so that another route to the same place is still reported.
-        for (value, finding) in found.into_iter().filter(|(_, it)| !suppressions.hide(it)) {
+        for (value, finding) in found {
+            if suppressions.hide(&finding) {
+                if let Some(explaining) = self.explaining {
+                    explaining.found.borrow_mut().hidden.push((finding, "a comment"));
+                }
+                continue;
+            }
             let span = &finding.location.range;
             let (key, site) =
                 ((span.start, span.end, finding.rule.clone(), value), finding.sites[0]);

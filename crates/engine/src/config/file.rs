@@ -118,7 +118,14 @@ impl Config {
     pub(crate) fn read(path: &Path, texts: Texts) -> Result<Option<(Self, Document)>, Problem> {
         let document = texts.read(path)?;
         let config = if path.ends_with("pyproject.toml") {
-            document.parse::<Pyproject>()?.tool.testvet
+            let own = document.parse::<Pyproject>()?.tool.testvet;
+            for row in ["state", "guard", "reset", "resource"].iter().filter(|_| own.is_some()) {
+                if let Some(at) = document.text.find(&format!("\n[[{row}]]")) {
+                    let message = format!("in this file, the row is `[[tool.testvet.{row}]]`");
+                    return Err(document.problem(at + 1..at + row.len() + 5, message));
+                }
+            }
+            own
         } else {
             Some(document.parse()?)
         };

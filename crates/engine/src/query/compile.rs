@@ -423,7 +423,7 @@ impl<'r> Compiler<'r> {
                 .sub_queries
                 .keys()
                 .map(String::as_str)
-                .chain(library.public_queries().into_keys());
+                .chain(library.public_queries().map(|(name, _)| name));
             let message = format!(
                 "there is no sub-query `{}` under `[queries]` or in the library",
                 name.text

@@ -52,7 +52,7 @@ pub(crate) struct LibraryFile {
 pub(crate) struct WrittenQuery {
     /// What a match is, in one sentence.
     #[serde(default)]
-    summary: String,
+    pub(crate) summary: String,
     /// In a built-in library, a project's rules may use it too. All of a project's own are public.
     #[serde(default)]
     public: bool,
@@ -63,7 +63,7 @@ pub(crate) struct WrittenQuery {
     #[serde(default)]
     pub(crate) gives: Vec<String>,
     #[schemars(with = "String")]
-    query: Text,
+    pub(crate) query: Text,
 }
 
 /// The JSON Schema of library files.
@@ -166,14 +166,14 @@ impl Library {
                 let rows =
                     Rows { states: state, guards: guard, resets: reset, resources: resource };
                 let added = models.add(rows, &lists[usize::from(is_built_in)]);
-                added.map_err(|why| Problem::in_file(&source.document.path, why))?;
+                added.map_err(|why| source.document.problem_with_string(why))?;
             }
         }
         for source in &sources {
             let LibraryFile { guard, reset, .. } = &source.file;
             let undone = guard.iter().map(|it| &it.undoes).chain(reset.iter().map(|it| &it.undoes));
             let checked = models.check_kinds(undone.flatten());
-            checked.map_err(|why| Problem::in_file(&source.document.path, why))?;
+            checked.map_err(|why| source.document.problem_with_string(why))?;
         }
         models.set_checks(CHECK_LISTS.iter().filter_map(|it| lists[1].get(*it)).flatten());
         let library = Self { sources, lists, models: Arc::new(models), compiled: Mutex::default() };
@@ -191,13 +191,13 @@ impl Library {
     }
 
     /// The sub-queries that a project's rules can use, each with its summary.
-    pub(crate) fn public_queries(&self) -> BTreeMap<&str, &str> {
+    pub(crate) fn public_queries(&self) -> impl Iterator<Item = (&str, &WrittenQuery)> {
         let all = self
             .sources
             .iter()
             .flat_map(|source| source.file.queries.iter().map(move |it| (source, it)));
         let public = all.filter(|(source, (_, query))| query.public || !source.is_built_in);
-        public.map(|(_, (name, query))| (name.as_str(), query.summary.as_str())).collect()
+        public.map(|(_, (name, query))| (name.as_str(), query))
     }
 
     /// Whether only built-in rules can use a sub-query.

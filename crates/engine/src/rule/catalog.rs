@@ -61,6 +61,33 @@ impl Catalog {
         }
     }
 
+    /// Refuses a project's row whose `kind` no query spells, since nothing would report it.
+    pub(crate) fn check_kinds(&self) -> Result<(), Problem> {
+        let queries = self
+            .libraries
+            .iter()
+            .flat_map(|it| it.file.queries.values())
+            .map(|it| it.query.get_ref());
+        let texts: Vec<_> = self.rules.iter().map(|it| &it.document.text).chain(queries).collect();
+        let is_asked_for = |kind: &str| {
+            let lines =
+                texts.iter().flat_map(|it| it.split("(#")).filter(|it| it.contains("leaves-"));
+            lines.flat_map(|it| it.split([' ', '\n', '"', ')'])).any(|it| it == kind)
+        };
+        for source in self.libraries.iter().filter(|it| !it.is_built_in) {
+            let (states, resources) = (source.file.state.iter(), source.file.resource.iter());
+            let mut kinds = states.map(|it| &it.kind).chain(resources.map(|it| &it.kind)).flatten();
+            if let Some(kind) = kinds.find(|it| !is_asked_for(it)) {
+                let problem = source
+                    .document
+                    .problem_with_string(format!("no rule asks for the kind `{kind}`"));
+                return Err(problem
+                    .with_help("leave `kind` out, and the built-in rules report it".to_owned()));
+            }
+        }
+        Ok(())
+    }
+
     /// Adds a project's files.
     pub(crate) fn add(&mut self, other: Self) -> Result<(), Problem> {
         self.add_libraries(other.libraries);

@@ -207,7 +207,11 @@ impl Tester<'_> {
         for &line in expected.iter().filter(|&&line| !is_on(&found, line)) {
             let explaining = Explaining::new(path.to_owned(), line);
             self.check_explaining(folder, path, Overlay::new(), Some(&explaining))?;
-            failures.push(self.failure(Mismatch::Missed(explaining.found.take()), code, line));
+            failures.push(self.failure(
+                Mismatch::Missed(explaining.found.take().matches),
+                code,
+                line,
+            ));
         }
         for finding in found {
             let line = finding.location.start.line;

@@ -21,7 +21,8 @@ use testvet_python::{Digest, Overlay, Shelf, digest_of, lock};
 
 use crate::check::RuleSet;
 use crate::check::checked::Checked;
-use crate::check::judge::explain::{Explaining, Explanation};
+use crate::check::finding::Finding;
+use crate::check::judge::explain::{Explained, Explaining};
 use crate::config::file::Config;
 use crate::config::selection::{self, Selection};
 use crate::problem::{Document, Problem, Texts, suggestion};
@@ -296,11 +297,23 @@ impl Workspace {
         file: &Path,
         target: &Path,
         line: u32,
-    ) -> Result<(Checked, Vec<Explanation>), Problem> {
+    ) -> Result<(Checked, Explained), Problem> {
         contain_panic(file, || {
             let (settings, explaining) =
                 (self.settings_to_check(file)?, Explaining::new(target.to_owned(), line));
-            Ok((settings.finish(settings.explain(file, &explaining)?), explaining.found.take()))
+            let checked = settings.explain(file, &explaining)?;
+            let (all, mut explained) = (checked.findings.clone(), explaining.found.take());
+            let shown = settings.finish(checked);
+            let is_shown = |it: &Finding| {
+                shown
+                    .findings
+                    .iter()
+                    .any(|other| (&other.rule, &other.location) == (&it.rule, &it.location))
+            };
+            explained
+                .hidden
+                .extend(all.into_iter().filter(|it| !is_shown(it)).map(|it| (it, "the baseline")));
+            Ok((shown, explained))
         })
     }
 

@@ -95,6 +95,7 @@ impl Settings {
                 return Err(document.problem(selector.span(), message).with_help(help));
             }
         }
+        catalog.check_kinds()?;
         let additions = additions(config, document, &catalog)?;
         let library = Library::new(catalog.libraries.clone(), &additions.names)?;
         let selection = Selection {
@@ -197,11 +198,16 @@ impl Settings {
 
     pub(crate) fn public_queries(&self) -> Vec<(String, String)> {
         let library = lock(&self.library);
-        library
-            .public_queries()
-            .into_iter()
-            .map(|(name, summary)| (name.into(), summary.into()))
-            .collect()
+        let by_name = std::collections::BTreeMap::from_iter(library.public_queries());
+        let rows = by_name.into_iter().map(|(name, query)| {
+            let takes = query.takes.iter().map(|it| format!(" @{it}"));
+            let gives = query.gives.iter().map(|it| format!(" [@{it}]"));
+            (
+                takes.chain(gives).fold(name.to_owned(), |usage, it| usage + &it),
+                query.summary.clone(),
+            )
+        });
+        rows.collect()
     }
 
     pub(crate) fn check_pytest_settings(&self, folder: &Path) -> Result<(), Problem> {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use testvet_python::{Doubt, Node, Role, StepId, Truth};
 
 use super::{Context, Judge};
+use crate::check::finding::Finding;
 use crate::location::Location;
 use crate::query::Pattern;
 use crate::query::pattern::Match;
@@ -30,7 +31,14 @@ pub struct Explanation {
 pub(crate) struct Explaining {
     pub(crate) path: PathBuf,
     pub(crate) line: u32,
-    pub(crate) found: RefCell<Vec<Explanation>>,
+    pub(crate) found: RefCell<Explained>,
+}
+
+#[derive(Default)]
+pub struct Explained {
+    pub matches: Vec<Explanation>,
+    /// The file's findings that are not shown, each with what hides it.
+    pub hidden: Vec<(Finding, &'static str)>,
 }
 
 impl Explaining {
@@ -88,7 +96,7 @@ impl<'a> Judge<'a> {
             doubt: trace.doubt.take(),
             remark: trace.remark.take().map(|it| (it.text, it.node.map(Location::of))),
         };
-        let mut all = explaining.found.borrow_mut();
+        let all = &mut explaining.found.borrow_mut().matches;
         if !all.contains(&explanation) {
             all.push(explanation);
         }
