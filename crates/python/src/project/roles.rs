@@ -13,6 +13,10 @@ use crate::source::{Source, first_word};
 /// The parts of a module's name that say that it is there for tests.
 const SUPPORT_WORDS: [&str; 6] = ["test", "fixture", "helper", "mock", "fake", "factories"];
 
+/// The methods that run around each test, and that other classes seldom have.
+const HOOKS: [&[u8]; 6] =
+    [b"setUp", b"tearDown", b"asyncSetUp", b"asyncTearDown", b"setup_method", b"teardown_method"];
+
 const MIN_FILES_OF_A_RUNNER: usize = 3;
 
 /// What the folders around a file mean for it.
@@ -39,6 +43,8 @@ pub(super) struct Signs {
     has_unittest_class: bool,
     has_test_function: bool,
     imports_test_framework: bool,
+    /// It has a fixture, or a class that sets tests up or tears them down.
+    sets_up_tests: bool,
 }
 
 /// How many files with tests a folder holds, at any depth.
@@ -58,6 +64,10 @@ impl Signs {
                 .iter()
                 .any(|it| defines_test(&source.text()[it.range()])),
             imports_test_framework: source.imports().iter().any(|it| is_framework(&it.module)),
+            sets_up_tests: source
+                .logical_lines()
+                .iter()
+                .any(|it| sets_up_tests(&source.text()[it.range()])),
         }
     }
 }
@@ -65,6 +75,13 @@ impl Signs {
 fn defines_test(line: &[u8]) -> bool {
     let mut words = crate::source::words(line).skip_while(|&word| word == b"async");
     words.next() == Some(b"def") && words.next().is_some_and(|name| name.starts_with(b"test"))
+}
+
+fn sets_up_tests(line: &[u8]) -> bool {
+    let mut words = crate::source::words(line).skip_while(|&word| word == b"async");
+    line.starts_with(b"@pytest.fixture")
+        || line.starts_with(b"@pytest.mark.usefixtures")
+        || words.next() == Some(b"def") && words.next().is_some_and(|it| HOOKS.contains(&it))
 }
 
 /// Whether a class that has bases has a method named as a test.
@@ -165,6 +182,14 @@ impl Files {
         }
         let module = path.file_stem().unwrap_or_default().to_string_lossy();
         let is_named_so = |word: &str| SUPPORT_WORDS.iter().any(|it| word.starts_with(it));
+        // Only a module that may be there for tests is read to see whether it is.
+        let mut packages =
+            folder.ancestors().take_while(|it| it.is_package && !it.is_project_root());
+        let may_be =
+            module.split('_').any(is_named_so) || packages.any(|it| is_named_for_tests(it));
+        if may_be && self.signs(path).sets_up_tests {
+            return true;
+        }
         folder.is_package
             && !folder.is_project_root()
             && self.has_test_files(&folder)
@@ -252,6 +277,9 @@ mod tests {
             ("shop/prices.py", "import os", false),
             ("shop/checks.py", "from unittest import TestCase", true),
             ("shop/db_fixtures.py", "", true),
+            ("lib/__init__.py", "", false),
+            ("lib/testing.py", "class Case:\n  def tearDown(self): pass", true),
+            ("lib/mock_server.py", "import unittest", false),
             ("shop/testing/__init__.py", "", true),
             ("shop/testing/test_it.py", "def test_a(): pass", true),
             ("shop/testing/data.py", "", true),

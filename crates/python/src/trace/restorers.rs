@@ -98,7 +98,12 @@ impl<'a> Search<'_, 'a> {
         let unknown = suite.base_names(class).into_iter().find(is_unknown);
         unknown.is_some_and(|(name, _)| {
             self.trace.doubts(Cause::Base, String::from_utf8_lossy(&name.parts.join(&b'.')).into())
-        }) || suite.unfollowed_hooks(class).iter().any(|hook| self.is_written_by(hook.node(), true))
+        }) || suite.unfollowed_hooks(class).iter().any(|hook| {
+            self.is_written_by(hook.node(), true)
+                || self.change().patcher.is_some()
+                    && [&b"stop"[..], b"undo"].iter().any(|it| hook.spells(it))
+                    && self.trace.doubts(Cause::Call, String::from_utf8_lossy(hook.name()).into())
+        })
     }
 
     fn by_wrapper(&mut self) -> bool {
@@ -114,7 +119,10 @@ impl<'a> Search<'_, 'a> {
             }
             let package = heap.top_module(maker).unwrap_or_default().to_vec();
             match self.definition_of(maker) {
-                Some(definition) => self.is_written_by(definition, true),
+                Some(definition) => {
+                    self.is_written_by(definition, true)
+                        || self.is_given_the_owner(wrapper) && self.doubts(Cause::Wrapper, maker)
+                }
                 None => {
                     let name = self.trace.run.heap.name_of(maker);
                     let is_fixture = maker
@@ -127,6 +135,17 @@ impl<'a> Search<'_, 'a> {
                 }
             }
         })
+    }
+
+    /// Whether an object was made with what holds the place, as by `preserve(os.environ)`.
+    fn is_given_the_owner(&mut self, object: Atom) -> bool {
+        let heap = &mut self.trace.run.heap;
+        let Some(Symbol::Result { arguments, .. }) = heap.symbols.of(object).cloned() else {
+            return false;
+        };
+        let mut given =
+            arguments.values().flat_map(Value::atoms).filter_map(|it| heap.address_of(it));
+        given.any(|it| covers(&it, &self.address).is_yes())
     }
 
     /// A property of the project's may give a new object each time.
@@ -224,8 +243,12 @@ impl<'a> Search<'_, 'a> {
             }
             _ => false,
         };
-        let is_helper =
-            is_of_test || matches!(run.heap.symbols.of(callee), Some(Symbol::Function { .. }));
+        // Whoever is handed a guard, such as `monkeypatch`, may use it.
+        let is_given_a_guard =
+            arguments.values().flat_map(Value::atoms).any(|it| run.books().is_guard(it));
+        let is_helper = is_of_test
+            || is_given_a_guard
+            || matches!(run.heap.symbols.of(callee), Some(Symbol::Function { .. }));
         names_it && self.doubts(Cause::Call, callee)
             || is_helper
                 && self.definition_of(callee).is_some_and(|it| self.is_written_by(it, true))

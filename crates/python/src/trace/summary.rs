@@ -83,6 +83,11 @@ fn is_loop_variable(code: Node) -> bool {
     binders.any(|it| it.parent().is_some_and(|it| it.kind() == Kind::ForStatement))
 }
 
+fn is_kept_on_self(value: Node) -> bool {
+    let target = value.parent().and_then(|it| it.child(Field::Left));
+    target.is_some_and(|it| it.text().starts_with(b"self."))
+}
+
 struct Reader<'a> {
     run: Interpreter<'a>,
     function: Node<'a>,
@@ -150,6 +155,13 @@ impl<'a> Reader<'a> {
             Kind::Subscript if is_written() => {
                 let key = self.value(node.child(Field::Subscript));
                 self.write(node.child(Field::Value), Some(key), !is_removed());
+            }
+            // `self.table = os.environ` is there to be written through.
+            Kind::Attribute if node.field() == Field::Right && is_kept_on_self(node) => {
+                let value = self.value(Some(node));
+                if let Some(table) = self.run.heap.address_of(value).filter(|it| it.len() > 1) {
+                    self.add(&[&table[..], &[Part::UNKNOWN]].concat(), false);
+                }
             }
             Kind::GlobalStatement => {
                 for name in node.children() {

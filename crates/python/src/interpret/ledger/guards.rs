@@ -213,6 +213,14 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
     }
 
+    /// Whether an object is a guard with methods that patch, as `monkeypatch` is.
+    pub(crate) fn is_guard(&self, object: Atom) -> bool {
+        let object = self.run.heap.last_seen(object).symbol();
+        let mut guards =
+            object.and_then(|it| self.run.ledger.guards.get(&it)).into_iter().flatten();
+        guards.any(|it| !it.methods.is_empty())
+    }
+
     pub(crate) fn is_guard_method(&mut self, callee: Atom) -> bool {
         self.guard_method(callee).is_some()
     }
