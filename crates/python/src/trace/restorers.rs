@@ -275,7 +275,12 @@ impl<'a> Search<'_, 'a> {
             }
         }
         match self.definition_of(callee) {
-            Some(definition) => self.is_written_by(definition, is_cleanup),
+            Some(definition) => {
+                // A cleanup may write through what its object was made to keep.
+                let class = definition.owning_class().filter(|_| is_cleanup);
+                self.is_written_by(definition, is_cleanup)
+                    || class.is_some_and(|it| self.is_written_by(it, true))
+            }
             None => {
                 // What is taken from a list of callbacks may be any of them.
                 let heap = &self.trace.run.heap;
