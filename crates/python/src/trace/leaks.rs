@@ -107,10 +107,10 @@ impl<'a> Trace<'a> {
             return (is_left(None), None);
         }
         // Any object's attribute may be given one value after another, for the test's own sake.
-        // So is a constant that a check comes after, on any path.
+        // So is a constant that a check comes after, on any path. A whole run may know more values.
         let is_put_back = has(None, Status::Undone)
             || has(None, Status::Reset) && change.undone_by.is_some()
-            || change.kind != ATTRIBUTE && has(None, Status::MaybeUndone);
+            || (change.kind != ATTRIBUTE || self.is_preview) && has(None, Status::MaybeUndone);
         match (0..change.checks.len()).find(|&check| is_put_back && is_left(Some(check)).is_yes()) {
             Some(check) => (Truth::Yes, Some(change.checks[check].0)),
             None => (Truth::No, None),

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::branches::Path;
-use crate::heap::Value;
-use crate::heap::store::{Changes, Mark, SlotId, Store};
+use crate::heap::store::{Cell, Changes, Mark, SlotId, Store, ValueId};
+use crate::heap::{Symbol, Value};
 use crate::interpret::Interpreter;
 use crate::interpret::paths::{Point, When};
 
@@ -193,6 +193,12 @@ impl<'a> Interpreter<'a> {
             return;
         }
         let mut paths = Vec::from_iter(self.path_since(mark));
+        let store = &self.heap.store;
+        let is_saved = |&&(slot, value): &&(SlotId, ValueId)| {
+            matches!(store.cell_of(slot), Cell::Field(..)) && !store.value(value).may_be_unset()
+        };
+        let passing = paths.iter().flat_map(|it| &it.changes).filter(is_saved);
+        let saved: Vec<_> = passing.map(|&(slot, _)| store.cell_of(slot)).collect();
         for mut path in failures.into_iter().flatten() {
             self.books().keep_failed_checks(&mut path.changes);
             self.paths.current = path.point;
@@ -201,5 +207,15 @@ impl<'a> Interpreter<'a> {
         }
         self.heap.store.undo(mark);
         self.merge(paths);
+        // Where the run ended before it gave one of its own objects a field, teardown can't use that.
+        for cell in saved {
+            let owner = cell.object().map(|it| self.heap.symbols.get(it));
+            if matches!(owner, Some(Symbol::Dict | Symbol::Instance { .. }))
+                && let Some(set) = self.heap.store.get(cell).where_set()
+                && self.heap.store.peek(cell).may_be_unset()
+            {
+                self.heap.store.set(cell, set);
+            }
+        }
     }
 }
