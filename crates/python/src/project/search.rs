@@ -21,6 +21,8 @@ pub(crate) enum Sought {
     Mark,
     /// A string with that name, in a file that reaches into `sys.modules`.
     Stub,
+    /// A function of that name in a conftest.
+    InConftest,
     /// A use in any Python file of the project.
     UseInProject,
     /// `owner.word = ...`, or the word as a string, in any Python file of the project.
@@ -96,6 +98,9 @@ fn has_sought(source: &Source, word: &[u8], sought: Sought) -> bool {
         let line = source.logical_line_at(it.offset()).unwrap_or(0);
         it.is_defined() && source.logical_lines()[line].depth == 0
     };
+    if sought == Sought::InConftest {
+        return source.occurrences(word).any(is_own);
+    }
     if sought == Sought::Stub {
         return source.occurrences(word).any(|it| it.context == Context::QuotedName)
             && source.occurrences(b"modules").any(|it| it.before.ends_with(b"sys."));
@@ -172,7 +177,11 @@ impl Files {
         let term = Term::used(last.unwrap_or(crate::source::first_word(word)));
         let has_it = |file: &&Indexed| {
             file.path.as_os_str() != own.as_os_str()
-                && self.may_have(file, term)
+                && if sought == Sought::InConftest {
+                    file.path.ends_with("conftest.py")
+                } else {
+                    self.may_have(file, term)
+                }
                 && *lock(&file.answers).entry((word.to_vec(), sought)).or_insert_with(|| {
                     self.read(&file.path).is_ok_and(|source| has_sought(&source, word, sought))
                 })

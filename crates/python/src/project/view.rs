@@ -234,21 +234,29 @@ impl<'f> Project<'f> {
     pub(crate) fn is_in_other_file(&self, own: &Path, word: &[u8], sought: Sought) -> bool {
         let mut searches = self.searches.borrow_mut();
         let known = searches.entry((own.to_owned(), word.to_vec(), sought));
-        *known.or_insert_with(|| self.search(own, word, sought))
+        *known.or_insert_with(|| self.search(own, word, sought).is_some())
     }
 
-    fn search(&self, own: &Path, word: &[u8], sought: Sought) -> bool {
+    /// The first file other than `own` that has what is sought.
+    pub(crate) fn search(
+        &self,
+        own: &Path,
+        word: &[u8],
+        sought: Sought,
+    ) -> Option<std::path::PathBuf> {
         let scope = Scope {
             top: self.surroundings(own).top.clone().into(),
             has_library: sought.is_in_library(),
         };
-        let Some(found) = self.files.search(&scope, own, word, sought) else {
-            self.note(Question::Suite(scope));
-            return false;
-        };
+        let found = self.files.search(&scope, own, word, sought);
+        // Which conftest comes first matters, and a new one may.
+        if found.is_none() || sought == Sought::InConftest {
+            self.note(Question::Suite(scope.clone()));
+        }
+        let found = found?;
         self.note(Question::Text { file: found.clone().into() });
-        self.note(Question::Searched { scope, file: found.into() });
-        true
+        self.note(Question::Searched { scope, file: found.clone().into() });
+        Some(found)
     }
 
     /// The files outside the test suite that spell a word, unless there are more than `limit`.

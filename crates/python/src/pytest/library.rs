@@ -5,7 +5,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::{Hook, Suite};
-use crate::project::Meaning;
+use crate::project::{Meaning, Sought};
 use crate::source::words::Context;
 use crate::syntax::{Definition, Field, Node};
 
@@ -83,6 +83,17 @@ impl<'a> Suite<'a> {
                     && self.is_fixture(function)
             }
         }
+    }
+
+    /// A fixture in a conftest of another folder, which pytest also loads when it is started there.
+    /// It has to ask for no other, since those would be as unseen as it was.
+    pub(crate) fn fixture_elsewhere(&self, name: &[u8]) -> Option<Definition<'a>> {
+        let project = self.resolver.project;
+        let conftest =
+            project.module(&project.search(project.path(), name, Sought::InConftest)?)?;
+        let fixture = self.resolver.global(conftest, project.keep(name))?.definition()?;
+        let is_alone = fixture.parameters().iter().all(|it| it.name.text() == b"request");
+        (is_alone && self.is_fixture(fixture)).then_some(fixture)
     }
 
     /// The methods that run around each test of a class, and are not followed.

@@ -69,7 +69,11 @@ impl<'a> Search<'_, 'a> {
         else {
             return false;
         };
-        let unseen = setup.unseen(requests).find(|it| suite.models.guard_of_fixture(it).is_none());
+        let mut unmodelled =
+            setup.unseen(requests).filter(|it| suite.models.guard_of_fixture(it).is_none());
+        let unseen = unmodelled.find(|name| {
+            suite.fixture_elsewhere(name).is_none_or(|it| self.is_written_by(it.node(), true))
+        });
         // It may come from the project's own plugin.
         let is_own = || {
             !is_standard_module(self.package())
