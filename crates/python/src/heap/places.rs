@@ -55,9 +55,9 @@ impl<'a> Heap<'a> {
 
     /// The object and name of a method whose code can't be seen.
     pub(crate) fn unseen_method(&self, callee: Atom) -> Option<(Atom, std::rc::Rc<[u8]>)> {
-        match self.symbols.of(callee)? {
-            &Symbol::Attribute { of, name } => Some((of, self.symbols.text(name))),
-            &Symbol::Imported { last_part, .. } => {
+        match *self.symbols.of(callee)? {
+            Symbol::Attribute { of, name } => Some((of, self.symbols.text(name))),
+            Symbol::Imported { last_part, .. } => {
                 let owner = self.symbols.record(callee.symbol()?).source?.owner;
                 Some((owner, self.symbols.text(last_part)))
             }

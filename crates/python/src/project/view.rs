@@ -24,6 +24,7 @@ use crate::syntax::Module;
 type Search = (PathBuf, Vec<u8>, Sought);
 
 type Sources = Arc<[Arc<Source>]>;
+type WordAndLimit = (Vec<u8>, usize);
 
 /// A check's only way to other files. Each method that asks [`Files`] notes the question.
 pub struct Project<'f> {
@@ -42,7 +43,7 @@ pub struct Project<'f> {
     refused: RefCell<BTreeMap<PathBuf, Refusal>>,
     /// Every test of a file may ask for the same search.
     searches: RefCell<FxHashMap<Search, bool>>,
-    package_files: RefCell<FxHashMap<(Vec<u8>, usize), Option<Sources>>>,
+    package_files: RefCell<FxHashMap<WordAndLimit, Option<Sources>>>,
     requirements: OnceCell<Vec<String>>,
 }
 
