@@ -67,7 +67,10 @@ def rule_page(rule: Table, lists: Table) -> str:
     queries = " ".join([rule.get("query", ""), *rule.get("queries", {}).values()])
     used = sorted({name for name in re.findall(r'"\$([\w-]+)"', queries) if name in lists})
     selection = "opt-in" if rule.get("opt-in") or not rule.get("default", True) else "on by default"
-    facts = [f"- Pack `{rule['pack']}`, {selection}." if "pack" in rule else "- In no pack, and on by default.", *sorted(fixes)]
+    facts = [
+        f"- Pack `{rule['pack']}`, {selection}." if "pack" in rule else "- In no pack, and on by default.",
+        *sorted(fixes),
+    ]
     facts += [f"- It uses the [lists](../lists.md) {quoted(used)}."] if used else []
     facts += [f"- Value `{name}`: `{value}`." for name, value in values.items()]
     return page(

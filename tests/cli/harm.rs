@@ -61,6 +61,9 @@ fn these_get_no_fix() {
         ("import numpy as np\ndef test_a(rows):\n    assert (it >= 0 for it in rows)\n", ""),
         ("def test_a():\n    def test_b(value):\n        assert value\n", ""),
         ("import shop\ndef test_a():\n    shop.app.db = lambda: 1\n", ""),
+        ("import shop\ndef test_a():\n    shop.app.hook = lambda: 1\n", ""),
+        ("import shop\ndef test_a():\n    shop.db = lambda: 1\n", ""),
+        ("import builtins\ndef test_a():\n    builtins._ = lambda: 1\n", ""),
         ("import os\ndef test_smoke():\n    os.environ['A'] = '1'\n", ""),
         (
             "import os\ndef teardown_function():\n    os.remove('out')\ndef test_a(tmp_path):\n    os.chdir(tmp_path)\n",
