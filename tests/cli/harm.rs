@@ -78,6 +78,26 @@ fn these_get_no_fix() {
 }
 
 #[test]
+fn a_patch_is_not_moved_to_where_it_would_fail() {
+    let test = "from unittest import mock\nfrom shop.greet import greet\n\
+        def test_a():\n    with mock.patch('shop.clock.Time'):\n        assert greet(1)\n";
+    for (package, body, has_fix) in [
+        ("", "Time()", true),
+        ("", "isinstance(it, (int, Time)) or Time()", false),
+        ("from .greet import greet", "Time()", false),
+    ] {
+        let greet = format!("from .clock import Time\ndef greet(it):\n    return {body}\n");
+        let fix = fix_in(&[
+            ("test_a.py", test),
+            ("shop/__init__.py", package),
+            ("shop/clock.py", "class Time: ..."),
+            ("shop/greet.py", &greet),
+        ]);
+        assert_eq!(fix.is_object(), has_fix, "{package} {body}");
+    }
+}
+
+#[test]
 fn an_unclosed_string_is_reported_under_any_selection() {
     let project = Project::new(&[("test_a.py", "x = \"\"\"\ndef test_a():\n    pass\n")]);
     assert_eq!(project.findings(&["--select", "cuda"]), ["test_a.py:1 unparsed-code"]);

@@ -15,15 +15,23 @@ use rustc_hash::FxHashSet;
 use super::Package;
 use super::reach::Surrounding;
 use crate::project::{Imported, Meaning};
+use crate::source::vocabulary::Term;
 use crate::source::words::Context;
 use crate::source::{Import, Source};
-use crate::syntax::{Definition, Field, Module, Node};
+use crate::syntax::{Definition, Field, Kind, Module, Node};
 
 /// A name that more files than this spell is too common to tell who uses it.
 const MAX_FILES: usize = 60;
 
 /// Names of Python's own library, each with the functions there that look it up.
-const USED_THROUGH: [(&str, &[&str]); 5] = [
+const USED_THROUGH: [(&str, &[&str]); 12] = [
+    ("sys.argv", &["parse_args", "parse_known_args"]),
+    ("sys.exit", &["parse_args", "parse_known_args"]),
+    ("sys.stdin", &["input", "fileinput"]),
+    ("sys.stdout", &["print", "pprint", "parse_args"]),
+    ("sys.stderr", &["parse_args", "print_exc", "logging", "warnings"]),
+    ("time.time", &["logging"]),
+    ("os.path.expanduser", &["home"]),
     ("subprocess.Popen", &["run", "call", "check_call", "check_output"]),
     ("subprocess.run", &["check_output"]),
     ("subprocess.call", &["check_call"]),
@@ -37,7 +45,7 @@ pub struct Importer<'a> {
     pub binder: Node<'a>,
     /// Its dotted name.
     pub module: String,
-    /// No other module that the test may reach has a copy.
+    /// No other module that the test may reach has a copy, and a patch of this one would work.
     pub is_alone: bool,
 }
 
@@ -94,6 +102,12 @@ impl<'a> Package<'_, 'a> {
                 sources.into()
             })
             .clone()
+    }
+
+    /// Whether one of those modules has a word. That parses none of them.
+    pub fn imports_spell(self, word: &[u8]) -> bool {
+        let likely = |it: &&Arc<Source>| it.vocabulary().may_have(Term::word(word));
+        self.modules_near().iter().filter(likely).any(|it| it.occurrences(word).next().is_some())
     }
 
     /// The dotted name of a patch's owner, which is a string or something imported.
@@ -200,7 +214,32 @@ impl<'a> Original<'_, 'a> {
         };
         let binder = holders.iter().copied().rev().max_by_key(is_spelt)?;
         let module = self.dotted_name_of(binder.module()).to_str_lossy().into_owned();
-        Some(Importer { binder, module, is_alone: holders.len() == 1 })
+        Some(Importer {
+            binder,
+            module,
+            is_alone: holders.len() == 1 && self.can_be_patched(binder),
+        })
+    }
+
+    /// False if its module needs a copy to be a class, or its package hides that module behind
+    /// something of the same name, as after `from .greet import greet`.
+    fn can_be_patched(&self, binder: Node<'a>) -> bool {
+        let (project, holder) = (self.package.resolver.project, binder.module());
+        let is_a_type = |word: Node| {
+            let mut around = word.ancestors().skip(1).filter(|it| it.kind() != Kind::Tuple);
+            around.next().is_some_and(|it| {
+                let callee = it.parent().and_then(|it| it.child(Field::Function));
+                matches!(it.kind(), Kind::ExceptClause | Kind::AsPattern)
+                    || callee.is_some_and(|it| matches!(it.text(), b"isinstance" | b"issubclass"))
+            })
+        };
+        let stem = holder.path().file_stem().unwrap_or_default().as_encoded_bytes();
+        let is_hidden =
+            project.source(&holder.path().with_file_name("__init__.py")).is_some_and(|it| {
+                it.imports().iter().any(|it| it.bound_name() == stem && it.module.ends_with(stem))
+            });
+        !is_hidden
+            && !holder.occurrences(binder.text()).any(|it| is_a_type(holder.token_at(it.offset())))
     }
 
     /// Whether the test, or a function beside one of the holders, imports one of the late ones.

@@ -44,6 +44,17 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
+        name: "imports-spell",
+        usage: "\"word\"...",
+        needs: Needs::File,
+        compile: |arguments| {
+            let words = arguments.strings()?;
+            Ok(decides(move |solver, _| {
+                words.iter().any(|it| solver.suite.package().imports_spell(it.as_bytes())).into()
+            }))
+        },
+    },
+    Kind {
         name: "may-reach",
         usage: "@capture @definition",
         needs: Needs::File,
