@@ -101,6 +101,15 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
+        name: "abbreviates",
+        usage: "@capture @other",
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let subjects = [arguments.capture()?, arguments.capture()?];
+            Ok(of_pair(subjects, |name, other| abbreviates(name.text(), other.text())))
+        },
+    },
+    Kind {
         name: "comment",
         usage: REGEX,
         needs: Needs::Syntax,
@@ -233,6 +242,13 @@ fn resembles(name: &[u8], other: &[u8]) -> bool {
     let spells_it =
         |first: usize| (first..parts.len()).any(|last| parts[first..=last].concat() == wanted);
     parts.len() < 32 && (0..parts.len()).any(spells_it)
+}
+
+/// Whether a name, less its word `mock`, is some parts of another, as `mock_email` is of `send_email`.
+fn abbreviates(name: &[u8], other: &[u8]) -> bool {
+    let (mut parts, whole) = (parts_of_name(name), parts_of_name(other));
+    parts.retain(|it| !it.starts_with(b"mock"));
+    !parts.is_empty() && parts.iter().all(|it| whole.contains(it))
 }
 
 /// The comments on the lines of the statement that some code is in.
