@@ -143,6 +143,10 @@ impl<'a> Original<'_, 'a> {
             (_, Kind::Attribute)
                 if parent.field() == Field::Left && parent.assigned_value().is_some() =>
             {
+                // A test may keep its mock under the same name.
+                if parent.first_child().is_some_and(|it| matches!(it.text(), b"self" | b"cls")) {
+                    return false;
+                }
                 parent.first_child().and_then(|it| package.path_of(it))
             }
             _ => return false,

@@ -34,6 +34,11 @@ fn last_name(callee: Node<'_>) -> &[u8] {
     callee.child(Field::Attribute).unwrap_or(callee).text()
 }
 
+/// Whether a mock's attribute tells how it was called.
+fn is_a_question(name: &[u8]) -> bool {
+    name.starts_with(b"assert_") || name.starts_with(b"call")
+}
+
 /// The name that a chain of attributes, items and calls starts with.
 fn root_of(mut code: Node) -> Node {
     while let Some(inner) = code.first_child().filter(|_| {
@@ -48,7 +53,7 @@ impl<'a> Package<'_, 'a> {
     /// A call in which a test gets its own mock's answer, if it runs no other code.
     pub fn sole_call_of_a_mock(self, function: Definition<'a>) -> Option<Node<'a>> {
         let (whole, body) = (function.node().decorated(), function.node().child(Field::Body)?);
-        if !whole.text().contains_str("Mock") && !whole.text().contains_str("patch") {
+        if !["Mock", "patch", "autospec"].iter().any(|it| whole.text().contains_str(it)) {
             return None;
         }
         self.resolver.budget.spend(whole.size() / 8);
@@ -234,7 +239,13 @@ impl<'a> Test<'_, 'a> {
             .filter(|it| it.kind() == Kind::KeywordArgument)
             .map(|it| it.name().text());
         let is_assigned = |it: &Replaced| it.by.child(Field::Left) == Some(code);
+        let call = code
+            .parent()
+            .and_then(Node::parent)
+            .filter(|it| it.argument("", Some(0)) == Some(code));
+        let maker = call.and_then(|it| it.child(Field::Function)).map(last_name);
         matches!(keyword, Some(b"spec" | b"spec_set"))
+            || maker == Some(b"create_autospec")
             || self.replaced.iter().any(|it| it.owner == Ok(code) || is_assigned(it))
     }
 
@@ -252,11 +263,26 @@ impl<'a> Test<'_, 'a> {
     /// Whether the test asks a mock how it was called.
     fn is_asked(&self, mock: Node<'a>) -> bool {
         self.function.node().descendants().any(|it| {
-            let name = last_name(it);
             it.kind() == Kind::Attribute
                 && root_of(it).text() == mock.text()
-                && (name.starts_with(b"assert_") || name.starts_with(b"call"))
+                && is_a_question(last_name(it))
         })
+    }
+
+    /// Whether code is part of `name = Class()`, in a test that patches that class and asks no mock
+    /// how it was called.
+    fn builds_one_of_a_patched_class(&self, code: Node<'a>) -> bool {
+        let value =
+            code.statement().and_then(Node::first_child).and_then(|it| it.child(Field::Right));
+        let call =
+            value.filter(|it| it.child(Field::Arguments).is_some_and(|it| it.text() == b"()"));
+        let Some(class) = call.and_then(|it| it.child(Field::Function)) else { return false };
+        let is_patched = |it: &Replaced| match &it.owner {
+            Ok(owner) => owner.is_spelt_as(class),
+            Err(dotted) => dotted.rsplit_str(".").next() == Some(last_name(class)),
+        };
+        let asks = |it: Node| it.kind() == Kind::Attribute && is_a_question(last_name(it));
+        self.replaced.iter().any(is_patched) && !self.function.node().descendants().any(asks)
     }
 
     /// Whether code is part of `owner = Class(...)`, before `owner` is patched.
@@ -270,9 +296,10 @@ impl<'a> Test<'_, 'a> {
         let is_first = self.replaced.iter().all(|it| code.range().end < it.region.start);
         // A constructor that is given a mock may be what is tested.
         let mut parts = code.statement().into_iter().flat_map(Node::descendants);
-        is_first
-            && !parts.any(|it| it.is_read() && self.holds_a_mock(it) && self.is_asked(it))
-            && target
-                .is_some_and(|target| self.replaced.iter().any(|it| is_later_owner(target, it)))
+        self.builds_one_of_a_patched_class(code)
+            || is_first
+                && !parts.any(|it| it.is_read() && self.holds_a_mock(it) && self.is_asked(it))
+                && target
+                    .is_some_and(|target| self.replaced.iter().any(|it| is_later_owner(target, it)))
     }
 }
