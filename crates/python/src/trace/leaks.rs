@@ -200,21 +200,23 @@ impl<'a> Trace<'a> {
         }
         let (module, own) = (entry.node.module(), entry.node.range());
         let outside = [0..own.start, own.end..module.text().len()];
-        let uses = |word: &[u8]| -> Vec<_> {
+        let is_only_used = |word: &[u8], how: &dyn Fn(&Node) -> bool| {
             let found = outside.iter().flat_map(|it| module.occurrences_in(it.clone(), word));
             let tokens = found.map(|it| module.token_at(it.offset()));
-            tokens.filter(|it| crate::project::is_used(module, word, it.range())).collect()
+            tokens.filter(|it| crate::project::is_used(module, word, it.range())).all(|it| how(&it))
         };
         // A constant that only this function reads is as good as its text.
         let is_own_constant = |code: &Node| {
             let target = code.top_level().first_child().and_then(|it| it.child(Field::Left));
             target.is_some_and(|name| {
                 name.kind() == Kind::Identifier
-                    && uses(name.text()).iter().all(|it| it.top_level() == name.top_level())
+                    && is_only_used(name.text(), &|it| {
+                        it.top_level().key() == name.top_level().key()
+                    })
             })
         };
         let project = self.run.resolver.project;
-        (!uses(&key).iter().all(is_own_constant)
+        (!is_only_used(&key, &is_own_constant)
             || project.is_in_other_file(module.path(), &key, Sought::UseInProject))
         .into()
     }

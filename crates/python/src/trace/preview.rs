@@ -5,6 +5,9 @@ use crate::interpret::Interpreter;
 use crate::interpret::run::{Entry, SharedSetup};
 use crate::pytest::Suite;
 
+/// With more rows of other tests' set-up in the ledger, it is quicker to start afresh.
+const MAX_IDLE_ROWS: usize = 200;
+
 pub struct Preview<'a> {
     trace: Trace<'a>,
     shared: SharedSetup<'a>,
@@ -55,7 +58,7 @@ impl<'a> Preview<'a> {
     }
 
     fn begin(&mut self, test: Entry<'a>) {
-        if self.has_grown(0) {
+        if self.has_grown(0) || self.shared.idle_rows() > MAX_IDLE_ROWS {
             *self = Self::new(self.trace.run.suite.clone(), self.includes_fixtures);
         }
         self.trace.run.runner().end_preview(&mut self.shared);

@@ -154,6 +154,11 @@ impl Ledger<'_> {
         Length([self.changes.len(), self.unseen_calls.len(), self.guardings.len()])
     }
 
+    /// How many entries each write is compared with.
+    pub(crate) fn rows(&self) -> usize {
+        self.changes.len() + self.guardings.len()
+    }
+
     pub(crate) fn has_own_changes(&self) -> bool {
         self.changes.len() > self.shared_changes
     }

@@ -39,6 +39,8 @@ struct State<'a> {
     cleanups: Vec<Cleanup<'a>>,
     entries: FxHashMap<NodeKey, u32>,
     has_ended: bool,
+    /// How many changes and guards it added to the ledger.
+    rows: usize,
 }
 
 #[derive(Default)]
@@ -53,9 +55,16 @@ pub(crate) struct SharedSetup<'a> {
     older_states: usize,
     /// How much of the interpreter's size is due to set-up.
     pub(crate) size: usize,
+    /// And how many rows of its ledger.
+    rows: usize,
 }
 
 impl SharedSetup<'_> {
+    /// How many of the ledger's rows are those of set-up that the last test didn't have.
+    pub(crate) fn idle_rows(&self) -> usize {
+        self.rows - self.chain.iter().map(|&(state, _)| self.states[state].rows).sum::<usize>()
+    }
+
     /// Has the stages that the last test was the first to run be run again, by the next that needs
     /// them.
     pub(crate) fn forget_last(&mut self) {
@@ -191,7 +200,10 @@ impl<'a> Runner<'_, 'a> {
         let (mark, size, requests) =
             (self.run.heap.store.mark(), self.run.size(), self.run.late_requests);
         let (earlier, cleanups) = (self.run.fixture_values.clone(), self.run.cleanups.len());
+        let rows_before = self.run.ledger.rows();
         self.run_stage(plan, stage);
+        let rows = self.run.ledger.rows() - rows_before;
+        shared.rows += rows;
         let mut added = std::mem::replace(&mut self.run.fixture_values, earlier);
         added.retain(|fixture, _| !self.run.fixture_values.contains_key(fixture));
         shared.states.push(State {
@@ -200,6 +212,7 @@ impl<'a> Runner<'_, 'a> {
             cleanups: self.run.cleanups.split_off(cleanups),
             entries: self.run.entries.clone(),
             has_ended: !self.run.here.is_live,
+            rows,
         });
         shared.size += self.run.size() - size;
         // What `getfixturevalue` gives may depend on any parameter.
