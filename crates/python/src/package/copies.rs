@@ -80,20 +80,17 @@ impl<'a> Package<'_, 'a> {
             .near_modules()
             .get_or_init(|| {
                 let (project, checked) = (self.resolver.project, self.resolver.checked);
-                let is_wanted = |import: &&Import| {
-                    import.member.is_some()
-                        && checked
-                            .imports()
-                            .iter()
-                            .any(|it| it.member.as_deref() == Some(import.bound_name()))
-                };
+                let taken: FxHashSet<_> =
+                    checked.imports().iter().filter_map(|it| it.member.as_deref()).collect();
+                let is_wanted =
+                    |it: &&Import| it.member.is_some() && taken.contains(it.bound_name());
                 let mut sources = project.library_imported_by(checked);
                 let mut done = 0;
                 while let Some(source) = sources.get(done).cloned() {
                     for path in
                         project.files_loaded_by(&source, source.imports().iter().filter(is_wanted))
                     {
-                        if sources.iter().all(|it| it.path() != &*path) {
+                        if sources.iter().all(|it| it.path().as_os_str() != path.as_os_str()) {
                             sources.extend(project.source(&path));
                         }
                     }
