@@ -15,7 +15,6 @@ use rustc_hash::FxHashSet;
 use super::Package;
 use super::reach::Surrounding;
 use crate::project::{Imported, Meaning};
-use crate::source::vocabulary::Term;
 use crate::source::words::Context;
 use crate::source::{Import, Source};
 use crate::syntax::{Definition, Field, Kind, Module, Node};
@@ -103,8 +102,7 @@ impl<'a> Package<'_, 'a> {
 
     /// Whether one of those modules has a word. That parses none of them.
     pub fn imports_spell(self, word: &[u8]) -> bool {
-        let likely = |it: &&Arc<Source>| it.vocabulary().may_have(Term::word(word));
-        self.modules_near().iter().filter(likely).any(|it| it.occurrences(word).next().is_some())
+        self.modules_near().iter().any(|it| it.spells(word))
     }
 
     /// The dotted name of a patch's owner, which is a string or something imported.

@@ -166,12 +166,7 @@ impl Project<'_> {
 
     /// Whether some followed file surely has the word.
     pub(crate) fn spells(&self, word: &[u8]) -> bool {
-        let likely = |it: &&Arc<Source>| it.vocabulary().may_have(Term::word(word));
-        self.followed()
-            .sources
-            .iter()
-            .filter(likely)
-            .any(|it| it.occurrences(word).next().is_some())
+        self.followed().sources.iter().any(|it| it.spells(word))
     }
 
     /// Whether a word is in followed code, or in a string that is no prose.

@@ -72,16 +72,20 @@ impl Signs {
     }
 }
 
-fn defines_test(line: &[u8]) -> bool {
+/// The name of the function that a line defines.
+fn function_defined_by(line: &[u8]) -> Option<&[u8]> {
     let mut words = crate::source::words(line).skip_while(|&word| word == b"async");
-    words.next() == Some(b"def") && words.next().is_some_and(|name| name.starts_with(b"test"))
+    if words.next()? == b"def" { words.next() } else { None }
+}
+
+fn defines_test(line: &[u8]) -> bool {
+    function_defined_by(line).is_some_and(|name| name.starts_with(b"test"))
 }
 
 fn sets_up_tests(line: &[u8]) -> bool {
-    let mut words = crate::source::words(line).skip_while(|&word| word == b"async");
     line.starts_with(b"@pytest.fixture")
         || line.starts_with(b"@pytest.mark.usefixtures")
-        || words.next() == Some(b"def") && words.next().is_some_and(|it| HOOKS.contains(&it))
+        || function_defined_by(line).is_some_and(|name| HOOKS.contains(&name))
 }
 
 /// Whether a class that has bases has a method named as a test.
@@ -174,27 +178,27 @@ impl Files {
     /// tests beside it.
     fn is_helper_in_package(&self, path: &Path) -> bool {
         let folder = self.folder_of(path);
-        let is_named_for_tests = |it: &Folder| it.name().to_ascii_lowercase().starts_with(b"test");
-        let mut packages =
-            folder.ancestors().take_while(|it| it.is_package && !it.is_project_root());
-        if packages.any(|it| is_named_for_tests(it) && self.has_test_files(it)) {
+        let packages_named_for_tests = || {
+            let packages =
+                folder.ancestors().take_while(|it| it.is_package && !it.is_project_root());
+            packages.filter(|it| it.name().to_ascii_lowercase().starts_with(b"test"))
+        };
+        if packages_named_for_tests().any(|it| self.has_test_files(it)) {
             return true;
         }
         let module = path.file_stem().unwrap_or_default().to_string_lossy();
-        let is_named_so = |word: &str| SUPPORT_WORDS.iter().any(|it| word.starts_with(it));
+        let has_support_name =
+            module.split('_').any(|word| SUPPORT_WORDS.iter().any(|it| word.starts_with(it)));
         // Only a module that may be there for tests is read to see whether it is.
-        let mut packages =
-            folder.ancestors().take_while(|it| it.is_package && !it.is_project_root());
-        let may_be =
-            module.split('_').any(is_named_so) || packages.any(|it| is_named_for_tests(it));
-        if may_be && self.signs(path).sets_up_tests {
+        let may_be_for_tests = has_support_name || packages_named_for_tests().next().is_some();
+        if may_be_for_tests && self.signs(path).sets_up_tests {
             return true;
         }
         folder.is_package
             && !folder.is_project_root()
             && self.has_test_files(&folder)
             && !folder.has_test_of(&module)
-            && (module.split('_').any(is_named_so) || self.signs(path).imports_test_framework)
+            && (has_support_name || self.signs(path).imports_test_framework)
     }
 
     /// A library may have a module that is only named as one, such as `testing/test_case.py`.

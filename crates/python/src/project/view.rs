@@ -269,6 +269,11 @@ impl<'f> Project<'f> {
             .clone()
     }
 
+    /// Whether any file outside the test suite spells a word.
+    pub(crate) fn package_spells(&self, word: &[u8]) -> bool {
+        self.package_files_with(word, 1).is_none_or(|it| !it.is_empty())
+    }
+
     fn find_in_package(&self, word: &[u8], limit: usize) -> Option<Sources> {
         let scope =
             Scope { top: self.surroundings(self.path()).top.clone().into(), has_library: true };

@@ -180,7 +180,7 @@ impl<'a> Suite<'a> {
         classes.chain([test.class().unwrap_or(test)]).any(|it| {
             let project = self.resolver.project;
             project.is_in_other_file(test.module().path(), it.name(), Sought::UseFromOutside)
-                || project.package_files_with(it.name(), 1).is_none_or(|it| !it.is_empty())
+                || project.package_spells(it.name())
         })
     }
 

@@ -46,12 +46,7 @@ impl<'a> Suite<'a> {
                 self.is_used_by_fixtures(Subject::of(function), name)
             }
             (Reach::Function | Reach::Fixtures, None) => Truth::Unknown,
-            (Reach::Package, _) => self
-                .resolver
-                .project
-                .package_files_with(name, 1)
-                .is_none_or(|it| !it.is_empty())
-                .into(),
+            (Reach::Package, _) => self.resolver.project.package_spells(name).into(),
             _ if is_used(module, name, 0..module.text().len()) => Truth::Yes,
             _ if may_be_computed(module, name) => Truth::Unknown,
             (Reach::File, _) => Truth::No,
@@ -66,7 +61,7 @@ impl<'a> Suite<'a> {
     pub fn project_spells(&self, word: &[u8]) -> bool {
         let (project, checked) = (self.resolver.project, self.resolver.checked);
         checked.occurrences(word).next().is_some()
-            || project.package_files_with(word, 1).is_none_or(|it| !it.is_empty())
+            || project.package_spells(word)
             || project.is_in_other_file(checked.path(), word, Sought::Use)
     }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::vocabulary::Term;
 use super::{Source, first_word, is_word_byte};
 
 /// What a word outside comments is part of.
@@ -48,6 +49,11 @@ fn range_around(ranges: &[Range<usize>], offset: usize) -> Option<Range<usize>> 
 impl Source {
     pub(crate) fn occurrences<'s>(&'s self, word: &[u8]) -> impl Iterator<Item = Occurrence<'s>> {
         self.occurrences_in(0..self.text().len(), word)
+    }
+
+    /// Whether it has a word outside comments. Its vocabulary rules out most, so asking often is cheap.
+    pub(crate) fn spells(&self, word: &[u8]) -> bool {
+        self.vocabulary().may_have(Term::word(word)) && self.occurrences(word).next().is_some()
     }
 
     pub(crate) fn occurrences_in<'s>(

@@ -13,33 +13,25 @@ use crate::rule::Report;
 impl<'a> Judge<'a> {
     /// Whether this entry is the one to report a hit, and not a helper or fixture on the way.
     pub(super) fn belongs_to_entry(&mut self, hit: &Hit<'a>, entry: Entry<'a>) -> bool {
-        match self.rules.rules[hit.rule].report {
-            Report::Test | Report::Entry => true,
+        let (suite, checked) = (self.suite.clone(), self.suite.resolver.checked);
+        // Each function on the way, judged alone, with the calls that lead from it to the site.
+        let called = (hit.callers.iter().enumerate())
+            .map(|(index, it)| (suite.alone(it.function), &hit.callers[index + 1..]));
+        let others: Vec<_> = match self.rules.rules[hit.rule].report {
+            Report::Test | Report::Entry => return true,
             // A test that is inherited from another file is reported there, if it has the hit there.
             // So is set-up of another file that is called, as by `super().setUp()`.
-            Report::Nearest => {
-                let own = self.suite.in_own_class(entry).map(|it| (it, &hit.callers[..]));
-                let called = hit.callers.iter().enumerate().map(|(index, caller)| {
-                    (self.suite.alone(caller.function), &hit.callers[index + 1..])
-                });
-                let is_setup = |it: &Entry| {
-                    it.role == Role::Fixture && !it.node.is_in(self.suite.resolver.checked)
-                };
-                let others: Vec<_> = called.filter(|(it, _)| is_setup(it)).chain(own).collect();
-                !others.into_iter().any(|(it, rest)| self.has_hit(it, hit, route(rest, hit.site)))
-            }
+            Report::Nearest => called
+                .filter(|(it, _)| it.role == Role::Fixture && !it.node.is_in(checked))
+                .chain(suite.in_own_class(entry).map(|it| (it, &hit.callers[..])))
+                .collect(),
             Report::Site => {
-                let helpers = hit.callers.iter().enumerate().rev();
-                let mut functions: Vec<_> =
-                    helpers.map(|(index, it)| (it.function, &hit.callers[index + 1..])).collect();
-                if !entry.node.is_in(self.suite.resolver.checked) {
-                    functions.push((entry.node, &hit.callers));
-                }
-                !functions.into_iter().any(|(function, rest)| {
-                    self.has_hit(self.suite.alone(function), hit, route(rest, hit.site))
-                })
+                let is_inherited = !entry.node.is_in(checked);
+                let itself = is_inherited.then(|| (suite.alone(entry.node), &hit.callers[..]));
+                called.rev().chain(itself).collect()
             }
-        }
+        };
+        !others.into_iter().any(|(other, rest)| self.has_hit(other, hit, route(rest, hit.site)))
     }
 
     /// Whether another entry has a hit of the same rule by some route, which is as sure as this one.

@@ -47,12 +47,7 @@ pub(super) const KINDS: &[Kind] = &[
         name: "imports-spell",
         usage: "\"word\"...",
         needs: Needs::File,
-        compile: |arguments| {
-            let words = arguments.strings()?;
-            Ok(decides(move |solver, _| {
-                words.iter().any(|it| solver.suite.package().imports_spell(it.as_bytes())).into()
-            }))
-        },
+        compile: |it| super::suite::any_word(it, |suite, word| suite.package().imports_spell(word)),
     },
     Kind {
         name: "may-reach",

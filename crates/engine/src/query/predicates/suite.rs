@@ -177,12 +177,7 @@ pub(super) const KINDS: &[Kind] = &[
         name: "project-spells",
         usage: "\"word\"...",
         needs: Needs::File,
-        compile: |arguments| {
-            let words = arguments.strings()?;
-            Ok(decides(move |solver, _| {
-                words.iter().any(|it| solver.suite.project_spells(it.as_bytes())).into()
-            }))
-        },
+        compile: |it| any_word(it, |suite, word| suite.project_spells(word)),
     },
     Kind {
         name: "supplied-by",
@@ -243,6 +238,17 @@ fn gives_definition(
     let (subject, gives) = (arguments.capture()?, arguments.optional_new());
     Ok(finds_code(subject, gives, move |suite, code| {
         Some(Some(find(suite, Definition::headed_by(code)?)?.node().name()))
+    }))
+}
+
+/// A predicate that takes words, and holds if one of them is found.
+pub(super) fn any_word(
+    arguments: &mut Arguments,
+    is_found: fn(&testvet_python::Suite, &[u8]) -> bool,
+) -> Compiled {
+    let words = arguments.strings()?;
+    Ok(decides(move |solver, _| {
+        words.iter().any(|it| is_found(solver.suite, it.as_bytes())).into()
     }))
 }
 
