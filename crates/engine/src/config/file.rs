@@ -119,11 +119,8 @@ impl Config {
         let document = texts.read(path)?;
         let config = if path.ends_with("pyproject.toml") {
             let own = document.parse::<Pyproject>()?.tool.testvet;
-            for row in ["state", "guard", "reset", "resource"].iter().filter(|_| own.is_some()) {
-                if let Some(at) = document.text.find(&format!("\n[[{row}]]")) {
-                    let message = format!("in this file, the row is `[[tool.testvet.{row}]]`");
-                    return Err(document.problem(at + 1..at + row.len() + 5, message));
-                }
+            if own.is_some() {
+                refuse_rows_without_prefix(&document)?;
             }
             own
         } else {
@@ -153,6 +150,18 @@ impl Config {
             read => read,
         }
     }
+}
+
+/// In `pyproject.toml`, a plain `[[state]]` would belong to no tool, and do nothing.
+fn refuse_rows_without_prefix(document: &Document) -> Result<(), Problem> {
+    for row in ["state", "guard", "reset", "resource"] {
+        let header = format!("[[{row}]]");
+        if let Some(line_end) = document.text.find(&format!("\n{header}")) {
+            let message = format!("in this file, the row is `[[tool.testvet.{row}]]`");
+            return Err(document.problem(line_end + 1..line_end + 1 + header.len(), message));
+        }
+    }
+    Ok(())
 }
 
 /// The JSON Schema of `testvet.toml`.

@@ -172,7 +172,7 @@ impl Library {
         for source in &sources {
             let LibraryFile { guard, reset, .. } = &source.file;
             let undone = guard.iter().map(|it| &it.undoes).chain(reset.iter().map(|it| &it.undoes));
-            let checked = models.check_kinds(undone.flatten());
+            let checked = models.refuse_unknown_kinds(undone.flatten());
             checked.map_err(|why| source.document.problem_with_string(why))?;
         }
         models.set_checks(CHECK_LISTS.iter().filter_map(|it| lists[1].get(*it)).flatten());
@@ -190,7 +190,7 @@ impl Library {
         &self.lists[usize::from(for_built_in)]
     }
 
-    /// The sub-queries that a project's rules can use, each with its summary.
+    /// The sub-queries that a project's rules can use, by name.
     pub(crate) fn public_queries(&self) -> impl Iterator<Item = (&str, &WrittenQuery)> {
         let all = self
             .sources

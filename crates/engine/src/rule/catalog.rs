@@ -62,7 +62,7 @@ impl Catalog {
     }
 
     /// Refuses a project's row whose `kind` no query spells, since nothing would report it.
-    pub(crate) fn check_kinds(&self) -> Result<(), Problem> {
+    pub(crate) fn refuse_unasked_kinds(&self) -> Result<(), Problem> {
         let queries = self
             .libraries
             .iter()

@@ -95,7 +95,7 @@ impl Settings {
                 return Err(document.problem(selector.span(), message).with_help(help));
             }
         }
-        catalog.check_kinds()?;
+        catalog.refuse_unasked_kinds()?;
         let additions = additions(config, document, &catalog)?;
         let library = Library::new(catalog.libraries.clone(), &additions.names)?;
         let selection = Selection {
@@ -202,10 +202,7 @@ impl Settings {
         let rows = by_name.into_iter().map(|(name, query)| {
             let takes = query.takes.iter().map(|it| format!(" @{it}"));
             let gives = query.gives.iter().map(|it| format!(" [@{it}]"));
-            (
-                takes.chain(gives).fold(name.to_owned(), |usage, it| usage + &it),
-                query.summary.clone(),
-            )
+            (format!("{name}{}", String::from_iter(takes.chain(gives))), query.summary.clone())
         });
         rows.collect()
     }

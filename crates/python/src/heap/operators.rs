@@ -65,6 +65,7 @@ impl<'a> Heap<'a> {
         match (left, right) {
             _ if left == right && self.is_imported(left) => Some(true),
             (Atom::Int(_), Atom::Bool(_)) | (Atom::Bool(_), Atom::Int(_)) => Some(false),
+            // A float may equal an integer, but is never the same object.
             (Atom::Symbol(_), Atom::Bool(_) | Atom::Int(_))
             | (Atom::Bool(_) | Atom::Int(_), Atom::Symbol(_)) => {
                 self.equal(left, right).map(|_| false)

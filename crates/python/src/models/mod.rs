@@ -235,7 +235,7 @@ impl Models {
     }
 
     /// Refuses a word of some rows' `undoes` that is no kind of change.
-    pub fn check_kinds<'w>(
+    pub fn refuse_unknown_kinds<'w>(
         &self,
         undone: impl IntoIterator<Item = &'w String>,
     ) -> Result<(), String> {

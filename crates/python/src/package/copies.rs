@@ -45,7 +45,7 @@ pub struct Importer<'a> {
     /// Its dotted name.
     pub module: String,
     /// No other module that the test may reach has a copy, and a patch of this one would work.
-    pub is_alone: bool,
+    pub is_the_one_to_patch: bool,
 }
 
 /// A name in a module, which a test replaces.
@@ -212,7 +212,7 @@ impl<'a> Original<'_, 'a> {
         Some(Importer {
             binder,
             module,
-            is_alone: holders.len() == 1 && self.can_be_patched(binder),
+            is_the_one_to_patch: holders.len() == 1 && self.can_be_patched(binder),
         })
     }
 

@@ -285,8 +285,13 @@ impl<'a> Test<'_, 'a> {
         self.replaced.iter().any(is_patched) && !self.function.node().descendants().any(asks)
     }
 
-    /// Whether code is part of `owner = Class(...)`, before `owner` is patched.
+    /// Whether code is part of `owner = Class(...)`, where the test patches that object or its class.
     fn builds_an_owner(&self, code: Node<'a>) -> bool {
+        self.builds_one_of_a_patched_class(code) || self.builds_a_patched_object(code)
+    }
+
+    /// Whether code is part of `owner = Class(...)`, before `owner` is patched.
+    fn builds_a_patched_object(&self, code: Node<'a>) -> bool {
         let target =
             code.statement().and_then(Node::first_child).and_then(|it| it.child(Field::Left));
         let is_later_owner = |target: Node, it: &Replaced| {
@@ -296,10 +301,9 @@ impl<'a> Test<'_, 'a> {
         let is_first = self.replaced.iter().all(|it| code.range().end < it.region.start);
         // A constructor that is given a mock may be what is tested.
         let mut parts = code.statement().into_iter().flat_map(Node::descendants);
-        self.builds_one_of_a_patched_class(code)
-            || is_first
-                && !parts.any(|it| it.is_read() && self.holds_a_mock(it) && self.is_asked(it))
-                && target
-                    .is_some_and(|target| self.replaced.iter().any(|it| is_later_owner(target, it)))
+        is_first
+            && !parts.any(|it| it.is_read() && self.holds_a_mock(it) && self.is_asked(it))
+            && target
+                .is_some_and(|target| self.replaced.iter().any(|it| is_later_owner(target, it)))
     }
 }

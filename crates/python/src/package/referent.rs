@@ -148,21 +148,21 @@ impl<'s, 'a> Package<'s, 'a> {
     /// Whether an attribute's owner lacks it, which is known only of the project's modules and classes.
     pub fn is_undefined(self, attribute: Node<'a>) -> Option<bool> {
         let name = attribute.child(Field::Attribute)?.text();
-        match self.infer().expression(attribute.child(Field::Object)?)? {
+        let (is_defined, is_all_seen) = match self
+            .infer()
+            .expression(attribute.child(Field::Object)?)?
+        {
             Referent::Imported(owner) => {
                 let module = self.resolver.project.module_of(&owner)?;
-                let is_missing = |name| self.resolver.global_in_project(module, name).is_none();
-                let is_open = || {
-                    !is_missing(b"__getattr__") || module.imports().iter().any(|it| it.is_star())
-                };
-                Some(is_missing(name)).filter(|&it| !it || !is_open())
+                let defines = |name| self.resolver.global_in_project(module, name).is_some();
+                (defines(name), !defines(b"__getattr__") && module.star_imports().next().is_none())
             }
             Referent::Definition(class) => {
-                let is_missing = self.suite.member(class, name).is_none();
-                Some(is_missing).filter(|&it| !it || self.suite.ancestry(class).is_all_seen())
+                (self.suite.member(class, name).is_some(), self.suite.ancestry(class).is_all_seen())
             }
-            _ => None,
-        }
+            _ => return None,
+        };
+        if is_defined || is_all_seen { Some(!is_defined) } else { None }
     }
 }
 

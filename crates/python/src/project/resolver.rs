@@ -87,22 +87,29 @@ impl<'a> Resolver<'a> {
 
     /// Whether a name fits a pattern, as it is spelt or as the project's package also exports it.
     pub(crate) fn is_any_of(self, name: &QualifiedName, patterns: &[NamePattern]) -> bool {
-        let definition = |parts: &mut dyn Iterator<Item = &[u8]>| {
-            let top = Meaning::Imported(self.project.named(self.checked.path(), parts.next()?)?);
-            match parts.fold(top, |it, part| self.attribute_in_project(it, self.project.keep(part)))
-            {
-                Meaning::Definition(found) => Some(found),
-                _ => None,
-            }
-        };
-        let is_same = |other: Vec<&[u8]>| {
+        name.is_any_of(patterns) || self.is_exported_as(name, patterns)
+    }
+
+    /// Whether a pattern spells another way to the same definition in the project's package, as
+    /// `shop.connect` may to `shop.db.connect`.
+    pub(crate) fn is_exported_as(self, name: &QualifiedName, patterns: &[NamePattern]) -> bool {
+        let mut others = patterns.iter().filter_map(|it| it.other_way_to(name));
+        others.any(|other| {
             self.project.is_own_package(other[0])
-                && definition(&mut other.into_iter()).is_some_and(|it| {
-                    Some(it) == definition(&mut name.parts.iter().map(|it| &**it))
-                })
-        };
-        name.is_any_of(patterns)
-            || patterns.iter().filter_map(|it| it.other_way_to(name)).any(is_same)
+                && self
+                    .definition_at(&other)
+                    .is_some_and(|it| Some(it) == self.definition_at(&name.parts))
+        })
+    }
+
+    /// The function or class that the parts of a dotted name lead to.
+    fn definition_at(self, parts: &[impl AsRef<[u8]>]) -> Option<Definition<'a>> {
+        let (top, members) = parts.split_first()?;
+        let mut found = Meaning::Imported(self.project.named(self.checked.path(), top.as_ref())?);
+        for member in members {
+            found = self.attribute_in_project(found, self.project.keep(member.as_ref()));
+        }
+        found.definition()
     }
 
     /// What a name in an import statement is bound to.

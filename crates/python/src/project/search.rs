@@ -175,16 +175,15 @@ impl Files {
         // Many files may define a test of the same name, and those need not be read.
         let last = words(word).last().filter(|_| sought == Sought::ImportInProject);
         let term = Term::used(last.unwrap_or(crate::source::first_word(word)));
+        let is_worth_reading = |file: &Indexed| match sought {
+            Sought::InConftest => file.path.ends_with("conftest.py"),
+            _ => self.may_have(file, term),
+        };
         let has_it = |file: &&Indexed| {
+            let read = || self.read(&file.path).is_ok_and(|it| has_sought(&it, word, sought));
             file.path.as_os_str() != own.as_os_str()
-                && if sought == Sought::InConftest {
-                    file.path.ends_with("conftest.py")
-                } else {
-                    self.may_have(file, term)
-                }
-                && *lock(&file.answers).entry((word.to_vec(), sought)).or_insert_with(|| {
-                    self.read(&file.path).is_ok_and(|source| has_sought(&source, word, sought))
-                })
+                && is_worth_reading(file)
+                && *lock(&file.answers).entry((word.to_vec(), sought)).or_insert_with(read)
         };
         self.with_index(scope, |SuiteIndex { all, .. }| {
             // A name is most often used nearby, and then the rest need not be read.

@@ -239,12 +239,7 @@ impl<'f> Project<'f> {
     }
 
     /// The first file other than `own` that has what is sought.
-    pub(crate) fn search(
-        &self,
-        own: &Path,
-        word: &[u8],
-        sought: Sought,
-    ) -> Option<std::path::PathBuf> {
+    pub(crate) fn search(&self, own: &Path, word: &[u8], sought: Sought) -> Option<PathBuf> {
         let scope = Scope {
             top: self.surroundings(own).top.clone().into(),
             has_library: sought.is_in_library(),

@@ -102,12 +102,17 @@ impl<'a> Search<'_, 'a> {
         let unknown = suite.base_names(class).into_iter().find(is_unknown);
         unknown.is_some_and(|(name, _)| {
             self.trace.doubts(Cause::Base, String::from_utf8_lossy(&name.parts.join(&b'.')).into())
-        }) || suite.unfollowed_hooks(class).iter().any(|hook| {
-            self.is_written_by(hook.node(), true)
-                || self.change().patcher.is_some()
-                    && [&b"stop"[..], b"undo"].iter().any(|it| hook.spells(it))
-                    && self.trace.doubts(Cause::Call, String::from_utf8_lossy(hook.name()).into())
-        })
+        }) || suite.unfollowed_hooks(class).iter().any(|&hook| self.by_hook(hook))
+    }
+
+    /// A summary can't tell whose `stop` or `undo` a method calls, so any may be the patcher's.
+    fn by_hook(&mut self, hook: Definition<'a>) -> bool {
+        if self.is_written_by(hook.node(), true) {
+            return true;
+        }
+        self.change().patcher.is_some()
+            && (hook.spells(b"stop") || hook.spells(b"undo"))
+            && self.trace.doubts(Cause::Call, String::from_utf8_lossy(hook.name()).into())
     }
 
     fn by_wrapper(&mut self) -> bool {

@@ -94,7 +94,7 @@ impl<'a> Trace<'a> {
     pub fn resolves_to(&mut self, fact: Fact<'a>, patterns: &[NamePattern]) -> Truth {
         let name = self.run.heap.name_of(fact.atom);
         match name.matches_any(patterns) {
-            Truth::No => self.run.resolver.is_any_of(&name, patterns).into(),
+            Truth::No => self.run.resolver.is_exported_as(&name, patterns).into(),
             answer => answer,
         }
     }

@@ -148,7 +148,7 @@ fn copied_by(arguments: &mut Arguments) -> Compiled {
         let mut bindings = bindings.copy();
         bindings.set(import, Some(&binder));
         bindings.set(module, Some(&words));
-        solver.go_on_with(only.filter(|_| found.is_alone), words, &bindings, next)
+        solver.go_on_with(only.filter(|_| found.is_the_one_to_patch), words, &bindings, next)
     }))
 }
 

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::branches::Path;
-use crate::heap::store::{Cell, Changes, Mark, SlotId, Store, ValueId};
-use crate::heap::{Symbol, Value};
+use crate::heap::store::{Cell, Changes, Mark, SlotId, Store};
+use crate::heap::{Heap, Symbol, Value};
 use crate::interpret::Interpreter;
 use crate::interpret::paths::{Point, When};
 
@@ -193,12 +193,7 @@ impl<'a> Interpreter<'a> {
             return;
         }
         let mut paths = Vec::from_iter(self.path_since(mark));
-        let store = &self.heap.store;
-        let is_saved = |&&(slot, value): &&(SlotId, ValueId)| {
-            matches!(store.cell_of(slot), Cell::Field(..)) && !store.value(value).may_be_unset()
-        };
-        let passing = paths.iter().flat_map(|it| &it.changes).filter(is_saved);
-        let saved: Vec<_> = passing.map(|&(slot, _)| store.cell_of(slot)).collect();
+        let fields = paths.first().map(|it| self.own_fields_set_by(it)).unwrap_or_default();
         for mut path in failures.into_iter().flatten() {
             self.books().keep_failed_checks(&mut path.changes);
             self.paths.current = path.point;
@@ -207,15 +202,26 @@ impl<'a> Interpreter<'a> {
         }
         self.heap.store.undo(mark);
         self.merge(paths);
-        // Where the run ended before it gave one of its own objects a field, teardown can't use that.
-        for cell in saved {
-            let owner = cell.object().map(|it| self.heap.symbols.get(it));
-            if matches!(owner, Some(Symbol::Dict | Symbol::Instance { .. }))
-                && let Some(set) = self.heap.store.get(cell).where_set()
-                && self.heap.store.peek(cell).may_be_unset()
+        // Teardown would raise on a field that a failure kept from being set, so it sees only the value.
+        for field in fields {
+            if self.heap.store.peek(field).may_be_unset()
+                && let Some(value) = self.heap.store.get(field).where_set()
             {
-                self.heap.store.set(cell, set);
+                self.heap.store.set(field, value);
             }
         }
+    }
+
+    /// The fields of the run's own dictionaries and instances that a path surely gives a value.
+    fn own_fields_set_by(&self, path: &Path) -> Vec<Cell> {
+        let Heap { store, symbols, .. } = &self.heap;
+        let is_own_field = |cell: &Cell| match *cell {
+            Cell::Field(owner, _) => {
+                matches!(symbols.get(owner), Symbol::Dict | Symbol::Instance { .. })
+            }
+            _ => false,
+        };
+        let set = path.changes.iter().filter(|&&(_, value)| !store.value(value).may_be_unset());
+        set.map(|&(slot, _)| store.cell_of(slot)).filter(is_own_field).collect()
     }
 }
