@@ -55,8 +55,8 @@ fn render(template: &Template, hit: &Hit) -> String {
         (Slot::Test, None) if hit.entry.is_some_and(|it| it.role == Role::Import) => {
             Some(hit.entry?.node.module().path().file_name()?.as_encoded_bytes().to_vec())
         }
-        (Slot::Capture(capture), None) => {
-            Some(hit.said[capture.0].as_deref().unwrap_or_default().into())
+        (Slot::Capture(capture), _) if hit.said[capture.0].is_some() => {
+            hit.said[capture.0].as_deref().map(Vec::from)
         }
         (_, node) => Some(node.map(quote).unwrap_or_default().into_bytes()),
     };

@@ -72,7 +72,9 @@ impl Catalog {
         let is_asked_for = |kind: &str| {
             let lines =
                 texts.iter().flat_map(|it| it.split("(#")).filter(|it| it.contains("leaves-"));
-            lines.flat_map(|it| it.split([' ', '\n', '"', ')'])).any(|it| it == kind)
+            lines
+                .flat_map(|it| it.split(|c: char| c.is_whitespace() || matches!(c, '"' | ')')))
+                .any(|it| it == kind)
         };
         for source in self.libraries.iter().filter(|it| !it.is_built_in) {
             let (states, resources) = (source.file.state.iter(), source.file.resource.iter());

@@ -6,11 +6,13 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::paths::{Point, When};
+use super::run::Role;
 use crate::heap::store::Tick;
 use crate::heap::{Arguments, FrameId, StepId, Value};
 use crate::interpret::{Interpreter, Phase, Write};
 use crate::limits::{MAX_RUN_STEPS, deeper};
-use crate::syntax::{Kind, Node};
+use crate::pytest::{FixtureScope, Hook};
+use crate::syntax::{Definition, Kind, Node};
 
 const NEARBY_STEPS: usize = 32;
 const USUAL_STEPS: usize = 256;
@@ -229,6 +231,26 @@ impl<'a> Interpreter<'a> {
         let mut chain: Vec<_> = std::iter::successors(link(step), |it| link(it.step?)).collect();
         chain.reverse();
         chain
+    }
+
+    /// How often the code of a step runs: once for each test, class, module, package or session.
+    pub(crate) fn scope(&self, step: StepId) -> Option<FixtureScope> {
+        let entry = self.plan.as_ref()?.entry;
+        let fixture =
+            self.callers(step).first().filter(|it| it.step.is_none()).map(|it| it.function);
+        let function = match entry.role {
+            Role::Test if fixture.is_none() => return Some(FixtureScope::Function),
+            Role::Test | Role::Fixture => Definition::of(fixture.unwrap_or(entry.node))?,
+            Role::Helper | Role::Import => return None,
+        };
+        self.suite.as_fixture(function).map_or(Hook::scope_of(function.name()), |it| it.scope)
+    }
+
+    /// Whether a step is of a session's fixture, and another is not. Such a fixture ends after the
+    /// last test, so what it then puts back has been there for all the others.
+    pub(crate) fn ends_too_late_for(&self, step: StepId, change: StepId) -> bool {
+        let is_of_session = |it| self.scope(it) == Some(FixtureScope::Session);
+        self.is_in_fixture(step) && is_of_session(step) && !is_of_session(change)
     }
 
     pub(crate) fn is_in_fixture(&self, mut step: StepId) -> bool {

@@ -5,7 +5,7 @@
 //! rates.current_rate()                   # anywhere: a look-up, which sees the replacement
 //! ```
 
-use std::path::Path;
+use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -18,6 +18,7 @@ use crate::project::{Imported, Meaning};
 use crate::source::words::Context;
 use crate::source::{Import, Source};
 use crate::syntax::{Definition, Field, Kind, Module, Node};
+use crate::truth::Truth;
 
 /// A name that more files than this spell is too common to tell who uses it.
 const MAX_FILES: usize = 60;
@@ -105,6 +106,44 @@ impl<'a> Package<'_, 'a> {
         self.modules_near().iter().any(|it| it.spells(word))
     }
 
+    /// Whether a module is surely loaded by the time that some code runs.
+    pub(crate) fn is_imported_before(self, module: &[u8], site: Node<'a>) -> bool {
+        self.find_imported_before(site, |source| {
+            let is_above = |it: &Import| {
+                source.path() != site.module().path() || it.offset < site.range().start
+            };
+            let mut imports =
+                source.imports().iter().filter(|it| it.module == module && is_above(it));
+            imports.any(|it| source.headers_around(it.offset).is_empty())
+        })
+    }
+
+    /// Goes through the files that are surely imported before some code runs, until one is the last needed.
+    fn find_imported_before(
+        self,
+        site: Node<'a>,
+        mut is_last: impl FnMut(&Source) -> bool,
+    ) -> bool {
+        let (project, module) = (self.resolver.project, site.module());
+        let above = site.top_level().range().start..site.range().start;
+        let mut waiting = VecDeque::from(project.files_loaded_by(module, module.imports_in(above)));
+        waiting.push_back(module.path().into());
+        waiting.extend(project.surroundings(module.path()).conftests.iter().cloned());
+        let mut seen = FxHashSet::default();
+        while let Some(path) = waiting.pop_front() {
+            if seen.insert(path.as_os_str().to_owned())
+                && let Some(source) = project.source(&path)
+            {
+                if is_last(&source) {
+                    return true;
+                }
+                let imports = source.imports().iter().filter(|it| runs_at_import(&source, it));
+                waiting.extend(project.files_loaded_by(&source, imports));
+            }
+        }
+        false
+    }
+
     /// The dotted name of a patch's owner, which is a string or something imported.
     pub(super) fn owner_named(self, code: Node<'a>) -> Option<Vec<u8>> {
         self.infer().text_of(code).or_else(|| self.path_of(code))
@@ -170,13 +209,14 @@ impl<'a> Original<'_, 'a> {
             .filter(|it| it.iter().any(has_copy))?;
         let tests = self.package.surrounding(self.site);
         let is_reached =
-            |code: &Node| self.package.leads_to(&tests, code.module(), code.range().start);
+            |code: &Node| self.package.leads_to(&tests, code.module(), code.range().start).is_yes();
         if self.is_handled_by(&tests) {
             return None;
         }
         let widely = self.package.with_its_inputs(&tests);
-        let may_be_reached =
-            |code: &Node| self.package.leads_to(&widely, code.module(), code.range().start);
+        let may_be_reached = |code: &Node| {
+            self.package.leads_to(&widely, code.module(), code.range().start) != Truth::No
+        };
         if self.is_looked_up(&users, &may_be_reached) {
             return None;
         }
@@ -193,8 +233,12 @@ impl<'a> Original<'_, 'a> {
             return None;
         }
         // A module that is first imported under the patch gets the replacement.
-        let imported = self.imported_before(&holders);
-        let late = holders.extract_if(.., |it| !imported.contains(it.module().path())).collect();
+        let mut late = holders.clone();
+        self.package.find_imported_before(self.site, |source| {
+            late.retain(|it| it.module().path() != source.path());
+            late.is_empty()
+        });
+        holders.retain(|it| !late.contains(it));
         if self.imports_late(late, &holders)
             || !holders.iter().all(|&it| self.keeps_the_original(it, &tests))
         {
@@ -304,32 +348,6 @@ impl<'a> Original<'_, 'a> {
             }
             _ => false,
         })
-    }
-
-    /// Files that are surely imported before the site runs, as far as it takes to find the holders.
-    fn imported_before(&self, holders: &[Node<'a>]) -> FxHashSet<Box<Path>> {
-        let (project, module) = (self.package.resolver.project, self.site.module());
-        let above = self.site.top_level().range().start..self.site.range().start;
-        let mut waiting = std::collections::VecDeque::from(
-            project.files_loaded_by(module, module.imports_in(above)),
-        );
-        waiting.push_back(module.path().into());
-        waiting.extend(project.surroundings(module.path()).conftests.iter().cloned());
-        let mut seen = FxHashSet::<Box<Path>>::default();
-        while let Some(path) = waiting.pop_front() {
-            if !seen.insert((*path).into()) {
-                continue;
-            }
-            if holders.iter().all(|it| seen.contains(it.module().path())) {
-                break;
-            }
-            let Some(source) = project.source(&path) else { continue };
-            waiting.extend(project.files_loaded_by(
-                &source,
-                source.imports().iter().filter(|it| runs_at_import(&source, it)),
-            ));
-        }
-        seen
     }
 }
 

@@ -4,8 +4,9 @@
 //! so on, until it meets a word that the test spells. So it parses little, and
 //! whatever it can't bound "may" be reached.
 
+use std::collections::VecDeque;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -15,6 +16,7 @@ use crate::pytest::{Hook, Subject};
 use crate::source::words::Context;
 use crate::source::{Source, first_word, words};
 use crate::syntax::{Definition, Field, Kind, Node};
+use crate::truth::Truth;
 
 /// With more names or more files than this on the way to some code, anything may lead there.
 const MAX_NAMES: usize = 40;
@@ -90,7 +92,7 @@ impl<'a> Package<'_, 'a> {
         let start = definition.node().child(Field::Body).unwrap_or(definition.node()).range().start;
         let surrounding = self.surrounding(code);
         surrounding.spells(definition.name())
-            || self.leads_to(&surrounding, definition.module(), start)
+            || self.leads_to(&surrounding, definition.module(), start) != Truth::No
     }
 
     /// For code in a test, the test and its helpers. For any other, all the tests that it may serve.
@@ -165,35 +167,38 @@ impl<'a> Package<'_, 'a> {
         })
     }
 
-    /// Whether some test code may lead to the code at an offset in the package.
-    pub(super) fn leads_to(self, tests: &Surrounding<'a>, source: &Source, offset: usize) -> bool {
-        let Way::Named(first) = way_to(source, offset) else { return true };
-        let mut names: Vec<_> =
+    /// Whether some test code may lead to the code at an offset in the package. Unknown past the bounds.
+    pub(super) fn leads_to(self, tests: &Surrounding<'a>, source: &Source, offset: usize) -> Truth {
+        let Way::Named(first) = way_to(source, offset) else { return Truth::Yes };
+        let mut names: VecDeque<_> =
             first.into_iter().map(|it| (it, source.path().to_owned())).collect();
         let mut seen: FxHashSet<_> = names.iter().cloned().collect();
-        while let Some((name, home)) = names.pop() {
+        let mut answer = Truth::No;
+        while let Some((name, home)) = names.pop_front() {
             if tests.is_shared || self.may_mean(tests, &name, &home) {
-                return true;
+                return Truth::Yes;
             }
             let Some(users) = self.resolver.project.package_files_with(&name, MAX_FILES) else {
-                return true;
+                answer = Truth::Unknown;
+                continue;
             };
             for (user, offset) in users.iter().flat_map(|it| uses_in(it, &name)) {
                 let callers = match user.imports_in(offset..offset + 1) {
                     [import, ..] => Vec::from_iter(import.alias.clone()),
                     [] => match way_to(user, offset) {
                         Way::Named(callers) => callers,
-                        Way::Any => return true,
+                        Way::Any => return Truth::Yes,
                     },
                 };
                 let callers = callers.into_iter().map(|it| (it, user.path().to_owned()));
                 names.extend(callers.filter(|it| seen.insert(it.clone())));
             }
             if seen.len() > MAX_NAMES {
-                return true;
+                let is_meant = |(name, home): &(Vec<u8>, PathBuf)| self.may_mean(tests, name, home);
+                return Truth::from(names.iter().any(is_meant)).or(Truth::Unknown);
             }
         }
-        false
+        answer
     }
 }
 

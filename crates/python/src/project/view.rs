@@ -282,18 +282,6 @@ impl<'f> Project<'f> {
             .filter(|it| it.len() <= limit)
     }
 
-    /// Whether another file under the same settings of pytest's would be imported under the
-    /// checked file's name.
-    pub fn has_namesake(&self) -> bool {
-        let around = self.surroundings(self.path());
-        let scope = Scope { top: around.top.clone().into(), has_library: false };
-        let others = self.files.namesakes(&scope, self.path());
-        self.note(Question::Suite(scope));
-        let clashes =
-            |other: &Surroundings| other.packages == 0 && other.pytest.root == around.pytest.root;
-        around.packages == 0 && others.iter().any(|it| clashes(self.surroundings(it)))
-    }
-
     /// Whether other files' tests may run the code at an offset: it is in a conftest, or in a
     /// definition that another file of the suite names.
     pub fn is_used_by_others(&self, module: &Module, offset: usize) -> bool {

@@ -38,6 +38,12 @@ fn is_true_literal(code: Node) -> bool {
         }),
         Kind::String => code.children_of_kind(Kind::StringContent).next().is_some(),
         Kind::ConcatenatedString => code.children().any(is_true_literal),
+        // To build a set is to hash its items, which may be what is tested.
+        Kind::Set
+            if code.children().all(|it| matches!(it.kind(), Kind::Identifier | Kind::Call)) =>
+        {
+            false
+        }
         Kind::Tuple | Kind::List | Kind::Set | Kind::Dictionary => {
             code.children().any(|it| !it.text().starts_with(b"*"))
         }

@@ -22,6 +22,8 @@ pub enum Outcome {
 pub struct Leak<'a> {
     pub is_sure: Truth,
     pub place: Fact<'a>,
+    /// The same as a dotted name, as far as that is known.
+    pub name: String,
     /// For [`Outcome::Failing`], the check that leaves it so.
     pub check: Option<Node<'a>>,
     /// And the code that it then skips.
@@ -86,7 +88,8 @@ impl<'a> Trace<'a> {
             if is_sure != Truth::No {
                 let [check, restore] = [check, self.run.ledger.changes[index].undone_by]
                     .map(|it| Some(self.node(it?)));
-                leaks.push(Leak { is_sure, place: self.place_of(index), check, restore });
+                let (place, name) = (self.place_of(index), self.name_of_place(index));
+                leaks.push(Leak { is_sure, place, name, check, restore });
             }
         }
         leaks
@@ -170,6 +173,18 @@ impl<'a> Trace<'a> {
         Fact::new(place, step.done, Some(step.node))
     }
 
+    fn name_of_place(&mut self, index: usize) -> String {
+        let address = self.run.ledger.changes[index].address.clone();
+        let parts = address.into_iter().map_while(|part| match part {
+            Part::Name(name) => Some(self.run.heap.symbols.text(name)),
+            Part::Object(id) | Part::Constant(id) => {
+                self.run.heap.name_of(Atom::Symbol(id)).parts.last().cloned()
+            }
+            Part::Computed(_) => None,
+        });
+        String::from_utf8_lossy(&parts.collect::<Vec<_>>().join(&b'.')).into()
+    }
+
     /// The name or key by which a place is found in its owner.
     fn key_of(&self, place: Fact<'a>) -> Option<std::rc::Rc<[u8]>> {
         let crate::heap::Symbol::Place(place) = self.run.heap.symbols.of(place.atom)? else {
@@ -230,6 +245,12 @@ impl<'a> Trace<'a> {
             || project.is_own_package(package)
             || project.requires(package);
         (!is_there && project.is_in_other_file(project.path(), package, Sought::Stub)).into()
+    }
+
+    /// Whether a conftest, or the code above, has surely imported the module that a place's key names.
+    pub fn is_imported_before(&self, place: Fact<'a>) -> Truth {
+        let both = self.key_of(place).zip(place.origin);
+        both.map(|(module, site)| self.run.suite.package().is_imported_before(&module, site)).into()
     }
 
     /// Whether another file of the project imports the module that a place's key names.

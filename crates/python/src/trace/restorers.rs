@@ -196,8 +196,9 @@ impl<'a> Search<'_, 'a> {
             let call = &self.trace.run.ledger.unseen_calls[index];
             let (step, callee, is_cleanup) = (call.step, call.callee, call.is_cleanup);
             let arguments = self.trace.run.steps.get(step).arguments.clone().unwrap_or_default();
-            if self.trace.run.steps.writes.contains_key(&step) {
-                // The ledger knows all that such a call does, as with a mapping's `pop`.
+            // The ledger knows all that a call which writes does, as with a mapping's `pop`.
+            let run = &self.trace.run;
+            if run.steps.writes.contains_key(&step) || run.ends_too_late_for(step, own) {
                 false
             } else if index < before {
                 !self.trace.run.steps.span(own).contains(&step.0)

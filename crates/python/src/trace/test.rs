@@ -2,9 +2,8 @@
 
 use super::{Fact, Provenance, Trace};
 use crate::heap::StepId;
-use crate::interpret::run::Role;
 use crate::project::names::{NamePattern, QualifiedName};
-use crate::pytest::{FixtureScope, Hook};
+use crate::pytest::FixtureScope;
 use crate::syntax::Definition;
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
@@ -38,15 +37,7 @@ impl<'a> Trace<'a> {
 
     /// How often the code of a step runs: once for each test, class, module, package or session.
     pub fn scope(&self, step: StepId) -> Option<FixtureScope> {
-        let entry = self.entry()?;
-        let fixture =
-            self.callers(step).first().filter(|it| it.step.is_none()).map(|it| it.function);
-        let function = match entry.role {
-            Role::Test if fixture.is_none() => return Some(FixtureScope::Function),
-            Role::Test | Role::Fixture => Definition::of(fixture.unwrap_or(entry.node))?,
-            Role::Helper | Role::Import => return None,
-        };
-        self.run.suite.as_fixture(function).map_or(Hook::scope_of(function.name()), |it| it.scope)
+        self.run.scope(step)
     }
 
     /// The decorators of a function and, if it is the entry, of the class that it runs in.

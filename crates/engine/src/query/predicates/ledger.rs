@@ -59,6 +59,14 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
+        name: "imported-before",
+        usage: "@place",
+        needs: Needs::Run,
+        compile: |arguments| {
+            Ok(of_value(arguments.capture()?, |trace, it| trace.is_imported_before(it)))
+        },
+    },
+    Kind {
         name: "imported-elsewhere",
         usage: "@place",
         needs: Needs::Run,
@@ -89,7 +97,9 @@ fn leaks(arguments: &mut Arguments, outcome: Outcome) -> Compiled {
             for (capture, found) in captures.into_iter().flatten().zip(&found) {
                 bindings.set(capture, found.as_ref());
             }
-            solver.go_on_with(place, Binding::value(leak.place, Some(near)), &bindings, next)
+            let said = solver.say(leak.name.into()).said;
+            let found = Binding { said, ..Binding::value(leak.place, Some(near)) };
+            solver.go_on_with(place, found, &bindings, next)
         })
     }))
 }

@@ -30,6 +30,20 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
+        name: "maybe",
+        usage: "PREDICATE...",
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let nested = arguments.predicates()?;
+            let own = Requirement::all(nested.iter().map(|it| it.requirement.clone()));
+            arguments.require(Requirement::any([own, Requirement::Nothing]));
+            Ok(searches(move |solver, bindings, next| match solver.all(&nested, bindings, next) {
+                Truth::Yes => Truth::Yes,
+                _ => solver.go_on(Truth::Yes, bindings, next),
+            }))
+        },
+    },
+    Kind {
         name: "say",
         usage: "@new \"text\"",
         needs: Needs::Syntax,

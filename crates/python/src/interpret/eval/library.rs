@@ -147,6 +147,14 @@ impl<'a> Interpreter<'a> {
                 }
                 copy
             }),
+            (b"operator.setitem", [owner, key, value]) if self.is_shared_table(owner) => {
+                self.note_write(owner, Some(key), value);
+                Atom::None.into()
+            }
+            (b"operator.delitem", [owner, key]) if self.is_shared_table(owner) => {
+                self.note_write(owner, Some(key), &Atom::Unset.into());
+                Atom::None.into()
+            }
             (b"functools.partial", [callee, others @ ..]) => {
                 let arguments =
                     Rc::new(Arguments { positional: others.to_vec(), ..(**arguments).clone() });
@@ -172,6 +180,11 @@ impl<'a> Interpreter<'a> {
         let is_spelt = written.is_some_and(|content| *content.text() == *name)
             || crate::source::words(&name).all(|word| self.resolver.project.spells(word));
         if is_spelt { Some(name) } else { None }
+    }
+
+    /// Whether a value is imported, and its entries are not known.
+    fn is_shared_table(&self, value: &Value<'a>) -> bool {
+        value.atoms().all(|it| matches!(self.heap.symbols.of(it), Some(Symbol::Imported { .. })))
     }
 
     fn never_returns(&mut self, jump: Jump) -> Value<'a> {

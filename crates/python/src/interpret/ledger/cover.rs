@@ -57,6 +57,10 @@ impl<'a> Bookkeeper<'_, 'a> {
             {
                 continue;
             }
+            let is_too_late = |it| self.run.ends_too_late_for(guarding.step, it);
+            if self.run.steps.current.is_some_and(is_too_late) {
+                continue;
+            }
             let why = Guarded::Since(guarding.step);
             match &guarding.address {
                 Some(patched) if covers(patched, address) != Truth::No => return Err(why),

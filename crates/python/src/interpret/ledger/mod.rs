@@ -264,6 +264,13 @@ impl<'a> Bookkeeper<'_, 'a> {
     }
 
     fn settle(&mut self, change: usize, status: Status) {
+        let Change { step, patcher, .. } = self.run.ledger.changes[change];
+        // A test that takes a session's patcher means its patch to last.
+        if patcher.is_none()
+            && self.run.steps.current.is_some_and(|it| self.run.ends_too_late_for(it, step))
+        {
+            return;
+        }
         self.run.ledger.has_resets |= status == Status::Reset;
         let ledger = &self.run.ledger;
         let checks = ledger.changes[change].checks.iter();

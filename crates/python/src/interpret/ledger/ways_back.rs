@@ -35,6 +35,17 @@ impl<'a> Bookkeeper<'_, 'a> {
             return true;
         }
         let mut earlier = self.changes_in(address);
+        // After `x = 1` and `x = 2`, another `x = 1` shows that the 2 was no way back.
+        let is_made_again = |&&(index, _): &&(usize, Truth)| {
+            let change = &self.run.ledger.changes[index];
+            change.is_reset && change.address == *address && change.value.is_same_as(value)
+        };
+        if let Some(&(change, _)) =
+            earlier.iter().find(is_made_again).filter(|_| !self.is_cleanup())
+        {
+            self.settle(change, Status::InForce);
+            return true;
+        }
         earlier.retain(|&(change, _)| self.is_in_force(change));
         for &(change, _) in &earlier {
             let Change { value: own, old_value, tick, .. } = &self.run.ledger.changes[change];
