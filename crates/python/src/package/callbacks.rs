@@ -1,17 +1,84 @@
-//! What a function of the project does with a callback.
+//! Where a callback goes, and what a function of the project does with it.
 
 use super::Package;
-use crate::syntax::{Field, Kind, Node};
+use crate::limits::MAX_NAME_CHAIN;
+use crate::syntax::{Definition, Field, Kind, Node};
+
+/// An argument, with the call that is given it.
+type Handover<'a> = (Node<'a>, Node<'a>);
+
+/// The code that spells a name where it is visible, other than where that is bound.
+fn uses_of(name: Node) -> Vec<Node> {
+    let module = name.module();
+    let scope = name.scope_binding(name.text()).filter(|it| it.kind().is_function());
+    let found = module.occurrences_in(scope.unwrap_or(module.root()).range(), name.text());
+    let words = found.map(|it| module.token_at(it.offset()));
+    let uses = words.filter(|it| it.is_read() || it.field() == Field::Attribute && scope.is_none());
+    uses.map(|it| it.parent().filter(|_| it.field() == Field::Attribute).unwrap_or(it)).collect()
+}
+
+/// The code that holds a function once some code has had it: a partial, a lambda, a mock whose
+/// `side_effect` it is, a variable, or the coroutines that it makes. `None` if it may be called there.
+fn holders_of(code: Node, is_async: bool) -> Option<Vec<Node>> {
+    let parent = code.parent()?;
+    let is_lambda = |it: &Node| it.kind() == Kind::Lambda;
+    Some(match (parent.kind(), code.field()) {
+        (Kind::Call, Field::Function) if is_async => vec![parent],
+        (Kind::Call, Field::Function) => vec![parent.parent().filter(is_lambda)?],
+        (Kind::KeywordArgument | Kind::ArgumentList, _) => vec![handover(code)?.1],
+        (Kind::Assignment, Field::Right) => {
+            let target = parent.child(Field::Left)?;
+            let mock =
+                target.child(Field::Object).filter(|_| target.text().ends_with(b".side_effect"));
+            let variable =
+                Some(mock.unwrap_or(target)).filter(|it| it.kind() == Kind::Identifier)?;
+            // To set a mock up or to ask it something is not to call it.
+            uses_of(variable).into_iter().filter(|it| it.field() != Field::Object).collect()
+        }
+        (Kind::ListSplat, _) => vec![parent],
+        (Kind::List | Kind::ListComprehension | Kind::GeneratorExpression, _) if is_async => {
+            vec![parent]
+        }
+        _ => return None,
+    })
+}
+
+fn handover(argument: Node<'_>) -> Option<Handover<'_>> {
+    let given =
+        argument.parent().filter(|it| it.kind() == Kind::KeywordArgument).unwrap_or(argument);
+    Some((argument, given.parent().filter(|it| it.kind() == Kind::ArgumentList)?.parent()?))
+}
+
+/// Whether a call only wraps its argument.
+fn only_wraps((argument, call): Handover) -> bool {
+    let callee = call.child(Field::Function).map_or(&[][..], Node::text);
+    let is_effect = argument.parent().is_some_and(|it| it.name().text() == b"side_effect");
+    is_effect && callee.ends_with(b"Mock") || callee.ends_with(b"partial")
+}
 
 impl<'a> Package<'_, 'a> {
+    /// The calls that a function is handed to, if its file does nothing else with it.
+    pub fn handovers(self, function: Definition<'a>) -> Option<Vec<Handover<'a>>> {
+        let is_async = function.node().text().starts_with(b"async");
+        let (mut waiting, mut found) = (uses_of(function.node().name()), Vec::new());
+        // A variable may be given itself.
+        for _ in 0..MAX_NAME_CHAIN {
+            let Some(code) = waiting.pop() else { return Some(found) };
+            match handover(code).filter(|&it| !only_wraps(it)) {
+                Some(handover) => found.insert(0, handover),
+                None => waiting.extend(holders_of(code, is_async)?),
+            }
+        }
+        None
+    }
+
     /// Where the callee calls an argument, if it does nothing else with it but ask whether it is there.
     pub fn calls_of(self, argument: Node<'a>) -> Option<Vec<Node<'a>>> {
-        let given =
-            argument.parent().filter(|it| it.kind() == Kind::KeywordArgument).unwrap_or(argument);
-        let list = given.parent().filter(|it| it.kind() == Kind::ArgumentList)?;
-        let function = self
-            .definition_of(list.parent()?.child(Field::Function)?)
-            .filter(|it| !it.is_class())?;
+        let (_, call) = handover(argument)?;
+        let list = call.child(Field::Arguments)?;
+        let given = argument.ancestors().find(|it| it.parent() == Some(list))?;
+        let function =
+            self.definition_of(call.child(Field::Function)?).filter(|it| !it.is_class())?;
         let mut parameters =
             function.parameters().into_iter().skip(usize::from(function.takes_self()));
         let parameter = match given.child(Field::Name).filter(|_| given != argument) {

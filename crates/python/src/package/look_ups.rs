@@ -75,15 +75,15 @@ impl<'a> Original<'_, 'a> {
             let mut words = words.map(|it| file.token_at(it.offset()));
             words.any(|it| self.replaces_another(it) && tests.may_run(it))
         };
-        let reimports = |word: &&[u8]| {
-            module.occurrences(word).any(|it| {
-                it.context != Context::Docstring
-                    && it.context != Context::Prose
-                    && tests.may_run(module.token_at(it.offset()))
-            })
+        let reimports = |file: &'a Module| {
+            // Of another file's code, only a fixture or helper that reloads is sure to be about this.
+            let words = if file.id() == module.id() { &REIMPORTS[..] } else { &REIMPORTS[..1] };
+            let found = words.iter().flat_map(|word| file.occurrences(word));
+            let mut found =
+                found.filter(|it| matches!(it.context, Context::Code | Context::QuotedName));
+            found.any(|it| tests.may_run(file.token_at(it.offset())))
         };
-        files.into_iter().any(patches_another)
-            || REIMPORTS.iter().any(reimports)
+        files.into_iter().any(|file| patches_another(file) || reimports(file))
             || tests
                 .code
                 .iter()

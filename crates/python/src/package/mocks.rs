@@ -269,8 +269,8 @@ impl<'a> Test<'_, 'a> {
         })
     }
 
-    /// Whether code is part of `name = Class()`, in a test that patches that class and asks no mock
-    /// how it was called.
+    /// Whether code is part of `name = Class()`, in a test that patches that class later, or asks
+    /// no mock how it was called.
     fn builds_one_of_a_patched_class(&self, code: Node<'a>) -> bool {
         let value =
             code.statement().and_then(Node::first_child).and_then(|it| it.child(Field::Right));
@@ -282,7 +282,9 @@ impl<'a> Test<'_, 'a> {
             Err(dotted) => dotted.rsplit_str(".").next() == Some(last_name(class)),
         };
         let asks = |it: Node| it.kind() == Kind::Attribute && is_a_question(last_name(it));
-        self.replaced.iter().any(is_patched) && !self.function.node().descendants().any(asks)
+        let is_first = self.replaced.iter().all(|it| code.range().end < it.region.start);
+        self.replaced.iter().any(is_patched)
+            && (is_first || !self.function.node().descendants().any(asks))
     }
 
     /// Whether code is part of `owner = Class(...)`, where the test patches that object or its class.

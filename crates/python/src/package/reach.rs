@@ -12,6 +12,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::Package;
+use crate::project::is_used;
 use crate::pytest::{Hook, Subject};
 use crate::source::words::Context;
 use crate::source::{Source, first_word, words};
@@ -44,7 +45,7 @@ impl<'a> Surrounding<'a> {
     }
 
     pub(super) fn spells(&self, word: &[u8]) -> bool {
-        let is_in = |code: &Node| crate::project::is_used(code.module(), word, code.range());
+        let is_in = |code: &Node| is_used(code.module(), word, code.range());
         self.code.iter().any(is_in)
     }
 }
@@ -58,7 +59,7 @@ enum Way {
 }
 
 fn way_to(source: &Source, offset: usize) -> Way {
-    let (mut names, mut is_in_function) = (Vec::new(), false);
+    let (mut names, mut is_put_off) = (Vec::new(), false);
     for line in source.headers_around(offset).into_iter().rev() {
         let mut header = words(source.code_of(line)).skip_while(|&word| word == b"async");
         let (Some(keyword @ (b"def" | b"class")), Some(name)) = (header.next(), header.next())
@@ -67,9 +68,11 @@ fn way_to(source: &Source, offset: usize) -> Way {
         };
         if keyword == b"class" {
             names = vec![name.to_vec()];
+            // A base is reached through the class that derives from it.
+            is_put_off = source.logical_line_at(offset) == Some(line);
             continue;
         }
-        is_in_function = true;
+        is_put_off = true;
         let decorators =
             (0..line).rev().map(|it| source.code_of(it)).take_while(|it| it.starts_with(b"@"));
         let is_inert = |it: &[u8]| {
@@ -83,7 +86,7 @@ fn way_to(source: &Source, offset: usize) -> Way {
         break;
     }
     names.retain(|name| !name.starts_with(b"__"));
-    if is_in_function { Way::Named(names) } else { Way::Any }
+    if is_put_off { Way::Named(names) } else { Way::Any }
 }
 
 impl<'a> Package<'_, 'a> {
@@ -153,18 +156,46 @@ impl<'a> Package<'_, 'a> {
                 .filter(|it| it.field() == Field::Function)
                 .and_then(|it| self.definition_of(it));
             meant.is_some_and(|it| {
+                // A subclass in `home` may have its own method of that name.
+                let may_be_overridden = |class: Definition| {
+                    self.resolver.project.source(home).is_some_and(|it| it.spells(class.name()))
+                };
                 it.name() == name
-                    && it.parent().is_none()
+                    && !it.is_local()
                     && !it.is_class()
                     && it.module().path() != home
+                    && !it.class().is_some_and(may_be_overridden)
             })
         };
         tests.code.iter().any(|code| {
             let module = code.module();
             let mut words =
                 module.occurrences_in(code.range(), name).map(|it| module.token_at(it.offset()));
-            words.any(|it| crate::project::is_used(module, name, it.range()) && !is_another(it))
+            let imports = module.imports().iter().filter(|it| it.member.as_deref() == Some(name));
+            words.any(|it| is_used(module, name, it.range()) && !is_another(it))
+                || imports
+                    .filter_map(|it| it.alias.as_ref())
+                    .any(|it| is_used(module, it, code.range()))
         })
+    }
+
+    /// Whether a file takes a name from a module other than `home` that defines it, and has no
+    /// attribute so named.
+    fn means_a_namesake(self, user: &Source, name: &[u8], home: &Path) -> bool {
+        let project = self.resolver.project;
+        let mut imports =
+            user.imports().iter().filter(|it| it.member.as_deref() == Some(name)).peekable();
+        let is_from_another = |import| {
+            let source =
+                project.imported(user.path(), import).and_then(|it| project.source_of(&it));
+            source.is_some_and(|it| {
+                it.path() != home && it.occurrences(name).any(|it| it.is_defined())
+            })
+        };
+        user.path() != home
+            && imports.peek().is_some()
+            && imports.all(is_from_another)
+            && !user.occurrences(name).any(|it| it.is_attribute())
     }
 
     /// Whether some test code may lead to the code at an offset in the package. Unknown past the bounds.
@@ -182,7 +213,8 @@ impl<'a> Package<'_, 'a> {
                 answer = Truth::Unknown;
                 continue;
             };
-            for (user, offset) in users.iter().flat_map(|it| uses_in(it, &name)) {
+            let users = users.iter().filter(|it| !self.means_a_namesake(it, &name, &home));
+            for (user, offset) in users.flat_map(|it| uses_in(it, &name)) {
                 let callers = match user.imports_in(offset..offset + 1) {
                     [import, ..] => Vec::from_iter(import.alias.clone()),
                     [] => match way_to(user, offset) {

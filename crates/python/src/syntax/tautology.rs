@@ -16,9 +16,13 @@ impl Node<'_> {
                 let (left, right) = (part(Field::Left)?, part(Field::Right)?);
                 let inner =
                     || deeper(|| right.always_true_part().or_else(|| left.always_true_part()));
-                return if is_opposite(left, right) { Some(code) } else { inner() };
+                return if is_opposite(left, right) || is_opposite(right, left) {
+                    Some(code)
+                } else {
+                    inner()
+                };
             }
-            Kind::ComparisonOperator => is_length_at_least_zero(code),
+            Kind::ComparisonOperator => is_any_length(code),
             Kind::BinaryOperator => {
                 part(Field::Operator)?.text() == b"%" && starts_with_text(part(Field::Left)?, b'%')
             }
@@ -73,12 +77,18 @@ fn parts_of(comparison: Node<'_>) -> Option<[Node<'_>; 3]> {
     parts.try_into().ok().filter(|_| comparison.kind() == Kind::ComparisonOperator)
 }
 
-fn is_length_at_least_zero(comparison: Node) -> bool {
+/// What a call of `len` measures.
+fn measured(call: Node) -> Option<Node> {
+    call.child(Field::Function).filter(|it| it.text() == b"len").and(call.argument("", Some(0)))
+}
+
+/// Whether a comparison holds for every length that its operand can have.
+fn is_any_length(comparison: Node) -> bool {
     let Some([left, operator, right]) = parts_of(comparison) else { return false };
-    let is_length = |it: Node| it.child(Field::Function).is_some_and(|it| it.text() == b"len");
     match (left.text(), operator.text(), right.text()) {
-        (_, b">=", b"0") | (_, b">", b"-1") => is_length(left),
-        (b"0", b"<=", _) => is_length(right),
+        (_, b">=", b"0") | (_, b">", b"-1") => measured(left).is_some(),
+        (_, b">=", b"1") | (_, b">", b"0") => measured(left).and_then(is_never_empty) == Some(true),
+        (b"0", b"<=", _) => measured(right).is_some(),
         _ => false,
     }
 }
@@ -93,8 +103,10 @@ fn is_opposite(one: Node, other: Node) -> bool {
     let is_negated = match (parts_of(one), parts_of(other)) {
         (Some([a, this, b]), Some([c, that, d])) => {
             let operators = [this.text(), that.text()];
-            let is_pair =
-                OPPOSITES.iter().any(|&[yes, no]| operators == [yes, no] || operators == [no, yes]);
+            let is_pair = OPPOSITES.contains(&operators)
+                || operators == [b"==".as_slice(), b">"]
+                    && measured(a).is_some()
+                    && b.text() == b"0";
             is_pair && a.is_spelt_as(c) && b.is_spelt_as(d)
         }
         _ => {

@@ -95,6 +95,12 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Syntax,
         compile: caught_by,
     },
+    Kind {
+        name: "handed-to",
+        usage: "@definition @argument @call",
+        needs: Needs::Syntax,
+        compile: handed_to,
+    },
     Kind { name: "called-at", usage: "@argument @new", needs: Needs::File, compile: called_at },
 ];
 
@@ -170,6 +176,22 @@ fn caught_by(arguments: &mut Arguments) -> Compiled {
                 }
                 Err(answer) => answer,
             }
+        })
+    }))
+}
+
+fn handed_to(arguments: &mut Arguments) -> Compiled {
+    let (subject, given, taker) =
+        (arguments.capture()?, arguments.new_capture()?, arguments.new_capture()?);
+    Ok(searches(move |solver, bindings, next| {
+        let function = bindings.get(subject).and_then(|it| Definition::headed_by(it.node?));
+        let Some(all) = function.and_then(|it| solver.suite.package().handovers(it)) else {
+            return Truth::Unknown;
+        };
+        Truth::any(all, |(argument, call)| {
+            let (argument, mut bindings) = (Binding::code(argument, None), bindings.copy());
+            bindings.set(given, Some(&argument));
+            solver.go_on_with(Some(taker), Binding::code(call, None), &bindings, next)
         })
     }))
 }
