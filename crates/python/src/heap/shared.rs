@@ -26,6 +26,8 @@ pub(crate) type Address = SmallVec<[Part; 4]>;
 
 impl Part {
     pub(crate) const UNKNOWN: Self = Self::Computed(Atom::UNKNOWN);
+    /// A model's `*`.
+    pub(crate) const ANY: Self = Self::Computed(Atom::Unset);
 
     fn is(self, other: Self) -> Truth {
         match (self, other) {
@@ -163,6 +165,7 @@ impl<'a> Heap<'a> {
             let atoms: Vec<_> = match part {
                 TemplatePart::Name(name) => vec![self.text(name.as_bytes())],
                 TemplatePart::Receiver => vec![receiver],
+                TemplatePart::Any => vec![Atom::Unset],
                 TemplatePart::Keywords => {
                     let more = Some(Atom::UNKNOWN).filter(|_| arguments.has_more_keywords);
                     arguments

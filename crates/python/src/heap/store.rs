@@ -31,6 +31,8 @@ pub(crate) enum Cell {
     Change(u32),
     /// Whether one of the ledger's guards is in force.
     Guarding(u32),
+    /// Whether a module, or one whose name is computed, has been taken out of `sys.modules`.
+    Unloaded(Option<TextId>),
     /// Whether this path depends on the run's assumption.
     Doubt,
 }

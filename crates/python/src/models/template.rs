@@ -15,6 +15,8 @@ pub(crate) enum TemplatePart {
     },
     /// `{self}`: the object whose method is called.
     Receiver,
+    /// A last `*`: any attribute, without what is in it.
+    Any,
     /// `{keywords}`: the name of each keyword argument.
     Keywords,
 }
@@ -29,6 +31,9 @@ impl PlaceTemplate {
 
 impl TemplatePart {
     fn new(text: &str) -> Option<Self> {
+        if text == "*" {
+            return Some(Self::Any);
+        }
         let Some(inside) = text.strip_prefix('{') else {
             let is_word = !text.is_empty() && text.bytes().all(crate::source::is_word_byte);
             return if is_word { Some(Self::Name(text.to_owned())) } else { None };

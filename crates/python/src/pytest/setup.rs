@@ -4,13 +4,13 @@ use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::rc::Rc;
 
+use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Fixture, FixtureScope, Level, Levels, Subject, Suite};
 use crate::models::{Guard, Models};
 use crate::project::Meaning;
-use crate::syntax::Definition;
-use crate::syntax::Module;
+use crate::syntax::{Definition, Field, Module};
 
 /// A fixture's name, and its model.
 type NamedGuard<'a> = (Rc<[u8]>, &'a Guard);
@@ -216,6 +216,36 @@ impl<'a> Suite<'a> {
             );
         }
         Setup { stages, ..setup }
+    }
+
+    /// The teardown of a class that goes with one of its set-up methods.
+    pub(crate) fn teardown_for(
+        &self,
+        class: Definition<'a>,
+        setup: &[u8],
+    ) -> Option<Definition<'a>> {
+        let ((_, teardowns), _) = PAIRS.iter().find(|((setups, _), _)| setups.contains(&setup))?;
+        teardowns
+            .iter()
+            .find_map(|name| self.method(class, name))
+            .filter(|&it| self.is_followed(it))
+    }
+
+    /// A class's teardown that takes the place of a base's in the project, and doesn't call it.
+    pub(crate) fn teardown_that_skips_a_base(
+        &self,
+        class: Definition<'a>,
+    ) -> Option<Definition<'a>> {
+        let mut teardowns = [UNITTEST, UNITTEST_ASYNC, METHOD]
+            .into_iter()
+            .filter_map(|(setup, _)| self.teardown_for(class, setup[0]));
+        teardowns.find(|&it| {
+            let calls_base = it
+                .node()
+                .child(Field::Body)
+                .is_some_and(|body| body.text().contains_str(it.name()));
+            !calls_base && self.overrides(it).is_yes()
+        })
     }
 
     fn module_hook(&self, module: &'a Module, pair: Pair) -> Option<Stage<'a>> {

@@ -4,7 +4,7 @@ use super::{Cause, Fact, Remark, Trace};
 use crate::heap::shared::{Part, covers};
 use crate::heap::{Atom, Place, StepId};
 use crate::interpret::Phase;
-use crate::interpret::ledger::{ATTRIBUTE, Fate, Status, fates};
+use crate::interpret::ledger::{ATTRIBUTE, Fate, Status, WayBack, fates};
 use crate::project::Sought;
 use crate::project::names::is_standard_module;
 use crate::syntax::{Definition, Field, Kind, Node};
@@ -100,9 +100,12 @@ impl<'a> Trace<'a> {
         let (change, all) = (&self.run.ledger.changes[index], fates(&self.run.heap, index));
         let has = |failed, status| all.contains(&Fate { status, failed });
         let is_undone = |failed| has(failed, Status::Undone) || has(failed, Status::Reset);
+        let lacks_removal = change.way_back == WayBack::OldValueIfAny;
         let is_left =
             |failed| match (has(failed, Status::InForce), has(failed, Status::MaybeUndone)) {
-                (true, false) if !is_undone(failed) => Truth::Yes,
+                (true, false) if !is_undone(failed) || lacks_removal && failed.is_none() => {
+                    Truth::Yes
+                }
                 (false, false) => Truth::No,
                 _ => Truth::Unknown,
             };
@@ -213,7 +216,7 @@ impl<'a> Trace<'a> {
         if !key.iter().all(|&byte| crate::source::is_word_byte(byte)) {
             return Truth::Unknown;
         }
-        let (module, own) = (entry.node.module(), entry.node.range());
+        let (module, own) = (entry.node.module(), entry.node.decorated().range());
         let outside = [0..own.start, own.end..module.text().len()];
         let is_only_used = |word: &[u8], how: &dyn Fn(&Node) -> bool| {
             let found = outside.iter().flat_map(|it| module.occurrences_in(it.clone(), word));

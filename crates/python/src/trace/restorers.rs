@@ -17,7 +17,7 @@ use crate::syntax::{Definition, Kind, Node, NodeKey};
 use crate::truth::Truth;
 
 /// The functions that one function leads to are read this deep, and up to this many.
-const MAX_DEPTH: usize = 3;
+const MAX_DEPTH: usize = 5;
 const MAX_FUNCTIONS: usize = 100;
 
 /// The search for a way back for one change.
@@ -275,11 +275,13 @@ impl<'a> Search<'_, 'a> {
                     .is_some_and(|(source, _)| covers(&source, &self.address).is_yes());
             let is_callback = matches!(
                 heap.symbols.of(atom),
-                Some(Symbol::Function { .. } | Symbol::Method { .. })
+                Some(Symbol::Function { .. } | Symbol::Method { .. } | Symbol::Imported { .. })
             );
             if is_saved && !is_standard && self.doubts(Cause::Call, callee)
                 || is_callback
-                    && self.definition_of(atom).is_some_and(|it| self.is_written_by(it, is_cleanup))
+                    && self.definition_of(atom).is_some_and(|it| {
+                        it.kind().is_function() && self.is_written_by(it, is_cleanup)
+                    })
             {
                 return true;
             }

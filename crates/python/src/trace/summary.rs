@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::heap::shared::{Address, Part};
 use crate::heap::{Arguments, Atom, Symbol};
-use crate::interpret::Interpreter;
+use crate::interpret::{Interpreter, parameters};
 use crate::models::{Method, Restores};
 use crate::project::names::Root;
 use crate::pytest::{Effect, Suite, Summary};
@@ -110,7 +110,10 @@ impl<'a> Reader<'a> {
 
     /// Where an object is. One that is not imported is known by its name, if it has one.
     fn owner(&mut self, node: Node<'a>) -> Address {
-        let value = self.value(Some(node));
+        // A parameter is its default, unless a caller says otherwise.
+        let mut parameters = parameters(self.function).into_iter();
+        let default = parameters.find(|it| it.name.text() == node.text()).and_then(|it| it.default);
+        let value = self.value(default.or(Some(node)));
         self.run.heap.address_of(value).unwrap_or_else(|| {
             let name = node
                 .child(Field::Attribute)
@@ -221,7 +224,11 @@ impl<'a> Reader<'a> {
             .and_then(|(class, name)| self.run.suite.method(class, name))
             .map(Definition::node);
         let callee = self.value(Some(node));
-        if let Some(definition) = own.or_else(|| definition_of(&mut self.run, callee)) {
+        let seen = own.or_else(|| definition_of(&mut self.run, callee));
+        let inferred = || {
+            Some(self.run.suite.package().definition_of(node).filter(|_| call.is_some())?.node())
+        };
+        if let Some(definition) = seen.or_else(inferred) {
             self.summary.uses.push(definition);
             return true;
         }

@@ -40,6 +40,12 @@ impl<'a> Trace<'a> {
         self.run.scope(step)
     }
 
+    /// The teardown of the entry's class, if that keeps a base's from running.
+    pub fn teardown_that_skips_a_base(&self) -> Option<Node<'a>> {
+        let class = Definition::of(self.entry()?.class?)?;
+        Some(self.run.suite.teardown_that_skips_a_base(class)?.node())
+    }
+
     /// The decorators of a function and, if it is the entry, of the class that it runs in.
     pub fn decorators(&self, function: Node<'a>) -> Vec<Node<'a>> {
         let entry = self.entry().filter(|entry| entry.node == function);

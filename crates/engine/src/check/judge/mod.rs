@@ -258,6 +258,10 @@ impl<'a> Judge<'a> {
             return Vec::new();
         }
         let is_import = trace.entry().is_some_and(|entry| entry.role == Role::Import);
+        // Such a teardown answers for what the base's set-up then leaves.
+        let skips_a_base = || trace.teardown_that_skips_a_base() == trace.entry().map(|it| it.node);
+        let answers_for_fixtures = self.is_confirming
+            || trace.entry().is_some_and(|it| it.role == Role::Fixture) && skips_a_base();
         let mut sites = Vec::new();
         for step in trace.steps() {
             let node = trace.node(step);
@@ -265,7 +269,7 @@ impl<'a> Judge<'a> {
             if !is_anchor(node) || !is_import && trace.phase(step) == Some(Phase::Import) {
                 continue;
             }
-            let is_left_to_fixture = !self.is_confirming && trace.is_in_fixture(step);
+            let is_left_to_fixture = !answers_for_fixtures && trace.is_in_fixture(step);
             let writes = writers.contains(&node.key());
             let callee = node
                 .child(Field::Function)

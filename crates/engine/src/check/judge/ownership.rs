@@ -87,5 +87,7 @@ impl<'a> Judge<'a> {
 
 /// Whether a test's hit is the one that its fixture has alone.
 fn is_again(alone: &Hit, in_test: &Hit) -> bool {
-    in_test.rule == alone.rule && in_test.route().ends_with(&alone.route())
+    // Each asks for a set-up method under its own name.
+    let calls = &alone.callers[alone.callers.iter().take_while(|it| it.step.is_none()).count()..];
+    in_test.rule == alone.rule && in_test.route().ends_with(&route(calls, alone.site))
 }

@@ -24,6 +24,22 @@ pub(super) const KINDS: &[Kind] = &[
         compile: leaves_open,
     },
     Kind {
+        name: "skips-teardown",
+        usage: "[@new]",
+        needs: Needs::Run,
+        compile: |arguments| {
+            let gives = arguments.optional_new();
+            Ok(searches(move |solver, bindings, next| {
+                match solver.trace.teardown_that_skips_a_base() {
+                    Some(found) => {
+                        solver.go_on_with(gives, Binding::code(found.name(), None), bindings, next)
+                    }
+                    None => Truth::No,
+                }
+            }))
+        },
+    },
+    Kind {
         name: "read-at",
         usage: "@place @new",
         needs: Needs::Run,

@@ -1,9 +1,9 @@
 //! Which guard, if any, is in force for a write, and will put its place back.
 
 use super::{Bookkeeper, Change, Guarded, Status};
-use crate::heap::shared::{Part, covers};
+use crate::heap::shared::{Address, Part, covers};
 use crate::heap::store::Cell;
-use crate::heap::{Arguments, Atom};
+use crate::heap::{Arguments, Atom, Heap};
 use crate::interpret::Phase;
 use crate::models::Guard;
 use crate::project::names::is_standard_module;
@@ -31,20 +31,39 @@ impl<'a> Bookkeeper<'_, 'a> {
         Some(change)
     }
 
-    /// Whether a write is to what its function imports while a guard will put `sys.modules` back.
-    /// That is a stub, or a fresh copy of the module, unless it is one of Python's own.
+    /// Notes the removal of a place, if that is an entry of `sys.modules`.
+    pub(super) fn note_unloading(&mut self, address: &[Part]) {
+        let spelling = |name| self.run.heap.symbols.spelling(name);
+        if let [Part::Name(sys), Part::Name(modules), key] = *address
+            && (spelling(sys), spelling(modules)) == (b"sys", b"modules")
+        {
+            let name = if let Part::Name(name) = key { Some(name) } else { None };
+            self.run.heap.store.set(Cell::Unloaded(name), Atom::Bool(true).into());
+        }
+    }
+
+    /// Whether a write is to a stub or a fresh copy of a module: one that the run has unloaded, or one
+    /// that the function imports while a guard will put `sys.modules` back.
     fn is_in_temporary_module(&mut self, change: &Change<'a>) -> bool {
-        let symbols = &mut self.run.heap.symbols;
+        let Heap { symbols, store, .. } = &mut self.run.heap;
         let top = change.address[0];
         let is_standard = matches!(top, Part::Name(it) if is_standard_module(symbols.spelling(it)));
         if change.state.is_some() || is_standard {
             return false;
         }
-        if !assigns_into_local_import(self.run.steps.get(change.step).node) {
-            return false;
+        let is_unloaded = |name| store.peek(Cell::Unloaded(name)).has(Atom::Bool(true));
+        // Only the module's own names are new. An object in it may be another module's.
+        let owner = change.address[..change.address.len() - 1].iter().map(|part| match *part {
+            Part::Name(name) => symbols.spelling(name),
+            _ => b"",
+        });
+        let owner = owner.collect::<Vec<_>>().join(&b'.');
+        if is_unloaded(Some(symbols.text_id(&owner))) {
+            return true;
         }
         let [sys, modules] = [&b"sys"[..], b"modules"].map(|it| Part::Name(symbols.text_id(it)));
-        self.unknown_wrappers(&[sys, modules, top], "module").is_err()
+        assigns_into_local_import(self.run.steps.get(change.step).node)
+            && (is_unloaded(None) || self.unknown_wrappers(&[sys, modules, top], "module").is_err())
     }
 
     /// The context managers and decorators around the current code that no model knows, or else
@@ -99,7 +118,14 @@ impl<'a> Bookkeeper<'_, 'a> {
         let places = guard.restores.places.iter();
         let mut places =
             places.flat_map(|place| self.run.heap.fill(place, Atom::UNKNOWN, arguments));
-        guard.restores.undoes(kind) || places.any(|place| covers(&place, address) != Truth::No)
+        // `owner.*` is each attribute of the owner, but not what is inside one.
+        let is_in = |place: Address| match &place[..] {
+            [owner @ .., Part::ANY] => {
+                address.len() == place.len() && covers(owner, address) != Truth::No
+            }
+            _ => covers(&place, address) != Truth::No,
+        };
+        guard.restores.undoes(kind) || places.any(is_in)
     }
 
     /// Notes a write that a guard will put back.

@@ -290,9 +290,12 @@ impl<'a> Bookkeeper<'_, 'a> {
             .take_while(|_| !is_self_ending)
             .find(|&it| Some(self.run.steps.get(it).node) == origin);
         for address in self.run.heap.fill(place, Atom::UNKNOWN, arguments) {
+            if place.is_optional {
+                self.note_unloading(&address);
+            }
             // Removing what is not there saves nothing, and a computed key is one that was there.
             let is_set = self.changes_in(&address).iter().any(|&(it, _)| self.is_in_force(it))
-                || !self.values_at_import(&address).is_empty();
+                || self.is_set_from_the_start(&address);
             if place.is_optional
                 && !is_set
                 && (may_be_absent || matches!(address.last(), Some(Part::Computed(_))))

@@ -63,6 +63,8 @@ pub(crate) struct Change<'a> {
     pub(crate) undone_by: Option<StepId>,
     /// The last such step wrote a constant.
     is_reset: bool,
+    /// The surest sort of code that takes it back on some path.
+    pub(crate) way_back: WayBack,
     /// Only a method's name suggests it, which is not enough unless the test also takes it back.
     pub(crate) is_guess: bool,
 }
@@ -75,6 +77,14 @@ pub(crate) enum Status {
     MaybeUndone,
     /// Another constant was written there. That is the default, unless the test goes on to check it.
     Reset,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum WayBack {
+    Other,
+    /// A variable's old value is put back if it had one, and it may well have had none.
+    OldValueIfAny,
+    Removal,
 }
 
 /// What has become of a change on some paths.
@@ -239,14 +249,14 @@ impl<'a> Bookkeeper<'_, 'a> {
             checks,
             undone_by,
             is_reset: false,
+            way_back: WayBack::Other,
             is_guess: false,
         })
     }
 
     /// Notes a change, unless it is meant to raise.
     fn add(&mut self, change: Change<'a>) {
-        if self.run.here.expecting > 0 || writes::has_to_raise(self.run.steps.get(change.step).node)
-        {
+        if writes::has_to_raise(self.run.steps.get(change.step).node, self.run.here.expecting > 0) {
             return;
         }
         let cell = Cell::Change(self.run.ledger.changes.len() as u32);

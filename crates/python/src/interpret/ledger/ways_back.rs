@@ -1,6 +1,8 @@
 //! Whether a write takes earlier changes back, going by where its value comes from.
 
-use super::{Bookkeeper, Change, Status};
+use bstr::ByteSlice;
+
+use super::{Bookkeeper, Change, Status, WayBack};
 use crate::heap::shared::{Part, covers};
 use crate::heap::store::Tick;
 use crate::heap::{Atom, Symbol, Value};
@@ -20,13 +22,23 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
         if let Some(tick) = self.saved_at(address, value) {
             self.restore(address, tick, Truth::Yes);
+            let is_optional =
+                |it| matches!(self.run.heap.symbols.of(it), Some(Symbol::Result { .. }));
+            if value.atoms().all(is_optional) && self.may_well_be_unset(address) {
+                self.note_way_back(address, WayBack::OldValueIfAny);
+            }
             return true;
         }
         // `update(saved)` brings back what was there, but removes nothing.
         if let [table @ .., Part::UNKNOWN] = &address[..]
             && let Some(tick) = self.saved_at(table, value)
         {
-            self.restore(table, tick, Truth::Unknown);
+            for (index, _) in self.changes_in(table) {
+                let change = &self.run.ledger.changes[index];
+                if change.value.may_be_unset() || !self.may_well_be_unset(&change.address) {
+                    self.restore(&change.address.clone(), tick, Truth::Unknown);
+                }
+            }
             return true;
         }
         let is_in_a_test = self.run.here.phase != Some(super::Phase::Import);
@@ -58,7 +70,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             }
         }
         let status = match value.only() {
-            _ if self.is_saved_from_another(value) => return false,
+            _ if self.is_saved_from_another(address, value) => return false,
             _ if self.is_cleanup() => Status::Undone,
             Some(Atom::Text(_))
                 if write.kind == "environment" && !self.is_required_by_skip(value) =>
@@ -91,6 +103,34 @@ impl<'a> Bookkeeper<'_, 'a> {
         !earlier.is_empty() || self.run.heap.is_lost(value)
     }
 
+    pub(super) fn note_way_back(&mut self, address: &[Part], way_back: WayBack) {
+        for (change, _) in self.changes_in(address) {
+            let own = &mut self.run.ledger.changes[change].way_back;
+            *own = way_back.max(*own);
+        }
+    }
+
+    /// Whether a place is an environment variable that nothing is known to set: no shell, no import
+    /// of the tests, and no condition of a skip.
+    pub(super) fn may_well_be_unset(&self, address: &[Part]) -> bool {
+        let (Some(&Part::Name(key)), Some(plan)) = (address.last(), &self.run.plan) else {
+            return false;
+        };
+        let key = self.run.heap.symbols.spelling(key);
+        let definitions = plan.entry.class.into_iter().chain([plan.entry.node]);
+        let mut decorators = definitions.flat_map(Node::decorators).map(Node::text);
+        self.state_of(address).is_some_and(|it| it.kind == "environment")
+            && !self.is_set_from_the_start(address)
+            && !decorators.any(|it| it.contains_str("skip") && it.contains_str(key))
+    }
+
+    /// Whether a place is a variable that every shell has, or that importing the tests sets.
+    pub(super) fn is_set_from_the_start(&self, address: &[Part]) -> bool {
+        let is_usual = |name| matches!(self.run.heap.symbols.spelling(name), b"HOME" | b"PATH");
+        matches!(address.last(), Some(&Part::Name(it)) if is_usual(it))
+            || !self.values_at_import(address).is_empty()
+    }
+
     /// When a value was read from a place, if it was.
     pub(super) fn saved_at(&mut self, address: &[Part], value: &Value<'a>) -> Option<Tick> {
         value.atoms().find_map(|atom| {
@@ -112,7 +152,7 @@ impl<'a> Bookkeeper<'_, 'a> {
     }
 
     /// For an environment variable, what importing the tests gives it.
-    pub(super) fn values_at_import(&self, address: &[Part]) -> &[Node<'a>] {
+    fn values_at_import(&self, address: &[Part]) -> &[Node<'a>] {
         match (address.last(), self.state_of(address)) {
             (Some(&Part::Name(key)), Some(state)) if state.kind == "environment" => {
                 self.run.suite.variable_at_import(self.run.heap.symbols.spelling(key))
@@ -132,12 +172,28 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
     }
 
-    /// Whether a value is the original of another place that the run has changed.
-    fn is_saved_from_another(&mut self, value: &Value<'a>) -> bool {
-        let source = value.only().and_then(|atom| self.run.heap.read_from(atom));
-        source.is_some_and(|(source, _)| {
-            self.run.ledger.changes.iter().any(|it| it.address == source)
-        })
+    /// Whether a value is the original of another place: one that the run has changed, or a neighbour
+    /// that is not named as a spare copy is, such as `sys.__stdout__`.
+    fn is_saved_from_another(&mut self, address: &[Part], value: &Value<'a>) -> bool {
+        let Some((source, _)) = value.only().and_then(|atom| self.run.heap.read_from(atom)) else {
+            return false;
+        };
+        let is_neighbour = match (&source[..], address) {
+            ([from @ .., Part::Name(one)], [to @ .., Part::Name(other)]) if from == to => {
+                let [one, other] =
+                    [one, other].map(|&it| self.run.heap.symbols.spelling(it).to_ascii_lowercase());
+                !one.contains_str(&other)
+                    && !other.contains_str(&one)
+                    && !one.starts_with(b"_")
+                    && !one.contains_str("default")
+            }
+            _ => false,
+        };
+        let is_saved = value.0[0].origin.is_some_and(|it| {
+            it.statement()
+                != self.run.steps.current.and_then(|it| self.run.steps.get(it).node.statement())
+        });
+        is_neighbour && is_saved || self.run.ledger.changes.iter().any(|it| it.address == source)
     }
 
     /// Whether a value was made by this run, and so is no place's original.

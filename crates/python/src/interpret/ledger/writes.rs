@@ -1,6 +1,6 @@
 //! Notes the writes to shared places, and removals from them.
 
-use super::{ATTRIBUTE, Bookkeeper, Change, Status};
+use super::{ATTRIBUTE, Bookkeeper, Change, Status, WayBack};
 use crate::heap::shared::{Address, Part};
 use crate::heap::store::{Cell, Tick};
 use crate::heap::{Atom, Guard, Place, Symbol, Value};
@@ -51,11 +51,15 @@ impl<'a> Bookkeeper<'_, 'a> {
         let state = self.state_of(&address);
         let kind = state.map_or(ATTRIBUTE, |it| &it.kind);
         let value = if is_removal { Atom::Unset.into() } else { value.clone() };
+        if is_removal {
+            self.note_unloading(&address);
+        }
         let Some(change) = self.new_change(address, kind, value) else { return };
         let field = owner.symbol().zip(key).map(|(owner, key)| Cell::Field(owner, key));
         let Some(mut change) = self.unguarded(Change { state, field, ..change }) else { return };
         if is_removal {
             self.restore(&change.address, Tick::default(), Truth::Yes);
+            self.note_way_back(&change.address, WayBack::Removal);
         } else if (key.is_some() || change.address.last() != Some(&Part::UNKNOWN))
             && self.puts_back(&change)
         {
@@ -175,8 +179,8 @@ fn is_filter(node: Node) -> bool {
             == clause.and_then(|it| it.child(Field::Left)).map(Node::text)
 }
 
-/// Whether code is the last step of a `try` that fails the test unless that raises.
-pub(super) fn has_to_raise(node: Node) -> bool {
+/// Whether code is the last step of a raises block, or of a `try` that fails the test unless that raises.
+pub(super) fn has_to_raise(node: Node, is_in_raises_block: bool) -> bool {
     let gives_up = |statement: Node| {
         let callee = statement.first_child().and_then(|it| it.child(Field::Function));
         match statement.kind() {
@@ -190,6 +194,11 @@ pub(super) fn has_to_raise(node: Node) -> bool {
         }
     };
     let Some(statement) = node.statement() else { return false };
+    if is_in_raises_block {
+        let may_raise =
+            |it: Node| !gives_up(it) && it.descendants().any(|it| it.kind() == Kind::Call);
+        return !std::iter::successors(statement.next_token(), |it| it.next_token()).any(may_raise);
+    }
     let attempt =
         statement.parent().and_then(Node::parent).filter(|it| it.kind() == Kind::TryStatement);
     let Some(attempt) = attempt else { return false };
