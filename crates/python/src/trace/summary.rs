@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::heap::shared::{Address, Part};
 use crate::heap::{Arguments, Atom, Symbol};
-use crate::interpret::{Interpreter, parameters};
+use crate::interpret::Interpreter;
 use crate::models::{Method, Restores};
 use crate::project::names::Root;
 use crate::pytest::{Effect, Suite, Summary};
@@ -83,6 +83,19 @@ fn is_loop_variable(code: Node) -> bool {
     binders.any(|it| it.parent().is_some_and(|it| it.kind() == Kind::ForStatement))
 }
 
+/// What a variable is given in its function: its default, and each side of a choice.
+fn possible_values(variable: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let binders = variable
+        .scope_binding(variable.text())
+        .into_iter()
+        .flat_map(move |it| it.binders(variable.text()));
+    let values = binders.filter_map(|it| it.assigned_value().or(it.parent()?.child(Field::Value)));
+    values.flat_map(|value| match value.kind() {
+        Kind::ConditionalExpression | Kind::BooleanOperator => value.children().collect(),
+        _ => vec![value],
+    })
+}
+
 fn is_kept_on_self(value: Node) -> bool {
     let target = value.parent().and_then(|it| it.child(Field::Left));
     target.is_some_and(|it| it.text().starts_with(b"self."))
@@ -110,11 +123,11 @@ impl<'a> Reader<'a> {
 
     /// Where an object is. One that is not imported is known by its name, if it has one.
     fn owner(&mut self, node: Node<'a>) -> Address {
-        // A parameter is its default, unless a caller says otherwise.
-        let mut parameters = parameters(self.function).into_iter();
-        let default = parameters.find(|it| it.name.text() == node.text()).and_then(|it| it.default);
-        let value = self.value(default.or(Some(node)));
-        self.run.heap.address_of(value).unwrap_or_else(|| {
+        let mut found = [node].into_iter().chain(possible_values(node)).filter_map(|it| {
+            let value = self.value(Some(it));
+            self.run.heap.address_of(value)
+        });
+        found.next().unwrap_or_else(|| {
             let name = node
                 .child(Field::Attribute)
                 .or(Some(node).filter(|it| it.scope_binding(it.text()).is_none()));

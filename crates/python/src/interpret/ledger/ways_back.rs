@@ -35,7 +35,10 @@ impl<'a> Bookkeeper<'_, 'a> {
         {
             for (index, _) in self.changes_in(table) {
                 let change = &self.run.ledger.changes[index];
-                if change.value.may_be_unset() || !self.may_well_be_unset(&change.address) {
+                let is_new_key = change.tick >= tick
+                    && !change.value.may_be_unset()
+                    && self.may_well_be_unset(&change.address);
+                if !is_new_key {
                     self.restore(&change.address.clone(), tick, Truth::Unknown);
                 }
             }
