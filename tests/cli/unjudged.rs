@@ -57,18 +57,18 @@ fn explain_on_a_def_line_covers_what_the_test_reaches() {
 fn only_a_restore_under_an_unknown_condition_is_unjudged() {
     let test = |name: &str, cleanup: &str| {
         format!(
-            "def test_{name}():\n    old = os.getenv('A')\n    os.environ['A'] = '1'\n    try:\n        \
+            "def test_{name}():\n    os.environ['A'] = '1'\n    try:\n        \
             assert far.run()\n    finally:\n        {cleanup}\n"
         )
     };
     let code = [
         "import contextlib, os, far\n".to_owned(),
-        test("if_it_was_set", "if old: os.environ['A'] = old"),
+        test("if_all_is_well", "if far.is_well(): del os.environ['A']"),
         test("if_it_is_there", "if 'A' in os.environ: del os.environ['A']"),
         test("quietly", "with contextlib.suppress(KeyError): del os.environ['A']"),
     ];
     let report = Project::new(&[("test_a.py", &code.concat())]).json(&[]);
     assert_eq!(report["findings"], serde_json::json!([]));
     let [only] = &report["unjudged"].as_array().unwrap()[..] else { panic!("{report}") };
-    assert_eq!([&only["cause"], &only["name"]], ["branch", "test_if_it_was_set"]);
+    assert_eq!([&only["cause"], &only["name"]], ["branch", "test_if_all_is_well"]);
 }

@@ -92,6 +92,17 @@ impl<'s, 'a> Package<'s, 'a> {
         }
     }
 
+    /// For a method of an object that the project makes from a library's class, that class's method.
+    pub(crate) fn method_in_library(self, name: &QualifiedName) -> Option<QualifiedName> {
+        let (method, owner) = name.parts.split_last()?;
+        let Referent::Made(class) =
+            self.named(&QualifiedName { parts: owner.to_vec(), ..*name })?
+        else {
+            return None;
+        };
+        Some(QualifiedName::imported(&[&class.path[..], b".", method].concat()))
+    }
+
     /// Whether the project only hands on a name of the standard library's.
     pub(crate) fn is_standard_name(self, name: &QualifiedName) -> bool {
         matches!(self.named(name), Some(Referent::Imported(it)) if it.place.is_none() && it.is_standard())

@@ -5,6 +5,7 @@ use crate::heap::shared::{Address, Part};
 use crate::heap::store::Tick;
 use crate::heap::{Arguments, Atom, Symbol, SymbolId, Value};
 use crate::models::{Restores, State};
+use crate::project::names::Root;
 use crate::syntax::{Kind, Node};
 use crate::truth::Truth;
 
@@ -83,7 +84,14 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
         *self.run.ledger.meanings.entry(id).or_insert_with(|| {
             let name = heap.name_of(callee);
-            let is_in = |patterns| self.run.resolver.is_any_of(&name, patterns);
+            let is_modelled = name.root == Root::Imported
+                && name.parts.last().is_some_and(|it| models.method_names.contains(&**it));
+            let other =
+                if is_modelled { self.run.suite.package().method_in_library(&name) } else { None };
+            let is_in = |patterns| {
+                self.run.resolver.is_any_of(&name, patterns)
+                    || other.as_ref().is_some_and(|it| it.is_any_of(patterns))
+            };
             Meaning {
                 sets: models.states.iter().find(|it| is_in(&it.set_by)),
                 resets: models.states.iter().find(|it| is_in(&it.reset_by)),
@@ -121,8 +129,11 @@ impl<'a> Bookkeeper<'_, 'a> {
         {
             return;
         }
-        let Some(change) = self.new_change(address, &state.kind, value) else { return };
-        let Some(change) = self.unguarded(Change { state: Some(state), ..change }) else { return };
+        let Some(mut change) = self.new_change(address, &state.kind, value) else { return };
+        change.state = Some(state);
+        if self.is_guarded(&mut change) {
+            return;
+        }
         let heap = &self.run.heap;
         let mut given = arguments.values().flat_map(Value::atoms).chain([receiver]);
         let saved_at = given.find_map(|atom| {

@@ -11,24 +11,26 @@ use crate::syntax::{Definition, Field, Kind, Node};
 use crate::truth::Truth;
 
 impl<'a> Bookkeeper<'_, 'a> {
-    /// A change, with what is around it, unless a guard will put it back.
-    pub(super) fn unguarded(&mut self, mut change: Change<'a>) -> Option<Change<'a>> {
+    /// Whether a guard will put a change back. If not, the change is told what is around it.
+    pub(super) fn is_guarded(&mut self, change: &mut Change<'a>) -> bool {
         // By then, guards end in an order that is not tracked, and any write is a way back.
         if self.run.here.phase == Some(super::Phase::Teardown) {
             self.doubt_unused_patchers();
-            return Some(change);
+            return false;
         }
-        if self.is_in_temporary_module(&change) {
-            return None;
+        if self.is_in_temporary_module(change) {
+            return true;
         }
         match self.unknown_wrappers(&change.address, change.kind) {
-            Ok(wrappers) => change.wrappers = wrappers,
+            Ok(wrappers) => {
+                change.wrappers = wrappers;
+                false
+            }
             Err(guard) => {
-                self.write_under(guard, &change);
-                return None;
+                self.write_under(guard, change);
+                true
             }
         }
-        Some(change)
     }
 
     /// Notes the removal of a place, if that is an entry of `sys.modules`.

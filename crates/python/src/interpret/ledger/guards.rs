@@ -321,8 +321,12 @@ impl<'a> Bookkeeper<'_, 'a> {
         address: Address,
         step: Option<StepId>,
     ) {
-        let Some(change) = self.new_change(address, &guard.kind, Value::unknown()) else { return };
-        let Some(change) = self.unguarded(change).filter(|_| !self.is_cleanup()) else { return };
+        let Some(mut change) = self.new_change(address, &guard.kind, Value::unknown()) else {
+            return;
+        };
+        if self.is_guarded(&mut change) || self.is_cleanup() {
+            return;
+        }
         self.add(Change { patcher: Some(patcher), step: step.unwrap_or(change.step), ..change });
     }
 }

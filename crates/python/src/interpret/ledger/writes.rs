@@ -54,9 +54,14 @@ impl<'a> Bookkeeper<'_, 'a> {
         if is_removal {
             self.note_unloading(&address);
         }
-        let Some(change) = self.new_change(address, kind, value) else { return };
-        let field = owner.symbol().zip(key).map(|(owner, key)| Cell::Field(owner, key));
-        let Some(mut change) = self.unguarded(Change { state, field, ..change }) else { return };
+        let Some(mut change) = self.new_change(address, kind, value) else { return };
+        change.state = state;
+        change.field = owner.symbol().zip(key).map(|(owner, key)| Cell::Field(owner, key));
+        // A computed key may be one that the guard doesn't cover, so it can still be a way back.
+        let is_guarded = self.is_guarded(&mut change);
+        if is_guarded && !matches!(part, Some(Part::Computed(_))) {
+            return;
+        }
         if is_removal {
             self.restore(&change.address, Tick::default(), Truth::Yes);
             self.note_way_back(&change.address, WayBack::Removal);
@@ -66,7 +71,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             return;
         }
         let evidence = if state.is_some() { Evidence::Sure } else { evidence };
-        if !self.is_cleanup() && evidence != Evidence::Name {
+        if !is_guarded && !self.is_cleanup() && evidence != Evidence::Name {
             change.is_guess = evidence == Evidence::Guess;
             change.old_value = self.visible_value(owner, key);
             self.add(change);
