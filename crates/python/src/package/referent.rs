@@ -245,6 +245,16 @@ impl<'a> Inference<'_, 'a> {
         let (inner, code) = (self.deeper()?, code.without_parentheses());
         match code.kind() {
             Kind::Identifier => inner.name(code),
+            Kind::Attribute if code.child(Field::Object)?.text() == b"super()" => {
+                let (name, class) =
+                    (code.child(Field::Attribute)?.text(), Definition::around(code)?.class()?);
+                let bases = self.package.suite.ancestry(class);
+                inner.meaning(
+                    bases.classes[1..]
+                        .iter()
+                        .find_map(|&it| self.package.resolver.own_member(it, name))?,
+                )
+            }
             Kind::Attribute => {
                 let owner = inner.expression(code.child(Field::Object)?)?;
                 inner.attribute(owner, code.child(Field::Attribute)?.text())

@@ -77,8 +77,9 @@ impl<'a> Suite<'a> {
 
     fn is_used_by_fixtures(&self, test: Subject<'a>, name: &[u8]) -> Truth {
         let subjects = self.runs_as(test.function);
-        // A class that runs nowhere in this file gets its fixtures from elsewhere.
-        if subjects.is_empty() {
+        // A class that runs nowhere in this file gets its fixtures from elsewhere, and a test may
+        // ask for more as it runs.
+        if subjects.is_empty() || test.function.spells(b"getfixturevalue") {
             return Truth::Unknown;
         }
         Truth::any(subjects, |test| {
