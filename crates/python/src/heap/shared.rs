@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::store::{Cell, Tick};
 use super::{Arguments, Atom, Heap, Place, Symbol, SymbolId, TextId, Value};
 use crate::models::{PlaceTemplate, TemplatePart};
-use crate::project::names::Root;
+use crate::project::names::{QualifiedName, Root};
 use crate::truth::Truth;
 
 /// A chain of attributes and copies is followed back this far.
@@ -124,6 +124,15 @@ impl<'a> Heap<'a> {
         let is_alias = |name| matches!(self.symbols.spelling(name), b"__dict__" | b"__class__");
         address.retain(|part| !matches!(part, Part::Name(it) if is_alias(*it)));
         Some(address)
+    }
+
+    /// The names that an address starts with.
+    pub(crate) fn name_of_address(&self, address: &[Part]) -> QualifiedName {
+        let names = address.iter().map_while(|part| match part {
+            Part::Name(name) => Some(self.symbols.text(*name)),
+            _ => None,
+        });
+        QualifiedName { root: Root::Imported, parts: names.collect() }
     }
 
     /// The module that `sys.modules[name]` is.

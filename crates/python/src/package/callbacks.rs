@@ -1,7 +1,10 @@
 //! Where a callback goes, and what a function of the project does with it.
 
+use bstr::ByteSlice;
+
 use super::Package;
 use crate::limits::MAX_NAME_CHAIN;
+use crate::source::words;
 use crate::syntax::{Definition, Field, Kind, Node};
 
 /// An argument, with the call that is given it.
@@ -32,6 +35,12 @@ fn holders_of(code: Node, is_async: bool) -> Option<Vec<Node>> {
                 target.child(Field::Object).filter(|_| target.text().ends_with(b".side_effect"));
             let variable =
                 Some(mock.unwrap_or(target)).filter(|it| it.kind() == Kind::Identifier)?;
+            // A patch's mock is also reached through the patched name.
+            let is_new =
+                |it: Node| it.assigned_value().is_some_and(|it| !it.text().contains_str("patch"));
+            if !variable.scope_binding(variable.text())?.binders(variable.text()).all(is_new) {
+                return None;
+            }
             // To set a mock up or to ask it something is not to call it.
             uses_of(variable).into_iter().filter(|it| it.field() != Field::Object).collect()
         }
@@ -53,7 +62,10 @@ fn handover(argument: Node<'_>) -> Option<Handover<'_>> {
 fn only_wraps((argument, call): Handover) -> bool {
     let callee = call.child(Field::Function).map_or(&[][..], Node::text);
     let is_effect = argument.parent().is_some_and(|it| it.name().text() == b"side_effect");
-    is_effect && callee.ends_with(b"Mock") || callee.ends_with(b"partial")
+    match words(callee).last() {
+        Some(b"partial") => call.argument("", Some(0)) == Some(argument),
+        _ => is_effect && (callee.ends_with(b"Mock") || callee.ends_with(b"create_autospec")),
+    }
 }
 
 impl<'a> Package<'_, 'a> {
@@ -61,6 +73,12 @@ impl<'a> Package<'_, 'a> {
     pub fn handovers(self, function: Definition<'a>) -> Option<Vec<Handover<'a>>> {
         let is_async = function.node().text().starts_with(b"async");
         let (mut waiting, mut found) = (uses_of(function.node().name()), Vec::new());
+        // An attribute of that name may be another object's.
+        for &code in waiting.iter().filter(|it| it.kind() == Kind::Attribute) {
+            if self.definition_of(code)? != function {
+                return None;
+            }
+        }
         // A variable may be given itself.
         for _ in 0..MAX_NAME_CHAIN {
             let Some(code) = waiting.pop() else { return Some(found) };

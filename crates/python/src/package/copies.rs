@@ -14,7 +14,6 @@ use rustc_hash::FxHashSet;
 
 use super::Package;
 use super::reach::Surrounding;
-use crate::project::Sought;
 use crate::project::{Imported, Meaning};
 use crate::source::words::Context;
 use crate::source::{Import, Source};
@@ -130,13 +129,6 @@ impl<'a> Package<'_, 'a> {
         let mut waiting = VecDeque::from(project.files_loaded_by(module, module.imports_in(above)));
         waiting.push_back(module.path().into());
         waiting.extend(project.surroundings(module.path()).conftests.iter().cloned());
-        // pytest imports every test module first, such as one that uses this fixture, helper or base.
-        if !self.suite.is_test_module().is_yes()
-            && let Some(name) = module.definitions_around(site.range().start).first()
-        {
-            waiting
-                .extend(project.search(module.path(), name, Sought::UseFromOutside).map(Arc::from));
-        }
         let mut seen = FxHashSet::default();
         while let Some(path) = waiting.pop_front() {
             if seen.insert(path.as_os_str().to_owned())

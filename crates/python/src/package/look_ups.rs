@@ -77,7 +77,7 @@ impl<'a> Original<'_, 'a> {
         };
         let reimports = |file: &'a Module| {
             // Of another file's code, only a fixture or helper that reloads is sure to be about this.
-            let words = if file.id() == module.id() { &REIMPORTS[..] } else { &REIMPORTS[..1] };
+            let words = if file.id() == module.id() { &REIMPORTS[..] } else { &[&b"reload"[..]] };
             let found = words.iter().flat_map(|word| file.occurrences(word));
             let mut found =
                 found.filter(|it| matches!(it.context, Context::Code | Context::QuotedName));

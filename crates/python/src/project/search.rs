@@ -107,8 +107,13 @@ fn has_sought(source: &Source, word: &[u8], sought: Sought) -> bool {
     }
     if sought == Sought::AssignmentInProject {
         let is_assigned = |it: &Occurrence| {
-            let rest = source.text()[it.offset() + word.len()..].trim_ascii_start();
-            it.is_attribute() && rest.starts_with(b"=") && !rest.starts_with(b"==")
+            // It may have an annotation, or be one of several targets.
+            let rest = &source.text()[it.offset() + word.len()
+                ..source.logical_span_at(it.offset()).end.max(it.offset() + word.len())];
+            let sign = rest.iter().position(|byte| b"=()".contains(byte)).map(|at| &rest[at..]);
+            it.is_attribute()
+                && matches!(rest.trim_ascii_start().first(), Some(b'=' | b':' | b','))
+                && sign.is_some_and(|it| it.starts_with(b"=") && !it.starts_with(b"=="))
         };
         return source
             .occurrences(word)

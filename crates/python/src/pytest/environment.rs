@@ -1,11 +1,27 @@
 //! The environment variables that importing the tests sets.
 
+use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
 use super::Suite;
 use crate::syntax::{Field, Node};
 
 impl<'a> Suite<'a> {
+    /// Whether a plugin's settings or a conftest may set a variable, or a skip may ask for it.
+    pub(crate) fn may_insist_on_variable(&self, name: &[u8]) -> bool {
+        let checked = self.resolver.checked;
+        let mut statements =
+            checked.occurrences(name).map(|it| checked.token_at(it.offset()).top_level());
+        self.settings().sets_variables()
+            || statements.any(|it| it.text().contains_str("skip"))
+            || self.conftest_spells(name)
+    }
+
+    /// Whether a conftest or a plugin of the checked file has a word.
+    pub fn conftest_spells(&self, word: &[u8]) -> bool {
+        self.modules_around(self.resolver.checked)[1..].iter().any(|it| it.spells(word))
+    }
+
     /// What the top level of the checked file, a conftest or a plugin gives a variable.
     pub(crate) fn variable_at_import(&self, name: &[u8]) -> &[Node<'a>] {
         let all = self.known.variables_at_import.get_or_init(|| {

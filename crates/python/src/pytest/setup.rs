@@ -4,13 +4,12 @@ use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::rc::Rc;
 
-use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Fixture, FixtureScope, Level, Levels, Subject, Suite};
 use crate::models::{Guard, Models};
-use crate::project::Meaning;
-use crate::syntax::{Definition, Field, Module};
+use crate::project::{Meaning, is_used};
+use crate::syntax::{Definition, Module};
 
 /// A fixture's name, and its model.
 type NamedGuard<'a> = (Rc<[u8]>, &'a Guard);
@@ -231,20 +230,19 @@ impl<'a> Suite<'a> {
             .filter(|&it| self.is_followed(it))
     }
 
-    /// A class's teardown that takes the place of a base's in the project, and doesn't call it.
-    pub(crate) fn teardown_that_skips_a_base(
+    /// A class's teardown that doesn't call the one of a base in the project, and that one.
+    pub(crate) fn skipped_teardown(
         &self,
         class: Definition<'a>,
-    ) -> Option<Definition<'a>> {
-        let mut teardowns = [UNITTEST, UNITTEST_ASYNC, METHOD]
-            .into_iter()
-            .filter_map(|(setup, _)| self.teardown_for(class, setup[0]));
-        teardowns.find(|&it| {
-            let calls_base = it
-                .node()
-                .child(Field::Body)
-                .is_some_and(|body| body.text().contains_str(it.name()));
-            !calls_base && self.overrides(it).is_yes()
+    ) -> Option<(Definition<'a>, Definition<'a>)> {
+        [UNITTEST, UNITTEST_ASYNC, METHOD].into_iter().find_map(|(setup, _)| {
+            let own = self.teardown_for(class, setup[0])?;
+            let ancestry = self.ancestry(class);
+            let bases = ancestry.classes.iter().skip_while(|&&it| Some(it) != own.class()).skip(1);
+            let mut members = bases.filter_map(|&it| self.resolver.own_member(it, own.name()));
+            let skipped = members.next()?.definition()?;
+            let calls_it = is_used(own.module(), own.name(), own.node().range());
+            (!calls_it).then_some((own, skipped))
         })
     }
 

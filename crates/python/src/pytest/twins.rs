@@ -13,7 +13,9 @@ use crate::syntax::grammar::KindId;
 use crate::syntax::{Definition, Field, Kind, Node};
 
 /// How pytest and unittest tell code which test is running.
-const WAYS_TO_THE_NAME: [&str; 9] = [
+const WAYS_TO_THE_NAME: [&str; 11] = [
+    "PYTEST_CURRENT_TEST",
+    "obj.__doc__",
     "node.name",
     "node.originalname",
     "node.nodeid",

@@ -200,6 +200,11 @@ impl Settings {
         }
     }
 
+    /// Whether pytest-env or pytest-dotenv is told to set environment variables.
+    pub(crate) fn sets_variables(&self) -> bool {
+        ["env", "env_files"].iter().any(|&key| self.options.contains_key(key))
+    }
+
     /// The same settings with the lines that a conftest gives to `config.addinivalue_line`.
     pub(crate) fn with_lines_of(&self, conftest: &Module) -> Self {
         let mut options = self.options.clone();

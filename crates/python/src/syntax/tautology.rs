@@ -82,12 +82,18 @@ fn measured(call: Node) -> Option<Node> {
     call.child(Field::Function).filter(|it| it.text() == b"len").and(call.argument("", Some(0)))
 }
 
+/// A longer argument is more likely the text that some other `split` takes apart.
+fn is_split_at_a_sign(call: Node) -> bool {
+    let separator = call.argument("sep", Some(0)).and_then(Node::string);
+    is_never_empty(call) == Some(true) && separator.is_some_and(|it| it.len() <= 3)
+}
+
 /// Whether a comparison holds for every length that its operand can have.
 fn is_any_length(comparison: Node) -> bool {
     let Some([left, operator, right]) = parts_of(comparison) else { return false };
     match (left.text(), operator.text(), right.text()) {
         (_, b">=", b"0") | (_, b">", b"-1") => measured(left).is_some(),
-        (_, b">=", b"1") | (_, b">", b"0") => measured(left).and_then(is_never_empty) == Some(true),
+        (_, b">=", b"1") | (_, b">", b"0") => measured(left).is_some_and(is_split_at_a_sign),
         (b"0", b"<=", _) => measured(right).is_some(),
         _ => false,
     }

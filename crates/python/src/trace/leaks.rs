@@ -4,7 +4,7 @@ use super::{Cause, Fact, Remark, Trace};
 use crate::heap::shared::{Part, covers};
 use crate::heap::{Atom, Place, StepId};
 use crate::interpret::Phase;
-use crate::interpret::ledger::{ATTRIBUTE, Fate, Status, WayBack, fates};
+use crate::interpret::ledger::{ATTRIBUTE, Change, Fate, Status, WayBack, fates};
 use crate::project::Sought;
 use crate::project::names::is_standard_module;
 use crate::syntax::{Definition, Field, Kind, Node};
@@ -177,7 +177,9 @@ impl<'a> Trace<'a> {
     }
 
     fn name_of_place(&mut self, index: usize) -> String {
-        let address = self.run.ledger.changes[index].address.clone();
+        let Change { address, kind, .. } = &self.run.ledger.changes[index];
+        let is_variable = *kind == "environment" && matches!(address.last(), Some(Part::Name(_)));
+        let address = address[if is_variable { address.len() - 1 } else { 0 }..].to_vec();
         let parts = address.into_iter().map_while(|part| match part {
             Part::Name(name) => Some(self.run.heap.symbols.text(name)),
             Part::Object(id) | Part::Constant(id) => {

@@ -30,6 +30,19 @@ struct Search<'t, 'a> {
 }
 
 impl<'a> Trace<'a> {
+    /// The teardown of the entry's class, if it skips a base's that would put a step's change back.
+    pub fn teardown_that_skips_the_way_back(&mut self, step: StepId) -> Option<Node<'a>> {
+        let (own, skipped) =
+            self.run.suite.skipped_teardown(Definition::of(self.entry()?.class?)?)?;
+        let steps = self.run.steps.span(step);
+        let index = self.run.ledger.changes.iter().position(|it| steps.contains(&it.step.0))?;
+        let (address, doubt) = (self.run.ledger.changes[index].address.clone(), self.doubt.take());
+        let restores =
+            Search { trace: self, index, address, read: FxHashSet::default() }.by_hook(skipped);
+        self.doubt = doubt;
+        restores.then_some(own.node())
+    }
+
     /// "No" or "unknown".
     pub(super) fn may_be_restored(&mut self, index: usize, outcome: Outcome) -> Truth {
         let address = self.run.ledger.changes[index].address.clone();
@@ -159,14 +172,7 @@ impl<'a> Search<'_, 'a> {
 
     /// A property of the project's may give a new object each time.
     fn is_through_a_property(&mut self) -> bool {
-        let symbols = &self.trace.run.heap.symbols;
-        let names = self.address.iter().map_while(|part| {
-            if let Part::Name(it) = part { Some(symbols.text(*it)) } else { None }
-        });
-        let mut name = QualifiedName {
-            root: Root::Imported,
-            parts: names.take(self.address.len() - 1).collect(),
-        };
+        let mut name = self.trace.run.heap.name_of_address(&self.address[..self.address.len() - 1]);
         while name.parts.len() > 2 {
             let getter = self.trace.run.suite.package().definition_named(&name);
             if let Some(getter) = getter.filter(|it| is_a_making_property(*it)) {

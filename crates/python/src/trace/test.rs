@@ -2,6 +2,7 @@
 
 use super::{Fact, Provenance, Trace};
 use crate::heap::StepId;
+use crate::interpret::run::Role;
 use crate::project::names::{NamePattern, QualifiedName};
 use crate::pytest::FixtureScope;
 use crate::syntax::Definition;
@@ -40,10 +41,11 @@ impl<'a> Trace<'a> {
         self.run.scope(step)
     }
 
-    /// The teardown of the entry's class, if that keeps a base's from running.
-    pub fn teardown_that_skips_a_base(&self) -> Option<Node<'a>> {
-        let class = Definition::of(self.entry()?.class?)?;
-        Some(self.run.suite.teardown_that_skips_a_base(class)?.node())
+    /// Whether the entry is a teardown that keeps a base's from running.
+    pub fn is_teardown_that_skips_a_base(&self) -> bool {
+        let Some(entry) = self.entry().filter(|it| it.role == Role::Fixture) else { return false };
+        let found = entry.class.and_then(|it| self.run.suite.skipped_teardown(Definition::of(it)?));
+        found.is_some_and(|(own, _)| own.node() == entry.node)
     }
 
     /// The decorators of a function and, if it is the entry, of the class that it runs in.

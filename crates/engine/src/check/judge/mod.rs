@@ -258,10 +258,8 @@ impl<'a> Judge<'a> {
             return Vec::new();
         }
         let is_import = trace.entry().is_some_and(|entry| entry.role == Role::Import);
-        // Such a teardown answers for what the base's set-up then leaves.
-        let skips_a_base = || trace.teardown_that_skips_a_base() == trace.entry().map(|it| it.node);
-        let answers_for_fixtures = self.is_confirming
-            || trace.entry().is_some_and(|it| it.role == Role::Fixture) && skips_a_base();
+        // A teardown that skips its base's answers for what the set-up then leaves.
+        let answers_for_fixtures = self.is_confirming || trace.is_teardown_that_skips_a_base();
         let mut sites = Vec::new();
         for step in trace.steps() {
             let node = trace.node(step);

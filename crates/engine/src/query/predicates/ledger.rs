@@ -30,7 +30,7 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let gives = arguments.optional_new();
             Ok(searches(move |solver, bindings, next| {
-                match solver.trace.teardown_that_skips_a_base() {
+                match solver.step.and_then(|it| solver.trace.teardown_that_skips_the_way_back(it)) {
                     Some(found) => {
                         solver.go_on_with(gives, Binding::code(found.name(), None), bindings, next)
                     }

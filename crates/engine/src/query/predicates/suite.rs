@@ -168,6 +168,12 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
+        name: "conftest-spells",
+        usage: "\"word\"...",
+        needs: Needs::File,
+        compile: |it| any_word(it, |suite, word| suite.conftest_spells(word)),
+    },
+    Kind {
         name: "project-spells",
         usage: "\"word\"...",
         needs: Needs::File,

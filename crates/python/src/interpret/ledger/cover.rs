@@ -47,6 +47,7 @@ impl<'a> Bookkeeper<'_, 'a> {
     /// Whether a write is to a stub or a fresh copy of a module: one that the run has unloaded, or one
     /// that the function imports while a guard will put `sys.modules` back.
     fn is_in_temporary_module(&mut self, change: &Change<'a>) -> bool {
+        let owner = self.run.heap.name_of_address(&change.address[..change.address.len() - 1]);
         let Heap { symbols, store, .. } = &mut self.run.heap;
         let top = change.address[0];
         let is_standard = matches!(top, Part::Name(it) if is_standard_module(symbols.spelling(it)));
@@ -55,12 +56,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
         let is_unloaded = |name| store.peek(Cell::Unloaded(name)).has(Atom::Bool(true));
         // Only the module's own names are new. An object in it may be another module's.
-        let owner = change.address[..change.address.len() - 1].iter().map(|part| match *part {
-            Part::Name(name) => symbols.spelling(name),
-            _ => b"",
-        });
-        let owner = owner.collect::<Vec<_>>().join(&b'.');
-        if is_unloaded(Some(symbols.text_id(&owner))) {
+        if is_unloaded(Some(symbols.text_id(&owner.parts.join(&b'.')))) {
             return true;
         }
         let [sys, modules] = [&b"sys"[..], b"modules"].map(|it| Part::Name(symbols.text_id(it)));
@@ -78,8 +74,9 @@ impl<'a> Bookkeeper<'_, 'a> {
             {
                 continue;
             }
+            // An attribute under such a guard is one of a stand-in.
             let is_too_late = |it| self.run.ends_too_late_for(guarding.step, it);
-            if self.run.steps.current.is_some_and(is_too_late) {
+            if kind != super::ATTRIBUTE && self.run.steps.current.is_some_and(is_too_late) {
                 continue;
             }
             let why = Guarded::Since(guarding.step);

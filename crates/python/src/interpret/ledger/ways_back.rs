@@ -6,6 +6,7 @@ use super::{Bookkeeper, Change, Status, WayBack};
 use crate::heap::shared::{Part, covers};
 use crate::heap::store::Tick;
 use crate::heap::{Atom, Symbol, Value};
+use crate::project::names::is_standard_module;
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 
@@ -24,7 +25,9 @@ impl<'a> Bookkeeper<'_, 'a> {
             self.restore(address, tick, Truth::Yes);
             let is_optional =
                 |it| matches!(self.run.heap.symbols.of(it), Some(Symbol::Result { .. }));
-            if value.atoms().all(is_optional) && self.may_well_be_unset(address) {
+            let was_unset =
+                |&(it, _): &(usize, Truth)| self.may_have_been_unset(&self.run.ledger.changes[it]);
+            if value.atoms().all(is_optional) && self.changes_in(address).iter().all(was_unset) {
                 self.note_way_back(address, WayBack::OldValueIfAny);
             }
             return true;
@@ -37,7 +40,7 @@ impl<'a> Bookkeeper<'_, 'a> {
                 let change = &self.run.ledger.changes[index];
                 let is_new_key = change.tick >= tick
                     && !change.value.may_be_unset()
-                    && self.may_well_be_unset(&change.address);
+                    && self.may_have_been_unset(change);
                 if !is_new_key {
                     self.restore(&change.address.clone(), tick, Truth::Unknown);
                 }
@@ -113,23 +116,20 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
     }
 
-    /// Whether a place is an environment variable that nothing is known to set: no shell, no import
-    /// of the tests, and no condition of a skip.
-    pub(super) fn may_well_be_unset(&self, address: &[Part]) -> bool {
-        let (Some(&Part::Name(key)), Some(plan)) = (address.last(), &self.run.plan) else {
-            return false;
-        };
-        let key = self.run.heap.symbols.spelling(key);
-        let definitions = plan.entry.class.into_iter().chain([plan.entry.node]);
-        let mut decorators = definitions.flat_map(Node::decorators).map(Node::text);
-        self.state_of(address).is_some_and(|it| it.kind == "environment")
-            && !self.is_set_from_the_start(address)
-            && !decorators.any(|it| it.contains_str("skip") && it.contains_str(key))
+    /// Whether a change is of an environment variable that nothing shows to have been set: no shell,
+    /// plugin or conftest, no skip that asks about it, and no condition around the change.
+    fn may_have_been_unset(&self, change: &Change<'a>) -> bool {
+        let Some(&Part::Name(key)) = change.address.last() else { return false };
+        change.kind == "environment"
+            && !self.run.steps.get(change.step).is_conditional
+            && !self.is_set_from_the_start(&change.address)
+            && !self.run.suite.may_insist_on_variable(self.run.heap.symbols.spelling(key))
     }
 
     /// Whether a place is a variable that every shell has, or that importing the tests sets.
     pub(super) fn is_set_from_the_start(&self, address: &[Part]) -> bool {
-        let is_usual = |name| matches!(self.run.heap.symbols.spelling(name), b"HOME" | b"PATH");
+        let is_usual =
+            |name| matches!(self.run.heap.symbols.spelling(name), b"HOME" | b"PATH" | b"USER");
         matches!(address.last(), Some(&Part::Name(it)) if is_usual(it))
             || !self.values_at_import(address).is_empty()
     }
@@ -196,7 +196,17 @@ impl<'a> Bookkeeper<'_, 'a> {
             it.statement()
                 != self.run.steps.current.and_then(|it| self.run.steps.get(it).node.statement())
         });
-        is_neighbour && is_saved || self.run.ledger.changes.iter().any(|it| it.address == source)
+        is_neighbour && is_saved && self.has_a_value_of_its_own(address)
+            || self.run.ledger.changes.iter().any(|it| it.address == source)
+    }
+
+    /// False if a place may have started with another's value, as after `transport = default_transport`.
+    fn has_a_value_of_its_own(&self, address: &[Part]) -> bool {
+        let name = self.run.heap.name_of_address(address);
+        let definition = || self.run.suite.package().definition_named(&name);
+        self.state_of(address).is_some()
+            || name.parts.first().is_some_and(|it| is_standard_module(it))
+            || definition().is_some_and(|it| name.ends_with(it.name()))
     }
 
     /// Whether a value was made by this run, and so is no place's original.

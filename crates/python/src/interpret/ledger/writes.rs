@@ -1,5 +1,7 @@
 //! Notes the writes to shared places, and removals from them.
 
+use bstr::ByteSlice;
+
 use super::{ATTRIBUTE, Bookkeeper, Change, Status, WayBack};
 use crate::heap::shared::{Address, Part};
 use crate::heap::store::{Cell, Tick};
@@ -202,7 +204,13 @@ pub(super) fn has_to_raise(node: Node, is_in_raises_block: bool) -> bool {
     if is_in_raises_block {
         let may_raise =
             |it: Node| !gives_up(it) && it.descendants().any(|it| it.kind() == Kind::Call);
-        return !std::iter::successors(statement.next_token(), |it| it.next_token()).any(may_raise);
+        let block =
+            statement.parent().and_then(Node::parent).filter(|it| it.kind() == Kind::WithStatement);
+        // These are what a write or a setter itself may raise.
+        let own_errors = ["TypeError", "AttributeError", "OSError", "FileNotFoundError"];
+        let items = block.and_then(Node::first_child).map(Node::text);
+        return items.is_none_or(|items| own_errors.iter().any(|it| items.contains_str(it)))
+            || !std::iter::successors(statement.next_token(), |it| it.next_token()).any(may_raise);
     }
     let attempt =
         statement.parent().and_then(Node::parent).filter(|it| it.kind() == Kind::TryStatement);

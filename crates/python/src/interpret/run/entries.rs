@@ -105,9 +105,16 @@ impl<'a> Suite<'a> {
                 Stage::Hook(hook) => hook.setup == fixture || hook.teardown == fixture,
                 _ => false,
             };
+            // A subclass's own hook may call this one.
+            let base = fixture
+                .filter(|it| Hook::scope_of(it.name()).is_some())
+                .and_then(Definition::class);
+            let may_call_it =
+                |class| base.is_some_and(|it| suite.ancestry(class).classes.contains(&it));
             suite.resolver.budget.spend(setup.stages.len());
             setup.fixtures.iter().any(|it| Some(it.function) == fixture)
                 || setup.stages.iter().any(is_its_hook)
+                || test.class.is_some_and(may_call_it)
         };
         let suite = self.clone();
         functions.flat_map(move |function| suite.runs_as(function)).filter(gets_it).map(Entry::test)
