@@ -54,12 +54,14 @@ impl<'a> Surrounding<'a> {
 enum Way {
     /// Through one of these names.
     Named(Vec<Vec<u8>>),
+    /// It is a base of this class, which code may also find without its name.
+    Derived(Vec<u8>),
     /// It runs when its module is imported, or a decorator has handed it on.
     Any,
 }
 
 fn way_to(source: &Source, offset: usize) -> Way {
-    let (mut names, mut is_put_off) = (Vec::new(), false);
+    let (mut names, mut is_in_function) = (Vec::new(), false);
     for line in source.headers_around(offset).into_iter().rev() {
         let mut header = words(source.code_of(line)).skip_while(|&word| word == b"async");
         let (Some(keyword @ (b"def" | b"class")), Some(name)) = (header.next(), header.next())
@@ -67,12 +69,13 @@ fn way_to(source: &Source, offset: usize) -> Way {
             continue;
         };
         if keyword == b"class" {
+            if source.logical_line_at(offset) == Some(line) {
+                return Way::Derived(name.to_vec());
+            }
             names = vec![name.to_vec()];
-            // A base is reached through the class that derives from it.
-            is_put_off = source.logical_line_at(offset) == Some(line);
             continue;
         }
-        is_put_off = true;
+        is_in_function = true;
         let decorators =
             (0..line).rev().map(|it| source.code_of(it)).take_while(|it| it.starts_with(b"@"));
         let is_inert = |it: &[u8]| {
@@ -86,7 +89,7 @@ fn way_to(source: &Source, offset: usize) -> Way {
         break;
     }
     names.retain(|name| !name.starts_with(b"__"));
-    if is_put_off { Way::Named(names) } else { Way::Any }
+    if is_in_function { Way::Named(names) } else { Way::Any }
 }
 
 impl<'a> Package<'_, 'a> {
@@ -189,7 +192,9 @@ impl<'a> Package<'_, 'a> {
             let source =
                 project.imported(user.path(), import).and_then(|it| project.source_of(&it));
             source.is_some_and(|it| {
-                it.path() != home && it.occurrences(name).any(|it| it.is_defined())
+                let hands_on =
+                    it.imports().iter().any(|it| it.bound_name() == name || it.is_star());
+                it.path() != home && !hands_on && it.occurrences(name).any(|it| it.is_defined())
             })
         };
         user.path() != home
@@ -219,6 +224,10 @@ impl<'a> Package<'_, 'a> {
                     [import, ..] => Vec::from_iter(import.alias.clone()),
                     [] => match way_to(user, offset) {
                         Way::Named(callers) => callers,
+                        Way::Derived(class) => {
+                            answer = Truth::Unknown;
+                            vec![class]
+                        }
                         Way::Any => return Truth::Yes,
                     },
                 };

@@ -61,7 +61,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
         let [sys, modules] = [&b"sys"[..], b"modules"].map(|it| Part::Name(symbols.text_id(it)));
         assigns_into_local_import(self.run.steps.get(change.step).node)
-            && (is_unloaded(None) || self.unknown_wrappers(&[sys, modules, top], "module").is_err())
+            && (is_unloaded(None)
+                || self.unknown_wrappers(&[sys, modules, top], super::ATTRIBUTE).is_err())
     }
 
     /// The context managers and decorators around the current code that no model knows, or else

@@ -209,7 +209,11 @@ pub(super) fn has_to_raise(node: Node, is_in_raises_block: bool) -> bool {
         // These are what a write or a setter itself may raise.
         let own_errors = ["TypeError", "AttributeError", "OSError", "FileNotFoundError"];
         let items = block.and_then(Node::first_child).map(Node::text);
-        return items.is_none_or(|items| own_errors.iter().any(|it| items.contains_str(it)))
+        let is_own = |items: &[u8]| {
+            own_errors.iter().any(|it| items.contains_str(it))
+                || node.kind() == Kind::Call && items.contains_str("ValueError")
+        };
+        return items.is_none_or(is_own)
             || !std::iter::successors(statement.next_token(), |it| it.next_token()).any(may_raise);
     }
     let attempt =
