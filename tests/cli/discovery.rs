@@ -207,3 +207,18 @@ fn show_files_lists_what_would_be_checked() {
     assert_eq!((outcome.status, shown), (0, GIVEN.map(|name| project.path(name)).to_vec()));
     assert_eq!(project.read("test_a.py"), UNCAPPED);
 }
+
+#[test]
+fn the_packages_own_fixtures_are_checked() {
+    let fixture = "import os, pytest\n@pytest.fixture\ndef demo():\n    os.environ['DEMO'] = '1'\n";
+    let project = Project::new(&[
+        ("shop/__init__.py", ""),
+        ("shop/plugin.py", fixture),
+        ("shop/testing.py", fixture),
+        ("shop/helpers.py", "import os\ndef demo():\n    os.environ['DEMO'] = '1'\n"),
+    ]);
+    let report = project.json(&[]);
+    let findings = report["findings"].as_array().unwrap();
+    let paths: Vec<_> = findings.iter().map(|it| it["path"].as_str().unwrap()).collect();
+    assert_eq!(paths, ["shop/plugin.py", "shop/testing.py"]);
+}

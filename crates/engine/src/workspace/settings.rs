@@ -228,8 +228,7 @@ impl Settings {
 
     /// Whether a Python file is one that a folder gives.
     pub(crate) fn includes(&self, path: &Path) -> bool {
-        (self.files.is_in_test_tree(path) || self.covers(&self.include, path))
-            && !self.excludes(path)
+        (self.files.is_checked(path) || self.covers(&self.include, path)) && !self.excludes(path)
     }
 
     /// The indices of the selected rules that apply to a file.

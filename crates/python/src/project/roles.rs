@@ -1,5 +1,6 @@
 //! Which files are tests, which are their helpers, and which are the library under test.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -101,7 +102,21 @@ fn has_unittest_class(source: &Source) -> bool {
     })
 }
 
+fn stem_of(path: &Path) -> Cow<'_, str> {
+    path.file_stem().unwrap_or_default().to_string_lossy()
+}
+
+fn has_support_name(module: &Path) -> bool {
+    stem_of(module).split('_').any(|word| SUPPORT_WORDS.iter().any(|it| word.starts_with(it)))
+}
+
 impl Folder {
+    /// The packages around it, itself included, whose names start with `test`.
+    fn packages_named_for_tests(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
+        let packages = self.ancestors().take_while(|it| it.is_package && !it.is_project_root());
+        packages.filter(|it| it.name().to_ascii_lowercase().starts_with(b"test"))
+    }
+
     /// Whether a test file here is named after a module, which is then the code under test.
     pub(super) fn has_test_of(&self, module: &str) -> bool {
         let module = module.trim_start_matches('_');
@@ -161,7 +176,12 @@ impl Files {
         self.is_pytest_file(path) || self.is_unittest_file(path)
     }
 
-    pub fn is_in_test_tree(&self, path: &Path) -> bool {
+    /// Whether a walk through a folder checks the file.
+    pub fn is_checked(&self, path: &Path) -> bool {
+        self.is_in_test_tree(path) || self.offers_set_up(path)
+    }
+
+    fn is_in_test_tree(&self, path: &Path) -> bool {
         self.folder_of(path).is_under_tests
             || path.ends_with("conftest.py")
             || self.is_test_file(path)
@@ -178,27 +198,25 @@ impl Files {
     /// tests beside it.
     fn is_helper_in_package(&self, path: &Path) -> bool {
         let folder = self.folder_of(path);
-        let packages_named_for_tests = || {
-            let packages =
-                folder.ancestors().take_while(|it| it.is_package && !it.is_project_root());
-            packages.filter(|it| it.name().to_ascii_lowercase().starts_with(b"test"))
+        let is_beside_tests = || {
+            folder.is_package
+                && !folder.is_project_root()
+                && self.has_test_files(&folder)
+                && !folder.has_test_of(&stem_of(path))
         };
-        if packages_named_for_tests().any(|it| self.has_test_files(it)) {
-            return true;
-        }
-        let module = path.file_stem().unwrap_or_default().to_string_lossy();
-        let has_support_name =
-            module.split('_').any(|word| SUPPORT_WORDS.iter().any(|it| word.starts_with(it)));
-        // Only a module that may be there for tests is read to see whether it is.
-        let may_be_for_tests = has_support_name || packages_named_for_tests().next().is_some();
-        if may_be_for_tests && self.signs(path).sets_up_tests {
-            return true;
-        }
-        folder.is_package
-            && !folder.is_project_root()
-            && self.has_test_files(&folder)
-            && !folder.has_test_of(&module)
-            && (has_support_name || self.signs(path).imports_test_framework)
+        folder.packages_named_for_tests().any(|it| self.has_test_files(it))
+            || self.offers_set_up(path)
+            || is_beside_tests()
+                && (has_support_name(path) || self.signs(path).imports_test_framework)
+    }
+
+    /// Whether a module outside the test tree has fixtures or a base class for tests. Only one that is
+    /// named for tests is read to see.
+    fn offers_set_up(&self, path: &Path) -> bool {
+        let is_named_so = has_support_name(path)
+            || ["pytest", "plugin"].iter().any(|it| stem_of(path).starts_with(it))
+            || self.folder_of(path).packages_named_for_tests().next().is_some();
+        is_named_so && self.signs(path).sets_up_tests
     }
 
     /// A library may have a module that is only named as one, such as `testing/test_case.py`.

@@ -3,7 +3,7 @@
 use super::{Fact, PathKind, Trace};
 use crate::heap::{Atom, StepId, Value};
 use crate::models::Resource;
-use crate::syntax::{Field, Node};
+use crate::syntax::{Definition, Field, Node};
 use crate::truth::Truth;
 
 impl<'a> Trace<'a> {
@@ -22,6 +22,12 @@ impl<'a> Trace<'a> {
                 None => Truth::No,
             }
         })
+    }
+
+    /// The function that a step is in, and those that called it.
+    fn functions_around(&self, step: StepId) -> Vec<Definition<'a>> {
+        let calls = self.callers(step).into_iter().filter(|it| it.step.is_some()).map(|it| it.node);
+        calls.chain([self.node(step)]).filter_map(Definition::around).collect()
     }
 
     fn is_left_open(&mut self, opening: StepId, object: Fact<'a>, resource: &Resource) -> Truth {
@@ -48,7 +54,14 @@ impl<'a> Trace<'a> {
                 .node(step)
                 .child(Field::Function)
                 .map_or(1, |it| self.values(it, Some(step)).len());
-            if is_it != Truth::No {
+            // A global's value is not known, but it can't be this if the code that opened it has no such name.
+            let receiver =
+                self.node(step).child(Field::Function).and_then(|it| it.child(Field::Object));
+            let global = receiver.filter(|it| it.module().is_declared_global(it.text()));
+            let is_another = global.is_some_and(|it| {
+                !self.functions_around(opening).iter().any(|function| function.spells(it.text()))
+            });
+            if is_it != Truth::No && !is_another {
                 closings.push((step, if callees > 1 { Truth::Unknown } else { is_it }));
             }
         }

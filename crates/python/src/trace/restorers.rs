@@ -82,18 +82,18 @@ impl<'a> Search<'_, 'a> {
         else {
             return false;
         };
-        let mut unmodelled =
-            setup.unseen(requests).filter(|it| suite.models.guard_of_fixture(it).is_none());
-        let unseen = unmodelled.find(|name| {
-            suite.fixture_elsewhere(name).is_none_or(|it| self.is_written_by(it.node(), true))
-        });
         // It may come from the project's own plugin.
         let is_own = || {
             !is_standard_module(self.package())
                 && suite.resolver.project.is_own_package(self.package())
         };
-        let unseen =
-            unseen.filter(|_| self.is_known_to(b"") || self.change().patcher.is_none() && is_own());
+        let could_know = self.is_known_to(b"") || self.change().patcher.is_none() && is_own();
+        let mut unmodelled = setup
+            .unseen(requests)
+            .filter(|it| could_know && suite.models.guard_of_fixture(it).is_none());
+        let unseen = unmodelled.find(|name| {
+            suite.fixture_elsewhere(name).is_none_or(|it| self.is_written_by(it.node(), true))
+        });
         unseen.is_some_and(|name| {
             self.trace.doubts(Cause::Fixture, String::from_utf8_lossy(name).into())
         }) || suite.test_hooks().into_iter().any(|hook| self.is_written_by(hook.node(), true))
