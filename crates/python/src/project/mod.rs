@@ -8,6 +8,7 @@ mod files;
 mod folder;
 mod helpers;
 mod imports;
+mod jobs;
 pub(crate) mod names;
 mod reads;
 mod resolver;

@@ -62,6 +62,9 @@ pub enum Question {
     OwnRunner {
         file: OsString,
     },
+    NamedInJobs {
+        file: OsString,
+    },
     /// Where an import leads from a folder.
     Import {
         folder: OsString,
@@ -95,6 +98,7 @@ impl Files {
             Question::Surroundings { file } => self.surroundings(file.as_ref()).digest,
             Question::Leads { file } => self.leads(file.as_ref()).digest,
             Question::OwnRunner { file } => digest_of(self.has_own_runner(file.as_ref())),
+            Question::NamedInJobs { file } => digest_of(self.is_named_in_jobs(file.as_ref())),
             Question::Import { folder, dotted } => self.loaded_by(folder.as_ref(), dotted).digest,
             Question::Submodule { folder, name } => {
                 digest_of(self.submodule(folder.as_ref(), name))

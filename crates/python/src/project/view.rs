@@ -231,6 +231,12 @@ impl<'f> Project<'f> {
         self.files.has_own_runner(self.path())
     }
 
+    /// Whether a Makefile, a CI job or the like names the checked file.
+    pub(crate) fn is_named_in_jobs(&self) -> bool {
+        self.note(Question::NamedInJobs { file: self.path().into() });
+        self.files.is_named_in_jobs(self.path())
+    }
+
     /// Whether some file of a file's suite, other than itself, has what is sought.
     pub(crate) fn is_in_other_file(&self, own: &Path, word: &[u8], sought: Sought) -> bool {
         let mut searches = self.searches.borrow_mut();

@@ -65,7 +65,7 @@ impl<'a> Suite<'a> {
             || project.is_in_other_file(checked.path(), word, Sought::Use)
     }
 
-    /// Whether another file of the suite mentions the checked file by its name.
+    /// Whether another file of the suite, or a job, mentions the checked file by its name.
     pub fn is_file_mentioned(&self) -> bool {
         let path = self.resolver.checked.path();
         let named =
@@ -73,6 +73,7 @@ impl<'a> Suite<'a> {
         let stem = named.file_stem().unwrap_or_default().as_encoded_bytes();
         let longest = words(stem).max_by_key(|word| word.len());
         longest.is_some_and(|word| self.resolver.project.is_in_other_file(path, word, Sought::Use))
+            || named == path && self.resolver.project.is_named_in_jobs()
     }
 
     fn is_used_by_fixtures(&self, test: Subject<'a>, name: &[u8]) -> Truth {

@@ -1,0 +1,59 @@
+//! Whether a project's own jobs, such as a Makefile's or CI's, run a file by its name.
+
+use std::path::{Path, PathBuf};
+
+use super::Files;
+
+/// Files of commands at the top of a project.
+const FILES: [&str; 9] = [
+    "Makefile",
+    "makefile",
+    "justfile",
+    "Justfile",
+    "tox.ini",
+    "noxfile.py",
+    "Jenkinsfile",
+    ".gitlab-ci.yml",
+    "azure-pipelines.yml",
+];
+/// Folders in which any file may hold commands.
+const FOLDERS: [&str; 5] = [".github/workflows", ".circleci", ".buildkite", ".ci", "ci"];
+/// Folders in which only the shell scripts do.
+const FOLDERS_WITH_SCRIPTS: [&str; 3] = ["", "scripts", "tools"];
+
+fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// Whether a line that is no comment has a path that ends in the name.
+fn names(commands: &[u8], name: &[u8]) -> bool {
+    let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
+    let lines = commands.split(|&byte| byte == b'\n');
+    lines
+        .filter(|line| !line.trim_ascii_start().starts_with(b"#"))
+        .any(|line| line.split(|byte| !is_in_name(byte)).any(|word| word == name))
+}
+
+impl Files {
+    pub(super) fn is_named_in_jobs(&self, file: &Path) -> bool {
+        let top = self.surroundings(file).value.top.clone();
+        let name = file.file_name().unwrap_or_default().as_encoded_bytes();
+        let scripts = FOLDERS_WITH_SCRIPTS.iter().flat_map(|it| entries(top.join(it)));
+        let mut jobs = (FILES.iter().map(|it| top.join(it)))
+            .chain(FOLDERS.iter().flat_map(|it| entries(top.join(it))))
+            .chain(scripts.filter(|it| it.extension().is_some_and(|it| it == "sh")));
+        jobs.any(|job| self.bytes(&job).is_ok_and(|commands| names(&commands, name)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::names;
+
+    #[test]
+    fn only_a_whole_name_in_a_command_counts() {
+        assert!(names(b"all:\r\n\tpytest tests/smoke.py::test_up\r\n", b"smoke.py"));
+        assert!(!names(b"pytest tests/test_smoke.py smoke.pyi", b"smoke.py"));
+        assert!(!names(b"  # pytest tests/smoke.py", b"smoke.py"));
+    }
+}
