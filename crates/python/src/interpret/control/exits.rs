@@ -212,6 +212,25 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    /// Has teardown see the variables and fields that set-up ended with, and not those of a set-up
+    /// that failed halfway. Otherwise a name that it assigns twice would stand for either value.
+    pub(crate) fn finish_setup(&mut self) {
+        let store = &mut self.heap.store;
+        for jump in [Jump::Raise, Jump::Abort] {
+            let target = self.here.exits.0[jump as usize].last_mut();
+            let Some(target) = target.filter(|it| self.here.is_live && it.point.is_some()) else {
+                continue;
+            };
+            target.receive(store);
+            for (slot, value) in &mut target.joined {
+                let is_data = matches!(store.cell_of(*slot), Cell::Variable(..) | Cell::Field(..));
+                if is_data && !store.value(store.current(*slot)).may_be_unset() {
+                    *value = store.current(*slot);
+                }
+            }
+        }
+    }
+
     /// The fields of the run's own dictionaries and instances that a path surely gives a value.
     fn own_fields_set_by(&self, path: &Path) -> Vec<Cell> {
         let Heap { store, symbols, .. } = &self.heap;

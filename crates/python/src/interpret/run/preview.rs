@@ -116,7 +116,10 @@ impl<'a> Runner<'_, 'a> {
         self.run.whatever_happens(|run| {
             let decorators = run.runner().active_decorators(&plan);
             match plan.entry.role {
-                Role::Fixture => run.runner().call_fixture(&plan),
+                Role::Fixture => {
+                    run.runner().call_fixture(&plan);
+                    run.finish_setup();
+                }
                 _ => run.runner().call_test(&plan, &decorators),
             }
         });

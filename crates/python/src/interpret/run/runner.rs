@@ -94,6 +94,7 @@ impl<'a> Runner<'_, 'a> {
     pub(super) fn call_test(&mut self, plan: &Plan<'a>, decorators: &[Decorator<'a>]) {
         self.run.here.phase = Some(Phase::Setup);
         let values = self.arguments_for(plan, plan.entry.node, None, None, &mut Asking::new());
+        self.run.finish_setup();
         self.run.here.phase = Some(Phase::Test);
         let frame = self.run.entry_frame(plan.entry.node, None, values);
         self.call_decorated(plan, decorators, frame);
@@ -107,6 +108,7 @@ impl<'a> Runner<'_, 'a> {
             self.run_stage(plan, stage);
         }
         self.call_fixture(plan);
+        self.run.finish_setup();
     }
 
     /// Runs the fixture that is the entry, unless one of its stages has.
