@@ -84,6 +84,9 @@ impl Repository {
                 _ => {}
             }
         }
+        if paths.is_empty() {
+            return Ok(past);
+        }
         let blobs = git(&self.top, &["cat-file", "--batch=%(objectsize)"], request)?;
         let mut rest = &blobs[..];
         for path in paths {

@@ -358,9 +358,7 @@ impl<'a> Search<'_, 'a> {
             if !self.read.insert((definition.key(), is_cleanup)) {
                 continue;
             }
-            if suite.models.has_reset(&QualifiedName::defined(suite.resolver.project, definition)) {
-                continue;
-            }
+
             let summary = summarise(&suite, definition);
             let is_unseen =
                 is_cleanup && depth == 0 && summary.has_unseen_manager && self.is_known_to(b"");

@@ -6,6 +6,7 @@ use crate::heap::shared::{Address, Part};
 use crate::heap::{Arguments, Atom, Symbol};
 use crate::interpret::Interpreter;
 use crate::models::{Method, Restores};
+use crate::project::names::QualifiedName;
 use crate::project::names::Root;
 use crate::pytest::{Effect, Suite, Summary};
 use crate::syntax::{Definition, Field, Kind, Node};
@@ -25,6 +26,10 @@ const LIFE_CYCLE: [&[u8]; 9] = [
 
 pub(super) fn summarise<'a>(suite: &Suite<'a>, definition: Node<'a>) -> Rc<Summary<'a>> {
     suite.summary(definition, || {
+        // A model says all that it does.
+        if suite.models.has_reset(&QualifiedName::defined(suite.resolver.project, definition)) {
+            return Summary::default();
+        }
         if let Some(class) = Definition::of(definition).filter(|it| it.is_class()) {
             let uses = LIFE_CYCLE
                 .iter()
