@@ -212,7 +212,7 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    /// Has teardown see the variables and fields that set-up ended with, and not those of a set-up
+    /// Has teardown see the variables and objects that set-up ended with, and not those of a set-up
     /// that failed halfway. Otherwise a name that it assigns twice would stand for either value.
     pub(crate) fn finish_setup(&mut self) {
         let store = &mut self.heap.store;
@@ -223,7 +223,10 @@ impl<'a> Interpreter<'a> {
             };
             target.receive(store);
             for (slot, value) in &mut target.joined {
-                let is_data = matches!(store.cell_of(*slot), Cell::Variable(..) | Cell::Field(..));
+                let is_data = matches!(
+                    store.cell_of(*slot),
+                    Cell::Variable(..) | Cell::Field(..) | Cell::Items(_)
+                );
                 if is_data && !store.value(store.current(*slot)).may_be_unset() {
                     *value = store.current(*slot);
                 }
