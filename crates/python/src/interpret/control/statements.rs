@@ -115,21 +115,16 @@ impl<'a> Interpreter<'a> {
 
     fn define(&mut self, node: Node<'a>) {
         if self.here.is_recording {
-            let parameters = node.child(Field::Parameters).into_iter().flat_map(Node::children);
-            let defaults = parameters.filter_map(|parameter| parameter.child(Field::Value));
             for decorator in node.decorators() {
                 self.evaluate(decorator);
             }
-            for default in defaults {
-                let value = self.evaluate(default);
-                self.heap.store.set(self.held(default), value);
-            }
         }
+        let with_defaults = self.keep_defaults(node);
         let is_top_level = node.is_top_level();
         if node.kind() == Kind::ClassDefinition && !is_top_level {
             self.block(node.child(Field::Body));
         }
-        let closure = if is_top_level { None } else { Some(self.here.frame) };
+        let closure = if is_top_level { None } else { Some(with_defaults) };
         let definition = self.heap.definition(node, closure);
         self.assign(node.name(), definition.into());
         // `@request.addfinalizer` and its kin, and a method of a local object, which may keep it.

@@ -343,6 +343,22 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    /// Evaluates the defaults of a function that is being defined, and returns its closure. They get
+    /// a frame of their own, so that each round of a loop makes another `lambda p=p: p.stop()`.
+    pub(crate) fn keep_defaults(&mut self, function: Node<'a>) -> FrameId {
+        let parameters = function.child(Field::Parameters).into_iter().flat_map(Node::children);
+        let defaults: Vec<_> = parameters.filter_map(|it| it.child(Field::Value)).collect();
+        if defaults.is_empty() || !self.here.is_recording {
+            return self.here.frame;
+        }
+        let own = self.heap.add_frame(Frame { closure: Some(self.here.frame), ..Frame::default() });
+        for default in defaults {
+            let value = self.evaluate(default);
+            self.heap.store.set(Cell::Held(own, default.range().start as u32), value);
+        }
+        own
+    }
+
     pub(crate) fn default_value(&mut self, default: Node<'a>) -> Value<'a> {
         let Frame { closure, depth, .. } = *self.heap.frame(self.here.frame);
         let at_definition =

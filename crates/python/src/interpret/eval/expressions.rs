@@ -106,7 +106,10 @@ impl<'a> Interpreter<'a> {
                 self.sequence_display(node)
             }
             Kind::Dictionary => self.dict_display(node),
-            Kind::Lambda => self.heap.definition(node, Some(self.here.frame)).into(),
+            Kind::Lambda => {
+                let closure = self.keep_defaults(node);
+                self.heap.definition(node, Some(closure)).into()
+            }
             Kind::Yield => self.yield_expression(node),
             Kind::Pair => {
                 let parts = node.children().map(|part| self.evaluate(part)).collect();
