@@ -25,6 +25,8 @@ pub(crate) enum Cell {
     Progress(SymbolId),
     /// What the `with` item, `yield from` or default value at an offset holds on to.
     Held(FrameId, u32),
+    /// What a cached function has returned for an argument.
+    Cached(SymbolId, Atom),
     /// Whether the cleanup that a symbol stands for is still to run.
     Registered(SymbolId),
     /// What has become of one of the ledger's changes.

@@ -302,8 +302,8 @@ impl<'a> Search<'_, 'a> {
             None => {
                 // What is taken from a list of callbacks may be any of them.
                 let heap = &self.trace.run.heap;
-                let is_callback =
-                    heap.unseen_method(callee).is_none() && heap.is_lost(&callee.into());
+                let is_callback = matches!(heap.symbols.of(callee), Some(Symbol::Unknown))
+                    || heap.unseen_method(callee).is_none() && heap.is_lost(&callee.into());
                 is_cleanup
                     && (is_callback || !is_standard && self.is_of_owner(callee))
                     && self.doubts(Cause::Call, callee)

@@ -225,7 +225,7 @@ impl<'a> Interpreter<'a> {
             for (slot, value) in &mut target.joined {
                 let is_data = matches!(
                     store.cell_of(*slot),
-                    Cell::Variable(..) | Cell::Field(..) | Cell::Items(_)
+                    Cell::Variable(..) | Cell::Field(..) | Cell::Items(_) | Cell::Cached(..)
                 );
                 if is_data && !store.value(store.current(*slot)).may_be_unset() {
                     *value = store.current(*slot);

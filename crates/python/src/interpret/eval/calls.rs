@@ -115,8 +115,19 @@ impl<'a> Interpreter<'a> {
         }
         match self.heap.symbols.of(callee).cloned() {
             Some(Symbol::Function { node: function, closure }) => {
+                let memo = callee.symbol().zip(cache_key(function, arguments));
+                let memo = memo.map(|(function, key)| Cell::Cached(function, key));
+                if let Some(kept) =
+                    memo.map(|it| self.heap.read(it)).filter(|it| !it.may_be_unset())
+                {
+                    return kept;
+                }
                 let test = self.runner().call_from_wrapper(callee);
-                test.unwrap_or_else(|| self.follow(function, closure, arguments))
+                let value = test.unwrap_or_else(|| self.follow(function, closure, arguments));
+                if let Some(memo) = memo {
+                    self.heap.store.set(memo, value.clone());
+                }
+                value
             }
             Some(Symbol::Method { function, receiver }) => {
                 let arguments = Arguments::of(vec![receiver.into()]).followed_by(arguments);
@@ -364,7 +375,28 @@ impl<'a> Interpreter<'a> {
         let at_definition =
             closure.map(|it| self.heap.read(Cell::Held(it, default.range().start as u32)));
         at_definition.and_then(Value::where_set).unwrap_or_else(|| {
-            self.aside_in(Frame { closure, depth, ..Frame::default() }, |run| run.evaluate(default))
+            // It is worked out late, but Python did so on import.
+            self.known.importing += 1;
+            let frame = Frame { closure, depth, ..Frame::default() };
+            let value = self.aside_in(frame, |run| run.evaluate(default));
+            self.known.importing -= 1;
+            value
         })
+    }
+}
+
+/// What `functools.cache` and its kin keep a call's result under, if it has at most one argument.
+fn cache_key(function: Node, arguments: &Arguments) -> Option<Atom> {
+    let is_cache = |decorator: Node| {
+        let name = decorator.child(Field::Function).unwrap_or(decorator).text();
+        name.ends_with(b"cache") || name.ends_with(b"cached_property")
+    };
+    if !function.decorators().any(is_cache) || !arguments.keywords.is_empty() {
+        return None;
+    }
+    match arguments.positional.as_slice() {
+        [] => Some(Atom::Unset),
+        [only] => only.only().filter(|&it| it != Atom::UNKNOWN),
+        _ => None,
     }
 }
