@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::{Hook, Suite};
 use crate::project::{Meaning, Sought};
 use crate::source::words::Context;
-use crate::syntax::{Definition, Field, Node};
+use crate::syntax::{Definition, Field, Module, Node};
 
 /// The hooks of pytest's that run around each test.
 const TEST_HOOKS: [&[u8]; 5] = [
@@ -125,6 +125,26 @@ impl<'a> Suite<'a> {
             }
         }
         hooks
+    }
+
+    /// The name of a teardown that a class may get by assignment, or from its metaclass.
+    pub(crate) fn assigned_teardown(&self, class: Definition<'a>) -> Option<&'static str> {
+        let classes = &self.ancestry(class).classes;
+        let metaclasses = classes.iter().filter_map(|it| it.metaclass());
+        let metaclasses =
+            metaclasses.filter_map(|it| self.resolver.meaning_in_project(it).definition());
+        let modules: Vec<_> =
+            classes.iter().copied().chain(metaclasses).map(Definition::module).collect();
+        let is_given = |module: &Module, name: &str| {
+            module.spells(name.as_bytes())
+                && module.occurrences(name.as_bytes()).any(|it| {
+                    let rest = module.text()[it.offset() + name.len()..].trim_ascii_start();
+                    it.context == Context::Code && rest.starts_with(b"=")
+                        || it.context == Context::QuotedName && self.is_altered(class)
+                })
+        };
+        let names = ["tearDown", "asyncTearDown", "teardown_method"];
+        names.into_iter().find(|name| modules.iter().any(|it| is_given(it, name)))
     }
 
     /// Where a module of the project's package that the checked file imports first has a word, as a

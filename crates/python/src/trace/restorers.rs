@@ -116,6 +116,9 @@ impl<'a> Search<'_, 'a> {
         unknown.is_some_and(|(name, _)| {
             self.trace.doubts(Cause::Base, String::from_utf8_lossy(&name.parts.join(&b'.')).into())
         }) || suite.unfollowed_hooks(class).iter().any(|&hook| self.by_hook(hook))
+            || suite
+                .assigned_teardown(class)
+                .is_some_and(|it| self.trace.doubts(Cause::Call, it.into()))
     }
 
     /// A summary can't tell whose `stop` or `undo` a method calls, so any may be the patcher's.

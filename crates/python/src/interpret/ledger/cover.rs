@@ -3,7 +3,7 @@
 use super::{Bookkeeper, Change, Guarded, Status};
 use crate::heap::shared::{Address, Part, covers};
 use crate::heap::store::Cell;
-use crate::heap::{Arguments, Atom, Heap};
+use crate::heap::{Arguments, Atom, Heap, Symbol};
 use crate::interpret::Phase;
 use crate::models::Guard;
 use crate::project::names::is_standard_module;
@@ -173,14 +173,28 @@ impl<'a> Bookkeeper<'_, 'a> {
                 if !decorator.text().starts_with(b"pytest.") {
                     let known = self.run.ledger.decorators.get(&decorator.key()).cloned();
                     let value = known.unwrap_or_else(|| self.run.evaluate_written(decorator));
-                    all.extend(
-                        value.atoms().map(|it| (it, is_around, Guarded::Decorator(decorator))),
-                    );
+                    for atom in value.atoms() {
+                        let wrapper = self.as_wrapper_of(definition, atom);
+                        all.push((wrapper, is_around, Guarded::Decorator(decorator)));
+                    }
                     self.run.ledger.decorators.insert(decorator.key(), value);
                 }
             }
         }
         all
+    }
+
+    /// A generator is followed as the decorator of a test only. On any other function, it stands
+    /// for the function that made it, whose code is then summarised.
+    fn as_wrapper_of(&mut self, decorated: Node<'a>, decorator: Atom) -> Atom {
+        let entry = self.run.plan.as_ref().map(|plan| plan.entry);
+        let is_test = entry.is_some_and(|it| it.role == crate::Role::Test && it.node == decorated);
+        let heap = &mut self.run.heap;
+        let maker = match heap.symbols.of(decorator) {
+            Some(&Symbol::Generator { frame }) if !is_test => heap.frame(frame).function,
+            _ => None,
+        };
+        maker.map_or(decorator, |it| Atom::Symbol(heap.definition(it, None)))
     }
 }
 
