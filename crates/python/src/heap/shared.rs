@@ -120,10 +120,14 @@ impl<'a> Heap<'a> {
             }
         };
         address.extend(keys.into_iter().rev().map(|key| self.part(key)));
-        // `x.__dict__[name]` and `x.__class__.name` are taken for the place `x.name`.
+        Some(self.without_aliases(address))
+    }
+
+    /// `x.__dict__[name]` and `x.__class__.name` are taken for the place `x.name`.
+    fn without_aliases(&self, mut address: Address) -> Address {
         let is_alias = |name| matches!(self.symbols.spelling(name), b"__dict__" | b"__class__");
         address.retain(|part| !matches!(part, Part::Name(it) if is_alias(*it)));
-        Some(address)
+        address
     }
 
     /// The names that an address starts with.
@@ -149,7 +153,8 @@ impl<'a> Heap<'a> {
     /// The place that a patch's first argument names, if that outlives the test.
     pub(crate) fn target(&mut self, atom: Atom) -> Option<Address> {
         if let Atom::Text(name) = atom {
-            return Some(self.dotted(name));
+            let address = self.dotted(name);
+            return Some(self.without_aliases(address));
         }
         self.address_of(atom).or_else(|| self.loaded_module(atom)).or_else(|| {
             let record = self.symbols.record(atom.symbol()?);

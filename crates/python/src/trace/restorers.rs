@@ -212,6 +212,7 @@ impl<'a> Search<'_, 'a> {
             } else if index < before {
                 !self.trace.run.steps.span(own).contains(&step.0)
                     && (self.may_guard(callee, &arguments)
+                        || self.hands_on_a_way_back(&arguments)
                         || self.resets_for_each_test(step, callee))
             } else {
                 step != own
@@ -229,6 +230,20 @@ impl<'a> Search<'_, 'a> {
         phases == [Some(Phase::Setup), Some(Phase::Test)]
             && is_plain
             && self.definition_of(callee).is_some_and(|it| self.is_written_by(it, false))
+    }
+
+    /// Whether an earlier call was given a local function to run later, such as a thread's target, that
+    /// writes to the place and is not the one that makes the change.
+    fn hands_on_a_way_back(&mut self, arguments: &Arguments<'a>) -> bool {
+        let changer = self.trace.node(self.change().step);
+        arguments.values().flat_map(Value::atoms).any(|atom| {
+            let Some(&Symbol::Function { node, closure: Some(_) }) =
+                self.trace.run.heap.symbols.of(atom)
+            else {
+                return false;
+            };
+            !changer.ancestors().any(|it| it == node) && self.is_written_by(node, false)
+        })
     }
 
     /// Whether an earlier call may have arranged a way back: it names the place, or is a method
