@@ -215,6 +215,13 @@ impl Files {
         file.words.get_or_init(read_words).as_ref().is_some_and(|it| it.may_have(term))
     }
 
+    pub(super) fn namesakes(&self, scope: &Scope, own: &Path) -> Vec<PathBuf> {
+        self.with_index(scope, |SuiteIndex { all, .. }| {
+            let paths = all.iter().map(|it| &it.path);
+            paths.filter(|it| *it != own && it.file_name() == own.file_name()).cloned().collect()
+        })
+    }
+
     pub(super) fn is_searched(&self, scope: &Scope, file: &Path) -> bool {
         self.with_index(scope, |SuiteIndex { all, .. }| {
             all.binary_search_by(|it| it.path.as_os_str().cmp(file.as_os_str())).is_ok()

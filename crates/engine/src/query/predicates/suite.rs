@@ -146,6 +146,12 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |it| of_definition(it.capture()?, |suite, test| suite.knows_its_name(test).into()),
     },
     Kind {
+        name: "has-namesake",
+        usage: "",
+        needs: Needs::File,
+        compile: |_| Ok(decides(|solver, _| solver.suite.resolver.project.has_namesake().into())),
+    },
+    Kind {
         name: "fails-on-warning",
         usage: "\"class\"...",
         needs: Needs::File,
