@@ -108,8 +108,9 @@ fn has_sought(source: &Source, word: &[u8], sought: Sought) -> bool {
     if sought == Sought::AssignmentInProject {
         let is_assigned = |it: &Occurrence| {
             // It may have an annotation, or be one of several targets.
-            let rest = &source.text()[it.offset() + word.len()
-                ..source.logical_span_at(it.offset()).end.max(it.offset() + word.len())];
+            let word_end = it.offset() + word.len();
+            let line_end = source.logical_span_at(it.offset()).end.max(word_end);
+            let rest = &source.text()[word_end..line_end];
             let sign = rest.iter().position(|byte| b"=()".contains(byte)).map(|at| &rest[at..]);
             it.is_attribute()
                 && matches!(rest.trim_ascii_start().first(), Some(b'=' | b':' | b','))

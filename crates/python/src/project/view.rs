@@ -245,8 +245,12 @@ impl<'f> Project<'f> {
 
     /// Whether a Makefile, a CI job or the like names the checked file.
     pub(crate) fn is_named_in_jobs(&self) -> bool {
-        self.note(Question::NamedInJobs { file: self.path().into() });
-        self.files.is_named_in_jobs(self.path())
+        let is_named = self.files.is_named_in_jobs(self.path());
+        self.note_answer(
+            Question::NamedInJobs { file: self.path().into() },
+            super::digest_of(is_named),
+        );
+        is_named
     }
 
     /// Whether some file of a file's suite, other than itself, has what is sought.

@@ -72,8 +72,10 @@ impl<'a> Suite<'a> {
             if path.ends_with("__init__.py") { path.parent().unwrap_or(path) } else { path };
         let stem = named.file_stem().unwrap_or_default().as_encoded_bytes();
         let longest = words(stem).max_by_key(|word| word.len());
+        // A job that names an `__init__.py` may mean any package's.
+        let has_own_name = named == path;
         longest.is_some_and(|word| self.resolver.project.is_in_other_file(path, word, Sought::Use))
-            || named == path && self.resolver.project.is_named_in_jobs()
+            || has_own_name && self.resolver.project.is_named_in_jobs()
     }
 
     fn is_used_by_fixtures(&self, test: Subject<'a>, name: &[u8]) -> Truth {

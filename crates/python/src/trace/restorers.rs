@@ -376,7 +376,6 @@ impl<'a> Search<'_, 'a> {
             if !self.read.insert((definition.key(), is_cleanup)) {
                 continue;
             }
-
             let summary = summarise(&suite, definition);
             let is_unseen =
                 is_cleanup && depth == 0 && summary.has_unseen_manager && self.is_known_to(b"");

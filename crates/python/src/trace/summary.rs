@@ -6,8 +6,7 @@ use crate::heap::shared::{Address, Part};
 use crate::heap::{Arguments, Atom, Symbol};
 use crate::interpret::Interpreter;
 use crate::models::{Method, Restores};
-use crate::project::names::QualifiedName;
-use crate::project::names::Root;
+use crate::project::names::{QualifiedName, Root};
 use crate::pytest::{Effect, Suite, Summary};
 use crate::syntax::{Definition, Field, Kind, Node};
 

@@ -88,6 +88,7 @@ impl<'a> Judge<'a> {
 /// Whether a test's hit is the one that its fixture has alone.
 fn is_again(alone: &Hit, in_test: &Hit) -> bool {
     // Each asks for a set-up method under its own name.
-    let calls = &alone.callers[alone.callers.iter().take_while(|it| it.step.is_none()).count()..];
+    let requests = alone.callers.iter().take_while(|it| it.step.is_none()).count();
+    let calls = &alone.callers[requests..];
     in_test.rule == alone.rule && in_test.route().ends_with(&route(calls, alone.site))
 }

@@ -115,19 +115,7 @@ impl<'a> Interpreter<'a> {
         }
         match self.heap.symbols.of(callee).cloned() {
             Some(Symbol::Function { node: function, closure }) => {
-                let memo = callee.symbol().zip(cache_key(function, arguments));
-                let memo = memo.map(|(function, key)| Cell::Cached(function, key));
-                if let Some(kept) =
-                    memo.map(|it| self.heap.read(it)).filter(|it| !it.may_be_unset())
-                {
-                    return kept;
-                }
-                let test = self.runner().call_from_wrapper(callee);
-                let value = test.unwrap_or_else(|| self.follow(function, closure, arguments));
-                if let Some(memo) = memo {
-                    self.heap.store.set(memo, value.clone());
-                }
-                value
+                self.follow_unless_cached(callee, function, closure, arguments)
             }
             Some(Symbol::Method { function, receiver }) => {
                 let arguments = Arguments::of(vec![receiver.into()]).followed_by(arguments);
@@ -352,6 +340,32 @@ impl<'a> Interpreter<'a> {
             };
             self.assign(parameter.name, value);
         }
+    }
+
+    /// Calls a function of the suite, unless its cache already has the result.
+    fn follow_unless_cached(
+        &mut self,
+        callee: Atom,
+        function: Node<'a>,
+        closure: Option<FrameId>,
+        arguments: &Arguments<'a>,
+    ) -> Value<'a> {
+        let cache = match (callee.symbol(), cache_key(function, arguments)) {
+            (Some(callee), Some(key)) => Some(Cell::Cached(callee, key)),
+            _ => None,
+        };
+        if let Some(cache) = cache {
+            let kept = self.heap.read(cache);
+            if !kept.may_be_unset() {
+                return kept;
+            }
+        }
+        let test = self.runner().call_from_wrapper(callee);
+        let value = test.unwrap_or_else(|| self.follow(function, closure, arguments));
+        if let Some(cache) = cache {
+            self.heap.store.set(cache, value.clone());
+        }
+        value
     }
 
     /// Evaluates the defaults of a function that is being defined, and returns its closure. They get

@@ -47,13 +47,14 @@ impl<'a> Bookkeeper<'_, 'a> {
     /// Whether a write is to a stub or a fresh copy of a module: one that the run has unloaded, or one
     /// that the function imports while a guard will put `sys.modules` back.
     fn is_in_temporary_module(&mut self, change: &Change<'a>) -> bool {
-        let owner = self.run.heap.name_of_address(&change.address[..change.address.len() - 1]);
-        let Heap { symbols, store, .. } = &mut self.run.heap;
+        let symbols = &self.run.heap.symbols;
         let top = change.address[0];
         let is_standard = matches!(top, Part::Name(it) if is_standard_module(symbols.spelling(it)));
         if change.state.is_some() || is_standard {
             return false;
         }
+        let owner = self.run.heap.name_of_address(&change.address[..change.address.len() - 1]);
+        let Heap { symbols, store, .. } = &mut self.run.heap;
         let is_unloaded = |name| store.peek(Cell::Unloaded(name)).has(Atom::Bool(true));
         // Only the module's own names are new. An object in it may be another module's.
         if is_unloaded(Some(symbols.text_id(&owner.parts.join(&b'.')))) {

@@ -256,7 +256,14 @@ impl<'a> Bookkeeper<'_, 'a> {
 
     /// Notes a change, unless it is meant to raise.
     fn add(&mut self, change: Change<'a>) {
-        if writes::has_to_raise(self.run.steps.get(change.step).node, self.run.here.expecting > 0) {
+        let node = self.run.steps.get(change.step).node;
+        let is_in_raises_block = self.run.here.expecting > 0;
+        let is_meant_to_raise = if is_in_raises_block {
+            writes::may_be_what_raises(node)
+        } else {
+            writes::has_to_raise(node)
+        };
+        if is_meant_to_raise {
             return;
         }
         let cell = Cell::Change(self.run.ledger.changes.len() as u32);

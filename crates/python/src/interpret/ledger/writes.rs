@@ -186,36 +186,38 @@ fn is_filter(node: Node) -> bool {
             == clause.and_then(|it| it.child(Field::Left)).map(Node::text)
 }
 
-/// Whether code is the last step of a raises block, or of a `try` that fails the test unless that raises.
-pub(super) fn has_to_raise(node: Node, is_in_raises_block: bool) -> bool {
-    let gives_up = |statement: Node| {
-        let callee = statement.first_child().and_then(|it| it.child(Field::Function));
-        match statement.kind() {
-            Kind::AssertStatement => {
-                statement.first_child().is_some_and(|it| it.kind() == Kind::False)
-            }
-            Kind::RaiseStatement => {
-                callee.or(statement.first_child()).is_some_and(|it| it.text() == b"AssertionError")
-            }
-            _ => callee.is_some_and(|it| it.text().ends_with(b".fail")),
+/// Whether a statement fails the test outright.
+fn gives_up(statement: Node) -> bool {
+    let callee = statement.first_child().and_then(|it| it.child(Field::Function));
+    match statement.kind() {
+        Kind::AssertStatement => statement.first_child().is_some_and(|it| it.kind() == Kind::False),
+        Kind::RaiseStatement => {
+            callee.or(statement.first_child()).is_some_and(|it| it.text() == b"AssertionError")
         }
-    };
-    let Some(statement) = node.statement() else { return false };
-    if is_in_raises_block {
-        let may_raise =
-            |it: Node| !gives_up(it) && it.descendants().any(|it| it.kind() == Kind::Call);
-        let block =
-            statement.parent().and_then(Node::parent).filter(|it| it.kind() == Kind::WithStatement);
-        // These are what a write or a setter itself may raise.
-        let own_errors = ["TypeError", "AttributeError", "OSError", "FileNotFoundError"];
-        let items = block.and_then(Node::first_child).map(Node::text);
-        let is_own = |items: &[u8]| {
-            own_errors.iter().any(|it| items.contains_str(it))
-                || node.kind() == Kind::Call && items.contains_str("ValueError")
-        };
-        return items.is_none_or(is_own)
-            || !std::iter::successors(statement.next_token(), |it| it.next_token()).any(may_raise);
+        _ => callee.is_some_and(|it| it.text().ends_with(b".fail")),
     }
+}
+
+/// Whether code in a raises block may be what raises: the error could be its own, or no call follows.
+pub(super) fn may_be_what_raises(node: Node) -> bool {
+    let Some(statement) = node.statement() else { return false };
+    let may_raise = |it: Node| !gives_up(it) && it.descendants().any(|it| it.kind() == Kind::Call);
+    let block =
+        statement.parent().and_then(Node::parent).filter(|it| it.kind() == Kind::WithStatement);
+    // These are what a write or a setter itself may raise.
+    let own_errors = ["TypeError", "AttributeError", "OSError", "FileNotFoundError"];
+    let items = block.and_then(Node::first_child).map(Node::text);
+    let is_own = |items: &[u8]| {
+        own_errors.iter().any(|it| items.contains_str(it))
+            || node.kind() == Kind::Call && items.contains_str("ValueError")
+    };
+    items.is_none_or(is_own)
+        || !std::iter::successors(statement.next_token(), |it| it.next_token()).any(may_raise)
+}
+
+/// Whether code is the last step of a `try` that fails the test unless that raises.
+pub(super) fn has_to_raise(node: Node) -> bool {
+    let Some(statement) = node.statement() else { return false };
     let attempt =
         statement.parent().and_then(Node::parent).filter(|it| it.kind() == Kind::TryStatement);
     let Some(attempt) = attempt else { return false };

@@ -116,10 +116,7 @@ impl<'a> Runner<'_, 'a> {
         self.run.whatever_happens(|run| {
             let decorators = run.runner().active_decorators(&plan);
             match plan.entry.role {
-                Role::Fixture => {
-                    run.runner().call_fixture(&plan);
-                    run.finish_setup();
-                }
+                Role::Fixture => run.runner().call_fixture(&plan),
                 _ => run.runner().call_test(&plan, &decorators),
             }
         });

@@ -108,11 +108,16 @@ impl<'a> Runner<'_, 'a> {
             self.run_stage(plan, stage);
         }
         self.call_fixture(plan);
+    }
+
+    /// Ends the set-up with the fixture that is the entry.
+    pub(super) fn call_fixture(&mut self, plan: &Plan<'a>) {
+        self.run_own_fixture(plan);
         self.run.finish_setup();
     }
 
     /// Runs the fixture that is the entry, unless one of its stages has.
-    pub(super) fn call_fixture(&mut self, plan: &Plan<'a>) {
+    fn run_own_fixture(&mut self, plan: &Plan<'a>) {
         let Some(Subject { function, .. }) = plan.entry.subject() else { return };
         self.run.here.phase = Some(Phase::Setup);
         if self.run.fixture_values.contains_key(&function) {
