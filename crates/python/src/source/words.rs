@@ -56,25 +56,33 @@ impl Source {
         self.vocabulary().may_have(Term::word(word)) && self.occurrences(word).next().is_some()
     }
 
+    /// False if it has the word only right after `def` or `class`, if at all.
+    pub fn may_use(&self, word: &[u8]) -> bool {
+        self.vocabulary().may_have(Term::used(word))
+    }
+
     pub(crate) fn occurrences_in<'s>(
         &'s self,
         range: Range<usize>,
         word: &[u8],
     ) -> impl Iterator<Item = Occurrence<'s>> {
-        let found = memchr::memmem::find_iter(&self.text()[range.clone()], word);
-        found.filter_map(move |at| self.word_at(range.start + at)).filter(move |it| it.word == word)
+        let text = self.text();
+        let found = memchr::memmem::find_iter(&text[range.clone()], word);
+        let is_whole = move |&start: &usize| {
+            let is_inside = start > self.start() && is_word_byte(text[start - 1]);
+            start >= self.start() && !is_inside && first_word(&text[start..]).len() == word.len()
+        };
+        found.map(move |at| range.start + at).filter(is_whole).filter_map(|it| self.word_at(it))
     }
 
-    fn word_at(&self, offset: usize) -> Option<Occurrence<'_>> {
-        if range_around(self.comments(), offset).is_some() {
+    fn word_at(&self, start: usize) -> Option<Occurrence<'_>> {
+        if range_around(self.comments(), start).is_some() {
             return None;
         }
-        let text = self.text();
-        let earlier = text.get(self.start()..offset)?.iter().rev();
-        let start = offset - earlier.take_while(|&&it| is_word_byte(it)).count();
-        let string = range_around(&self.scan.strings, offset);
-        let context = string.map_or(Context::Code, |it| self.context_in_string(it, offset));
-        Some(Occurrence { word: first_word(&text[start..]), before: &text[..start], context })
+        let (before, rest) = self.text().split_at(start);
+        let string = range_around(&self.scan.strings, start);
+        let context = string.map_or(Context::Code, |it| self.context_in_string(it, start));
+        Some(Occurrence { word: first_word(rest), before, context })
     }
 
     fn context_in_string(&self, string: Range<usize>, offset: usize) -> Context {

@@ -148,6 +148,10 @@ named_in_grammar! {
 }
 
 impl Kind {
+    pub fn is_import(self) -> bool {
+        matches!(self, Self::ImportStatement | Self::ImportFromStatement)
+    }
+
     pub fn is_function(self) -> bool {
         matches!(self, Self::FunctionDefinition | Self::Lambda)
     }

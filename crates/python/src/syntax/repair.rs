@@ -18,17 +18,15 @@ pub(super) fn parser_input(source: &Source) -> Vec<u8> {
         input[..BOM.len()].fill(b'\n');
     }
     for byte in &mut input {
-        *byte = match *byte {
-            b'\r' => b'\n',
-            b'\\' => b' ',
-            other => other,
-        };
+        *byte = if *byte == b'\r' { b'\n' } else { *byte };
+        *byte = if *byte == b'\\' { b' ' } else { *byte };
     }
     for line in source.logical_lines() {
         let code = source.flattened(line);
         let target = &mut input[line.range()];
-        for (out, &byte) in target.iter_mut().zip(code.iter()) {
-            *out = if byte.is_ascii() { byte } else { b'_' };
+        target.copy_from_slice(&code);
+        if !code.is_ascii() {
+            target.iter_mut().filter(|it| !it.is_ascii()).for_each(|it| *it = b'_');
         }
         if may_need_repair(&code) {
             repair_line(&tokens(&code).collect::<Vec<_>>(), target);

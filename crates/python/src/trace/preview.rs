@@ -70,6 +70,6 @@ impl<'a> Preview<'a> {
     /// Whether what earlier tests left should be dropped, so that memory stays flat.
     fn has_grown(&self, allowance: usize) -> bool {
         let needed = self.shared.size.min(50 * MAX_LEFTOVERS) + self.trace.prepared_size;
-        self.trace.run.size() > 2 * needed + 5 * MAX_LEFTOVERS + allowance
+        self.trace.run.size() > 2 * needed + 2 * MAX_LEFTOVERS + allowance
     }
 }

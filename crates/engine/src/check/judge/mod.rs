@@ -141,7 +141,13 @@ impl<'a> Judge<'a> {
         let is_whole_test = |it: &Sought| !is_per_entry(self.rules.rules[it.rule].report);
         let mut preview =
             Preview::new(self.suite.clone(), self.following.iter().any(is_whole_test));
+        // An import has no steps but its own, which is neither a call nor a write.
+        let may_be_import = |it: &Sought| it.pattern.site_requirement.is_met(&mut |_| false);
+        let skips_imports = !self.is_exhaustive && !self.following.iter().any(may_be_import);
         for statement in self.suite.resolver.checked.top_level_statements() {
+            if skips_imports && statement.kind().is_import() {
+                continue;
+            }
             for entry in self.suite.entries(statement) {
                 if !entered.insert((entry.role, entry.node.key(), entry.class.map(Node::key))) {
                     continue;

@@ -183,6 +183,9 @@ fn caught_by(arguments: &mut Arguments) -> Compiled {
 fn handed_to(arguments: &mut Arguments) -> Compiled {
     let (subject, given, taker) =
         (arguments.capture()?, arguments.new_capture()?, arguments.new_capture()?);
+    arguments.sift(subject, |node, _| {
+        Definition::headed_by(node).is_none_or(|it| node.module().may_use(it.name()))
+    });
     Ok(searches(move |solver, bindings, next| {
         let function = bindings.get(subject).and_then(|it| Definition::headed_by(it.node?));
         let Some(all) = function.and_then(|it| solver.suite.package().handovers(it)) else {

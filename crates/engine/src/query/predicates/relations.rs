@@ -72,7 +72,7 @@ fn related(arguments: &mut Arguments, relation: Relation) -> Compiled {
             let mut patterns = own.iter().flat_map(|call| &call.query.patterns);
             patterns.any(|it| {
                 may_be_related(it, node, relation)
-                    && (relation == Relation::Is || !sites.has_none_around(it, node))
+                    && (relation == Relation::Is || !sites.around(it, node).all.is_empty())
             })
         });
     }

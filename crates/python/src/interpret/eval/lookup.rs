@@ -202,7 +202,7 @@ impl<'a> Interpreter<'a> {
     fn after(&mut self, mention: Mention<'a>, name: TextId, before: Value<'a>) -> Value<'a> {
         let Mention { statement, binder } = mention;
         // The statement's other names don't matter, and may be many.
-        if matches!(statement.kind(), Kind::ImportStatement | Kind::ImportFromStatement)
+        if statement.kind().is_import()
             && let Some(import) = binder.and_then(Node::import)
         {
             return self.import(statement.module(), import);
