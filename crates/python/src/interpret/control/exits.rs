@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::branches::Path;
-use crate::heap::store::{Cell, Changes, Mark, SlotId, Store};
-use crate::heap::{Heap, Symbol, Value};
+use crate::heap::Value;
+use crate::heap::store::{Changes, Mark, SlotId, Store};
 use crate::interpret::Interpreter;
 use crate::interpret::paths::{Point, When};
 
@@ -23,6 +23,9 @@ pub(crate) enum Jump {
 
 /// The jumps that pass through `finally` and `__exit__`.
 const LEAVING: [Jump; 5] = [Jump::Return, Jump::Break, Jump::Continue, Jump::Raise, Jump::Abort];
+
+/// The jumps that end a test early.
+const FAILING: [Jump; 2] = [Jump::Raise, Jump::Abort];
 
 /// For each kind of jump, the places that it could go to, innermost last.
 #[derive(Default)]
@@ -177,73 +180,39 @@ impl<'a> Interpreter<'a> {
         self.merge(paths);
     }
 
-    /// Runs a test, and goes on whether it passed, failed or was skipped.
-    pub(crate) fn whatever_happens(&mut self, test: impl FnOnce(&mut Self)) {
+    /// Runs a test, and then its teardown: once where it passed, and once for all the paths on which
+    /// it failed or was skipped. So what a failure leaves half done says nothing of a passing run.
+    pub(crate) fn whatever_happens(
+        &mut self,
+        test: impl FnOnce(&mut Self),
+        mut tear_down: impl FnMut(&mut Self),
+    ) {
         let mark = self.heap.store.mark();
-        for jump in [Jump::Raise, Jump::Abort] {
-            self.here.exits.0[jump as usize].push(Target {
-                mark,
-                is_failure: true,
-                ..Target::default()
-            });
+        for jump in FAILING {
+            let target = Target { mark, is_failure: true, ..Target::default() };
+            self.here.exits.0[jump as usize].push(target);
         }
         test(self);
-        let failures = [Jump::Raise, Jump::Abort].map(|jump| self.close(jump).into_path());
-        if failures.iter().all(Option::is_none) {
-            return;
-        }
-        let mut paths = Vec::from_iter(self.path_since(mark));
-        let fields = paths.first().map(|it| self.own_fields_set_by(it)).unwrap_or_default();
-        for mut path in failures.into_iter().flatten() {
-            self.books().keep_failed_checks(&mut path.changes);
-            self.paths.current = path.point;
-            path.point = self.paths.advance(When::Failing);
-            paths.push(path);
-        }
-        self.heap.store.undo(mark);
-        self.merge(paths);
-        // Teardown would raise on a field that a failure kept from being set, so it sees only the value.
-        for field in fields {
-            if self.heap.store.peek(field).may_be_unset()
-                && let Some(value) = self.heap.store.get(field).where_set()
-            {
-                self.heap.store.set(field, value);
+        let failures = FAILING.map(|jump| self.close(jump).into_path());
+        let mut failures: Vec<_> = failures.into_iter().flatten().collect();
+        tear_down(self);
+        if !failures.is_empty() {
+            let mut ends = Vec::from_iter(self.path_since(mark));
+            for path in &mut failures {
+                self.books().keep_failed_checks(&mut path.changes);
+                self.paths.current = path.point;
+                path.point = self.paths.advance(When::Failing);
             }
+            self.heap.store.undo(mark);
+            self.merge(failures);
+            tear_down(self);
+            ends.extend(self.path_since(mark));
+            self.heap.store.undo(mark);
+            self.merge(ends);
         }
-    }
-
-    /// Has teardown see the variables and objects that set-up ended with, and not those of a set-up
-    /// that failed halfway. Otherwise a name that it assigns twice would stand for either value.
-    pub(crate) fn finish_setup(&mut self) {
-        let store = &mut self.heap.store;
-        for jump in [Jump::Raise, Jump::Abort] {
-            let target = self.here.exits.0[jump as usize].last_mut();
-            let Some(target) = target.filter(|it| self.here.is_live && it.point.is_some()) else {
-                continue;
-            };
-            target.receive(store);
-            for (slot, value) in &mut target.joined {
-                let is_data = matches!(
-                    store.cell_of(*slot),
-                    Cell::Variable(..) | Cell::Field(..) | Cell::Items(_) | Cell::Cached(..)
-                );
-                if is_data && !store.value(store.current(*slot)).may_be_unset() {
-                    *value = store.current(*slot);
-                }
-            }
+        if self.here.is_live {
+            self.paths.link(self.paths.current, Point::END, When::Always);
         }
-    }
-
-    /// The fields of the run's own dictionaries and instances that a path surely gives a value.
-    fn own_fields_set_by(&self, path: &Path) -> Vec<Cell> {
-        let Heap { store, symbols, .. } = &self.heap;
-        let is_own_field = |cell: &Cell| match *cell {
-            Cell::Field(owner, _) => {
-                matches!(symbols.get(owner), Symbol::Dict | Symbol::Instance { .. })
-            }
-            _ => false,
-        };
-        let set = path.changes.iter().filter(|&&(_, value)| !store.value(value).may_be_unset());
-        set.map(|&(slot, _)| store.cell_of(slot)).filter(is_own_field).collect()
+        self.steps.own.end = self.steps.next().0;
     }
 }

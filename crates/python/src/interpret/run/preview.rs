@@ -16,7 +16,7 @@ use crate::heap::store::{Changes, Mark};
 use crate::heap::{Atom, SymbolId, Value};
 use crate::interpret::control::{Cleanup, Owner};
 use crate::interpret::ledger::Length;
-use crate::interpret::{Here, Phase};
+use crate::interpret::{Here, Interpreter, Phase};
 use crate::pytest::{Stage, Subject};
 use crate::syntax::{Definition, NodeKey};
 
@@ -111,19 +111,21 @@ impl<'a> Runner<'_, 'a> {
         shared.body = Some((self.run.steps.next().0, self.run.heap.store.mark(), length));
         let is_set_up = self.run.here.is_live;
         let is_put_off = |it: &mut Cleanup| !tears_down && !matches!(it.owner, Owner::Stack(_));
-        let put_off: Vec<_> = self.run.cleanups.extract_if(.., is_put_off).collect();
+        let mut put_off: Vec<_> = self.run.cleanups.extract_if(.., is_put_off).collect();
         self.run.here.phase = Some(Phase::Import);
-        self.run.whatever_happens(|run| {
+        let body = |run: &mut Interpreter<'a>| {
             let decorators = run.runner().active_decorators(&plan);
             match plan.entry.role {
                 Role::Fixture => run.runner().call_fixture(&plan),
                 _ => run.runner().call_test(&plan, &decorators),
             }
+        };
+        self.run.whatever_happens(body, |run| {
+            if run.books().has_changes_since(length) {
+                run.cleanups.splice(..0, put_off.drain(..));
+            }
+            run.runner().tear_down(&plan);
         });
-        if self.run.books().has_changes_since(length) {
-            self.run.cleanups.splice(..0, put_off);
-        }
-        self.tear_down(&plan);
         is_set_up
     }
 

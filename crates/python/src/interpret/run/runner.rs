@@ -8,7 +8,6 @@ use super::wrappers::Decorator;
 use super::{Plan, Role};
 use crate::heap::{Atom, Symbol, Traits, Value};
 use crate::interpret::control::{Action, Owner};
-use crate::interpret::paths::{Point, When};
 use crate::interpret::{Interpreter, ParameterKind, Phase, parameters};
 use crate::limits::{MAX_SETUP_STEPS, deeper};
 use crate::pytest::{Fixture, Hook, Stage, Subject};
@@ -31,13 +30,13 @@ impl<'a> Runner<'_, 'a> {
                 self.run.planner().apply_skip(mark);
             }
         }
-        self.run.whatever_happens(|run| match plan.entry.role {
+        let body = |run: &mut Interpreter<'a>| match plan.entry.role {
             Role::Import => run.run_top_level(plan.entry.node),
             Role::Helper => run.runner().run_helper(plan.entry.node),
             Role::Test => run.runner().run_test(&plan),
             Role::Fixture => run.runner().run_fixture_alone(&plan),
-        });
-        self.tear_down(&plan);
+        };
+        self.run.whatever_happens(body, |run| run.runner().tear_down(&plan));
     }
 
     pub(super) fn tear_down(&mut self, plan: &Plan<'a>) {
@@ -46,10 +45,6 @@ impl<'a> Runner<'_, 'a> {
         }
         self.run.run_cleanups(Owner::TearDown);
         self.run.run_cleanups(Owner::Test);
-        if self.run.here.is_live {
-            self.run.paths.link(self.run.paths.current, Point::END, When::Always);
-        }
-        self.run.steps.own.end = self.run.steps.next().0;
     }
 
     /// Runs the module-level statements that may skip the whole file.
@@ -94,7 +89,6 @@ impl<'a> Runner<'_, 'a> {
     pub(super) fn call_test(&mut self, plan: &Plan<'a>, decorators: &[Decorator<'a>]) {
         self.run.here.phase = Some(Phase::Setup);
         let values = self.arguments_for(plan, plan.entry.node, None, None, &mut Asking::new());
-        self.run.finish_setup();
         self.run.here.phase = Some(Phase::Test);
         let frame = self.run.entry_frame(plan.entry.node, None, values);
         self.call_decorated(plan, decorators, frame);
@@ -110,14 +104,8 @@ impl<'a> Runner<'_, 'a> {
         self.call_fixture(plan);
     }
 
-    /// Ends the set-up with the fixture that is the entry.
-    pub(super) fn call_fixture(&mut self, plan: &Plan<'a>) {
-        self.run_own_fixture(plan);
-        self.run.finish_setup();
-    }
-
     /// Runs the fixture that is the entry, unless one of its stages has.
-    fn run_own_fixture(&mut self, plan: &Plan<'a>) {
+    pub(super) fn call_fixture(&mut self, plan: &Plan<'a>) {
         let Some(Subject { function, .. }) = plan.entry.subject() else { return };
         self.run.here.phase = Some(Phase::Setup);
         if self.run.fixture_values.contains_key(&function) {
