@@ -11,7 +11,7 @@ use crate::syntax::{Definition, Field, Kind, Node};
 type Handover<'a> = (Node<'a>, Node<'a>);
 
 /// The code that spells a name where it is visible, other than where that is bound.
-fn uses_of(name: Node) -> Vec<Node> {
+pub(super) fn uses_of(name: Node) -> Vec<Node> {
     let module = name.module();
     let scope = name.scope_binding(name.text()).filter(|it| it.kind().is_function());
     let found = module.occurrences_in(scope.unwrap_or(module.root()).range(), name.text());

@@ -24,7 +24,7 @@ use crate::truth::Truth;
 const MAX_FILES: usize = 60;
 
 /// Names of Python's own library, each with the functions there that look it up.
-const USED_THROUGH: [(&str, &[&str]); 12] = [
+const USED_THROUGH: [(&str, &[&str]); 14] = [
     ("sys.argv", &["parse_args", "parse_known_args"]),
     ("sys.exit", &["parse_args", "parse_known_args"]),
     ("sys.stdin", &["input", "fileinput"]),
@@ -36,6 +36,8 @@ const USED_THROUGH: [(&str, &[&str]); 12] = [
     ("subprocess.run", &["check_output"]),
     ("subprocess.call", &["check_call"]),
     ("os.environ", &["getenv", "expandvars", "expanduser"]),
+    ("os.stat", &["exists", "isfile", "isdir", "getsize", "getmtime", "is_file", "is_dir"]),
+    ("socket.socket", &["create_connection", "create_server"]),
     ("os.getcwd", &["abspath", "relpath", "cwd"]),
 ];
 

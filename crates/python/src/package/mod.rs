@@ -6,6 +6,7 @@
 mod callbacks;
 mod copies;
 mod exceptions;
+mod holders;
 mod instances;
 mod look_ups;
 mod mocks;

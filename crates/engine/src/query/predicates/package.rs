@@ -78,6 +78,7 @@ pub(super) const KINDS: &[Kind] = &[
             })
         },
     },
+    Kind { name: "mock-held-at", usage: "@patch @new", needs: Needs::File, compile: mock_held_at },
     Kind {
         name: "catches",
         usage: "@handler \"exception\"...",
@@ -176,6 +177,16 @@ fn caught_by(arguments: &mut Arguments) -> Compiled {
                 }
                 Err(answer) => answer,
             }
+        })
+    }))
+}
+
+fn mock_held_at(arguments: &mut Arguments) -> Compiled {
+    let (patch, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
+    Ok(searches(move |solver, bindings, next| {
+        let Some(patch) = bindings.get(patch).and_then(|it| it.node) else { return Truth::Unknown };
+        Truth::any(solver.suite.package().holders_of_mock(patch), |code| {
+            solver.go_on_with(gives, Binding::code(code, None), bindings, next)
         })
     }))
 }
