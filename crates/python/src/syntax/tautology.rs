@@ -99,6 +99,16 @@ fn is_any_length(comparison: Node) -> bool {
     }
 }
 
+/// Whether two literals are unequal. `True` equals 1, so it is left out.
+fn surely_differ(one: Node, other: Node) -> bool {
+    let value = |it: Node| match it.kind() {
+        Kind::None => Some((None, None)),
+        Kind::Integer => Some((Some(super::literal::integer(it.text())?), None)),
+        _ => Some((None, Some(it.string()?))),
+    };
+    value(one).zip(value(other)).is_some_and(|(one, other)| one != other)
+}
+
 fn is_opposite(one: Node, other: Node) -> bool {
     // Each call of these gives another item.
     let consumes = |word: &[u8]| {
@@ -113,7 +123,8 @@ fn is_opposite(one: Node, other: Node) -> bool {
                 || operators == [b"==".as_slice(), b">"]
                     && measured(a).is_some()
                     && b.text() == b"0";
-            is_pair && a.is_spelt_as(c) && b.is_spelt_as(d)
+            let denies_both = operators.iter().all(|it| matches!(*it, b"!=" | b"is not"));
+            a.is_spelt_as(c) && (is_pair && b.is_spelt_as(d) || denies_both && surely_differ(b, d))
         }
         _ => {
             other.kind() == Kind::NotOperator
@@ -139,6 +150,9 @@ mod tests {
             ("a or 0 or [*b] or f'{c}' or '%s' % d or e.split()", ""),
             ("a.pop() or not a.pop()", ""),
             ("a == b or a != c", ""),
+            ("a != 1 or a != 2", "a != 1 or a != 2"),
+            ("a != 1 or a != 0x1 or b", ""),
+            ("a != 'x' or a != \"x\"", ""),
             ("0 <= len(a) < 3", ""),
             ("a and 1", ""),
         ] {
