@@ -12,7 +12,7 @@ type Objects = SmallVec<[SymbolId; 16]>;
 
 impl<'a> Heap<'a> {
     /// The objects in a value, and all that can be reached from them.
-    fn all_reachable(&mut self, value: &Value<'a>) -> Objects {
+    pub(crate) fn all_reachable(&mut self, value: &Value<'a>) -> Objects {
         let (mut found, visit) = (Objects::new(), self.symbols.begin_visit());
         for id in value.atoms().filter_map(Atom::symbol) {
             if !id.is_anonymous() && self.symbols.is_first_visit(id, visit) {

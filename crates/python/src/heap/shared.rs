@@ -153,7 +153,15 @@ impl<'a> Heap<'a> {
     /// The place that a patch's first argument names, if that outlives the test.
     pub(crate) fn target(&mut self, atom: Atom) -> Option<Address> {
         if let Atom::Text(name) = atom {
-            let address = self.dotted(name);
+            let mut address = self.dotted(name);
+            // The test's own name for something stands for it under whatever name it came by.
+            let own = self.resolver.checked.path().file_stem().unwrap_or_default();
+            let own = Part::Name(self.symbols.text_id(own.as_encoded_bytes()));
+            if let [.., module, last] = address[..]
+                && module == own
+            {
+                address = Address::from_slice(&[Part::UNKNOWN, last]);
+            }
             return Some(self.without_aliases(address));
         }
         self.address_of(atom).or_else(|| self.loaded_module(atom)).or_else(|| {

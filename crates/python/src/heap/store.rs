@@ -35,6 +35,8 @@ pub(crate) enum Cell {
     Guarding(u32),
     /// Whether a module, or one whose name is computed, has been taken out of `sys.modules`.
     Unloaded(Option<TextId>),
+    /// Whether a function imported this while a guard would put `sys.modules` back.
+    Temporary(SymbolId),
     /// Whether this path depends on the run's assumption.
     Doubt,
 }

@@ -170,6 +170,15 @@ impl<'a> Interpreter<'a> {
         self.fixture_values.clear();
     }
 
+    /// Whether the tests that get the entry's fixture or set-up can get hold of an object.
+    pub(crate) fn hands_out(&mut self, object: SymbolId) -> bool {
+        let Some(plan) = &self.plan else { return false };
+        let result = Definition::of(plan.entry.node).and_then(|it| self.fixture_values.get(&it));
+        let given = result.into_iter().cloned().chain(plan.instance.map(Value::from));
+        let given = given.fold(Value::default(), |all, it| all.join(&it));
+        self.heap.all_reachable(&given).contains(&object)
+    }
+
     /// How much it has kept of all the cases so far.
     pub(crate) fn size(&self) -> usize {
         self.heap.symbols.len() + self.heap.store.len() + self.heap.frames.len()

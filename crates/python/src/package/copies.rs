@@ -114,8 +114,12 @@ impl<'a> Package<'_, 'a> {
             let is_above = |it: &Import| {
                 source.path() != site.module().path() || it.offset < site.range().start
             };
-            let mut imports =
-                source.imports().iter().filter(|it| it.module == module && is_above(it));
+            let loads_it = |it: &Import| {
+                let member =
+                    module.strip_prefix(&it.module[..]).and_then(|it| it.strip_prefix(b"."));
+                it.module == module || member.is_some() && member == it.member.as_deref()
+            };
+            let mut imports = source.imports().iter().filter(|it| loads_it(it) && is_above(it));
             imports.any(|it| source.headers_around(it.offset).is_empty())
         })
     }

@@ -63,6 +63,13 @@ impl<'a> Resolver<'a> {
         paths.iter().filter_map(|path| self.project.module(path)).collect()
     }
 
+    /// The `__init__.py` of each package that a file is in, nearest first.
+    pub(crate) fn packages_around(self, module: &Module) -> Vec<&'a Module> {
+        let count = self.project.surroundings(module.path()).packages;
+        let folders = module.path().ancestors().skip(1).take(count);
+        folders.filter_map(|it| self.project.module(&it.join("__init__.py"))).collect()
+    }
+
     /// The modules that a module imports `*` from, in order.
     pub(crate) fn star_sources(self, module: &Module) -> Vec<Imported> {
         module.star_imports().filter_map(|it| self.project.imported(module.path(), it)).collect()

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
 use super::Suite;
-use crate::syntax::{Field, Node};
+use crate::syntax::{Definition, Field, Node};
 
 impl<'a> Suite<'a> {
     /// Whether a plugin's settings or a conftest may set a variable, or a skip may ask for it.
@@ -22,11 +22,19 @@ impl<'a> Suite<'a> {
         self.modules_around(self.resolver.checked)[1..].iter().any(|it| it.spells(word))
     }
 
-    /// What the top level of the checked file, a conftest or a plugin gives a variable.
+    /// What a variable is given before any test runs: at the top level of the checked file, its
+    /// packages, a conftest or a plugin, or when the session starts.
     pub(crate) fn variable_at_import(&self, name: &[u8]) -> &[Node<'a>] {
         let all = self.known.variables_at_import.get_or_init(|| {
             let modules = self.modules_around(self.resolver.checked);
-            let statements = modules.iter().flat_map(|it| it.top_level_statements());
+            let packages = self.resolver.packages_around(self.resolver.checked);
+            let hooks = modules[1..].iter().flat_map(|it| Definition::all_in(it));
+            let hooks = hooks
+                .filter(|it| matches!(it.name(), b"pytest_configure" | b"pytest_sessionstart"));
+            let statements =
+                (modules.iter().chain(&packages).flat_map(|it| it.top_level_statements())).chain(
+                    hooks.filter_map(|it| it.node().child(Field::Body)).flat_map(Node::children),
+                );
             let mut all = FxHashMap::<_, Vec<_>>::default();
             for (name, value) in statements.filter_map(variable_set_by) {
                 all.entry(name).or_default().push(value);

@@ -63,7 +63,7 @@ impl<'a> Suite<'a> {
     }
 
     /// Whether a function of a conftest belongs to a plugin that it registers, or is a fixture that it
-    /// gives to the collected tests.
+    /// gives to the collected tests or that a factory makes for all of them.
     fn is_added_by_a_hook(&self, function: Definition<'a>) -> bool {
         let in_hook = |name: &[u8], word: &[u8]| {
             let mut hooks = function
@@ -77,6 +77,9 @@ impl<'a> Suite<'a> {
             Some(class) => {
                 in_hook(b"pytest_configure", class.name())
                     && (self.is_fixture(function) || TEST_HOOKS.contains(&function.name()))
+            }
+            None if function.is_local() => {
+                self.as_fixture(function).is_some_and(|it| it.is_autouse)
             }
             None => {
                 in_hook(b"pytest_collection_modifyitems", function.name())

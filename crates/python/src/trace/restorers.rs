@@ -12,6 +12,7 @@ use crate::heap::shared::{Address, Part, covers};
 use crate::heap::{Arguments, Atom, StepId, Symbol, Value};
 use crate::interpret::Phase;
 use crate::interpret::ledger::{ATTRIBUTE, Change};
+use crate::interpret::run::{Entry, Role};
 use crate::project::names::{QualifiedName, Root, is_standard_module};
 use crate::syntax::{Definition, Kind, Node, NodeKey};
 use crate::truth::Truth;
@@ -51,6 +52,7 @@ impl<'a> Trace<'a> {
             || search.by_base()
             || search.by_wrapper()
             || search.by_escape()
+            || search.by_itself()
             || search.is_through_a_property()
             || search.by_call(outcome);
         if may { Truth::Unknown } else { Truth::No }
@@ -191,7 +193,20 @@ impl<'a> Search<'_, 'a> {
     /// Whoever is handed a patcher may stop it.
     fn by_escape(&mut self) -> bool {
         let Some(patcher) = self.change().patcher else { return false };
-        self.trace.may_be_ended_unseen(Atom::Symbol(patcher), &[])
+        let is_for_other_files = |it: Entry<'a>| {
+            it.role == Role::Fixture && self.trace.run.suite.users_of(it.node).next().is_none()
+        };
+        // A `MonkeyPatch` is handed to tests so that they patch with it, not so that they end it.
+        let is_left_to_tests = self.change().kind == "patch"
+            && self.trace.entry().is_some_and(is_for_other_files)
+            && self.trace.run.hands_out(patcher);
+        is_left_to_tests && self.trace.doubts(Cause::Escape, "a test of another file".into())
+            || self.trace.may_be_ended_unseen(Atom::Symbol(patcher), &[])
+    }
+
+    /// A fake may take itself out when it is first called.
+    fn by_itself(&mut self) -> bool {
+        self.hands_on_a_way_back(&Arguments::of(vec![self.change().value.clone()]))
     }
 
     fn by_call(&mut self, outcome: Outcome) -> bool {
@@ -232,17 +247,23 @@ impl<'a> Search<'_, 'a> {
             && self.definition_of(callee).is_some_and(|it| self.is_written_by(it, false))
     }
 
-    /// Whether an earlier call was given a local function to run later, such as a thread's target, that
-    /// writes to the place and is not the one that makes the change.
+    /// Whether a call was given a local function, a method or a partial to run later, such as a thread's
+    /// target, that writes to the place and is not the one that makes the change.
     fn hands_on_a_way_back(&mut self, arguments: &Arguments<'a>) -> bool {
         let changer = self.trace.node(self.change().step);
         arguments.values().flat_map(Value::atoms).any(|atom| {
-            let Some(&Symbol::Function { node, closure: Some(_) }) =
-                self.trace.run.heap.symbols.of(atom)
-            else {
-                return false;
-            };
-            !changer.ancestors().any(|it| it == node) && self.is_written_by(node, false)
+            let is_own = matches!(
+                self.trace.run.heap.symbols.of(atom),
+                Some(
+                    Symbol::Function { closure: Some(_), .. }
+                        | Symbol::Method { .. }
+                        | Symbol::Partial { .. }
+                )
+            );
+            let function = if is_own { self.definition_of(atom) } else { None };
+            function.is_some_and(|function| {
+                !changer.ancestors().any(|it| it == function) && self.is_written_by(function, false)
+            })
         })
     }
 
@@ -289,6 +310,9 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn may_put_back(&mut self, callee: Atom, arguments: &Arguments<'a>, is_cleanup: bool) -> bool {
+        if self.trace.run.heap.is_builtin(callee, b"exec") {
+            return is_cleanup && self.doubts(Cause::Call, callee);
+        }
         let is_standard =
             self.trace.run.heap.is_standard(callee) || self.trace.run.heap.is_pytest(callee);
         for atom in arguments.values().flat_map(Value::atoms) {
@@ -297,10 +321,8 @@ impl<'a> Search<'_, 'a> {
                 && heap
                     .read_from(atom)
                     .is_some_and(|(source, _)| covers(&source, &self.address).is_yes());
-            let is_callback = matches!(
-                heap.symbols.of(atom),
-                Some(Symbol::Function { .. } | Symbol::Method { .. } | Symbol::Imported { .. })
-            );
+            let is_callback = heap.is_callback(atom)
+                || matches!(heap.symbols.of(atom), Some(Symbol::Imported { .. }));
             if is_saved && !is_standard && self.doubts(Cause::Call, callee)
                 || is_callback
                     && self.definition_of(atom).is_some_and(|it| {

@@ -50,6 +50,10 @@ pub(super) fn summarise<'a>(suite: &Suite<'a>, definition: Node<'a>) -> Rc<Summa
 pub(super) fn definition_of<'a>(run: &mut Interpreter<'a>, atom: Atom) -> Option<Node<'a>> {
     match *run.heap.symbols.of(atom)? {
         Symbol::Function { node, .. } | Symbol::Class { node, .. } => Some(node),
+        Symbol::Partial { ref callee, .. } => {
+            let inner = callee.only()?;
+            definition_of(run, inner)
+        }
         Symbol::Method { function: inner, .. } | Symbol::Instance { class: inner } => {
             definition_of(run, Atom::Symbol(inner))
         }
@@ -100,6 +104,13 @@ fn possible_values(variable: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     })
 }
 
+/// The `x` in `vars(x)` or `x.__dict__`.
+fn holder_of_attributes(code: Node) -> Option<Node> {
+    let is_vars = code.child(Field::Function).is_some_and(|it| it.text() == b"vars");
+    let object = code.child(Field::Object).filter(|_| code.text().ends_with(b".__dict__"));
+    if is_vars { code.argument("", Some(0)) } else { object }
+}
+
 fn is_kept_on_self(value: Node) -> bool {
     let target = value.parent().and_then(|it| it.child(Field::Left));
     target.is_some_and(|it| it.text().starts_with(b"self."))
@@ -127,6 +138,7 @@ impl<'a> Reader<'a> {
 
     /// Where an object is. One that is not imported is known by its name, if it has one.
     fn owner(&mut self, node: Node<'a>) -> Address {
+        let node = holder_of_attributes(node).unwrap_or(node);
         let mut found = [node].into_iter().chain(possible_values(node)).filter_map(|it| {
             let value = self.value(Some(it));
             self.run.heap.address_of(value)

@@ -141,7 +141,20 @@ impl<'a> Interpreter<'a> {
     }
 
     pub(crate) fn is_exit_stack(&mut self, value: Atom) -> bool {
-        self.known_exit(value) == Exit::UnwindsStack
+        let Some(&Symbol::Instance { class }) = self.heap.symbols.of(value) else {
+            return self.known_exit(value) == Exit::UnwindsStack;
+        };
+        let hierarchy = self.hierarchy(class);
+        let is_stack = |base: &Atom| {
+            self.heap.is_standard(*base)
+                && self
+                    .heap
+                    .name_of(*base)
+                    .parts
+                    .last()
+                    .is_some_and(|it| it.ends_with(b"ExitStack"))
+        };
+        hierarchy.iter().any(is_stack)
     }
 
     fn first_argument(&self, manager: Atom) -> Value<'a> {
@@ -163,7 +176,9 @@ impl<'a> Interpreter<'a> {
                     Arguments::default(),
                     node,
                 );
-                entered.unwrap_or_else(Value::unknown)
+                entered.unwrap_or_else(|| {
+                    if run.is_exit_stack(atom) { atom } else { Atom::UNKNOWN }.into()
+                })
             }
             Some(Symbol::Result { .. }) => {
                 if run.known_exit(atom) == Exit::Closes {
@@ -209,7 +224,8 @@ impl<'a> Interpreter<'a> {
                     swallows = Some(error.is_some());
                 }
                 (Some(Symbol::Instance { .. }), _) => {
-                    swallows = run.call_exit(manager, error, node)
+                    swallows = run.call_exit(manager, error, node);
+                    run.run_cleanups(Owner::Stack(manager));
                 }
                 (_, Exit::Suppresses) => {
                     let classes = run.first_argument(manager);

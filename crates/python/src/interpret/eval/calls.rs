@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use crate::heap::store::Cell;
-use crate::heap::{Arguments, Atom, Frame, FrameId, Items, Symbol, TextId, Traits, Value};
+use crate::heap::{
+    Arguments, Atom, Frame, FrameId, Items, Symbol, SymbolId, TextId, Traits, Value,
+};
 use crate::interpret::control::Jump;
 use crate::interpret::{Interpreter, ParameterKind, parameters};
 use crate::limits::{MAX_CALL_DEPTH, MAX_ENTRIES, MAX_HELPER_NODES};
@@ -350,7 +352,7 @@ impl<'a> Interpreter<'a> {
         closure: Option<FrameId>,
         arguments: &Arguments<'a>,
     ) -> Value<'a> {
-        let cache = match (callee.symbol(), cache_key(function, arguments)) {
+        let cache = match (callee.symbol(), self.cache_key(function, arguments)) {
             (Some(callee), Some(key)) => Some(Cell::Cached(callee, key)),
             _ => None,
         };
@@ -366,6 +368,24 @@ impl<'a> Interpreter<'a> {
             self.heap.store.set(cache, value.clone());
         }
         value
+    }
+
+    /// What `functools.cache` and its kin keep a call's result under.
+    fn cache_key(&mut self, function: Node<'a>, arguments: &Arguments<'a>) -> Option<Atom> {
+        let is_cache = |decorator: Node<'a>| {
+            let (maker, _) = self.resolver.callee(decorator);
+            let name = crate::source::words(maker.path()).last();
+            matches!(name, Some(b"cache" | b"lru_cache" | b"cached_property"))
+        };
+        if !function.decorators().any(is_cache) {
+            return None;
+        }
+        let mut key = Atom::Unset;
+        let names = arguments.keywords.iter().map(|(name, _)| Some(Atom::Text(*name)));
+        for part in arguments.values().map(Value::only).chain(names) {
+            key = self.heap.operation(b",", key, part?);
+        }
+        Some(key).filter(|it| !it.symbol().is_some_and(SymbolId::is_anonymous))
     }
 
     /// Evaluates the defaults of a function that is being defined, and returns its closure. They get
@@ -396,21 +416,5 @@ impl<'a> Interpreter<'a> {
             self.known.importing -= 1;
             value
         })
-    }
-}
-
-/// What `functools.cache` and its kin keep a call's result under, if it has at most one argument.
-fn cache_key(function: Node, arguments: &Arguments) -> Option<Atom> {
-    let is_cache = |decorator: Node| {
-        let name = decorator.child(Field::Function).unwrap_or(decorator).text();
-        name.ends_with(b"cache") || name.ends_with(b"cached_property")
-    };
-    if !function.decorators().any(is_cache) || !arguments.keywords.is_empty() {
-        return None;
-    }
-    match arguments.positional.as_slice() {
-        [] => Some(Atom::Unset),
-        [only] => only.only().filter(|&it| it != Atom::UNKNOWN),
-        _ => None,
     }
 }

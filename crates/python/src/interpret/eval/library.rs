@@ -112,7 +112,9 @@ impl<'a> Interpreter<'a> {
                 | b"os.path.expandvars"
                 | b"shlex.quote"
                 | b"textwrap.dedent"
-                | b"inspect.cleandoc",
+                | b"inspect.cleandoc"
+                | b"contextlib.contextmanager"
+                | b"contextlib.asynccontextmanager",
                 [value],
             )
             | (b"typing.cast", [_, value]) => value.clone(),

@@ -48,6 +48,9 @@ impl<'a> Interpreter<'a> {
     ) {
         let Some(step) = self.steps.current else { return };
         let key = key.map(|key| key.only().unwrap_or(Atom::UNKNOWN));
+        let is_private = |it: Atom| it.symbol().is_some() && !self.heap.is_imported(it);
+        let may_be_private = owner.only().is_none() && owner.atoms().any(is_private);
+        let evidence = if may_be_private { Evidence::OneOfSeveral } else { evidence };
         for owner in owner.atoms() {
             self.books().write(Place { owner, key }, value, evidence);
         }

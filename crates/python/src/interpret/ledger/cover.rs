@@ -3,11 +3,10 @@
 use super::{Bookkeeper, Change, Guarded, Status};
 use crate::heap::shared::{Address, Part, covers};
 use crate::heap::store::Cell;
-use crate::heap::{Arguments, Atom, Heap, Symbol};
+use crate::heap::{Arguments, Atom, Symbol};
 use crate::interpret::Phase;
 use crate::models::Guard;
-use crate::project::names::is_standard_module;
-use crate::syntax::{Definition, Field, Kind, Node};
+use crate::syntax::{Definition, Node};
 use crate::truth::Truth;
 
 impl<'a> Bookkeeper<'_, 'a> {
@@ -33,42 +32,13 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
     }
 
-    /// Notes the removal of a place, if that is an entry of `sys.modules`.
-    pub(super) fn note_unloading(&mut self, address: &[Part]) {
-        let spelling = |name| self.run.heap.symbols.spelling(name);
-        if let [Part::Name(sys), Part::Name(modules), key] = *address
-            && (spelling(sys), spelling(modules)) == (b"sys", b"modules")
-        {
-            let name = if let Part::Name(name) = key { Some(name) } else { None };
-            self.run.heap.store.set(Cell::Unloaded(name), Atom::Bool(true).into());
-        }
-    }
-
-    /// Whether a write is to a stub or a fresh copy of a module: one that the run has unloaded, or one
-    /// that the function imports while a guard will put `sys.modules` back.
-    fn is_in_temporary_module(&mut self, change: &Change<'a>) -> bool {
-        let symbols = &self.run.heap.symbols;
-        let top = change.address[0];
-        let is_standard = matches!(top, Part::Name(it) if is_standard_module(symbols.spelling(it)));
-        if change.state.is_some() || is_standard {
-            return false;
-        }
-        let owner = self.run.heap.name_of_address(&change.address[..change.address.len() - 1]);
-        let Heap { symbols, store, .. } = &mut self.run.heap;
-        let is_unloaded = |name| store.peek(Cell::Unloaded(name)).has(Atom::Bool(true));
-        // Only the module's own names are new. An object in it may be another module's.
-        if is_unloaded(Some(symbols.text_id(&owner.parts.join(&b'.')))) {
-            return true;
-        }
-        let [sys, modules] = [&b"sys"[..], b"modules"].map(|it| Part::Name(symbols.text_id(it)));
-        assigns_into_local_import(self.run.steps.get(change.step).node)
-            && (is_unloaded(None)
-                || self.unknown_wrappers(&[sys, modules, top], super::ATTRIBUTE).is_err())
-    }
-
     /// The context managers and decorators around the current code that no model knows, or else
     /// the guard that may put the place back.
-    fn unknown_wrappers(&mut self, address: &[Part], kind: &str) -> Result<Vec<Atom>, Guarded<'a>> {
+    pub(super) fn unknown_wrappers(
+        &mut self,
+        address: &[Part],
+        kind: &str,
+    ) -> Result<Vec<Atom>, Guarded<'a>> {
         let mut wrappers = self.decorators();
         self.run.budget.spend(self.run.ledger.guardings.len() / 16);
         for (index, guarding) in (0..).zip(&self.run.ledger.guardings) {
@@ -197,14 +167,4 @@ impl<'a> Bookkeeper<'_, 'a> {
         };
         maker.map_or(decorator, |it| Atom::Symbol(heap.definition(it, None)))
     }
-}
-
-/// Whether code is an assignment whose target starts with a name that its function imports.
-fn assigns_into_local_import(code: Node) -> bool {
-    let Some(target) = code.child(Field::Left) else { return false };
-    let Some(root) = target.descendants().find(|it| it.kind() == Kind::Identifier) else {
-        return false;
-    };
-    let scope = root.scope_binding(root.text());
-    scope.is_some_and(|it| it.binders(root.text()).any(|binder| binder.import().is_some()))
 }

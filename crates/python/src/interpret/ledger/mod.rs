@@ -15,6 +15,7 @@
 mod calls;
 mod cover;
 mod guards;
+mod modules;
 mod ways_back;
 mod writes;
 

@@ -126,12 +126,15 @@ impl<'a> Bookkeeper<'_, 'a> {
             && !self.run.suite.may_insist_on_variable(self.run.heap.symbols.spelling(key))
     }
 
-    /// Whether a place is a variable that every shell has, or that importing the tests sets.
+    /// Whether a place is a variable that every shell has, or is set by importing the tests.
     pub(super) fn is_set_from_the_start(&self, address: &[Part]) -> bool {
-        let is_usual =
-            |name| matches!(self.run.heap.symbols.spelling(name), b"HOME" | b"PATH" | b"USER");
-        matches!(address.last(), Some(&Part::Name(it)) if is_usual(it))
-            || !self.values_at_import(address).is_empty()
+        let Some(&Part::Name(key)) = address.last() else { return false };
+        let key = self.run.heap.symbols.spelling(key);
+        if self.key_in_modules(address).is_some() {
+            let site = self.run.steps.current.map(|it| self.run.steps.get(it).node);
+            return site.is_some_and(|it| self.run.suite.package().is_imported_before(key, it));
+        }
+        matches!(key, b"HOME" | b"PATH" | b"USER") || !self.values_at_import(address).is_empty()
     }
 
     /// When a value was read from a place, if it was.

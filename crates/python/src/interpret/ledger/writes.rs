@@ -11,7 +11,7 @@ use crate::project::names::is_standard_module;
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 
-/// What shows that a step writes. A write to a modelled place is always sure.
+/// What shows that a step writes. Where the place is modelled, only its object can be in doubt.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Evidence {
     /// An assignment, or a method of a container.
@@ -20,6 +20,8 @@ pub(crate) enum Evidence {
     Guess,
     /// A name such as `update`, which any object may have. That may be a way back, but is no change.
     Name,
+    /// The object may be a private one instead, as after `if env is None: env = os.environ`.
+    OneOfSeveral,
 }
 
 impl<'a> Bookkeeper<'_, 'a> {
@@ -72,9 +74,13 @@ impl<'a> Bookkeeper<'_, 'a> {
         {
             return;
         }
-        let evidence = if state.is_some() { Evidence::Sure } else { evidence };
-        if !is_guarded && !self.is_cleanup() && evidence != Evidence::Name {
-            change.is_guess = evidence == Evidence::Guess;
+        let is_change = match evidence {
+            Evidence::Sure | Evidence::Guess => true,
+            Evidence::Name => state.is_some(),
+            Evidence::OneOfSeveral => false,
+        };
+        if is_change && !is_guarded && !self.is_cleanup() {
+            change.is_guess = evidence == Evidence::Guess && state.is_none();
             change.old_value = self.visible_value(owner, key);
             self.add(change);
         }
@@ -93,12 +99,25 @@ impl<'a> Bookkeeper<'_, 'a> {
         .then_some(module)
     }
 
-    /// A cleanup that writes a computed key of an object from a list of its own may undo anything.
+    /// An object that a cleanup takes from a list of its own may be any. So the write may undo each
+    /// change of that attribute or, if the key is computed too, each change.
     fn write_to_any(&mut self, owner: Atom, key: Option<Atom>) {
-        let is_computed = key.is_some_and(|it| self.run.heap.is_lost(&it.into()));
-        if is_computed && self.is_cleanup() && self.run.heap.is_lost(&owner.into()) {
-            for change in 0..self.run.ledger.changes.len() {
-                self.settle(change, Status::MaybeUndone);
+        let Some(key) = key.filter(|_| self.is_cleanup()) else { return };
+        let (heap, step) = (&self.run.heap, self.run.steps.current);
+        let is_unknown = |it| matches!(heap.symbols.of(it), Some(Symbol::Unknown));
+        // `setattr` has no other use there, wherever its arguments were kept.
+        let callee = step.and_then(|it| self.run.steps.get(it).node.child(Field::Function));
+        let is_setattr = callee.is_some_and(|it| matches!(it.text(), b"setattr" | b"delattr"));
+        let is_lost = |it: Atom| heap.is_lost(&it.into()) || is_setattr && is_unknown(it);
+        let name = match key {
+            Atom::Text(name) if is_unknown(owner) && heap.key(&key.into()).is_some() => Some(name),
+            _ if is_lost(key) && is_lost(owner) => None,
+            _ => return,
+        };
+        for index in 0..self.run.ledger.changes.len() {
+            let Change { address, state, .. } = &self.run.ledger.changes[index];
+            if name.is_none_or(|it| state.is_none() && address.last() == Some(&Part::Name(it))) {
+                self.settle(index, Status::MaybeUndone);
             }
         }
     }

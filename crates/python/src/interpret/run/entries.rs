@@ -1,6 +1,7 @@
 //! The places where a run can start: tests, fixtures, helpers and module-level code.
 
-use crate::pytest::{Hook, Stage, Subject, Suite};
+use crate::project::Sought;
+use crate::pytest::{Fixture, Hook, Stage, Subject, Suite};
 use crate::syntax::Definition;
 use crate::syntax::{Kind, Node};
 
@@ -93,8 +94,30 @@ impl<'a> Suite<'a> {
         tests
     }
 
-    /// The tests of the checked file that get a fixture or set-up function of it.
+    /// The entries of the checked file that get a fixture or set-up function of it.
     pub fn users_of(&self, fixture: Node<'a>) -> impl Iterator<Item = Entry<'a>> + use<'a> {
+        self.tests_that_get(fixture).chain(self.sole_dependents_of(fixture))
+    }
+
+    /// In a conftest, the fixtures that ask for one which no other file names.
+    fn sole_dependents_of(&self, function: Node<'a>) -> Vec<Entry<'a>> {
+        let (project, checked) = (self.resolver.project, self.resolver.checked);
+        let fixture = Definition::of(function).and_then(|it| self.as_fixture(it));
+        let Some(Fixture { name, .. }) = fixture.filter(|it| !it.is_autouse && !self.holds_tests())
+        else {
+            return Vec::new();
+        };
+        let asks = |it: &Definition<'a>| {
+            self.is_fixture(*it) && self.asked_by(Subject::of(*it)).contains(&&*name)
+        };
+        let all: Vec<_> = Definition::all_in(checked).filter(asks).collect();
+        if all.is_empty() || project.is_in_other_file(checked.path(), &name, Sought::Use) {
+            return Vec::new();
+        }
+        all.into_iter().map(|it| self.alone(it.node())).collect()
+    }
+
+    fn tests_that_get(&self, fixture: Node<'a>) -> impl Iterator<Item = Entry<'a>> + use<'a> {
         let suite = self.clone();
         let fixture = Definition::of(fixture)
             .filter(|it| self.holds_tests() && std::ptr::eq(it.module(), self.resolver.checked));

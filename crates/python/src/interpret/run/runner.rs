@@ -52,11 +52,8 @@ impl<'a> Runner<'_, 'a> {
         let module = entry.class.unwrap_or(entry.node).module();
         let is_earlier = |it: &Node| entry.role != Role::Import || it.index() < entry.node.index();
         // pytest imports the conftests and the packages around a module before it.
-        let project = self.run.resolver.project;
-        let packages =
-            module.path().ancestors().skip(1).take(project.surroundings(module.path()).packages);
         let mut outer = self.run.resolver.conftests(module);
-        outer.extend(packages.filter_map(|it| project.module(&it.join("__init__.py"))));
+        outer.extend(self.run.resolver.packages_around(module));
         outer.retain(|it| it.id() != module.id());
         let before = outer.into_iter().flat_map(|it| it.root().children());
         for statement in before.chain(module.root().children().take_while(is_earlier)) {
