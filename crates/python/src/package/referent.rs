@@ -314,6 +314,15 @@ impl<'a> Inference<'_, 'a> {
         }
         match parent.kind() {
             Kind::Assignment => self.expression(binder.assigned_value()?),
+            Kind::PatternList => {
+                let values =
+                    parent.assigned_value().filter(|it| it.kind() == Kind::ExpressionList)?;
+                let is_plain = |it: Node| it.children().all(|it| !it.text().starts_with(b"*"));
+                let mut pairs = parent.children().zip(values.children());
+                let (_, value) =
+                    pairs.find(|it| it.0 == binder && is_plain(parent) && is_plain(values))?;
+                self.expression(value)
+            }
             Kind::AsPatternTarget => {
                 self.entered(self.expression(parent.parent()?.first_child()?)?)
             }

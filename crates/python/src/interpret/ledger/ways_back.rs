@@ -15,8 +15,9 @@ impl<'a> Bookkeeper<'_, 'a> {
     pub(super) fn puts_back(&mut self, write: &Change<'a>) -> bool {
         let Change { address, value, .. } = write;
         // `saved = sys.path` is no copy, so it has all that was put in there since.
-        let is_itself = write.state.is_some()
-            && value.only().and_then(|it| self.run.heap.address_of(it)).as_ref() == Some(address);
+        let is_itself = value.only().and_then(|it| self.run.heap.address_of(it)).as_ref()
+            == Some(address)
+            && (write.state.is_some() || self.is_only_changed_inside(address));
         let is_replaced = || self.run.ledger.changes.iter().any(|it| it.address == *address);
         if is_itself && !is_replaced() {
             return true;
@@ -107,6 +108,18 @@ impl<'a> Bookkeeper<'_, 'a> {
             );
         }
         !earlier.is_empty() || self.run.heap.is_lost(value)
+    }
+
+    /// Whether the run has written into the object at a place, before any other code could put
+    /// another object there.
+    fn is_only_changed_inside(&self, address: &[Part]) -> bool {
+        let (ledger, heap) = (&self.run.ledger, &self.run.heap);
+        let is_inside =
+            |it: &&Change| it.address.len() > address.len() && it.address.starts_with(address);
+        ledger.changes.iter().rfind(is_inside).is_some_and(|last| {
+            let mut calls = ledger.unseen_calls[..last.calls_before].iter();
+            calls.all(|it| heap.is_standard(it.callee) || heap.is_pytest(it.callee))
+        })
     }
 
     pub(super) fn note_way_back(&mut self, address: &[Part], way_back: WayBack) {
