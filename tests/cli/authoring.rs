@@ -227,6 +227,18 @@ fn test_shows_each_mismatch_in_place() {
 }
 
 #[test]
+fn test_refuses_an_id_that_names_no_other_rule() {
+    let example =
+        "[[example]]\ncode = '''\na()  # expect: mine, leaked-mock\nb  # expect: mien\n'''";
+    let rule = format!("{HEAD}yields-to = ['leaked-mock', 'leaks']\nquery = '(call)'\n{example}");
+    let outcome = with_rule(&rule, &[]).run(&["test", "rules/mine.toml"]);
+    assert_eq!(outcome.status, 1);
+    assert_has(&outcome.stdout, "`mien` is the id of no other rule");
+    assert_has(&outcome.stdout, "`leaks` is the id of no other rule");
+    assert!(!outcome.stdout.contains("`leaked-mock` is"));
+}
+
+#[test]
 fn query_tree_and_completions() {
     let project = Project::new(&[("test_a.py", UNCAPPED)]);
     let query = r#"((call function: (_) @f) (#resolves-to? @f "cuda.*"))"#;

@@ -118,6 +118,16 @@ fn each_way_to_skip_stops_a_test() {
 }
 
 #[test]
+fn a_skipped_base_stops_the_tests_of_its_subclasses() {
+    let base =
+        |mark: &str| format!("import unittest\n{mark}\nclass Base(unittest.TestCase): ...\n");
+    let test = "from base import Base\nclass Cart(Base):\n    def test_a(self):\n        assert self.id()\n";
+    let project = committed(&[("tests/base.py", &base("")), ("tests/test_a.py", test)]);
+    project.write("tests/base.py", base("@unittest.skip('later')"));
+    assert_eq!(project.json(&["--since", "HEAD"])["stopped_tests"][0]["why"], "skipped");
+}
+
+#[test]
 fn a_namesake_in_another_class_and_file_replaces_no_test() {
     let test =
         |class: &str| format!("class {class}:\n    def test_new(self):\n        assert {class}\n");

@@ -81,6 +81,8 @@ fn a_row_that_could_do_nothing_is_refused() {
     for (rows, why) in [
         ("[state]\nplaces = ['a.b']", "double brackets"),
         ("[[state]]\nplaces = ['a.b']\nkind = 'proces'", "no rule asks for the kind `proces`"),
+        ("[[state]]\nplaces = ['a.b']\nkind = 'resource'", "no rule asks for the kind `resource`"),
+        ("[[guard]]\nfixtures = ['a']\nrestores = ['environment']", "belongs in `undoes`"),
         ("[[state]]\nset-by = ['a.b()']", "testvet.toml:2"),
         ("[[state]]\nread-by = ['a.b']", "needs `places` or `set-by`"),
         ("[[guard]]\nrestores = ['os.environ']", "needs `fixtures`, `bases` or `calls`"),
@@ -101,4 +103,42 @@ fn a_row_in_pyproject_needs_its_prefix() {
     assert_has(&project.run(&["check"]).stderr, "`[[tool.testvet.state]]`");
     project.write("pyproject.toml", rows("tool.testvet."));
     assert_eq!(project.findings(&[]), ["test_a.py:3 leaked-process-state"]);
+}
+
+#[test]
+fn a_row_may_name_a_helper_of_the_suite() {
+    let rows =
+        "[[resource]]\nopened-by = ['helpers.connect']\n[[state]]\nset-by = ['helpers.set_mode']";
+    let test = "import helpers\ndef test_a():\n    assert helpers.connect().ping()\n\
+        def test_b():\n    helpers.set_mode(1)\ndef test_c():\n    helpers.connect().close()\n";
+    let project = Project::new(&[
+        ("testvet.toml", rows),
+        ("tests/helpers.py", "def connect():\n    return POOL.get()\ndef set_mode(mode): ..."),
+        ("tests/test_a.py", test),
+    ]);
+    assert_eq!(
+        project.findings(&[]),
+        ["tests/test_a.py:3 unclosed-resource", "tests/test_a.py:5 leaked-process-state"]
+    );
+}
+
+#[test]
+fn setters_that_share_a_getter_change_one_state() {
+    let rows = "[[state]]\nset-by = ['knobs.set_mode', 'knobs.enable']\nread-by = ['knobs.mode']";
+    let test = "import knobs\ndef test_a():\n    old = knobs.mode()\n    knobs.enable(1)\n\
+        \x20   knobs.set_mode(old)\ndef test_b():\n    knobs.enable(1)\n";
+    let project = Project::new(&[("testvet.toml", rows), ("test_a.py", test)]);
+    assert_eq!(project.findings(&[]), ["test_a.py:7 leaked-process-state"]);
+}
+
+#[test]
+fn a_resource_that_is_closed_under_an_unknown_condition_is_not_judged() {
+    let test = "import db\ndef test_a():\n    link = db.connect()\n    if link.is_busy():\n        link.close()\n";
+    let project = Project::new(&[
+        ("testvet.toml", "[[resource]]\nopened-by = ['db.connect']"),
+        ("test_a.py", test),
+    ]);
+    let outcome = project.run(&["check", "--show-unjudged"]);
+    assert_eq!(outcome.status, 0);
+    assert_has(&outcome.stdout, "test_a.py:3:12: unclosed-resource");
 }

@@ -55,6 +55,7 @@ fn show_failure(failure: &ExampleFailure, console: &mut Console) {
         Mismatch::Surplus(message) => {
             format!("surplus: this line expects no finding, and has: {message}")
         }
+        Mismatch::UnknownRule(id) => format!("`{id}` is the id of no other rule"),
         Mismatch::Unparsed => "this example doesn't parse as Python".to_owned(),
         Mismatch::Fixed { .. } => "the fixes give other text than `fixed`".to_owned(),
     };

@@ -168,6 +168,9 @@ impl Library {
                 let added = models.add(rows, &lists[usize::from(is_built_in)]);
                 added.map_err(|why| source.document.problem_with_string(why))?;
             }
+            if !is_built_in {
+                models.declare_all();
+            }
         }
         for source in &sources {
             let LibraryFile { guard, reset, .. } = &source.file;

@@ -69,20 +69,21 @@ impl Catalog {
             .flat_map(|it| it.file.queries.values())
             .map(|it| it.query.get_ref());
         let texts: Vec<_> = self.rules.iter().map(|it| &it.document.text).chain(queries).collect();
-        let is_asked_for = |kind: &str| {
-            let lines =
-                texts.iter().flat_map(|it| it.split("(#")).filter(|it| it.contains("leaves-"));
-            lines
-                .flat_map(|it| it.split(|c: char| c.is_whitespace() || matches!(c, '"' | ')')))
+        let is_asked_for = |predicate: &str, kind: &str| {
+            let uses =
+                texts.iter().flat_map(|it| it.split("(#")).filter(|it| it.contains(predicate));
+            uses.flat_map(|it| it.split(|c: char| c.is_whitespace() || matches!(c, '"' | ')')))
                 .any(|it| it == kind)
         };
         for source in self.libraries.iter().filter(|it| !it.is_built_in) {
-            let (states, resources) = (source.file.state.iter(), source.file.resource.iter());
-            let mut kinds = states.map(|it| &it.kind).chain(resources.map(|it| &it.kind)).flatten();
-            if let Some(kind) = kinds.find(|it| !is_asked_for(it)) {
-                let problem = source
-                    .document
-                    .problem_with_string(format!("no rule asks for the kind `{kind}`"));
+            let states = source.file.state.iter().map(|it| ("leaves-changed", &it.kind));
+            let resources = source.file.resource.iter().map(|it| ("leaves-open", &it.kind));
+            let mut kinds =
+                states.chain(resources).filter_map(|(by, kind)| Some((by, kind.as_ref()?)));
+            if let Some((_, kind)) = kinds.find(|(by, kind)| !is_asked_for(by, kind)) {
+                let problem = source.document.problem_with_string(format!(
+                    "no rule asks for the kind `{kind}` of such a row"
+                ));
                 return Err(problem
                     .with_help("leave `kind` out, and the built-in rules report it".to_owned()));
             }

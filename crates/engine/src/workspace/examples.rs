@@ -39,6 +39,8 @@ pub enum Mismatch {
     Missed(Vec<Explanation>),
     /// With the finding's message.
     Surplus(String),
+    /// An `# expect:` comment or `yields-to` names no other rule, and so does nothing.
+    UnknownRule(String),
     /// The example doesn't parse, so it proves nothing.
     Unparsed,
     Fixed {
@@ -56,9 +58,7 @@ impl Workspace {
             Err(_) if !paths.is_empty() => self.built_in()?,
             Err(problem) => return Err(problem),
         };
-        if !paths.is_empty() {
-            catalog.rules.clear();
-        }
+        let others = if paths.is_empty() { Vec::new() } else { std::mem::take(&mut catalog.rules) };
         for path in paths.iter().map(|path| self.absolute(path)) {
             let found = Catalog::read(&path, self.rule_texts())?;
             if found.is_empty() {
@@ -68,11 +68,12 @@ impl Workspace {
             catalog.rules.extend(found.rules);
         }
         let library = Library::new(catalog.libraries, &Default::default())?;
-        Ok(catalog.rules.iter().map(|source| test_rule(source, &library)).collect())
+        let ids: Vec<_> = catalog.rules.iter().chain(&others).map(|it| it.id()).collect();
+        Ok(catalog.rules.iter().map(|source| test_rule(source, &library, &ids)).collect())
     }
 }
 
-fn test_rule(source: &RuleSource, library: &Library) -> Result<RuleTest, Problem> {
+fn test_rule(source: &RuleSource, library: &Library, ids: &[&str]) -> Result<RuleTest, Problem> {
     let tester = Tester {
         source,
         rules: RuleSet::new(
@@ -86,22 +87,37 @@ fn test_rule(source: &RuleSource, library: &Library) -> Result<RuleTest, Problem
     for example in &examples {
         failures.extend(tester.run(example)?);
     }
-    let mut texts =
-        examples.iter().flat_map(|example| example.files.values().chain([&example.code]));
-    if texts.all(|text| tester.expected_lines(text).is_empty()) {
-        let location = Location::in_text(
-            &source.document.path,
-            source.document.text.as_bytes(),
-            source.file.id.span(),
-        );
-        failures.push(ExampleFailure { mismatch: Mismatch::NothingExpected, location });
+    let texts =
+        || examples.iter().flat_map(|example| example.files.values().chain([&example.code]));
+    let (path, text) = (&source.document.path, source.document.text.as_bytes());
+    let at_id = |mismatch| ExampleFailure {
+        mismatch,
+        location: Location::in_text(path, text, source.file.id.span()),
+    };
+    if texts().all(|text| tester.expected_lines(text).is_empty()) {
+        failures.push(at_id(Mismatch::NothingExpected));
     }
+    let is_unknown = |id: &str| !ids.iter().any(|it| it.eq_ignore_ascii_case(id));
+    for code in texts() {
+        for (line, id) in expectations(code).filter(|(_, id)| is_unknown(id)) {
+            failures.push(tester.failure(Mismatch::UnknownRule(id.to_owned()), code, line));
+        }
+    }
+    let idle = source.file.yields_to.iter().filter(|it| is_unknown(it) || *it == source.id());
+    failures.extend(idle.map(|id| at_id(Mismatch::UnknownRule(id.clone()))));
     Ok(RuleTest { id: source.id().to_owned(), examples: examples.len(), failures })
 }
 
 struct Tester<'r> {
     source: &'r RuleSource,
     rules: RuleSet,
+}
+
+/// Each id in an example's `# expect:` comments, with its line.
+fn expectations(code: &Text) -> impl Iterator<Item = (u32, &str)> {
+    let lines = (1..).zip(code.get_ref().lines());
+    let comments = lines.filter_map(|(number, line)| Some((number, line.split_once(EXPECT)?.1)));
+    comments.flat_map(|(number, ids)| ids.split(',').map(move |id| (number, id.trim())))
 }
 
 fn without_expectations(code: &str) -> String {
@@ -115,15 +131,8 @@ fn without_expectations(code: &str) -> String {
 
 impl Tester<'_> {
     fn expected_lines(&self, code: &Text) -> BTreeSet<u32> {
-        let mut numbers = BTreeSet::new();
-        for (number, line) in (1..).zip(code.get_ref().lines()) {
-            if let Some((_, ids)) = line.split_once(EXPECT)
-                && ids.split(',').any(|id| id.trim().eq_ignore_ascii_case(self.source.id()))
-            {
-                numbers.insert(number);
-            }
-        }
-        numbers
+        let own = expectations(code).filter(|(_, id)| id.eq_ignore_ascii_case(self.source.id()));
+        own.map(|(line, _)| line).collect()
     }
 
     fn failure(&self, mismatch: Mismatch, code: &Text, line: u32) -> ExampleFailure {

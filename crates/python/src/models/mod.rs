@@ -27,6 +27,8 @@ pub struct Models {
     pub(crate) checks: Vec<NamePattern>,
     /// The last parts of the calls that change or restore anything.
     pub(crate) method_names: FxHashSet<Vec<u8>>,
+    /// The calls in a project's own rows. A helper among them does what its row says, and is not followed.
+    pub(crate) declared: Vec<NamePattern>,
 }
 
 pub(crate) struct State {
@@ -119,11 +121,19 @@ impl Reader<'_> {
     }
 
     fn restores(&self, places: &[String], kinds: &[String]) -> Result<Restores, String> {
+        if let Some(kind) = places.iter().find(|it| matches!(&it[..], "environment" | "process")) {
+            return Err(format!("`{kind}` is a kind of change, so it belongs in `undoes`"));
+        }
         Ok(Restores { places: self.each(places, place)?, kinds: kinds.to_vec() })
     }
 
     fn state(&self, row: &StateRow) -> Result<State, String> {
         require("state", "`places` or `set-by`", [&row.places, &row.set_by, &row.set_by_methods])?;
+        // Setters that share one getter act on one thing.
+        let shared = match (&row.read_by[..], &row.set_by[..]) {
+            ([getter], [first, _, ..]) if !getter.contains(['$', '*']) => PlaceTemplate::new(first),
+            _ => None,
+        };
         Ok(State {
             kind: if row.never_leaks {
                 NO_KIND.into()
@@ -135,7 +145,7 @@ impl Reader<'_> {
             set_by_methods: self.words(&row.set_by_methods)?,
             read_by: self.names(&row.read_by)?,
             reset_by: self.names(&row.reset_by)?,
-            place: row.place.as_deref().map(place).transpose()?,
+            place: row.place.as_deref().map(place).transpose()?.or(shared),
             defaults: row.defaults.clone(),
             value_at: row.value_at,
         })
@@ -220,6 +230,15 @@ impl Models {
             self.resources.push(reader.resource(row)?);
         }
         Ok(())
+    }
+
+    /// Notes that all the rows so far are a project's own.
+    pub fn declare_all(&mut self) {
+        let states = self.states.iter().flat_map(|it| [&it.set_by, &it.read_by, &it.reset_by]);
+        let lists = (states.chain(self.guards.iter().map(|it| &it.calls)))
+            .chain(self.resets.iter().map(|it| &it.calls))
+            .chain(self.resources.iter().flat_map(|it| [&it.opened_by, &it.used_by]));
+        self.declared = lists.flatten().cloned().collect();
     }
 
     pub fn set_checks<'n>(&mut self, names: impl Iterator<Item = &'n String>) {

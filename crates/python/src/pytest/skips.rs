@@ -27,8 +27,9 @@ impl<'a> Suite<'a> {
     /// condition.
     pub fn is_always_skipped(&self, test: Subject<'a>) -> bool {
         let path_of = |code| self.resolver.callee(code).0.path().to_vec();
-        // pytest heeds this decorator on no other class.
+        // pytest heeds this decorator on no other class. A subclass inherits what it sets.
         let classes = test.classes().filter(|&it| !self.is_unittest(it).is_no());
+        let classes = classes.flat_map(|it| self.ancestry(it).classes.clone());
         let mut decorators =
             [test.function].into_iter().chain(classes).flat_map(|it| it.decorators());
         let setup = self.setup(test, &self.requests(test));

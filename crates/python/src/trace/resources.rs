@@ -1,6 +1,6 @@
 //! Whether a run closes what it opens.
 
-use super::{Fact, PathKind, Trace};
+use super::{Cause, Fact, PathKind, Trace};
 use crate::heap::{Atom, StepId, Value};
 use crate::models::Resource;
 use crate::syntax::{Definition, Field, Node};
@@ -70,7 +70,18 @@ impl<'a> Trace<'a> {
             _ if is_cut_off || object.atom == Atom::UNKNOWN => Truth::Unknown,
             // If nothing closes it, it doesn't matter which paths can be taken.
             true => Truth::Yes,
-            false => !self.on_every_path(opening, PathKind::Passing, &closings),
+            false => match self.on_every_path(opening, PathKind::Passing, &closings) {
+                Truth::Unknown if self.ignores_closing(closings[0].0) => Truth::Yes,
+                is_closed => !is_closed,
+            },
         }
+    }
+
+    /// Notes a doubt about whether a step closes the resource. Returns whether it is being taken not to.
+    fn ignores_closing(&mut self, step: StepId) -> bool {
+        let function = Definition::around(self.node(step));
+        function.is_some_and(|it| {
+            !self.doubts(Cause::Branch, String::from_utf8_lossy(it.name()).into())
+        })
     }
 }

@@ -115,7 +115,13 @@ impl<'a> Interpreter<'a> {
         if self.watch.is_on() && !is_opaque() {
             self.watch.note_all(arguments.values().flat_map(Value::atoms));
         }
+        let declared = &self.suite.models.declared;
         match self.heap.symbols.of(callee).cloned() {
+            Some(Symbol::Function { .. } | Symbol::Method { .. } | Symbol::Class { .. })
+                if !declared.is_empty() && self.heap.is_named(callee, declared) =>
+            {
+                self.call_unseen(callee, arguments, node)
+            }
             Some(Symbol::Function { node: function, closure }) => {
                 self.follow_unless_cached(callee, function, closure, arguments)
             }
