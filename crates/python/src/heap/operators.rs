@@ -86,6 +86,12 @@ impl<'a> Heap<'a> {
             (Atom::None, other) | (other, Atom::None) if self.is_an_object(other) => Some(false),
             (Atom::None, _) | (_, Atom::None) => None,
             (Atom::Symbol(_), Atom::Symbol(_)) => {
+                if self.is_a_member(left)
+                    && self.is_a_member(right)
+                    && self.receiver_of(left) == self.receiver_of(right)
+                {
+                    return Some(left == right);
+                }
                 if !self.is_a_definition(left) || !self.is_a_definition(right) {
                     return None;
                 }
@@ -96,6 +102,14 @@ impl<'a> Heap<'a> {
             }
             _ => Some(self.key(&left.into())? == self.key(&right.into())?),
         }
+    }
+
+    /// Whether a value is written as a member of an imported enumeration is: `Color.RED`.
+    fn is_a_member(&self, atom: Atom) -> bool {
+        let Some((owner, name)) = self.unseen_method(atom) else { return false };
+        self.is_imported(atom)
+            && self.looks_like_class(owner)
+            && !name.iter().any(u8::is_ascii_lowercase)
     }
 
     fn is_a_definition(&self, atom: Atom) -> bool {

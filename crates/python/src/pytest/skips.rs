@@ -52,7 +52,9 @@ impl<'a> Suite<'a> {
                 let is_read = |mark: &WrittenMark| {
                     hook.descendants().any(|it| it.string().is_some_and(|it| it == mark.name))
                 };
-                words.iter().any(|it| module.occurrences(it.as_bytes()).next().is_some())
+                words
+                    .iter()
+                    .any(|it| crate::source::words(it.as_bytes()).all(|it| module.spells(it)))
                     && self.written_marks(test).iter().any(is_read)
             })
         })

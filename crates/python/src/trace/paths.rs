@@ -190,8 +190,11 @@ impl Search<'_, '_> {
                 part.node.kind(),
                 crate::Kind::Identifier | crate::Kind::Attribute | crate::Kind::Subscript
             );
+            let value = part.value.only();
+            let holder = value.map(|it| self.trace.run.heap.receiver_of(it));
+            let is_own = own.is_some_and(|it| [value, holder].contains(&Some(Atom::Symbol(it))));
             is_read
-                && (part.value.only().is_none() || own.is_some() && part.value.only_symbol() == own)
+                && (value.is_none() || is_own || matches!(part.node.text(), b"locals" | b"hasattr"))
         })
     }
 }

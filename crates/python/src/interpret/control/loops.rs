@@ -83,7 +83,8 @@ impl<'a> Interpreter<'a> {
             });
         };
         let (mark, objects) = (self.heap.store.mark(), self.heap.objects_in(&iterable));
-        if items.is_some_and(|items| !items.known.is_empty()) {
+        // A guard in a loop over all the devices, say, is meant to run.
+        if self.assumption.is_some() || items.is_some_and(|items| !items.known.is_empty()) {
             rounds(self);
         } else if objects.is_empty() {
             // Two loops over one thing both run, or neither does.

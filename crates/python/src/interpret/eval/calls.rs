@@ -39,7 +39,8 @@ impl<'a> Interpreter<'a> {
         }
         let callees: Vec<_> = callee.atoms().filter(|atom| atom.symbol().is_some()).collect();
         if callees.is_empty() {
-            return Value::unknown();
+            // An assumed value stands for what a function of that name gives, too.
+            return if self.assumption.is_some() { callee } else { Value::unknown() };
         }
         self.each(callees, |run, callee| run.invoke(callee, &arguments, node))
     }

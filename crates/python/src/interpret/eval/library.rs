@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::heap::store::Cell;
 use crate::heap::{Arguments, Atom, Symbol, SymbolId, Traits, Value};
 use crate::interpret::Interpreter;
 use crate::interpret::control::Jump;
@@ -241,8 +242,16 @@ impl<'a> Interpreter<'a> {
                 let attribute = self.spelt_name(attribute)?;
                 owner.map(|atom| self.attribute(atom, &attribute))
             }
-            (b"hasattr", [_, attribute]) => {
+            (b"str.encode", [text, ..]) => text.clone(),
+            (b"hasattr", [owner, attribute]) => {
                 let attribute = self.heap.exact_text(attribute)?;
+                if let Some(object) =
+                    owner.only_symbol().filter(|_| !self.heap.is_imported(owner.0[0].atom))
+                    && let key = self.heap.text(&attribute)
+                    && !self.heap.read(Cell::Field(object, key)).may_be_unset()
+                {
+                    return Some(Atom::Bool(true).into());
+                }
                 let assumed = &self.assumption.as_ref()?.attributes;
                 assumed.iter().find(|assumed| *assumed.as_bytes() == *attribute)?;
                 Atom::Bool(true).into()

@@ -8,7 +8,7 @@ use crate::interpret::Interpreter;
 
 impl<'a> Interpreter<'a> {
     pub(crate) fn attribute(&mut self, owner: Atom, name: &[u8]) -> Value<'a> {
-        if let Some(assumed) = self.assumed_attribute(name) {
+        if let Some(assumed) = self.assumed_attribute(owner, name) {
             return assumed.into();
         }
         let owner =
@@ -78,9 +78,16 @@ impl<'a> Interpreter<'a> {
             .then_some(callee)
     }
 
-    fn assumed_attribute(&mut self, name: &[u8]) -> Option<Atom> {
+    fn assumed_attribute(&mut self, owner: Atom, name: &[u8]) -> Option<Atom> {
         let assumption = self.assumption.as_ref()?;
-        assumption.attributes.iter().find(|attribute| attribute.as_bytes() == name)?;
+        let module = match self.heap.symbols.of(owner) {
+            Some(Symbol::Imported { source, .. }) => &source.path[..],
+            _ => b"",
+        };
+        assumption.attributes.iter().find(|it| match it.rsplit_once('.') {
+            Some((own, last)) => own.as_bytes() == module && last.as_bytes() == name,
+            None => it.as_bytes() == name,
+        })?;
         Some(
             assumption
                 .value

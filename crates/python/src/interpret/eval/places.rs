@@ -24,6 +24,12 @@ impl<'a> Interpreter<'a> {
     /// Notes what a method, such as `append`, writes.
     fn note_call_write(&mut self, callee: Atom, key: Option<&Value<'a>>, value: &Value<'a>) {
         let Some((owner, name)) = self.heap.unseen_method(callee) else { return };
+        // `os.remove` and `numpy.append` are functions, which change nothing in their modules.
+        if let Some(Symbol::Imported { source, .. }) = self.heap.symbols.of(owner)
+            && (source.place.is_some() || !source.path.contains(&b'.'))
+        {
+            return;
+        }
         let evidence = self.known.evidence.get(&callee).copied().unwrap_or_else(|| {
             if self.is_container(owner) {
                 Evidence::Sure

@@ -93,6 +93,13 @@ impl<'a> Interpreter<'a> {
         node: Node<'a>,
     ) -> Option<Value<'a>> {
         let items = match (name, arguments) {
+            (b"list" | b"tuple", [source]) if self.is_assumed(source) => return None,
+            (b"all" | b"any", [source]) if self.assumption.is_some() => {
+                // What is assumed of each device, say, holds of a collection that has some.
+                let items = self.heap.items(source.only()?)?;
+                let any_item = items.values().fold(Value::default(), Value::join);
+                return Some(Atom::Bool(self.heap.truth(&any_item.where_set()?)?).into());
+            }
             (b"range", bounds) => return Some(self.heap.range(bounds)),
             (b"list" | b"tuple", []) => Items::default(),
             (b"list" | b"tuple" | b"iter", [source]) => self.items_to_iterate(source),

@@ -130,6 +130,17 @@ impl<'a> Interpreter<'a> {
                 receiver.into()
             }
             (b"strip" | b"lstrip" | b"rstrip", []) => self.heap.text(text.trim_ascii()).into(),
+            (b"lower", []) if text.is_ascii() => self.heap.text(&text.to_ascii_lowercase()).into(),
+            (b"startswith", [starts]) => {
+                let starts = self
+                    .heap
+                    .items(starts.only()?)
+                    .map_or(vec![starts.clone()], |it| it.values().cloned().collect());
+                let starts: Vec<_> =
+                    starts.iter().map(|it| self.heap.exact_text(it)).collect::<Option<_>>()?;
+                let text = self.heap.exact_text(&receiver.into())?;
+                Atom::Bool(starts.iter().any(|it| text.starts_with(it))).into()
+            }
             (b"joinpath", _) => self.join_texts(&[&[receiver.into()], positional].concat(), b"/"),
             (b"split", []) => {
                 self.heap.words_of(text.fields_with(char::is_whitespace).map(<[u8]>::to_vec), node)
@@ -176,7 +187,7 @@ impl<'a> Interpreter<'a> {
 
     pub(crate) fn join_items(&mut self, items: &Value<'a>, separator: &[u8]) -> Option<Value<'a>> {
         let items = self.heap.items(items.only()?)?;
-        let rest = items.rest.map(|_| Value::unknown());
+        let rest = items.rest.map(|it| self.heap.symbols.traits(it.atoms()).unknown().into());
         let parts: Vec<_> = items.known.iter().cloned().chain(rest).collect();
         Some(self.join_texts(&parts, separator))
     }
