@@ -133,3 +133,23 @@ fn a_selection_that_ends_up_empty_is_mentioned() {
     project.write("testvet.toml", "select = []\n");
     assert!(is_said(&["check"]));
 }
+
+#[test]
+fn no_comment_hides_a_merge_conflict() {
+    let code =
+        "def test_a():\n<<<<<<< HEAD\n    assert (a, 1)\n=======\n    assert b\n>>>>>>> other\n";
+    let project = Project::new(&[("test_a.py", code)]);
+    assert_eq!(project.run(&["check", "--add-ignore"]).status, 2);
+    assert_eq!(project.read("test_a.py"), code);
+}
+
+#[test]
+fn a_mark_goes_under_a_decorator_that_makes_other_tests() {
+    let head = "import os, pytest\nfrom parameterized import parameterized\n\
+        pytestmark = pytest.mark.parallel_threads(2)\n@parameterized.expand(['a'])\n";
+    let code = format!("{head}def test_a(name):\n    os.environ[name] = '1'\n");
+    let project =
+        Project::new(&[("test_a.py", &code), ("pytest.ini", "[pytest]\nmarkers = thread_unsafe")]);
+    project.run(&["check", "--select", "threads", "--fix"]);
+    assert!(project.read("test_a.py").starts_with(&format!("{head}@pytest.mark.thread_unsafe")));
+}

@@ -11,9 +11,6 @@ use super::arguments::Lists;
 use super::compile::{Needs, Queries, QueryFile, SubQuery};
 use crate::problem::{Document, Problem, Text};
 
-/// The built-in lists of the calls that may fail a test.
-const CHECK_LISTS: [&str; 3] = ["assertions", "raises", "warns"];
-
 /// Name lists and sub-queries that rules share, and models of libraries.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -178,7 +175,7 @@ impl Library {
             let checked = models.refuse_unknown_kinds(undone.flatten());
             checked.map_err(|why| source.document.problem_with_string(why))?;
         }
-        models.set_checks(CHECK_LISTS.iter().filter_map(|it| lists[1].get(*it)).flatten());
+        models.read_lists(&lists[1]);
         let library = Self { sources, lists, models: Arc::new(models), compiled: Mutex::default() };
         // A project's query is checked at load even if no rule uses it.
         for source in library.sources.iter().filter(|source| !source.is_built_in) {

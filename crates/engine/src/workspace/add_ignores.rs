@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use bstr::ByteSlice;
 use testvet_python::Source;
 
 use super::{Workspace, contain_panic};
@@ -20,6 +21,9 @@ pub fn add_ignores(workspace: &Workspace, path: &Path) -> Result<usize, Problem>
         let (text, count) = with_comments(&source, &checked.findings);
         if count == 0 {
             return Ok(0);
+        }
+        if source.text().lines().any(|it| it.starts_with(b"<<<<<<< ")) && checked.has_mistakes {
+            return Err(Problem::in_file(path, "no comment was added, as it has a merge conflict"));
         }
         // A string that is never closed would take a comment in.
         let commented = Source::new(path.to_owned(), text);

@@ -14,6 +14,8 @@ pub use self::rows::{GuardRow, ResetRow, ResourceRow, Rows, StateRow};
 pub(crate) use self::template::{PlaceTemplate, TemplatePart};
 use crate::project::names::{NamePattern, QualifiedName};
 
+/// The built-in lists of the calls that may fail a test.
+const CHECK_LISTS: [&str; 3] = ["assertions", "raises", "warns"];
 /// No rule can ask for the changes of this kind.
 const NO_KIND: &str = "";
 
@@ -25,6 +27,8 @@ pub struct Models {
     pub(crate) resources: Vec<Resource>,
     /// The calls that fail a test when something is wrong.
     pub(crate) checks: Vec<NamePattern>,
+    /// The decorators that make several tests of one.
+    pub(crate) test_makers: Vec<NamePattern>,
     /// The last parts of the calls that change or restore anything.
     pub(crate) method_names: FxHashSet<Vec<u8>>,
     /// The calls in a project's own rows. A helper among them does what its row says, and is not followed.
@@ -241,8 +245,13 @@ impl Models {
         self.declared = lists.flatten().cloned().collect();
     }
 
-    pub fn set_checks<'n>(&mut self, names: impl Iterator<Item = &'n String>) {
-        self.checks = names.filter_map(|it| NamePattern::new(it)).collect();
+    /// Takes what it needs from the library's lists.
+    pub fn read_lists(&mut self, lists: &BTreeMap<String, Vec<String>>) {
+        let read = |names: &[&str]| {
+            let entries = names.iter().filter_map(|it| lists.get(*it)).flatten();
+            entries.filter_map(|it| NamePattern::new(it)).collect()
+        };
+        (self.checks, self.test_makers) = (read(&CHECK_LISTS), read(&["test-makers"]));
     }
 
     /// The kinds of change, and of resource, that a rule can ask about.

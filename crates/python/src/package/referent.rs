@@ -165,6 +165,12 @@ impl<'s, 'a> Package<'s, 'a> {
         {
             Referent::Imported(owner) => {
                 let module = self.resolver.project.module_of(&owner)?;
+                // One branch alone, such as an optional import, may not have run.
+                if let [only] = module.root().binders(name).collect::<Vec<_>>()[..]
+                    && only.is_conditional()
+                {
+                    return None;
+                }
                 let defines = |name| self.resolver.global_in_project(module, name).is_some();
                 (defines(name), !defines(b"__getattr__") && module.star_imports().next().is_none())
             }

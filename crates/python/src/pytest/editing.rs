@@ -3,7 +3,7 @@
 
 use super::{FixtureScope, Subject, Suite, Supplier};
 use crate::project::Sought;
-use crate::project::names::is_builtin;
+use crate::project::names::{QualifiedName, is_builtin};
 use crate::source::Import;
 use crate::source::words::Context;
 use crate::syntax::Definition;
@@ -181,6 +181,14 @@ impl<'a> Suite<'a> {
             let project = self.resolver.project;
             project.is_in_other_file(test.module().path(), it.name(), Sought::UseFromOutside)
                 || project.package_spells(it.name())
+        })
+    }
+
+    /// Whether a decorator makes several tests of a function, and leaves nothing to mark above it.
+    pub fn is_made_into_tests(&self, function: Node<'a>) -> bool {
+        function.decorators().any(|it| {
+            QualifiedName::imported(self.resolver.callee(it).0.path())
+                .is_any_of(&self.models.test_makers)
         })
     }
 

@@ -55,7 +55,7 @@ fn follow<'a>(recipe: &FixRecipe, hit: &Hit<'a>, suite: &Suite<'a>) -> Option<Fi
             }
             (vec![Edit::new(target.module(), target.range(), text)], names)
         }
-        Action::Decorate => one(decorate(target, &parts)?),
+        Action::Decorate => one(decorate(suite, target, &parts)?),
         Action::SetField(name) => one(set_field(target, name, parts)?),
         Action::SetAttribute(name) => one(set_attribute(target, name, &parts)?),
         Action::Dedent => {
@@ -95,13 +95,17 @@ fn accepts_marks_in(text: &[u8], suite: &Suite) -> Truth {
 /// An edit, and the variables that its text reads.
 type Insertion = (Edit, Vec<Vec<u8>>);
 
-fn decorate<'a>(function: Node<'a>, parts: &[Part<'a>]) -> Option<Insertion> {
+fn decorate<'a>(suite: &Suite<'a>, function: Node<'a>, parts: &[Part<'a>]) -> Option<Insertion> {
     let Fitted { text, names } = Setting::between("@", "\ndef f(): pass", function).fit(parts)?;
     // Outermost, where no other decorator can drop it, but these wrappers take no attributes.
     let is_wrapped = function.decorated().children().any(|decorator| {
         matches!(decorator.text().trim_ascii(), b"@staticmethod" | b"@classmethod")
     });
-    let below = if is_wrapped { function } else { function.decorated() };
+    let below = if is_wrapped || suite.is_made_into_tests(function) {
+        function
+    } else {
+        function.decorated()
+    };
     let line = [b"@", &text[..]].concat();
     Some((layout::line_before(function.module(), below.range().start, &line)?, names))
 }
