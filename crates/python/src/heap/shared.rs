@@ -105,9 +105,8 @@ impl<'a> Heap<'a> {
                 (&Symbol::Imported { path, .. }, _) => break self.dotted(path),
                 (Symbol::Class { .. } | Symbol::Function { .. }, _) => {
                     let name = self.name_of(atom);
-                    let first =
-                        if let Root::Defined(importable) = name.root { importable } else { 0 };
-                    break name.parts[first..]
+                    break name
+                        .importable()
                         .iter()
                         .map(|it| Part::Name(self.symbols.text_id(it)))
                         .collect();
@@ -154,13 +153,13 @@ impl<'a> Heap<'a> {
     pub(crate) fn target(&mut self, atom: Atom) -> Option<Address> {
         if let Atom::Text(name) = atom {
             let mut address = self.dotted(name);
-            // The test's own name for something stands for it under whatever name it came by.
+            // While the test's own name is patched, what it writes into that object goes to a mock.
             let own = self.resolver.checked.path().file_stem().unwrap_or_default();
             let own = Part::Name(self.symbols.text_id(own.as_encoded_bytes()));
             if let [.., module, last] = address[..]
                 && module == own
             {
-                address = Address::from_slice(&[Part::UNKNOWN, last]);
+                address = Address::from_slice(&[Part::UNKNOWN, last, Part::UNKNOWN]);
             }
             return Some(self.without_aliases(address));
         }

@@ -31,7 +31,7 @@ pub struct Models {
     pub(crate) test_makers: Vec<NamePattern>,
     /// The last parts of the calls that change or restore anything.
     pub(crate) method_names: FxHashSet<Vec<u8>>,
-    /// The calls in a project's own rows. A helper among them does what its row says, and is not followed.
+    /// The calls in a project's own rows of state and resources. A helper among them does what its row says, and is not followed.
     pub(crate) declared: Vec<NamePattern>,
 }
 
@@ -133,11 +133,6 @@ impl Reader<'_> {
 
     fn state(&self, row: &StateRow) -> Result<State, String> {
         require("state", "`places` or `set-by`", [&row.places, &row.set_by, &row.set_by_methods])?;
-        // Setters that share one getter act on one thing.
-        let shared = match (&row.read_by[..], &row.set_by[..]) {
-            ([getter], [first, _, ..]) if !getter.contains(['$', '*']) => PlaceTemplate::new(first),
-            _ => None,
-        };
         Ok(State {
             kind: if row.never_leaks {
                 NO_KIND.into()
@@ -149,7 +144,7 @@ impl Reader<'_> {
             set_by_methods: self.words(&row.set_by_methods)?,
             read_by: self.names(&row.read_by)?,
             reset_by: self.names(&row.reset_by)?,
-            place: row.place.as_deref().map(place).transpose()?.or(shared),
+            place: row.place.as_deref().map(place).transpose()?,
             defaults: row.defaults.clone(),
             value_at: row.value_at,
         })
@@ -239,10 +234,9 @@ impl Models {
     /// Notes that all the rows so far are a project's own.
     pub fn declare_all(&mut self) {
         let states = self.states.iter().flat_map(|it| [&it.set_by, &it.read_by, &it.reset_by]);
-        let lists = (states.chain(self.guards.iter().map(|it| &it.calls)))
-            .chain(self.resets.iter().map(|it| &it.calls))
-            .chain(self.resources.iter().flat_map(|it| [&it.opened_by, &it.used_by]));
-        self.declared = lists.flatten().cloned().collect();
+        let lists = states.chain(self.resources.iter().flat_map(|it| [&it.opened_by, &it.used_by]));
+        // `*.connect` is meant for objects that can't be seen.
+        self.declared = lists.flatten().filter(|it| !it.is_of_any_owner()).cloned().collect();
     }
 
     /// Takes what it needs from the library's lists.

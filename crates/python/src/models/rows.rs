@@ -23,7 +23,7 @@ pub struct StateRow {
     pub read_by: Vec<String>,
     /// The calls that put it back.
     pub reset_by: Vec<String>,
-    /// The place that those calls act on. Without it, each setter has its own, unless the row has one getter.
+    /// The place that those calls act on. Without it, each setter has its own.
     pub place: Option<String>,
     /// A setter's last argument when it puts the state back: dotted names, `None` or integers.
     pub defaults: Vec<String>,

@@ -117,7 +117,11 @@ impl<'a> Package<'_, 'a> {
             let loads_it = |it: &Import| {
                 let member =
                     module.strip_prefix(&it.module[..]).and_then(|it| it.strip_prefix(b"."));
-                it.module == module || member.is_some() && member == it.member.as_deref()
+                let is_inside =
+                    it.module.strip_prefix(module).is_some_and(|it| it.starts_with(b"."));
+                it.module == module
+                    || is_inside
+                    || member.is_some() && member == it.member.as_deref()
             };
             let mut imports = source.imports().iter().filter(|it| loads_it(it) && is_above(it));
             imports.any(|it| source.headers_around(it.offset).is_empty())

@@ -50,6 +50,11 @@ impl QualifiedName {
         Self { root: Root::Defined(importable), parts: parts.into_iter().map(Rc::from).collect() }
     }
 
+    /// Its parts, less the folders that no import would name.
+    pub(crate) fn importable(&self) -> &[Rc<[u8]>] {
+        &self.parts[if let Root::Defined(first) = self.root { first } else { 0 }..]
+    }
+
     /// Whether its last part is this one.
     pub(crate) fn ends_with(&self, part: &[u8]) -> bool {
         self.parts.last().is_some_and(|last| **last == *part)
@@ -135,6 +140,10 @@ impl NamePattern {
             Part::Word(word) => Some(word.to_vec()),
             _ => None,
         }
+    }
+
+    pub(crate) fn is_of_any_owner(&self) -> bool {
+        matches!(self.parts[0], Part::AnyParts { .. })
     }
 
     pub(crate) fn may_end_in(&self, word: &[u8]) -> bool {

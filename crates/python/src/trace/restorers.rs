@@ -13,8 +13,9 @@ use crate::heap::{Arguments, Atom, StepId, Symbol, Value};
 use crate::interpret::Phase;
 use crate::interpret::ledger::{ATTRIBUTE, Change};
 use crate::interpret::run::{Entry, Role};
-use crate::project::names::{QualifiedName, Root, is_standard_module};
-use crate::syntax::{Definition, Kind, Node, NodeKey};
+use crate::project::Sought;
+use crate::project::names::{QualifiedName, is_standard_module};
+use crate::syntax::{Definition, Field, Kind, Node, NodeKey};
 use crate::truth::Truth;
 
 /// The functions that one function leads to are read this deep, and up to this many.
@@ -193,20 +194,27 @@ impl<'a> Search<'_, 'a> {
     /// Whoever is handed a patcher may stop it.
     fn by_escape(&mut self) -> bool {
         let Some(patcher) = self.change().patcher else { return false };
+        let project = self.trace.run.resolver.project;
         let is_for_other_files = |it: Entry<'a>| {
             it.role == Role::Fixture && self.trace.run.suite.users_of(it.node).next().is_none()
         };
         // A `MonkeyPatch` is handed to tests so that they patch with it, not so that they end it.
         let is_left_to_tests = self.change().kind == "patch"
             && self.trace.entry().is_some_and(is_for_other_files)
-            && self.trace.run.hands_out(patcher);
+            && self.trace.run.hands_out(patcher)
+            && project.is_in_other_file(project.path(), b"stop", Sought::Use);
         is_left_to_tests && self.trace.doubts(Cause::Escape, "a test of another file".into())
             || self.trace.may_be_ended_unseen(Atom::Symbol(patcher), &[])
     }
 
     /// A fake may take itself out when it is first called.
     fn by_itself(&mut self) -> bool {
-        self.hands_on_a_way_back(&Arguments::of(vec![self.change().value.clone()]))
+        let fake = self.change().value.only().and_then(|it| self.definition_of(it));
+        let target = self.trace.node(self.change().step).child(Field::Left);
+        fake.zip(target).is_some_and(|(fake, target)| {
+            let mut code = fake.descendants().filter(|_| fake.kind().is_function());
+            code.any(|it| it.field() == Field::Left && it != target && it.is_spelt_as(target))
+        })
     }
 
     fn by_call(&mut self, outcome: Outcome) -> bool {
@@ -403,8 +411,7 @@ impl<'a> Search<'_, 'a> {
                 is_cleanup && depth == 0 && summary.has_unseen_manager && self.is_known_to(b"");
             let name = || {
                 let name = QualifiedName::defined(suite.resolver.project, definition);
-                let first = if let Root::Defined(first) = name.root { first } else { 0 };
-                String::from_utf8_lossy(&name.parts[first..].join(&b'.')).into_owned()
+                String::from_utf8_lossy(&name.importable().join(&b'.')).into_owned()
             };
             match self.writes(&summary, is_cleanup).or(if is_unseen {
                 Truth::Unknown

@@ -45,7 +45,7 @@ impl<'a> Interpreter<'a> {
                     node.module().imports_in(node.range()).iter().filter(|it| !it.is_star())
                 {
                     let value = self.import(node.module(), import);
-                    self.books().imported(import, &value);
+                    self.books().imported(import, node, &value);
                     self.set_variable(node, import.bound_name(), value);
                 }
             }

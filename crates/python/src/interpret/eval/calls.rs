@@ -381,8 +381,11 @@ impl<'a> Interpreter<'a> {
     fn cache_key(&mut self, function: Node<'a>, arguments: &Arguments<'a>) -> Option<Atom> {
         let is_cache = |decorator: Node<'a>| {
             let (maker, _) = self.resolver.callee(decorator);
-            let name = crate::source::words(maker.path()).last();
-            matches!(name, Some(b"cache" | b"lru_cache" | b"cached_property"))
+            let written = decorator.child(Field::Function).unwrap_or(decorator).text();
+            // A library or a project may have its own, which is known only by its name.
+            [maker.path(), written]
+                .iter()
+                .any(|it| it.ends_with(b"cache") || it.ends_with(b"cached_property"))
         };
         if !function.decorators().any(is_cache) {
             return None;

@@ -3,6 +3,7 @@
 use crate::heap::{Arguments, Atom, Place, Symbol, SymbolId, Value};
 use crate::interpret::Interpreter;
 use crate::interpret::ledger::Evidence;
+use crate::syntax::{Field, Kind, Node};
 
 #[derive(Clone)]
 pub(crate) struct Write<'a> {
@@ -55,7 +56,9 @@ impl<'a> Interpreter<'a> {
         let Some(step) = self.steps.current else { return };
         let key = key.map(|key| key.only().unwrap_or(Atom::UNKNOWN));
         let is_private = |it: Atom| it.symbol().is_some() && !self.heap.is_imported(it);
-        let may_be_private = owner.only().is_none() && owner.atoms().any(is_private);
+        let may_be_private = owner.only().is_none()
+            && owner.atoms().any(is_private)
+            && writes_to_a_defaulted_parameter(self.steps.get(step).node);
         let evidence = if may_be_private { Evidence::OneOfSeveral } else { evidence };
         for owner in owner.atoms() {
             self.books().write(Place { owner, key }, value, evidence);
@@ -142,4 +145,15 @@ impl<'a> Interpreter<'a> {
             self.note_call_write(callee, Some(&Value::unknown()), source);
         }
     }
+}
+
+/// Whether code starts with a parameter that its function may give another value.
+fn writes_to_a_defaulted_parameter(code: Node) -> bool {
+    let Some(root) = code.descendants().find(|it| it.kind() == Kind::Identifier) else {
+        return false;
+    };
+    let mut binders =
+        root.scope_binding(root.text()).into_iter().flat_map(|it| it.binders(root.text()));
+    let is_parameter = |it: Node| it.ancestors().any(|it| it.field() == Field::Parameters);
+    binders.next().is_some_and(is_parameter) && binders.next().is_some()
 }

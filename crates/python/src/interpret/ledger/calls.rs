@@ -146,6 +146,14 @@ impl<'a> Bookkeeper<'_, 'a> {
         });
         let is_default =
             arguments.values().next().is_some() && self.is_default(state, &change.value);
+        // Setters that share one getter act on one thing.
+        if saved_at.is_some() && state.read_by.len() == 1 && state.place.is_none() {
+            self.undo_each(|it| {
+                it.state.is_some_and(|own| std::ptr::eq(own, state))
+                    && it.address != change.address
+                    && Some(it.tick) >= saved_at
+            });
+        }
         if saved_at.is_some() || is_default || self.is_cleanup() {
             return self.restore(&change.address, saved_at.unwrap_or_default(), Truth::Yes);
         }

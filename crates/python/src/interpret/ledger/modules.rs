@@ -15,7 +15,7 @@ const MAX_CHAIN: usize = 16;
 impl<'a> Bookkeeper<'_, 'a> {
     /// Notes an import in a function. While a guard will put `sys.modules` back, that gives a stub
     /// or a fresh copy.
-    pub(crate) fn imported(&mut self, import: &Import, value: &Value<'a>) {
+    pub(crate) fn imported(&mut self, import: &Import, site: Node<'a>, value: &Value<'a>) {
         let package = first_word(&import.module);
         let is_in_a_test = self.is_open() && self.run.here.phase != Some(Phase::Import);
         if !is_in_a_test || is_standard_module(package) {
@@ -28,14 +28,31 @@ impl<'a> Bookkeeper<'_, 'a> {
                 && covers(&change.address, &entry).is_yes()
                 && self.is_in_force(index)
         };
-        if self.is_set(Cell::Unloaded(None))
-            || self.run.ledger.changes.iter().enumerate().any(is_patched)
-            || self.unknown_wrappers(&entry, ATTRIBUTE).is_err()
+        let is_guarded = self.run.ledger.changes.iter().enumerate().any(is_patched)
+            || self.unknown_wrappers(&entry, ATTRIBUTE).is_err();
+        if !self.is_set(Cell::Unloaded(None))
+            && (!is_guarded || self.is_loaded_already(import, site))
         {
-            for object in value.symbols() {
-                self.run.heap.store.set(Cell::Temporary(object), Atom::Bool(true).into());
-            }
+            return;
         }
+        // `import a.b` binds `a`, which may well be older than `a.b`.
+        let project = self.run.resolver.project;
+        let inner =
+            project.named(site.module().path(), &import.module).filter(|_| import.member.is_none());
+        let fresh = inner.map_or_else(|| value.clone(), |it| self.run.heap.imported(it).into());
+        for object in fresh.symbols() {
+            self.run.heap.store.set(Cell::Temporary(object), Atom::Bool(true).into());
+        }
+    }
+
+    /// Whether an import gives what was there before the test, as no string names it for a stub.
+    fn is_loaded_already(&self, import: &Import, site: Node<'a>) -> bool {
+        let (project, file) = (self.run.resolver.project, site.module());
+        let Some(module) = project.named(file.path(), &import.module) else { return false };
+        let member = import.member.as_ref().map(|it| project.submodule(&module, it));
+        let name = member.filter(|it| it.place.is_some()).unwrap_or(module).path;
+        file.dotted_strings_in(0..file.text().len()).all(|it| *it != name)
+            && self.run.suite.package().is_imported_before(&name, site)
     }
 
     /// Notes the removal of a place, if that is an entry of `sys.modules`.
@@ -45,21 +62,22 @@ impl<'a> Bookkeeper<'_, 'a> {
         self.run.heap.store.set(Cell::Unloaded(name), Atom::Bool(true).into());
         // What a test has written to a module that it imported itself goes away with that module.
         for index in 0..self.run.ledger.changes.len() {
-            let Change { state, step, address, .. } = &self.run.ledger.changes[index];
-            let may_be_it = name.is_none_or(|it| {
-                let package = first_word(self.run.heap.symbols.spelling(it));
-                matches!(address[0], Part::Name(top) if self.run.heap.symbols.spelling(top) == package)
-            });
-            if state.is_none()
-                && may_be_it
-                && assigns_into_local_import(self.run.steps.get(*step).node)
-            {
-                self.settle(
-                    index,
-                    if self.is_cleanup() { Status::Undone } else { Status::MaybeUndone },
-                );
+            let change = &self.run.ledger.changes[index];
+            let is_local = assigns_into_local_import(self.run.steps.get(change.step).node);
+            let Some(module) = self.module_of(change).filter(|_| is_local) else { continue };
+            match name.map(|it| *self.run.heap.symbols.spelling(it) == module) {
+                Some(false) => {}
+                Some(true) if self.is_cleanup() => self.settle(index, Status::Undone),
+                _ => self.settle(index, Status::MaybeUndone),
             }
         }
+    }
+
+    /// The dotted name of what a change writes to, unless that is modelled or Python's own.
+    fn module_of(&self, change: &Change<'a>) -> Option<Vec<u8>> {
+        let owner = self.run.heap.name_of_address(&change.address[..change.address.len() - 1]);
+        let is_standard = owner.parts.first().is_some_and(|it| is_standard_module(it));
+        (change.state.is_none() && !is_standard).then(|| owner.parts.join(&b'.'))
     }
 
     /// The key of a place that is an entry of `sys.modules`.
@@ -71,15 +89,9 @@ impl<'a> Bookkeeper<'_, 'a> {
 
     /// Whether a write is to a module that the run has unloaded, or to a temporary one.
     pub(super) fn is_in_temporary_module(&mut self, change: &Change<'a>) -> bool {
-        let (heap, top) = (&mut self.run.heap, change.address[0]);
-        let is_standard =
-            matches!(top, Part::Name(it) if is_standard_module(heap.symbols.spelling(it)));
-        if change.state.is_some() || is_standard {
-            return false;
-        }
+        let Some(owner) = self.module_of(change) else { return false };
         // Only an unloaded module's own names are new. An object in it may be another module's.
-        let owner = heap.name_of_address(&change.address[..change.address.len() - 1]);
-        let owner = heap.symbols.text_id(&owner.parts.join(&b'.'));
+        let owner = self.run.heap.symbols.text_id(&owner);
         let holder = |&inner: &_| self.run.heap.symbols.record(inner).home?.owner.symbol();
         let holders = std::iter::successors(change.field.and_then(Cell::object), holder);
         self.is_set(Cell::Unloaded(Some(owner)))

@@ -118,7 +118,11 @@ impl<'a> Bookkeeper<'_, 'a> {
             |it: &&Change| it.address.len() > address.len() && it.address.starts_with(address);
         ledger.changes.iter().rfind(is_inside).is_some_and(|last| {
             let mut calls = ledger.unseen_calls[..last.calls_before].iter();
-            calls.all(|it| heap.is_standard(it.callee) || heap.is_pytest(it.callee))
+            let is_harmless = |callee| {
+                heap.is_pytest(callee)
+                    || heap.is_standard(callee) && heap.top_module(callee) != Some(b"importlib")
+            };
+            calls.all(|it| is_harmless(it.callee))
         })
     }
 

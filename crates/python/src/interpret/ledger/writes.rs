@@ -114,9 +114,14 @@ impl<'a> Bookkeeper<'_, 'a> {
             _ if is_lost(key) && is_lost(owner) => None,
             _ => return,
         };
+        let is_attribute = name.is_some() || is_setattr;
         for index in 0..self.run.ledger.changes.len() {
             let Change { address, state, .. } = &self.run.ledger.changes[index];
-            if name.is_none_or(|it| state.is_none() && address.last() == Some(&Part::Name(it))) {
+            let is_of_an_object =
+                state.is_none_or(|it| it.kind != "environment" && !it.places.is_empty());
+            if (is_of_an_object || !is_attribute)
+                && name.is_none_or(|it| address.last() == Some(&Part::Name(it)))
+            {
                 self.settle(index, Status::MaybeUndone);
             }
         }
@@ -193,7 +198,7 @@ impl<'a> Bookkeeper<'_, 'a> {
 
     pub(super) fn address_of_call(&mut self, callee: Atom) -> Address {
         let name = self.run.heap.name_of(callee);
-        name.parts.iter().map(|it| Part::Name(self.run.heap.symbols.text_id(it))).collect()
+        name.importable().iter().map(|it| Part::Name(self.run.heap.symbols.text_id(it))).collect()
     }
 }
 
