@@ -15,6 +15,8 @@ use crate::source::{Import, Source, words};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Sought {
     Use,
+    /// A use, by one who goes on to read the file.
+    FirstUse,
     /// A use that is not of the other file's own function or class.
     UseFromOutside,
     /// A use as in `pytest.mark.word`.

@@ -267,8 +267,8 @@ impl<'f> Project<'f> {
             has_library: sought.is_in_library(),
         };
         let found = self.files.search(&scope, own, word, sought);
-        // Which conftest comes first matters, and a new one may.
-        if found.is_none() || sought == Sought::InConftest {
+        // For these it matters which file comes first, and a new one may.
+        if found.is_none() || matches!(sought, Sought::InConftest | Sought::FirstUse) {
             self.note(Question::Suite(scope.clone()));
         }
         let found = found?;

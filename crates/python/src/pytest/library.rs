@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 
-use super::{Hook, Suite};
+use super::{Hook, Setup, Subject, Suite, Verdict};
 use crate::project::{Meaning, Sought};
 use crate::source::words::Context;
 use crate::syntax::{Definition, Field, Module, Node};
@@ -97,6 +97,23 @@ impl<'a> Suite<'a> {
         let fixture = self.resolver.global(conftest, project.keep(name))?.definition()?;
         let is_alone = fixture.parameters().iter().all(|it| it.name.text() == b"request");
         (is_alone && self.is_fixture(fixture)).then_some(fixture)
+    }
+
+    /// The set-up of each test that gets a conftest's fixture, in the first other file that names it.
+    pub(crate) fn setups_with(&self, function: Definition<'a>) -> Vec<Rc<Setup<'a>>> {
+        let project = self.resolver.project;
+        let user = self
+            .as_fixture(function)
+            .and_then(|it| project.search(project.path(), &it.name, Sought::FirstUse))
+            .and_then(|path| project.module(&path));
+        let functions = user.into_iter().flat_map(Definition::all_in);
+        functions
+            .filter(|&it| !it.is_class() && !it.is_local())
+            .filter(|&it| self.own_verdict(it, it.class()) == Verdict::Collected)
+            .map(Subject::of)
+            .map(|test| self.setup(test, &self.requests(test)))
+            .filter(|setup| setup.fixtures.iter().any(|it| it.function == function))
+            .collect()
     }
 
     /// The methods that run around each test of a class, and are not followed.

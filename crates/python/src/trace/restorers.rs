@@ -55,7 +55,8 @@ impl<'a> Trace<'a> {
             || search.by_escape()
             || search.by_itself()
             || search.is_through_a_property()
-            || search.by_call(outcome);
+            || search.by_call(outcome)
+            || search.by_companion();
         if may { Truth::Unknown } else { Truth::No }
     }
 }
@@ -100,6 +101,29 @@ impl<'a> Search<'_, 'a> {
         unseen.is_some_and(|name| {
             self.trace.doubts(Cause::Fixture, String::from_utf8_lossy(name).into())
         }) || suite.test_hooks().into_iter().any(|hook| self.is_written_by(hook.node(), true))
+    }
+
+    /// A conftest's fixture is judged alone, but its tests may all get another that cleans up after it.
+    fn by_companion(&mut self) -> bool {
+        let suite = self.trace.run.suite.clone();
+        let entry =
+            self.trace.entry().filter(|it| it.role == Role::Fixture && !suite.holds_tests());
+        let Some(fixture) = entry.and_then(|it| Definition::of(it.node)) else { return false };
+        let own = self.trace.run.plan.as_ref().and_then(|it| it.setup.clone());
+        let followed: Vec<_> = own.iter().flat_map(|it| it.functions()).chain([fixture]).collect();
+        let mut restorer = None;
+        for setup in suite.setups_with(fixture) {
+            self.read.clear();
+            let mut others = setup.functions().filter(|it| !followed.contains(it));
+            restorer = others.find(|it| self.is_written_by(it.node(), true));
+            if restorer.is_none() {
+                return false;
+            }
+        }
+        // Other files may use the fixture without it.
+        restorer.is_some_and(|it| {
+            self.trace.doubts(Cause::Branch, String::from_utf8_lossy(it.name()).into())
+        })
     }
 
     fn by_base(&mut self) -> bool {
