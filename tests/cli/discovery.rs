@@ -222,3 +222,22 @@ fn the_packages_own_fixtures_are_checked() {
     let paths: Vec<_> = findings.iter().map(|it| it["path"].as_str().unwrap()).collect();
     assert_eq!(paths, ["shop/plugin.py", "shop/testing.py"]);
 }
+
+#[test]
+fn a_sample_is_passed_over_unless_something_ties_it_to_the_suite() {
+    let fault = "def check(a):\n    assert (a, 'set')\n";
+    let (importing, testing) = (format!("{fault}import shop\n"), fault.replace("check", "test_it"));
+    let project = Project::new(&[
+        ("tests/test_format.py", "from data.named import check\n"),
+        ("tests/beside.py", fault),
+        ("tests/data/sample.py", fault),
+        ("tests/data/named.py", fault),
+        ("tests/data/importing.py", &importing),
+        ("tests/data/with_a_case.py", &testing),
+    ]);
+    let found = project.findings(&["--select", "always-true-assert"]).join("\n");
+    for name in ["beside.py", "named.py", "importing.py", "with_a_case.py"] {
+        assert_has(&found, name);
+    }
+    assert!(!found.contains("sample.py"), "{found}");
+}

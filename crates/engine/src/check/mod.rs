@@ -15,7 +15,9 @@ pub(crate) mod suppress;
 mod wording;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
+use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 use testvet_python::{Budget, Module, Project, Subject, Suite};
 
@@ -65,6 +67,11 @@ impl<'r> Check<'r> {
             checked.has_mistakes = !module.mistakes().is_empty();
             checked.findings = self.shown(found, project, module, &mut suppressions);
             let Checked { findings, unjudged, .. } = &mut checked;
+            // A project's own rule may be about just such files.
+            if !findings.is_empty() && project.is_sample() {
+                let is_own = |id: &str| rules.iter().any(|it| it.id == id && !it.is_built_in);
+                findings.retain(|it| is_own(&it.rule));
+            }
             let reported: FxHashSet<_> =
                 findings.iter().map(|it| (&it.rule, it.location.range.start)).collect();
             unjudged.retain(|it| {
@@ -230,7 +237,12 @@ impl<'r> Check<'r> {
 
     fn unparsed(&self, module: &Module) -> Vec<Finding> {
         // Cookiecutter and Copier make Python of such a file.
-        let is_template = module.path().to_string_lossy().contains("{{");
+        let is_tag = |range: &Range<usize>| {
+            let start = module.text()[..range.start].rfind_byte(b'\n').map_or(0, |it| it + 1);
+            module.text()[start..].trim_ascii_start().starts_with(b"{%")
+        };
+        let is_template =
+            module.path().to_string_lossy().contains("{{") || module.mistakes().iter().any(is_tag);
         let Some(rule) = self.enabled_rule(UNPARSED_CODE).filter(|_| !is_template) else {
             return Vec::new();
         };

@@ -49,6 +49,7 @@ pub(crate) struct RuleSource {
 
 pub(crate) struct Rule {
     pub(crate) id: String,
+    pub(crate) is_built_in: bool,
     pub(crate) severity: Severity,
     pub(crate) report: Report,
     pub(crate) follows_calls: bool,
@@ -174,6 +175,7 @@ impl RuleSource {
         // Syntax is the same in every context, so there is nothing to follow.
         let needs_context = queries.needs > Needs::File || file.report != Report::Site;
         Ok(Rule {
+            is_built_in: self.is_built_in,
             id: self.id().to_owned(),
             severity: file.severity,
             report: file.report,

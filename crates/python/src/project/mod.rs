@@ -13,6 +13,7 @@ pub(crate) mod names;
 mod reads;
 mod resolver;
 mod roles;
+mod samples;
 mod search;
 mod view;
 

@@ -36,6 +36,8 @@ pub(crate) struct Surroundings {
     pub(crate) holds_tests: bool,
     /// pytest's settings tell it to leave the file out.
     pub(crate) is_left_out: bool,
+    /// It lies below a test folder, in one that has no test file.
+    pub(crate) is_apart_from_tests: bool,
 }
 
 /// What a file's own text says of its role.
@@ -79,7 +81,7 @@ fn function_defined_by(line: &[u8]) -> Option<&[u8]> {
     if words.next()? == b"def" { words.next() } else { None }
 }
 
-fn defines_test(line: &[u8]) -> bool {
+pub(super) fn defines_test(line: &[u8]) -> bool {
     function_defined_by(line).is_some_and(|name| name.starts_with(b"test"))
 }
 
@@ -140,6 +142,9 @@ impl Files {
             is_in_suite,
             holds_tests: !is_in_suite || self.is_test_file(file),
             is_left_out: folder.pytest.ignores(file) || self.is_never_entered(&folder),
+            is_apart_from_tests: folder.ancestors().nth(1).is_some_and(|it| it.is_under_tests)
+                && !self.is_test_file(file)
+                && !self.has_test_files(&folder),
         }
     }
 
