@@ -55,6 +55,7 @@ impl<'a> Trace<'a> {
             || search.by_escape()
             || search.by_itself()
             || search.is_through_a_property()
+            || search.is_through_a_setter()
             || search.by_call(outcome)
             || search.by_companion();
         if may { Truth::Unknown } else { Truth::No }
@@ -213,6 +214,19 @@ impl<'a> Search<'_, 'a> {
             name.parts.pop();
         }
         false
+    }
+
+    /// The project's own `__setitem__` may do anything with the value, other than keep it.
+    fn is_through_a_setter(&mut self) -> bool {
+        let target = self.trace.node(self.change().step).child(Field::Left);
+        if target.is_none_or(|it| it.kind() != Kind::Subscript) {
+            return false;
+        }
+        let mut name = self.trace.run.heap.name_of_address(&self.address[..self.address.len() - 1]);
+        name.parts.push(b"__setitem__"[..].into());
+        let setter = self.trace.run.suite.package().definition_named(&name);
+        setter.is_some_and(|it| !keeps_its_value(it))
+            && self.trace.doubts(Cause::Write, "__setitem__".into())
     }
 
     /// Whoever is handed a patcher may stop it.
@@ -465,4 +479,13 @@ fn is_a_making_property(getter: Definition) -> bool {
     };
     getter.decorators().any(|it| it.text() == b"property")
         && getter.node().descendants().any(returns_a_call)
+}
+
+/// Whether a `__setitem__` assigns to an entry or an attribute, or lets another do so.
+fn keeps_its_value(setter: Definition) -> bool {
+    setter.node().descendants().any(|it| match it.kind() {
+        Kind::Subscript | Kind::Attribute if it.field() == Field::Left => true,
+        Kind::Attribute => it.text().ends_with(b".__setitem__"),
+        _ => false,
+    })
 }

@@ -248,10 +248,13 @@ impl<'a> Reader<'a> {
         }
         let is_own = owner.is_some_and(|it| matches!(it.text(), b"self" | b"cls" | b"super()"));
         let class = self.function.owning_class().and_then(Definition::of).filter(|_| is_own);
-        let own = class
-            .zip(method)
-            .and_then(|(class, name)| self.run.suite.method(class, name))
-            .map(Definition::node);
+        let suite = self.run.suite.clone();
+        let own = class.zip(method).and_then(|(class, name)| {
+            let skipped = usize::from(owner.is_some_and(|it| it.text() == b"super()"));
+            let ancestry = suite.ancestry(class);
+            ancestry.classes.iter().skip(skipped).find_map(|&it| suite.method(it, name))
+        });
+        let own = own.map(Definition::node);
         let callee = self.value(Some(node));
         let seen = own.or_else(|| definition_of(&mut self.run, callee));
         let inferred = || {

@@ -78,7 +78,13 @@ impl<'a> Bookkeeper<'_, 'a> {
             let has_method =
                 |state: &&State| state.set_by_methods.iter().any(|it| it.as_bytes() == name);
             if let Some(state) = models.states.iter().find(has_method) {
-                let sets = Some(state).filter(|_| arguments.values().next().is_none());
+                // Any class may have a method of this name, such as one that makes a context manager.
+                let call = self.run.steps.current.map(|it| self.run.steps.get(it).node);
+                let is_entered = call.and_then(Node::parent).is_some_and(|it| {
+                    matches!(it.kind(), Kind::WithItem | Kind::AsPattern | Kind::ArgumentList)
+                });
+                let sets =
+                    Some(state).filter(|_| !is_entered && arguments.values().next().is_none());
                 return Meaning { sets, reads: true, ..Meaning::default() };
             }
         }
