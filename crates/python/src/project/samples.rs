@@ -6,7 +6,7 @@ use crate::source::first_word;
 
 impl Project<'_> {
     /// Whether the checked file has no tie to the suite: it lies apart from the tests, has none of its
-    /// own, imports nothing that could be tested, and no other file names it.
+    /// own, imports nothing that could be tested, and no other file imports it.
     pub fn is_sample(&self) -> bool {
         let (path, Ok(source)) = (self.path(), self.checked_source()) else { return false };
         let stem = path.file_stem().unwrap_or_default().as_encoded_bytes();
@@ -22,6 +22,6 @@ impl Project<'_> {
             && !matches!(stem, b"conftest" | b"__init__")
             && source.imports().iter().all(|it| is_plain(&it.module))
             && !has_tests()
-            && !self.is_in_other_file(path, stem, Sought::Use)
+            && !self.is_in_other_file(path, stem, Sought::Import)
     }
 }

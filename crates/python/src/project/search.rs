@@ -19,6 +19,8 @@ pub(crate) enum Sought {
     FirstUse,
     /// A use that is not of the other file's own function or class.
     UseFromOutside,
+    /// An import with that word in it.
+    Import,
     /// A use as in `pytest.mark.word`.
     Mark,
     /// A string with that name, in a file that reaches into `sys.modules`.
@@ -94,6 +96,11 @@ fn loads(source: &Source, import: &Import, module: &[u8]) -> bool {
 fn has_sought(source: &Source, word: &[u8], sought: Sought) -> bool {
     if sought == Sought::ImportInProject {
         return source.imports().iter().any(|import| loads(source, import, word));
+    }
+    if sought == Sought::Import {
+        let has_word =
+            |it: &Import| words(&it.module).chain(it.member.as_deref()).any(|it| it == word);
+        return source.imports().iter().any(has_word);
     }
     let all = 0..source.text().len();
     let is_own = |it: Occurrence| {
