@@ -11,6 +11,15 @@ use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 
 impl<'a> Bookkeeper<'_, 'a> {
+    /// Whether changes put an object where another place got it too. The two may have had one original.
+    fn share_a_fake(&self, changes: &[(usize, Truth)]) -> bool {
+        let all = &self.run.ledger.changes;
+        changes.iter().map(|&(index, _)| &all[index]).any(|own| {
+            own.value.only().is_some_and(|it| it.symbol().is_some())
+                && all.iter().any(|it| it.address != own.address && it.value.is_same_as(&own.value))
+        })
+    }
+
     /// Settles the changes that a write takes back, and returns whether that is all that it does.
     pub(super) fn puts_back(&mut self, write: &Change<'a>) -> bool {
         let Change { address, value, .. } = write;
@@ -77,7 +86,9 @@ impl<'a> Bookkeeper<'_, 'a> {
             }
         }
         let status = match value.only() {
-            _ if self.is_saved_from_another(address, value) => return false,
+            _ if self.is_saved_from_another(address, value) && !self.share_a_fake(&earlier) => {
+                return false;
+            }
             _ if self.is_cleanup() => Status::Undone,
             Some(Atom::Text(_))
                 if write.kind == "environment" && !self.is_required_by_skip(value) =>
