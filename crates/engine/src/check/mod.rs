@@ -236,14 +236,7 @@ impl<'r> Check<'r> {
     }
 
     fn unparsed(&self, module: &Module) -> Vec<Finding> {
-        // Cookiecutter and Copier make Python of such a file.
-        let is_tag = |range: &Range<usize>| {
-            let start = module.text()[..range.start].rfind_byte(b'\n').map_or(0, |it| it + 1);
-            module.text()[start..].trim_ascii_start().starts_with(b"{%")
-        };
-        let is_template =
-            module.path().to_string_lossy().contains("{{") || module.mistakes().iter().any(is_tag);
-        let Some(rule) = self.enabled_rule(UNPARSED_CODE).filter(|_| !is_template) else {
+        let Some(rule) = self.enabled_rule(UNPARSED_CODE).filter(|_| !is_template(module)) else {
             return Vec::new();
         };
         let finding =
@@ -296,3 +289,12 @@ impl<'r> Check<'r> {
 
 /// A finding, with its site's value in words if the query asks for that.
 type Valued = (Option<String>, Finding);
+
+/// Whether Cookiecutter or Copier makes Python of a file: Jinja is in its path, or where it doesn't parse.
+fn is_template(module: &Module) -> bool {
+    let is_on_a_tag = |mistake: &Range<usize>| {
+        let line = module.text()[..mistake.start].rfind_byte(b'\n').map_or(0, |it| it + 1);
+        module.text()[line..].trim_ascii_start().starts_with(b"{%")
+    };
+    module.path().to_string_lossy().contains("{{") || module.mistakes().iter().any(is_on_a_tag)
+}

@@ -31,7 +31,8 @@ pub struct Models {
     pub(crate) test_makers: Vec<NamePattern>,
     /// The last parts of the calls that change or restore anything.
     pub(crate) method_names: FxHashSet<Vec<u8>>,
-    /// The calls in a project's own rows of state and resources. A helper among them does what its row says, and is not followed.
+    /// The calls in a project's own rows of state and resources. A helper among them does what its row
+    /// says, and is not followed.
     pub(crate) declared: Vec<NamePattern>,
 }
 

@@ -111,8 +111,7 @@ impl<'a> Package<'_, 'a> {
         let setup = test.map(|it| self.suite.setup(it, &self.suite.requests(it)));
         let fixtures = setup.map(|it| it.fixtures.iter().map(|it| it.function).collect());
         if test.is_none() {
-            let is_import =
-                |it: &Node| matches!(it.kind(), Kind::ImportStatement | Kind::ImportFromStatement);
+            let is_import = |it: &Node| it.kind().is_import();
             code.extend(own.module().root().children().filter(|it| !is_import(it)));
         }
         let mut done = 0;

@@ -126,7 +126,7 @@ impl<'a> Resolver<'a> {
 
     /// What a function's variable is, if an import binds it.
     pub(crate) fn imported_locally(self, name: Node<'a>) -> Option<Meaning<'a>> {
-        self.search(false).import(name.scope_binding(name.text())?.binders(name.text()).next()?)
+        self.search(false).import(name.local_binders().next()?)
     }
 
     /// A name in a module once that has been imported.

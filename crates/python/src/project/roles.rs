@@ -62,10 +62,7 @@ impl Signs {
         let is_framework = |module| matches!(first_word(module), b"pytest" | b"unittest" | b"mock");
         Self {
             has_unittest_class: has_unittest_class(source),
-            has_test_function: source
-                .logical_lines()
-                .iter()
-                .any(|it| defines_test(&source.text()[it.range()])),
+            has_test_function: has_test_function(source),
             imports_test_framework: source.imports().iter().any(|it| is_framework(&it.module)),
             sets_up_tests: source
                 .logical_lines()
@@ -81,7 +78,11 @@ fn function_defined_by(line: &[u8]) -> Option<&[u8]> {
     if words.next()? == b"def" { words.next() } else { None }
 }
 
-pub(super) fn defines_test(line: &[u8]) -> bool {
+pub(super) fn has_test_function(source: &Source) -> bool {
+    source.logical_lines().iter().any(|it| defines_test(&source.text()[it.range()]))
+}
+
+fn defines_test(line: &[u8]) -> bool {
     function_defined_by(line).is_some_and(|name| name.starts_with(b"test"))
 }
 
@@ -134,17 +135,17 @@ impl Files {
 
     fn find_surroundings(&self, file: &Path) -> Surroundings {
         let (folder, is_in_suite) = (self.folder_of(file), self.is_in_suite(file));
+        let holds_tests = !is_in_suite || self.is_test_file(file);
+        let is_below_tests = folder.ancestors().nth(1).is_some_and(|it| it.is_under_tests);
         Surroundings {
             conftests: folder.conftests.clone(),
             pytest: folder.pytest.clone(),
             top: self.top_of_suite(file),
             packages: folder.ancestors().take_while(|it| it.is_package).count(),
             is_in_suite,
-            holds_tests: !is_in_suite || self.is_test_file(file),
+            holds_tests,
             is_left_out: folder.pytest.ignores(file) || self.is_never_entered(&folder),
-            is_apart_from_tests: folder.ancestors().nth(1).is_some_and(|it| it.is_under_tests)
-                && !self.is_test_file(file)
-                && !self.has_test_files(&folder),
+            is_apart_from_tests: is_below_tests && !holds_tests && !self.has_test_files(&folder),
         }
     }
 

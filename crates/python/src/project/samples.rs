@@ -1,6 +1,7 @@
 //! Python files that tests only read, as those of a formatter or a linter do. Their faults are meant.
 
 use super::names::is_standard_module;
+use super::roles::has_test_function;
 use super::{Project, Sought};
 use crate::source::first_word;
 
@@ -14,10 +15,7 @@ impl Project<'_> {
             let package = first_word(module);
             !module.starts_with(b".") && package != b"unittest" && is_standard_module(package)
         };
-        let has_tests = || {
-            let mut lines = source.logical_lines().iter().map(|it| &source.text()[it.range()]);
-            lines.any(super::roles::defines_test) && source.occurrences(b"assert").next().is_some()
-        };
+        let has_tests = || has_test_function(source) && source.spells(b"assert");
         self.surroundings(path).is_apart_from_tests
             && !matches!(stem, b"conftest" | b"__init__")
             && source.imports().iter().all(|it| is_plain(&it.module))

@@ -15,7 +15,7 @@ use crate::source::{Import, Source, words};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Sought {
     Use,
-    /// A use, by one who goes on to read the file.
+    /// As `Use`, where the answer depends on which file comes first, not only on there being one.
     FirstUse,
     /// A use that is not of the other file's own function or class.
     UseFromOutside,

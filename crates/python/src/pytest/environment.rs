@@ -31,10 +31,10 @@ impl<'a> Suite<'a> {
             let hooks = modules[1..].iter().flat_map(|it| Definition::all_in(it));
             let hooks = hooks
                 .filter(|it| matches!(it.name(), b"pytest_configure" | b"pytest_sessionstart"));
-            let statements =
-                (modules.iter().chain(&packages).flat_map(|it| it.top_level_statements())).chain(
-                    hooks.filter_map(|it| it.node().child(Field::Body)).flat_map(Node::children),
-                );
+            let at_top = modules.iter().chain(&packages).flat_map(|it| it.top_level_statements());
+            let in_hooks =
+                hooks.filter_map(|it| it.node().child(Field::Body)).flat_map(Node::children);
+            let statements = at_top.chain(in_hooks);
             let mut all = FxHashMap::<_, Vec<_>>::default();
             for (name, value) in statements.filter_map(variable_set_by) {
                 all.entry(name).or_default().push(value);

@@ -152,6 +152,11 @@ impl Kind {
         matches!(self, Self::ImportStatement | Self::ImportFromStatement)
     }
 
+    /// Whether a call directly in such a node is entered by a `with`.
+    pub(crate) fn is_with_item(self) -> bool {
+        matches!(self, Self::WithItem | Self::AsPattern)
+    }
+
     pub fn is_function(self) -> bool {
         matches!(self, Self::FunctionDefinition | Self::Lambda)
     }

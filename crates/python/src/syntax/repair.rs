@@ -17,6 +17,7 @@ pub(super) fn parser_input(source: &Source) -> Vec<u8> {
     if input.starts_with(BOM) {
         input[..BOM.len()].fill(b'\n');
     }
+    // With no branch to take, many bytes are replaced at once.
     for byte in &mut input {
         *byte = if *byte == b'\r' { b'\n' } else { *byte };
         *byte = if *byte == b'\\' { b' ' } else { *byte };

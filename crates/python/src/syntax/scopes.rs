@@ -235,6 +235,12 @@ impl<'a> Node<'a> {
         self.mentions(name).filter(|(_, binds)| *binds).map(|(identifier, _)| identifier)
     }
 
+    /// For an identifier, where its variable is bound, unless that is a global.
+    pub(crate) fn local_binders(self) -> impl Iterator<Item = Self> {
+        let name = self.text();
+        self.scope_binding(name).into_iter().flat_map(move |scope| scope.binders(name))
+    }
+
     pub(crate) fn binds(self, name: &[u8]) -> bool {
         self.binders(name).next().is_some()
     }

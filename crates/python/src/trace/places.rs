@@ -5,7 +5,6 @@ use std::rc::Rc;
 use super::{Fact, Trace};
 use crate::heap::{Atom, Place, StepId, Symbol};
 use crate::project::Imported;
-use crate::project::names::Root;
 use crate::syntax::Node;
 use crate::syntax::literal::GAP;
 use crate::truth::Truth;
@@ -73,8 +72,7 @@ impl<'a> Trace<'a> {
         };
         let Some(Place { owner, key }) = place else {
             let name = self.run.heap.name_of(atom);
-            let first = if let Root::Defined(importable) = name.root { importable } else { 0 };
-            return Some(name.parts[first..].iter().cloned().map(Some).collect());
+            return Some(name.importable().iter().cloned().map(Some).collect());
         };
         let mut route = if depth < 32 { self.route(owner, depth + 1)? } else { vec![None] };
         route.extend(key.map(|key| self.run.heap.exact_text(&key.into())));

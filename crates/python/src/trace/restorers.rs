@@ -249,10 +249,10 @@ impl<'a> Search<'_, 'a> {
     fn by_itself(&mut self) -> bool {
         let fake = self.change().value.only().and_then(|it| self.definition_of(it));
         let target = self.trace.node(self.change().step).child(Field::Left);
-        fake.zip(target).is_some_and(|(fake, target)| {
-            let mut code = fake.descendants().filter(|_| fake.kind().is_function());
-            code.any(|it| it.field() == Field::Left && it != target && it.is_spelt_as(target))
-        })
+        let (Some(fake), Some(target)) = (fake, target) else { return false };
+        let assigns_it_again =
+            |it: Node| it.field() == Field::Left && it != target && it.is_spelt_as(target);
+        fake.kind().is_function() && fake.descendants().any(assigns_it_again)
     }
 
     fn by_call(&mut self, outcome: Outcome) -> bool {

@@ -86,17 +86,12 @@ pub(super) fn definition_of<'a>(run: &mut Interpreter<'a>, atom: Atom) -> Option
 }
 
 fn is_loop_variable(code: Node) -> bool {
-    let mut binders =
-        code.scope_binding(code.text()).into_iter().flat_map(|it| it.binders(code.text()));
-    binders.any(|it| it.parent().is_some_and(|it| it.kind() == Kind::ForStatement))
+    code.local_binders().any(|it| it.parent().is_some_and(|it| it.kind() == Kind::ForStatement))
 }
 
 /// What a variable is given in its function: its default, and each side of a choice.
 fn possible_values(variable: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    let binders = variable
-        .scope_binding(variable.text())
-        .into_iter()
-        .flat_map(move |it| it.binders(variable.text()));
+    let binders = variable.local_binders();
     let values = binders.filter_map(|it| it.assigned_value().or(it.parent()?.child(Field::Value)));
     values.flat_map(|value| match value.kind() {
         Kind::ConditionalExpression | Kind::BooleanOperator => value.children().collect(),
@@ -214,8 +209,7 @@ impl<'a> Reader<'a> {
 
     fn call(&mut self, call: Node<'a>) {
         let Some(callee) = call.child(Field::Function) else { return };
-        let is_entered =
-            call.parent().is_some_and(|it| matches!(it.kind(), Kind::WithItem | Kind::AsPattern));
+        let is_entered = call.parent().is_some_and(|it| it.kind().is_with_item());
         if matches!(callee.text(), b"setattr" | b"delattr") {
             let key = self.value(call.argument("", Some(1)));
             self.write(call.argument("", Some(0)), Some(key), callee.text() == b"setattr");
@@ -248,11 +242,11 @@ impl<'a> Reader<'a> {
         }
         let is_own = owner.is_some_and(|it| matches!(it.text(), b"self" | b"cls" | b"super()"));
         let class = self.function.owning_class().and_then(Definition::of).filter(|_| is_own);
-        let suite = self.run.suite.clone();
+        let suite = &self.run.suite;
         let own = class.zip(method).and_then(|(class, name)| {
-            let skipped = usize::from(owner.is_some_and(|it| it.text() == b"super()"));
-            let ancestry = suite.ancestry(class);
-            ancestry.classes.iter().skip(skipped).find_map(|&it| suite.method(it, name))
+            // The ancestry starts with the class itself, which `super()` passes over.
+            let first = if owner.is_some_and(|it| it.text() == b"super()") { 1 } else { 0 };
+            suite.ancestry(class).classes.iter().skip(first).find_map(|&it| suite.method(it, name))
         });
         let own = own.map(Definition::node);
         let callee = self.value(Some(node));

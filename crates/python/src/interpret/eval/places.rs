@@ -152,8 +152,7 @@ fn writes_to_a_defaulted_parameter(code: Node) -> bool {
     let Some(root) = code.descendants().find(|it| it.kind() == Kind::Identifier) else {
         return false;
     };
-    let mut binders =
-        root.scope_binding(root.text()).into_iter().flat_map(|it| it.binders(root.text()));
+    let mut binders = root.local_binders();
     let is_parameter = |it: Node| it.ancestors().any(|it| it.field() == Field::Parameters);
     binders.next().is_some_and(is_parameter) && binders.next().is_some()
 }

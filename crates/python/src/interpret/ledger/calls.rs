@@ -28,8 +28,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             return;
         }
         // A raises block fails when it ends, and is noted then.
-        let is_item = |it: Node| matches!(it.kind(), Kind::WithItem | Kind::AsPattern);
-        if self.run.steps.get(step).node.parent().is_some_and(is_item)
+        if self.run.steps.get(step).node.parent().is_some_and(|it| it.kind().is_with_item())
             && self.run.expects_an_error(callee)
         {
             return;
@@ -80,11 +79,11 @@ impl<'a> Bookkeeper<'_, 'a> {
             if let Some(state) = models.states.iter().find(has_method) {
                 // Any class may have a method of this name, such as one that makes a context manager.
                 let call = self.run.steps.current.map(|it| self.run.steps.get(it).node);
-                let is_entered = call.and_then(Node::parent).is_some_and(|it| {
-                    matches!(it.kind(), Kind::WithItem | Kind::AsPattern | Kind::ArgumentList)
-                });
-                let sets =
-                    Some(state).filter(|_| !is_entered && arguments.values().next().is_none());
+                let may_be_entered = call
+                    .and_then(Node::parent)
+                    .is_some_and(|it| it.kind().is_with_item() || it.kind() == Kind::ArgumentList);
+                let is_setter = !may_be_entered && arguments.values().next().is_none();
+                let sets = is_setter.then_some(state);
                 return Meaning { sets, reads: true, ..Meaning::default() };
             }
         }

@@ -65,11 +65,12 @@ impl<'a> Bookkeeper<'_, 'a> {
             let change = &self.run.ledger.changes[index];
             let is_local = assigns_into_local_import(self.run.steps.get(change.step).node);
             let Some(module) = self.module_of(change).filter(|_| is_local) else { continue };
-            match name.map(|it| *self.run.heap.symbols.spelling(it) == module) {
-                Some(false) => {}
-                Some(true) if self.is_cleanup() => self.settle(index, Status::Undone),
-                _ => self.settle(index, Status::MaybeUndone),
+            if name.is_some_and(|it| *self.run.heap.symbols.spelling(it) != module) {
+                continue;
             }
+            // A computed name may be another module's.
+            let is_sure = name.is_some() && self.is_cleanup();
+            self.settle(index, if is_sure { Status::Undone } else { Status::MaybeUndone });
         }
     }
 
@@ -109,6 +110,5 @@ fn assigns_into_local_import(code: Node) -> bool {
     let Some(root) = target.descendants().find(|it| it.kind() == Kind::Identifier) else {
         return false;
     };
-    let scope = root.scope_binding(root.text());
-    scope.is_some_and(|it| it.binders(root.text()).any(|binder| binder.import().is_some()))
+    root.local_binders().any(|binder| binder.import().is_some())
 }
