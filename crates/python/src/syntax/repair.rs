@@ -109,6 +109,7 @@ fn repair_line(tokens: &[Token], out: &mut [u8]) {
                 openers.push(match token.text {
                     _ if unpacks_in_comprehension => Bracket::Comprehension,
                     b"[" if ends_operand(previous) => Bracket::Subscript,
+                    b"(" if ends_operand(previous) => Bracket::Call,
                     _ => Bracket::Other,
                 });
             }
@@ -119,6 +120,16 @@ fn repair_line(tokens: &[Token], out: &mut [u8]) {
                         out[tokens[index + 1].start] = b':';
                     }
                     (_, b"*" | b"," | b"" | b";") => {}
+                    // Of the starred targets, the grammar is sure only of a name. So it gets one.
+                    _ if openers.iter().all(|it| matches!(it, Bracket::Other))
+                        && is_in_target(tokens, index) =>
+                    {
+                        let operand = operand_after(tokens, index);
+                        if let [first, .., last] = operand {
+                            out[first.start..last.end()].fill(b'_');
+                            blanked_until = index + operand.len() + 1;
+                        }
+                    }
                     (Some(Bracket::Comprehension), _) if matches!(previous, b"(" | b"[" | b"{") => {
                         out[token.start] = STAR_STAND_IN;
                     }
@@ -137,10 +148,33 @@ fn repair_line(tokens: &[Token], out: &mut [u8]) {
 }
 
 enum Bracket {
+    Call,
     Subscript,
     /// One that starts by unpacking, as Python 3.15 allows.
     Comprehension,
     Other,
+}
+
+/// Whether a token is left of an assignment's `=`, or between `for` and `in`.
+fn is_in_target(tokens: &[Token], index: usize) -> bool {
+    let keyword = tokens[..index].iter().rfind(|it| matches!(it.text, b"for" | b"in"));
+    let rest = &tokens[index..];
+    let sign = rest.iter().position(|it| it.depth == 0 && matches!(it.text, b"=" | b":" | b";"));
+    let assigns = sign.is_some_and(|at| {
+        rest[at].text == b"="
+            && !matches!(rest[at - 1].text, b"<" | b">" | b"!")
+            && rest.get(at + 1).is_some_and(|it| it.text != b"=")
+    });
+    assigns || keyword.is_some_and(|it| it.text == b"for")
+}
+
+/// The tokens of the target that follows a `*`.
+fn operand_after<'t, 'a>(tokens: &'t [Token<'a>], star: usize) -> &'t [Token<'a>] {
+    let (after, depth) = (&tokens[star + 1..], tokens[star].depth);
+    let ends_it = |it: &Token| {
+        it.depth < depth || it.depth == depth && matches!(it.text, b"," | b"=" | b"in")
+    };
+    &after[..after.iter().position(ends_it).unwrap_or(0)]
 }
 
 fn is_definition(keyword: &[u8], name: &Token) -> bool {
