@@ -133,3 +133,16 @@ fn a_broken_configuration_stops_only_its_own_files() {
     assert_eq!(report["errors"].as_array().unwrap().len(), 1);
     assert_eq!(report["errors"][0]["path"], "a/testvet.toml");
 }
+
+#[test]
+fn a_misspelt_table_is_named_and_another_tools_is_not() {
+    let check = |table: &str| {
+        let text = format!("[project]\nname = 'uses-testvet'\n[{table}]\nignore = ['cuda']");
+        let project = Project::new(&[("pyproject.toml", &text), ("test_a.py", UNCAPPED)]);
+        finish(&mut project.command(&["check"]), "").stderr.contains("pyproject.toml:3:")
+    };
+    for table in ["tool.TestVet", "tool.test-vet", "tool.testvett", "tools.testvet", "testvet"] {
+        assert!(check(table), "{table}");
+    }
+    assert!(!check("tool.testnet") && !check("tool.testvet"));
+}

@@ -119,8 +119,9 @@ impl Config {
         let document = texts.read(path)?;
         let config = if path.ends_with("pyproject.toml") {
             let own = document.parse::<Pyproject>()?.tool.testvet;
-            if own.is_some() {
-                refuse_rows_without_prefix(&document)?;
+            match own {
+                Some(_) => refuse_rows_without_prefix(&document)?,
+                None => refuse_misspelt_table(&document)?,
             }
             own
         } else {
@@ -141,7 +142,7 @@ impl Config {
         let shared = folder.join("pyproject.toml");
         let is_ours = texts.has(&shared)
             && std::fs::read(&shared)
-                .is_ok_and(|it| it.contains_str("testvet") && !it.contains_str("{%"));
+                .is_ok_and(|it| letters(&it).contains_str("testvet") && !it.contains_str("{%"));
         if !is_ours {
             return Ok(None);
         }
@@ -150,6 +151,25 @@ impl Config {
             read => read,
         }
     }
+}
+
+/// A text in lower case, with no `-`, `_` or doubled character.
+fn letters(text: &[u8]) -> Vec<u8> {
+    let mut letters = text.to_ascii_lowercase();
+    letters.retain(|it| !matches!(it, b'-' | b'_'));
+    letters.dedup();
+    letters
+}
+
+/// No tool would read a table such as `[tool.TestVet]` or `[tools.testvet]`.
+fn refuse_misspelt_table(document: &Document) -> Result<(), Problem> {
+    let top: toml::Table = document.parse()?;
+    let owners = ["tool", "tools"].into_iter().filter_map(|it| top.get(it)?.as_table());
+    let mut names = owners.chain([&top]).flat_map(toml::Table::keys);
+    let Some(name) = names.find(|it| letters(it.as_bytes()) == b"testvet") else { return Ok(()) };
+    let start = document.text.find(&format!("{name}]")).unwrap_or_default();
+    let message = "nothing reads this table; testvet's is `[tool.testvet]`";
+    Err(document.problem(start..start + name.len(), message))
 }
 
 /// In `pyproject.toml`, a plain `[[state]]` would belong to no tool, and do nothing.
