@@ -27,6 +27,12 @@ impl<'a> Heap<'a> {
         self.symbols.record_mut(value).read_at = Some(tick);
     }
 
+    /// Whether a value is what a state's getter returned, such as `os.getcwd()`.
+    pub(crate) fn is_from_a_getter(&self, value: Atom) -> bool {
+        let record = value.symbol().map(|it| self.symbols.record(it));
+        record.is_some_and(|it| it.read_at.is_some() && it.source.is_none())
+    }
+
     /// A symbol that stands for a place itself.
     pub(crate) fn place_symbol(&mut self, place: Place) -> Atom {
         let id = self.symbols.add(Symbol::Place(place), Traits::default());

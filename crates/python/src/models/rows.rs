@@ -25,7 +25,7 @@ pub struct StateRow {
     pub reset_by: Vec<String>,
     /// The place that those calls act on. Without it, each setter has its own.
     pub place: Option<String>,
-    /// A setter's last argument when it puts the state back: dotted names, `None` or integers.
+    /// A setter's last argument when it puts the state back: dotted names, `None`, integers or `'texts'`.
     pub defaults: Vec<String>,
     /// A setter only reads the state if it has no argument at this position, or `None`.
     pub value_at: Option<usize>,

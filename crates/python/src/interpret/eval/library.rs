@@ -50,6 +50,7 @@ impl<'a> Interpreter<'a> {
                 self.resume(of, None);
                 Some(Value::unknown())
             }
+            (_, b"resolve" | b"absolute", []) if self.heap.is_from_a_getter(of) => Some(of.into()),
             (_, b"joinpath", parts) => Some(self.join_texts(&[&[of.into()], parts].concat(), b"/")),
             _ => self.test_method(of, &name, arguments, node),
         }
@@ -119,6 +120,10 @@ impl<'a> Interpreter<'a> {
                 [value],
             )
             | (b"typing.cast", [_, value]) => value.clone(),
+            (b"pathlib.Path", []) => self.heap.text(b".").into(),
+            (b"pathlib.Path", [path]) if path.atoms().all(|it| self.heap.is_from_a_getter(it)) => {
+                path.clone()
+            }
             (
                 b"os.path.join" | b"pathlib.Path" | b"pathlib.PurePath" | b"pathlib.PosixPath",
                 parts @ [_, ..],

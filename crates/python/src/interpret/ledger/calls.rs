@@ -185,6 +185,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         let spelling = match value.only() {
             Some(Atom::None) => b"None".to_vec(),
             Some(Atom::Int(number)) => number.to_string().into_bytes(),
+            Some(Atom::Text(text)) => [b"'", self.run.heap.symbols.spelling(text), b"'"].concat(),
             Some(atom) => self.run.heap.name_of(atom).parts.join(&b'.'),
             None => return false,
         };
