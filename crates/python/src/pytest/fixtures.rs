@@ -141,6 +141,10 @@ impl<'a> Suite<'a> {
     /// If the expression makes a fixture, the part of it that holds the options.
     fn as_fixture_decorator(&self, decorator: Node<'a>) -> Option<Node<'a>> {
         let (callee, call) = self.resolver.callee(decorator);
+        let bound = call.filter(|_| callee.path() == b"functools.partial");
+        let callee = bound
+            .and_then(|it| it.argument("", Some(0)))
+            .map_or(callee, |it| self.resolver.meaning(it));
         let makes_fixture = match callee {
             Meaning::Imported(callee) => callee.last_part().ends_with(b"fixture"),
             Meaning::Definition(wrapper) => {

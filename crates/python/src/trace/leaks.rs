@@ -149,7 +149,12 @@ impl<'a> Trace<'a> {
             };
             let is_there = covers(&change.address, &changes[index].address);
             match change.value.may_be_unset() {
-                true => is_there.is_yes() && is_cleared(),
+                true => {
+                    is_cleared()
+                        && (is_there.is_yes()
+                            || is_there == Truth::Unknown
+                                && self.is_picked_by_prefix(change, &changes[index]))
+                }
                 false => {
                     (is_there.is_yes()
                         || change.address == changes[index].address
@@ -160,6 +165,21 @@ impl<'a> Trace<'a> {
                 }
             }
         })
+    }
+
+    /// Whether a removal's function picks its keys with `startswith`, and would pick a change's.
+    fn is_picked_by_prefix(&self, removal: &Change<'a>, change: &Change<'a>) -> bool {
+        let Some(&Part::Name(key)) = change.address.last() else { return false };
+        let key = self.run.heap.symbols.spelling(key);
+        let function = Definition::around(self.node(removal.step));
+        let code = function.into_iter().flat_map(|it| it.node().descendants());
+        let asks = |it: &Node| {
+            it.child(Field::Function).is_some_and(|it| it.text().ends_with(b".startswith"))
+                && it.parent().is_none_or(|it| it.kind() != Kind::NotOperator)
+        };
+        let prefixes =
+            code.filter(asks).filter_map(|it| self.run.resolver.strings(it.argument("", Some(0))?));
+        prefixes.flatten().any(|it| key.starts_with(&it))
     }
 
     fn place_of(&mut self, index: usize) -> Fact<'a> {

@@ -485,7 +485,10 @@ fn is_a_making_property(getter: Definition) -> bool {
 fn keeps_its_value(setter: Definition) -> bool {
     setter.node().descendants().any(|it| match it.kind() {
         Kind::Subscript | Kind::Attribute if it.field() == Field::Left => true,
-        Kind::Attribute => it.text().ends_with(b".__setitem__"),
+        Kind::Call => it.child(Field::Function).is_some_and(|callee| {
+            let name = callee.child(Field::Attribute).unwrap_or(callee).text();
+            matches!(name, b"__setitem__" | b"__setattr__" | b"setattr" | b"setitem" | b"update")
+        }),
         _ => false,
     })
 }

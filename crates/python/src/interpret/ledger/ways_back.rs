@@ -91,7 +91,9 @@ impl<'a> Bookkeeper<'_, 'a> {
             }
             _ if self.is_cleanup() => Status::Undone,
             Some(Atom::Text(_))
-                if write.kind == "environment" && !self.is_required_by_skip(value) =>
+                if write.kind == "environment"
+                    && !self.is_required_by_skip(value)
+                    && !self.was_there_at_first(address) =>
             {
                 return false;
             }
@@ -119,6 +121,14 @@ impl<'a> Bookkeeper<'_, 'a> {
             );
         }
         !earlier.is_empty() || self.run.heap.is_lost(value)
+    }
+
+    /// Whether all that the run has done to a place is a `del` that would fail if it were absent.
+    fn was_there_at_first(&self, address: &[Part]) -> bool {
+        let [(index, Truth::Yes)] = self.changes_in(address)[..] else { return false };
+        let step = self.run.steps.get(self.run.ledger.changes[index].step);
+        let is_tried = step.node.ancestors().any(|it| it.kind() == Kind::TryStatement);
+        step.node.kind() == Kind::DeleteStatement && !step.is_conditional && !is_tried
     }
 
     /// Whether the run has written into the object at a place, before any other code could put
