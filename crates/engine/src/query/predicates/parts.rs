@@ -69,6 +69,12 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |it| bind_each(it, |_, value| Some(vec![value])),
     },
     Kind {
+        name: "each-value",
+        usage: "@capture @new PREDICATE...",
+        needs: Needs::Values,
+        compile: each_value,
+    },
+    Kind {
         name: "item",
         usage: NEW,
         needs: Needs::Values,
@@ -166,6 +172,22 @@ fn bind_part(part: Part, arguments: &mut Arguments) -> Compiled {
             Truth::any(values.into_iter().filter(|value| !value.is_unset()), |value| {
                 solver.go_on_with(gives, Binding::value(value, subject.near), bindings, next)
             })
+        })
+    }))
+}
+
+fn each_value(arguments: &mut Arguments) -> Compiled {
+    let (of, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
+    let nested = arguments.predicates()?;
+    Ok(decides(move |solver, bindings| {
+        let Some(subject) = bindings.get(of) else { return Truth::Unknown };
+        Truth::all(solver.values(subject), |value| {
+            solver.go_on_with(
+                gives,
+                Binding::value(value, subject.near),
+                bindings,
+                &mut |solver, it| solver.all(&nested, it, &mut |_, _| Truth::Yes),
+            )
         })
     }))
 }

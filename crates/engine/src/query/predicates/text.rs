@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use testvet_python::{Node, Truth, words};
+use testvet_python::{Kind as NodeKind, Node, Truth, words};
 
 use super::{Arguments, Capture, Code, Compiled, Kind, Needs, Requirement, decides, of_code};
 
@@ -31,6 +31,7 @@ pub(super) const KINDS: &[Kind] = &[
         compile: misspells,
     },
     Kind { name: "eq", usage: OTHER_OR_TEXT, needs: Needs::Syntax, compile: equal },
+    Kind { name: "spells", usage: "@capture @other", needs: Needs::Syntax, compile: spells },
     Kind {
         name: "any-of",
         usage: "@capture \"text\"...",
@@ -164,6 +165,21 @@ fn of_pair(subjects: [Capture; 2], test: fn(Node, Node) -> bool) -> super::Judge
         [Some(left), Some(right)] => test(left, right).into(),
         _ => Truth::Unknown,
     })
+}
+
+fn spells(arguments: &mut Arguments) -> Compiled {
+    let subjects = [arguments.capture()?, arguments.capture()?];
+    Ok(decides(move |solver, bindings| {
+        let [Some(code), Some(name)] = subjects.map(|it| bindings.get(it)?.node) else {
+            return Truth::No;
+        };
+        let is_it = |it: Node| {
+            matches!(it.kind(), NodeKind::Identifier | NodeKind::Attribute)
+                && is_spelt_alike(it, name)
+        };
+        let has_effort = solver.budget().spend(code.text().len() / 64);
+        (has_effort && code.descendants().any(is_it)).into()
+    }))
 }
 
 fn equal(arguments: &mut Arguments) -> Compiled {
