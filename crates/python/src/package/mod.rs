@@ -9,6 +9,7 @@ mod exceptions;
 mod holders;
 mod instances;
 mod look_ups;
+mod memory;
 mod mocks;
 mod reach;
 mod referent;

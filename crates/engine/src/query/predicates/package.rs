@@ -78,7 +78,28 @@ pub(super) const KINDS: &[Kind] = &[
             })
         },
     },
-    Kind { name: "mock-held-at", usage: "@patch @new", needs: Needs::File, compile: mock_held_at },
+    Kind {
+        name: "mock-held-at",
+        usage: "@patch @new",
+        needs: Needs::File,
+        compile: |it| finds_each(it, |package, patch| Some(package.holders_of_mock(patch))),
+    },
+    Kind {
+        name: "used-at",
+        usage: "@capture @new",
+        needs: Needs::File,
+        compile: |it| finds_each(it, |package, code| Some(package.uses_of_value(code))),
+    },
+    Kind {
+        name: "remembers",
+        usage: "@definition",
+        needs: Needs::File,
+        compile: |it| {
+            super::suite::of_definition(it.capture()?, |suite, function| {
+                suite.package().remembers(function).into()
+            })
+        },
+    },
     Kind {
         name: "catches",
         usage: "@handler \"exception\"...",
@@ -102,7 +123,15 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Syntax,
         compile: handed_to,
     },
-    Kind { name: "called-at", usage: "@argument @new", needs: Needs::File, compile: called_at },
+    Kind {
+        name: "called-at",
+        usage: "@argument @new",
+        needs: Needs::File,
+        compile: |arguments| {
+            arguments.require(Requirement::LeavesTheSuite);
+            finds_each(arguments, |package, argument| package.calls_of(argument))
+        },
+    },
 ];
 
 fn finds_definition(
@@ -181,13 +210,19 @@ fn caught_by(arguments: &mut Arguments) -> Compiled {
     }))
 }
 
-fn mock_held_at(arguments: &mut Arguments) -> Compiled {
-    let (patch, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
+/// A predicate that binds a capture to each piece of code that `find` gives, and is unknown with `None`.
+fn finds_each(
+    arguments: &mut Arguments,
+    find: for<'a> fn(Package<'_, 'a>, Node<'a>) -> Option<Vec<Node<'a>>>,
+) -> Compiled {
+    let (subject, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
     Ok(searches(move |solver, bindings, next| {
-        let Some(patch) = bindings.get(patch).and_then(|it| it.node) else { return Truth::Unknown };
-        Truth::any(solver.suite.package().holders_of_mock(patch), |code| {
-            solver.go_on_with(gives, Binding::code(code, None), bindings, next)
-        })
+        match bindings.get(subject).and_then(|it| find(solver.suite.package(), it.node?)) {
+            Some(all) => Truth::any(all, |code| {
+                solver.go_on_with(gives, Binding::code(code, None), bindings, next)
+            }),
+            None => Truth::Unknown,
+        }
     }))
 }
 
@@ -206,21 +241,6 @@ fn handed_to(arguments: &mut Arguments) -> Compiled {
             let (argument, mut bindings) = (Binding::code(argument, None), bindings.copy());
             bindings.set(given, Some(&argument));
             solver.go_on_with(Some(taker), Binding::code(call, None), &bindings, next)
-        })
-    }))
-}
-
-fn called_at(arguments: &mut Arguments) -> Compiled {
-    let (subject, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
-    arguments.require(Requirement::LeavesTheSuite);
-    Ok(searches(move |solver, bindings, next| {
-        let Some(calls) =
-            bindings.get(subject).and_then(|it| solver.suite.package().calls_of(it.node?))
-        else {
-            return Truth::Unknown;
-        };
-        Truth::any(calls, |call| {
-            solver.go_on_with(gives, Binding::code(call, None), bindings, next)
         })
     }))
 }

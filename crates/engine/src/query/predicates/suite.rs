@@ -208,7 +208,7 @@ pub(super) const KINDS: &[Kind] = &[
     },
 ];
 
-fn of_definition(
+pub(super) fn of_definition(
     subject: Capture,
     test: impl for<'a> Fn(&Suite<'a>, Definition<'a>) -> Truth + Send + Sync + 'static,
 ) -> Compiled {
