@@ -26,7 +26,10 @@ const IMPLIED_WORDS: [&str; 9] =
     ["builtins", "bool", "int", "str", "dict", "list", "tuple", "environ", "close"];
 
 /// The dotted names in the strings of each logical line that has some word.
-fn strings_beside<'s>(source: &'s Source, word: &'static [u8]) -> impl Iterator<Item = &'s [u8]> {
+pub(super) fn strings_beside<'s>(
+    source: &'s Source,
+    word: &'static [u8],
+) -> impl Iterator<Item = &'s [u8]> {
     let end = if source.vocabulary().may_have(Term::word(word)) { source.text().len() } else { 0 };
     let lines = source.occurrences_in(0..end, word).map(|it| source.logical_span_at(it.offset()));
     lines.flat_map(|line| source.dotted_strings_in(line))
@@ -134,25 +137,6 @@ impl Project<'_> {
             );
         }
         places
-    }
-
-    /// The project's modules that a file loads as plugins. A conftest may also do so with
-    /// `import *`. A plugin belongs to the suite wherever it lies.
-    pub(crate) fn plugins_of(&self, source: &Source) -> Vec<Arc<Path>> {
-        let place_of = |name| self.named(source.path(), name)?.place;
-        let mut places: Vec<_> =
-            strings_beside(source, b"pytest_plugins").filter_map(place_of).collect();
-        if source.path().ends_with("conftest.py") {
-            let starred = source.star_imports().filter_map(|import| place_of(&import.module));
-            places.extend(starred.filter(|it| it.file_in_suite().is_none()));
-        }
-        places.into_iter().filter_map(|place| place.file).collect()
-    }
-
-    /// The same for the plugins that pytest's settings load for a file.
-    pub(crate) fn configured_plugins(&self, file: &Path) -> Vec<Arc<Path>> {
-        let names = self.surroundings(file).pytest.plugins.iter();
-        names.filter_map(|name| self.named(file, name.as_bytes())?.place?.file).collect()
     }
 
     fn may_have(&self, term: Term) -> bool {

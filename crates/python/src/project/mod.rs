@@ -10,6 +10,7 @@ mod helpers;
 mod imports;
 mod jobs;
 pub(crate) mod names;
+mod plugins;
 mod reads;
 mod resolver;
 mod roles;

@@ -78,6 +78,10 @@ pub enum Question {
         folder: OsString,
         name: Vec<u8>,
     },
+    /// The names of a folder's Python files.
+    Listing {
+        folder: OsString,
+    },
     /// Whether a search of the suite still goes through the file in which it found something.
     Searched {
         scope: Scope,
@@ -106,6 +110,7 @@ impl Files {
             Question::OwnPackage { folder, name } => {
                 digest_of(self.is_own_package(folder.as_ref(), name))
             }
+            Question::Listing { folder } => digest_of(self.python_files_in(folder.as_ref())),
             Question::Searched { scope, file } => digest_of(self.is_searched(scope, file.as_ref())),
             Question::Suite(scope) => self.suite_digest(scope),
         }

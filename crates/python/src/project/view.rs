@@ -225,6 +225,11 @@ impl<'f> Project<'f> {
         listed.into_iter().flatten().filter_map(|it| Some(it.as_str()?.replace('-', "_"))).collect()
     }
 
+    pub(super) fn python_files_in(&self, folder: &Path) -> Vec<Arc<Path>> {
+        self.note(Question::Listing { folder: folder.into() });
+        self.files.python_files_in(folder)
+    }
+
     /// Whether something other than pytest seems to load the tests of the checked file.
     pub(crate) fn has_own_runner(&self) -> bool {
         self.note(Question::OwnRunner { file: self.path().into() });

@@ -106,19 +106,24 @@ impl Source {
         }
     }
 
-    /// The dotted names in the strings that hold nothing else, but for commas between them.
-    pub(crate) fn dotted_strings_in(&self, range: Range<usize>) -> impl Iterator<Item = &[u8]> {
+    /// What is written between the quotes of each string in some bytes.
+    pub(crate) fn strings_in(&self, range: Range<usize>) -> impl Iterator<Item = &[u8]> + use<'_> {
         let all = &self.scan.strings;
         let later = all[all.partition_point(|it| it.start < range.start)..].iter();
-        later.take_while(move |it| it.end <= range.end).flat_map(|string| {
+        later.take_while(move |it| it.end <= range.end).map(|string| {
             let quoted = &self.text()[string.clone()];
             let quotes = quoted.iter().take_while(|&&byte| byte == quoted[0]).count();
-            let content = quoted.get(quotes..quoted.len() - quotes).unwrap_or_default();
-            let is_dotted = content.iter().all(|&byte| is_word_byte(byte) || b".,".contains(&byte));
-            content
-                .split(|&byte| byte == b',')
-                .filter(move |name| is_dotted && !first_word(name).is_empty())
+            quoted.get(quotes..quoted.len() - quotes).unwrap_or_default()
         })
+    }
+
+    /// The dotted names in the strings that hold nothing else, but for commas between them.
+    pub(crate) fn dotted_strings_in(&self, range: Range<usize>) -> impl Iterator<Item = &[u8]> {
+        let is_dotted =
+            |it: &&[u8]| it.iter().all(|&byte| is_word_byte(byte) || b".,".contains(&byte));
+        let names =
+            self.strings_in(range).filter(is_dotted).flat_map(|it| it.split(|&byte| byte == b','));
+        names.filter(|name| !first_word(name).is_empty())
     }
 }
 

@@ -1,0 +1,102 @@
+//! The project's modules that pytest loads as plugins. A plugin belongs to the suite wherever it lies.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+
+use super::folder::EntryKind;
+use super::helpers::strings_beside;
+use super::{Files, Project};
+use crate::source::{Source, words};
+
+impl Files {
+    /// The Python files of one folder, in order.
+    pub(super) fn python_files_in(&self, folder: &Path) -> Vec<Arc<Path>> {
+        let listing = self.folder(folder);
+        let files = listing.entries.iter().filter(|(_, kind)| **kind == EntryKind::File);
+        let mut paths: Vec<Arc<Path>> = files.map(|(name, _)| folder.join(name).into()).collect();
+        paths.retain(|it| it.extension().is_some_and(|it| it == "py"));
+        paths.sort_unstable();
+        paths
+    }
+}
+
+impl Project<'_> {
+    /// Those that a file loads. A conftest may also do so with `import *`.
+    pub(crate) fn plugins_of(&self, source: &Source) -> Vec<Arc<Path>> {
+        let place_of = |name| self.named(source.path(), name)?.place;
+        let names = strings_beside(source, b"pytest_plugins")
+            .chain(strings_beside(source, b"import_plugin"));
+        let mut places: Vec<_> = names.filter_map(place_of).collect();
+        let is_conftest = source.path().ends_with("conftest.py");
+        if is_conftest {
+            let starred = source.star_imports().filter_map(|import| place_of(&import.module));
+            places.extend(starred.filter(|it| it.file_in_suite().is_none()));
+        }
+        let mut files: Vec<_> = places.into_iter().filter_map(|place| place.file).collect();
+        if is_conftest {
+            files.extend(self.computed_plugins(source));
+        }
+        files
+    }
+
+    /// Those that pytest's settings load for a file.
+    pub(crate) fn configured_plugins(&self, file: &Path) -> Vec<Arc<Path>> {
+        let names = self.surroundings(file).pytest.plugins.iter();
+        names.filter_map(|name| self.named(file, name.as_bytes())?.place?.file).collect()
+    }
+
+    /// A comprehension is taken to load each module of the folders that its strings start with, as
+    /// `"tests/fixtures/*.py"` and `f"tests.fixtures.{name}"` do.
+    fn computed_plugins(&self, conftest: &Source) -> Vec<Arc<Path>> {
+        let lines =
+            conftest.occurrences(b"pytest_plugins").map(|it| conftest.logical_span_at(it.offset()));
+        let computed =
+            lines.filter(|it| words(&conftest.text()[it.clone()]).any(|it| it == b"for"));
+        let mut files = Vec::new();
+        for string in computed.flat_map(|line| conftest.strings_in(line)) {
+            let start = &string[..string.find_byteset("*[{%").unwrap_or(string.len())];
+            let dotted = words(start).collect::<Vec<_>>().join(&b'.');
+            let names = [[b".", &dotted[..]].concat(), dotted];
+            let mut folders = names
+                .iter()
+                .filter(|_| !names[1].is_empty())
+                .filter_map(|it| self.named(conftest.path(), it)?.place?.folder);
+            if let Some(folder) = folders.next() {
+                files.extend(self.python_files_in(&folder));
+            }
+        }
+        files.retain(|it| {
+            !it.ends_with("conftest.py") && !self.surroundings(it).pytest.collects_file(it)
+        });
+        files
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::pytest::testing::with_suite;
+
+    #[test]
+    fn plugins_are_found_however_a_conftest_lists_them() {
+        for conftest in [
+            "pytest_plugins = ['tests.fixtures.env']",
+            "pytest_plugins = [module(it) for it in glob('tests/fixtures/[!_]*.py')]",
+            "pytest_plugins = [f'tests.fixtures.{it}' for it in NAMES]",
+            "def pytest_configure(config): config.pluginmanager.import_plugin('tests.fixtures.env')",
+        ] {
+            let files = [
+                ("conftest.py", conftest),
+                ("tests/fixtures/env.py", ""),
+                ("tests/fixtures/test_env.py", ""),
+                ("tests/other.py", ""),
+            ];
+            with_suite(&files, |suite| {
+                let plugins = suite.resolver.project.plugins_of(suite.resolver.checked);
+                let names: Vec<_> = plugins.iter().filter_map(|it| it.file_name()).collect();
+                assert_eq!(names, ["env.py"], "{conftest}");
+            });
+        }
+    }
+}
