@@ -24,13 +24,18 @@ use crate::truth::Truth;
 const MAX_FILES: usize = 60;
 
 /// Names of Python's own library, each with the functions there that look it up.
-const USED_THROUGH: [(&str, &[&str]); 14] = [
+const USED_THROUGH: [(&str, &[&str]); 19] = [
     ("sys.argv", &["parse_args", "parse_known_args"]),
     ("sys.exit", &["parse_args", "parse_known_args"]),
     ("sys.stdin", &["input", "fileinput"]),
     ("sys.stdout", &["print", "pprint", "parse_args"]),
     ("sys.stderr", &["parse_args", "print_exc", "logging", "warnings"]),
-    ("time.time", &["logging"]),
+    ("time.time", &["logging", "today"]),
+    ("os.mkdir", &["makedirs", "mkdtemp", "TemporaryDirectory"]),
+    ("os.rename", &["move", "renames"]),
+    ("os.rmdir", &["rmtree", "removedirs"]),
+    ("os.urandom", &["uuid4"]),
+    ("json.loads", &["load"]),
     ("os.path.expanduser", &["home"]),
     ("subprocess.Popen", &["run", "call", "check_call", "check_output"]),
     ("subprocess.run", &["check_output"]),
@@ -220,7 +225,10 @@ impl<'a> Original<'_, 'a> {
         let tests = self.package.surrounding(self.site);
         let is_reached =
             |code: &Node| self.package.leads_to(&tests, code.module(), code.range().start).is_yes();
-        if self.is_handled_by(&tests) {
+        if self.is_handled_by(&tests)
+            || self.is_used_by_other_tests(&tests)
+            || users.iter().any(|it| self.takes_owner_as_a_value(it))
+        {
             return None;
         }
         let widely = self.package.with_its_inputs(&tests);

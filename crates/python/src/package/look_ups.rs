@@ -4,7 +4,7 @@ use super::copies::{Original, runs_at_import};
 use super::reach::Surrounding;
 use super::referent::Referent;
 use crate::project::{Imported, Sought};
-use crate::source::words::Context;
+use crate::source::words::{Context, Occurrence};
 use crate::source::{Import, Source};
 use crate::syntax::{Definition, Field, Kind, Module, Node};
 use bstr::ByteSlice;
@@ -88,6 +88,40 @@ impl<'a> Original<'_, 'a> {
                 .code
                 .iter()
                 .any(|&code| !self.look_ups_in(code).is_empty() || self.hands_on_owner(code))
+    }
+
+    /// Whether the patch is made for many files, and one of them looks the name up.
+    pub(super) fn is_used_by_other_tests(&self, tests: &Surrounding<'a>) -> bool {
+        let look_up = [self.owner.last_part(), b".", self.name].concat();
+        let project = self.package.resolver.project;
+        tests.is_shared && project.is_in_other_file(project.path(), &look_up, Sought::Attribute)
+    }
+
+    /// Whether a file has the module itself as a value, through which any code may look the name up.
+    pub(super) fn takes_owner_as_a_value(&self, source: &Source) -> bool {
+        let project = self.package.resolver.project;
+        let is_owner = |import: &&Import| {
+            let module = project.imported(source.path(), import);
+            let module = module.map(|it| {
+                import.member.as_ref().map_or(it.clone(), |name| project.submodule(&it, name))
+            });
+            module.is_some_and(|it| it.path == self.owner.path)
+        };
+        let is_a_value = |word: Occurrence| {
+            let (line, end) =
+                (source.logical_span_at(word.offset()), word.offset() + word.word.len());
+            word.context == Context::Code
+                && !word.is_attribute()
+                && source.imports_in(line).is_empty()
+                && matches!(
+                    source.text()[end..].trim_ascii_start().first(),
+                    Some(b',' | b')' | b']' | b'}')
+                )
+        };
+        let spells_it =
+            |it: &&Import| it.member.as_deref().unwrap_or(&it.module) == self.owner.last_part();
+        let mut imports = source.imports().iter().filter(spells_it).filter(is_owner);
+        imports.any(|import| source.occurrences(import.bound_name()).any(is_a_value))
     }
 
     /// Whether test code gives the module itself to a call that doesn't patch it.

@@ -23,6 +23,8 @@ pub(crate) enum Sought {
     Import,
     /// A use as in `pytest.mark.word`.
     Mark,
+    /// Code that ends in both parts of a word such as `mail.send`.
+    Attribute,
     /// A string with that name, in a file that reaches into `sys.modules`.
     Stub,
     /// A function of that name in a conftest.
@@ -94,50 +96,52 @@ fn loads(source: &Source, import: &Import, module: &[u8]) -> bool {
 }
 
 fn has_sought(source: &Source, word: &[u8], sought: Sought) -> bool {
-    if sought == Sought::ImportInProject {
-        return source.imports().iter().any(|import| loads(source, import, word));
-    }
-    if sought == Sought::Import {
-        let has_word =
-            |it: &Import| words(&it.module).chain(it.member.as_deref()).any(|it| it == word);
-        return source.imports().iter().any(has_word);
-    }
-    let all = 0..source.text().len();
+    let (mut found, all) = (source.occurrences(word), 0..source.text().len());
     let is_own = |it: Occurrence| {
         let line = source.logical_line_at(it.offset()).unwrap_or(0);
         it.is_defined() && source.logical_lines()[line].depth == 0
     };
-    if sought == Sought::InConftest {
-        return source.occurrences(word).any(is_own);
+    match sought {
+        Sought::ImportInProject => {
+            source.imports().iter().any(|import| loads(source, import, word))
+        }
+        Sought::Import => source
+            .imports()
+            .iter()
+            .any(|it| words(&it.module).chain(it.member.as_deref()).any(|it| it == word)),
+        Sought::InConftest => found.any(is_own),
+        Sought::Stub => {
+            found.any(|it| it.context == Context::QuotedName)
+                && source.occurrences(b"modules").any(|it| it.before.ends_with(b"sys."))
+        }
+        Sought::AssignmentInProject => {
+            found.any(|it| it.context == Context::QuotedName || is_assigned(source, &it))
+        }
+        Sought::Mark => found.any(|it| it.is_attribute() && it.before.ends_with(b"mark.")),
+        Sought::Attribute => {
+            let name = words(word).last().unwrap_or_default();
+            let owner = &word[..word.len() - name.len()];
+            source
+                .occurrences(name)
+                .any(|it| it.context == Context::Code && it.before.ends_with(owner))
+        }
+        Sought::UseFromOutside => {
+            is_used(source, word, all)
+                && (!found.any(is_own) || source.occurrences(word).any(|it| it.is_attribute()))
+        }
+        Sought::Use | Sought::FirstUse | Sought::UseInProject => is_used(source, word, all),
     }
-    if sought == Sought::Stub {
-        return source.occurrences(word).any(|it| it.context == Context::QuotedName)
-            && source.occurrences(b"modules").any(|it| it.before.ends_with(b"sys."));
-    }
-    if sought == Sought::AssignmentInProject {
-        let is_assigned = |it: &Occurrence| {
-            // It may have an annotation, or be one of several targets.
-            let word_end = it.offset() + word.len();
-            let line_end = source.logical_span_at(it.offset()).end.max(word_end);
-            let rest = &source.text()[word_end..line_end];
-            let sign = rest.iter().position(|byte| b"=()".contains(byte)).map(|at| &rest[at..]);
-            it.is_attribute()
-                && matches!(rest.trim_ascii_start().first(), Some(b'=' | b':' | b','))
-                && sign.is_some_and(|it| it.starts_with(b"=") && !it.starts_with(b"=="))
-        };
-        return source
-            .occurrences(word)
-            .any(|it| it.context == Context::QuotedName || is_assigned(&it));
-    }
-    if sought == Sought::Mark {
-        return source
-            .occurrences(word)
-            .any(|it| it.is_attribute() && it.before.ends_with(b"mark."));
-    }
-    is_used(source, word, all.clone())
-        && (sought != Sought::UseFromOutside
-            || !source.occurrences_in(all.clone(), word).any(is_own)
-            || source.occurrences_in(all, word).any(|it| it.is_attribute()))
+}
+
+/// Whether a word is an attribute that is assigned. It may have an annotation, or be one of several targets.
+fn is_assigned(source: &Source, word: &Occurrence) -> bool {
+    let word_end = word.offset() + word.word.len();
+    let line_end = source.logical_span_at(word.offset()).end.max(word_end);
+    let rest = &source.text()[word_end..line_end];
+    let sign = rest.iter().position(|byte| b"=()".contains(byte)).map(|at| &rest[at..]);
+    word.is_attribute()
+        && matches!(rest.trim_ascii_start().first(), Some(b'=' | b':' | b','))
+        && sign.is_some_and(|it| it.starts_with(b"=") && !it.starts_with(b"=="))
 }
 
 impl Files {
@@ -188,7 +192,9 @@ impl Files {
         sought: Sought,
     ) -> Option<PathBuf> {
         // Many files may define a test of the same name, and those need not be read.
-        let last = words(word).last().filter(|_| sought == Sought::ImportInProject);
+        let last = words(word)
+            .last()
+            .filter(|_| matches!(sought, Sought::ImportInProject | Sought::Attribute));
         let term = Term::used(last.unwrap_or(crate::source::first_word(word)));
         let is_worth_reading = |file: &Indexed| match sought {
             Sought::InConftest => file.path.ends_with("conftest.py"),
