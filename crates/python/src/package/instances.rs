@@ -19,7 +19,7 @@ impl<'a> Inference<'_, 'a> {
                 self.meaning(resolver.attribute_in_project(Meaning::Imported(owner), name))
             }
             Referent::Definition(class) if class.is_class() => {
-                self.meaning(suite.member(class, name)?)
+                self.meaning(suite.member_of_class_object(class, name)?)
             }
             Referent::Instance(class) => match suite.member(class, name) {
                 // An attribute of the object itself hides a method.

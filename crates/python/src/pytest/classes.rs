@@ -94,6 +94,18 @@ impl<'a> Suite<'a> {
         self.ancestry(class).classes.iter().find_map(|&base| self.resolver.own_member(base, name))
     }
 
+    /// The same for the class itself, which also has its metaclass's members.
+    pub(crate) fn member_of_class_object(
+        &self,
+        class: Definition<'a>,
+        name: &'a [u8],
+    ) -> Option<Meaning<'a>> {
+        self.member(class, name).or_else(|| {
+            let metaclass = self.ancestry(class).classes.iter().find_map(|it| it.metaclass())?;
+            self.member(self.resolver.meaning_in_project(metaclass).definition()?, name)
+        })
+    }
+
     pub(crate) fn method(&self, class: Definition<'a>, name: &'a [u8]) -> Option<Definition<'a>> {
         match self.member(class, name)? {
             Meaning::Definition(method) if !method.is_class() => Some(method),

@@ -2,6 +2,7 @@
 
 use super::{Cause, Fact, PathKind, Trace};
 use crate::heap::{Atom, StepId, Value};
+use crate::interpret::ledger::has_to_raise;
 use crate::models::Resource;
 use crate::syntax::{Definition, Field, Node};
 use crate::truth::Truth;
@@ -9,7 +10,9 @@ use crate::truth::Truth;
 impl<'a> Trace<'a> {
     /// Whether a call opens a resource of some kinds that is still open after a test has passed.
     pub fn leaves_open(&mut self, call: Node<'a>, near: StepId, kinds: &[String]) -> Truth {
-        let Some(step) = self.step_of(call, near) else { return Truth::No };
+        let Some(step) = self.step_of(call, near).filter(|_| !has_to_raise(call)) else {
+            return Truth::No;
+        };
         let models = self.run.suite.models;
         Truth::any(self.values(call, Some(near)), |object| {
             // A helper's call has the same value, but didn't open it.

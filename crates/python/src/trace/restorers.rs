@@ -15,6 +15,7 @@ use crate::interpret::ledger::{ATTRIBUTE, Change};
 use crate::interpret::run::{Entry, Role};
 use crate::project::Sought;
 use crate::project::names::{QualifiedName, is_standard_module};
+use crate::source::words::Context;
 use crate::syntax::{Definition, Field, Kind, Node, NodeKey};
 use crate::truth::Truth;
 
@@ -101,7 +102,22 @@ impl<'a> Search<'_, 'a> {
         });
         unseen.is_some_and(|name| {
             self.trace.doubts(Cause::Fixture, String::from_utf8_lossy(name).into())
-        }) || suite.test_hooks().into_iter().any(|hook| self.is_written_by(hook.node(), true))
+        }) || suite
+            .test_hooks()
+            .into_iter()
+            .any(|hook| self.is_written_by(hook.node(), true) || self.is_told_the_place(hook))
+    }
+
+    /// Whether a factory's fixture sets whatever attribute it is told, and its file names this one.
+    fn is_told_the_place(&mut self, fixture: Definition<'a>) -> bool {
+        let Some(&Part::Name(key)) = self.address.last() else { return false };
+        let mut words = fixture.module().occurrences(self.trace.run.heap.symbols.spelling(key));
+        let is_named = words.any(|it| it.context == Context::QuotedName);
+        drop(words);
+        fixture.is_local()
+            && fixture.spells(b"setattr")
+            && is_named
+            && self.trace.doubts(Cause::Write, String::from_utf8_lossy(fixture.name()).into())
     }
 
     /// A conftest's fixture is judged alone, but its tests may all get another that cleans up after it.

@@ -65,7 +65,7 @@ pub(super) fn definition_of<'a>(run: &mut Interpreter<'a>, atom: Atom) -> Option
         {
             let name = run.resolver.project.keep(run.heap.symbols.spelling(name));
             let class = Definition::of(definition_of(run, of)?)?;
-            Some(run.suite.method(class, name)?.node())
+            Some(run.suite.member_of_class_object(class, name)?.definition()?.node())
         }
         Symbol::Attribute { of, name }
             if matches!(run.heap.symbols.of(of), Some(Symbol::Result { .. })) =>
@@ -106,9 +106,19 @@ fn holder_of_attributes(code: Node) -> Option<Node> {
     if is_vars { code.argument("", Some(0)) } else { object }
 }
 
-fn is_kept_on_self(value: Node) -> bool {
-    let target = value.parent().and_then(|it| it.child(Field::Left));
+/// Whether a value is put in an attribute of `self`, perhaps as one of a choice.
+fn is_kept(value: Node) -> bool {
+    let is_choice =
+        |it: &Node| matches!(it.kind(), Kind::ConditionalExpression | Kind::BooleanOperator);
+    let Some(holder) = value.ancestors().skip(1).find(|it| !is_choice(it)) else { return false };
+    let target =
+        holder.child(Field::Left).filter(|&it| it != value && holder.kind() == Kind::Assignment);
     target.is_some_and(|it| it.text().starts_with(b"self."))
+}
+
+fn is_parameter_of_init(default: Node) -> bool {
+    let function = default.ancestors().nth(3).and_then(Definition::of);
+    function.is_some_and(|it| it.name() == b"__init__")
 }
 
 struct Reader<'a> {
@@ -157,6 +167,26 @@ impl<'a> Reader<'a> {
         self.add(&address, only_sets);
     }
 
+    fn write_through(&mut self, table: Node<'a>, only_sets: bool) {
+        let value = self.value(Some(table));
+        if let Some(table) = self.run.heap.address_of(value).filter(|it| it.len() > 1) {
+            self.add(&[&table[..], &[Part::UNKNOWN]].concat(), only_sets);
+        }
+    }
+
+    /// A function of the project may save a modelled table that it is given, as in `restoring(os.environ)`.
+    fn note_tables_given(&mut self, call: Option<Node<'a>>) {
+        let given =
+            call.and_then(|it| it.child(Field::Arguments)).into_iter().flat_map(Node::children);
+        for table in given.filter(|it| it.kind() == Kind::Attribute) {
+            let value = self.value(Some(table));
+            let address = self.run.heap.address_of(value);
+            if address.is_some_and(|it| self.run.books().state_of(&it).is_some()) {
+                self.write_through(table, true);
+            }
+        }
+    }
+
     fn read(&mut self, node: Node<'a>) {
         let holder = || {
             node.ancestors().skip(1).find(|it| {
@@ -184,11 +214,9 @@ impl<'a> Reader<'a> {
                 self.write(node.child(Field::Value), Some(key), !is_removed());
             }
             // `self.table = os.environ` is there to be written through.
-            Kind::Attribute if node.field() == Field::Right && is_kept_on_self(node) => {
-                let value = self.value(Some(node));
-                if let Some(table) = self.run.heap.address_of(value).filter(|it| it.len() > 1) {
-                    self.add(&[&table[..], &[Part::UNKNOWN]].concat(), false);
-                }
+            Kind::Attribute if is_kept(node) => self.write_through(node, false),
+            Kind::Attribute if node.field() == Field::Value && is_parameter_of_init(node) => {
+                self.write_through(node, true)
             }
             Kind::GlobalStatement => {
                 for name in node.children() {
@@ -256,6 +284,7 @@ impl<'a> Reader<'a> {
         };
         if let Some(definition) = seen.or_else(inferred) {
             self.summary.uses.push(definition);
+            self.note_tables_given(call);
             return true;
         }
         self.modelled(callee, method, call)

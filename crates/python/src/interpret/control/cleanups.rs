@@ -131,6 +131,11 @@ impl<'a> Interpreter<'a> {
                     When::Always
                 },
             );
+            if let Some(path) =
+                failed.into_path().filter(|_| !matches!(cleanup.owner, Owner::Stack(_)))
+            {
+                self.books().join_failed_checks(path.changes);
+            }
         }
         if registered.may_be_unset() && self.here.is_live {
             let after = self.paths.advance(When::Always);

@@ -24,7 +24,9 @@ impl<'a> Bookkeeper<'_, 'a> {
         let Some(step) = self.run.steps.current.filter(|_| self.is_open()) else { return };
         let is_cleanup = self.is_cleanup();
         self.run.ledger.unseen_calls.push(UnseenCall { step, callee, is_cleanup });
-        if self.run.ledger.changes.is_empty() || self.run.here.phase != Some(super::Phase::Test) {
+        if self.run.ledger.changes.is_empty()
+            || !matches!(self.run.here.phase, Some(super::Phase::Test | super::Phase::Teardown))
+        {
             return;
         }
         // A raises block fails when it ends, and is noted then.

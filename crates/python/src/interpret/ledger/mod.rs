@@ -19,7 +19,7 @@ mod modules;
 mod ways_back;
 mod writes;
 
-pub(crate) use writes::Evidence;
+pub(crate) use writes::{Evidence, has_to_raise};
 
 use rustc_hash::FxHashMap;
 
@@ -327,6 +327,9 @@ impl<'a> Bookkeeper<'_, 'a> {
     /// Notes that the current step is a check, which may fail the test.
     pub(crate) fn check(&mut self) {
         let Some(step) = self.run.steps.current else { return };
+        if self.run.here.phase == Some(Phase::Teardown) {
+            return self.check_in_teardown(step);
+        }
         if !self.run.ledger.has_own_changes() && !self.run.ledger.has_resets
             || self.run.here.phase != Some(Phase::Test)
         {
@@ -340,7 +343,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         if self.is_cleanup() {
             return;
         }
-        let mut cut_short = Vec::new();
+        let mut in_force = Vec::new();
         let subtest = self.run.steps.get(step).node.ancestors().find(|&it| is_subtest(it));
         let first = if self.run.ledger.has_resets { 0 } else { self.run.ledger.shared_changes };
         for change in first..self.run.ledger.changes.len() {
@@ -355,23 +358,57 @@ impl<'a> Bookkeeper<'_, 'a> {
                 if it.status == Status::Reset { Fate { status: Status::InForce, ..it } } else { it }
             });
             if self.is_in_force(change) {
-                let Change { checks, undone_by, .. } = &mut self.run.ledger.changes[change];
-                *undone_by = None;
-                if checks.len() < MAX_CHECKS {
-                    checks.push((step, self.run.heap.store.now()));
-                }
-                cut_short.push((change, checks.len() - 1));
+                in_force.push(change);
             }
         }
-        if cut_short.is_empty() {
+        self.may_fail(step, in_force);
+    }
+
+    /// A failed check ends only its own teardown, so that leaves what its own set-up has changed.
+    fn check_in_teardown(&mut self, step: StepId) {
+        // The checks of a base's teardown or of a helper are a net that no test expects to fail.
+        if self.run.heap.frame(self.run.here.frame).depth > 0 {
+            return;
+        }
+        let Ledger { changes, shared_changes, .. } = &self.run.ledger;
+        self.run.budget.spend(changes.len());
+        let is_left = |&change: &usize| {
+            self.run.steps.get(changes[change].step).phase == Some(Phase::Setup)
+                && fates(&self.run.heap, change)[..] == [Fate::NEW]
+        };
+        let in_force = (*shared_changes..changes.len()).filter(is_left).collect();
+        self.may_fail(step, in_force);
+    }
+
+    /// Raises on a copy of the path, where some changes are noted as cut short by a check.
+    fn may_fail(&mut self, step: StepId, in_force: Vec<usize>) {
+        if in_force.is_empty() {
             return;
         }
         self.run.attempt(When::Always, |run| {
-            for (change, check) in cut_short {
-                run.books().update(change, |it| Fate { failed: Some(check), ..it });
+            for change in in_force {
+                let Change { checks, undone_by, .. } = &mut run.ledger.changes[change];
+                *undone_by = None;
+                if checks.len() < MAX_CHECKS {
+                    checks.push((step, run.heap.store.now()));
+                }
+                let failed = Some(checks.len() - 1);
+                run.books().update(change, |it| Fate { failed, ..it });
             }
             run.may_raise();
         });
+    }
+
+    /// Carries on what a failed check has left changed, from a teardown that it ended.
+    pub(crate) fn join_failed_checks(&mut self, mut writes: Changes) {
+        self.keep_failed_checks(&mut writes);
+        let store = &mut self.run.heap.store;
+        for (slot, value) in writes {
+            let (cell, failed) = (store.cell_of(slot), store.value(value).clone().where_set());
+            if let (Cell::Change(_), Some(failed)) = (cell, failed) {
+                store.set(cell, store.get(cell).join(&failed));
+            }
+        }
     }
 
     /// Of the paths on which a test ends early, only those of a failed check say anything.

@@ -176,7 +176,7 @@ impl<'a> Bookkeeper<'_, 'a> {
     }
 
     /// The model that names a place.
-    pub(super) fn state_of(&self, address: &[Part]) -> Option<&'a State> {
+    pub(crate) fn state_of(&self, address: &[Part]) -> Option<&'a State> {
         let symbols = &self.run.heap.symbols;
         let is_same = |(own, wanted): (&Part, &TemplatePart)| matches!((own, wanted), (Part::Name(own), TemplatePart::Name(name)) if symbols.spelling(*own) == name.as_bytes());
         let is_in = |place: &PlaceTemplate| {
@@ -240,7 +240,7 @@ pub(super) fn may_be_what_raises(node: Node) -> bool {
 }
 
 /// Whether code is the last step of a `try` that fails the test unless that raises.
-pub(super) fn has_to_raise(node: Node) -> bool {
+pub(crate) fn has_to_raise(node: Node) -> bool {
     let Some(statement) = node.statement() else { return false };
     let attempt =
         statement.parent().and_then(Node::parent).filter(|it| it.kind() == Kind::TryStatement);
