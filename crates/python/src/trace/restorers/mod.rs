@@ -1,0 +1,150 @@
+//! Whether code that the run didn't follow may put a change back.
+//!
+//! The project's own code is read for what it writes. Other code can restore only what it could
+//! know about: an unknown fixture may well save the whole environment, but not an attribute of some
+//! unrelated module.
+
+mod calls;
+mod objects;
+mod surroundings;
+
+use rustc_hash::FxHashSet;
+
+use super::summary::summarise;
+use super::{Cause, Outcome, Remark, Trace};
+use crate::heap::shared::{Address, Part, covers};
+use crate::heap::{Atom, StepId};
+use crate::interpret::ledger::Change;
+use crate::project::names::QualifiedName;
+use crate::syntax::{Definition, Node, NodeKey};
+use crate::truth::Truth;
+
+/// The functions that one function leads to are read this deep, and up to this many.
+const MAX_DEPTH: usize = 5;
+const MAX_FUNCTIONS: usize = 100;
+
+/// The search for a way back for one change.
+struct Search<'t, 'a> {
+    trace: &'t mut Trace<'a>,
+    index: usize,
+    address: Address,
+    /// The functions that have been read, each with whether it cleans up.
+    read: FxHashSet<(NodeKey, bool)>,
+}
+
+impl<'a> Trace<'a> {
+    /// The teardown of the entry's class, if it skips a base's that would put a step's change back.
+    pub fn teardown_that_skips_the_way_back(&mut self, step: StepId) -> Option<Node<'a>> {
+        let (own, skipped) =
+            self.run.suite.skipped_teardown(Definition::of(self.entry()?.class?)?)?;
+        let steps = self.run.steps.span(step);
+        let index = self.run.ledger.changes.iter().position(|it| steps.contains(&it.step.0))?;
+        let (address, doubt) = (self.run.ledger.changes[index].address.clone(), self.doubt.take());
+        let restores =
+            Search { trace: self, index, address, read: FxHashSet::default() }.by_hook(skipped);
+        self.doubt = doubt;
+        restores.then_some(own.node())
+    }
+
+    /// "No" or "unknown".
+    pub(super) fn may_be_restored(&mut self, index: usize, outcome: Outcome) -> Truth {
+        let address = self.run.ledger.changes[index].address.clone();
+        let mut search = Search { trace: self, index, address, read: FxHashSet::default() };
+        let may = search.by_fixture()
+            || search.by_base()
+            || search.by_wrapper()
+            || search.by_escape()
+            || search.by_itself()
+            || search.is_through_a_property()
+            || search.is_through_a_setter()
+            || search.by_call(outcome)
+            || search.by_companion();
+        if may { Truth::Unknown } else { Truth::No }
+    }
+}
+
+impl<'a> Search<'_, 'a> {
+    fn change(&self) -> &Change<'a> {
+        &self.trace.run.ledger.changes[self.index]
+    }
+
+    /// The top-level module of the changed place.
+    fn package(&self) -> &[u8] {
+        match self.address.first() {
+            Some(&Part::Name(name)) => self.trace.run.heap.symbols.spelling(name),
+            _ => b"",
+        }
+    }
+
+    /// Whether code of another package could know about the place.
+    fn is_known_to(&self, package: &[u8]) -> bool {
+        self.change().state.is_some() || !package.is_empty() && package == self.package()
+    }
+
+    fn doubts(&mut self, cause: Cause, code: Atom) -> bool {
+        if self.trace.run.suite.models.has_reset(&self.trace.run.heap.name_of(code)) {
+            return false;
+        }
+        let name = self.trace.dotted_name(code);
+        self.trace.doubts(cause, name)
+    }
+
+    /// The project's function or class that a value is.
+    fn definition_of(&mut self, atom: Atom) -> Option<Node<'a>> {
+        super::summary::definition_of(&mut self.trace.run, atom)
+    }
+
+    /// Whether one function writes to the place in a way that could put it back.
+    fn writes(&mut self, summary: &crate::pytest::Summary, is_cleanup: bool) -> Truth {
+        let undoes = summary.undoes.iter().any(|kind| kind == self.change().kind);
+        let symbols = &mut self.trace.run.heap.symbols;
+        // Code that sets whatever keys it is given, such as a loader of settings, restores none.
+        let effects = summary
+            .effects
+            .iter()
+            .filter(|it| is_cleanup || !it.only_sets || it.parts.last() != Some(&None));
+        Truth::from(undoes).or(Truth::any(effects, |effect| {
+            let parts = effect
+                .parts
+                .iter()
+                .map(|it| it.as_ref().map_or(Part::UNKNOWN, |it| Part::Name(symbols.text_id(it))));
+            covers(&parts.collect::<Address>(), &self.address)
+        }))
+    }
+
+    /// Whether a function, or what it uses, writes to the place in a way that could put it back.
+    fn is_written_by(&mut self, first: Node<'a>, is_cleanup: bool) -> bool {
+        let suite = self.trace.run.suite.clone();
+        let mut waiting = std::collections::VecDeque::from([(first, 0)]);
+        for _ in 0..MAX_FUNCTIONS {
+            let Some((definition, depth)) = waiting.pop_front() else { break };
+            if !self.read.insert((definition.key(), is_cleanup)) {
+                continue;
+            }
+            let summary = summarise(&suite, definition);
+            let is_unseen =
+                is_cleanup && depth == 0 && summary.has_unseen_manager && self.is_known_to(b"");
+            let name = || {
+                let name = QualifiedName::defined(suite.resolver.project, definition);
+                String::from_utf8_lossy(&name.importable().join(&b'.')).into_owned()
+            };
+            match self.writes(&summary, is_cleanup).or(if is_unseen {
+                Truth::Unknown
+            } else {
+                Truth::No
+            }) {
+                Truth::Yes => {
+                    let text = format!("`{}` may put it back", name());
+                    self.trace.remark = Some(Remark { text, node: Some(definition.name()) });
+                    return true;
+                }
+                Truth::Unknown if self.trace.doubts(Cause::Call, name()) => return true,
+                _ => {}
+            }
+            if depth < MAX_DEPTH {
+                waiting.extend(summary.uses.iter().map(|&it| (it, depth + 1)));
+            }
+        }
+        false
+    }
+}

@@ -1,0 +1,85 @@
+//! The objects of a change that may take it back, or never keep it: its owner, its fake and its patcher.
+
+use super::Search;
+use crate::heap::Atom;
+use crate::interpret::run::{Entry, Role};
+use crate::project::Sought;
+use crate::syntax::{Definition, Field, Kind, Node};
+use crate::trace::Cause;
+
+impl<'a> Search<'_, 'a> {
+    /// A property of the project's may give a new object each time.
+    pub(super) fn is_through_a_property(&mut self) -> bool {
+        let mut name = self.trace.run.heap.name_of_address(&self.address[..self.address.len() - 1]);
+        while name.parts.len() > 2 {
+            let getter = self.trace.run.suite.package().definition_named(&name);
+            if let Some(getter) = getter.filter(|it| is_a_making_property(*it)) {
+                return self
+                    .trace
+                    .doubts(Cause::Call, String::from_utf8_lossy(getter.name()).into());
+            }
+            name.parts.pop();
+        }
+        false
+    }
+
+    /// The project's own `__setitem__` may do anything with the value, other than keep it.
+    pub(super) fn is_through_a_setter(&mut self) -> bool {
+        let target = self.trace.node(self.change().step).child(Field::Left);
+        if target.is_none_or(|it| it.kind() != Kind::Subscript) {
+            return false;
+        }
+        let mut name = self.trace.run.heap.name_of_address(&self.address[..self.address.len() - 1]);
+        name.parts.push(b"__setitem__"[..].into());
+        let setter = self.trace.run.suite.package().definition_named(&name);
+        setter.is_some_and(|it| !keeps_its_value(it))
+            && self.trace.doubts(Cause::Write, "__setitem__".into())
+    }
+
+    /// Whoever is handed a patcher may stop it.
+    pub(super) fn by_escape(&mut self) -> bool {
+        let Some(patcher) = self.change().patcher else { return false };
+        let project = self.trace.run.resolver.project;
+        let is_for_other_files = |it: Entry<'a>| {
+            it.role == Role::Fixture && self.trace.run.suite.users_of(it.node).next().is_none()
+        };
+        // A `MonkeyPatch` is handed to tests so that they patch with it, not so that they end it.
+        let is_left_to_tests = self.change().kind == "patch"
+            && self.trace.entry().is_some_and(is_for_other_files)
+            && self.trace.run.hands_out(patcher)
+            && project.is_in_other_file(project.path(), b"stop", Sought::Use);
+        is_left_to_tests && self.trace.doubts(Cause::Escape, "a test of another file".into())
+            || self.trace.may_be_ended_unseen(Atom::Symbol(patcher), &[])
+    }
+
+    /// A fake may take itself out when it is first called.
+    pub(super) fn by_itself(&mut self) -> bool {
+        let fake = self.change().value.only().and_then(|it| self.definition_of(it));
+        let target = self.trace.node(self.change().step).child(Field::Left);
+        let (Some(fake), Some(target)) = (fake, target) else { return false };
+        let assigns_it_again =
+            |it: Node| it.field() == Field::Left && it != target && it.is_spelt_as(target);
+        fake.kind().is_function() && fake.descendants().any(assigns_it_again)
+    }
+}
+
+/// Whether a function is a plain property that returns what some call gives.
+fn is_a_making_property(getter: Definition) -> bool {
+    let returns_a_call = |it: Node| {
+        it.kind() == Kind::Call && it.parent().is_some_and(|it| it.kind() == Kind::ReturnStatement)
+    };
+    getter.decorators().any(|it| it.text() == b"property")
+        && getter.node().descendants().any(returns_a_call)
+}
+
+/// Whether a `__setitem__` assigns to an entry or an attribute, or lets another do so.
+fn keeps_its_value(setter: Definition) -> bool {
+    setter.node().descendants().any(|it| match it.kind() {
+        Kind::Subscript | Kind::Attribute if it.field() == Field::Left => true,
+        Kind::Call => it.child(Field::Function).is_some_and(|callee| {
+            let name = callee.child(Field::Attribute).unwrap_or(callee).text();
+            matches!(name, b"__setitem__" | b"__setattr__" | b"setattr" | b"setitem" | b"update")
+        }),
+        _ => false,
+    })
+}
