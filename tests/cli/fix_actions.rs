@@ -168,3 +168,11 @@ fn text_is_read_in_its_place_as_it_is_written() {
     Fixer::new(query, "replace = '{x}  # done'").leaves(&["old(a); b()\n"]);
     Fixer::new(query, "replace = ''").leaves(&["if a:\n    old(b)\n"]);
 }
+
+#[test]
+fn a_decorator_may_be_written_with_its_sign() {
+    for action in ["decorate = 'slow'", "decorate = '@slow'"] {
+        Fixer::new("(pass_statement) (#not-file-match? @site \"slow\")", action)
+            .turns("def test_a():\n    pass\n", "@slow\ndef test_a():\n    pass\n");
+    }
+}

@@ -20,7 +20,8 @@ pub(crate) fn for_hit<'a>(rule: &Rule, hit: &Hit<'a>, suite: &Suite<'a>) -> Opti
 
 fn follow<'a>(recipe: &FixRecipe, hit: &Hit<'a>, suite: &Suite<'a>) -> Option<Fix> {
     let mut target = hit.captures[recipe.at.0]?;
-    if matches!(recipe.action, Action::Decorate) {
+    let is_decorator = matches!(recipe.action, Action::Decorate);
+    if is_decorator {
         target = hit.function()?;
     }
     if !target.is_in(suite.resolver.checked) {
@@ -29,6 +30,10 @@ fn follow<'a>(recipe: &FixRecipe, hit: &Hit<'a>, suite: &Suite<'a>) -> Option<Fi
     let mut parts = Vec::new();
     for segment in recipe.text.segments() {
         parts.push(match segment {
+            // Authors write a decorator with its `@`, or without.
+            Segment::Text(text) if is_decorator && parts.is_empty() => {
+                Part::Literal(text.trim_start_matches('@').into())
+            }
             Segment::Text(text) => Part::Literal(text.clone().into_bytes()),
             Segment::Value(text) => Part::Value(text.clone().into_bytes()),
             Segment::Slot(Slot::Capture(it)) if hit.said[it.0].is_some() => {
