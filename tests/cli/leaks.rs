@@ -12,6 +12,9 @@ fn a_leak_in_another_file_is_one_finding_for_each_file_that_gets_there() {
         Project::new(&[("helpers.py", helper), ("test_a.py", tests), ("test_b.py", tests)]);
     let places = ["test_a.py:3", "test_a.py:7", "test_b.py:3", "test_b.py:7"];
     assert_eq!(project.findings(&[]), places.map(|it| format!("{it} leaked-environment")));
+    let full = project.run(&["check"]).stdout;
+    assert_eq!(full.matches("stays set in the environment").count(), 2, "{full}");
+    assert_eq!(full.matches("test_b.py:3:5: this leads there too").count(), 1, "{full}");
     let report = project.json(&[]);
     let related = report["findings"][0]["related"].as_array().unwrap();
     assert_eq!(related.iter().map(|it| &it["line"]).collect::<Vec<_>>(), [3, 5]);

@@ -1,6 +1,6 @@
 //! The `full` and `concise` formats, statistics, and the closing line.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use anstyle::Style;
 use testvet_engine::Idleness;
@@ -25,8 +25,11 @@ pub(super) fn concise(finding: &Finding, console: &Console) -> String {
 pub(super) fn full(report: &Report, rules: &Rules, console: &Console) -> String {
     let mut text = String::new();
     let (mut explained, mut helped) = (HashSet::new(), HashSet::new());
-    for finding in report.findings() {
+    for (finding, others) in by_mistake(report) {
         text += &code_and_chain(finding, console);
+        for other in others {
+            text += &format!("  → {}: this leads there too\n", console.place(&other.location));
+        }
         if explained.insert(&finding.rule) {
             let (rule, _) = &rules[&finding.rule];
             text += &paragraph("why", rule.why.split("\n\n").next().unwrap_or_default());
@@ -48,6 +51,19 @@ pub(super) fn full(report: &Report, rules: &Rules, console: &Console) -> String 
         );
     }
     text
+}
+
+/// Each finding, with those of later files that lead to the same line of a helper.
+fn by_mistake(report: &Report) -> Vec<(&Finding, Vec<&Finding>)> {
+    let (mut all, mut positions) = (Vec::<(_, Vec<_>)>::new(), BTreeMap::new());
+    for finding in report.findings() {
+        let site = finding.shared_site.as_ref().map(|it| (&finding.rule, &it.path, it.start));
+        match site.map(|it| *positions.entry(it).or_insert(all.len())) {
+            Some(first) if first < all.len() => all[first].1.push(finding),
+            _ => all.push((finding, Vec::new())),
+        }
+    }
+    all
 }
 
 pub(super) fn stopped_tests(report: &Report, console: &Console) -> String {

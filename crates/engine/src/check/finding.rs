@@ -19,6 +19,8 @@ pub struct Finding {
     pub location: Location,
     /// The chain that leads to the site, and where the values in it were built.
     pub related: Vec<Related>,
+    /// The line of another file that has the mistake, to which the checks of many files may lead.
+    pub shared_site: Option<Location>,
     pub fix: Option<Fix>,
     /// An edit that hides this finding with a comment.
     pub suppression: Option<Edit>,
@@ -123,6 +125,7 @@ impl Finding {
             sites: vec![digest_of_words(&module.text()[range.clone()])],
             location: Location::in_module(module, range),
             related: Vec::new(),
+            shared_site: None,
             merged: Vec::new(),
             fix: None,
             suppression: None,

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
-use testvet_python::{Module, Node, words};
+use testvet_python::{Node, words};
 
 use super::finding::{Finding, Related};
 use super::hit::Hit;
 use super::wording::site_label;
-use crate::rule::{Group, Keep, Report, Rule};
+use crate::rule::{Group, Keep, Rule};
 
 /// A finding, with the hit that it came from.
 pub(super) type Found<'h, 'a> = (&'h Hit<'a>, Finding);
@@ -27,11 +27,7 @@ fn place_of(node: Node<'_>) -> Shared<'_> {
 }
 
 /// Merges the findings of each group, such as those of `one-per`. The others become related places.
-pub(super) fn by_group<'h, 'a>(
-    found: Vec<Found<'h, 'a>>,
-    rules: &[Rule],
-    checked: &Module,
-) -> Vec<Found<'h, 'a>> {
+pub(super) fn by_group<'h, 'a>(found: Vec<Found<'h, 'a>>, rules: &[Rule]) -> Vec<Found<'h, 'a>> {
     let mut merged = Vec::new();
     let mut groups = BTreeMap::<_, Vec<Found>>::new();
     for (hit, finding) in found {
@@ -43,10 +39,7 @@ pub(super) fn by_group<'h, 'a>(
             }
             Some((Group::Capture(capture), _)) => hit.captures[capture.0].map(place_of),
             // One line of a shared helper would otherwise give a finding in each of its users.
-            None if rule.report == Report::Nearest && !hit.site.is_in(checked) => {
-                Some(place_of(hit.site))
-            }
-            None => None,
+            None => finding.shared_site.as_ref().map(|_| place_of(hit.site)),
         };
         match shared {
             Some(shared) => groups.entry((hit.rule, shared)).or_default().push((hit, finding)),

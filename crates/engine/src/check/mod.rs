@@ -186,7 +186,7 @@ impl<'r> Check<'r> {
     fn worded<'a>(&self, hits: &[Hit<'a>], suite: &Suite<'a>) -> Vec<Valued> {
         let rules = &self.rules.rules;
         let found = hits.iter().map(|hit| (hit, wording::finding(&rules[hit.rule], hit, suite)));
-        let mut found = merge::by_group(found.collect(), rules, suite.resolver.checked);
+        let mut found = merge::by_group(found.collect(), rules);
         merge::drop_yielding(&mut found, rules);
         let valued = |(hit, finding): (&Hit, Finding)| {
             let sites = vec![digest_of_words(hit.site.text())];

@@ -7,8 +7,8 @@ use super::finding::{Finding, Related};
 use super::hit::Hit;
 use crate::location::Location;
 use crate::query::Capture;
-use crate::rule::Rule;
 use crate::rule::template::{Slot, Template};
+use crate::rule::{Report, Rule};
 
 /// Code that a message quotes is cut to this many characters.
 const MAX_QUOTE: usize = 60;
@@ -39,6 +39,8 @@ pub(super) fn finding<'a>(rule: &Rule, hit: &Hit<'a>, suite: &Suite<'a>) -> Find
             .into_iter()
             .map(|(node, message)| Related { message, location: Location::of(node) })
             .collect(),
+        shared_site: (rule.report == Report::Nearest && !hit.site.is_in(checked))
+            .then(|| Location::of(hit.site)),
         fix: super::fix::for_hit(rule, hit, suite),
         ..Finding::new(rule, checked, place.range(), message, render(&rule.help, hit))
     }
