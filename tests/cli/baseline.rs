@@ -141,3 +141,28 @@ fn a_failed_write_leaves_no_empty_baseline_and_keeps_an_old_one() {
     assert!(!project.path("new.json").exists());
     assert_eq!(project.read("base.json"), VERSION_1);
 }
+
+#[test]
+fn an_entry_survives_the_brackets_that_a_formatter_adds_but_no_other_edit() {
+    let test = |value: &str| format!("import os\ndef test_a():\n    os.environ['A'] = {value}\n");
+    for text in ["'short'".to_owned(), format!("'{}'", "long ".repeat(40))] {
+        let wrapped = format!("(\n        {text}\n    )");
+        for (before, after) in [(&text, &wrapped), (&wrapped, &text)] {
+            let project = Project::new(&[("test_a.py", &test(before))]);
+            project.run(&["check", "--write-baseline", "base.json"]);
+            project.write("test_a.py", test(after));
+            assert_eq!(project.findings(&["--baseline", "base.json"]), [""; 0]);
+            project.write("test_a.py", test(&before.replace(" '", "!'").replace("t'", "!'")));
+            assert_eq!(project.findings(&["--baseline", "base.json"]).len(), 1);
+        }
+    }
+}
+
+#[test]
+fn writing_keeps_the_entries_of_a_file_that_does_not_parse() {
+    let project = project();
+    project.write("tests/test_a.py", UNCAPPED.replace("):", ""));
+    project.run(&["check", "--write-baseline", "base.json"]);
+    project.write("tests/test_a.py", UNCAPPED);
+    assert_eq!(project.findings(&[]), [""; 0]);
+}

@@ -210,3 +210,24 @@ fn a_baseline_works_from_a_second_worktree() {
     let outcome = finish(command.current_dir(second), "");
     assert_eq!(outcome.status, 0, "{}", outcome.stdout);
 }
+
+#[test]
+fn a_finding_that_a_rename_brings_out_of_the_baseline_is_not_new_but_a_copy_is() {
+    let project = Project::new(&[("test_a.py", FAULTY)]);
+    project.run(&["check", "--write-baseline", "base.json"]);
+    let baseline = project.read("base.json");
+    let config = ("testvet.toml", "baseline = 'base.json'");
+    let project = committed(&[("test_a.py", FAULTY), ("base.json", &baseline), config]);
+    project.write("test_b.py", FAULTY);
+    assert_eq!(project.findings(&["--since", "HEAD"]), ["test_b.py:2 always-true-assert"]);
+    git(&project, &["rm", "--quiet", "test_a.py"]);
+    assert_eq!(project.findings(&["--since", "HEAD"]), [""; 0]);
+}
+
+#[test]
+fn a_merge_base_that_cannot_be_checked_is_pointed_out() {
+    let project = committed(&[("test_a.py", FAULTY), ("pytest.ini", "[pytest")]);
+    project.write("pytest.ini", "[pytest]");
+    let outcome = project.run(&["check", "--since", "HEAD"]);
+    assert_has(&outcome.stderr, "1 file could not be checked at the merge base");
+}

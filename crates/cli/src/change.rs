@@ -19,6 +19,8 @@ pub(crate) struct Comparison {
     /// Changed files outside the paths, which a test or a finding may have moved to or from.
     bystanders: Vec<Checked>,
     before: Option<Vec<Checked>>,
+    /// How many files could not be checked then.
+    unchecked_before: usize,
     lists_tests: bool,
 }
 
@@ -61,6 +63,7 @@ impl Comparison {
             named,
             bystanders,
             before: None,
+            unchecked_before: 0,
             lists_tests: args.since.is_some(),
         }))
     }
@@ -80,7 +83,9 @@ impl Comparison {
                     .map(|it| it.path.clone())
                     .collect()
             };
-            check_files(&self.earlier, &files).files
+            let earlier = check_files(&self.earlier, &files);
+            self.unchecked_before = files.len() - earlier.checked;
+            earlier.files
         });
         let count = |files: &[Checked]| files.iter().map(|it| it.findings.len()).sum::<usize>();
         let (own_files, all_findings) = (others.len(), count(&others));
@@ -92,6 +97,7 @@ impl Comparison {
             let old = all_findings - count(&others);
             stopped.retain(|test| self.paths.iter().any(|path| test.path.starts_with(path)));
             (report.old, report.stopped) = (old, Some(stopped));
+            report.unchecked_before = self.unchecked_before;
         } else {
             // What is not the change's doing is not shown, and not counted.
             // Nor is a file that could not be checked before, since its findings may be old.

@@ -34,6 +34,8 @@ pub(crate) struct Report {
     pub(crate) fixed: usize,
     /// How many findings `--since` left out.
     pub(crate) old: usize,
+    /// How many files it could not check at the merge base.
+    pub(crate) unchecked_before: usize,
     /// Under `--since`, the tests that no longer run.
     pub(crate) stopped: Option<Vec<StoppedTest>>,
     /// The selected packs that could not have found anything.
@@ -72,8 +74,9 @@ impl Report {
 
     /// Whether the run has come across nothing at all.
     pub(crate) fn is_empty(&self) -> bool {
-        let is_clean =
-            |file: &Checked| file.findings.is_empty() && file.stale.is_empty() && file.hidden == 0;
+        let is_clean = |file: &Checked| {
+            file.findings.is_empty() && file.stale.is_empty() && file.accepted.is_empty()
+        };
         self.files.iter().all(is_clean) && self.problems.is_empty() && self.fixed + self.old == 0
     }
 
@@ -140,6 +143,10 @@ impl Report {
             for (path, message) in self.stale_entries() {
                 console.note(&format!("warning: {}: {message}", console.shown_path(path)));
             }
+        }
+        if self.unchecked_before > 0 && self.findings().next().is_some() {
+            let files = counted(self.unchecked_before, "file");
+            console.note(&format!("warning: {files} could not be checked at the merge base, so old findings may count as new"));
         }
         if args.quiet {
             return Ok(());

@@ -159,7 +159,7 @@ pub(super) fn summary(report: &Report, includes_unsafe: bool) -> String {
     let counts = [
         (report.fixed, "fixed"),
         (report.old, "already at the merge base"),
-        (report.files.iter().map(|file| file.hidden).sum(), "hidden by the baseline"),
+        (report.files.iter().map(|file| file.accepted.len()).sum(), "hidden by the baseline"),
         (safe, "fixable with `--fix`"),
         (fixes().count() - safe, "fixable with `--fix --unsafe-fixes`"),
     ];

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::checked::Checked;
-use crate::check::finding::Identity;
+use crate::check::finding::{Finding, Identity};
 use crate::check::fix::write_safely;
 use crate::problem::Problem;
 use crate::workspace::git::checkout_of;
@@ -44,6 +44,32 @@ pub struct StaleEntry {
     pub count: usize,
 }
 
+/// How many findings of one file are accepted, by rule and identity.
+type Entries = BTreeMap<(String, Identity), usize>;
+
+/// Takes an entry for each finding that has one, and says which do.
+fn take_entries(entries: &mut Entries, findings: &[Finding]) -> Vec<bool> {
+    let mut is_taken = vec![false; findings.len()];
+    // An exact match comes first, so that a loose one can't use its entry up.
+    for fits in [Identity::eq, Identity::differs_only_in_brackets] {
+        for (finding, is_taken) in findings.iter().zip(&mut is_taken).filter(|(_, it)| !**it) {
+            let Finding { rule, identity, .. } = finding;
+            let first =
+                (rule.clone(), Identity { scope: identity.scope.clone(), code: String::new() });
+            let later = entries.range_mut(first..);
+            let mut same_scope =
+                later.take_while(|((own, it), _)| own == rule && it.scope == identity.scope);
+            if let Some((_, count)) =
+                same_scope.find(|((_, it), count)| **count > 0 && fits(it, identity))
+            {
+                *count -= 1;
+                *is_taken = true;
+            }
+        }
+    }
+    is_taken
+}
+
 pub struct Baseline {
     folder: PathBuf,
     /// That folder and those around it, each with its path without symlinks.
@@ -51,8 +77,7 @@ pub struct Baseline {
     /// The top of the working directory's checkout and of the baseline's, if they are two worktrees
     /// of one repository.
     worktrees: Option<(PathBuf, PathBuf)>,
-    /// How many findings are accepted, by file and then by rule and identity.
-    files: BTreeMap<String, BTreeMap<(String, Identity), usize>>,
+    files: BTreeMap<String, Entries>,
 }
 
 impl Baseline {
@@ -123,14 +148,9 @@ impl Baseline {
 
     pub(crate) fn apply(&self, checked: &mut Checked) {
         let Some(mut left) = self.files.get(&self.key(&checked.path)).cloned() else { return };
-        for finding in std::mem::take(&mut checked.findings) {
-            match left.get_mut(&(finding.rule.clone(), finding.identity.clone())) {
-                Some(count) if *count > 0 => {
-                    *count -= 1;
-                    checked.hidden += 1;
-                }
-                _ => checked.findings.push(finding),
-            }
+        let is_taken = take_entries(&mut left, &checked.findings);
+        for (finding, is_taken) in std::mem::take(&mut checked.findings).into_iter().zip(is_taken) {
+            if is_taken { &mut checked.accepted } else { &mut checked.findings }.push(finding);
         }
         for ((rule, identity), count) in left {
             if count > 0 && checked.has_run(&rule) && !checked.has_mistakes {
@@ -156,18 +176,20 @@ impl Baseline {
         };
         let (before, mut gained) = (baseline.count(), 0);
         baseline.files.retain(|file, _| path_clean::clean(baseline.folder.join(file)).exists());
-        for file in checked.iter().filter(|it| !(only_prunes && it.has_mistakes)) {
+        for file in checked {
             let entries = baseline.files.entry(baseline.key(&file.path)).or_default();
-            let mut old = entries.clone();
-            entries.retain(|(rule, _), _| !file.has_run(rule));
-            for finding in &file.findings {
-                let key = (finding.rule.clone(), finding.identity.clone());
-                match old.get_mut(&key).filter(|count| **count > 0) {
-                    Some(count) => *count -= 1,
-                    None if only_prunes => continue,
-                    None => gained += 1,
+            let was_there = take_entries(entries, &file.findings);
+            // Where a file doesn't parse, a finding may be absent though its defect is not.
+            entries.retain(|(rule, _), count| {
+                *count > 0 && (file.has_mistakes || !file.has_run(rule))
+            });
+            for (finding, was_there) in file.findings.iter().zip(was_there) {
+                if was_there || !only_prunes {
+                    gained += usize::from(!was_there);
+                    *entries
+                        .entry((finding.rule.clone(), finding.identity.clone()))
+                        .or_default() += 1;
                 }
-                *entries.entry(key).or_default() += 1;
             }
         }
         let lost = before.saturating_add(gained).saturating_sub(baseline.count());

@@ -43,8 +43,9 @@ pub struct Checked {
     pub problems: Vec<Problem>,
     /// The text that was checked, if any finding has a fix.
     pub source: Option<Vec<u8>>,
-    /// How many findings the baseline hid.
-    pub hidden: usize,
+    /// The findings that the baseline hid.
+    #[serde(skip)]
+    pub accepted: Vec<Finding>,
     #[serde(skip)]
     pub stale: Vec<StaleEntry>,
     /// The selected rules that are off for this file, or were given up.

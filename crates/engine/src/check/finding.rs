@@ -100,6 +100,20 @@ impl Identity {
         }
         Self { scope, code: code.to_str_lossy().into_owned() }
     }
+
+    /// A formatter puts brackets around a value that it wraps, and takes them away again.
+    pub(crate) fn differs_only_in_brackets(&self, other: &Self) -> bool {
+        let starts = [self, other].map(|it| &it.code.as_bytes()[..it.code.len().min(MAX_CODE)]);
+        let [one, another] = starts.map(|it| it.replace("(", "").replace(")", ""));
+        let is_cut = self.code.len().max(other.code.len()) > MAX_CODE;
+        // Of long code, only the start can be compared.
+        starts[0] != starts[1]
+            && if is_cut {
+                one.starts_with(&another) || another.starts_with(&one)
+            } else {
+                one == another
+            }
+    }
 }
 
 /// The same for code whatever its layout.

@@ -92,10 +92,11 @@ struct Defect<'c> {
     indices: (usize, usize, usize),
 }
 
+/// Those that a baseline hides count too, since a rename brings them out of it.
 fn defects(files: &[Checked]) -> Vec<Defect<'_>> {
     let mut all = Vec::new();
     for (file, checked) in files.iter().enumerate() {
-        for (index, finding) in checked.findings.iter().enumerate() {
+        for (index, finding) in checked.findings.iter().chain(&checked.accepted).enumerate() {
             for (member, finding) in [finding].into_iter().chain(&finding.merged).enumerate() {
                 let indices = (file, index, member);
                 all.extend(finding.sites.iter().map(|&site| Defect { finding, site, indices }));
