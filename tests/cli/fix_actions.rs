@@ -171,8 +171,8 @@ fn text_is_read_in_its_place_as_it_is_written() {
 
 #[test]
 fn a_decorator_may_be_written_with_its_sign() {
-    for action in ["decorate = 'slow'", "decorate = '@slow'"] {
-        Fixer::new("(pass_statement) (#not-file-match? @site \"slow\")", action)
-            .turns("def test_a():\n    pass\n", "@slow\ndef test_a():\n    pass\n");
+    for action in ["decorate = 'property'", "decorate = '@property'"] {
+        Fixer::new("(pass_statement) (#not-file-match? @site \"property\")", action)
+            .turns("def test_a():\n    pass\n", "@property\ndef test_a():\n    pass\n");
     }
 }

@@ -217,3 +217,13 @@ fn a_fix_that_would_weaken_or_break_a_test_is_not_offered() {
         assert_eq!(project.read("test_a.py"), code);
     }
 }
+
+#[test]
+fn a_diff_keeps_the_bytes_of_its_file_and_ends_a_name_with_a_space() {
+    let project = Project::new(&[]);
+    project
+        .write("test_a b.py", b"def test_a(xs):\n    # caf\xe9\n    assert (x > 1 for x in xs)\n");
+    let diff = project.command(&["check", "--diff", "--unsafe-fixes"]).output().unwrap().stdout;
+    assert!(diff.starts_with(b"--- test_a b.py\t\n+++ test_a b.py\t\n@@"));
+    assert!(diff.windows(4).any(|it| it == b"caf\xe9"));
+}

@@ -46,12 +46,14 @@ pub(crate) fn write(workspace: &Workspace, changes: &Changes, report: &mut Repor
 pub(crate) fn show_diff(changes: &Changes, report: &Report, console: &mut Console) -> bool {
     for (path, change) in changes {
         let name = console.shown_path(path);
-        let mut patch = Vec::new();
-        let diff = TextDiff::from_lines(&change.before, &change.after);
-        diff.unified_diff()
-            .header(&name, &name)
-            .to_writer(&mut patch)
-            .expect("writing to memory can't fail");
+        // As git does, end a name that has a space, or `patch` would stop at that.
+        let end = if name.contains(' ') { "\t" } else { "" };
+        let mut patch = format!("--- {name}{end}\n+++ {name}{end}\n").into_bytes();
+        // Only a hunk is written byte for byte.
+        for hunk in TextDiff::from_lines(&change.before, &change.after).unified_diff().iter_hunks()
+        {
+            hunk.to_writer(&mut patch).expect("writing to memory can't fail");
+        }
         console.print_source(&patch);
     }
     console.problems(&report.problems);

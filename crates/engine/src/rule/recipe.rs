@@ -68,7 +68,11 @@ impl RuleSource {
             at: fix.at.as_ref().map_or(Ok(Capture::SITE), |name| self.capture(name, queries))?,
             action,
             text: text.unwrap_or_default(),
-            imports: fix.imports.clone(),
+            imports: fix
+                .imports
+                .iter()
+                .map(|it| it.trim_start_matches("import ").to_owned())
+                .collect(),
             parameters: fix.parameters.clone(),
         })
     }
