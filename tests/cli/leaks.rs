@@ -45,3 +45,18 @@ fn an_unseen_base_or_fixture_silences_only_the_rules_that_ask() {
     assert_eq!(project.findings(&[]), expected);
     assert_eq!(project.findings(&["--exhaustive"]), expected);
 }
+
+#[test]
+fn the_projects_own_plugin_counts_once_it_is_an_entry_point() {
+    let plugin = "import os, pytest\nfrom unittest import mock\n@pytest.fixture(autouse=True)\n\
+        def keep():\n    with mock.patch.dict(os.environ):\n        yield\n";
+    let project = Project::new(&[
+        ("pyproject.toml", "[project]\nname = 'shop'\n"),
+        ("shop/__init__.py", ""),
+        ("shop/hooks.py", plugin),
+        ("tests/test_a.py", "import os\ndef test_a():\n    os.environ['A'] = '1'\n"),
+    ]);
+    assert_eq!(project.findings(&[]), ["tests/test_a.py:3 leaked-environment"]);
+    project.write("pyproject.toml", "[project.entry-points.pytest11]\nshop = 'shop.hooks'\n");
+    assert_eq!(project.findings(&[]), [""; 0]);
+}

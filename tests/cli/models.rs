@@ -142,3 +142,40 @@ fn a_resource_that_is_closed_under_an_unknown_condition_is_not_judged() {
     assert_eq!(outcome.status, 0);
     assert_has(&outcome.stdout, "test_a.py:3:12: unclosed-resource");
 }
+
+#[test]
+fn a_name_that_the_projects_module_lacks_is_pointed_out() {
+    let warnings = |name: &str| {
+        let project = Project::new(&[
+            ("testvet.toml", &format!("[[state]]\nset-by = ['{name}']")),
+            ("shop/__init__.py", "from shop.config import set_rate"),
+            ("shop/config.py", "def set_rate(rate): ..."),
+            ("tests/test_a.py", "def test_a(): pass"),
+        ]);
+        project.run(&["check"]).stderr
+    };
+    assert_has(&warnings("shop.config.set_rat"), "`shop.config` has no `set_rat`");
+    assert_has(&warnings("shop.confg.set_rate"), "`shop` has no `confg`");
+    for name in ["shop.config.set_rate", "shop.set_rate", "shop.set_*", "far.set_rate"] {
+        assert_eq!(warnings(name), "", "{name}");
+    }
+}
+
+#[test]
+fn a_declared_place_is_known_under_each_name_that_the_package_exports() {
+    for place in ["shop.settings", "shop.config.settings"] {
+        let project = Project::new(&[
+            ("testvet.toml", &format!("[[state]]\nplaces = ['{place}']")),
+            ("shop/__init__.py", "from shop.config import settings"),
+            ("shop/config.py", "settings = Settings()"),
+            ("shop/other.py", "settings = Settings()"),
+            (
+                "tests/test_a.py",
+                "import shop.other\ndef test_a():\n    shop.settings.a = 1\n    \
+                 shop.config.settings.b = 1\n    shop.other.settings.c = 1\n",
+            ),
+        ]);
+        let lines = [3, 4].map(|it| format!("tests/test_a.py:{it} leaked-process-state"));
+        assert_eq!(project.findings(&[]), lines, "{place}");
+    }
+}

@@ -1,6 +1,6 @@
-//! The selected packs that could not have found anything, and why.
+//! The selected packs and the declared rows that could not have found anything, and why.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -67,6 +67,23 @@ pub fn selects_nothing(workspace: &Workspace, files: &[PathBuf]) -> bool {
         })
     };
     !files.is_empty() && files.iter().all(is_empty)
+}
+
+/// What is wrong with each name in a configuration's rows that the project's own module lacks.
+pub fn misnamed_rows(workspace: &Workspace, files: &[PathBuf]) -> BTreeSet<String> {
+    let (mut complaints, mut seen) = (BTreeSet::new(), BTreeSet::new());
+    for path in files {
+        let Ok(settings) = workspace.settings_for(path) else { continue };
+        if !seen.insert(Arc::as_ptr(&settings)) {
+            continue;
+        }
+        let project = Project::new(&settings.files, path);
+        complaints.extend(settings.declared_names.iter().filter_map(|name| {
+            let (module, part) = project.missing_part(name)?;
+            Some(format!("the configuration names `{name}`, but `{module}` has no `{part}`"))
+        }));
+    }
+    complaints
 }
 
 fn needs_parallel_test(rule: &Rule) -> bool {

@@ -36,6 +36,8 @@ pub(crate) struct Settings {
     per_file_ignores: Vec<(GlobSet, Vec<usize>)>,
     baseline: Option<Baseline>,
     pub(crate) configured_baseline: Option<PathBuf>,
+    /// What the rows of the configuration name.
+    pub(crate) declared_names: Vec<String>,
     pub(crate) files: Files,
     is_exhaustive: bool,
     lists_tests: bool,
@@ -162,6 +164,7 @@ impl Settings {
             excluded_by_flags: Exclusion::new(flags, &options.working_directory)?,
             per_file_ignores,
             configured_baseline,
+            declared_names: config.rows().plain_names().cloned().collect(),
             baseline: baseline
                 .map(|path| Baseline::read(&path, &options.working_directory))
                 .transpose()?,

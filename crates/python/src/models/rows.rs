@@ -95,7 +95,18 @@ pub struct Rows<'r> {
     pub resources: &'r [ResourceRow],
 }
 
-impl Rows<'_> {
+impl<'r> Rows<'r> {
+    /// The calls, classes and places that they name in full, with no wildcard, list or argument.
+    pub fn plain_names(self) -> impl Iterator<Item = &'r String> {
+        let states =
+            self.states.iter().flat_map(|it| [&it.places, &it.set_by, &it.read_by, &it.reset_by]);
+        let guards = self.guards.iter().flat_map(|it| [&it.calls, &it.bases, &it.restores]);
+        let resets = self.resets.iter().flat_map(|it| [&it.calls, &it.restores]);
+        let resources = self.resources.iter().flat_map(|it| [&it.opened_by, &it.used_by]);
+        let all = states.chain(guards).chain(resets).chain(resources).flatten();
+        all.filter(|it| !it.contains(['*', '$', '{', '?']))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.states.len() + self.guards.len() + self.resets.len() + self.resources.len() == 0
     }

@@ -27,6 +27,15 @@ impl PlaceTemplate {
         let parts = plain.split('.').map(TemplatePart::new).collect::<Option<_>>()?;
         Some(Self { parts, is_optional: plain != text })
     }
+
+    /// The plain names that it starts with.
+    pub(crate) fn names(&self) -> Vec<&str> {
+        let names = self.parts.iter().map_while(|part| match part {
+            TemplatePart::Name(name) => Some(name.as_str()),
+            _ => None,
+        });
+        names.collect()
+    }
 }
 
 impl TemplatePart {

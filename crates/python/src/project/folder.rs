@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::imports::Place;
+use super::plugins::{DECLARING_FILES, entry_points_in};
 use super::reads::Digested;
 use super::{Files, Imported};
 use crate::settings::{ADDS_A_LINE, Settings};
@@ -33,6 +34,8 @@ pub(super) struct Folder {
     /// Nearest first.
     pub(super) conftests: Vec<Arc<Path>>,
     pub(super) pytest: Arc<Settings>,
+    /// The plugins that the project gives pytest by being installed.
+    pub(super) entry_points: Vec<String>,
     pub(super) has_test_files: OnceLock<bool>,
     pub(super) census: OnceLock<super::roles::Census>,
     /// The modules and packages in it, as far as they were asked for.
@@ -117,6 +120,14 @@ impl Folder {
         }
         let outer_settings = || parent.as_ref().map(|it| it.pytest.clone()).unwrap_or_default();
         let mut pytest = own_settings.map_or_else(outer_settings, Arc::new);
+        let declared = DECLARING_FILES
+            .iter()
+            .filter(|it| has(it))
+            .filter_map(|it| files.bytes(&path.join(it)).ok());
+        let mut entry_points: Vec<_> = declared.flat_map(|it| entry_points_in(&it)).collect();
+        if !is_root && let Some(parent) = &parent {
+            entry_points.extend(parent.entry_points.iter().cloned());
+        }
         if has("conftest.py")
             && let Ok(text) = files.bytes(&conftests[0])
             && memchr::memmem::find(&text, ADDS_A_LINE).is_some()
@@ -131,6 +142,7 @@ impl Folder {
             is_under_tests,
             conftests,
             pytest,
+            entry_points,
             census: OnceLock::new(),
             has_test_files: OnceLock::new(),
             children: Mutex::default(),

@@ -8,7 +8,33 @@ use bstr::ByteSlice;
 use super::folder::EntryKind;
 use super::helpers::strings_beside;
 use super::{Files, Project};
-use crate::source::{Source, words};
+use crate::source::{Source, is_word_byte, words};
+
+/// The files in which a project declares its entry points.
+pub(super) const DECLARING_FILES: [&str; 3] = ["pyproject.toml", "setup.cfg", "setup.py"];
+
+/// The modules after `pytest11` in one of those, which pytest loads once the project is installed.
+/// Each format writes one as `name = module`.
+pub(super) fn entry_points_in(text: &[u8]) -> Vec<String> {
+    let Some((_, after)) = text.split_once_str("pytest11") else { return Vec::new() };
+    let after = after.trim_start_with(|it| " =".contains(it));
+    let mut modules = Vec::new();
+    for (index, line) in after.lines().enumerate() {
+        // The next table or group starts.
+        let line = line.trim_ascii();
+        if index > 0 && (line.is_empty() || b"[]}".contains(&line[0]) || line.ends_with(b"=")) {
+            break;
+        }
+        let is_of_a_name = |byte: &u8| is_word_byte(*byte) || b".:".contains(byte);
+        for value in line.split_str("#").take(1).flat_map(|it| it.split_str("=").skip(1)) {
+            let name = value.split(|it| !is_of_a_name(it)).find(|it| !it.is_empty());
+            // A script has a colon.
+            modules
+                .extend(name.filter(|it| !it.contains(&b':')).map(|it| it.to_str_lossy().into()));
+        }
+    }
+    modules
+}
 
 impl Files {
     /// The Python files of one folder, in order.
@@ -41,9 +67,10 @@ impl Project<'_> {
         files
     }
 
-    /// Those that pytest's settings load for a file.
+    /// Those that pytest's settings and the project's entry points load for a file.
     pub(crate) fn configured_plugins(&self, file: &Path) -> Vec<Arc<Path>> {
-        let names = self.surroundings(file).pytest.plugins.iter();
+        let around = self.surroundings(file);
+        let names = around.pytest.plugins.iter().chain(&around.entry_points);
         names.filter_map(|name| self.named(file, name.as_bytes())?.place?.file).collect()
     }
 
@@ -77,6 +104,18 @@ impl Project<'_> {
 #[cfg(test)]
 mod tests {
     use crate::pytest::testing::with_suite;
+
+    #[test]
+    fn an_entry_point_is_read_from_each_format() {
+        for text in [
+            "[project.entry-points.pytest11]\r\nshop = 'shop.plugin'\r\n[tool.a]\r\nb = 'c'",
+            "[project]\nentry-points.pytest11 = { shop = \"shop.plugin\" }\n\nb = 'c'",
+            "[options.entry_points]\npytest11 =\n  shop = shop.plugin\nscripts =\n  b = c",
+            "setup(entry_points={'pytest11': ['shop = shop.plugin'], 'scripts': ['b=c:d']})",
+        ] {
+            assert_eq!(super::entry_points_in(text.as_bytes()), ["shop.plugin"], "{text}");
+        }
+    }
 
     #[test]
     fn plugins_are_found_however_a_conftest_lists_them() {

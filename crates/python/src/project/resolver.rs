@@ -101,22 +101,30 @@ impl<'a> Resolver<'a> {
     /// `shop.connect` may to `shop.db.connect`.
     pub(crate) fn is_exported_as(self, name: &QualifiedName, patterns: &[NamePattern]) -> bool {
         let mut others = patterns.iter().filter_map(|it| it.other_way_to(name));
-        others.any(|other| {
-            self.project.is_own_package(other[0])
-                && self
-                    .definition_at(&other)
-                    .is_some_and(|it| Some(it) == self.definition_at(&name.parts))
-        })
+        others.any(|other| self.is_one_object(&other, &name.parts))
     }
 
-    /// The function or class that the parts of a dotted name lead to.
-    fn definition_at(self, parts: &[impl AsRef<[u8]>]) -> Option<Definition<'a>> {
+    /// Whether two dotted names lead to one definition or value in the project's package.
+    pub(crate) fn is_one_object(
+        self,
+        one: &[impl AsRef<[u8]>],
+        other: &[impl AsRef<[u8]>],
+    ) -> bool {
+        one.first().is_some_and(|it| self.project.is_own_package(it.as_ref()))
+            && self.code_at(one).is_some_and(|it| Some(it) == self.code_at(other))
+    }
+
+    /// The definition or the value that the parts of a dotted name lead to.
+    fn code_at(self, parts: &[impl AsRef<[u8]>]) -> Option<Node<'a>> {
         let (top, members) = parts.split_first()?;
         let mut found = Meaning::Imported(self.project.named(self.checked.path(), top.as_ref())?);
         for member in members {
             found = self.attribute_in_project(found, self.project.keep(member.as_ref()));
         }
-        found.definition()
+        match found {
+            Meaning::Definition(definition) => Some(definition.node()),
+            other => other.value(),
+        }
     }
 
     /// What a name in an import statement is bound to.

@@ -26,6 +26,7 @@ pub(crate) struct Surroundings {
     /// Nearest first.
     pub(crate) conftests: Vec<Arc<Path>>,
     pub(crate) pytest: Arc<Settings>,
+    pub(super) entry_points: Vec<String>,
     /// The folder that holds its whole suite.
     pub(crate) top: PathBuf,
     /// How many packages it is nested in.
@@ -140,6 +141,7 @@ impl Files {
         Surroundings {
             conftests: folder.conftests.clone(),
             pytest: folder.pytest.clone(),
+            entry_points: folder.entry_points.clone(),
             top: self.top_of_suite(file),
             packages: folder.ancestors().take_while(|it| it.is_package).count(),
             is_in_suite,

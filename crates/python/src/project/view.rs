@@ -230,6 +230,24 @@ impl<'f> Project<'f> {
         self.files.python_files_in(folder)
     }
 
+    /// If a dotted name goes into a module of the project that nowhere spells its next part: both.
+    pub fn missing_part<'n>(&self, dotted: &'n str) -> Option<(String, &'n str)> {
+        let mut parts = dotted.split('.');
+        let mut module = self.named(self.path(), parts.next()?.as_bytes())?;
+        for part in parts {
+            let inner = self.submodule(&module, part.as_bytes());
+            if inner.place.is_none() {
+                let source = self.source_of(&module)?;
+                let is_open =
+                    source.star_imports().next().is_some() || source.spells(b"__getattr__");
+                let is_missing = !is_open && !source.spells(part.as_bytes());
+                return is_missing.then(|| (String::from_utf8_lossy(&module.path).into(), part));
+            }
+            module = inner;
+        }
+        None
+    }
+
     /// Whether something other than pytest seems to load the tests of the checked file.
     pub(crate) fn has_own_runner(&self) -> bool {
         self.note(Question::OwnRunner { file: self.path().into() });

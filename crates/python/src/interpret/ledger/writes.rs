@@ -182,7 +182,18 @@ impl<'a> Bookkeeper<'_, 'a> {
         let is_in = |place: &PlaceTemplate| {
             address.windows(place.parts.len()).any(|it| it.iter().zip(&place.parts).all(is_same))
         };
-        self.run.suite.models.states.iter().find(|state| state.places.iter().any(is_in))
+        let fits = |place: &PlaceTemplate| is_in(place) || self.is_exported_as(address, place);
+        self.run.suite.models.states.iter().find(|state| state.places.iter().any(fits))
+    }
+
+    /// Whether an address goes through a place that the project's package also has under another name.
+    fn is_exported_as(&self, address: &[Part], place: &PlaceTemplate) -> bool {
+        let Some(TemplatePart::Name(last)) = place.parts.last() else { return false };
+        let is_last = |it: &Part| matches!(it, Part::Name(own) if self.run.heap.symbols.spelling(*own) == last.as_bytes());
+        address.iter().position(is_last).is_some_and(|end| {
+            let own = self.run.heap.name_of_address(&address[..=end]);
+            self.run.resolver.is_one_object(&place.names(), &own.parts)
+        })
     }
 
     /// What an attribute of a helper's module or class holds now.
