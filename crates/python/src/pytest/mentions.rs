@@ -26,8 +26,10 @@ pub(super) fn may_be_computed(source: &Source, name: &[u8]) -> bool {
     let lookups = [&b"getattr"[..], b"globals", b"locals", b"vars", b"getmembers", b"dir"];
     let is_quoted = |part: &[u8]| source.occurrences(part).any(|it| it.context != Context::Code);
     let mut joints = memchr::memchr_iter(b'_', name).filter(|&at| at > 0 && at + 1 < name.len());
+    let stem = &name[..name.iter().rposition(|it| !it.is_ascii_digit()).map_or(0, |it| it + 1)];
+    let is_numbered = || !stem.is_empty() && stem != name && is_quoted(stem);
     lookups.iter().any(|word| source.occurrences(word).next().is_some())
-        && joints.any(|at| is_quoted(&name[..=at]) || is_quoted(&name[at..]))
+        && (joints.any(|at| is_quoted(&name[..=at]) || is_quoted(&name[at..])) || is_numbered())
 }
 
 impl<'a> Suite<'a> {
