@@ -179,3 +179,58 @@ fn a_declared_place_is_known_under_each_name_that_the_package_exports() {
         assert_eq!(project.findings(&[]), lines, "{place}");
     }
 }
+
+const SHOP: &str = "def set_rate(rate): ...\ndef reset(): ...\ndef reset_all():\n    reset()\n\
+    class Registry:\n    def register(self, name): ...\nregistry = Registry()\n\
+    class Link:\n    def shut_down(self):\n        self.close()\n    def count(self): ...\n\
+    def connect():\n    return Link()\ndef close_all():\n    for it in LINKS:\n        it.close()\n";
+
+/// The lines of some tests that have a finding, under a row about `SHOP`.
+fn lines_under(row: &str, tests: &str) -> Vec<String> {
+    let code = format!("import pytest, shop; from unittest import mock\n{tests}");
+    let files = [("testvet.toml", row), ("shop/__init__.py", SHOP), ("tests/test_a.py", &code)];
+    let found = Project::new(&files).findings(&[]);
+    found.iter().map(|it| it.replace("tests/test_a.py:", "")).collect()
+}
+
+#[test]
+fn a_declared_state_is_put_back_by_set_up_the_package_or_a_literal() {
+    let row = "[[state]]\nset-by = ['shop.set_rate']\nreset-by = ['shop.reset']";
+    let test = "def test_a():\n    shop.set_rate('high')\n    assert shop.total()\n";
+    let under = |fixture: &str| {
+        lines_under(
+            row,
+            &format!("{test}@pytest.fixture(autouse=True)\ndef fresh():\n    {fixture}\n"),
+        )
+    };
+    assert_eq!(under("shop.connect()"), ["3 leaked-process-state"]);
+    assert_eq!(under("shop.reset()"), [""; 0]);
+    assert_eq!(under("yield; shop.reset_all()"), [""; 0]);
+    let restored = format!("{test}    shop.set_rate('low')\n");
+    assert_eq!(lines_under(row, &restored), ["3 unprotected-restore"]);
+    assert_eq!(
+        lines_under(row, &(restored + "    assert shop.total()\n")),
+        ["3 leaked-process-state"]
+    );
+}
+
+#[test]
+fn a_declared_method_counts_on_an_object_of_the_package() {
+    let row = "[[state]]\nset-by = ['shop.Registry.register']";
+    let test = "def test_a():\n    shop.registry.register('a')\n";
+    assert_eq!(lines_under(row, test), ["3 leaked-process-state"]);
+}
+
+#[test]
+fn a_declared_resource_may_be_a_mock_or_be_closed_by_the_package() {
+    let lines = |tests: &str| lines_under("[[resource]]\nopened-by = ['shop.connect']", tests);
+    assert_eq!(lines("def test_a():\n    shop.connect().count()\n"), ["3 unclosed-resource"]);
+    for tests in [
+        "def test_a():\n    shop.connect().shut_down()\n",
+        "def test_a(request):\n    request.addfinalizer(shop.close_all)\n    shop.connect()\n",
+        "@mock.patch('shop.connect')\ndef test_a(connect):\n    shop.connect()\n",
+        "def test_a(monkeypatch):\n    monkeypatch.setattr(shop, 'connect', mock.Mock())\n    shop.connect()\n",
+    ] {
+        assert_eq!(lines(tests), [""; 0], "{tests}");
+    }
+}

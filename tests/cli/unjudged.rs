@@ -72,3 +72,14 @@ fn only_a_restore_under_an_unknown_condition_is_unjudged() {
     let [only] = &report["unjudged"].as_array().unwrap()[..] else { panic!("{report}") };
     assert_eq!([&only["cause"], &only["name"]], ["branch", "test_if_all_is_well"]);
 }
+
+#[test]
+fn plain_ways_back_and_changes_to_a_copy_leave_nothing_in_doubt() {
+    let code = "import os, sys, shop\ndef test_popped(tmp_path):\n    sys.path.insert(0, str(tmp_path))\n    \
+        try:\n        shop.run()\n    finally:\n        sys.path.pop(0)\n\
+        def test_copied():\n    os.environ['MODE'] = '1'\n    shop.run()\n";
+    let package = "import os\ndef run():\n    env = os.environ.copy()\n    env.pop('MODE', None)\n";
+    let project = Project::new(&[("tests/test_a.py", code), ("shop/__init__.py", package)]);
+    assert_eq!(project.findings(&[]), ["tests/test_a.py:9 leaked-environment"]);
+    assert!(!project.run(&["check"]).stdout.contains("not judged"));
+}

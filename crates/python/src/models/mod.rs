@@ -57,6 +57,7 @@ pub(crate) struct Restores {
 pub(crate) struct Guard {
     pub(crate) calls: Vec<NamePattern>,
     pub(crate) fixtures: Vec<NamePattern>,
+    pub(crate) stands_for: Option<String>,
     pub(crate) bases: Vec<NamePattern>,
     pub(crate) restores: Restores,
     pub(crate) covers_setup: bool,
@@ -169,6 +170,7 @@ impl Reader<'_> {
         Ok(Guard {
             calls: self.names(&row.calls)?,
             fixtures: self.names(&row.fixtures)?,
+            stands_for: row.stands_for.clone(),
             bases: self.names(&row.bases)?,
             restores: self.restores(&row.restores, &row.undoes)?,
             covers_setup: row.covers_setup,

@@ -39,6 +39,8 @@ pub struct GuardRow {
     pub calls: Vec<String>,
     /// The fixtures that are one.
     pub fixtures: Vec<String>,
+    /// The imported object that such a fixture gives, or passes everything on to.
+    pub stands_for: Option<String>,
     /// The base classes whose tests are one.
     pub bases: Vec<String>,
     /// The places that it puts back.

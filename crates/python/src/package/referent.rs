@@ -92,15 +92,19 @@ impl<'s, 'a> Package<'s, 'a> {
         }
     }
 
-    /// For a method of an object that the project makes from a library's class, that class's method.
-    pub(crate) fn method_in_library(self, name: &QualifiedName) -> Option<QualifiedName> {
+    /// For a method of an object that a module of the project makes, its name in the object's class.
+    pub(crate) fn method_of_class(self, name: &QualifiedName) -> Option<QualifiedName> {
         let (method, owner) = name.parts.split_last()?;
-        let Referent::Made(class) =
-            self.named(&QualifiedName { parts: owner.to_vec(), ..*name })?
-        else {
-            return None;
-        };
-        Some(QualifiedName::imported(&[&class.path[..], b".", method].concat()))
+        match self.named(&QualifiedName { parts: owner.to_vec(), ..*name })? {
+            Referent::Made(class) => {
+                Some(QualifiedName::imported(&[&class.path[..], b".", method].concat()))
+            }
+            Referent::Instance(class) => {
+                let method = self.suite.method(class, self.resolver.project.keep(method))?;
+                Some(QualifiedName::defined(self.resolver.project, method.node()))
+            }
+            _ => None,
+        }
     }
 
     /// Whether the project only hands on a name of the standard library's.

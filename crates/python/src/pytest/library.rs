@@ -26,6 +26,8 @@ pub(crate) struct Summary<'a> {
     pub(crate) effects: Vec<Effect>,
     /// The kinds of change that it takes back.
     pub(crate) undoes: Vec<String>,
+    /// The declared states that it acts on, each with whether it only sets that.
+    pub(crate) states: Vec<(&'a crate::models::State, bool)>,
     /// The functions and classes of the project that it calls or hands on.
     pub(crate) uses: Vec<Node<'a>>,
     /// It enters a context manager that can't be seen.

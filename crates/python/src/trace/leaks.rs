@@ -152,6 +152,7 @@ impl<'a> Trace<'a> {
                 true => {
                     is_cleared()
                         && (is_there.is_yes()
+                            || change.resets(&changes[index])
                             || is_there == Truth::Unknown
                                 && self.is_picked_by_prefix(change, &changes[index]))
                 }

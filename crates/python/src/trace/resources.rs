@@ -1,8 +1,9 @@
 //! Whether a run closes what it opens.
 
+use super::summary::definition_of;
 use super::{Cause, Fact, PathKind, Trace};
 use crate::heap::{Atom, StepId, Value};
-use crate::interpret::ledger::has_to_raise;
+use crate::interpret::ledger::{UnseenCall, has_to_raise};
 use crate::models::Resource;
 use crate::syntax::{Definition, Field, Node};
 use crate::truth::Truth;
@@ -34,7 +35,12 @@ impl<'a> Trace<'a> {
     }
 
     fn is_left_open(&mut self, opening: StepId, object: Fact<'a>, resource: &Resource) -> Truth {
-        if self.may_be_ended_unseen(object.atom, &resource.used_by) {
+        if self.run.ledger.guarded.iter().any(|(step, _)| *step == opening) {
+            return Truth::No;
+        }
+        if self.may_be_ended_unseen(object.atom, &resource.used_by)
+            || self.may_be_closed_by_the_package(opening, object.atom, resource)
+        {
             return Truth::Unknown;
         }
         let mut closings = Vec::new();
@@ -78,6 +84,32 @@ impl<'a> Trace<'a> {
                 is_closed => !is_closed,
             },
         }
+    }
+
+    /// Whether a later cleanup, or another method of the object, is the project's own and calls a closing method.
+    fn may_be_closed_by_the_package(
+        &mut self,
+        opening: StepId,
+        object: Atom,
+        resource: &Resource,
+    ) -> bool {
+        (0..self.run.ledger.unseen_calls.len()).any(|index| {
+            let UnseenCall { step, callee, is_cleanup } = self.run.ledger.unseen_calls[index];
+            let is_of_it = self.run.heap.last_seen(self.run.heap.receiver_of(callee)) == object;
+            let is_candidate = is_of_it || is_cleanup && step.0 > opening.0;
+            let function = is_candidate.then(|| definition_of(&mut self.run, callee)).flatten();
+            let is_closer = |name: &[u8]| resource.closed_by.iter().any(|it| it.as_bytes() == name);
+            let closes = |it: Node| {
+                it.field() == Field::Function
+                    && it.child(Field::Attribute).is_some_and(|it| is_closer(it.text()))
+            };
+            function.is_some_and(|it| !is_closer(it.name().text()) && it.descendants().any(closes))
+                && !self.run.suite.models.has_reset(&self.run.heap.name_of(callee))
+                && {
+                    let name = self.dotted_name(callee);
+                    self.doubts(Cause::Call, name)
+                }
+        })
     }
 
     /// Notes a doubt about whether a step closes the resource. Returns whether it is being taken not to.

@@ -8,6 +8,7 @@ use crate::interpret::Interpreter;
 use crate::models::{Method, Restores};
 use crate::project::names::{QualifiedName, Root};
 use crate::pytest::{Effect, Suite, Summary};
+use crate::source::words;
 use crate::syntax::{Definition, Field, Kind, Node};
 
 /// What runs when a class is used as an object, a context manager or a fixture.
@@ -99,6 +100,21 @@ fn possible_values(variable: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     })
 }
 
+/// Whether code is a variable that its function only ever gives a new dictionary or list, or a copy.
+fn is_own_table(code: Node) -> bool {
+    let is_new = |value: Node| match value.child(Field::Function) {
+        Some(callee) => {
+            matches!(words(callee.text()).last(), Some(b"copy" | b"deepcopy" | b"dict" | b"list"))
+        }
+        None => matches!(
+            value.kind(),
+            Kind::Dictionary | Kind::DictionaryComprehension | Kind::List | Kind::ListComprehension
+        ),
+    };
+    let mut binders = code.local_binders().peekable();
+    binders.peek().is_some() && binders.all(|it| it.assigned_value().is_some_and(is_new))
+}
+
 /// The `x` in `vars(x)` or `x.__dict__`.
 fn holder_of_attributes(code: Node) -> Option<Node> {
     let is_vars = code.child(Field::Function).is_some_and(|it| it.text() == b"vars");
@@ -158,6 +174,9 @@ impl<'a> Reader<'a> {
     }
 
     fn write(&mut self, owner: Option<Node<'a>>, key: Option<Atom>, only_sets: bool) {
+        if owner.is_some_and(is_own_table) {
+            return;
+        }
         let mut address = owner.map(|it| self.owner(it)).unwrap_or_default();
         // A module is no container: `os.remove` takes nothing out of `os`.
         if key.is_none() && address.len() == 1 {
@@ -278,6 +297,7 @@ impl<'a> Reader<'a> {
         });
         let own = own.map(Definition::node);
         let callee = self.value(Some(node));
+        self.note_declared(callee, node);
         let seen = own.or_else(|| definition_of(&mut self.run, callee));
         let inferred = || {
             Some(self.run.suite.package().definition_of(node).filter(|_| call.is_some())?.node())
@@ -290,6 +310,25 @@ impl<'a> Reader<'a> {
         self.modelled(callee, method, call)
             || self.run.heap.is_standard(callee)
             || self.run.heap.is_pytest(callee)
+    }
+
+    /// A call that a project's row names may put that row's state back, whatever its own code is.
+    fn note_declared(&mut self, callee: Atom, code: Node<'a>) {
+        let (suite, project) = (&self.run.suite, self.run.resolver.project);
+        if suite.models.declared.is_empty() {
+            return;
+        }
+        let defined = suite
+            .package()
+            .definition_of(code)
+            .map(|it| QualifiedName::defined(project, it.node()));
+        let name = defined.map(Rc::new).unwrap_or_else(|| self.run.heap.name_of(callee));
+        let is_in = |names| self.run.resolver.is_any_of(&name, names);
+        let states = suite.models.states.iter().filter(|it| it.place.is_none());
+        let acting = states.filter(|it| is_in(&it.set_by) || is_in(&it.reset_by));
+        if is_in(&suite.models.declared) {
+            self.summary.states.extend(acting.map(|it| (it, !is_in(&it.reset_by))));
+        }
     }
 
     fn modelled(&mut self, callee: Atom, method: Option<&[u8]>, call: Option<Node<'a>>) -> bool {

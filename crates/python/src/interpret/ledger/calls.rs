@@ -16,6 +16,7 @@ pub(crate) struct Meaning<'a> {
     pub(crate) resets: Option<&'a State>,
     pub(crate) restores: Option<&'a Restores>,
     reads: bool,
+    opens: bool,
 }
 
 impl<'a> Bookkeeper<'_, 'a> {
@@ -55,6 +56,9 @@ impl<'a> Bookkeeper<'_, 'a> {
         if self.run.here.phase == Some(super::Phase::Setup) && self.run.heap.is_pytest(callee) {
             self.made(result);
         }
+        if meaning.opens {
+            self.note_if_patched(callee);
+        }
         if let Some(restores) = meaning.restores {
             self.reset(restores, receiver, arguments);
         }
@@ -65,6 +69,16 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
         if let Some(state) = meaning.resets {
             self.reset_state(state, callee, arguments);
+        }
+    }
+
+    /// A function that is patched opens nothing.
+    fn note_if_patched(&mut self, opener: Atom) {
+        let address = self.address_of_call(opener);
+        if let (Err(guard), Some(step)) =
+            (self.unknown_wrappers(&address, super::ATTRIBUTE), self.run.steps.current)
+        {
+            self.run.ledger.guarded.push((step, guard));
         }
     }
 
@@ -94,7 +108,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             let is_modelled = name.root == Root::Imported
                 && name.parts.last().is_some_and(|it| models.method_names.contains(&**it));
             let other =
-                if is_modelled { self.run.suite.package().method_in_library(&name) } else { None };
+                if is_modelled { self.run.suite.package().method_of_class(&name) } else { None };
             let is_in = |patterns| {
                 self.run.resolver.is_any_of(&name, patterns)
                     || other.as_ref().is_some_and(|it| it.is_any_of(patterns))
@@ -104,6 +118,7 @@ impl<'a> Bookkeeper<'_, 'a> {
                 resets: models.states.iter().find(|it| is_in(&it.reset_by)),
                 restores: models.resets.iter().find(|it| is_in(&it.calls)).map(|it| &it.restores),
                 reads: models.states.iter().any(|it| is_in(&it.read_by)),
+                opens: models.resources.iter().any(|it| is_in(&it.opened_by)),
             }
         })
     }
@@ -166,21 +181,30 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
         let mut earlier = self.changes_in(&change.address);
         earlier.retain(|&(change, _)| self.is_in_force(change));
-        if earlier.is_empty() && !self.run.heap.is_lost(&change.value)
-            || self.moves_on(&change.value)
-        {
+        if earlier.is_empty() && !self.run.heap.is_lost(&change.value) || self.moves_on(&change) {
             return self.add(change);
         }
+        let is_text = self.run.heap.exact_text(&change.value).is_some();
+        let status = if is_text && !self.is_of_the_directory(&change) {
+            Status::Reset
+        } else {
+            Status::MaybeUndone
+        };
         for (change, _) in earlier {
-            self.settle(change, Status::MaybeUndone);
+            self.settle(change, status);
         }
     }
 
     /// Whether a setter's value can't be the first one: a new object, or a path down from here.
-    fn moves_on(&self, value: &Value<'a>) -> bool {
-        let text = self.run.heap.exact_text(value);
-        self.is_new(value)
+    fn moves_on(&self, change: &Change<'a>) -> bool {
+        let text =
+            self.run.heap.exact_text(&change.value).filter(|_| self.is_of_the_directory(change));
+        self.is_new(&change.value)
             || text.is_some_and(|it| it.first().is_some_and(u8::is_ascii_alphanumeric))
+    }
+
+    fn is_of_the_directory(&self, change: &Change<'a>) -> bool {
+        self.run.heap.name_of_address(&change.address).ends_with(b"chdir")
     }
 
     fn is_default(&mut self, state: &State, value: &Value<'a>) -> bool {
@@ -196,15 +220,18 @@ impl<'a> Bookkeeper<'_, 'a> {
 
     fn reset_state(&mut self, state: &'a State, callee: Atom, arguments: &Arguments<'a>) {
         for address in self.places_of(state, callee, arguments) {
-            if state.place.is_some() {
-                self.restore(&address, Tick::default(), Truth::Yes);
-                continue;
+            let Some(mut reset) = self.new_change(address, &state.kind, Atom::Unset.into()) else {
+                return;
+            };
+            reset.state = Some(state);
+            match state.place {
+                Some(_) => self.restore(&reset.address, Tick::default(), Truth::Yes),
+                None => self.undo_each(|it| reset.resets(it)),
             }
-            // Each setter of the row has its own place, and those of this package are meant.
-            self.undo_each(|it| {
-                it.state.is_some_and(|own| std::ptr::eq(own, state))
-                    && it.address.first() == address.first()
-            });
+            // As with a removal, each test then starts afresh.
+            if self.run.here.phase == Some(super::Phase::Setup) {
+                self.add(reset);
+            }
         }
     }
 

@@ -22,10 +22,20 @@ pub(super) struct Guarding {
 }
 
 impl<'a> Bookkeeper<'_, 'a> {
-    /// The value of a fixture that can't be seen, if a model gives it methods.
+    /// The value of a fixture that can't be seen, if a model names it or gives it methods.
     pub(crate) fn fixture(&mut self, name: &[u8], traits: Traits) -> Option<SymbolId> {
-        let guard =
-            self.run.suite.models.guard_of_fixture(name).filter(|it| !it.methods.is_empty())?;
+        let (guard, project) =
+            (self.run.suite.models.guard_of_fixture(name)?, self.run.resolver.project);
+        if let Some(object) = guard.stands_for.as_ref().map(String::as_bytes) {
+            // Where nothing shows the library to be there, another plugin may have a fixture of that name.
+            let library = crate::source::first_word(object);
+            let found = project.named(project.path(), object)?;
+            return (project.spells(library) || project.requires(library))
+                .then(|| self.run.heap.imported(found));
+        }
+        if guard.methods.is_empty() {
+            return None;
+        }
         let symbols = &mut self.run.heap.symbols;
         let identity = Identity::Fixture(symbols.text_id(name));
         let object = symbols.intern(identity, Symbol::Unknown, traits);

@@ -70,6 +70,17 @@ pub(crate) struct Change<'a> {
     pub(crate) is_guess: bool,
 }
 
+impl Change<'_> {
+    /// Whether it is the reset of a row whose setters each have their own place, and another change
+    /// is by one of those in the same package.
+    pub(crate) fn resets(&self, other: &Self) -> bool {
+        let has_own_places = |it: &&models::State| it.place.is_none() && !it.reset_by.is_empty();
+        let states = self.state.filter(has_own_places).zip(other.state);
+        states.is_some_and(|(own, others)| std::ptr::eq(own, others))
+            && self.address.first() == other.address.first()
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Status {
     InForce,

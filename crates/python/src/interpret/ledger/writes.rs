@@ -43,6 +43,11 @@ impl<'a> Bookkeeper<'_, 'a> {
         if key.is_none() && address.len() == 1 {
             return;
         }
+        // `sys.path.pop(0)` takes an item out, as `remove` does.
+        let is_an_index = |it: &Atom| {
+            it.integer().is_some() && value.may_be_unset() && self.run.heap.is_standard(owner)
+        };
+        let key = key.filter(|it| !is_an_index(it));
         let part = key.map(|key| self.run.heap.part(key));
         address.extend(part);
         let is_removal = value.may_be_unset()

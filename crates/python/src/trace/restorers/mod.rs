@@ -15,6 +15,7 @@ use super::{Cause, Outcome, Remark, Trace};
 use crate::heap::shared::{Address, Part, covers};
 use crate::heap::{Atom, StepId};
 use crate::interpret::ledger::Change;
+use crate::models::State;
 use crate::project::names::QualifiedName;
 use crate::syntax::{Definition, Node, NodeKey};
 use crate::truth::Truth;
@@ -57,6 +58,7 @@ impl<'a> Trace<'a> {
             || search.by_itself()
             || search.is_through_a_property()
             || search.is_through_a_setter()
+            || search.is_through_a_private_object()
             || search.by_call(outcome)
             || search.by_companion();
         if may { Truth::Unknown } else { Truth::No }
@@ -96,7 +98,12 @@ impl<'a> Search<'_, 'a> {
 
     /// Whether one function writes to the place in a way that could put it back.
     fn writes(&mut self, summary: &crate::pytest::Summary, is_cleanup: bool) -> Truth {
-        let undoes = summary.undoes.iter().any(|kind| kind == self.change().kind);
+        let Change { kind, state, .. } = self.change();
+        let acts_on_it = |&(own, only_sets): &(&State, bool)| {
+            state.is_some_and(|it| std::ptr::eq(it, own)) && (is_cleanup || !only_sets)
+        };
+        let undoes =
+            summary.undoes.iter().any(|it| it == kind) || summary.states.iter().any(acts_on_it);
         let symbols = &mut self.trace.run.heap.symbols;
         // Code that sets whatever keys it is given, such as a loader of settings, restores none.
         let effects = summary

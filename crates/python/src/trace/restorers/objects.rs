@@ -2,6 +2,7 @@
 
 use super::Search;
 use crate::heap::Atom;
+use crate::heap::shared::Part;
 use crate::interpret::run::{Entry, Role};
 use crate::project::Sought;
 use crate::syntax::{Definition, Field, Kind, Node};
@@ -34,6 +35,18 @@ impl<'a> Search<'_, 'a> {
         let setter = self.trace.run.suite.package().definition_named(&name);
         setter.is_some_and(|it| !keeps_its_value(it))
             && self.trace.doubts(Cause::Write, "__setitem__".into())
+    }
+
+    /// What a modelled place holds under a private name is none of its settings, and may pass an
+    /// assignment on to anywhere.
+    pub(super) fn is_through_a_private_object(&mut self) -> bool {
+        let target = self.trace.node(self.change().step).child(Field::Left);
+        let [outer @ .., Part::Name(holder), _] = &self.address[..] else { return false };
+        let is_private = self.trace.run.heap.symbols.spelling(*holder).starts_with(b"_");
+        is_private
+            && target.is_some_and(|it| it.kind() == Kind::Attribute)
+            && self.trace.run.books().state_of(outer).is_some()
+            && self.trace.doubts(Cause::Write, "__setattr__".into())
     }
 
     /// Whoever is handed a patcher may stop it.
