@@ -13,6 +13,7 @@ mod memory;
 mod mocks;
 mod reach;
 mod referent;
+mod variables;
 
 pub use self::copies::Importer;
 use crate::project::Resolver;

@@ -210,7 +210,7 @@ impl<'a> Inference<'_, 'a> {
         };
         match code.kind() {
             Kind::Identifier if code.scope_binding(code.text()).is_none() => {
-                let value = self.package.resolver.literal(code)?;
+                let value = self.package.resolver.meaning_in_project(code).value()?;
                 self.deeper()?.text_of(value)
             }
             Kind::Attribute if code.text().ends_with(b".__name__") => self

@@ -173,14 +173,7 @@ impl<'a> Trace<'a> {
         let Some(&Part::Name(key)) = change.address.last() else { return false };
         let key = self.run.heap.symbols.spelling(key);
         let function = Definition::around(self.node(removal.step));
-        let code = function.into_iter().flat_map(|it| it.node().descendants());
-        let asks = |it: &Node| {
-            it.child(Field::Function).is_some_and(|it| it.text().ends_with(b".startswith"))
-                && it.parent().is_none_or(|it| it.kind() != Kind::NotOperator)
-        };
-        let prefixes =
-            code.filter(asks).filter_map(|it| self.run.resolver.strings(it.argument("", Some(0))?));
-        prefixes.flatten().any(|it| key.starts_with(&it))
+        function.is_some_and(|it| self.run.suite.package().picks_by_prefix(it, key))
     }
 
     fn place_of(&mut self, index: usize) -> Fact<'a> {

@@ -1,7 +1,7 @@
 //! The calls that were not followed. One before a change may arrange a way back, and one after may be it.
 
 use super::Search;
-use crate::heap::shared::covers;
+use crate::heap::shared::{Part, covers};
 use crate::heap::{Arguments, Atom, StepId, Symbol, Value};
 use crate::interpret::Phase;
 use crate::interpret::ledger::ATTRIBUTE;
@@ -33,6 +33,20 @@ impl<'a> Search<'_, 'a> {
                     && (is_cleanup || outcome == Outcome::Passing)
                     && self.may_put_back(callee, &arguments, is_cleanup)
             }
+        })
+    }
+
+    /// The package may take a variable out as it reads it, deeper than calls are read or, after
+    /// set-up that is judged alone, in calls that the run never met.
+    pub(super) fn by_its_reader(&mut self) -> bool {
+        let Some(&Part::Name(key)) = self.address.last() else { return false };
+        if self.change().kind != "environment" {
+            return false;
+        }
+        let (suite, changer) = (self.trace.run.suite.clone(), self.trace.node(self.change().step));
+        let remover = suite.package().remover_of(self.trace.run.heap.symbols.spelling(key));
+        remover.filter(|&it| suite.package().may_reach(changer, it)).is_some_and(|it| {
+            self.trace.doubts(Cause::Write, String::from_utf8_lossy(it.name()).into())
         })
     }
 
