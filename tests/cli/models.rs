@@ -180,7 +180,8 @@ fn a_declared_place_is_known_under_each_name_that_the_package_exports() {
     }
 }
 
-const SHOP: &str = "def set_rate(rate): ...\ndef reset(): ...\ndef reset_all():\n    reset()\n\
+const SHOP: &str = "def set_rate(rate):\n    RATES['own'] = rate\nRATES = {}\n\
+    class Log:\n    lines = []\n    def add(self, line):\n        self.lines.append(line)\ndef reset(): ...\ndef reset_all():\n    reset()\n\
     class Registry:\n    def register(self, name): ...\nregistry = Registry()\n\
     class Link:\n    def shut_down(self):\n        self.close()\n    def count(self): ...\n\
     def connect():\n    return Link()\ndef close_all():\n    for it in LINKS:\n        it.close()\n";
@@ -219,6 +220,26 @@ fn a_declared_method_counts_on_an_object_of_the_package() {
     let row = "[[state]]\nset-by = ['shop.Registry.register']";
     let test = "def test_a():\n    shop.registry.register('a')\n";
     assert_eq!(lines_under(row, test), ["3 leaked-process-state"]);
+}
+
+#[test]
+fn a_declared_method_counts_on_a_new_object_only_if_it_writes_beyond_that() {
+    let row = "[[state]]\nset-by = ['shop.Registry.register', 'shop.Log.add']";
+    let test = "def test_a():\n    shop.Registry().register('a')\n    shop.Log().add('a')\n";
+    assert_eq!(lines_under(row, test), ["4 leaked-process-state"]);
+}
+
+#[test]
+fn a_test_may_guard_or_restore_what_a_declared_setter_writes_to() {
+    let lines = |before: &str, after: &str| {
+        let test =
+            format!("def test_a(monkeypatch):\n    {before}\n    shop.set_rate(2)\n    {after}\n");
+        lines_under("[[state]]\nset-by = ['shop.set_rate']", &test)
+    };
+    assert_eq!(lines("monkeypatch.setattr(shop, 'RATES', {})", ""), [""; 0]);
+    assert_eq!(lines("monkeypatch.setitem(shop.RATES, 'own', 1)", ""), [""; 0]);
+    assert_eq!(lines("", "shop.RATES.clear()"), [""; 0]);
+    assert_eq!(lines("monkeypatch.setattr(shop, 'TAXES', {})", ""), ["4 leaked-process-state"]);
 }
 
 #[test]

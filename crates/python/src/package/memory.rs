@@ -1,4 +1,4 @@
-//! Whether what a function does can depend on its earlier calls.
+//! What a function stores, and whether what it does can depend on its earlier calls.
 //!
 //! ```python
 //! def add(self, item):
@@ -36,6 +36,28 @@ impl<'a> Package<'_, 'a> {
             Access::Replace => is_read_in(&all[..index], store),
             Access::Change => is_read_in(&all, store),
         })
+    }
+
+    /// What a function, with those that it leads to, writes to, as it is spelt: `TABLE` or `self.items`.
+    pub(crate) fn stores_of(self, function: Definition<'a>) -> Vec<&'a [u8]> {
+        let mut all = Vec::new();
+        self.gather(function, 0, &mut vec![function], &mut all);
+        all.into_iter().filter(|it| it.1 != Access::Read).map(|it| it.0).collect()
+    }
+
+    /// Whether a method writes only to what its own object has, and its class makes a new one each time.
+    pub(crate) fn keeps_to_its_object(self, method: Definition<'a>) -> bool {
+        let Some(class) = method.class() else { return false };
+        let is_own = |store: &&'a [u8]| {
+            store.strip_prefix(b"self.").is_some_and(|it| self.suite.member(class, it).is_none())
+        };
+        let has_metaclass = class
+            .node()
+            .child(Field::Superclasses)
+            .is_some_and(|bases| bases.children().any(|it| it.kind() == Kind::KeywordArgument));
+        !has_metaclass
+            && self.suite.method(class, b"__new__").is_none()
+            && self.stores_of(method).iter().all(is_own)
     }
 
     /// Lists a function's accesses in order, with those of what it calls in their place.

@@ -62,9 +62,9 @@ impl<'a> Bookkeeper<'_, 'a> {
         if let Some(restores) = meaning.restores {
             self.reset(restores, receiver, arguments);
         }
-        if let Some(state) = meaning.sets {
+        if let Some(state) = meaning.sets.filter(|_| !self.sets_a_private_object(callee)) {
             for address in self.places_of(state, callee, arguments) {
-                self.set(state, address, receiver, arguments);
+                self.set(state, address, callee, arguments);
             }
         }
         if let Some(state) = meaning.resets {
@@ -137,13 +137,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
     }
 
-    fn set(
-        &mut self,
-        state: &'a State,
-        address: Address,
-        receiver: Atom,
-        arguments: &Arguments<'a>,
-    ) {
+    fn set(&mut self, state: &'a State, address: Address, callee: Atom, arguments: &Arguments<'a>) {
         let value = arguments.values().last().cloned().unwrap_or(Atom::None.into());
         if state
             .value_at
@@ -153,11 +147,15 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
         let Some(mut change) = self.new_change(address, &state.kind, value) else { return };
         change.state = Some(state);
-        if self.is_guarded(&mut change) {
+        change.stores = self.stores_of(callee);
+        let mut stores = change.stores.iter();
+        if stores.any(|it| self.unknown_wrappers(it, super::ATTRIBUTE).is_err())
+            || self.is_guarded(&mut change)
+        {
             return;
         }
         let heap = &self.run.heap;
-        let mut given = arguments.values().flat_map(Value::atoms).chain([receiver]);
+        let mut given = arguments.values().flat_map(Value::atoms).chain([heap.receiver_of(callee)]);
         let saved_at = given.find_map(|atom| {
             let record = heap.symbols.record(heap.last_seen(atom).symbol()?);
             record.read_at.filter(|_| {

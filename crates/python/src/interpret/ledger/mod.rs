@@ -16,10 +16,13 @@ mod calls;
 mod cover;
 mod guards;
 mod modules;
+mod raising;
+mod setters;
 mod ways_back;
 mod writes;
 
-pub(crate) use writes::{Evidence, has_to_raise};
+pub(crate) use raising::has_to_raise;
+pub(crate) use writes::Evidence;
 
 use rustc_hash::FxHashMap;
 
@@ -43,6 +46,8 @@ pub(crate) struct Change<'a> {
     pub(crate) kind: &'a str,
     /// The model of its state, if it has one.
     pub(crate) state: Option<&'a models::State>,
+    /// For a setter of the project's own, the places that its code writes to.
+    stores: Vec<Address>,
     pub(crate) step: StepId,
     /// Unset for a removal.
     pub(crate) value: Value<'a>,
@@ -251,6 +256,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             address,
             kind,
             state,
+            stores: Vec::new(),
             step,
             value,
             field: None,
@@ -271,9 +277,9 @@ impl<'a> Bookkeeper<'_, 'a> {
         let node = self.run.steps.get(change.step).node;
         let is_in_raises_block = self.run.here.expecting > 0;
         let is_meant_to_raise = if is_in_raises_block {
-            writes::may_be_what_raises(node)
+            raising::may_be_what_raises(node)
         } else {
-            writes::has_to_raise(node)
+            raising::has_to_raise(node)
         };
         if is_meant_to_raise {
             return;
@@ -300,6 +306,9 @@ impl<'a> Bookkeeper<'_, 'a> {
         {
             return;
         }
+        if self.is_after_what_raises() {
+            return;
+        }
         self.run.ledger.has_resets |= status == Status::Reset;
         let ledger = &self.run.ledger;
         let checks = ledger.changes[change].checks.iter();
@@ -317,7 +326,11 @@ impl<'a> Bookkeeper<'_, 'a> {
     /// Each change in a place, with whether it surely lies there.
     fn changes_in(&self, address: &[Part]) -> Vec<(usize, Truth)> {
         self.run.budget.spend(self.run.ledger.changes.len() / 4);
-        let all = self.run.ledger.changes.iter().map(|change| covers(address, &change.address));
+        let all = self.run.ledger.changes.iter().map(|change| {
+            let meets = |store: &Address| covers(address, store).or(covers(store, address));
+            covers(address, &change.address)
+                .or(Truth::any(&change.stores, meets).min(Truth::Unknown))
+        });
         all.enumerate().filter(|(_, is_there)| *is_there != Truth::No).collect()
     }
 

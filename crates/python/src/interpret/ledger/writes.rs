@@ -1,7 +1,5 @@
 //! Notes the writes to shared places, and removals from them.
 
-use bstr::ByteSlice;
-
 use super::{ATTRIBUTE, Bookkeeper, Change, Status, WayBack};
 use crate::heap::shared::{Address, Part};
 use crate::heap::store::{Cell, Tick};
@@ -52,7 +50,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         address.extend(part);
         let is_removal = value.may_be_unset()
             || value.0.iter().any(|it| it.origin.is_some_and(is_filter))
-            || self.is_slice_of_changed(&address, value);
+            || self.is_slice_of(&address, value);
         // One more item of a list, unless it is all that the list held before.
         if key.is_none() && !is_removal && self.saved_at(&address, value).is_none() {
             address.push(Part::UNKNOWN);
@@ -132,13 +130,12 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
     }
 
-    /// Whether a value is a slice of this list, which the run has changed, as `sys.path[1:]` is.
-    fn is_slice_of_changed(&mut self, list: &[Part], value: &Value<'a>) -> bool {
+    /// Whether a value is a slice of this list, as `sys.path[1:]` is, and so only leaves items out.
+    fn is_slice_of(&mut self, list: &[Part], value: &Value<'a>) -> bool {
         let source = value.only().and_then(|it| self.run.heap.read_from(it));
-        let is_slice = source.is_some_and(|(source, _)| {
+        source.is_some_and(|(source, _)| {
             matches!(&source[..], [whole @ .., Part::Computed(Atom::Symbol(_))] if whole == list)
-        });
-        is_slice && self.changes_in(list).iter().any(|&(it, _)| self.is_in_force(it))
+        })
     }
 
     /// Notes a removal from an object. If that took a shared place, it may now be as the old one was.
@@ -224,45 +221,4 @@ fn is_filter(node: Node) -> bool {
     node.kind() == Kind::ListComprehension
         && node.child(Field::Body).map(Node::text)
             == clause.and_then(|it| it.child(Field::Left)).map(Node::text)
-}
-
-/// Whether a statement fails the test outright.
-fn gives_up(statement: Node) -> bool {
-    let callee = statement.first_child().and_then(|it| it.child(Field::Function));
-    match statement.kind() {
-        Kind::AssertStatement => statement.first_child().is_some_and(|it| it.kind() == Kind::False),
-        Kind::RaiseStatement => {
-            callee.or(statement.first_child()).is_some_and(|it| it.text() == b"AssertionError")
-        }
-        _ => callee.is_some_and(|it| it.text().ends_with(b".fail")),
-    }
-}
-
-/// Whether code in a raises block may be what raises: the error could be its own, or no call follows.
-pub(super) fn may_be_what_raises(node: Node) -> bool {
-    let Some(statement) = node.statement() else { return false };
-    let may_raise = |it: Node| !gives_up(it) && it.descendants().any(|it| it.kind() == Kind::Call);
-    let block =
-        statement.parent().and_then(Node::parent).filter(|it| it.kind() == Kind::WithStatement);
-    // These are what a write or a setter itself may raise.
-    let own_errors = ["TypeError", "AttributeError", "OSError", "FileNotFoundError"];
-    let items = block.and_then(Node::first_child).map(Node::text);
-    let is_own = |items: &[u8]| {
-        own_errors.iter().any(|it| items.contains_str(it))
-            || node.kind() == Kind::Call && items.contains_str("ValueError")
-    };
-    items.is_none_or(is_own)
-        || !std::iter::successors(statement.next_token(), |it| it.next_token()).any(may_raise)
-}
-
-/// Whether code is the last step of a `try` that fails the test unless that raises.
-pub(crate) fn has_to_raise(node: Node) -> bool {
-    let Some(statement) = node.statement() else { return false };
-    let attempt =
-        statement.parent().and_then(Node::parent).filter(|it| it.kind() == Kind::TryStatement);
-    let Some(attempt) = attempt else { return false };
-    let otherwise =
-        attempt.children_of_kind(Kind::ElseClause).filter_map(|it| it.child(Field::Body));
-    let next = statement.next_token().or_else(|| otherwise.flat_map(Node::children).next());
-    attempt.children_of_kind(Kind::ExceptClause).next().is_some() && next.is_some_and(gives_up)
 }

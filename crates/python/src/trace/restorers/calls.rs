@@ -81,7 +81,7 @@ impl<'a> Search<'_, 'a> {
     }
 
     /// Whether an earlier call may have arranged a way back: it names the place, or is a method
-    /// that the test inherits from the library.
+    /// that the test, or another object of the suite's, inherits from a library.
     fn may_guard(&mut self, callee: Atom, arguments: &Arguments<'a>) -> bool {
         let run = &mut self.trace.run;
         if run.heap.is_standard(callee)
@@ -96,7 +96,9 @@ impl<'a> Search<'_, 'a> {
         let mut given = arguments.positional.iter().filter_map(Value::only);
         let names_it = match (given.next(), given.next()) {
             (Some(name @ Atom::Text(_)), _) => {
-                let is_key = is_of_test && self.address.last() == Some(&run.heap.part(name));
+                let owner = run.heap.symbols.of(run.heap.receiver_of(callee));
+                let is_inherited = is_of_test || matches!(owner, Some(Symbol::Instance { .. }));
+                let is_key = is_inherited && self.address.last() == Some(&run.heap.part(name));
                 is_key
                     || run
                         .heap

@@ -1,0 +1,48 @@
+//! Where a setter of the project's own keeps what it is given.
+
+use super::Bookkeeper;
+use crate::heap::shared::{Address, Part};
+use crate::heap::{Atom, Symbol};
+use crate::source::words;
+use crate::syntax::Definition;
+
+impl<'a> Bookkeeper<'_, 'a> {
+    fn definition_of_setter(&mut self, callee: Atom) -> Option<Definition<'a>> {
+        let (name, package) = (self.run.heap.name_of(callee), self.run.suite.package());
+        package.definition_named(&name).filter(|it| !it.is_class())
+    }
+
+    /// The places that a setter's code writes to. A test may patch or restore those in its stead.
+    pub(super) fn stores_of(&mut self, callee: Atom) -> Vec<Address> {
+        let Some(setter) = self.definition_of_setter(callee) else { return Vec::new() };
+        let module = self.run.resolver.project.dotted_path(setter.module().path()).0;
+        let receiver = self.run.heap.address_of(self.run.heap.receiver_of(callee));
+        let stores = self.run.suite.package().stores_of(setter);
+        let mut part = |name: &[u8]| Part::Name(self.run.heap.symbols.text_id(name));
+        let addresses = stores.into_iter().filter_map(|store| {
+            let (mut address, rest) = match store.strip_prefix(b"self.") {
+                Some(attribute) => (receiver.clone()?, attribute),
+                None => (module.iter().map(|it| part(it)).collect(), store),
+            };
+            address.extend(words(rest).map(&mut part));
+            Some(address)
+        });
+        addresses.collect()
+    }
+
+    /// Whether a setter is a method that changes only its object, which this run has made.
+    pub(super) fn sets_a_private_object(&mut self, callee: Atom) -> bool {
+        let object = self.run.heap.receiver_of(callee);
+        let heap = &mut self.run.heap;
+        let Some(&Symbol::Result { callee: maker, .. }) = heap.symbols.of(object) else {
+            return false;
+        };
+        let is_shared = object.symbol().is_some_and(|it| heap.symbols.record(it).is_shared);
+        let class = self.run.suite.package().definition_named(&heap.name_of(maker));
+        !is_shared
+            && class.is_some_and(|it| it.is_class())
+            && self
+                .definition_of_setter(callee)
+                .is_some_and(|it| self.run.suite.package().keeps_to_its_object(it))
+    }
+}
