@@ -263,13 +263,16 @@ impl<'a> Original<'_, 'a> {
             return None;
         }
         let imported_by_test = project.library_imported_by(self.site.module());
-        let is_spelt = |binder: &Node| {
+        // Of several holders, the one that the test has most to do with is named.
+        let closeness = |binder: &Node| {
             let is_imported = imported_by_test.iter().any(|it| it.path() == binder.module().path());
             let definitions = Definition::all_in(binder.module());
             let spelt = definitions.filter(|it| tests.spells(it.name())).count();
-            (is_imported && spelt > 0, spelt)
+            let prefix = [&self.dotted_name_of(binder.module())[..], b"."].concat();
+            let is_patched_too = self.site.top_level().text().contains_str(prefix);
+            (is_patched_too, is_imported && spelt > 0, spelt)
         };
-        let binder = holders.iter().copied().rev().max_by_key(is_spelt)?;
+        let binder = holders.iter().copied().rev().max_by_key(closeness)?;
         let module = self.dotted_name_of(binder.module()).to_str_lossy().into_owned();
         Some(Importer {
             binder,

@@ -138,9 +138,11 @@ impl<'a> Suite<'a> {
                         .is_none_or(|it| it.text().contains_str(name))
                 };
                 let is_hook = || Hook::scope_of(name).is_some() || self.is_fixture(method);
+                // pytest ran nose's `teardown` until version 8.
+                let is_implicit =
+                    name == b"__init__" || name == b"teardown" && !self.is_unittest(class).is_yes();
                 if RUNNERS.contains(&name) && self.is_unittest(class).is_yes()
-                    || (name == b"__init__" || !self.is_followed(method) && is_hook())
-                        && is_called()
+                    || (is_implicit || !self.is_followed(method) && is_hook()) && is_called()
                 {
                     hooks.push(method);
                 }

@@ -22,7 +22,7 @@ pub enum Outcome {
 pub struct Leak<'a> {
     pub is_sure: Truth,
     pub place: Fact<'a>,
-    /// The same as a dotted name, as far as that is known.
+    /// The same as it would be written, as far as that is known.
     pub name: String,
     /// For [`Outcome::Failing`], the check that leaves it so.
     pub check: Option<Node<'a>>,
@@ -191,17 +191,30 @@ impl<'a> Trace<'a> {
     }
 
     fn name_of_place(&mut self, index: usize) -> String {
-        let Change { address, kind, .. } = &self.run.ledger.changes[index];
+        let Change { address, kind, step, .. } = &self.run.ledger.changes[index];
         let is_variable = *kind == "environment" && matches!(address.last(), Some(Part::Name(_)));
         let address = address[if is_variable { address.len() - 1 } else { 0 }..].to_vec();
-        let parts = address.into_iter().map_while(|part| match part {
-            Part::Name(name) => Some(self.run.heap.symbols.text(name)),
-            Part::Object(id) | Part::Constant(id) => {
-                self.run.heap.name_of(Atom::Symbol(id)).parts.last().cloned()
-            }
-            Part::Computed(_) => None,
-        });
-        String::from_utf8_lossy(&parts.collect::<Vec<_>>().join(&b'.')).into()
+        let target = self.node(*step).child(Field::Left);
+        let is_entry = !is_variable && target.is_some_and(|it| it.kind() == Kind::Subscript);
+        let mut name = String::new();
+        for (position, &part) in address.iter().enumerate() {
+            let word = match part {
+                Part::Name(name) => Some(self.run.heap.symbols.text(name)),
+                Part::Object(id) | Part::Constant(id) => {
+                    self.run.heap.name_of(Atom::Symbol(id)).parts.last().cloned()
+                }
+                Part::Computed(_) => None,
+            };
+            let Some(word) = word.as_deref().map(String::from_utf8_lossy) else { break };
+            let is_key = is_entry && position + 1 == address.len();
+            name += &match part {
+                _ if position == 0 => word.into(),
+                Part::Name(_) if is_key => format!("[\"{word}\"]"),
+                _ if is_key => format!("[{word}]"),
+                _ => format!(".{word}"),
+            };
+        }
+        name
     }
 
     /// The name or key by which a place is found in its owner.
