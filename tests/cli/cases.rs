@@ -105,6 +105,52 @@ fn another_projects_module_of_the_same_name_hides_no_missed_patch() {
     assert_eq!(found, ["one/tests/test_cart.py:25 ineffective-patch"]);
 }
 
+const PRICES: [(&str, &str); 3] = [
+    ("shop/__init__.py", ""),
+    ("shop/rates.py", "def rate(): return 1"),
+    ("shop/rules/prices.py", "from shop.rates import rate\ndef price(): return rate()"),
+];
+
+#[test]
+fn a_patch_is_mended_with_the_name_under_which_the_test_imports_the_holder() {
+    let project = Project::new(&PRICES);
+    let test = "from unittest.mock import patch\nfrom shop.rules.prices import price\n\
+        @patch('shop.rates.rate')\ndef test_a(rate): assert price()\n";
+    project.write("tests/test_a.py", test);
+    project.run(&["check", "--fix", "--unsafe-fixes"]);
+    assert!(project.read("tests/test_a.py").contains("@patch(\"shop.rules.prices.rate\")"));
+}
+
+#[test]
+fn a_conftests_patch_comes_after_the_imports_of_the_files_that_get_it() {
+    let findings = |test: &str| {
+        let project = Project::new(&PRICES);
+        let fixture = "import pytest\n@pytest.fixture\ndef fixed(monkeypatch):\n    \
+            monkeypatch.setattr('shop.rates.rate', lambda: 3)\n";
+        project.write("tests/conftest.py", fixture);
+        project.write("tests/test_a.py", test);
+        project.findings(&[])
+    };
+    let (import, check) = ("from shop.rules.prices import price", "assert price()");
+    let early = format!("{import}\ndef test_a(fixed):\n    {check}\n");
+    assert_eq!(findings(&early), ["tests/conftest.py:4 ineffective-patch"]);
+    assert_eq!(findings(&format!("def test_a(fixed):\n    {import}\n    {check}\n")), [""; 0]);
+}
+
+#[test]
+fn a_holder_that_only_its_name_loads_may_get_the_mock() {
+    let project = Project::new(&PRICES);
+    let loader = "import importlib\nfrom shop.rules.prices import price\n\
+        def load(name): return importlib.import_module(name).run() + price()";
+    project.write("shop/loader.py", loader);
+    let test = "from unittest.mock import patch\nfrom shop.loader import load\n\
+        @patch('shop.rates.rate')\ndef test_a(rate): assert load('shop.sale')\n";
+    project.write("tests/test_a.py", test);
+    assert_eq!(project.findings(&[]), ["tests/test_a.py:3 ineffective-patch"]);
+    project.write("shop/sale.py", "from shop.rates import rate\ndef run(): return rate()");
+    assert_eq!(project.findings(&[]), [""; 0]);
+}
+
 #[test]
 fn the_example_for_cuda_has_three_mistakes() {
     let expected = ["14 uncapped-pool", "17 thread-unsafe-cuda-gdb", "22 always-true-assert"];

@@ -5,7 +5,6 @@
 //! rates.current_rate()                   # anywhere: a look-up, which sees the replacement
 //! ```
 
-use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -13,10 +12,12 @@ use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
 use super::Package;
+use super::import_order::runs_at_import;
+use super::look_ups::REIMPORTS;
 use super::reach::Surrounding;
-use crate::project::{Imported, Meaning};
+use crate::project::{Imported, Meaning, Sought};
 use crate::source::words::Context;
-use crate::source::{Import, Source};
+use crate::source::{Import, Source, first_word};
 use crate::syntax::{Definition, Field, Kind, Module, Node};
 use crate::truth::Truth;
 
@@ -113,52 +114,6 @@ impl<'a> Package<'_, 'a> {
         self.modules_near().iter().any(|it| it.spells(word))
     }
 
-    /// Whether a module is surely loaded by the time that some code runs.
-    pub(crate) fn is_imported_before(self, module: &[u8], site: Node<'a>) -> bool {
-        self.find_imported_before(site, |source| {
-            let is_above = |it: &Import| {
-                source.path() != site.module().path() || it.offset < site.range().start
-            };
-            let loads_it = |it: &Import| {
-                let member =
-                    module.strip_prefix(&it.module[..]).and_then(|it| it.strip_prefix(b"."));
-                let is_inside =
-                    it.module.strip_prefix(module).is_some_and(|it| it.starts_with(b"."));
-                it.module == module
-                    || is_inside
-                    || member.is_some() && member == it.member.as_deref()
-            };
-            let mut imports = source.imports().iter().filter(|it| loads_it(it) && is_above(it));
-            imports.any(|it| source.headers_around(it.offset).is_empty())
-        })
-    }
-
-    /// Goes through the files that are surely imported before some code runs, until one is the last needed.
-    fn find_imported_before(
-        self,
-        site: Node<'a>,
-        mut is_last: impl FnMut(&Source) -> bool,
-    ) -> bool {
-        let (project, module) = (self.resolver.project, site.module());
-        let above = site.top_level().range().start..site.range().start;
-        let mut waiting = VecDeque::from(project.files_loaded_by(module, module.imports_in(above)));
-        waiting.push_back(module.path().into());
-        waiting.extend(project.surroundings(module.path()).conftests.iter().cloned());
-        let mut seen = FxHashSet::default();
-        while let Some(path) = waiting.pop_front() {
-            if seen.insert(path.as_os_str().to_owned())
-                && let Some(source) = project.source(&path)
-            {
-                if is_last(&source) {
-                    return true;
-                }
-                let imports = source.imports().iter().filter(|it| runs_at_import(&source, it));
-                waiting.extend(project.files_loaded_by(&source, imports));
-            }
-        }
-        false
-    }
-
     /// The dotted name of a patch's owner, which is a string or something imported.
     pub(super) fn owner_named(self, code: Node<'a>) -> Option<Vec<u8>> {
         self.infer().text_of(code).or_else(|| self.path_of(code))
@@ -251,11 +206,7 @@ impl<'a> Original<'_, 'a> {
             return None;
         }
         // A module that is first imported under the patch gets the replacement.
-        let mut late = holders.clone();
-        self.package.find_imported_before(self.site, |source| {
-            late.retain(|it| it.module().path() != source.path());
-            late.is_empty()
-        });
+        let late = self.not_yet_imported(holders.clone());
         holders.retain(|it| !late.contains(it));
         if self.imports_late(late, &holders)
             || !holders.iter().all(|&it| self.keeps_the_original(it, &tests))
@@ -273,11 +224,50 @@ impl<'a> Original<'_, 'a> {
             (is_patched_too, is_imported && spelt > 0, spelt)
         };
         let binder = holders.iter().copied().rev().max_by_key(closeness)?;
-        let module = self.dotted_name_of(binder.module()).to_str_lossy().into_owned();
-        Some(Importer {
-            binder,
-            module,
-            is_the_one_to_patch: holders.len() == 1 && self.can_be_patched(binder),
+        let name = self.name_for_the_test(binder.module());
+        let is_the_one_to_patch =
+            name.is_some() && holders.len() == 1 && self.can_be_patched(binder);
+        let module = name.unwrap_or_else(|| self.dotted_name_of(binder.module()));
+        Some(Importer { binder, module: module.to_str_lossy().into_owned(), is_the_one_to_patch })
+    }
+
+    /// Those of the holders that nothing shows to be loaded when the patch starts.
+    fn not_yet_imported(&self, mut late: Vec<Node<'a>>) -> Vec<Node<'a>> {
+        let strike_off = |source: &Source, late: &mut Vec<Node>| {
+            late.retain(|it| it.module().path() != source.path());
+            late.is_empty()
+        };
+        self.package.find_imported_before(self.site, |it| strike_off(it, &mut late));
+        let stem = late.first().and_then(|it| it.module().path().file_stem());
+        let served =
+            stem.and_then(|it| self.package.file_served_by(self.site, it.as_encoded_bytes()));
+        // Those tests may patch the copy too, or import it afresh, or be handed a mocked class's object.
+        let is_plain = |tests: &Arc<Source>| {
+            self.owner.place.is_some()
+                && !self.name[0].is_ascii_uppercase()
+                && REIMPORTS
+                    .iter()
+                    .chain([&self.name])
+                    .all(|it| tests.occurrences(it).next().is_none())
+        };
+        if let Some(tests) = served.filter(is_plain) {
+            let first = vec![tests.path().into()];
+            self.package.find_loaded(first, |_, _| true, |it| strike_off(it, &mut late));
+        }
+        late
+    }
+
+    /// A holder's name as the test would import it, which only its other imports can tell where a
+    /// folder has no `__init__.py`.
+    fn name_for_the_test(&self, holder: &Module) -> Option<Vec<u8>> {
+        let (project, test) = (self.package.resolver.project, self.site.module());
+        let (parts, first) = project.dotted_path(holder.path());
+        let roots =
+            std::iter::once(&self.owner.path).chain(test.imports().iter().map(|it| &it.module));
+        let starts = roots.filter_map(|it| parts.iter().rposition(|part| *part == first_word(it)));
+        starts.chain([first]).map(|start| parts[start..].join(&b'.')).find(|name| {
+            let found = project.named(test.path(), name).and_then(|it| project.source_of(&it));
+            found.is_some_and(|it| it.path() == holder.path())
         })
     }
 
@@ -302,17 +292,23 @@ impl<'a> Original<'_, 'a> {
             && !holder.occurrences(binder.text()).any(|it| is_a_type(holder.token_at(it.offset())))
     }
 
-    /// Whether the test, or a function beside one of the holders, imports one of the late ones.
+    /// Whether the test, or a function beside one of the holders, imports one of the late ones. One
+    /// that no file imports is loaded by its name, as a plugin is.
     fn imports_late(&self, late: Vec<Node<'a>>, holders: &[Node<'a>]) -> bool {
         let project = self.package.resolver.project;
         let test = self.site.top_level();
         let mut importers = holders.iter().map(|it| it.module().root()).chain([test]);
+        let is_loaded_by_name = |holder: &Node<'a>| {
+            let (path, name) = (holder.module().path(), self.dotted_name_of(holder.module()));
+            !project.is_in_other_file(path, &name, Sought::ImportInProject)
+        };
         !late.is_empty()
-            && importers.any(|code| {
-                let loaded =
-                    project.files_loaded_by(code.module(), code.module().imports_in(code.range()));
-                late.iter().any(|it| loaded.iter().any(|path| **path == *it.module().path()))
-            })
+            && (late.iter().any(is_loaded_by_name)
+                || importers.any(|code| {
+                    let loaded = project
+                        .files_loaded_by(code.module(), code.module().imports_in(code.range()));
+                    late.iter().any(|it| loaded.iter().any(|path| **path == *it.module().path()))
+                }))
     }
 
     /// False if the test patches a copy under its other name, or the holder may get the replacement
@@ -370,11 +366,4 @@ impl<'a> Original<'_, 'a> {
             _ => false,
         })
     }
-}
-
-pub(super) fn runs_at_import(source: &Source, import: &Import) -> bool {
-    source.headers_around(import.offset).into_iter().all(|line| {
-        !crate::source::words(source.code_of(line))
-            .any(|it| matches!(it, b"def" | b"TYPE_CHECKING" | b"__main__"))
-    })
 }

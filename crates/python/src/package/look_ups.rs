@@ -1,6 +1,7 @@
 //! The code that would see a replaced name after all, and the tests that deal with its copies.
 
-use super::copies::{Original, runs_at_import};
+use super::copies::Original;
+use super::import_order::runs_at_import;
 use super::reach::Surrounding;
 use super::referent::Referent;
 use crate::project::{Imported, Sought};
@@ -11,7 +12,7 @@ use bstr::ByteSlice;
 use std::sync::Arc;
 
 /// Test code that spells one of these may import a module afresh.
-const REIMPORTS: [&[u8]; 7] = [
+pub(super) const REIMPORTS: [&[u8]; 7] = [
     b"reload",
     b"modules",
     b"import_module",

@@ -7,6 +7,7 @@ mod callbacks;
 mod copies;
 mod exceptions;
 mod holders;
+mod import_order;
 mod instances;
 mod look_ups;
 mod memory;
