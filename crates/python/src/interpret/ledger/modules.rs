@@ -63,15 +63,26 @@ impl<'a> Bookkeeper<'_, 'a> {
         // What a test has written to a module that it imported itself goes away with that module.
         for index in 0..self.run.ledger.changes.len() {
             let change = &self.run.ledger.changes[index];
-            let is_local = assigns_into_local_import(self.run.steps.get(change.step).node);
-            let Some(module) = self.module_of(change).filter(|_| is_local) else { continue };
-            if name.is_some_and(|it| *self.run.heap.symbols.spelling(it) != module) {
+            let Some(module) = self.module_of(change) else { continue };
+            if name.is_some_and(|it| *self.run.heap.symbols.spelling(it) != module)
+                || !self.is_imported_by_the_run(&module, self.run.steps.get(change.step).node)
+            {
                 continue;
             }
             // A computed name may be another module's.
             let is_sure = name.is_some() && self.is_cleanup();
             self.settle(index, if is_sure { Status::Undone } else { Status::MaybeUndone });
         }
+    }
+
+    /// Whether an assignment gets to a module through an import in its own function, or in a fixture.
+    fn is_imported_by_the_run(&self, module: &[u8], assignment: Node<'a>) -> bool {
+        let mut target = assignment.child(Field::Left).into_iter().flat_map(Node::descendants);
+        let Some(root) = target.find(|it| it.kind() == Kind::Identifier) else { return false };
+        root.local_binders().any(|binder| {
+            binder.import().is_some()
+                || !self.run.suite.package().is_imported_before(module, assignment)
+        })
     }
 
     /// The dotted name of what a change writes to, unless that is modelled or Python's own.
@@ -102,13 +113,4 @@ impl<'a> Bookkeeper<'_, 'a> {
     fn is_set(&self, flag: Cell) -> bool {
         self.run.heap.store.peek(flag).has(Atom::Bool(true))
     }
-}
-
-/// Whether code is an assignment whose target starts with a name that its function imports.
-fn assigns_into_local_import(code: Node) -> bool {
-    let Some(target) = code.child(Field::Left) else { return false };
-    let Some(root) = target.descendants().find(|it| it.kind() == Kind::Identifier) else {
-        return false;
-    };
-    root.local_binders().any(|binder| binder.import().is_some())
 }

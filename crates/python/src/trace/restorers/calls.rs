@@ -5,6 +5,7 @@ use crate::heap::shared::{Part, covers};
 use crate::heap::{Arguments, Atom, StepId, Symbol, Value};
 use crate::interpret::Phase;
 use crate::interpret::ledger::ATTRIBUTE;
+use crate::syntax::Definition;
 use crate::trace::{Cause, Outcome};
 
 impl<'a> Search<'_, 'a> {
@@ -47,6 +48,39 @@ impl<'a> Search<'_, 'a> {
         let remover = suite.package().remover_of(self.trace.run.heap.symbols.spelling(key));
         remover.filter(|&it| suite.package().may_reach(changer, it)).is_some_and(|it| {
             self.trace.doubts(Cause::Write, String::from_utf8_lossy(it.name()).into())
+        })
+    }
+
+    /// A framework that the test drives may run any decorated function of the package, such as a
+    /// route or what ends an application.
+    pub(super) fn by_a_handler(&mut self) -> bool {
+        let (run, change) = (&self.trace.run, self.change());
+        let is_outside = |it: Atom| !run.heap.is_standard(it) && !run.heap.is_pytest(it);
+        let mut later = run.ledger.unseen_calls[change.calls_before..].iter();
+        if change.state.is_some()
+            || change.patcher.is_some()
+            || change.wrappers.is_empty() && !later.any(|it| is_outside(it.callee))
+        {
+            return false;
+        }
+        let project = run.resolver.project;
+        let names = self.address.iter().skip(1).rev().take(2).filter_map(|part| match part {
+            Part::Name(name) => Some(run.heap.symbols.text(*name)),
+            _ => None,
+        });
+        let names: Vec<_> = names.collect();
+        let sources = project.library_imported_by(run.resolver.checked).into_iter();
+        let sources = sources.filter(|source| names.iter().any(|it| source.spells(it)));
+        let modules: Vec<_> = sources.filter_map(|it| project.module(it.path())).collect();
+        let mut functions = modules.iter().flat_map(|it| it.top_level_statements());
+        functions.any(|statement| {
+            Definition::headed_by(statement).is_some_and(|it| {
+                !it.is_class()
+                    && it.decorators().next().is_some()
+                    && names.iter().any(|name| it.spells(name))
+                    && may_tidy_up(it)
+                    && self.is_written_by(it.node(), false)
+            })
         })
     }
 
@@ -172,4 +206,10 @@ impl<'a> Search<'_, 'a> {
         let owner = heap.address_of(heap.receiver_of(callee));
         owner.is_some_and(|owner| covers(&owner, &self.address).is_yes())
     }
+}
+
+/// Whether a function removes something, or has a second half after a `yield`.
+fn may_tidy_up(function: Definition) -> bool {
+    function.node().is_generator()
+        || [&b"pop"[..], b"del", b"clear"].iter().any(|it| function.spells(it))
 }

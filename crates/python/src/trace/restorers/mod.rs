@@ -61,6 +61,7 @@ impl<'a> Trace<'a> {
             || search.is_through_a_private_object()
             || search.by_call(outcome)
             || outcome == Outcome::Passing && search.by_its_reader()
+            || search.by_a_handler()
             || search.by_companion();
         if may { Truth::Unknown } else { Truth::No }
     }
