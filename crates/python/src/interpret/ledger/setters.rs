@@ -25,6 +25,8 @@ impl<'a> Bookkeeper<'_, 'a> {
                 None => (module.iter().map(|it| part(it)).collect(), store),
             };
             address.extend(words(rest).map(&mut part));
+            // The setter may write to any entry of it.
+            address.push(Part::UNKNOWN);
             Some(address)
         });
         addresses.collect()
