@@ -15,6 +15,7 @@
 mod calls;
 mod cover;
 mod guards;
+mod index;
 mod modules;
 mod raising;
 mod setters;
@@ -27,6 +28,7 @@ pub(crate) use writes::Evidence;
 use rustc_hash::FxHashMap;
 
 use self::guards::Guarding;
+use self::index::Index;
 use super::paths::When;
 use super::{Interpreter, Phase};
 use crate::heap::shared::{Address, Part, covers};
@@ -147,6 +149,7 @@ pub(crate) struct UnseenCall {
 #[derive(Default)]
 pub(crate) struct Ledger<'a> {
     pub(crate) changes: Vec<Change<'a>>,
+    index: Index,
     pub(crate) unseen_calls: Vec<UnseenCall>,
     /// The writes that were no change, each with what guarded it.
     pub(crate) guarded: Vec<(StepId, Guarded<'a>)>,
@@ -192,6 +195,7 @@ impl Ledger<'_> {
 
     pub(crate) fn truncate(&mut self, Length([changes, calls, guardings]): Length) {
         self.guarded.clear();
+        self.index.remove(self.changes.get(changes..).unwrap_or_default());
         self.changes.truncate(changes);
         self.unseen_calls.truncate(calls);
         self.guardings.truncate(guardings);
@@ -286,6 +290,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
         let cell = Cell::Change(self.run.ledger.changes.len() as u32);
         self.run.heap.store.set(cell, Fate::NEW.atom().into());
+        self.run.ledger.index.add(self.run.ledger.changes.len(), &change);
         self.run.ledger.changes.push(change);
     }
 
@@ -325,13 +330,19 @@ impl<'a> Bookkeeper<'_, 'a> {
 
     /// Each change in a place, with whether it surely lies there.
     fn changes_in(&self, address: &[Part]) -> Vec<(usize, Truth)> {
-        self.run.budget.spend(self.run.ledger.changes.len() / 4);
-        let all = self.run.ledger.changes.iter().map(|change| {
-            let meets = |store: &Address| covers(address, store).or(covers(store, address));
+        let Ledger { changes, index, .. } = &self.run.ledger;
+        let candidates = match address.last() {
+            Some(&Part::Name(name)) => index.candidates(name),
+            _ => (0..changes.len()).collect(),
+        };
+        self.run.budget.spend(candidates.len() / 4);
+        let meets = |store: &Address| covers(address, store).or(covers(store, address));
+        let is_there = |change: &Change| {
             covers(address, &change.address)
                 .or(Truth::any(&change.stores, meets).min(Truth::Unknown))
-        });
-        all.enumerate().filter(|(_, is_there)| *is_there != Truth::No).collect()
+        };
+        let all = candidates.into_iter().map(|number| (number, is_there(&changes[number])));
+        all.filter(|(_, is_there)| *is_there != Truth::No).collect()
     }
 
     /// Puts a place back to how it was at some time.
