@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use super::Package;
 use super::import_order::runs_at_import;
-use super::look_ups::REIMPORTS;
+use super::look_ups::may_reimport;
 use super::reach::Surrounding;
 use crate::project::{Imported, Meaning, Sought};
 use crate::source::words::Context;
@@ -238,23 +238,23 @@ impl<'a> Original<'_, 'a> {
             late.is_empty()
         };
         self.package.find_imported_before(self.site, |it| strike_off(it, &mut late));
-        let stem = late.first().and_then(|it| it.module().path().file_stem());
-        let served =
-            stem.and_then(|it| self.package.file_served_by(self.site, it.as_encoded_bytes()));
-        // Those tests may patch the copy too, or import it afresh, or be handed a mocked class's object.
-        let is_plain = |tests: &Arc<Source>| {
-            self.owner.place.is_some()
-                && !self.name[0].is_ascii_uppercase()
-                && REIMPORTS
-                    .iter()
-                    .chain([&self.name])
-                    .all(|it| tests.occurrences(it).next().is_none())
-        };
-        if let Some(tests) = served.filter(is_plain) {
+        if let Some(tests) = late.first().and_then(|it| self.tests_loaded_first(it.module())) {
             let first = vec![tests.path().into()];
             self.package.find_loaded(first, |_, _| true, |it| strike_off(it, &mut late));
         }
         late
+    }
+
+    /// For a patch in a conftest's fixture, a test file whose imports take their copies before it.
+    fn tests_loaded_first(&self, holder: &Module) -> Option<Arc<Source>> {
+        // The tests may be handed a mocked class's object.
+        if self.owner.place.is_none() || self.name[0].is_ascii_uppercase() {
+            return None;
+        }
+        let stem = holder.path().file_stem()?.as_encoded_bytes();
+        let tests = self.package.file_served_by(self.site, stem)?;
+        // They may also patch the copy too, or import it afresh.
+        (!tests.spells(self.name) && !may_reimport(&tests)).then_some(tests)
     }
 
     /// A holder's name as the test would import it, which only its other imports can tell where a
@@ -295,6 +295,9 @@ impl<'a> Original<'_, 'a> {
     /// Whether the test, or a function beside one of the holders, imports one of the late ones. One
     /// that no file imports is loaded by its name, as a plugin is.
     fn imports_late(&self, late: Vec<Node<'a>>, holders: &[Node<'a>]) -> bool {
+        if late.is_empty() {
+            return false;
+        }
         let project = self.package.resolver.project;
         let test = self.site.top_level();
         let mut importers = holders.iter().map(|it| it.module().root()).chain([test]);
@@ -302,13 +305,12 @@ impl<'a> Original<'_, 'a> {
             let (path, name) = (holder.module().path(), self.dotted_name_of(holder.module()));
             !project.is_in_other_file(path, &name, Sought::ImportInProject)
         };
-        !late.is_empty()
-            && (late.iter().any(is_loaded_by_name)
-                || importers.any(|code| {
-                    let loaded = project
-                        .files_loaded_by(code.module(), code.module().imports_in(code.range()));
-                    late.iter().any(|it| loaded.iter().any(|path| **path == *it.module().path()))
-                }))
+        let imports_one = |code: Node<'a>| {
+            let loaded =
+                project.files_loaded_by(code.module(), code.module().imports_in(code.range()));
+            late.iter().any(|it| loaded.iter().any(|path| **path == *it.module().path()))
+        };
+        late.iter().any(is_loaded_by_name) || importers.any(imports_one)
     }
 
     /// False if the test patches a copy under its other name, or the holder may get the replacement

@@ -12,7 +12,7 @@ use bstr::ByteSlice;
 use std::sync::Arc;
 
 /// Test code that spells one of these may import a module afresh.
-pub(super) const REIMPORTS: [&[u8]; 7] = [
+const REIMPORTS: [&[u8]; 7] = [
     b"reload",
     b"modules",
     b"import_module",
@@ -21,6 +21,10 @@ pub(super) const REIMPORTS: [&[u8]; 7] = [
     b"run_path",
     b"exec_module",
 ];
+
+pub(super) fn may_reimport(file: &Source) -> bool {
+    REIMPORTS.iter().any(|word| file.spells(word))
+}
 
 impl<'a> Original<'_, 'a> {
     /// Whether any of some files has a look-up that counts. Only a file that may have one is parsed.
@@ -223,9 +227,7 @@ impl<'a> Original<'_, 'a> {
     fn may_be_owner(&self, object: Option<Node<'a>>) -> bool {
         match object.and_then(|it| self.package.infer().expression(it)) {
             Some(Referent::Imported(module)) => self.may_forward(&module),
-            Some(Referent::Made(_)) | None => object.is_some_and(|it| {
-                REIMPORTS.iter().any(|word| it.module().occurrences(word).next().is_some())
-            }),
+            Some(Referent::Made(_)) | None => object.is_some_and(|it| may_reimport(it.module())),
             Some(_) => false,
         }
     }

@@ -35,11 +35,14 @@ impl Index {
     }
 }
 
+/// Where a change is listed. This rests on `covers`, for which a place that ends in a name holds no
+/// address that is made of other names only.
 fn keys(change: &Change) -> impl Iterator<Item = Option<TextId>> {
     let names = change.address.iter().map(|part| match part {
         Part::Name(name) => Some(*name),
         _ => None,
     });
     // A setter's code writes to places other than its own.
-    names.chain(change.stores.first().map(|_| None))
+    let is_anywhere = !change.stores.is_empty();
+    names.chain(is_anywhere.then_some(None))
 }

@@ -79,10 +79,12 @@ impl<'a> Bookkeeper<'_, 'a> {
     fn is_imported_by_the_run(&self, module: &[u8], assignment: Node<'a>) -> bool {
         let mut target = assignment.child(Field::Left).into_iter().flat_map(Node::descendants);
         let Some(root) = target.find(|it| it.kind() == Kind::Identifier) else { return false };
-        root.local_binders().any(|binder| {
-            binder.import().is_some()
-                || !self.run.suite.package().is_imported_before(module, assignment)
-        })
+        if root.local_binders().any(|binder| binder.import().is_some()) {
+            return true;
+        }
+        // Another local, such as a fixture's value, counts unless the module was loaded already.
+        let is_local = root.local_binders().next().is_some();
+        is_local && !self.run.suite.package().is_imported_before(module, assignment)
     }
 
     /// The dotted name of what a change writes to, unless that is modelled or Python's own.

@@ -55,12 +55,14 @@ impl<'a> Search<'_, 'a> {
     /// route or what ends an application.
     pub(super) fn by_a_handler(&mut self) -> bool {
         let (run, change) = (&self.trace.run, self.change());
+        if change.state.is_some() || change.patcher.is_some() {
+            return false;
+        }
         let is_outside = |it: Atom| !run.heap.is_standard(it) && !run.heap.is_pytest(it);
         let mut later = run.ledger.unseen_calls[change.calls_before..].iter();
-        if change.state.is_some()
-            || change.patcher.is_some()
-            || change.wrappers.is_empty() && !later.any(|it| is_outside(it.callee))
-        {
+        let may_drive_a_framework =
+            !change.wrappers.is_empty() || later.any(|it| is_outside(it.callee));
+        if !may_drive_a_framework {
             return false;
         }
         let project = run.resolver.project;
