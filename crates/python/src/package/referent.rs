@@ -278,6 +278,10 @@ impl<'a> Inference<'_, 'a> {
                     _ => inner.call(inner.expression(callee)?),
                 }
             }
+            Kind::BinaryOperator if code.child(Field::Operator)?.text() == b"/" => {
+                let left = inner.expression(code.child(Field::Left)?)?;
+                inner.call(inner.member(left, b"__truediv__")?)
+            }
             Kind::List | Kind::Set | Kind::Dictionary => Some(Referent::Container),
             Kind::ListComprehension | Kind::SetComprehension | Kind::DictionaryComprehension => {
                 Some(Referent::Container)

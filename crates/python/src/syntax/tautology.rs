@@ -66,7 +66,7 @@ fn is_never_empty(call: Node) -> Option<bool> {
     let callee = call.child(Field::Function)?;
     Some(match callee.child(Field::Attribute)?.text() {
         b"format" => starts_with_text(callee.child(Field::Object)?, b'{'),
-        b"split" | b"rsplit" => call.argument("sep", Some(0))?.kind() == Kind::String,
+        b"split" | b"rsplit" => is_a_sign(&call.argument("sep", Some(0))?.string()?),
         _ => false,
     })
 }
@@ -82,10 +82,9 @@ fn measured(call: Node) -> Option<Node> {
     call.child(Field::Function).filter(|it| it.text() == b"len").and(call.argument("", Some(0)))
 }
 
-/// A longer argument is more likely the text that some other `split` takes apart.
-fn is_split_at_a_sign(call: Node) -> bool {
-    let separator = call.argument("sep", Some(0)).and_then(Node::string);
-    is_never_empty(call) == Some(true) && separator.is_some_and(|it| it.len() <= 3)
+/// Words are more likely what some other `split` takes apart, or the name of the part that it gives.
+fn is_a_sign(separator: &[u8]) -> bool {
+    separator.len() <= 3 || !separator.iter().any(u8::is_ascii_alphabetic)
 }
 
 /// Whether a comparison holds for every length that its operand can have.
@@ -93,7 +92,7 @@ fn is_any_length(comparison: Node) -> bool {
     let Some([left, operator, right]) = parts_of(comparison) else { return false };
     match (left.text(), operator.text(), right.text()) {
         (_, b">=", b"0") | (_, b">", b"-1") => measured(left).is_some(),
-        (_, b">=", b"1") | (_, b">", b"0") => measured(left).is_some_and(is_split_at_a_sign),
+        (_, b">=", b"1") | (_, b">", b"0") => measured(left).and_then(is_never_empty) == Some(true),
         (b"0", b"<=", _) => measured(right).is_some(),
         _ => false,
     }
@@ -148,6 +147,8 @@ mod tests {
             ("'no {}'.format(a)", "'no {}'.format(a)"),
             ("a.split(sep=',')", "a.split(sep=',')"),
             ("a or 0 or [*b] or f'{c}' or '%s' % d or e.split()", ""),
+            ("a.split('train') or len(a.split('two words')) > 0", ""),
+            ("a.split('-----')", "a.split('-----')"),
             ("a.pop() or not a.pop()", ""),
             ("a == b or a != c", ""),
             ("a != 1 or a != 2", "a != 1 or a != 2"),
