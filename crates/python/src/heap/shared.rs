@@ -52,7 +52,9 @@ pub(crate) fn covers(outer: &[Part], inner: &[Part]) -> Truth {
     if matches!(outer.last(), Some(Part::Name(_))) && inner.iter().all(is_other_name) {
         return Truth::No;
     }
-    Truth::any(1..=inner.len(), |end| {
+    // `time.time` is not the module `time` under another name.
+    let shortest = if outer.len() > 1 && outer.first() == inner.first() { 2 } else { 1 };
+    Truth::any(shortest..=inner.len(), |end| {
         let pairs = || outer.iter().rev().take(2).zip(inner[..end].iter().rev());
         // Two modules of one package that hold the same name may well hold the same object.
         let is_namesake = end < inner.len()
@@ -122,8 +124,14 @@ impl<'a> Heap<'a> {
         Some(self.without_aliases(address))
     }
 
-    /// `x.__dict__[name]` and `x.__class__.name` are taken for the place `x.name`.
-    fn without_aliases(&self, mut address: Address) -> Address {
+    /// `x.__dict__[name]` and `x.__class__.name` are taken for the place `x.name`, and
+    /// `os.environb` for `os.environ`.
+    fn without_aliases(&mut self, mut address: Address) -> Address {
+        if let [_, Part::Name(table), ..] = &mut address[..]
+            && self.symbols.spelling(*table) == b"environb"
+        {
+            *table = self.symbols.text_id(b"environ");
+        }
         let is_alias = |name| matches!(self.symbols.spelling(name), b"__dict__" | b"__class__");
         address.retain(|part| !matches!(part, Part::Name(it) if is_alias(*it)));
         address
@@ -296,6 +304,8 @@ mod tests {
         assert_eq!(covers("os.environ.?", "os.environ.HOME"), Truth::Unknown);
         assert_eq!(covers("os.environ.PATH", "os.environ.HOME"), Truth::No);
         assert_eq!(covers("os.environ.HOME", "os.environ"), Truth::No);
+        assert_eq!(covers("time.time", "time.sleep"), Truth::No);
+        assert_eq!(covers("shop.time", "time.sleep"), Truth::Yes);
         assert_eq!(covers("?.client", "os.environ.?"), Truth::No);
     }
 }

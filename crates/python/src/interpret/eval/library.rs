@@ -94,6 +94,12 @@ impl<'a> Interpreter<'a> {
                 self.books().check();
                 self.never_returns(Jump::Raise)
             }
+            (b"builtins.setattr" | b"builtins.delattr", given) if arguments.has_more_positional => {
+                let [owner, name, value] =
+                    [0, 1, 2].map(|it| given.get(it).cloned().unwrap_or_else(Value::unknown));
+                self.set_attribute(&owner, &name, value);
+                Atom::None.into()
+            }
             _ if arguments.has_more_positional => return None,
             (_, _) if path.starts_with(b"builtins.") => {
                 return self.call_builtin(&path[b"builtins.".len()..], arguments, node);

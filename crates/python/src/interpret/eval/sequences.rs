@@ -80,6 +80,12 @@ impl<'a> Interpreter<'a> {
                     .followed_by(&self.heap.items_of(&list.into()));
                 self.heap.set_items(list, items.cut_to(MAX_APPENDED));
             }
+            (b"pop", []) if !self.heap.symbols.record(list).is_shared => {
+                let items = self.heap.items(Atom::Symbol(list))?;
+                let (last, others) = items.all()?.split_last()?;
+                self.heap.set_items(list, Items::exactly(others.to_vec()));
+                return Some(last.clone());
+            }
             _ => return None,
         }
         Some(Atom::None.into())
