@@ -42,8 +42,8 @@ pub(crate) struct Report {
     pub(crate) idle_packs: Vec<(String, Idleness)>,
 }
 
-/// The documentation of each rule that has a finding, and how many it has.
-type Rules = BTreeMap<String, (RuleInfo, usize)>;
+/// The documentation of each rule that has a finding.
+type Rules = BTreeMap<String, RuleInfo>;
 
 fn level(severity: Severity) -> &'static str {
     match severity {
@@ -100,11 +100,9 @@ impl Report {
     fn rules(&self, workspace: &Workspace) -> Result<Rules, Problem> {
         let mut rules = Rules::new();
         for finding in self.findings() {
-            if let Some((_, count)) = rules.get_mut(&finding.rule) {
-                *count += 1;
-            } else {
+            if !rules.contains_key(&finding.rule) {
                 let folder = finding.location.path.parent().unwrap_or(&finding.location.path);
-                rules.insert(finding.rule.clone(), (workspace.rule(folder, &finding.rule)?, 1));
+                rules.insert(finding.rule.clone(), workspace.rule(folder, &finding.rule)?);
             }
         }
         Ok(rules)
@@ -123,17 +121,16 @@ impl Report {
         workspace: &Workspace,
         console: &mut Console,
     ) -> Result<(), Problem> {
-        let rules = self.rules(workspace)?;
         let is_for_people = matches!(args.output_format, Format::Full | Format::Concise);
         let root = repository_root(&console.working_directory);
         console.print(match args.output_format {
-            _ if is_for_people && args.statistics => text::statistics(&rules),
-            Format::Full => text::full(self, &rules, console),
+            _ if is_for_people && args.statistics => text::statistics(self),
+            Format::Full => text::full(self, &self.rules(workspace)?, console),
             Format::Concise => {
                 self.findings().map(|finding| text::concise(finding, console)).collect()
             }
             Format::Json => json::to_text(&json::report(self, &console.working_directory)),
-            Format::Sarif => json::to_text(&sarif::report(self, &rules, &root)),
+            Format::Sarif => json::to_text(&sarif::report(self, &self.rules(workspace)?, &root)),
             Format::Github => github::annotations(self, &root),
         });
         if args.output_format == Format::Github {
@@ -162,7 +159,7 @@ impl Report {
             console.print(closing);
             return Ok(());
         }
-        let statistics = if args.statistics { text::statistics(&rules) } else { String::new() };
+        let statistics = if args.statistics { text::statistics(self) } else { String::new() };
         for line in statistics.lines().chain(closing.lines()) {
             console.note(line);
         }

@@ -113,7 +113,7 @@ fn results(report: &Report, rules: &Rules, root: &Path) -> Vec<Value> {
 }
 
 pub(super) fn report(report: &Report, rules: &Rules, root: &Path) -> Value {
-    let described: Value = rules.values().map(|(info, _)| rule(info)).collect();
+    let described: Value = rules.values().map(rule).collect();
     let notifications: Value =
         report.problems.iter().map(|problem| notification(problem, root)).collect();
     let driver =

@@ -31,7 +31,7 @@ pub(super) fn full(report: &Report, rules: &Rules, console: &Console) -> String 
             text += &format!("  → {}: this leads there too\n", console.place(&other.location));
         }
         if explained.insert(&finding.rule) {
-            let (rule, _) = &rules[&finding.rule];
+            let rule = &rules[&finding.rule];
             text += &paragraph("why", rule.why.split("\n\n").next().unwrap_or_default());
         }
         if helped.insert((&finding.rule, &finding.help)) {
@@ -136,10 +136,14 @@ pub(super) fn idle_packs(report: &Report) -> String {
     text
 }
 
-pub(super) fn statistics(rules: &Rules) -> String {
-    let mut rows: Vec<_> = rules.iter().map(|(id, (_, count))| (*count, id)).collect();
-    rows.sort_by_key(|&(count, _)| std::cmp::Reverse(count));
-    rows.into_iter().map(|(count, id)| format!("{count:>5}  {id}\n")).collect()
+pub(super) fn statistics(report: &Report) -> String {
+    let mut counts = std::collections::BTreeMap::<_, usize>::new();
+    for finding in report.findings() {
+        *counts.entry(&finding.rule).or_default() += 1;
+    }
+    let mut rows = Vec::from_iter(counts);
+    rows.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    rows.into_iter().map(|(id, count)| format!("{count:>5}  {id}\n")).collect()
 }
 
 pub(super) fn summary(report: &Report, includes_unsafe: bool) -> String {

@@ -51,7 +51,7 @@ pub struct Checked {
     /// The selected rules that are off for this file, or were given up.
     pub(crate) left_out: Vec<String>,
     #[serde(skip)]
-    pub(crate) selected: Option<std::sync::Arc<super::RuleSet>>,
+    pub(crate) selected: Option<std::sync::Arc<super::Selected>>,
 }
 
 impl Checked {

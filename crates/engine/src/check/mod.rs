@@ -11,6 +11,7 @@ pub(crate) mod judge;
 mod limits;
 mod merge;
 mod rule_set;
+mod selected;
 pub(crate) mod suppress;
 mod wording;
 
@@ -27,6 +28,7 @@ use self::hit::Hit;
 use self::judge::explain::Explaining;
 use self::judge::{Judge, Sought};
 pub(crate) use self::rule_set::RuleSet;
+pub(crate) use self::selected::Selected;
 use self::suppress::{Suppression, Suppressions};
 use crate::location::Location;
 use crate::problem::{Problem, suggestion};

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use testvet_python::{Digest, Models};
+use testvet_python::Models;
 
 use crate::query::Engine;
 use crate::rule::Rule;
@@ -10,14 +10,12 @@ use crate::rule::Rule;
 pub(crate) struct RuleSet {
     pub(crate) rules: Vec<Rule>,
     pub(crate) models: Arc<Models>,
-    /// Of all that they were compiled from.
-    pub(crate) digest: Digest,
     reference: OnceLock<Engine>,
 }
 
 impl RuleSet {
-    pub(crate) fn new(rules: Vec<Rule>, models: Arc<Models>, digest: Digest) -> Self {
-        Self { rules, models, digest, reference: OnceLock::new() }
+    pub(crate) fn new(rules: Vec<Rule>, models: Arc<Models>) -> Self {
+        Self { rules, models, reference: OnceLock::new() }
     }
 
     pub(crate) fn position(&self, id: &str) -> Option<usize> {

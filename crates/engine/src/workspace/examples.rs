@@ -79,7 +79,6 @@ fn test_rule(source: &RuleSource, library: &Library, ids: &[&str]) -> Result<Rul
         rules: RuleSet::new(
             vec![source.compile(&Additions::default(), library)?],
             library.models.clone(),
-            0,
         ),
     };
     let examples = source.examples();

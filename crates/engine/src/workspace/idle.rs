@@ -27,7 +27,7 @@ pub enum Idleness {
 pub fn idle_packs(workspace: &Workspace, files: &[PathBuf]) -> Vec<(String, Idleness)> {
     // `None` once a pack is known to apply.
     let mut packs = BTreeMap::<String, Option<Idleness>>::new();
-    let mut last_seen = None;
+    let (mut last_seen, mut is_about_threads) = (None, BTreeMap::new());
     for path in files {
         let Ok(settings) = workspace.settings_for(path) else { return Vec::new() };
         // Most runs are decided by their first file.
@@ -48,7 +48,8 @@ pub fn idle_packs(workspace: &Workspace, files: &[PathBuf]) -> Vec<(String, Idle
                 continue;
             }
             *verdict = None;
-            if needs_parallel_test(&settings.rules.rules[rule]) {
+            let find = || settings.rules.compile_one(source).is_ok_and(needs_parallel_test);
+            if *is_about_threads.entry(Arc::as_ptr(source)).or_insert_with(find) {
                 let find = || contain_panic(path, || why_none_is_parallel(workspace, path));
                 let idleness = of_tests.get_or_insert_with(|| find().unwrap_or(None));
                 *verdict = idleness.map(|it| it.max(so_far));
@@ -86,7 +87,7 @@ pub fn misnamed_rows(workspace: &Workspace, files: &[PathBuf]) -> BTreeSet<Strin
     complaints
 }
 
-fn needs_parallel_test(rule: &Rule) -> bool {
+fn needs_parallel_test(rule: Rule) -> bool {
     let without_one = &mut |it: &Requirement| !matches!(it, Requirement::ParallelTest);
     !rule.queries.main.iter().any(|pattern| pattern.requirement.is_met(without_one))
 }

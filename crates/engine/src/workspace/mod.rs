@@ -17,17 +17,16 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
-use testvet_python::{Digest, Overlay, Shelf, digest_of, lock};
+use testvet_python::{Digest, Overlay, Shelf, lock};
 
-use crate::check::RuleSet;
+use crate::check::Selected;
 use crate::check::checked::Checked;
 use crate::check::finding::Finding;
 use crate::check::judge::explain::{Explained, Explaining};
 use crate::config::file::Config;
 use crate::config::selection::{self, Selection};
 use crate::problem::{Document, Problem, Texts, suggestion};
-use crate::query::Library;
-use crate::rule::{Additions, Catalog, RuleInfo, RuleSource};
+use crate::rule::{Catalog, RuleInfo, RuleSource};
 use crate::workspace::settings::Settings;
 
 /// Paths are absolute.
@@ -96,7 +95,7 @@ pub struct Workspace {
 #[derive(Default)]
 struct Compiled {
     built_in: OnceLock<Result<Catalog, Problem>>,
-    rule_sets: Mutex<FxHashMap<Digest, Arc<RuleSet>>>,
+    rule_sets: Mutex<FxHashMap<Digest, Arc<Selected>>>,
 }
 
 impl Workspace {
@@ -160,32 +159,9 @@ impl Workspace {
             .clone()
     }
 
-    pub(crate) fn compile(
-        &self,
-        sources: &[&Arc<RuleSource>],
-        additions: &Additions,
-        library: &Library,
-    ) -> Result<Arc<RuleSet>, Problem> {
-        let own_libraries = library.sources.iter().filter(|it| !it.is_built_in);
-        let mut documents: Vec<_> = own_libraries.map(|it| it.document.clone()).collect();
-        for source in sources {
-            // A built-in file's text never changes.
-            let text = if source.is_built_in { "" } else { &source.document.text };
-            documents.push(Document::new(source.document.path.clone(), text));
-        }
-        let key = digest_of((documents, additions));
-        let mut known = lock(&self.compiled.rule_sets);
-        if let Some(rules) = known.get(&key) {
-            return Ok(rules.clone());
-        }
-        let rules = sources
-            .iter()
-            .map(|source| source.compile(additions, library))
-            .collect::<Result<_, _>>()?;
-        Ok(known
-            .entry(key)
-            .or_insert(Arc::new(RuleSet::new(rules, library.models.clone(), key)))
-            .clone())
+    /// The same rules as they are already known, if they are, so that they are compiled once.
+    pub(crate) fn shared(&self, rules: Selected) -> Arc<Selected> {
+        lock(&self.compiled.rule_sets).entry(rules.digest).or_insert(Arc::new(rules)).clone()
     }
 
     pub(crate) fn settings_in(&self, folder: &Path) -> Loaded {

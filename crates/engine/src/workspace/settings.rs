@@ -1,7 +1,7 @@
 //! One configuration file, checked and put to work.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use globset::{Glob, GlobSet};
 use testvet_python::{Digest, Files, Project, Reads, digest_of, lock};
@@ -9,14 +9,14 @@ use testvet_python::{Digest, Files, Project, Reads, digest_of, lock};
 use crate::check::baseline::Baseline;
 use crate::check::checked::Checked;
 use crate::check::judge::explain::Explaining;
-use crate::check::{Check, RuleSet};
+use crate::check::{Check, Selected};
 use crate::config::additions;
 use crate::config::exclusion::Exclusion;
 use crate::config::file::Config;
 use crate::config::selection::{self, Selection};
 use crate::problem::{Document, Problem, Text};
 use crate::query::{Library, LibrarySource};
-use crate::rule::{Additions, Catalog, RuleInfo, RuleSource};
+use crate::rule::{Catalog, RuleInfo, RuleSource};
 use crate::workspace::Workspace;
 use crate::workspace::cache::Cache;
 
@@ -25,10 +25,7 @@ pub(crate) struct Settings {
     root: PathBuf,
     /// Every rule that is loaded, selected or not.
     pub(crate) catalog: Catalog,
-    /// Its queries are compiled on first use, by one caller at a time.
-    library: Mutex<Library>,
-    additions: Additions,
-    pub(crate) rules: Arc<RuleSet>,
+    pub(crate) rules: Arc<Selected>,
     include: GlobSet,
     exclude: GlobSet,
     excluded_by_flags: Exclusion,
@@ -119,7 +116,11 @@ impl Settings {
         if let Some(query) = &workspace.query {
             selected = vec![query];
         }
-        let rules = workspace.compile(&selected, &additions, &library)?;
+        let sources_on = selected.iter().map(|&it| it.clone()).collect();
+        let rules = workspace.shared(Selected::new(sources_on, additions, library));
+        if !rules.is_built_in() {
+            rules.compiled()?;
+        }
 
         let mut per_file_ignores = Vec::new();
         for (glob, selectors) in &config.per_file_ignores {
@@ -176,10 +177,8 @@ impl Settings {
                 workspace.shelf.clone(),
             )
             .without(options.absent.clone()),
-            library: Mutex::new(library),
             root,
             catalog,
-            additions,
             rules,
         })
     }
@@ -196,11 +195,11 @@ impl Settings {
 
     pub(crate) fn info(&self, source: &RuleSource) -> RuleInfo {
         let is_selected = self.rules.position(source.id()).is_some();
-        RuleInfo { is_selected, ..source.info(&self.additions, &lock(&self.library)) }
+        RuleInfo { is_selected, ..source.info(&self.rules.additions, &lock(&self.rules.library)) }
     }
 
     pub(crate) fn public_queries(&self) -> Vec<(String, String)> {
-        let library = lock(&self.library);
+        let library = lock(&self.rules.library);
         let by_name = std::collections::BTreeMap::from_iter(library.public_queries());
         let rows = by_name.into_iter().map(|(name, query)| {
             let takes = query.takes.iter().map(|it| format!(" @{it}"));
@@ -238,12 +237,12 @@ impl Settings {
     pub(crate) fn enabled_for(&self, path: &Path) -> Vec<usize> {
         let ignores = self.per_file_ignores.iter().filter(|(globs, _)| self.covers(globs, path));
         let ignored: Vec<_> = ignores.flat_map(|(_, rules)| rules).collect();
-        (0..self.rules.rules.len()).filter(|rule| !ignored.contains(&rule)).collect()
+        (0..self.rules.sources.len()).filter(|rule| !ignored.contains(&rule)).collect()
     }
 
     pub(crate) fn check(&self, path: &Path) -> (Result<Checked, Problem>, Reads) {
         let project = Project::new(&self.files, path).recording();
-        (self.new_check(path).run(&project), project.into_reads())
+        (self.new_check(path).and_then(|it| it.run(&project)), project.into_reads())
     }
 
     /// What a file's tests make of a line, if they can get to its file.
@@ -252,23 +251,23 @@ impl Settings {
         if !project.is_followed(&explaining.path) {
             return Ok(Checked::default());
         }
-        Check { explaining: Some(explaining), ..self.new_check(path) }.run(&project)
+        Check { explaining: Some(explaining), ..self.new_check(path)? }.run(&project)
     }
 
-    fn new_check(&self, path: &Path) -> Check<'_> {
-        Check {
-            rules: &self.rules,
+    fn new_check(&self, path: &Path) -> Result<Check<'_>, Problem> {
+        Ok(Check {
+            rules: self.rules.compiled()?,
             enabled: self.enabled_for(path),
             known_ids: self.catalog.rules.iter().map(|source| source.id()).collect(),
             is_exhaustive: self.is_exhaustive,
             lists_tests: self.lists_tests,
             explaining: None,
-        }
+        })
     }
 
     pub(crate) fn check_or_recall(&self, path: &Path) -> Result<Checked, Problem> {
         let Some(folder) = &self.cache_folder else {
-            return self.new_check(path).run(&Project::new(&self.files, path));
+            return self.new_check(path)?.run(&Project::new(&self.files, path));
         };
         let cache = self.cache.get_or_init(|| Cache::open(folder, self.digest, self.is_past));
         let is_enough = |result: &Result<Checked, _>| {
