@@ -89,7 +89,9 @@ impl<'a> Package<'_, 'a> {
         if code.child(Field::Object).is_some_and(|it| it.text() == b"self") {
             return self.suite.method(caller.class()?, code.child(Field::Attribute)?.text());
         }
-        let is_called = code.field() == Field::Function && code.kind() == Kind::Identifier;
+        // Only the objects that `self` holds are sure to be there at the next call too.
+        let is_kept = code.kind() == Kind::Identifier || code.text().starts_with(b"self.");
+        let is_called = code.field() == Field::Function && is_kept;
         is_called.then(|| self.definition_of(code)).flatten().filter(|it| !it.is_class())
     }
 }
