@@ -173,7 +173,9 @@ impl<'s, 'a> Package<'s, 'a> {
                 if let [only] = module.root().binders(name).collect::<Vec<_>>()[..]
                     && only.is_conditional()
                 {
-                    return None;
+                    let conditions = only.ancestors().filter_map(|it| it.child(Field::Condition));
+                    let mut flags = conditions.map(|it| it.child(Field::Attribute).unwrap_or(it));
+                    return flags.any(|it| it.text() == b"TYPE_CHECKING").then_some(true);
                 }
                 let defines = |name| self.resolver.global_in_project(module, name).is_some();
                 (defines(name), !defines(b"__getattr__") && module.star_imports().next().is_none())
