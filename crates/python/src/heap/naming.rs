@@ -156,7 +156,7 @@ impl<'a> Heap<'a> {
     }
 
     pub(crate) fn is_pytest(&self, atom: Atom) -> bool {
-        self.top_module(atom) == Some(b"pytest")
+        matches!(self.top_module(atom), Some(b"pytest" | b"_pytest"))
     }
 
     pub(crate) fn is_test_case(&mut self, base: Atom) -> bool {
