@@ -69,7 +69,10 @@ impl<'a> Interpreter<'a> {
                 let name = self.heap.exact_text(name)?;
                 self.runner().requested_fixture(&name, node)
             }
-            (b"skipTest", _) => Some(self.never_returns(Jump::Abort)),
+            (b"skipTest", _) => {
+                self.books().check();
+                Some(self.never_returns(Jump::Abort))
+            }
             _ => self.cleanup_method(of, name, arguments, node),
         }?;
         self.watch.note_all(arguments.values().flat_map(Value::atoms));
@@ -83,13 +86,11 @@ impl<'a> Interpreter<'a> {
         node: Node<'a>,
     ) -> Option<Value<'a>> {
         Some(match (path, arguments.positional.as_slice()) {
-            (b"pytest.fail", _) => {
+            (b"pytest.fail" | b"pytest.skip" | b"pytest.xfail", _) => {
                 self.books().check();
                 self.never_returns(Jump::Abort)
             }
-            (b"pytest.skip" | b"pytest.xfail" | b"pytest.exit" | b"sys.exit", _) => {
-                self.never_returns(Jump::Abort)
-            }
+            (b"pytest.exit" | b"sys.exit", _) => self.never_returns(Jump::Abort),
             (b"unittest.TestCase.fail", _) => {
                 self.books().check();
                 self.never_returns(Jump::Raise)
