@@ -39,6 +39,8 @@ pub(crate) struct Effect {
     pub(crate) parts: Vec<Option<Rc<[u8]>>>,
     /// It puts a value there, and neither removes nor saves one.
     pub(crate) only_sets: bool,
+    /// It is a `finally` that writes back what its function found, which a whole call leaves as it was.
+    pub(crate) is_put_back: bool,
 }
 
 impl<'a> Suite<'a> {

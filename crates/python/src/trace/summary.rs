@@ -8,7 +8,7 @@ use crate::interpret::Interpreter;
 use crate::models::{Method, Restores};
 use crate::project::names::{QualifiedName, Root};
 use crate::pytest::{Effect, Suite, Summary};
-use crate::source::words;
+use crate::source::{first_word, words};
 use crate::syntax::{Definition, Field, Kind, Node};
 
 /// What runs when a class is used as an object, a context manager or a fixture.
@@ -41,7 +41,11 @@ pub(super) fn summarise<'a>(suite: &Suite<'a>, definition: Node<'a>) -> Rc<Summa
         run.follows_calls = false;
         let mut reader = Reader { run, function: definition, summary: Summary::default() };
         for node in definition.descendants() {
+            let earlier = reader.summary.effects.len();
             reader.read(node);
+            for effect in &mut reader.summary.effects[earlier..] {
+                effect.is_put_back = writes_back_what_it_found(node);
+            }
         }
         reader.summary
     })
@@ -132,6 +136,18 @@ fn is_kept(value: Node) -> bool {
     target.is_some_and(|it| it.text().starts_with(b"self."))
 }
 
+/// Whether a write stands in a `finally`, and ends in a variable that is read from the same owner,
+/// as `os.chdir(old)` does after `old = os.getcwd()`.
+fn writes_back_what_it_found(write: Node) -> bool {
+    let Some(statement) = write.statement() else { return false };
+    let variable = statement.descendants().filter(|it| it.kind() == Kind::Identifier).last();
+    let mut binders = variable.into_iter().flat_map(Node::local_binders).peekable();
+    let is_read_there = |value: Node| first_word(value.text()) == first_word(write.text());
+    statement.parent().and_then(Node::parent).is_some_and(|it| it.kind() == Kind::FinallyClause)
+        && binders.peek().is_some()
+        && binders.all(|it| it.assigned_value().is_some_and(is_read_there))
+}
+
 fn is_parameter_of_init(default: Node) -> bool {
     let function = default.ancestors().nth(3).and_then(Definition::of);
     function.is_some_and(|it| it.name() == b"__init__")
@@ -154,7 +170,7 @@ impl<'a> Reader<'a> {
             Part::Name(name) => Some(symbols.text(*name)),
             _ => None,
         });
-        self.summary.effects.push(Effect { parts: parts.collect(), only_sets });
+        self.summary.effects.push(Effect { parts: parts.collect(), only_sets, is_put_back: false });
     }
 
     /// Where an object is. One that is not imported is known by its name, if it has one.

@@ -17,6 +17,7 @@ use crate::heap::{Atom, StepId};
 use crate::interpret::ledger::Change;
 use crate::models::State;
 use crate::project::names::QualifiedName;
+use crate::pytest::Effect;
 use crate::syntax::{Definition, Node, NodeKey};
 use crate::truth::Truth;
 
@@ -108,10 +109,11 @@ impl<'a> Search<'_, 'a> {
             summary.undoes.iter().any(|it| it == kind) || summary.states.iter().any(acts_on_it);
         let symbols = &mut self.trace.run.heap.symbols;
         // Code that sets whatever keys it is given, such as a loader of settings, restores none.
-        let effects = summary
-            .effects
-            .iter()
-            .filter(|it| is_cleanup || !it.only_sets || it.parts.last() != Some(&None));
+        let sets_any_key = |it: &Effect| it.only_sets && it.parts.last() == Some(&None);
+        let is_kept_as_found =
+            |own: &Effect| summary.effects.iter().any(|it| it.is_put_back && it.parts == own.parts);
+        let effects = summary.effects.iter();
+        let effects = effects.filter(|it| is_cleanup || !sets_any_key(it) && !is_kept_as_found(it));
         Truth::from(undoes).or(Truth::any(effects, |effect| {
             let parts = effect
                 .parts
