@@ -52,25 +52,54 @@ fn root_of(mut code: Node) -> Node {
 impl<'a> Package<'_, 'a> {
     /// A call in which a test gets its own mock's answer, if it runs no other code.
     pub fn sole_call_of_a_mock(self, function: Definition<'a>) -> Option<Node<'a>> {
-        let (whole, body) = (function.node().decorated(), function.node().child(Field::Body)?);
-        if !["Mock", "patch", "autospec"].iter().any(|it| whole.text().contains_str(it)) {
+        let is_mocking = |it: Definition| {
+            let code = it.node().decorated().text();
+            ["Mock", "patch", "autospec"].iter().any(|word| code.contains_str(word))
+        };
+        let parameters = function.parameters();
+        let mut fixtures = parameters.iter().filter_map(|it| self.fixture_for(function, it.name));
+        if !is_mocking(function) && !fixtures.any(is_mocking) {
             return None;
         }
-        self.resolver.budget.spend(whole.size() / 8);
-        let undoings =
-            body.descendants().filter(|it| matches!(it.text(), b"undo" | b"stopall")).collect();
-        let mut test = Test { package: self, function, replaced: Vec::new(), undoings };
-        test.replaced = whole.descendants().filter_map(|it| test.replacement(it)).collect();
+        let (test, body) = (Test::of(self, function)?, function.node().child(Field::Body)?);
         let call =
             body.descendants().find(|&it| it.kind() == Kind::Call && test.calls_a_mock(it))?;
         let decorators = function.decorators().filter(|it| !it.text().starts_with(b"pytest.mark."));
-        let mut names =
-            decorators.chain([body]).flat_map(Node::descendants).filter(|it| it.is_read());
-        names.all(|it| test.is_harmless(it)).then_some(call)
+        decorators.chain([body]).all(|it| test.runs_no_other_code(it)).then_some(call)
     }
 }
 
-impl<'a> Test<'_, 'a> {
+impl<'s, 'a> Test<'s, 'a> {
+    fn of(package: Package<'s, 'a>, function: Definition<'a>) -> Option<Self> {
+        let (whole, body) = (function.node().decorated(), function.node().child(Field::Body)?);
+        package.resolver.budget.spend(whole.size() / 8);
+        let undoings =
+            body.descendants().filter(|it| matches!(it.text(), b"undo" | b"stopall")).collect();
+        let mut test = Test { package, function, replaced: Vec::new(), undoings };
+        test.replaced = whole.descendants().filter_map(|it| test.replacement(it)).collect();
+        Some(test)
+    }
+
+    fn runs_no_other_code(&self, code: Node<'a>) -> bool {
+        code.descendants().filter(|it| it.is_read()).all(|it| self.is_harmless(it))
+    }
+
+    /// Whether a test's parameter is a fixture that builds a mock from nothing else, and returns it.
+    fn is_given_a_mock(&self, parameter: Node<'a>) -> bool {
+        let fixture = Some(parameter)
+            .filter(|_| self.package.suite.has_tests(self.function))
+            .and_then(|it| self.package.fixture_for(self.function, it));
+        let body = fixture.and_then(|it| it.node().child(Field::Body));
+        let last = body.and_then(|it| it.children().last());
+        let result =
+            last.filter(|it| it.kind() == Kind::ReturnStatement).and_then(Node::first_child);
+        let fixture = result.and(fixture).and_then(|it| Test::of(self.package, it));
+        fixture.zip(body.zip(result)).is_some_and(|(fixture, (body, result))| {
+            (fixture.makes_a_mock(result) || fixture.holds_a_mock(result))
+                && fixture.runs_no_other_code(body)
+        })
+    }
+
     /// Whether a name is mock's own, or pytest-mock's fixture.
     fn is_of_mock(&self, code: Node<'a>) -> bool {
         let root = root_of(code);
@@ -154,6 +183,7 @@ impl<'a> Test<'_, 'a> {
             None => {
                 binder.assigned_value().is_some_and(|it| self.makes_a_mock(it))
                     || self.package.suite.injected(self.function, binder).is_some()
+                    || self.is_given_a_mock(binder)
             }
         };
         name.scope_binding(name.text()) == Some(function)

@@ -154,6 +154,22 @@ impl<'s, 'a> Package<'s, 'a> {
         }
     }
 
+    /// The fixture that gives a function's parameter its value.
+    pub(super) fn fixture_for(
+        self,
+        function: Definition<'a>,
+        parameter: Node<'a>,
+    ) -> Option<Definition<'a>> {
+        let suite = self.suite;
+        if !suite.is_followed(function)
+            || !matches!(suite.supplier(function, parameter)?, crate::Supplier::Fixture)
+        {
+            return None;
+        }
+        let levels = suite.levels(Subject::of(function));
+        levels.definitions(parameter.text()).map(|it| it.function).find(|&it| it != function)
+    }
+
     /// Whether another file of the project may assign an attribute of this name, to any object.
     pub fn assigns(self, name: &[u8]) -> bool {
         let project = self.resolver.project;
@@ -359,11 +375,11 @@ impl<'a> Inference<'_, 'a> {
                 Referent::Instance
             });
         }
-        if name.text() == b"mocker" && self.fixture_for(function, name).is_none() {
+        if name.text() == b"mocker" && self.package.fixture_for(function, name).is_none() {
             return Some(Referent::Imported(Imported { path: b"mocker".into(), place: None }));
         }
         // A fixture may give a subclass or a mock of what is declared.
-        let given = self.fixture_for(function, name).and_then(|fixture| {
+        let given = self.package.fixture_for(function, name).and_then(|fixture| {
             let is_generator = fixture.node().is_generator();
             let given =
                 self.given(fixture, if is_generator { Kind::Yield } else { Kind::ReturnStatement });
@@ -372,17 +388,6 @@ impl<'a> Inference<'_, 'a> {
             })
         });
         given.or_else(|| self.annotation(name.parent()?.child(Field::Type)?))
-    }
-
-    fn fixture_for(self, function: Definition<'a>, parameter: Node<'a>) -> Option<Definition<'a>> {
-        let suite = self.package.suite;
-        if !suite.is_followed(function)
-            || !matches!(suite.supplier(function, parameter)?, crate::Supplier::Fixture)
-        {
-            return None;
-        }
-        let levels = suite.levels(Subject::of(function));
-        levels.definitions(parameter.text()).map(|it| it.function).find(|&it| it != function)
     }
 }
 
