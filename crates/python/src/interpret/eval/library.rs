@@ -69,10 +69,7 @@ impl<'a> Interpreter<'a> {
                 let name = self.heap.exact_text(name)?;
                 self.runner().requested_fixture(&name, node)
             }
-            (b"skipTest", _) => {
-                self.books().check();
-                Some(self.never_returns(Jump::Abort))
-            }
+            (b"skipTest", _) => Some(self.skip()),
             _ => self.cleanup_method(of, name, arguments, node),
         }?;
         self.watch.note_all(arguments.values().flat_map(Value::atoms));
@@ -86,7 +83,8 @@ impl<'a> Interpreter<'a> {
         node: Node<'a>,
     ) -> Option<Value<'a>> {
         Some(match (path, arguments.positional.as_slice()) {
-            (b"pytest.fail" | b"pytest.skip" | b"pytest.xfail", _) => {
+            (b"pytest.skip" | b"pytest.xfail", _) => self.skip(),
+            (b"pytest.fail", _) => {
                 self.books().check();
                 self.never_returns(Jump::Abort)
             }
@@ -200,6 +198,11 @@ impl<'a> Interpreter<'a> {
     /// Whether a value is imported, and its entries are not known.
     fn is_shared_table(&self, value: &Value<'a>) -> bool {
         value.atoms().all(|it| matches!(self.heap.symbols.of(it), Some(Symbol::Imported { .. })))
+    }
+
+    fn skip(&mut self) -> Value<'a> {
+        self.books().skip();
+        self.never_returns(Jump::Abort)
     }
 
     fn never_returns(&mut self, jump: Jump) -> Value<'a> {

@@ -399,6 +399,15 @@ impl<'a> Bookkeeper<'_, 'a> {
         self.may_fail(step, in_force);
     }
 
+    /// Notes that the current step skips the test. Unlike a check, that is meant to happen in set-up
+    /// too, whose own teardown then doesn't run.
+    pub(crate) fn skip(&mut self) {
+        let in_setup = self.run.here.phase == Some(Phase::Setup) && !self.is_cleanup();
+        let Some(step) = self.run.steps.current.filter(|_| in_setup) else { return self.check() };
+        let in_force = (0..self.run.ledger.changes.len()).filter(|&it| self.is_in_force(it));
+        self.may_fail(step, in_force.collect());
+    }
+
     /// A failed check ends only its own teardown, so that leaves what its own set-up has changed.
     fn check_in_teardown(&mut self, step: StepId) {
         // The checks of a base's teardown or of a helper are a net that no test expects to fail.
