@@ -287,6 +287,8 @@ impl<'a> Reader<'a> {
         let (owner, method) =
             (node.child(Field::Object), node.child(Field::Attribute).map(Node::text));
         let first = call.and_then(|it| it.argument("", Some(0)));
+        // A subclass gets round its own methods with `dict.update(table, saved)`.
+        let owner = if owner.is_some_and(|it| it.text() == b"dict") { first } else { owner };
         match method {
             // A loop may well go through the tables of its own module.
             Some(b"clear") if owner.is_some_and(is_loop_variable) => {

@@ -5,7 +5,8 @@ use crate::heap::shared::{Part, covers};
 use crate::heap::{Arguments, Atom, StepId, Symbol, Value};
 use crate::interpret::Phase;
 use crate::interpret::ledger::ATTRIBUTE;
-use crate::syntax::Definition;
+use crate::syntax::{Definition, Node};
+use crate::trace::summary::summarise;
 use crate::trace::{Cause, Outcome};
 
 impl<'a> Search<'_, 'a> {
@@ -188,6 +189,7 @@ impl<'a> Search<'_, 'a> {
                 // A cleanup may write through what its object was made to keep.
                 let class = definition.owning_class().filter(|_| is_cleanup);
                 self.is_written_by(definition, is_cleanup)
+                    || self.refills_its_object(callee, definition)
                     || class.is_some_and(|it| self.is_written_by(it, true))
             }
             None => {
@@ -200,6 +202,16 @@ impl<'a> Search<'_, 'a> {
                     && self.doubts(Cause::Call, callee)
             }
         }
+    }
+
+    /// Whether a method of the object that holds the place may write any of its attributes, as
+    /// `self.__dict__.update(saved)` does.
+    pub(super) fn refills_its_object(&mut self, callee: Atom, method: Node<'a>) -> bool {
+        let summary = summarise(&self.trace.run.suite, method);
+        method.owning_class().is_some()
+            && summary.effects.iter().any(|it| it.parts == [None, None])
+            && self.is_of_owner(callee)
+            && self.doubts(Cause::Call, callee)
     }
 
     /// Whether a function belongs to a module or an object that holds the place.

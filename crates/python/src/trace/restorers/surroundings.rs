@@ -119,6 +119,7 @@ impl<'a> Search<'_, 'a> {
             match self.definition_of(maker) {
                 Some(definition) => {
                     self.is_written_by(definition, true)
+                        || self.refills_its_object(maker, definition)
                         || self.is_given_the_owner(wrapper) && self.doubts(Cause::Wrapper, maker)
                 }
                 None => {
