@@ -5,6 +5,7 @@ use bstr::ByteSlice;
 use super::Package;
 use super::referent::Referent;
 use crate::project::names::is_builtin;
+use crate::pytest::Subject;
 use crate::syntax::{Definition, Field, Kind, Node};
 
 /// The builtins that may get at code or data of the project.
@@ -86,18 +87,28 @@ impl<'s, 'a> Test<'s, 'a> {
 
     /// Whether a test's parameter is a fixture that builds a mock from nothing else, and returns it.
     fn is_given_a_mock(&self, parameter: Node<'a>) -> bool {
-        let fixture = Some(parameter)
-            .filter(|_| self.package.suite.has_tests(self.function))
-            .and_then(|it| self.package.fixture_for(self.function, it));
+        let fixture = self.package.fixture_for(self.function, parameter);
         let body = fixture.and_then(|it| it.node().child(Field::Body));
         let last = body.and_then(|it| it.children().last());
         let result =
             last.filter(|it| it.kind() == Kind::ReturnStatement).and_then(Node::first_child);
         let fixture = result.and(fixture).and_then(|it| Test::of(self.package, it));
         fixture.zip(body.zip(result)).is_some_and(|(fixture, (body, result))| {
-            (fixture.makes_a_mock(result) || fixture.holds_a_mock(result))
+            self.is_sole_user_of(fixture.function, parameter.text())
+                && (fixture.makes_a_mock(result) || fixture.holds_a_mock(result))
                 && fixture.runs_no_other_code(body)
         })
+    }
+
+    /// Whether each run of a test gets this fixture, and no other fixture has a hand in it.
+    fn is_sole_user_of(&self, fixture: Definition<'a>, name: &[u8]) -> bool {
+        let (suite, runs) = (self.package.suite, self.package.suite.runs_as(self.function));
+        let is_alone = |&test: &Subject<'a>| {
+            let setup = suite.setup(test, &suite.requests(test));
+            setup.functions().any(|it| it == fixture)
+                && setup.functions().all(|it| !suite.asked_by(Subject::of(it)).contains(&name))
+        };
+        !runs.is_empty() && runs.iter().all(is_alone)
     }
 
     /// Whether a name is mock's own, or pytest-mock's fixture.
