@@ -122,7 +122,18 @@ impl<'a> Inference<'_, 'a> {
         let own =
             function.node().child(Field::Body)?.descendants_outside(|it| it.kind().is_function());
         let values = own.filter(|it| it.kind() == kind).filter_map(Node::first_child);
-        agreed(values.filter(|it| it.kind() != Kind::None).map(|it| self.expression(it)))
+        let mut values = values.filter(|it| it.kind() != Kind::None).map(|it| self.expression(it));
+        let first = values.next()??;
+        values.try_fold(first, |one, other| self.either(one, other?))
+    }
+
+    /// What two referents both are. For objects of two classes, that is the nearest base of both.
+    fn either(self, one: Referent<'a>, other: Referent<'a>) -> Option<Referent<'a>> {
+        let (&Referent::Instance(one), &Referent::Instance(other)) = (&one, &other) else {
+            return (one == other).then_some(one);
+        };
+        let [own, others] = [one, other].map(|it| self.package.suite.ancestry(it));
+        own.classes.iter().find(|it| others.classes.contains(it)).copied().map(Referent::Instance)
     }
 
     /// An object of the one class that an annotation names, which may be optional or quoted.

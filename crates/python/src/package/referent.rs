@@ -10,6 +10,8 @@ use crate::truth::Truth;
 
 /// A chain of names, attributes and calls is followed this far. That also ends cycles.
 const MAX_DEPTH: usize = 24;
+/// Functions with several `return`s multiply the chains, so one question has this many steps.
+const MAX_STEPS: usize = 20_000;
 
 #[derive(Clone)]
 pub(super) enum Referent<'a> {
@@ -54,11 +56,13 @@ pub(super) fn agreed<'a>(
 pub(super) struct Inference<'s, 'a> {
     pub(super) package: Package<'s, 'a>,
     depth: usize,
+    /// How much of the budget had been used when it was asked.
+    start: usize,
 }
 
 impl<'s, 'a> Package<'s, 'a> {
     pub(super) fn infer(self) -> Inference<'s, 'a> {
-        Inference { package: self, depth: 0 }
+        Inference { package: self, depth: 0, start: self.resolver.budget.used() }
     }
 
     /// The function or class that some code, or a dotted string, names.
@@ -208,7 +212,9 @@ impl<'s, 'a> Package<'s, 'a> {
 impl<'a> Inference<'_, 'a> {
     /// The same question one step further on, unless it has gone too far.
     pub(super) fn deeper(self) -> Option<Self> {
-        let may_go_on = self.depth < MAX_DEPTH && self.package.resolver.budget.spend(1);
+        let budget = self.package.resolver.budget;
+        let may_go_on =
+            self.depth < MAX_DEPTH && budget.used() < self.start + MAX_STEPS && budget.spend(1);
         may_go_on.then_some(Self { depth: self.depth + 1, ..self })
     }
 
@@ -413,5 +419,21 @@ mod tests {
             let is_pay: Vec<_> = found.map(|it| it.is_some_and(|it| it.name() == b"pay")).collect();
             assert_eq!(is_pay, [[true; 7].as_slice(), &[false; 4]].concat());
         });
+    }
+
+    #[test]
+    fn a_question_with_too_many_chains_is_unknown_and_leaves_steps_for_the_rest() {
+        let level =
+            |n| format!("def f{n}():\n{}", format!(" if a: return f{}()\n", n + 1).repeat(6));
+        let library = String::from_iter((0..9).map(level)) + "def f9(): return A()\nclass A: pass";
+        with_suite(
+            &[("tests/test_a.py", "import shop\nshop.f0()"), ("shop.py", &library)],
+            |suite| {
+                let call =
+                    suite.resolver.checked.root().descendants().find(|it| it.kind() == Kind::Call);
+                assert!(suite.package().class_of(call.unwrap()).is_none());
+                assert!(!suite.resolver.budget.is_exhausted());
+            },
+        );
     }
 }
