@@ -1,5 +1,5 @@
-//! However a built-in rule's faulty example is laid out, its fixes compile in CPython, remove their
-//! findings, and add none.
+//! However a built-in rule's example is laid out, it has the same findings. Their fixes compile in
+//! CPython, remove them, and add none.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
@@ -26,18 +26,15 @@ fn rules() -> Vec<toml::Table> {
     files.into_iter().filter(|file| file.contains_key("query")).collect()
 }
 
-/// Writes each faulty example as it is and in other layouts, each as a checkout of its own.
+/// Writes each example as it is and in other layouts, each as a checkout of its own.
 /// Returns the path of each, with that of its original.
 fn write_examples(project: &Project, rule: &toml::Table, dice: &mut Dice) -> Vec<(String, String)> {
     let mut written = Vec::new();
     for (number, example) in rule["example"].as_array().unwrap().iter().enumerate() {
         let code = example["code"].as_str().unwrap();
-        if !code.contains("# expect:") {
-            continue;
-        }
         let folder = |layout| format!("{}/{number}-{layout}", rule["id"].as_str().unwrap());
         let path = |layout| format!("{}/tests/test_example.py", folder(layout));
-        for layout in 0..=if rule.contains_key("fix") { LAYOUTS } else { 1 } {
+        for layout in 0..=if rule.contains_key("fix") { LAYOUTS } else { LAYOUTS / 2 } {
             project.write(&format!("{}/.git", folder(layout)), "");
             for (name, text) in example.get("files").iter().flat_map(|it| it.as_table().unwrap()) {
                 project.write(&format!("{}/tests/{name}", folder(layout)), text.as_str().unwrap());
@@ -76,7 +73,7 @@ fn tally(report: &Value) -> BTreeMap<(&str, &str), (usize, usize)> {
 }
 
 #[test]
-fn fixes_compile_remove_their_findings_and_add_none() {
+fn layout_changes_no_finding_and_fixes_compile_remove_their_findings_and_add_none() {
     let (project, rules, mut dice) = (Project::new(&[]), rules(), Dice(1));
     let mut examples = Vec::new();
     for rule in &rules {
@@ -99,6 +96,13 @@ fn fixes_compile_remove_their_findings_and_add_none() {
     let (before, after) = (run(&[]), run(&["--fix", "--unsafe-fixes"]));
     let (before, after) = (tally(&before), tally(&after));
     let mut faults = BTreeMap::new();
+    for (path, original) in examples.iter().filter(|it| texts.contains_key(it.0.as_str())) {
+        let rule = path.split('/').next().unwrap();
+        let [own, usual] = [path, original].map(|it| before.get(&(it, rule)).map_or(0, |it| it.0));
+        if own != usual {
+            faults.insert(path.clone(), format!("{own} findings, and {usual} as it is written"));
+        }
+    }
     for (key @ (path, rule), (left, _)) in &after {
         let (found, fixable) = before.get(key).copied().unwrap_or_default();
         if *left > found - fixable {

@@ -17,6 +17,26 @@ impl Statement {
         self.tokens.last().is_some_and(|(token, _)| token == ":")
     }
 
+    /// Puts brackets around the whole value of an `assert`, a `return` or an assignment, as a
+    /// formatter does on a long line.
+    fn bracket_value(&mut self) {
+        let is_outer = |it: &(String, usize), words: &[&str]| it.1 == 0 && words.contains(&&*it.0);
+        let assigns =
+            |it: &[(String, usize)]| it[0].0 == " " && is_outer(&it[1], &["="]) && it[2].0 == " ";
+        let lead = match self.first() {
+            "assert" | "return" => Some(0),
+            _ => self.tokens.windows(3).rposition(assigns).map(|it| it + 1),
+        };
+        let Some(start) = lead.map(|it| it + 2).filter(|&it| it < self.tokens.len()) else {
+            return;
+        };
+        if self.is_simple() && !self.tokens[start..].iter().any(|it| is_outer(it, &[",", ";"])) {
+            self.tokens[start..].iter_mut().for_each(|it| it.1 += 1);
+            self.tokens.insert(start, ("(".into(), 0));
+            self.tokens.push((")".into(), 1));
+        }
+    }
+
     fn is_simple(&self) -> bool {
         let has_colon = self.tokens.iter().any(|(token, open)| token == ":" && *open == 0);
         !has_colon && !matches!(self.first(), "" | "@")
@@ -89,14 +109,21 @@ impl Dice {
         let mut text = String::new();
         for (index, (token, open)) in statement.tokens.iter().enumerate() {
             let next = statement.tokens.get(index + 1).map_or("", |(next, _)| next);
+            // Nobody parts a definition's or a module's name from the words around it.
+            let is_name = match statement.first() {
+                "def" | "class" | "async" | "import" => index < 4,
+                "from" => statement.tokens[index..].iter().any(|(word, _)| word == "import"),
+                _ => false,
+            };
             text += match token.as_str() {
+                " " if is_name => " ",
                 " " if next.starts_with(['(', '[', '{']) && self.says_yes() => "",
                 " " if is_wrapped && *open == 0 && next != " " && self.says_yes() => " \\\n ",
                 " " if is_wrapped && *open > 0 && self.says_yes() => "\n",
                 other => other,
             };
             let may_break = matches!(token.as_str(), "(" | "[" | "{") || token == "," && *open > 0;
-            if is_wrapped && may_break {
+            if is_wrapped && may_break && next != ")" {
                 text += self.pick(&["", "\n", "\n      ", "  # note ) ' \"\n  "]);
             }
         }
@@ -112,7 +139,8 @@ impl Dice {
             "('''Doc.''')\nfrom __future__ import annotations\n",
             "r'Doc' \\\n  'string.'; from __future__ import (\n  annotations)\n",
         ]));
-        let all = statements(code);
+        let mut all = statements(code);
+        all.iter_mut().filter(|_| is_wrapped && self.says_yes()).for_each(Statement::bracket_value);
         let mut is_joined = false;
         for (index, statement) in all.iter().enumerate() {
             if !is_joined {

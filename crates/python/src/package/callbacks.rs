@@ -27,7 +27,10 @@ fn holders_of(code: Node, is_async: bool) -> Option<Vec<Node>> {
     let is_lambda = |it: &Node| it.kind() == Kind::Lambda;
     Some(match (parent.kind(), code.field()) {
         (Kind::Call, Field::Function) if is_async => vec![parent],
-        (Kind::Call, Field::Function) => vec![parent.parent().filter(is_lambda)?],
+        (Kind::Call, Field::Function) => {
+            let mut around = parent.ancestors().skip(1);
+            vec![around.find(|it| it.kind() != Kind::ParenthesizedExpression).filter(is_lambda)?]
+        }
         (Kind::KeywordArgument | Kind::ArgumentList, _) => vec![handover(code)?.1],
         (Kind::Assignment, Field::Right) => {
             let target = parent.child(Field::Left)?;

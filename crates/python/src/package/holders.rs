@@ -171,7 +171,7 @@ fn uses_of_target(target: Node<'_>) -> Vec<Node<'_>> {
 }
 
 fn is_empty_container(code: Node) -> bool {
-    matches!(code.text(), b"[]" | b"set()" | b"list()")
+    matches!(&code.tidy_text()[..], b"[]" | b"set()" | b"list()")
 }
 
 /// Where the variables in a target are read, unless it may belong to other code than its function's.

@@ -353,8 +353,7 @@ impl<'a> Inference<'_, 'a> {
         match parent.kind() {
             Kind::Assignment => self.expression(binder.assigned_value()?),
             Kind::PatternList => {
-                let values =
-                    parent.assigned_value().filter(|it| it.kind() == Kind::ExpressionList)?;
+                let values = parent.assigned_value().filter(|it| it.kind().is_list_or_tuple())?;
                 let is_plain = |it: Node| it.children().all(|it| !it.text().starts_with(b"*"));
                 let mut pairs = parent.children().zip(values.children());
                 let (_, value) =

@@ -75,6 +75,7 @@ pub(crate) fn is_used(source: &Source, word: &[u8], within: Range<usize>) -> boo
 /// Whether a word is part of `a.b` in `from a.b import c`, and so names no class or function.
 fn is_module_in_from(source: &Source, word: &Occurrence) -> bool {
     let line = &word.before[source.logical_span_at(word.offset()).start.min(word.offset())..];
+    let line = line.rsplit(|&byte| byte == b';').next().unwrap_or(line).trim_ascii_start();
     word.word[0].is_ascii_uppercase()
         && crate::source::first_word(line) == b"from"
         && !crate::source::words(line).any(|it| it == b"import")

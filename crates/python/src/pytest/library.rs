@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 
 use super::{Hook, Setup, Subject, Suite, Verdict};
 use crate::project::{Meaning, Sought};
+use crate::source::tokens::tokens;
 use crate::source::words::Context;
 use crate::syntax::{Definition, Field, Module, Node};
 
@@ -164,8 +165,8 @@ impl<'a> Suite<'a> {
         let is_given = |module: &Module, name: &str| {
             module.spells(name.as_bytes())
                 && module.occurrences(name.as_bytes()).any(|it| {
-                    let rest = module.text()[it.offset() + name.len()..].trim_ascii_start();
-                    it.context == Context::Code && rest.starts_with(b"=")
+                    let mut rest = tokens(&module.text()[it.offset() + name.len()..]);
+                    it.context == Context::Code && rest.next().is_some_and(|it| it.text == b"=")
                         || it.context == Context::QuotedName && self.is_altered(class)
                 })
         };

@@ -3,6 +3,7 @@
 //! A [`Module`] is parsed once. A [`Node`] is a place in its tree, and knows its scope
 //! and what binds a name there.
 
+mod brackets;
 mod broken;
 mod definition;
 pub(crate) mod grammar;
@@ -17,6 +18,7 @@ mod pieces;
 mod repair;
 mod scopes;
 mod tautology;
+mod tidy;
 
 pub use definition::Definition;
 pub use kind::{Field, Kind};

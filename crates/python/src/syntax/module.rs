@@ -130,17 +130,19 @@ impl Module {
     pub fn node_for(&self, node: tree_sitter::Node) -> Option<Node<'_>> {
         let length = self.text().len();
         let range = node.start_byte().min(length)..node.end_byte().min(length);
-        let mut there = self.root().starting_at(range.start);
+        let there = self.root().starting_at(range.start);
         // A statement that doesn't parse is a plain one to tree-sitter.
         let is_hidden =
             |found: Node| found.kind() == Kind::Error && node.kind() == "expression_statement";
         // And an unpacking `*` that had to be repaired is an operator.
         let is_splat =
             |found: Node| found.kind() == Kind::ListSplat && node.kind() == "unary_operator";
-        there.find(|&it| {
-            it.range() == range
+        // A statement also takes in a closing bracket that tree-sitter didn't see.
+        let fits = |&it: &Node| {
+            it.range().end >= range.end
                 && (it.kind_id().0 == node.kind_id() || is_hidden(it) || is_splat(it))
-        })
+        };
+        there.filter(fits).min_by_key(|it| it.range().end)
     }
 }
 

@@ -105,6 +105,11 @@ impl<'a> Node<'a> {
         self.tokens().find(|child| child.field() == field)
     }
 
+    /// The named children of its parent that follow it, such as the rest of a statement's block.
+    pub(crate) fn later_siblings(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(self.next_token(), |it| it.next_token()).filter(|it| it.is_named())
+    }
+
     pub(crate) fn first_child(self) -> Option<Self> {
         self.children().next()
     }

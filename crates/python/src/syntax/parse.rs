@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use tree_sitter::{Parser, Tree};
 
+use super::brackets::take_in;
 use super::broken::{self, Broken};
 use super::grammar::{FieldId, KindId};
 use super::repair::{STAR_STAND_IN, parser_input};
@@ -67,22 +68,30 @@ pub(super) fn run_parser(input: &[u8]) -> Tree {
 }
 
 pub(super) fn parse(source: &Source) -> Result<Parsed, Refusal> {
-    match super::pieces::assemble(source, &parser_input(source)) {
+    match parse_in_pieces(source) {
         Some(nodes) => Ok(Parsed { nodes, mistakes: Vec::new() }),
         None => Ok(parse_whole(source)?.1),
     }
 }
 
+pub(super) fn parse_in_pieces(source: &Source) -> Option<Vec<FlatNode>> {
+    let (input, brackets) = parser_input(source);
+    let mut nodes = super::pieces::assemble(source, &input)?;
+    take_in(&mut nodes, &brackets);
+    Some(nodes)
+}
+
 pub(super) fn parse_whole(source: &Source) -> Result<(Tree, Parsed), Refusal> {
-    let mut input = parser_input(source);
+    let (mut input, brackets) = parser_input(source);
     let mut tree = run_parser(&input);
     let mut broken = Vec::new();
     if tree.root_node().has_error() {
         broken = broken::hide(source, 0..source.logical_lines().len(), &mut input);
         tree = run_parser(&input);
     }
-    let nodes = nodes_of(&mut tree, input, source.text(), &broken)
+    let mut nodes = nodes_of(&mut tree, input, source.text(), &broken)
         .map_err(|TooDeep(offset)| Refusal::TooDeep(source.line_index().line_of(offset)))?;
+    take_in(&mut nodes, &brackets);
     let mut mistakes: Vec<_> = broken.into_iter().map(|it| it.mistake).collect();
     // Statements that parse alone may still not fit together.
     let length = source.text().len();

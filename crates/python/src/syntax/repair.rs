@@ -11,8 +11,10 @@ use crate::source::{BOM, Source, first_word};
 /// splat.
 pub(super) const STAR_STAND_IN: u8 = b'~';
 
-/// The parser's input. Each logical line is one physical line of ASCII, with no comment.
-pub(super) fn parser_input(source: &Source) -> Vec<u8> {
+/// The parser's input. Each logical line is one physical line of ASCII, with no comment. With it
+/// come the pairs of needless brackets that it lacks.
+pub(super) fn parser_input(source: &Source) -> (Vec<u8>, Vec<[usize; 2]>) {
+    let mut brackets = Vec::new();
     let mut input = source.without_comments(0..source.text().len());
     if input.starts_with(BOM) {
         input[..BOM.len()].fill(b'\n');
@@ -32,9 +34,13 @@ pub(super) fn parser_input(source: &Source) -> Vec<u8> {
         if may_need_repair(&code) {
             repair_line(&tokens(&code).collect::<Vec<_>>(), target);
         }
+        for [open, close] in super::brackets::needless_pairs(&code) {
+            (target[open], target[close]) = (b' ', b' ');
+            brackets.push([open, close].map(|it| line.range().start + it));
+        }
     }
     input.push(b'\n');
-    input
+    (input, brackets)
 }
 
 /// Most lines have nothing that `repair_line` looks for.

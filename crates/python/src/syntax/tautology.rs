@@ -117,7 +117,8 @@ fn is_opposite(one: Node, other: Node) -> bool {
     };
     let is_negated = match (parts_of(one), parts_of(other)) {
         (Some([a, this, b]), Some([c, that, d])) => {
-            let operators = [this.text(), that.text()];
+            let operators = [this, that].map(Node::tidy_text);
+            let operators = operators.each_ref().map(Vec::as_slice);
             let is_pair = OPPOSITES.contains(&operators)
                 || operators == [b"==".as_slice(), b">"]
                     && measured(a).is_some()

@@ -1,5 +1,6 @@
 //! Predicates about how pytest sees a definition.
 
+use bstr::ByteSlice;
 use testvet_python::{Definition, Node, Reach, Reason, Suite, Supplier, Truth, Verdict};
 
 use super::{
@@ -127,9 +128,8 @@ pub(super) const KINDS: &[Kind] = &[
         needs: Needs::Syntax,
         compile: |it| {
             gives_definition(it, |suite, definition| {
-                suite
-                    .replacement(definition)
-                    .filter(|it| !it.node().decorated().is_spelt_as(definition.node().decorated()))
+                let code = |it: Definition| it.node().decorated().tidy_text().replace("'", "\"");
+                suite.replacement(definition).filter(|&it| code(it) != code(definition))
             })
         },
     },

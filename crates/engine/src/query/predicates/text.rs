@@ -55,6 +55,18 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
+        name: "tidy-match",
+        usage: REGEX,
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let (subject, regexes) = (arguments.capture()?, arguments.regexes()?);
+            Ok(of_code(subject, move |suite, node| {
+                let has_effort = suite.resolver.budget.spend(node.text().len() / 32);
+                (has_effort && regexes.is_match(&node.tidy_text())).into()
+            }))
+        },
+    },
+    Kind {
         name: "file-match",
         usage: REGEX,
         needs: Needs::Syntax,

@@ -32,7 +32,7 @@ impl Bookkeeper<'_, '_> {
         !may_be_own
             && !self.is_cleanup()
             && raiser.is_some_and(|it| it != statement && it.parent() == statement.parent())
-            && std::iter::successors(statement.next_token(), |it| it.next_token()).all(is_plain)
+            && statement.later_siblings().all(is_plain)
     }
 }
 
@@ -59,8 +59,7 @@ pub(super) fn may_be_what_raises(node: Node) -> bool {
         OWN_ERRORS.iter().any(|it| items.contains_str(it))
             || node.kind() == Kind::Call && items.contains_str("ValueError")
     };
-    items.is_none_or(is_own)
-        || !std::iter::successors(statement.next_token(), |it| it.next_token()).any(may_raise)
+    items.is_none_or(is_own) || !statement.later_siblings().any(may_raise)
 }
 
 /// Whether code is the last step of a `try` that fails the test unless that raises.
@@ -71,6 +70,6 @@ pub(crate) fn has_to_raise(node: Node) -> bool {
     let Some(attempt) = attempt else { return false };
     let otherwise =
         attempt.children_of_kind(Kind::ElseClause).filter_map(|it| it.child(Field::Body));
-    let next = statement.next_token().or_else(|| otherwise.flat_map(Node::children).next());
+    let next = statement.later_siblings().chain(otherwise.flat_map(Node::children)).next();
     attempt.children_of_kind(Kind::ExceptClause).next().is_some() && next.is_some_and(gives_up)
 }

@@ -1,7 +1,5 @@
-use super::assemble;
 use crate::source::Source;
-use crate::syntax::parse::parse_whole;
-use crate::syntax::repair::parser_input;
+use crate::syntax::parse::{parse_in_pieces, parse_whole};
 
 const ROUNDS: usize = 3000;
 const SAMPLE: &str = r#"
@@ -33,7 +31,7 @@ class TestCart(base.Case, metaclass=Meta): limit = 3
 
 /// Fails if the nodes are not those of a whole parse. Returns false where it gives up.
 fn is_assembled(source: &Source) -> bool {
-    let Some(own) = assemble(source, &parser_input(source)) else { return false };
+    let Some(own) = parse_in_pieces(source) else { return false };
     let whole = parse_whole(source).unwrap().1;
     let shown =
         || format!("{}\n{}", source.path().display(), String::from_utf8_lossy(source.text()));
