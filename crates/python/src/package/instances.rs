@@ -15,6 +15,11 @@ impl<'a> Inference<'_, 'a> {
     pub(super) fn member(self, owner: Referent<'a>, name: &'a [u8]) -> Option<Referent<'a>> {
         let (suite, resolver) = (self.package.suite, self.package.resolver);
         match owner {
+            Referent::Instance(class) | Referent::Definition(class)
+                if class.is_class() && self.is_overridden_member(class, name) =>
+            {
+                None
+            }
             Referent::Imported(owner) => {
                 self.meaning(resolver.attribute_in_project(Meaning::Imported(owner), name))
             }

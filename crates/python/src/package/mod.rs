@@ -12,6 +12,7 @@ mod instances;
 mod look_ups;
 mod memory;
 mod mocks;
+mod overrides;
 mod reach;
 mod referent;
 mod variables;

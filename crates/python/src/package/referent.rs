@@ -5,6 +5,7 @@ use crate::limits::MAX_MENTIONS;
 use crate::project::names::{NamePattern, QualifiedName};
 use crate::project::{Imported, Meaning, Resolver, Sought};
 use crate::pytest::Subject;
+use crate::source::first_word;
 use crate::syntax::{Definition, Field, Kind, Node};
 use crate::truth::Truth;
 
@@ -51,6 +52,17 @@ pub(super) fn agreed<'a>(
     all.all(|it| it.as_ref() == Some(&first)).then_some(first)
 }
 
+/// Whether another branch, as for another platform or version, binds a function's name to something else.
+fn has_a_rival(function: Definition) -> bool {
+    let node = function.node();
+    let is_alike = |binder: Node| {
+        binder.parent().is_some_and(|it| first_word(it.text()) == first_word(node.text()))
+    };
+    !function.is_class()
+        && node.is_conditional()
+        && !node.scope().binders(function.name()).all(is_alike)
+}
+
 /// One question, and how far it has gone.
 #[derive(Clone, Copy)]
 pub(super) struct Inference<'s, 'a> {
@@ -58,11 +70,13 @@ pub(super) struct Inference<'s, 'a> {
     depth: usize,
     /// How much of the budget had been used when it was asked.
     start: usize,
+    /// The function that the question is about. Its class and fixtures may override those that it gets to.
+    pub(super) asker: Option<Definition<'a>>,
 }
 
 impl<'s, 'a> Package<'s, 'a> {
     pub(super) fn infer(self) -> Inference<'s, 'a> {
-        Inference { package: self, depth: 0, start: self.resolver.budget.used() }
+        Inference { package: self, depth: 0, start: self.resolver.budget.used(), asker: None }
     }
 
     /// The function or class that some code, or a dotted string, names.
@@ -193,9 +207,7 @@ impl<'s, 'a> Package<'s, 'a> {
                 if let [only] = module.root().binders(name).collect::<Vec<_>>()[..]
                     && only.is_conditional()
                 {
-                    let conditions = only.ancestors().filter_map(|it| it.child(Field::Condition));
-                    let mut flags = conditions.map(|it| it.child(Field::Attribute).unwrap_or(it));
-                    return flags.any(|it| it.text() == b"TYPE_CHECKING").then_some(true);
+                    return only.is_for_type_checkers().then_some(true);
                 }
                 let defines = |name| self.resolver.global_in_project(module, name).is_some();
                 (defines(name), !defines(b"__getattr__") && module.star_imports().next().is_none())
@@ -276,7 +288,10 @@ impl<'a> Inference<'_, 'a> {
     }
 
     pub(super) fn expression(self, code: Node<'a>) -> Option<Referent<'a>> {
-        let (inner, code) = (self.deeper()?, code.without_parentheses());
+        let (mut inner, code) = (self.deeper()?, code.without_parentheses());
+        if self.depth == 0 {
+            inner.asker = Definition::headed_by(code.top_level());
+        }
         match code.kind() {
             Kind::Identifier => inner.name(code),
             Kind::Attribute if code.child(Field::Object)?.text() == b"super()" => {
@@ -320,6 +335,7 @@ impl<'a> Inference<'_, 'a> {
 
     pub(super) fn meaning(self, meaning: Meaning<'a>) -> Option<Referent<'a>> {
         match meaning {
+            Meaning::Definition(found) if has_a_rival(found) => None,
             Meaning::Definition(found) => Some(Referent::Definition(found)),
             Meaning::Imported(found) => Some(Referent::Imported(found)),
             Meaning::Value(value) => self.expression(value),
@@ -384,7 +400,14 @@ impl<'a> Inference<'_, 'a> {
             return Some(Referent::Imported(Imported { path: b"mocker".into(), place: None }));
         }
         // A fixture may give a subclass or a mock of what is declared.
-        let given = self.package.fixture_for(function, name).and_then(|fixture| {
+        let fixture = self.package.fixture_for(function, name);
+        // A fixture that asks for its own name gets the one that it overrides.
+        if function.name() != name.text()
+            && fixture.is_some_and(|it| self.is_overridden_fixture(it, name.text()))
+        {
+            return None;
+        }
+        let given = fixture.and_then(|fixture| {
             let is_generator = fixture.node().is_generator();
             let given =
                 self.given(fixture, if is_generator { Kind::Yield } else { Kind::ReturnStatement });

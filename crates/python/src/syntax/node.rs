@@ -198,6 +198,13 @@ impl<'a> Node<'a> {
         holder.is_some_and(|it| !it.kind().is_definition())
     }
 
+    /// Whether it is under `if TYPE_CHECKING:`, and so never runs.
+    pub(crate) fn is_for_type_checkers(self) -> bool {
+        let blocks = self.ancestors().filter(|it| it.field() == Field::Consequence);
+        let mut conditions = blocks.filter_map(|it| it.parent()?.child(Field::Condition));
+        conditions.any(|it| it.child(Field::Attribute).unwrap_or(it).text() == b"TYPE_CHECKING")
+    }
+
     pub(crate) fn starting_at(self, start: usize) -> impl Iterator<Item = Self> {
         let all = &self.module.nodes;
         let first = all.partition_point(|node| (node.start as usize) < start);
