@@ -293,7 +293,10 @@ impl<'a> Search<'a> {
         let mut chosen = binders.next()?;
         // Of `try: import a` and `except: a = None`, the first is what usually happens.
         for earlier in binders {
-            if !chosen.is_conditional() || !earlier.is_conditional() {
+            if !chosen.is_conditional()
+                || !earlier.is_conditional()
+                || earlier.is_for_type_checkers()
+            {
                 break;
             }
             chosen = earlier;
