@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
 use super::Files;
 
 /// Files of commands at the top of a project.
-const FILES: [&str; 9] = [
+const FILES: [&str; 14] = [
     "Makefile",
     "makefile",
     "justfile",
@@ -14,7 +16,12 @@ const FILES: [&str; 9] = [
     "noxfile.py",
     "Jenkinsfile",
     ".gitlab-ci.yml",
+    ".travis.yml",
     "azure-pipelines.yml",
+    "bitbucket-pipelines.yml",
+    "Dockerfile",
+    "Taskfile.yml",
+    "Taskfile.yaml",
 ];
 /// Folders in which any file may hold commands.
 const FOLDERS: [&str; 5] = [".github/workflows", ".circleci", ".buildkite", ".ci", "ci"];
@@ -25,13 +32,28 @@ fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
+/// Whether a word is a file's name, a glob such as `e2e_*.py` that picks it from the other Python
+/// files, or its module in a package.
+fn means(word: &[u8], name: &[u8]) -> bool {
+    match word.split_once_str("*") {
+        Some((start, end)) => {
+            start.len() + end.len() > ".py".len()
+                && end.ends_with(b".py")
+                && name.strip_prefix(start).is_some_and(|it| it.ends_with(end))
+        }
+        None => {
+            word == name || word.rsplit_once_str(".").map(|it| it.1) == name.strip_suffix(b".py")
+        }
+    }
+}
+
 /// Whether a line that is no comment has a path that ends in the name.
 fn names(commands: &[u8], name: &[u8]) -> bool {
-    let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
+    let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.*".contains(byte);
     let lines = commands.split(|&byte| byte == b'\n');
     lines
         .filter(|line| !line.trim_ascii_start().starts_with(b"#"))
-        .any(|line| line.split(|byte| !is_in_name(byte)).any(|word| word == name))
+        .any(|line| line.split(|byte| !is_in_name(byte)).any(|word| means(word, name)))
 }
 
 impl Files {
@@ -54,6 +76,9 @@ mod tests {
     fn only_a_whole_name_in_a_command_counts() {
         assert!(names(b"all:\r\n\tpytest tests/smoke.py::test_up\r\n", b"smoke.py"));
         assert!(!names(b"pytest tests/test_smoke.py smoke.pyi", b"smoke.py"));
+        assert!(names(b"pytest tests/smo*.py", b"smoke.py"));
+        assert!(names(b"python -m unittest tests.smoke", b"smoke.py"));
+        assert!(!names(b"smoke: ; ruff tests/*.py; rm smoke*", b"smoke.py"));
         assert!(!names(b"  # pytest tests/smoke.py", b"smoke.py"));
     }
 }

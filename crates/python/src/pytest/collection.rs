@@ -60,8 +60,9 @@ fn is_only_for_a_script(block: Node) -> bool {
         .filter(|_| block.field() == Field::Consequence)
         .and_then(|it| it.child(Field::Condition));
     condition.is_some_and(|it| {
+        let words: Vec<_> = crate::source::words(it.text()).collect();
         it.tokens().any(|it| it.text() == b"==")
-            && crate::source::words(it.text()).eq([b"__name__", b"__main__"])
+            && matches!(words[..], [b"__name__", b"__main__"] | [b"__main__", b"__name__"])
     })
 }
 

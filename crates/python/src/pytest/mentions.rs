@@ -4,7 +4,7 @@ use super::{Subject, Suite};
 use crate::project::{Sought, is_used};
 use crate::source::words::{Context, Occurrence};
 use crate::source::{Source, words};
-use crate::syntax::{Definition, Field, Kind, Node};
+use crate::syntax::{Definition, Field, Kind, Module, Node};
 use crate::truth::Truth;
 
 /// Where to look for a mention.
@@ -50,13 +50,26 @@ impl<'a> Suite<'a> {
             (Reach::Function | Reach::Fixtures, None) => Truth::Unknown,
             (Reach::Package, _) => self.resolver.project.package_spells(name).into(),
             _ if is_used(module, name, 0..module.text().len()) => Truth::Yes,
-            _ if may_be_computed(module, name) => Truth::Unknown,
+            _ if self
+                .modules_of_bases(owner)
+                .chain([module])
+                .any(|it| may_be_computed(it, name)) =>
+            {
+                Truth::Unknown
+            }
             (Reach::File, _) => Truth::No,
             (Reach::Suite, _) => {
                 let project = self.resolver.project;
                 project.is_in_other_file(module.path(), name, Sought::UseFromOutside).into()
             }
         }
+    }
+
+    /// The other files that hold a class's bases, whose code may call its methods.
+    fn modules_of_bases(&self, class: Option<Definition<'a>>) -> impl Iterator<Item = &'a Module> {
+        let bases = class.filter(|it| it.is_class()).map(|it| self.ancestry(it).classes.clone());
+        let modules = bases.into_iter().flatten().map(Definition::module);
+        modules.filter(|it| it.id() != self.resolver.checked.id())
     }
 
     /// Whether any file of the project, in its suite or its package, has a word.
