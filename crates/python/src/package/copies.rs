@@ -178,9 +178,8 @@ impl<'a> Original<'_, 'a> {
             .package_files_with(self.name, MAX_FILES)
             .filter(|it| it.iter().any(has_copy))?;
         let tests = self.package.surrounding(self.site);
-        let own = self.package.without_other_tests(&tests, self.site);
         let is_reached =
-            |code: &Node| self.package.leads_to(&own, code.module(), code.range().start).is_yes();
+            |code: &Node| self.package.leads_to(&tests, code.module(), code.range().start).is_yes();
         if self.is_handled_by(&tests)
             || self.is_used_by_other_tests(&tests)
             || users.iter().any(|it| self.takes_owner_as_a_value(it))
@@ -219,9 +218,9 @@ impl<'a> Original<'_, 'a> {
         let closeness = |binder: &Node| {
             let is_imported = imported_by_test.iter().any(|it| it.path() == binder.module().path());
             let definitions = Definition::all_in(binder.module());
-            let spelt = definitions.filter(|it| own.spells(it.name())).count();
+            let spelt = definitions.filter(|it| tests.spells(it.name())).count();
             let prefix = [&self.dotted_name_of(binder.module())[..], b"."].concat();
-            let is_patched_too = own.code[0].text().contains_str(prefix);
+            let is_patched_too = self.site.top_level().text().contains_str(prefix);
             (is_patched_too, is_imported && spelt > 0, spelt)
         };
         let binder = holders.iter().copied().rev().max_by_key(closeness)?;

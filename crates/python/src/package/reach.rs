@@ -129,27 +129,6 @@ impl<'a> Package<'_, 'a> {
         Surrounding { code, fixtures, is_shared }
     }
 
-    /// The same without the other tests of its class, if the code is in a test.
-    pub(super) fn without_other_tests(
-        self,
-        tests: &Surrounding<'a>,
-        code: Node<'a>,
-    ) -> Surrounding<'a> {
-        let is_test = |it: &Node<'a>| {
-            Definition::headed_by(*it).is_some_and(|it| !it.is_class() && self.suite.has_tests(it))
-        };
-        let mut parts = tests.code.clone();
-        let class = Definition::headed_by(parts[0]).filter(|it| it.is_class());
-        let members = class.and_then(|it| it.node().child(Field::Body)).into_iter();
-        let (own, others): (Vec<_>, Vec<_>) = members
-            .flat_map(Node::children)
-            .partition(|&it| code.ancestors().any(|outer| outer == it));
-        if own.iter().any(is_test) {
-            parts.splice(..1, own.into_iter().chain(others.into_iter().filter(|it| !is_test(it))));
-        }
-        Surrounding { code: parts, fixtures: tests.fixtures.clone(), ..*tests }
-    }
-
     /// The same with the fixtures that it names and its file's constants, which may hand it code to run.
     pub(super) fn with_its_inputs(self, tests: &Surrounding<'a>) -> Surrounding<'a> {
         let fixtures = tests.fixtures.iter().flatten().filter(|it| tests.spells(it.name()));
