@@ -228,8 +228,7 @@ fn test_shows_each_mismatch_in_place() {
 
 #[test]
 fn test_refuses_an_id_that_names_no_other_rule() {
-    let example =
-        "[[example]]\ncode = '''\na()  # expect: mine, leaked-mock\nb  # expect: mien\n'''";
+    let example = "[[example]]\ncode = '''\na()  # expect: mine, leaked-mock\nb  #expect:mien\n'''";
     let rule = format!("{HEAD}yields-to = ['leaked-mock', 'leaks']\nquery = '(call)'\n{example}");
     let outcome = with_rule(&rule, &[]).run(&["test", "rules/mine.toml"]);
     assert_eq!(outcome.status, 1);

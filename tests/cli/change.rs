@@ -156,6 +156,20 @@ fn a_test_that_loses_its_prefix_is_uncollected() {
 }
 
 #[test]
+fn so_is_one_whose_file_does() {
+    let project = committed(&[("tests/test_a.py", FAULTY)]);
+    git(&project, &["mv", "tests/test_a.py", "tests/checks.py"]);
+    let stopped = json!([{"test": "tests/test_a.py::test_a", "why": "uncollected"}]);
+    assert_eq!(project.json(&["--since", "HEAD"])["stopped_tests"], stopped);
+}
+
+#[test]
+fn a_range_is_refused_with_what_to_write() {
+    let project = committed(&[("test_a.py", FAULTY)]);
+    project.assert_refused(&["check", "--since", "main...HEAD"], &["one commit"]);
+}
+
+#[test]
 fn a_changed_conftest_brings_only_its_own_findings_in_other_files() {
     let project = committed(&[
         ("tests/test_a.py", FAULTY),

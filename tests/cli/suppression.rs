@@ -45,11 +45,12 @@ fn a_comment_that_hides_nothing_is_reported_if_its_rule_ran() {
 fn a_mistyped_comment_says_what_is_wrong() {
     let project = Project::new(&[(
         "test_a.py",
-        "x = 1  # testvet: ignore[uncaped-pool]\ny = 1  # testvet: ignore\n",
+        "x = 1  # testvet: ignore[uncaped-pool]\ny = 1  # testvet: ignore\nz = 1  # testvet: ignore[leaks]\n",
     )]);
     let output = project.run(&["check"]).stdout;
     assert_has(&output, "did you mean `uncapped-pool`?");
     assert_has(&output, "names no rule in brackets");
+    assert_has(&output, "`leaks` is a pack");
 }
 
 #[test]

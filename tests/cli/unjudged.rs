@@ -51,6 +51,7 @@ fn explain_on_a_def_line_covers_what_the_test_reaches() {
     let project = Project::new(&[("test_a.py", UNDER_A_PLUGIN)]);
     let text = project.run(&["explain", "test_a.py:2"]).stdout;
     assert_has(&text, "the fixture `sandbox` can't be seen");
+    project.assert_refused(&["explain", "test_a.py:999"], &["no line 999"]);
 }
 
 #[test]

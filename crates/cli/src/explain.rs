@@ -28,6 +28,9 @@ pub(crate) fn run(
     if let Some(problem) = discover(&workspace, vec![target.clone()], false)?.1.pop() {
         return Err(problem);
     }
+    if std::fs::read(&target).is_ok_and(|it| line_count(&it) < line as usize) {
+        return Err(Problem::in_file(&target, format!("the file has no line {line}")));
+    }
     let (own, Explained { matches: mut explanations, mut hidden }) =
         workspace.explain(&target, &target, line)?;
     let mut findings = own.findings;
@@ -76,6 +79,11 @@ pub(crate) fn run(
     text += &describe(&explanations, console);
     console.print(text);
     Ok(())
+}
+
+fn line_count(text: &[u8]) -> usize {
+    let count = |ending| text.iter().filter(|&&byte| byte == ending).count();
+    count(b'\n').max(count(b'\r')) + 1
 }
 
 /// A column may follow, as in testvet's own output.

@@ -257,6 +257,9 @@ impl<'r> Check<'r> {
         for Suppression { rule: id, comment, .. } in suppressions.unused() {
             let reason = match id.as_str() {
                 "" => "it names no rule in brackets".to_owned(),
+                _ if self.rules.rules.iter().any(|it| it.pack.as_ref() == Some(id)) => {
+                    format!("`{id}` is a pack, and a comment names rules")
+                }
                 _ if !self.known_ids.contains(&id.as_str()) => {
                     format!(
                         "there is no rule `{id}`{}",

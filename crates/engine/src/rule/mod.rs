@@ -49,6 +49,7 @@ pub(crate) struct RuleSource {
 
 pub(crate) struct Rule {
     pub(crate) id: String,
+    pub(crate) pack: Option<String>,
     pub(crate) is_built_in: bool,
     pub(crate) severity: Severity,
     pub(crate) report: Report,
@@ -177,6 +178,7 @@ impl RuleSource {
         Ok(Rule {
             is_built_in: self.is_built_in,
             id: self.id().to_owned(),
+            pack: self.pack().map(str::to_owned),
             severity: file.severity,
             report: file.report,
             includes_import: file.includes_import,

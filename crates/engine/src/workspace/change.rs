@@ -145,6 +145,18 @@ fn own_name(test: &Test) -> &str {
     test.name.rsplit("::").next().unwrap_or_default()
 }
 
+/// The bodies of the functions in the new files that run no test, such as one that has lost its prefix.
+fn bodies_in_new_files(before: &[Checked], now: &[Checked]) -> BTreeSet<Digest> {
+    let old: BTreeSet<_> = before.iter().map(|it| &it.path).collect();
+    let runs_none = |file: &Checked| file.tests.as_ref().is_some_and(Vec::is_empty);
+    let new = now.iter().filter(|it| runs_none(it) && !old.contains(&it.path));
+    let modules =
+        new.filter_map(|it| Module::new(it.path.clone(), std::fs::read(&it.path).ok()?).ok());
+    modules
+        .flat_map(|it| Vec::from_iter(Definition::all_in(&it).map(Test::digest_of_body)))
+        .collect()
+}
+
 /// Whether its file has a function of its name, or one with its body.
 fn is_still_defined(path: &Path, test: &Test) -> bool {
     let text = std::fs::read(path).unwrap_or_default();
@@ -170,11 +182,12 @@ pub fn stopped_tests(before: &[Checked], now: &[Checked]) -> Vec<StoppedTest> {
     stopped.sort_by_key(|&(path, test)| (path, &test.name));
     let mut newly_skipped = tests(now, true);
     cancel(&mut tests(before, true), &mut newly_skipped, |&(_, test): &Listed| test.body);
+    let moved = bodies_in_new_files(before, now);
     let describe = |listed @ (path, test): Listed| {
         let is_skipped_copy = |(_, other): Listed| other.body == test.body;
         let why = if is_skipped(&listed) || newly_skipped.iter().copied().any(is_skipped_copy) {
             "skipped"
-        } else if is_still_defined(path, test) {
+        } else if moved.contains(&test.body) || is_still_defined(path, test) {
             "uncollected"
         } else {
             "deleted"

@@ -80,7 +80,10 @@ impl Workspace {
     fn named_file(&self, path: PathBuf, is_filtered: bool) -> Result<Option<PathBuf>, Problem> {
         let settings = self.settings_for(&path)?;
         if !self.options.overlay.contains_key(&path) {
-            path.metadata().map_err(|error| cannot_read(&path, error))?;
+            let is_test_id = path.to_string_lossy().contains(".py::");
+            let help =
+                is_test_id.then(|| "name the file alone, without `::` and a test".to_owned());
+            path.metadata().map_err(|error| cannot_read(&path, error).with_help(help))?;
         }
         if is_filtered {
             let is_given = is_python(&path) && settings.includes(&path);

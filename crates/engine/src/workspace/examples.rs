@@ -18,7 +18,6 @@ use crate::rule::{Additions, Catalog, Example, RuleSource};
 use crate::workspace::Workspace;
 
 const MAIN_FILE: &str = "test_example.py";
-const EXPECT: &str = "# expect:";
 
 pub struct RuleTest {
     pub id: String,
@@ -112,17 +111,23 @@ struct Tester<'r> {
     rules: RuleSet,
 }
 
+/// A line's code, and what follows its `# expect:`.
+fn split_at_expectation(line: &str) -> Option<(&str, &str)> {
+    let (before, ids) = line.rsplit_once("expect:")?;
+    Some((before.trim_end().strip_suffix('#')?, ids))
+}
+
 /// Each id in an example's `# expect:` comments, with its line.
 fn expectations(code: &Text) -> impl Iterator<Item = (u32, &str)> {
     let lines = (1..).zip(code.get_ref().lines());
-    let comments = lines.filter_map(|(number, line)| Some((number, line.split_once(EXPECT)?.1)));
+    let comments = lines.filter_map(|(number, line)| Some((number, split_at_expectation(line)?.1)));
     comments.flat_map(|(number, ids)| ids.split(',').map(move |id| (number, id.trim())))
 }
 
 fn without_expectations(code: &str) -> String {
     let mut text = String::new();
     for line in code.lines() {
-        text += line.split_once(EXPECT).map_or(line, |(code, _)| code.trim_end());
+        text += split_at_expectation(line).map_or(line, |(code, _)| code.trim_end());
         text += "\n";
     }
     text

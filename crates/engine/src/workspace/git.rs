@@ -110,8 +110,12 @@ impl Past {
         let repository = Repository::around(folder)
             .map_err(|it| it.with_help("`--since` needs a git checkout".to_owned()))?;
         let Some(commit) = repository.commit(name) else {
-            let help = "fetch it, as with `git fetch origin BRANCH`, and then name it `origin/BRANCH`; \
-                 in a shallow clone, run `git fetch --unshallow`";
+            let help = if name.contains("..") {
+                "name one commit, such as `main`, and no range; its merge base with `HEAD` is taken"
+            } else {
+                "fetch it, as with `git fetch origin BRANCH`, and then name it `origin/BRANCH`; \
+                 in a shallow clone, run `git fetch --unshallow`"
+            };
             return Err(Problem::new(format!("git knows no commit `{}`", name.escape_debug()))
                 .with_help(help.to_owned()));
         };
