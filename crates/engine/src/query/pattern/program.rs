@@ -108,7 +108,9 @@ impl Program {
         outer.field = outer.field.or(element.field);
         outer.captures.extend(&element.captures);
         outer.is_anchored |= element.is_anchored;
-        let anchor = match (outer.is_anchored, outer.is_first_child) {
+        // tree-sitter skips a choice from its last option, which it takes for no first child.
+        let is_choice = matches!(&element.form, Form::Choice(options) if options.len() > 1);
+        let anchor = match (outer.is_anchored, outer.is_first_child && !is_choice) {
             (false, _) => SkippedAnchor::Loosens,
             (true, true) => SkippedAnchor::MovesOn,
             (true, false) => SkippedAnchor::Unchanged,
