@@ -82,7 +82,8 @@ impl<'s, 'a> Test<'s, 'a> {
     }
 
     fn runs_no_other_code(&self, code: Node<'a>) -> bool {
-        code.descendants().filter(|it| it.is_read()).all(|it| self.is_harmless(it))
+        let parts = code.descendants_outside(|it| it.field() == Field::Type);
+        parts.filter(|it| it.is_read()).all(|it| self.is_harmless(it))
     }
 
     /// Whether a test's parameter is a fixture that builds a mock from nothing else, and returns it.
