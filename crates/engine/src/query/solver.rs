@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use testvet_python::{Assumption, Budget, Caller, Fact, Node, NodeKey, Role, StepId};
+use testvet_python::{Assumption, Budget, Caller, Fact, Field, Node, NodeKey, Role, StepId};
 use testvet_python::{Suite, Trace, Truth, deeper};
 
 use super::bindings::{Binding, Bindings};
@@ -253,9 +253,24 @@ impl<'s, 'a> Solver<'s, 'a> {
         let candidates =
             other.steps.get(&self.trace.node(step).key()).map_or(&[][..], Vec::as_slice);
         self.suite.resolver.budget.spend(candidates.len());
-        let same = candidates.iter().filter(|&&it| route_to(&other.trace, it) == wanted);
-        Some(Truth::any(same, |&it| {
-            if other.trace.is_doubtful(it) { Truth::Unknown } else { Truth::Yes }
+        let mut same = candidates.to_vec();
+        same.retain(|&it| route_to(&other.trace, it) == wanted);
+        let choices = choices_at(self.trace, step);
+        Some(Truth::any(same, |it| {
+            let is_sure =
+                !other.trace.is_doubtful(it) && choices_at(&mut other.trace, it) == choices;
+            if is_sure { Truth::Yes } else { Truth::Unknown }
         }))
     }
+}
+
+/// What a call may call, and how many values each argument may have. A condition that picks among
+/// those guards the call as well as one around it does.
+fn choices_at(trace: &mut Trace, step: StepId) -> Option<(String, Vec<usize>)> {
+    let call = trace.node(step);
+    let callees = trace.values(call.child(Field::Function)?, Some(step));
+    let arguments = call.child(Field::Arguments)?.children();
+    let values = arguments.map(|it| trace.values(it.child(Field::Value).unwrap_or(it), Some(step)));
+    let counts = values.map(|it| it.len()).collect();
+    Some((trace.reveal(&callees), counts))
 }

@@ -160,6 +160,18 @@ impl<'a> Planner<'_, 'a> {
         }
     }
 
+    /// A definition under an `if` of its module is only there on one side of it.
+    pub(super) fn apply_conditions_around(&mut self, definition: Node<'a>) {
+        for block in definition.ancestors().filter(|it| it.field() == Field::Consequence) {
+            if let Some(condition) = block.parent().and_then(|it| it.child(Field::Condition)) {
+                let value = self.run.evaluate_written(condition);
+                if self.run.heap.exact_text(&value).is_none() {
+                    self.skip_when(&value, false);
+                }
+            }
+        }
+    }
+
     fn skip_when(&mut self, condition: &Value<'a>, outcome: bool) {
         // pytest evaluates a condition that is given as a string.
         if let Some(code) = self.run.heap.exact_text(condition) {

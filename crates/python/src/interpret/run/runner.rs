@@ -26,6 +26,7 @@ impl<'a> Runner<'_, 'a> {
         self.run.watch.start(&plan.axes, case);
         if self.run.assumption.is_some() {
             self.apply_module_skips(plan.entry);
+            self.run.planner().apply_conditions_around(plan.entry.node);
             for mark in plan.marks(case) {
                 self.run.planner().apply_skip(mark);
             }
