@@ -189,7 +189,11 @@ impl<'a> Interpreter<'a> {
             _ if is_deferring(name) => Owner::Test,
             _ => return None,
         };
-        match (name, arguments.positional.as_slice()) {
+        let given = match &arguments.keywords[..] {
+            [(_, manager)] if name.starts_with(b"enter") => std::slice::from_ref(manager),
+            _ => &arguments.positional,
+        };
+        match (name, given) {
             (b"close" | b"aclose" | b"__exit__", _) => self.run_cleanups(owner),
             (b"pop_all", _) => {
                 let successor = self.heap.copy(receiver, node).only()?;

@@ -64,8 +64,8 @@ impl<'a> Interpreter<'a> {
         arguments: &Arguments<'a>,
         node: Node<'a>,
     ) -> Option<Value<'a>> {
-        let result = match (name, arguments.positional.as_slice()) {
-            (b"getfixturevalue", [name]) => {
+        let result = match (name, arguments.values().next()) {
+            (b"getfixturevalue", Some(name)) => {
                 let name = self.heap.exact_text(name)?;
                 self.runner().requested_fixture(&name, node)
             }
