@@ -1,11 +1,12 @@
 //! Whether a test runs anything but its own mocks.
 
+mod sources;
+
 use bstr::ByteSlice;
 
 use super::Package;
 use super::referent::Referent;
 use crate::project::names::is_builtin;
-use crate::pytest::Subject;
 use crate::syntax::{Definition, Field, Kind, Node};
 
 /// The builtins that may get at code or data of the project.
@@ -50,6 +51,14 @@ fn root_of(mut code: Node) -> Node {
     code
 }
 
+/// The same, with its first attribute if it is `self`.
+fn holder_of(code: Node) -> Node {
+    let root = root_of(code);
+    root.parent()
+        .filter(|it| root.text() == b"self" && it.kind() == Kind::Attribute)
+        .unwrap_or(root)
+}
+
 impl<'a> Package<'_, 'a> {
     /// A call in which a test gets its own mock's answer, if it runs no other code.
     pub fn sole_call_of_a_mock(self, function: Definition<'a>) -> Option<Node<'a>> {
@@ -59,7 +68,8 @@ impl<'a> Package<'_, 'a> {
         };
         let parameters = function.parameters();
         let mut fixtures = parameters.iter().filter_map(|it| self.fixture_for(function, it.name));
-        if !is_mocking(function) && !fixtures.any(is_mocking) {
+        let mut set_up = function.class().into_iter().flat_map(|it| self.set_up_method_of(it));
+        if !is_mocking(function) && !fixtures.any(is_mocking) && !set_up.any(is_mocking) {
             return None;
         }
         let (test, body) = (Test::of(self, function)?, function.node().child(Field::Body)?);
@@ -84,57 +94,6 @@ impl<'s, 'a> Test<'s, 'a> {
     fn runs_no_other_code(&self, code: Node<'a>) -> bool {
         let parts = code.descendants_outside(|it| it.field() == Field::Type);
         parts.filter(|it| it.is_read()).all(|it| self.is_harmless(it))
-    }
-
-    /// Whether a test's parameter is a fixture that builds a mock from nothing else, and returns it.
-    fn is_given_a_mock(&self, parameter: Node<'a>) -> bool {
-        let fixture = self.package.fixture_for(self.function, parameter);
-        let body = fixture.and_then(|it| it.node().child(Field::Body));
-        let last = body.and_then(|it| it.children().last());
-        let result =
-            last.filter(|it| it.kind() == Kind::ReturnStatement).and_then(Node::first_child);
-        let fixture = result.and(fixture).and_then(|it| Test::of(self.package, it));
-        fixture.zip(body.zip(result)).is_some_and(|(fixture, (body, result))| {
-            self.is_sole_user_of(fixture.function, parameter.text())
-                && (fixture.makes_a_mock(result) || fixture.holds_a_mock(result))
-                && fixture.runs_no_other_code(body)
-        })
-    }
-
-    /// Whether each run of a test gets this fixture, and no other fixture has a hand in it.
-    fn is_sole_user_of(&self, fixture: Definition<'a>, name: &[u8]) -> bool {
-        let (suite, runs) = (self.package.suite, self.package.suite.runs_as(self.function));
-        let is_alone = |&test: &Subject<'a>| {
-            let setup = suite.setup(test, &suite.requests(test));
-            setup.functions().any(|it| it == fixture)
-                && setup.functions().all(|it| !suite.asked_by(Subject::of(it)).contains(&name))
-        };
-        !runs.is_empty() && runs.iter().all(is_alone)
-    }
-
-    /// Whether a name is mock's own, or pytest-mock's fixture.
-    fn is_of_mock(&self, code: Node<'a>) -> bool {
-        let root = root_of(code);
-        let is_imported = || {
-            let is_local = root.scope_binding(root.text()).is_some();
-            let meaning = if is_local {
-                self.package.resolver.imported_locally(root)
-            } else {
-                Some(self.package.resolver.meaning(root))
-            };
-            meaning.is_some_and(|it| {
-                it.path().starts_with(b"unittest")
-                    || crate::source::first_word(it.path()) == b"mock"
-            })
-        };
-        root.kind() == Kind::Identifier && (root.text() == b"mocker" || is_imported())
-    }
-
-    fn makes_a_mock(&self, code: Node<'a>) -> bool {
-        let is_maker = |name: &[u8]| {
-            name.ends_with(b"Mock") || matches!(name, b"patch" | b"object" | b"create_autospec")
-        };
-        code.child(Field::Function).is_some_and(|it| is_maker(last_name(it)) && self.is_of_mock(it))
     }
 
     fn replacement(&self, code: Node<'a>) -> Option<Replaced<'a>> {
@@ -182,26 +141,6 @@ impl<'s, 'a> Test<'s, 'a> {
         })
     }
 
-    /// Whether a variable of the test only ever holds a mock.
-    fn holds_a_mock(&self, name: Node<'a>) -> bool {
-        let function = self.function.node();
-        let is_mock = |binder: Node<'a>| match binder
-            .parent()
-            .filter(|it| it.kind() == Kind::AsPatternTarget)
-        {
-            Some(target) => {
-                target.parent().and_then(Node::first_child).is_some_and(|it| self.makes_a_mock(it))
-            }
-            None => {
-                binder.assigned_value().is_some_and(|it| self.makes_a_mock(it))
-                    || self.package.suite.injected(self.function, binder).is_some()
-                    || self.is_given_a_mock(binder)
-            }
-        };
-        name.scope_binding(name.text()) == Some(function)
-            && function.binders(name.text()).all(is_mock)
-    }
-
     fn calls_a_mock(&self, call: Node<'a>) -> bool {
         let Some(callee) = call.child(Field::Function) else { return false };
         // These are the mock's own ways to be set up and asked.
@@ -214,7 +153,7 @@ impl<'s, 'a> Test<'s, 'a> {
         };
         let is_asked = crate::source::words(callee.text()).skip(1).any(is_its_own)
             || matches!(last_name(callee), b"start" | b"stop");
-        self.is_replaced(callee) || !is_asked && self.holds_a_mock(root_of(callee))
+        self.is_replaced(callee) || !is_asked && self.holds_a_mock(holder_of(callee))
     }
 
     fn is_replaced(&self, attribute: Node<'a>) -> bool {
@@ -253,9 +192,9 @@ impl<'s, 'a> Test<'s, 'a> {
             return true;
         }
         match name.scope_binding(text) {
-            Some(_) if text == b"self" => {
-                chain().nth(1).is_some_and(|it| last_name(it).starts_with(b"assert"))
-            }
+            Some(_) if text == b"self" => chain()
+                .nth(1)
+                .is_some_and(|it| last_name(it).starts_with(b"assert") || self.holds_a_mock(it)),
             Some(scope) => {
                 self.holds_a_mock(name) || scope.binders(text).all(|it| self.is_plain_variable(it))
             }
