@@ -166,3 +166,24 @@ fn writing_keeps_the_entries_of_a_file_that_does_not_parse() {
     project.write("tests/test_a.py", UNCAPPED);
     assert_eq!(project.findings(&[]), [""; 0]);
 }
+
+#[test]
+fn a_helpers_entry_holds_whichever_tests_call_it() {
+    let helpers = "import os\ndef leak(n):\n    os.environ['A'] = n\ndef other(n):\n    os.environ['B'] = n\n";
+    let tests = |calls: &[&str]| {
+        let each = calls.iter().map(|it| format!("def test_{}():\n    {it}\n", it.len()));
+        format!("from helpers import leak, other\n{}", String::from_iter(each))
+    };
+    let project = Project::new(&[
+        ("tests/helpers.py", helpers),
+        ("tests/test_a.py", &tests(&["leak('1')", "leak('22')"])),
+    ]);
+    project.run(&["check", "--write-baseline", "base.json"]);
+    let findings_with = |calls: &[&str]| {
+        project.write("tests/test_a.py", tests(calls));
+        project.findings(&["--baseline", "base.json"])
+    };
+    assert_eq!(findings_with(&["leak('22')"]), [""; 0]);
+    assert_eq!(findings_with(&["leak('333')", "leak('1')"]), [""; 0]);
+    assert_eq!(findings_with(&["other('1')"]), ["tests/test_a.py:3 leaked-environment"]);
+}

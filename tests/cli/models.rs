@@ -255,3 +255,62 @@ fn a_declared_resource_may_be_a_mock_or_be_closed_by_the_package() {
         assert_eq!(lines(tests), [""; 0], "{tests}");
     }
 }
+
+/// The same for a package that exports the names of its module `core`.
+fn lines_with_core(row: &str, core: &str, tests: &str) -> Vec<String> {
+    let code = format!("import shop; from shop import core; from unittest import mock\n{tests}");
+    let project = Project::new(&[
+        ("testvet.toml", row),
+        ("shop/__init__.py", "from .core import *"),
+        ("shop/core.py", core),
+        ("tests/test_a.py", &code),
+    ]);
+    project.findings(&[]).iter().map(|it| it.replace("tests/test_a.py:", "")).collect()
+}
+
+#[test]
+fn a_way_back_counts_under_each_name_that_the_package_exports() {
+    let core = "TABLE = {}\ndef set_rate(rate): ...\ndef get_rate(): ...\n";
+    for (one, other) in [("shop", "shop.core"), ("shop.core", "shop")] {
+        let rows = format!(
+            "[[state]]\nplaces = ['{one}.TABLE']\n[[state]]\nset-by = ['{one}.set_rate']\nread-by = ['{one}.get_rate']\n\
+            [[guard]]\nfixtures = ['money']\nrestores = ['{one}.set_rate']"
+        );
+        let tests = format!(
+            "def test_a():\n    {other}.set_rate(1)\n\
+            def test_b(money):\n    {other}.set_rate(1)\n\
+            def test_c():\n    old = {one}.get_rate()\n    {one}.set_rate(1)\n    {other}.set_rate(old)\n\
+            def test_d():\n    with mock.patch.dict('{one}.TABLE'):\n        {other}.TABLE['a'] = 1\n"
+        );
+        assert_eq!(lines_with_core(&rows, core, &tests), ["3 leaked-process-state"], "{one}");
+    }
+}
+
+#[test]
+fn each_key_of_a_setter_is_a_place_of_its_own() {
+    let row = "[[state]]\nset-by = ['shop.core.set_option']\nplace = 'shop.core.OPTIONS.{0}'";
+    let core = "OPTIONS = {}\ndef set_option(key, value):\n    OPTIONS[key] = value\n";
+    let test = "def test_a():\n    core.set_option('a', 1)\n    core.set_option('b', 2)\n";
+    assert_eq!(
+        lines_with_core(row, core, test),
+        ["3 leaked-process-state", "4 leaked-process-state"]
+    );
+}
+
+#[test]
+fn to_hide_a_classs_default_changes_only_the_new_object() {
+    let row = "[[state]]\nset-by = ['shop.core.Log.set_level', 'shop.core.Log.add']";
+    let core = "class Log:\n    level = 0\n    lines = []\n    def set_level(self, n):\n        self.level = n\n\
+        \x20   def add(self, line):\n        self.lines.append(line)\n";
+    let test = "def test_a():\n    core.Log().set_level(1)\n    core.Log().add('a')\n";
+    assert_eq!(lines_with_core(row, core, test), ["4 leaked-process-state"]);
+}
+
+#[test]
+fn a_declared_method_opens_a_resource_wherever_its_object_is_made() {
+    let row = "[[resource]]\nopened-by = ['shop.core.Engine.begin']";
+    let core = "class Engine:\n    def begin(self): ...\nclass Race:\n    def begin(self): ...\n\
+        MAIN = Engine()\nRACE = Race()\ndef make():\n    return Engine()\n";
+    let test = "def test_a():\n    core.MAIN.begin()\n    core.make().begin()\n    core.RACE.begin()\n    core.MAIN.begin().close()\n";
+    assert_eq!(lines_with_core(row, core, test), ["3 unclosed-resource", "4 unclosed-resource"]);
+}

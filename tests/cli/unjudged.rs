@@ -12,7 +12,7 @@ fn the_lines_that_are_offered_settle_an_unjudged_place() {
     let outcome = project.run(&["check", "--show-unjudged"]);
     assert_eq!(outcome.status, 0);
     assert_has(&outcome.stdout, "1 place not judged, because the fixture `sandbox` can't be seen");
-    let (_, offered) = outcome.stdout.split_once("testvet.toml:\n").unwrap();
+    let (_, offered) = outcome.stdout.split_once("your configuration:\n").unwrap();
     let (offered, _) = offered.split_once("\n\n").unwrap();
     project.write("testvet.toml", offered);
     assert_eq!(project.findings(&[]), ["test_a.py:3 leaked-environment"]);

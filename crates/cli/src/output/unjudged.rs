@@ -79,14 +79,14 @@ pub(super) fn by_cause(report: &Report, console: &Console) -> String {
         }
         if let Some(lines) = remedy(doubt) {
             text += &format!(
-                "To settle that, add to testvet.toml:\n{}\n",
+                "To settle that, add to your configuration:\n{}\n",
                 textwrap::indent(&lines, "  ")
             );
         }
         text.push('\n');
     }
     if report.unjudged().any(|it| remedy(&it.doubt).is_some()) {
-        text += "If pyproject.toml has your settings, add rows there, as `[[tool.testvet.guard]]` and so on.\n\n";
+        text += "Those rows are for testvet.toml. In pyproject.toml, write `[[tool.testvet.guard]]` and so on.\n\n";
     }
     text
 }

@@ -67,6 +67,16 @@ fn take_entries(entries: &mut Entries, findings: &[Finding]) -> Vec<bool> {
             }
         }
     }
+    for (finding, is_taken) in
+        findings.iter().zip(&mut is_taken).filter(|(it, is_taken)| it.is_of_a_group && !**is_taken)
+    {
+        let mut spare =
+            entries.iter_mut().filter(|((rule, _), count)| **count > 0 && *rule == finding.rule);
+        if let Some((_, count)) = spare.find(|((_, it), _)| finding.takes_over_from(it)) {
+            *count -= 1;
+            *is_taken = true;
+        }
+    }
     is_taken
 }
 

@@ -31,6 +31,8 @@ pub struct Finding {
     pub(crate) sites: Vec<Digest>,
     /// The findings that it stands for too. A change may have brought only one of those.
     pub(crate) merged: Vec<Finding>,
+    /// Any like it in its file would be merged with it, so which of them is shown depends on the others.
+    pub(crate) is_of_a_group: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -141,9 +143,21 @@ impl Finding {
             related: Vec::new(),
             shared_site: None,
             merged: Vec::new(),
+            is_of_a_group: false,
             fix: None,
             suppression: None,
         }
+    }
+
+    /// Whether an entry for another test of its file, which may be gone, was about the same mistake.
+    pub(crate) fn takes_over_from(&self, other: &Identity) -> bool {
+        let is_alike = |own: &Identity| match self.shared_site {
+            // Each test may give the helper other arguments.
+            Some(_) => own.code.split('(').next() == other.code.split('(').next(),
+            None => own.code == other.code,
+        };
+        self.is_of_a_group
+            && [self].into_iter().chain(&self.merged).any(|it| is_alike(&it.identity))
     }
 
     /// The same for this finding wherever its lines move in its file. Identical defects in one

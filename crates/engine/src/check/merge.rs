@@ -70,7 +70,7 @@ pub(super) fn by_group<'h, 'a>(found: Vec<Found<'h, 'a>>, rules: &[Rule]) -> Vec
                 kept.merged.push(other);
             }
         }
-        merged.push((hit, kept));
+        merged.push((hit, Finding { is_of_a_group: true, ..kept }));
     }
     merged
 }

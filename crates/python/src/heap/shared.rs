@@ -58,8 +58,8 @@ pub(crate) fn covers(outer: &[Part], inner: &[Part]) -> Truth {
         let pairs = || outer.iter().rev().take(2).zip(inner[..end].iter().rev());
         // Two modules of one package that hold the same name may well hold the same object.
         let is_namesake = end < inner.len()
-            && end > 2
-            && outer.len() > 2
+            && end > 1
+            && outer.len() > 1
             && outer[0] == inner[0]
             && matches!(outer.last(), Some(name @ Part::Name(_)) if *name == inner[end - 1]);
         let agrees = || Truth::all(pairs(), |(a, b)| a.is(*b));
@@ -304,6 +304,7 @@ mod tests {
         assert_eq!(covers("os.environ.?", "os.environ.HOME"), Truth::Unknown);
         assert_eq!(covers("os.environ.PATH", "os.environ.HOME"), Truth::No);
         assert_eq!(covers("os.environ.HOME", "os.environ"), Truth::No);
+        assert_eq!(covers("shop.tables.RATES", "shop.RATES.tea"), Truth::Unknown);
         assert_eq!(covers("time.time", "time.sleep"), Truth::No);
         assert_eq!(covers("shop.time", "time.sleep"), Truth::Yes);
         assert_eq!(covers("?.client", "os.environ.?"), Truth::No);

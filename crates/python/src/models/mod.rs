@@ -274,10 +274,12 @@ impl Models {
         }
     }
 
-    /// The calls that open a resource of one of some kinds.
+    /// The calls that may open a resource of one of some kinds. A declared method may be any object's.
     pub fn openers(&self, kinds: &[String]) -> Vec<NamePattern> {
         let rows = self.resources.iter().filter(|it| kinds.contains(&it.kind));
-        rows.flat_map(|it| it.opened_by.iter().cloned()).collect()
+        let openers = rows.flat_map(|it| &it.opened_by);
+        let methods = openers.clone().filter_map(NamePattern::of_any_owner);
+        openers.cloned().chain(methods).collect()
     }
 
     /// Whether a row says all that a call puts back.

@@ -8,6 +8,7 @@
 //! ```
 
 use super::Package;
+use crate::project::Meaning;
 use crate::syntax::{Definition, Field, Kind, Node};
 
 /// The functions that one leads to are read this deep.
@@ -27,8 +28,7 @@ enum Access {
 impl<'a> Package<'_, 'a> {
     /// Whether a function, with those that it leads to, reads what an earlier call of it has stored.
     pub fn remembers(self, function: Definition<'a>) -> bool {
-        let mut all = Vec::new();
-        self.gather(function, 0, &mut vec![function], &mut all);
+        let all = self.accesses_of(function);
         let is_read_in =
             |accesses: &[(&[u8], Access)], store| accesses.contains(&(store, Access::Read));
         all.iter().enumerate().any(|(index, &(store, access))| match access {
@@ -40,16 +40,29 @@ impl<'a> Package<'_, 'a> {
 
     /// What a function, with those that it leads to, writes to, as it is spelt: `TABLE` or `self.items`.
     pub(crate) fn stores_of(self, function: Definition<'a>) -> Vec<&'a [u8]> {
+        self.accesses_of(function)
+            .into_iter()
+            .filter(|it| it.1 != Access::Read)
+            .map(|it| it.0)
+            .collect()
+    }
+
+    fn accesses_of(self, function: Definition<'a>) -> Vec<(&'a [u8], Access)> {
         let mut all = Vec::new();
         self.gather(function, 0, &mut vec![function], &mut all);
-        all.into_iter().filter(|it| it.1 != Access::Read).map(|it| it.0).collect()
+        all
     }
 
     /// Whether a method writes only to what its own object has, and its class makes a new one each time.
     pub(crate) fn keeps_to_its_object(self, method: Definition<'a>) -> bool {
         let Some(class) = method.class() else { return false };
-        let is_own = |store: &&'a [u8]| {
-            store.strip_prefix(b"self.").is_some_and(|it| self.suite.member(class, it).is_none())
+        // To assign is to hide the class's default, unless that is a property.
+        let is_own = |&(store, access): &(&'a [u8], Access)| {
+            let member = store.strip_prefix(b"self.").map(|it| self.suite.member(class, it));
+            let hides = |it: Meaning| {
+                access == Access::Replace && it.value().is_some_and(|it| it.kind() != Kind::Call)
+            };
+            access == Access::Read || member.is_some_and(|it| it.is_none_or(hides))
         };
         let has_metaclass = class
             .node()
@@ -57,7 +70,7 @@ impl<'a> Package<'_, 'a> {
             .is_some_and(|bases| bases.children().any(|it| it.kind() == Kind::KeywordArgument));
         !has_metaclass
             && self.suite.method(class, b"__new__").is_none()
-            && self.stores_of(method).iter().all(is_own)
+            && self.accesses_of(method).iter().all(is_own)
     }
 
     /// Lists a function's accesses in order, with those of what it calls in their place.

@@ -142,6 +142,13 @@ impl NamePattern {
         }
     }
 
+    /// For `pkg.Class.method`, the pattern `*.method`.
+    pub(crate) fn of_any_owner(&self) -> Option<Self> {
+        let [.., Part::Word(class), method] = &self.parts[..] else { return None };
+        let parts = vec![Part::AnyParts { at_least: 1 }, method.clone()];
+        class.iter().any(u8::is_ascii_uppercase).then_some(Self { parts })
+    }
+
     pub(crate) fn is_of_any_owner(&self) -> bool {
         matches!(self.parts[0], Part::AnyParts { .. })
     }

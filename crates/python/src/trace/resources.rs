@@ -18,8 +18,13 @@ impl<'a> Trace<'a> {
         Truth::any(self.values(call, Some(near)), |object| {
             // A helper's call has the same value, but didn't open it.
             let maker = self.run.heap.class_name_of(object.atom);
+            let method = self.run.suite.package().method_of_class(&maker);
             let is_it = |it: &&Resource| {
-                kinds.contains(&it.kind) && self.run.resolver.is_any_of(&maker, &it.opened_by)
+                kinds.contains(&it.kind)
+                    && (self.run.resolver.is_any_of(&maker, &it.opened_by)
+                        || method
+                            .as_ref()
+                            .is_some_and(|name| self.run.resolver.is_any_of(name, &it.opened_by)))
             };
             match models.resources.iter().find(is_it).filter(|_| object.origin == Some(call)) {
                 Some(resource) => self.is_left_open(step, object, resource),

@@ -1,7 +1,7 @@
 //! What the models say that a call into unseen code does.
 
 use super::{Bookkeeper, Change, Status, UnseenCall};
-use crate::heap::shared::{Address, Part};
+use crate::heap::shared::{Address, Part, covers};
 use crate::heap::store::Tick;
 use crate::heap::{Arguments, Atom, Symbol, SymbolId, Value};
 use crate::models::{Restores, State};
@@ -133,7 +133,10 @@ impl<'a> Bookkeeper<'_, 'a> {
         let receiver = self.run.heap.receiver_of(callee);
         match &state.place {
             Some(place) => self.run.heap.fill(place, receiver, arguments),
-            None => vec![self.address_of_call(callee)],
+            None => {
+                let spelt = self.address_of_call(callee);
+                vec![self.where_defined(&spelt).unwrap_or(spelt)]
+            }
         }
     }
 
@@ -148,6 +151,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         let Some(mut change) = self.new_change(address, &state.kind, value) else { return };
         change.state = Some(state);
         change.stores = self.stores_of(callee);
+        // The row's own place says which entry of such a table it is.
+        change.stores.retain(|it| covers(it, &change.address) == Truth::No);
         let mut stores = change.stores.iter();
         if stores.any(|it| self.unknown_wrappers(it, super::ATTRIBUTE).is_err())
             || self.is_guarded(&mut change)
@@ -234,15 +239,13 @@ impl<'a> Bookkeeper<'_, 'a> {
     }
 
     fn reset(&mut self, restores: &Restores, receiver: Atom, arguments: &Arguments<'a>) {
-        for place in &restores.places {
-            for address in self.run.heap.fill(place, receiver, arguments) {
-                let is_sure = address.iter().all(|it| !matches!(it, Part::Computed(_)));
-                self.restore(
-                    &address,
-                    Tick::default(),
-                    if is_sure { Truth::Yes } else { Truth::Unknown },
-                );
-            }
+        for address in self.restored_places(restores, receiver, arguments) {
+            let is_sure = address.iter().all(|it| !matches!(it, Part::Computed(_)));
+            self.restore(
+                &address,
+                Tick::default(),
+                if is_sure { Truth::Yes } else { Truth::Unknown },
+            );
         }
         self.stop_each(|change| restores.undoes(change.kind));
         self.undo_each(|change| restores.undoes(change.kind));

@@ -86,9 +86,6 @@ impl<'a> Bookkeeper<'_, 'a> {
         address: &[Part],
         kind: &str,
     ) -> bool {
-        let places = guard.restores.places.iter();
-        let mut places =
-            places.flat_map(|place| self.run.heap.fill(place, Atom::UNKNOWN, arguments));
         // `owner.*` is each attribute of the owner, but not what is inside one.
         let is_in = |place: Address| match &place[..] {
             [owner @ .., Part::ANY] => {
@@ -96,7 +93,11 @@ impl<'a> Bookkeeper<'_, 'a> {
             }
             _ => covers(&place, address) != Truth::No,
         };
-        guard.restores.undoes(kind) || places.any(is_in)
+        guard.restores.undoes(kind)
+            || self
+                .restored_places(&guard.restores, Atom::UNKNOWN, arguments)
+                .into_iter()
+                .any(is_in)
     }
 
     /// Notes a write that a guard will put back.

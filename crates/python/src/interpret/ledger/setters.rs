@@ -2,7 +2,9 @@
 
 use super::Bookkeeper;
 use crate::heap::shared::{Address, Part};
-use crate::heap::{Atom, Symbol};
+use crate::heap::{Arguments, Atom, Symbol};
+use crate::models::Restores;
+use crate::project::names::QualifiedName;
 use crate::source::words;
 use crate::syntax::Definition;
 
@@ -10,6 +12,42 @@ impl<'a> Bookkeeper<'_, 'a> {
     fn definition_of_setter(&mut self, callee: Atom) -> Option<Definition<'a>> {
         let (name, package) = (self.run.heap.name_of(callee), self.run.suite.package());
         package.definition_named(&name).filter(|it| !it.is_class())
+    }
+
+    /// The address of one of the project's functions in the module that defines it. The package may
+    /// export a setter under several names, which all change one state.
+    pub(super) fn where_defined(&mut self, address: &[Part]) -> Option<Address> {
+        let name = self.run.heap.name_of_address(address);
+        let is_declared = self.run.resolver.is_any_of(&name, &self.run.suite.models.declared);
+        if !is_declared || name.parts.len() < address.len() {
+            return None;
+        }
+        let function =
+            self.run.suite.package().definition_named(&name).filter(|it| it.class().is_none())?;
+        let name = QualifiedName::defined(self.run.resolver.project, function.node());
+        Some(
+            name.importable()
+                .iter()
+                .map(|it| Part::Name(self.run.heap.symbols.text_id(it)))
+                .collect(),
+        )
+    }
+
+    /// The places that a guard or a reset puts back in one call.
+    pub(super) fn restored_places(
+        &mut self,
+        restores: &Restores,
+        receiver: Atom,
+        arguments: &Arguments<'a>,
+    ) -> Vec<Address> {
+        let places = restores.places.iter();
+        let mut all: Vec<_> =
+            places.flat_map(|it| self.run.heap.fill(it, receiver, arguments)).collect();
+        if !self.run.suite.models.declared.is_empty() {
+            let setters: Vec<_> = all.iter().filter_map(|it| self.where_defined(it)).collect();
+            all.extend(setters);
+        }
+        all
     }
 
     /// The places that a setter's code writes to. A test may patch or restore those in its stead.
