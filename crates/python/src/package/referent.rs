@@ -110,14 +110,10 @@ impl<'s, 'a> Package<'s, 'a> {
         }
     }
 
-    /// For a method of an object that a module or function of the project makes, its name in the object's class.
+    /// For a method of an object that a module of the project makes, its name in the object's class.
     pub(crate) fn method_of_class(self, name: &QualifiedName) -> Option<QualifiedName> {
         let (method, owner) = name.parts.split_last()?;
-        let object = match self.named(&QualifiedName { parts: owner.to_vec(), ..*name })? {
-            Referent::Definition(maker) => self.infer().call(Referent::Definition(maker))?,
-            object => object,
-        };
-        match object {
+        match self.named(&QualifiedName { parts: owner.to_vec(), ..*name })? {
             Referent::Made(class) => {
                 Some(QualifiedName::imported(&[&class.path[..], b".", method].concat()))
             }

@@ -2,9 +2,10 @@
 
 use super::summary::definition_of;
 use super::{Cause, Fact, PathKind, Trace};
-use crate::heap::{Atom, StepId, Value};
+use crate::heap::{Atom, StepId, Symbol, Value};
 use crate::interpret::ledger::{UnseenCall, has_to_raise};
 use crate::models::Resource;
+use crate::project::names::QualifiedName;
 use crate::syntax::{Definition, Field, Node};
 use crate::truth::Truth;
 
@@ -17,20 +18,29 @@ impl<'a> Trace<'a> {
         let models = self.run.suite.models;
         Truth::any(self.values(call, Some(near)), |object| {
             // A helper's call has the same value, but didn't open it.
-            let maker = self.run.heap.class_name_of(object.atom);
-            let method = self.run.suite.package().method_of_class(&maker);
+            if object.origin != Some(call) {
+                return Truth::No;
+            }
+            let (names, resolver) = (self.names_of_maker(object.atom), self.run.resolver);
             let is_it = |it: &&Resource| {
                 kinds.contains(&it.kind)
-                    && (self.run.resolver.is_any_of(&maker, &it.opened_by)
-                        || method
-                            .as_ref()
-                            .is_some_and(|name| self.run.resolver.is_any_of(name, &it.opened_by)))
+                    && names.iter().any(|name| resolver.is_any_of(name, &it.opened_by))
             };
-            match models.resources.iter().find(is_it).filter(|_| object.origin == Some(call)) {
-                Some(resource) => self.is_left_open(step, object, resource),
-                None => Truth::No,
-            }
+            let resource = models.resources.iter().find(is_it);
+            resource.map_or(Truth::No, |it| self.is_left_open(step, object, it))
         })
+    }
+
+    /// What was called to make an object: as that is spelt, and as the project's package defines it.
+    fn names_of_maker(&mut self, object: Atom) -> Vec<QualifiedName> {
+        let Some(&Symbol::Result { callee, .. }) = self.run.heap.symbols.of(object) else {
+            return vec![(*self.run.heap.class_name_of(object)).clone()];
+        };
+        let defined = definition_of(&mut self.run, callee).map(|it| {
+            let name = QualifiedName::defined(self.run.resolver.project, it);
+            QualifiedName::imported(&name.importable().join(&b'.'))
+        });
+        defined.into_iter().chain([(*self.run.heap.name_of(callee)).clone()]).collect()
     }
 
     /// The function that a step is in, and those that called it.
