@@ -70,10 +70,20 @@ impl<'a> Interpreter<'a> {
                 self.runner().requested_fixture(&name, node)
             }
             (b"skipTest", _) => Some(self.skip()),
+            (b"fail", _) if self.is_a_test_case(of) => {
+                self.books().check();
+                Some(self.never_returns(Jump::Raise))
+            }
             _ => self.cleanup_method(of, name, arguments, node),
         }?;
         self.watch.note_all(arguments.values().flat_map(Value::atoms));
         Some(result)
+    }
+
+    /// Whether a value is the running test's `self`, or a library's class of tests.
+    fn is_a_test_case(&mut self, value: Atom) -> bool {
+        let own = self.plan.as_ref().and_then(|it| it.instance).map(Atom::Symbol);
+        own == Some(value) || self.heap.is_test_case(value)
     }
 
     fn call_function(
@@ -89,10 +99,6 @@ impl<'a> Interpreter<'a> {
                 self.never_returns(Jump::Abort)
             }
             (b"pytest.exit" | b"sys.exit", _) => self.never_returns(Jump::Abort),
-            (b"unittest.TestCase.fail", _) => {
-                self.books().check();
-                self.never_returns(Jump::Raise)
-            }
             (b"builtins.setattr" | b"builtins.delattr", given) if arguments.has_more_positional => {
                 let [owner, name, value] =
                     [0, 1, 2].map(|it| given.get(it).cloned().unwrap_or_else(Value::unknown));

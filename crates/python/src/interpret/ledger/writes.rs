@@ -35,7 +35,10 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
         let Some(mut address) = self.run.heap.address_of(owner).or_else(|| self.real_module(owner))
         else {
-            return self.write_to_any(owner, key);
+            return match key {
+                Some(key) => self.write_to_any(owner, key),
+                None => self.refill(owner, value),
+            };
         };
         // A module is no container: `os.remove` takes nothing out of `os`.
         if key.is_none() && address.len() == 1 {
@@ -102,10 +105,23 @@ impl<'a> Bookkeeper<'_, 'a> {
         .then_some(module)
     }
 
+    /// After `sys.argv = [...]`, a later `sys.argv[:] = saved` fills the new list as the old one was.
+    fn refill(&mut self, list: Atom, items: &Value<'a>) {
+        for index in 0..self.run.ledger.changes.len() {
+            let Change { address, value, .. } = &self.run.ledger.changes[index];
+            let Some(address) = value.has(list).then(|| address.clone()) else { continue };
+            if let Some(tick) = self.saved_at(&address, items) {
+                self.restore(&address, tick, Truth::Yes);
+            }
+        }
+    }
+
     /// An object that a cleanup takes from a list of its own may be any. So the write may undo each
     /// change of that attribute or, if the key is computed too, each change.
-    fn write_to_any(&mut self, owner: Atom, key: Option<Atom>) {
-        let Some(key) = key.filter(|_| self.is_cleanup()) else { return };
+    fn write_to_any(&mut self, owner: Atom, key: Atom) {
+        if !self.is_cleanup() {
+            return;
+        }
         let (heap, step) = (&self.run.heap, self.run.steps.current);
         let is_unknown = |it| matches!(heap.symbols.of(it), Some(Symbol::Unknown));
         // `setattr` has no other use there, wherever its arguments were kept.
@@ -150,7 +166,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         for change in 0..self.run.ledger.changes.len() {
             let Change { state, value, address, .. } = &self.run.ledger.changes[change];
             let is_inside = name.is_some() && address.iter().rev().nth(1) == name.as_ref();
-            if (is_inside || state.is_some() && value.has(object))
+            if (is_inside || (state.is_some() || self.is_cleanup()) && value.has(object))
                 && self.is_open()
                 && self.is_in_force(change)
             {
