@@ -182,6 +182,7 @@ impl<'a> Original<'_, 'a> {
             |code: &Node| self.package.leads_to(&tests, code.module(), code.range().start).is_yes();
         if self.is_handled_by(&tests)
             || self.is_used_by_other_tests(&tests)
+            || self.may_be_read_through_globals()
             || users.iter().any(|it| self.takes_owner_as_a_value(it))
         {
             return None;

@@ -95,6 +95,18 @@ impl<'a> Original<'_, 'a> {
                 .any(|&code| !self.look_ups_in(code).is_empty() || self.hands_on_owner(code))
     }
 
+    /// Whether the name's own module reads its variables by computed names.
+    pub(super) fn may_be_read_through_globals(&self) -> bool {
+        self.package.resolver.project.source_of(&self.owner).is_some_and(|source| {
+            source.occurrences(b"globals").any(|word| {
+                let starts_line = source.logical_span_at(word.offset()).start == word.offset();
+                let rest = &source.text()[word.offset()..];
+                !starts_line
+                    && (rest.starts_with(b"globals()[") || rest.starts_with(b"globals().get"))
+            })
+        })
+    }
+
     /// Whether the patch is made for many files, and one of them looks the name up.
     pub(super) fn is_used_by_other_tests(&self, tests: &Surrounding<'a>) -> bool {
         let look_up = [self.owner.last_part(), b".", self.name].concat();
@@ -180,7 +192,9 @@ impl<'a> Original<'_, 'a> {
                 first_argument(parent)
             }
             (_, Kind::Attribute)
-                if parent.field() == Field::Left && parent.assigned_value().is_some() =>
+                if word.field() == Field::Attribute
+                    && parent.field() == Field::Left
+                    && parent.assigned_value().is_some() =>
             {
                 // A test may keep its mock under the same name.
                 if parent.first_child().is_some_and(|it| matches!(it.text(), b"self" | b"cls")) {
@@ -206,7 +220,11 @@ impl<'a> Original<'_, 'a> {
             let is_look_up = match occurrence.context {
                 Context::Docstring | Context::Prose => false,
                 _ if word.kind() != Kind::Identifier => !is_test_code && is_loaded_by_name(word),
-                _ if !is_in_function(word) => false,
+                _ if !is_in_function(word)
+                    || word.ancestors().any(|it| it.field() == Field::Type) =>
+                {
+                    false
+                }
                 _ if word.field() == Field::Attribute => {
                     self.may_be_owner(word.parent().and_then(|it| it.child(Field::Object)))
                 }
