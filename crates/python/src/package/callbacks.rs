@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 
 use super::Package;
+use super::holders::uses_of_target;
 use crate::limits::MAX_NAME_CHAIN;
 use crate::source::words;
 use crate::syntax::{Definition, Field, Kind, Node};
@@ -93,33 +94,65 @@ impl<'a> Package<'_, 'a> {
         None
     }
 
-    /// Where the callee calls an argument, if it does nothing else with it but ask whether it is there.
+    /// Where the callee, or the object that keeps it, calls an argument, if nothing else is done
+    /// with it but to ask whether it is there.
     pub fn calls_of(self, argument: Node<'a>) -> Option<Vec<Node<'a>>> {
+        let (mut holders, mut calls) = (uses_of(self.parameter_for(argument)?), Vec::new());
+        for done in 0..MAX_NAME_CHAIN {
+            let Some(&code) = holders.get(done) else { return Some(calls) };
+            let parent = code.parent()?;
+            let is_asked = code.field() == Field::Condition
+                || matches!(parent.kind(), Kind::ComparisonOperator | Kind::NotOperator);
+            if code.field() == Field::Function {
+                calls.push(parent);
+            } else if !is_asked {
+                let mut next = kept_by_self(code).or_else(|| self.moved_to(code))?;
+                next.retain(|it| !holders.contains(it));
+                holders.extend(next);
+            }
+        }
+        None
+    }
+
+    /// The name by which a function or a constructor of the project gets an argument.
+    fn parameter_for(self, argument: Node<'a>) -> Option<Node<'a>> {
         let (_, call) = handover(argument)?;
         let list = call.child(Field::Arguments)?;
         let given = argument.ancestors().find(|it| it.parent() == Some(list))?;
+        let callee = self.definition_of(call.child(Field::Function)?)?;
         let function =
-            self.definition_of(call.child(Field::Function)?).filter(|it| !it.is_class())?;
+            if callee.is_class() { self.suite.method(callee, b"__init__")? } else { callee };
         let mut parameters =
             function.parameters().into_iter().skip(usize::from(function.takes_self()));
         let parameter = match given.child(Field::Name).filter(|_| given != argument) {
             Some(keyword) => parameters.find(|it| it.name.text() == keyword.text())?,
             None => parameters.nth(list.children().position(|it| it == given)?)?,
         };
-        let body = function.node().child(Field::Body)?;
-        let mut calls = Vec::new();
-        for name in
-            body.descendants().filter(|it| it.is_read() && it.text() == parameter.name.text())
-        {
-            let parent = name.parent()?;
-            let is_asked = name.field() == Field::Condition
-                || matches!(parent.kind(), Kind::ComparisonOperator | Kind::NotOperator);
-            match name.field() {
-                Field::Function => calls.push(parent),
-                _ if is_asked => {}
-                _ => return None,
-            }
-        }
-        Some(calls)
+        Some(parameter.name)
     }
+}
+
+/// What holds a callback next, where code puts it in an attribute of `self`, or looks into a table of such.
+fn kept_by_self(code: Node<'_>) -> Option<Vec<Node<'_>>> {
+    let parent = code.parent()?;
+    let store = match (parent.kind(), code.field()) {
+        (Kind::Assignment, Field::Right) => parent.child(Field::Left)?,
+        (Kind::ArgumentList, _) => {
+            let callee = parent.parent()?.child(Field::Function)?;
+            matches!(callee.child(Field::Attribute)?.text(), b"append" | b"add")
+                .then_some(callee)?
+        }
+        (Kind::Attribute, _) => {
+            return match parent.child(Field::Attribute)?.text() {
+                b"get" | b"setdefault" | b"copy" => Some(vec![parent.parent()?]),
+                b"remove" | b"discard" | b"clear" => Some(Vec::new()),
+                _ => None,
+            };
+        }
+        _ => return None,
+    };
+    let mut owners = std::iter::successors(Some(store), |it| it.first_child());
+    owners
+        .find(|it| it.child(Field::Object).is_some_and(|it| it.text() == b"self"))
+        .map(uses_of_target)
 }

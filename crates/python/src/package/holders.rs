@@ -62,7 +62,7 @@ impl<'a> Package<'_, 'a> {
     }
 
     /// What holds a value next within its function. `None` if more than that is done with it.
-    fn moved_to(self, code: Node<'a>) -> Option<Vec<Node<'a>>> {
+    pub(super) fn moved_to(self, code: Node<'a>) -> Option<Vec<Node<'a>>> {
         let parent = code.parent()?;
         match (parent.kind(), code.field()) {
             (Kind::ExpressionStatement, _) | (Kind::Assignment, Field::Left) => Some(Vec::new()),
@@ -153,7 +153,7 @@ fn started(patcher: Node<'_>) -> Option<Node<'_>> {
 }
 
 /// Where a variable is read, or an attribute of `self` is anywhere in its class.
-fn uses_of_target(target: Node<'_>) -> Vec<Node<'_>> {
+pub(super) fn uses_of_target(target: Node<'_>) -> Vec<Node<'_>> {
     if target.kind() == Kind::Identifier {
         return uses_of(target);
     }
