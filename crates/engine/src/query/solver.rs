@@ -232,7 +232,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         // Hooks are not run, and this one may skip the test on what is assumed.
         if entry
             .subject()
-            .is_some_and(|it| self.suite.has_mark_for_a_hook(it, &assumption.attributes))
+            .is_some_and(|it| self.suite.may_be_skipped_by_a_hook(it, &assumption.attributes))
         {
             return None;
         }

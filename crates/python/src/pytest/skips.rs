@@ -1,7 +1,10 @@
 //! What keeps a collected test from running, by syntax alone.
 
+use bstr::ByteSlice;
+
 use super::marks::WrittenMark;
 use super::{Subject, Suite};
+use crate::source::words;
 use crate::syntax::{Field, Kind, Node};
 
 /// The hooks in which a project turns a mark of its own into a skip.
@@ -44,21 +47,46 @@ impl<'a> Suite<'a> {
             })
     }
 
-    /// Whether a hook of the project reads one of a test's marks, in a file that has one of some words.
-    pub fn has_mark_for_a_hook(&self, test: Subject<'a>, words: &[String]) -> bool {
+    /// Whether a conftest may keep a test from running on a condition that has one of some dotted names.
+    pub fn may_be_skipped_by_a_hook(&self, test: Subject<'a>, names: &[String]) -> bool {
+        let has_a_name = |spells: &dyn Fn(&[u8]) -> bool| {
+            names.iter().any(|it| words(it.as_bytes()).all(spells))
+        };
+        let asks = |code: Node| {
+            has_a_name(&|word| code.module().occurrences_in(code.range(), word).count() > 0)
+        };
+        let may_skip = |hook: Node| {
+            let is_read = |mark: &WrittenMark| {
+                hook.descendants().any(|it| it.string().is_some_and(|it| it == mark.name))
+            };
+            self.written_marks(test).iter().any(is_read) || asks(hook) && !singles_tests_out(hook)
+        };
+        let own = test.module().path().file_stem().unwrap_or_default().as_encoded_bytes();
+        let may_ignore = |code: Node| {
+            code.kind() == Kind::IfStatement
+                && asks(code)
+                && (code.text().contains_str("collect_ignore_glob")
+                    || code.text().contains_str("collect_ignore") && code.text().contains_str(own))
+        };
         self.modules_around(self.resolver.checked).iter().any(|module| {
             let hooks = MARK_HOOKS.iter().flat_map(|it| module.root().binders(it));
-            hooks.filter_map(Node::parent).any(|hook| {
-                let is_read = |mark: &WrittenMark| {
-                    hook.descendants().any(|it| it.string().is_some_and(|it| it == mark.name))
-                };
-                words
-                    .iter()
-                    .any(|it| crate::source::words(it.as_bytes()).all(|it| module.spells(it)))
-                    && self.written_marks(test).iter().any(is_read)
-            })
+            has_a_name(&|word| module.spells(word))
+                && (hooks.filter_map(Node::parent).any(may_skip)
+                    || module.root().children().any(may_ignore))
         })
     }
+}
+
+/// Whether a hook asks anything of the tests that it is given, such as their marks or their names.
+fn singles_tests_out(hook: Node) -> bool {
+    let is_a_test = |name: Node| {
+        name.local_binders().any(|it| it.assigned_value().is_none() && it.import().is_none())
+            && name.text() != b"config"
+    };
+    let uses = hook
+        .descendants()
+        .filter(|&it| it.is_read() && it.field() != Field::Right && is_a_test(it));
+    uses.filter_map(Node::parent).any(|it| !it.text().ends_with(b".add_marker"))
 }
 
 /// What a block calls as statements, before it may have returned or yielded.
