@@ -241,3 +241,17 @@ fn a_sample_is_passed_over_unless_something_ties_it_to_the_suite() {
     }
     assert!(!found.contains("sample.py"), "{found}");
 }
+
+#[test]
+fn with_no_sign_of_a_project_the_package_lies_beside_the_tests() {
+    let test = "from unittest.mock import patch\nfrom shop import prices\n\
+        @patch('shop.rates.rate')\ndef test_a(rate):\n    assert prices.price()\n";
+    let project = Project::new(&[
+        ("tests/test_a.py", test),
+        ("shop/__init__.py", ""),
+        ("shop/rates.py", "def rate(): ..."),
+        ("shop/prices.py", "from shop.rates import rate\ndef price():\n    return rate()"),
+    ]);
+    std::fs::remove_dir(project.path(".git")).unwrap();
+    assert_eq!(project.findings(&[]), ["tests/test_a.py:3 ineffective-patch"]);
+}

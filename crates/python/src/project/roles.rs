@@ -286,10 +286,12 @@ impl Files {
         let folder = self.folder_of(file);
         let outermost_tests =
             folder.ancestors().take_while(|it| it.is_under_tests || it.is_package).last();
-        folder
-            .project_root
-            .clone()
-            .unwrap_or_else(|| outermost_tests.unwrap_or(&folder).path.clone())
+        folder.project_root.clone().unwrap_or_else(|| {
+            // With nothing that marks a project, the package lies beside the tests, where the run starts.
+            let tests = &outermost_tests.unwrap_or(&folder).path;
+            let start = tests.parent().filter(|&it| it == self.working_directory);
+            start.unwrap_or(tests).to_owned()
+        })
     }
 }
 
