@@ -250,13 +250,13 @@ impl<'s, 'a> Test<'s, 'a> {
         })
     }
 
-    /// Whether code is part of `name = Class()`, in a test that patches that class later, or asks
+    /// Whether code is part of `name = Class("literals")`, in a test that patches that class later, or asks
     /// no mock how it was called.
     fn builds_one_of_a_patched_class(&self, code: Node<'a>) -> bool {
         let value =
             code.statement().and_then(Node::first_child).and_then(|it| it.child(Field::Right));
-        let call =
-            value.filter(|it| it.child(Field::Arguments).is_some_and(|it| it.text() == b"()"));
+        let is_literal = |arguments: Node| !arguments.descendants().any(Node::is_read);
+        let call = value.filter(|it| it.child(Field::Arguments).is_some_and(is_literal));
         let Some(class) = call.and_then(|it| it.child(Field::Function)) else { return false };
         let is_patched = |it: &Replaced| match &it.owner {
             Ok(owner) => owner.is_spelt_as(class),
