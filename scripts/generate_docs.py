@@ -59,13 +59,18 @@ def rule_index(rules: list[Table]) -> str:
     )
 
 
+def lists_in(rule: Table) -> set[str]:
+    queries = " ".join([rule.get("query", ""), *rule.get("queries", {}).values()])
+    return set(re.findall(r'"\$([\w-]+)"', queries))
+
+
 def rule_page(rule: Table, lists: Table) -> str:
     example, values = rule["example"][0], rule.get("values", {})
-    others = example.get("package", {}) | example.get("files", {})
+    others = {f"`{name}`": text for name, text in example.get("package", {}).items()}
+    others |= {f"`{name}` beside it": text for name, text in example.get("files", {}).items()}
     advice = re.sub(r"\{([\w-]+)\}", lambda found: values[found[1]], rule.get("help", ""))
     fixes = {f"- Fix ({'safe' if fix.get('safe') else 'unsafe'}): {fix['title']}." for fix in rule.get("fix", [])}
-    queries = " ".join([rule.get("query", ""), *rule.get("queries", {}).values()])
-    used = sorted({name for name in re.findall(r'"\$([\w-]+)"', queries) if name in lists})
+    used = sorted(lists_in(rule) & lists.keys())
     selection = "opt-in" if rule.get("opt-in") or not rule.get("default", True) else "on by default"
     facts = [
         f"- Pack `{rule['pack']}`, {selection}." if "pack" in rule else "- In no pack, and on by default.",
@@ -78,32 +83,34 @@ def rule_page(rule: Table, lists: Table) -> str:
         rule["summary"],
         re.sub(r"\]\((?=[\w-]+\.md)", "](../", rule.get("why", "")),
         code(example["code"]),
-        *(f"With `{name}`:\n\n{code(text)}" for name, text in others.items() if text),
+        *(f"With {name}:\n\n{code(text)}" for name, text in others.items() if text),
         advice and f"**Instead:** {advice}",
         f"After the fix:\n\n{code(example['fixed'])}" if "fixed" in example else "",
         "\n".join(facts),
     )
 
 
-def list_page(lists: Table) -> str:
-    rows = [f"| `{name}` | {quoted(entries) or 'empty'} |" for name, entries in sorted(lists.items())]
+def list_page(lists: Table, rules: list[Table]) -> str:
+    rows = []
+    for name, entries in sorted(lists.items()):
+        users = [f"[`{rule['id']}`](rules/{rule['id']}.md)" for rule in rules if name in lists_in(rule)]
+        # A bar would end the table's cell, even in code.
+        shown = quoted(entries).replace("|", "\\|") or "empty"
+        rows.append(f"| `{name}` | {users[0] if len(users) == 1 else 'shared'} | {shown} |")
     return page(
         "# Lists of names",
-        "Rules and models refer to these lists. Add your project's names under `[names]` in the "
-        "[configuration](configuration.md).",
-        "\n".join(["| List | Entries |", "|---|---|", *rows]),
+        "Rules and models refer to these lists of [dotted names](predicates.md#names) or, in a few, regular "
+        "expressions. Add your project's entries under `[names]` in the [configuration](configuration.md).",
+        "\n".join(["| List | Rule | Entries |", "|---|---|---|", *rows]),
     )
 
 
 def guard_row(guard: Table) -> str:
-    def names(entries: Iterable[str]) -> str:
-        return ", ".join(f"the [list](lists.md) `{it[1:]}`" if it[0] == "$" else f"`{it}`" for it in entries)
-
     sorts = {"fixtures": "fixture", "bases": "base", "calls": "call"}
-    who = "; ".join(f"{label} {names(guard[key])}" for key, label in sorts.items() if key in guard)
+    who = "; ".join(f"{label} {quoted(guard[key])}" for key, label in sorts.items() if key in guard)
     places = guard.get("restores", [])
-    what = [names(place for place in places if "{" not in place)]
-    what += ["what it is given"] if any("{" in place for place in places) else []
+    what = [quoted(place for place in places if "{" not in place)]
+    what += ["the places that its arguments name"] if any("{" in place for place in places) else []
     what += [f"what {quoted(guard['methods'])} changed"] if "methods" in guard else []
     what += ["everything" if kind == "all" else f"every {kind}" for kind in guard.get("undoes", [])]
     return f"| {who} | {'; '.join(filter(None, what)) or 'nothing'} |"
@@ -139,7 +146,8 @@ def pages() -> dict[Path, str]:
     files, models = read_all("rules/*/*.toml"), read_all("models/*.toml")
     rules = [file for file in files if "id" in file]
     lists = {name: entries for file in files + models for name, entries in file.get("names", {}).items()}
-    texts = {"rules.md": rule_index(rules), "lists.md": list_page(lists), "frameworks.md": framework_page(models)}
+    texts = {"rules.md": rule_index(rules), "lists.md": list_page(lists, rules)}
+    texts["frameworks.md"] = framework_page(models)
     texts |= {f"rules/{rule['id']}.md": rule_page(rule, lists) for rule in rules}
     return {ROOT / "docs" / name: text for name, text in texts.items()}
 
