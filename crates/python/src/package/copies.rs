@@ -25,7 +25,7 @@ use crate::truth::Truth;
 const MAX_FILES: usize = 60;
 
 /// Names of Python's own library, each with the functions there that look it up.
-const USED_THROUGH: [(&str, &[&str]); 19] = [
+const USED_THROUGH: [(&str, &[&str]); 21] = [
     ("sys.argv", &["parse_args", "parse_known_args"]),
     ("sys.exit", &["parse_args", "parse_known_args"]),
     ("sys.stdin", &["input", "fileinput"]),
@@ -35,6 +35,8 @@ const USED_THROUGH: [(&str, &[&str]); 19] = [
     ("os.mkdir", &["makedirs", "mkdtemp", "TemporaryDirectory"]),
     ("os.rename", &["move", "renames"]),
     ("os.rmdir", &["rmtree", "removedirs"]),
+    ("os.listdir", &["iterdir"]),
+    ("os.scandir", &["iterdir", "glob", "rglob", "walk"]),
     ("os.urandom", &["uuid4"]),
     ("json.loads", &["load"]),
     ("os.path.expanduser", &["home"]),
