@@ -294,7 +294,7 @@ impl<'a> Inference<'_, 'a> {
         }
         match code.kind() {
             Kind::Identifier => inner.name(code),
-            Kind::Attribute if code.child(Field::Object)?.text() == b"super()" => {
+            Kind::Attribute if code.child(Field::Object)?.is_super() => {
                 let (name, class) =
                     (code.child(Field::Attribute)?.text(), Definition::around(code)?.class()?);
                 let bases = self.package.suite.ancestry(class);

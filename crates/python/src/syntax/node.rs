@@ -198,6 +198,11 @@ impl<'a> Node<'a> {
         holder.is_some_and(|it| !it.kind().is_definition())
     }
 
+    /// Whether it is `super()`, or the older `super(Class, self)`.
+    pub(crate) fn is_super(self) -> bool {
+        self.child(Field::Function).is_some_and(|it| it.text() == b"super")
+    }
+
     /// Whether it is under `if TYPE_CHECKING:`, and so never runs.
     pub(crate) fn is_for_type_checkers(self) -> bool {
         let blocks = self.ancestors().filter(|it| it.field() == Field::Consequence);

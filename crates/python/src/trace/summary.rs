@@ -305,12 +305,12 @@ impl<'a> Reader<'a> {
             }
             _ => {}
         }
-        let is_own = owner.is_some_and(|it| matches!(it.text(), b"self" | b"cls" | b"super()"));
+        let is_own = owner.is_some_and(|it| matches!(it.text(), b"self" | b"cls") || it.is_super());
         let class = self.function.owning_class().and_then(Definition::of).filter(|_| is_own);
         let suite = &self.run.suite;
         let own = class.zip(method).and_then(|(class, name)| {
             // The ancestry starts with the class itself, which `super()` passes over.
-            let first = if owner.is_some_and(|it| it.text() == b"super()") { 1 } else { 0 };
+            let first = usize::from(owner.is_some_and(Node::is_super));
             suite.ancestry(class).classes.iter().skip(first).find_map(|&it| suite.method(it, name))
         });
         let own = own.map(Definition::node);
