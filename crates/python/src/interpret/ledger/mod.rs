@@ -281,7 +281,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         let node = self.run.steps.get(change.step).node;
         let is_in_raises_block = self.run.here.expecting > 0;
         let is_meant_to_raise = if is_in_raises_block {
-            raising::may_be_what_raises(node)
+            self.may_be_cut_short(&change)
         } else {
             raising::has_to_raise(node)
         };
@@ -304,11 +304,8 @@ impl<'a> Bookkeeper<'_, 'a> {
     }
 
     fn settle(&mut self, change: usize, status: Status) {
-        let Change { step, patcher, .. } = self.run.ledger.changes[change];
-        // A test that takes a session's patcher means its patch to last.
-        if patcher.is_none()
-            && self.run.steps.current.is_some_and(|it| self.run.ends_too_late_for(it, step))
-        {
+        let step = self.run.ledger.changes[change].step;
+        if self.run.steps.current.is_some_and(|it| self.run.ends_too_late_for(it, step)) {
             return;
         }
         if self.is_after_what_raises() {

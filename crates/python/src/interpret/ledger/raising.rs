@@ -2,13 +2,14 @@
 
 use bstr::ByteSlice;
 
-use super::Bookkeeper;
+use super::{Bookkeeper, Change};
+use crate::heap::Atom;
 use crate::syntax::{Field, Kind, Node};
 
 /// What a write or a setter itself may raise.
 const OWN_ERRORS: [&str; 4] = ["TypeError", "AttributeError", "OSError", "FileNotFoundError"];
 
-impl Bookkeeper<'_, '_> {
+impl<'a> Bookkeeper<'_, 'a> {
     /// Whether the current step stands in a raises block after its last call into a library, and
     /// can't be what raises. The test passes only if it never runs.
     pub(super) fn is_after_what_raises(&self) -> bool {
@@ -16,15 +17,13 @@ impl Bookkeeper<'_, '_> {
         let Some(statement) = step.and_then(|it| self.run.steps.get(it).node.statement()) else {
             return false;
         };
-        let block = statement.parent().and_then(Node::parent);
-        let items = block.filter(|it| it.kind() == Kind::WithStatement).and_then(Node::first_child);
-        let Some(items) = items.map(Node::text).filter(|it| it.contains_str("aises")) else {
-            return false;
-        };
+        let Some(items) = statement.ancestors().nth(2).and_then(raises_items) else { return false };
         let may_be_own =
             OWN_ERRORS.iter().chain(&["KeyError", "(Exception"]).any(|it| items.contains_str(it));
         let mut calls = self.run.ledger.unseen_calls.iter().rev();
-        let last = calls.find(|it| !self.run.heap.is_standard(it.callee));
+        let is_of_a_guard = |callee| self.is_guard(self.run.heap.receiver_of(callee));
+        let last =
+            calls.find(|it| !self.run.heap.is_standard(it.callee) && !is_of_a_guard(it.callee));
         let raiser = last.and_then(|it| self.run.steps.get(it.step).node.statement());
         let is_plain = |it: Node| {
             it.kind() == Kind::DeleteStatement || it.descendants().all(|it| it.kind() != Kind::Call)
@@ -33,6 +32,34 @@ impl Bookkeeper<'_, '_> {
             && !self.is_cleanup()
             && raiser.is_some_and(|it| it != statement && it.parent() == statement.parent())
             && statement.later_siblings().all(is_plain)
+    }
+
+    /// Whether a change in a raises block, or in a helper that it calls, may never be made: the error
+    /// could be its own, no call follows, or one comes before it in the helper.
+    pub(super) fn may_be_cut_short(&self, change: &Change<'a>) -> bool {
+        let node = self.run.steps.get(change.step).node;
+        let callers = self.run.callers(change.step).into_iter().rev().map(|it| it.node);
+        let items =
+            [node].into_iter().chain(callers).flat_map(Node::ancestors).find_map(raises_items);
+        let is_own = |items: &[u8]| match node.kind() {
+            Kind::Call => OWN_ERRORS.iter().chain(&["ValueError"]).any(|it| items.contains_str(it)),
+            // The environment takes any text.
+            _ if change.kind == "environment"
+                && matches!(change.value.only(), Some(Atom::Text(_))) =>
+            {
+                false
+            }
+            _ => ["TypeError", "AttributeError"].iter().any(|it| items.contains_str(it)),
+        };
+        let may_raise =
+            |it: Node| !gives_up(it) && it.descendants().any(|it| it.kind() == Kind::Call);
+        let Some(statement) = node.statement() else { return false };
+        let is_in_a_helper = node.ancestors().find_map(raises_items).is_none();
+        let block = statement.parent().into_iter().flat_map(Node::children);
+        let mut earlier = block.take_while(|&it| it != statement);
+        items.is_none_or(is_own)
+            || !statement.later_siblings().any(may_raise)
+            || is_in_a_helper && earlier.any(may_raise)
     }
 }
 
@@ -48,18 +75,10 @@ fn gives_up(statement: Node) -> bool {
     }
 }
 
-/// Whether code in a raises block may be what raises: the error could be its own, or no call follows.
-pub(super) fn may_be_what_raises(node: Node) -> bool {
-    let Some(statement) = node.statement() else { return false };
-    let may_raise = |it: Node| !gives_up(it) && it.descendants().any(|it| it.kind() == Kind::Call);
-    let block =
-        statement.parent().and_then(Node::parent).filter(|it| it.kind() == Kind::WithStatement);
-    let items = block.and_then(Node::first_child).map(Node::text);
-    let is_own = |items: &[u8]| {
-        OWN_ERRORS.iter().any(|it| items.contains_str(it))
-            || node.kind() == Kind::Call && items.contains_str("ValueError")
-    };
-    items.is_none_or(is_own) || !statement.later_siblings().any(may_raise)
+/// The items of a `with` statement that expects an exception, as they are written.
+fn raises_items(statement: Node<'_>) -> Option<&[u8]> {
+    let items = statement.first_child().filter(|_| statement.kind() == Kind::WithStatement)?;
+    Some(items.text()).filter(|it| it.contains_str("aises"))
 }
 
 /// Whether code is the last step of a `try` that fails the test unless that raises.
