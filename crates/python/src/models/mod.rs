@@ -29,6 +29,8 @@ pub struct Models {
     pub(crate) checks: Vec<NamePattern>,
     /// The decorators that make several tests of one.
     pub(crate) test_makers: Vec<NamePattern>,
+    /// The decorators that neither call what they decorate nor make a test of it.
+    pub(crate) inert_decorators: Vec<NamePattern>,
     /// The last parts of the calls that change or restore anything.
     pub(crate) method_names: FxHashSet<Vec<u8>>,
     /// The calls in a project's own rows of state and resources. A helper among them does what its row
@@ -249,6 +251,7 @@ impl Models {
             entries.filter_map(|it| NamePattern::new(it)).collect()
         };
         (self.checks, self.test_makers) = (read(&CHECK_LISTS), read(&["test-makers"]));
+        self.inert_decorators = read(&["inert-decorators"]);
     }
 
     /// The kinds of change, and of resource, that a rule can ask about.

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Subject, Suite};
 use crate::project::Meaning;
+use crate::project::names::QualifiedName;
 use crate::source::words::Context;
 use crate::syntax::Definition;
 use crate::syntax::{Field, Kind, Module, Node};
@@ -210,7 +211,11 @@ impl<'a> Suite<'a> {
     /// Whether something may make a test of a definition whatever its name.
     fn may_be_renamed(&self, definition: Definition<'a>) -> bool {
         let class = if definition.is_class() { Some(definition) } else { definition.class() };
-        self.has_unseen_decorator(definition)
+        let is_inert = |decorator| {
+            let callee = self.resolver.callee(decorator).0;
+            QualifiedName::imported(callee.path()).is_any_of(&self.models.inert_decorators)
+        };
+        definition.decorators().any(|it| self.is_unseen_decorator(it) && !is_inert(it))
             || class.is_some_and(|class| self.is_altered(class))
             || self.has_hook(&ITEM_HOOKS)
             || self.may_change_setting(if definition.is_class() {

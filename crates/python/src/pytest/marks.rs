@@ -100,12 +100,16 @@ impl<'a> Suite<'a> {
 
     /// Whether a decorator, other than pytest's and Python's own, may do anything with it.
     pub fn has_unseen_decorator(&self, definition: Definition<'a>) -> bool {
-        definition.decorators().any(|decorator| match self.resolver.callee(decorator).0 {
+        definition.decorators().any(|it| self.is_unseen_decorator(it))
+    }
+
+    pub(super) fn is_unseen_decorator(&self, decorator: Node<'a>) -> bool {
+        match self.resolver.callee(decorator).0 {
             Meaning::Imported(callee) => {
                 let module = crate::source::first_word(&callee.path);
                 !callee.is_standard() && !matches!(module, b"pytest" | b"mock")
             }
             _ => true,
-        })
+        }
     }
 }

@@ -39,6 +39,9 @@ impl<'a> Suite<'a> {
         let around = Definition::around(code);
         let owner =
             around.and_then(|it| if it.node().name() == code { it.parent() } else { Some(it) });
+        // What only its own body uses is unused.
+        let own = around.filter(|it| it.node().name() == code).map_or(0..0, |it| it.node().range());
+        let outside = [0..own.start, own.end..module.text().len()];
         match (reach, owner) {
             _ if name.is_empty() => Truth::Unknown,
             (Reach::Function, Some(function)) => {
@@ -49,7 +52,7 @@ impl<'a> Suite<'a> {
             }
             (Reach::Function | Reach::Fixtures, None) => Truth::Unknown,
             (Reach::Package, _) => self.resolver.project.package_spells(name).into(),
-            _ if is_used(module, name, 0..module.text().len()) => Truth::Yes,
+            _ if outside.into_iter().any(|it| is_used(module, name, it)) => Truth::Yes,
             _ if self
                 .modules_of_bases(owner)
                 .chain([module])
