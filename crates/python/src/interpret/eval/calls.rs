@@ -9,7 +9,7 @@ use crate::heap::{
 use crate::interpret::control::Jump;
 use crate::interpret::{Interpreter, ParameterKind, parameters};
 use crate::limits::{MAX_CALL_DEPTH, MAX_ENTRIES, MAX_HELPER_NODES};
-use crate::syntax::{Field, Kind, Node};
+use crate::syntax::{Definition, Field, Kind, Node};
 
 impl<'a> Interpreter<'a> {
     pub(crate) fn call(&mut self, node: Node<'a>) -> Value<'a> {
@@ -232,10 +232,19 @@ impl<'a> Interpreter<'a> {
         });
         self.in_frame(frame, |run| run.bind_arguments(function, arguments));
         if function.waits_to_be_driven() {
-            self.generator(frame).into()
-        } else {
-            self.activate(frame)
+            return self.generator(frame).into();
         }
+        let (mark, point) = (self.heap.store.mark(), self.paths.current);
+        let value = self.activate(frame);
+        // A decorator may retry a function that raises, or keep its error.
+        if !self.here.is_live
+            && Definition::of(function).is_some_and(|it| self.suite.has_unseen_decorator(it))
+        {
+            self.heap.store.undo(mark);
+            (self.here.is_live, self.paths.current) = (true, point);
+            return Value::unknown();
+        }
+        value
     }
 
     pub(crate) fn generator(&mut self, frame: FrameId) -> Atom {

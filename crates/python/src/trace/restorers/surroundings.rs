@@ -23,9 +23,11 @@ impl<'a> Search<'_, 'a> {
                 && suite.resolver.project.is_own_package(self.package())
         };
         let could_know = self.is_known_to(b"") || self.change().patcher.is_none() && is_own();
+        let test = self.trace.entry().and_then(|it| it.subject());
         let mut unmodelled = setup
             .unseen(requests)
-            .filter(|it| could_know && suite.models.guard_of_fixture(it).is_none());
+            .filter(|it| could_know && suite.models.guard_of_fixture(it).is_none())
+            .filter(|it| !test.is_some_and(|test| suite.is_generated(test, it)));
         let unseen = unmodelled.find(|name| {
             suite.fixture_elsewhere(name).is_none_or(|it| self.is_written_by(it.node(), true))
         });
