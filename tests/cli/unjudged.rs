@@ -84,3 +84,11 @@ fn plain_ways_back_and_changes_to_a_copy_leave_nothing_in_doubt() {
     assert_eq!(project.findings(&[]), ["tests/test_a.py:9 leaked-environment"]);
     assert!(!project.run(&["check"]).stdout.contains("not judged"));
 }
+
+#[test]
+fn a_doubt_is_counted_whatever_checks_come_after_it() {
+    let code = "import os\ndef tidy(keys):\n    for key in keys:\n        os.environ.pop(key, None)\n\
+        def test_a(tmp_path):\n    os.environ['MODE'] = 'demo'\n    tidy(os.listdir(tmp_path))\n    assert tmp_path\n";
+    let outcome = Project::new(&[("test_a.py", code)]).run(&["check", "--show-unjudged"]);
+    assert_has(&outcome.stdout, "1 place not judged, because `tidy`");
+}

@@ -23,6 +23,9 @@ use crate::syntax::Module;
 /// The file that doesn't count, the word, and how it has to be used.
 type Search = (PathBuf, Vec<u8>, Sought);
 
+/// How many more files than are wanted may seem to have a word, and still be read.
+const MISTAKEN_CLAIMS: usize = 20;
+
 type Sources = Arc<[Arc<Source>]>;
 type WordAndLimit = (Vec<u8>, usize);
 
@@ -319,12 +322,13 @@ impl<'f> Project<'f> {
             Scope { top: self.surroundings(self.path()).top.clone().into(), has_library: true };
         let paths = self.files.package_files_that_may_have(&scope, word);
         self.note(Question::Suite(scope));
-        if paths.len() > 2 * limit {
+        // A vocabulary sometimes claims a word that its file lacks, and a package may have thousands.
+        if paths.len() > 2 * limit + MISTAKEN_CLAIMS {
             return None;
         }
         let sources = paths.iter().filter_map(|path| self.source(path));
-        Some(sources.filter(|it| it.occurrences(word).next().is_some()).collect::<Sources>())
-            .filter(|it| it.len() <= limit)
+        let found = sources.filter(|it| it.occurrences(word).next().is_some()).take(limit + 1);
+        Some(found.collect::<Sources>()).filter(|it| it.len() <= limit)
     }
 
     /// Whether other files' tests may run the code at an offset: it is in a conftest, or in a

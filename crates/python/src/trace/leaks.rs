@@ -133,7 +133,8 @@ impl<'a> Trace<'a> {
         let has_sure_way = fates.iter().any(is_sure);
         let cause = if has_sure_way { Cause::Branch } else { Cause::Write };
         let is_left = fates.contains(&Fate::NEW);
-        let step = self.run.ledger.changes[index].undone_by.filter(|_| is_left || !has_sure_way);
+        let Change { undone_by, last_undone_by, .. } = self.run.ledger.changes[index];
+        let step = undone_by.or(last_undone_by).filter(|_| is_left || !has_sure_way);
         let function = step.and_then(|it| Definition::around(self.node(it)));
         function.is_some_and(|it| !self.doubts(cause, String::from_utf8_lossy(it.name()).into()))
     }
@@ -143,22 +144,23 @@ impl<'a> Trace<'a> {
         let changes = &self.run.ledger.changes;
         (0..index).any(|earlier| {
             let change = &changes[earlier];
-            let is_cleared = || {
+            let is_of_set_up = || {
                 self.phase(change.step) == Some(Phase::Setup)
                     && self.phase(changes[index].step) == Some(Phase::Test)
             };
             let is_there = covers(&change.address, &changes[index].address);
             match change.value.may_be_unset() {
                 true => {
-                    is_cleared()
+                    is_of_set_up()
                         && (is_there.is_yes()
                             || change.resets(&changes[index])
                             || is_there == Truth::Unknown
                                 && self.is_picked_by_prefix(change, &changes[index]))
                 }
                 false => {
+                    // What set-up has added to a list is not what the test adds.
                     (is_there.is_yes()
-                        || change.address == changes[index].address
+                        || change.address == changes[index].address && !is_of_set_up()
                         || is_there == Truth::Unknown && change.patcher.is_some())
                         && [Outcome::Passing, outcome]
                             .iter()

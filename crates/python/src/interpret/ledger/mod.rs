@@ -69,7 +69,9 @@ pub(crate) struct Change<'a> {
     pub(crate) checks: Vec<(StepId, Tick)>,
     /// The first step since its last check that may have put it back.
     pub(crate) undone_by: Option<StepId>,
-    /// The last such step wrote a constant.
+    /// The last step that may have, at any time.
+    pub(crate) last_undone_by: Option<StepId>,
+    /// That step wrote a constant.
     is_reset: bool,
     /// The surest sort of code that takes it back on some path.
     pub(crate) way_back: WayBack,
@@ -270,6 +272,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             wrappers,
             checks,
             undone_by,
+            last_undone_by: None,
             is_reset: false,
             way_back: WayBack::Other,
             is_guess: false,
@@ -317,6 +320,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         let earlier = checks.take_while(|(_, tick)| *tick < ledger.registered_at).count();
         let own = &mut self.run.ledger.changes[change];
         own.undone_by = own.undone_by.or(self.run.steps.current);
+        own.last_undone_by = self.run.steps.current;
         own.is_reset = status == Status::Reset;
         self.update(change, |fate| match fate.status {
             _ if fate.failed.is_some_and(|check| check < earlier) => fate,

@@ -318,7 +318,8 @@ impl<'a> Runner<'_, 'a> {
         let is_own = call.ancestors().any(|outer| outer == plan.entry.node);
         let request = if is_own { call } else { plan.entry.node.name() };
         let value = self.provide(&plan, name, request, &mut Asking::new());
-        if plan.setup.as_ref()?.definitions(name).next().is_none() {
+        let is_parameter = plan.requests.direct.iter().any(|it| **it == *name);
+        if !is_parameter && plan.setup.as_ref()?.definitions(name).next().is_none() {
             self.run.books().requested(name);
         }
         self.run.watch.note_all(value.atoms());

@@ -119,7 +119,15 @@ impl<'a> Search<'_, 'a> {
                 .parts
                 .iter()
                 .map(|it| it.as_ref().map_or(Part::UNKNOWN, |it| Part::Name(symbols.text_id(it))));
-            covers(&parts.collect::<Address>(), &self.address)
+            match &parts.collect::<Address>()[..] {
+                // To assign `self.config` puts nothing back in the module `config`.
+                [Part::UNKNOWN, name]
+                    if !self.address[1..].contains(name) && matches!(name, Part::Name(_)) =>
+                {
+                    Truth::No
+                }
+                written => covers(written, &self.address),
+            }
         }))
     }
 
