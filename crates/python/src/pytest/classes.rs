@@ -25,11 +25,36 @@ pub(crate) struct Ancestry<'a> {
     foreign: Vec<Imported>,
     /// The bases by which it gets into the library under test, whose code is not followed.
     library_bases: Vec<Definition<'a>>,
+    /// The mixins that come after `unittest.TestCase` in that order.
+    after_test_case: Vec<Definition<'a>>,
     /// It has a metaclass or a decorator that may add or rename members.
     is_altered: bool,
 }
 
-impl Ancestry<'_> {
+impl<'a> Ancestry<'a> {
+    /// Whether `TestCase`'s own empty method, which calls no other, takes the place of a base's.
+    pub(crate) fn hides(&self, base: Definition<'a>, method: &[u8]) -> bool {
+        self.after_test_case.contains(&base)
+            && matches!(method, b"setUp" | b"tearDown" | b"setUpClass" | b"tearDownClass")
+    }
+
+    /// Notes which classes of the next base, if that can be seen, come after `TestCase`.
+    fn place_mixins(&mut self, next: Option<&Self>) {
+        let is_plain = |it: &Imported| it.is_standard() && !is_named_as_test_case(it);
+        let mixins = match next {
+            Some(next) if next.foreign.iter().all(is_plain) => {
+                let follows_one = self.foreign.iter().any(|it| it.path.ends_with(b"TestCase"));
+                if follows_one { &next.classes[..] } else { &[] }
+            }
+            // It may derive from `TestCase`, which then comes after all bases so far.
+            _ => {
+                self.after_test_case.clear();
+                next.map_or(&[][..], |it| &it.after_test_case)
+            }
+        };
+        self.after_test_case.extend(mixins.iter().filter(|it| !self.classes.contains(it)));
+    }
+
     /// Whether the class has no members but those that the project's code gives it.
     pub(crate) fn is_all_seen(&self) -> bool {
         self.foreign.is_empty() && !self.is_altered
@@ -60,6 +85,8 @@ impl<'a> Suite<'a> {
             if !matches!(meaning, Meaning::Definition(_)) {
                 meaning = self.resolver.meaning_in_project(base);
             }
+            let seen = meaning.clone().definition().filter(|it| it.is_class());
+            found.place_mixins(seen.map(|it| self.ancestry(it)).as_deref());
             let foreign = match meaning {
                 Meaning::Definition(base) if base.is_class() => {
                     let inherited = self.ancestry(base);
@@ -91,7 +118,9 @@ impl<'a> Suite<'a> {
 
     /// What an attribute of a class is, if the project has it.
     pub(crate) fn member(&self, class: Definition<'a>, name: &'a [u8]) -> Option<Meaning<'a>> {
-        self.ancestry(class).classes.iter().find_map(|&base| self.resolver.own_member(base, name))
+        let ancestry = self.ancestry(class);
+        let mut bases = ancestry.classes.iter().filter(|&&base| !ancestry.hides(base, name));
+        bases.find_map(|&base| self.resolver.own_member(base, name))
     }
 
     /// The same for the class itself, which also has its metaclass's members.

@@ -17,17 +17,20 @@ impl<'a> Judge<'a> {
         // Each function on the way, judged alone, with the calls that lead from it to the site.
         let called = (hit.callers.iter().enumerate())
             .map(|(index, it)| (suite.alone(it.function), &hit.callers[index + 1..]));
+        let inherited = Some(entry.node).filter(|it| !it.is_in(checked));
         let others: Vec<_> = match self.rules.rules[hit.rule].report {
             Report::Test | Report::Entry => return true,
             // A test that is inherited from another file is reported there, if it has the hit there.
-            // So is set-up of another file that is called, as by `super().setUp()`.
+            // So is set-up of another file that is called, as by `super().setUp()`, and any test.
             Report::Nearest => called
-                .filter(|(it, _)| it.role == Role::Fixture && !it.node.is_in(checked))
-                .chain(suite.in_own_class(entry).map(|it| (it, &hit.callers[..])))
+                .filter_map(|(it, rest)| match it.role {
+                    Role::Fixture if !it.node.is_in(checked) => Some((it, rest)),
+                    _ => Some((suite.as_own_test(it.node)?, rest)),
+                })
+                .chain(inherited.and_then(|it| Some((suite.as_own_test(it)?, &hit.callers[..]))))
                 .collect(),
             Report::Site => {
-                let is_inherited = !entry.node.is_in(checked);
-                let itself = is_inherited.then(|| (suite.alone(entry.node), &hit.callers[..]));
+                let itself = inherited.map(|it| (suite.alone(it), &hit.callers[..]));
                 called.rev().chain(itself).collect()
             }
         };

@@ -163,6 +163,16 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    /// The exit stack that has entered a manager.
+    pub(crate) fn stack_of(&self, manager: SymbolId) -> Option<SymbolId> {
+        self.cleanups.iter().find_map(|cleanup| match (&cleanup.action, cleanup.owner) {
+            (Action::Exit(it), Owner::Stack(stack)) if it.manager == Atom::Symbol(manager) => {
+                stack.symbol()
+            }
+            _ => None,
+        })
+    }
+
     /// A method that puts something off, or runs what was. Returns `None` for any other.
     pub(crate) fn cleanup_method(
         &mut self,
@@ -203,8 +213,10 @@ impl<'a> Interpreter<'a> {
                 return Some(successor.into());
             }
             (_, [manager]) if name.starts_with(b"enter") || name == b"push" => {
-                let entered =
-                    if name == b"push" { manager.clone() } else { self.enter(manager, node) };
+                let entered = match name {
+                    b"push" => manager.clone(),
+                    _ => self.enter_on(receiver, manager, node),
+                };
                 // A stack that can't be seen is unwound at some time, by the end at the latest.
                 let is_unseen = owner != Owner::Test && !self.is_exit_stack(receiver);
                 for manager in manager.atoms() {

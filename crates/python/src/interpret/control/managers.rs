@@ -6,8 +6,8 @@ use bstr::ByteSlice;
 
 use super::{Action, Jump, Owner};
 use crate::heap::{Arguments, Atom, StepId, Symbol, Value};
-use crate::interpret::Interpreter;
 use crate::interpret::paths::When;
+use crate::interpret::{Interpreter, Phase};
 use crate::limits::deeper;
 use crate::syntax::{Field, Kind, Node};
 
@@ -194,6 +194,27 @@ impl<'a> Interpreter<'a> {
                 run.heap.symbols.add(Symbol::Unknown, run.heap.symbols.traits([atom])).into()
             }
         })
+    }
+
+    /// The same for a stack or a test that enters it. On a stack that no `with` closes, a patcher is
+    /// only started.
+    pub(super) fn enter_on(
+        &mut self,
+        stack: Atom,
+        manager: &Value<'a>,
+        node: Node<'a>,
+    ) -> Value<'a> {
+        let is_loose = self.known_exit(stack) == Exit::UnwindsStack
+            && matches!(self.here.phase, Some(Phase::Setup | Phase::Test))
+            && !self.books().ends_by_itself(stack);
+        if is_loose
+            && let Some(patcher) = manager.only()
+            && let Some(start) = self.attribute(patcher, b"__enter__").only()
+            && self.books().is_guard_method(start)
+        {
+            return self.invoke(start, &Rc::default(), node);
+        }
+        self.enter(manager, node)
     }
 
     fn call_special(

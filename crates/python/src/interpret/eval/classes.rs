@@ -6,7 +6,8 @@ use crate::heap::store::Cell;
 use crate::heap::{Arguments, Atom, Frame, Symbol, SymbolId, Traits, Value};
 use crate::interpret::Interpreter;
 use crate::limits::{MAX_ANCESTORS, deeper};
-use crate::syntax::{Field, Kind, Node};
+use crate::pytest::Hook;
+use crate::syntax::{Definition, Field, Kind, Node};
 
 impl<'a> Interpreter<'a> {
     /// A class and its bases in the order that attributes are looked up. Bases that can't be seen
@@ -75,7 +76,9 @@ impl<'a> Interpreter<'a> {
         };
         let bases =
             &hierarchy[hierarchy.iter().position(is_skipped).map_or(0, |index| index + 1)..];
-        let Some(member) = bases.iter().find_map(|&base| self.own_member(base, name)) else {
+        let found = bases.iter().find_map(|&base| Some((base, self.own_member(base, name)?)));
+        let Some((_, member)) = found.filter(|&(base, _)| !self.is_hidden(class, base, name))
+        else {
             // A method of a library's base class, such as `unittest.TestCase.skipTest`, keeps that
             // name.
             let library_base = bases
@@ -112,6 +115,18 @@ impl<'a> Interpreter<'a> {
             _ if is_exposed => self.heap.unknown_attribute(Atom::Symbol(receiver), key).into(),
             _ => atom.into(),
         })
+    }
+
+    /// Whether a base's method is one that `unittest.TestCase` hides from a class.
+    fn is_hidden(&self, class: SymbolId, base: Atom, name: &[u8]) -> bool {
+        let [class, base] =
+            [Atom::Symbol(class), base].map(|it| match self.heap.symbols.of(it)? {
+                &Symbol::Class { node, .. } if Hook::scope_of(name).is_some() => {
+                    Definition::of(node)
+                }
+                _ => None,
+            });
+        class.zip(base).is_some_and(|(class, base)| self.suite.ancestry(class).hides(base, name))
     }
 
     pub(crate) fn instantiate(

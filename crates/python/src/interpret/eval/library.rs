@@ -311,6 +311,9 @@ impl<'a> Interpreter<'a> {
             {
                 self.advance(source.only()?)
             }
+            (b"map", [function, sources @ ..]) => {
+                self.mapped(Atom::Symbol(function.only_symbol()?), sources, node)?
+            }
             (b"super", _) => self.super_object()?,
             (_, sources) if arguments.keywords.is_empty() || name == b"zip" => {
                 self.sequence_builtin(name, sources, node)?

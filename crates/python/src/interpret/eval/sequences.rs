@@ -1,8 +1,11 @@
 //! Tuples, lists and whatever else is iterated.
 
+use std::rc::Rc;
+
 use crate::heap::sequences::MAX_APPENDED;
 use crate::heap::{Arguments, Atom, Items, Symbol, SymbolId, Value};
 use crate::interpret::Interpreter;
+use crate::limits::MAX_ROUNDS;
 use crate::syntax::literal::GAP;
 use crate::syntax::{Kind, Node};
 
@@ -89,6 +92,33 @@ impl<'a> Interpreter<'a> {
             _ => return None,
         }
         Some(Atom::None.into())
+    }
+
+    /// `map`, whose calls are taken to be made at once, unless a statement throws it away.
+    pub(crate) fn mapped(
+        &mut self,
+        function: Atom,
+        sources: &[Value<'a>],
+        node: Node<'a>,
+    ) -> Option<Value<'a>> {
+        if node.parent()?.kind() == Kind::ExpressionStatement {
+            return None;
+        }
+        let columns: Vec<_> = sources.iter().map(|it| self.items_to_iterate(it)).collect();
+        let length = columns.iter().map(|it| Some(it.all()?.len())).min()?;
+        let call = |run: &mut Self, arguments| {
+            run.invoke(function, &Rc::new(Arguments::of(arguments)), node)
+        };
+        let Some(length) = length.filter(|&it| it <= MAX_ROUNDS) else {
+            let results = self.each(vec![true, false], |run, has_items| match has_items {
+                true => call(run, columns.iter().map(|it| it.after(0)).collect()),
+                false => Value::default(),
+            });
+            return Some(self.heap.some_of(results).into());
+        };
+        let row = |index: usize| columns.iter().map(|it| it.known[index].clone()).collect();
+        let results = (0..length).map(|index| call(self, row(index))).collect();
+        Some(self.heap.tuple(Items::exactly(results)).into())
     }
 
     /// `range`, `zip` and the other builtins that make one sequence of others.

@@ -141,6 +141,10 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
     }
 
+    pub(crate) fn ends_by_itself(&self, manager: Atom) -> bool {
+        manager.symbol().is_some_and(|it| self.run.ledger.self_ending.contains(&it))
+    }
+
     /// Notes that a `with` block is over, however it was left.
     pub(crate) fn left_block(&mut self, manager: &Value<'a>) {
         self.run.budget.spend(self.run.ledger.guardings.len() / 64);

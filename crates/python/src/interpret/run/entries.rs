@@ -1,7 +1,7 @@
 //! The places where a run can start: tests, fixtures, helpers and module-level code.
 
 use crate::project::Sought;
-use crate::pytest::{Fixture, Hook, Stage, Subject, Suite};
+use crate::pytest::{Fixture, Hook, Stage, Subject, Suite, Verdict};
 use crate::syntax::Definition;
 use crate::syntax::{Kind, Node};
 
@@ -143,14 +143,19 @@ impl<'a> Suite<'a> {
         functions.flat_map(move |function| suite.runs_as(function)).filter(gets_it).map(Entry::test)
     }
 
-    /// An inherited test as its own class runs it, if that is a test class of another test file.
-    pub fn in_own_class(&self, entry: Entry<'a>) -> Option<Entry<'a>> {
-        let (module, own) = (entry.node.module(), Definition::of(entry.node)?.class()?);
-        let is_there = entry.role == Role::Test
-            && !entry.node.is_in(self.resolver.checked)
-            && self.resolver.project.surroundings(module.path()).holds_tests
-            && (self.is_unittest(own).is_yes() || self.settings().collects_class(own.name()));
-        if is_there { Some(Entry { class: Some(own.node()), ..entry }) } else { None }
+    /// A function of any file as a test, if pytest collects it where it stands.
+    pub fn as_own_test(&self, function: Node<'a>) -> Option<Entry<'a>> {
+        let test = Subject::of(Definition::of(function).filter(|it| !it.is_local())?);
+        let is_test_class =
+            |it| self.is_unittest(it).is_yes() || self.settings().collects_class(it.name());
+        let is_collected = if function.is_in(self.resolver.checked) {
+            self.verdict(test.function) == Verdict::Collected
+        } else {
+            self.resolver.project.surroundings(function.module().path()).holds_tests
+                && self.settings().collects_function(test.function.name())
+                && test.class.is_none_or(is_test_class)
+        };
+        is_collected.then(|| Entry::test(test))
     }
 
     /// A function of any file as a fixture or helper, without its callers.

@@ -49,30 +49,33 @@ impl<'a> Search<'_, 'a> {
             && self.trace.doubts(Cause::Write, "__setattr__".into())
     }
 
-    /// Whoever is handed a patcher may stop it.
+    /// Whoever is handed a patcher, or the exit stack that has entered it, may stop it.
     pub(super) fn by_escape(&mut self) -> bool {
         let Some(patcher) = self.change().patcher else { return false };
-        let project = self.trace.run.resolver.project;
+        let (project, stack) = (self.trace.run.resolver.project, self.trace.run.stack_of(patcher));
+        let holder = stack.unwrap_or(patcher);
         let is_for_other_files = |it: Entry<'a>| {
             it.role == Role::Fixture && self.trace.run.suite.users_of(it.node).next().is_none()
         };
         // A `MonkeyPatch` is handed to tests so that they patch with it, not so that they end it.
         let is_left_to_tests = self.change().kind == "patch"
             && self.trace.entry().is_some_and(is_for_other_files)
-            && self.trace.run.hands_out(patcher)
-            && project.is_in_other_file(project.path(), b"stop", Sought::Use);
+            && self.trace.run.hands_out(holder)
+            && (stack.is_some() || project.is_in_other_file(project.path(), b"stop", Sought::Use));
         is_left_to_tests && self.trace.doubts(Cause::Escape, "a test of another file".into())
-            || self.trace.may_be_ended_unseen(Atom::Symbol(patcher), &[])
+            || self.trace.may_be_ended_unseen(Atom::Symbol(holder), &[])
     }
 
-    /// A fake may take itself out when it is first called.
+    /// A fake or a handler may take itself out when it is first called.
     pub(super) fn by_itself(&mut self) -> bool {
         let fake = self.change().value.only().and_then(|it| self.definition_of(it));
-        let target = self.trace.node(self.change().step).child(Field::Left);
-        let (Some(fake), Some(target)) = (fake, target) else { return false };
+        let Some(fake) = fake.filter(|it| it.kind().is_function()) else { return false };
+        let Some(target) = self.trace.node(self.change().step).child(Field::Left) else {
+            return self.change().state.is_some() && self.is_written_by(fake, true);
+        };
         let assigns_it_again =
             |it: Node| it.field() == Field::Left && it != target && it.is_spelt_as(target);
-        fake.kind().is_function() && fake.descendants().any(assigns_it_again)
+        fake.descendants().any(assigns_it_again)
     }
 }
 

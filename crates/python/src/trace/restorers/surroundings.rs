@@ -102,7 +102,7 @@ impl<'a> Search<'_, 'a> {
             return true;
         }
         self.change().patcher.is_some()
-            && (hook.spells(b"stop") || hook.spells(b"undo"))
+            && ["stop", "undo", "close"].iter().any(|it| hook.spells(it.as_bytes()))
             && self.trace.doubts(Cause::Call, String::from_utf8_lossy(hook.name()).into())
     }
 
