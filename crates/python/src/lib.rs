@@ -35,7 +35,7 @@ pub use interpret::steps::is_anchor;
 pub use interpret::{Assumption, Caller, Phase};
 pub use limits::{Budget, MAX_RUN_STEPS, MAX_STEPS, Refusal, deeper};
 pub use models::{GuardRow, Models, ResetRow, ResourceRow, Rows, StateRow};
-pub use package::{Importer, Package};
+pub use package::{Importer, Package, skipped_by_error};
 pub use project::names::NamePattern;
 pub use project::{Digest, Files, Overlay, Project, Question, Reads, Resolver, Shelf};
 pub use project::{digest_of, is_sidecar, lock};
@@ -44,7 +44,7 @@ pub use pytest::{FixtureScope, Listed, Reach, Reason, Subject, Suite, Supplier, 
 pub use source::scan::LogicalLine;
 pub use source::{LineIndex, Position, Source, is_word_byte, words};
 pub use syntax::grammar::{FieldId, KindId, NODE_TYPES};
-pub use syntax::{Definition, Field, Kind, Module, ModuleId, Node, NodeKey, language};
+pub use syntax::{Claim, Definition, Field, Kind, Module, ModuleId, Node, NodeKey, language};
 pub use trace::{
     Cause, Doubt, Fact, Leak, Outcome, PathKind, Preview, Provenance, Remark, Trace, Unseen,
 };

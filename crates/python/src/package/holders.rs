@@ -184,8 +184,7 @@ fn reads_of(target: Node<'_>) -> Option<Vec<Node<'_>>> {
         }
         Kind::Identifier => {
             let scope = target.scope_binding(target.text())?;
-            let parameters = scope.child(Field::Parameters).map_or(0..0, Node::range);
-            let is_given = target.local_binders().any(|it| parameters.contains(&it.range().start));
+            let is_given = target.local_binders().any(Node::is_parameter);
             let words = scope.module().occurrences_in(scope.range(), target.text());
             let reads =
                 words.map(|it| scope.module().token_at(it.offset())).filter(|it| it.is_read());

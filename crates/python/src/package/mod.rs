@@ -12,12 +12,14 @@ mod instances;
 mod look_ups;
 mod memory;
 mod mocks;
+mod outcomes;
 mod overrides;
 mod reach;
 mod referent;
 mod variables;
 
 pub use self::copies::Importer;
+pub use self::outcomes::skipped_by_error;
 use crate::project::Resolver;
 use crate::pytest::Suite;
 

@@ -5,6 +5,7 @@
 
 mod brackets;
 mod broken;
+mod claims;
 mod definition;
 pub(crate) mod grammar;
 mod kind;
@@ -20,6 +21,7 @@ mod scopes;
 mod tautology;
 mod tidy;
 
+pub use claims::Claim;
 pub use definition::Definition;
 pub use kind::{Field, Kind};
 pub use module::{Module, ModuleId};

@@ -299,6 +299,11 @@ impl<'a> Node<'a> {
         Some(value)
     }
 
+    /// For a binder, whether it is a function's parameter.
+    pub(crate) fn is_parameter(self) -> bool {
+        self.ancestors().any(|it| it.field() == Field::Parameters)
+    }
+
     /// Whether it is a variable that is read, as opposed to an attribute or a keyword.
     pub fn is_read(self) -> bool {
         let is_label = match self.parent().map(Node::kind) {

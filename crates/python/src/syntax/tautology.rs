@@ -72,7 +72,7 @@ fn is_never_empty(call: Node) -> Option<bool> {
 }
 
 /// The operands and the operator of a comparison that is no chain.
-fn parts_of(comparison: Node<'_>) -> Option<[Node<'_>; 3]> {
+pub(super) fn parts_of(comparison: Node<'_>) -> Option<[Node<'_>; 3]> {
     let parts: Vec<_> = comparison.tokens().take(4).collect();
     parts.try_into().ok().filter(|_| comparison.kind() == Kind::ComparisonOperator)
 }
@@ -99,7 +99,7 @@ fn is_any_length(comparison: Node) -> bool {
 }
 
 /// Whether two literals are unequal. `True` equals 1, so it is left out.
-fn surely_differ(one: Node, other: Node) -> bool {
+pub(super) fn surely_differ(one: Node, other: Node) -> bool {
     let value = |it: Node| match it.kind() {
         Kind::None => Some((None, None)),
         Kind::Integer => Some((Some(super::literal::integer(it.text())?), None)),

@@ -4,6 +4,7 @@
 
 mod ledger;
 mod logic;
+mod outcomes;
 mod package;
 mod parts;
 mod places;
@@ -55,6 +56,7 @@ fn all() -> impl Iterator<Item = &'static Kind> {
         test::KINDS,
         suite::KINDS,
         package::KINDS,
+        outcomes::KINDS,
     ]
     .into_iter()
     .flatten()

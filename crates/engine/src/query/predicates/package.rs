@@ -101,23 +101,6 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
-        name: "catches",
-        usage: "@handler \"exception\"...",
-        needs: Needs::Syntax,
-        compile: |arguments| {
-            let (handler, classes) = (arguments.capture()?, exceptions(arguments)?);
-            Ok(of_code(handler, move |suite, code| {
-                Truth::any(&classes, |it| suite.package().catches(code, it.as_bytes()))
-            }))
-        },
-    },
-    Kind {
-        name: "caught-by",
-        usage: "@capture \"exception\" [@new]",
-        needs: Needs::Syntax,
-        compile: caught_by,
-    },
-    Kind {
         name: "handed-to",
         usage: "@definition @argument @call",
         needs: Needs::Syntax,
@@ -185,28 +168,6 @@ fn copied_by(arguments: &mut Arguments) -> Compiled {
         bindings.set(import, Some(&binder));
         bindings.set(module, Some(&words));
         solver.go_on_with(only.filter(|_| found.is_the_one_to_patch), words, &bindings, next)
-    }))
-}
-
-fn exceptions(arguments: &mut Arguments) -> Result<Vec<String>, crate::query::tokens::Mistake> {
-    arguments.each_string("builtin exception", |it| Package::knows_exception(it).then(|| it.into()))
-}
-
-fn caught_by(arguments: &mut Arguments) -> Compiled {
-    let (subject, classes, gives) =
-        (arguments.capture()?, exceptions(arguments)?, arguments.optional_new());
-    Ok(searches(move |solver, bindings, next| {
-        let Some(Binding { node: Some(code), near, .. }) = bindings.get(subject) else {
-            return Truth::Unknown;
-        };
-        Truth::any(&classes, |class| {
-            match solver.suite.package().handler_of(code, class.as_bytes()) {
-                Ok(handler) => {
-                    solver.go_on_with(gives, Binding::code(handler, near), bindings, next)
-                }
-                Err(answer) => answer,
-            }
-        })
     }))
 }
 

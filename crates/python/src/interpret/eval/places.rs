@@ -3,7 +3,7 @@
 use crate::heap::{Arguments, Atom, Place, Symbol, SymbolId, Value};
 use crate::interpret::Interpreter;
 use crate::interpret::ledger::Evidence;
-use crate::syntax::{Field, Kind, Node};
+use crate::syntax::{Kind, Node};
 
 #[derive(Clone)]
 pub(crate) struct Write<'a> {
@@ -153,6 +153,5 @@ fn writes_to_a_defaulted_parameter(code: Node) -> bool {
         return false;
     };
     let mut binders = root.local_binders();
-    let is_parameter = |it: Node| it.ancestors().any(|it| it.field() == Field::Parameters);
-    binders.next().is_some_and(is_parameter) && binders.next().is_some()
+    binders.next().is_some_and(Node::is_parameter) && binders.next().is_some()
 }

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::{Bookkeeper, Change};
 use crate::heap::Atom;
-use crate::syntax::{Field, Kind, Node};
+use crate::syntax::{Claim, Field, Kind, Node};
 
 /// What a write or a setter itself may raise.
 const OWN_ERRORS: [&str; 4] = ["TypeError", "AttributeError", "OSError", "FileNotFoundError"];
@@ -67,7 +67,7 @@ impl<'a> Bookkeeper<'_, 'a> {
 fn gives_up(statement: Node) -> bool {
     let callee = statement.first_child().and_then(|it| it.child(Field::Function));
     match statement.kind() {
-        Kind::AssertStatement => statement.first_child().is_some_and(|it| it.kind() == Kind::False),
+        _ if Claim::of(statement).is_some_and(Claim::never_holds) => true,
         Kind::RaiseStatement => {
             callee.or(statement.first_child()).is_some_and(|it| it.text() == b"AssertionError")
         }

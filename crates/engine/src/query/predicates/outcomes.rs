@@ -1,0 +1,114 @@
+//! Predicates about assertions and exceptions, and what a test notices of them.
+
+use testvet_python::{Claim, Package, Truth, skipped_by_error};
+
+use super::{Arguments, Binding, Compiled, Kind, Needs, decides, of_code, searches};
+
+pub(super) const KINDS: &[Kind] = &[
+    Kind {
+        name: "claims",
+        usage: "@capture \"relation\"... [@left [@right]]",
+        needs: Needs::Syntax,
+        compile: claims,
+    },
+    Kind {
+        name: "always-raises",
+        usage: "@capture",
+        needs: Needs::Syntax,
+        compile: |it| {
+            Ok(of_code(it.capture()?, |suite, code| suite.package().always_raises(code).into()))
+        },
+    },
+    Kind {
+        name: "catches",
+        usage: "@handler \"exception\"...",
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let (handler, classes) = (arguments.capture()?, exceptions(arguments)?);
+            Ok(of_code(handler, move |suite, code| {
+                Truth::any(&classes, |it| suite.package().catches(code, it.as_bytes()))
+            }))
+        },
+    },
+    Kind {
+        name: "caught-by",
+        usage: "@capture \"exception\" [@new]",
+        needs: Needs::Syntax,
+        compile: caught_by,
+    },
+    Kind {
+        name: "skipped-by-error",
+        usage: "@capture @try @new",
+        needs: Needs::Syntax,
+        compile: skipped,
+    },
+    Kind {
+        name: "noticed-after",
+        usage: "@capture @try",
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let subjects = [arguments.capture()?, arguments.capture()?];
+            Ok(decides(move |solver, bindings| match subjects.map(|it| bindings.get(it)?.node) {
+                [Some(code), Some(attempt)] => {
+                    solver.suite.package().is_noticed(code, attempt).into()
+                }
+                _ => Truth::Unknown,
+            }))
+        },
+    },
+];
+
+fn claims(arguments: &mut Arguments) -> Compiled {
+    let subject = arguments.capture()?;
+    let relations = arguments.choices(&Vec::from_iter(Claim::relations().map(|it| (it, it))))?;
+    let (left, right) = (arguments.optional_new(), arguments.optional_new());
+    Ok(searches(move |solver, bindings, next| {
+        let Some(Binding { node: Some(code), near, .. }) = bindings.get(subject) else {
+            return Truth::Unknown;
+        };
+        let Some(claim) = Claim::of(code).filter(|it| relations.contains(&it.relation)) else {
+            return Truth::No;
+        };
+        let (second, mut bindings) =
+            (claim.right.map(|it| Binding::code(it, near)), bindings.copy());
+        if let Some(right) = right {
+            bindings.set(right, second.as_ref());
+        }
+        solver.go_on_with(left, Binding::code(claim.left, near), &bindings, next)
+    }))
+}
+
+fn exceptions(arguments: &mut Arguments) -> Result<Vec<String>, crate::query::tokens::Mistake> {
+    arguments.each_string("builtin exception", |it| Package::knows_exception(it).then(|| it.into()))
+}
+
+fn caught_by(arguments: &mut Arguments) -> Compiled {
+    let (subject, classes, gives) =
+        (arguments.capture()?, exceptions(arguments)?, arguments.optional_new());
+    Ok(searches(move |solver, bindings, next| {
+        let Some(Binding { node: Some(code), near, .. }) = bindings.get(subject) else {
+            return Truth::Unknown;
+        };
+        Truth::any(&classes, |class| {
+            match solver.suite.package().handler_of(code, class.as_bytes()) {
+                Ok(handler) => {
+                    solver.go_on_with(gives, Binding::code(handler, near), bindings, next)
+                }
+                Err(answer) => answer,
+            }
+        })
+    }))
+}
+
+fn skipped(arguments: &mut Arguments) -> Compiled {
+    let subjects = [arguments.capture()?, arguments.capture()?];
+    let gives = Some(arguments.new_capture()?);
+    Ok(searches(move |solver, bindings, next| {
+        let [Some(code), Some(attempt)] = subjects.map(|it| bindings.get(it)?.node) else {
+            return Truth::Unknown;
+        };
+        Truth::any(skipped_by_error(code, attempt), |statement| {
+            solver.go_on_with(gives, Binding::code(statement, None), bindings, next)
+        })
+    }))
+}
