@@ -8,11 +8,14 @@ use smallvec::SmallVec;
 
 use crate::heap::symbols::USUAL_COUNT;
 use crate::heap::{Atom, FrameId, SymbolId, TextId, Value};
+use crate::syntax::ModuleId;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Cell {
     /// A name in a scope, which is given by its node's index.
     Variable(FrameId, u32, TextId),
+    /// The object that a function of the run has put in a variable which it declares `global`.
+    Global(ModuleId, TextId),
     /// An attribute, or an entry of a dict.
     Field(SymbolId, Atom),
     /// Who may have added fields to an object.

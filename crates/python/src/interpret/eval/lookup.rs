@@ -38,8 +38,21 @@ impl<'a> Interpreter<'a> {
     }
 
     pub(crate) fn set_variable(&mut self, node: Node<'a>, name: &[u8], value: Value<'a>) {
+        if let Some(global) = self.declared_global(node, name) {
+            // A callback may set a flag at any time, but seldom puts another object there.
+            let is_made = |it| matches!(self.heap.symbols.of(it), Some(Symbol::Result { .. }));
+            let kept = if value.atoms().all(is_made) { value.clone() } else { Value::unknown() };
+            self.heap.store.set(global, kept);
+        }
         let cell = self.variable(node, name);
         self.heap.store.set(cell, value);
+    }
+
+    fn declared_global(&mut self, node: Node<'a>, name: &[u8]) -> Option<Cell> {
+        let is_global = local_scope(node, name).is_none()
+            && self.heap.asides == 0
+            && node.module().is_declared_global(name);
+        is_global.then(|| Cell::Global(node.module().id(), self.heap.symbols.text_id(name)))
     }
 
     pub(crate) fn lookup(&mut self, node: Node<'a>) -> Value<'a> {
@@ -53,7 +66,11 @@ impl<'a> Interpreter<'a> {
             }
         }
         if node.enclosing_scopes().any(|scope| scope.kind().is_function()) {
-            return self.final_global(module, name).written_at(node);
+            let value = match self.declared_global(node, name) {
+                Some(global) => self.heap.read(global).or_else(Value::unknown),
+                None => self.final_global(module, name),
+            };
+            return value.written_at(node);
         }
         // At import, only the statements above have run.
         let statement = node.top_level();

@@ -30,8 +30,10 @@ impl<'a> Bookkeeper<'_, 'a> {
             // Where nothing shows the library to be there, another plugin may have a fixture of that name.
             let library = crate::source::first_word(object);
             let found = project.named(project.path(), object)?;
-            return (project.spells(library) || project.requires(library))
-                .then(|| self.run.heap.imported(found));
+            let is_there = project.spells(library)
+                || project.requires(library)
+                || self.run.suite.package().imports_spell(library);
+            return is_there.then(|| self.run.heap.imported(found));
         }
         if guard.methods.is_empty() {
             return None;
