@@ -349,6 +349,9 @@ impl<'a> Bookkeeper<'_, 'a> {
     /// Puts a place back to how it was at some time.
     fn restore(&mut self, address: &[Part], tick: Tick, is_sure: Truth) {
         for (change, is_there) in self.changes_in(address) {
+            if self.run.ledger.changes[change].tick >= tick && self.is_over(change) {
+                continue;
+            }
             let then = self.run.heap.store.get_at(Cell::Change(change as u32), tick);
             let status = match (then.has(Fate::NEW.atom()), is_there.min(is_sure)) {
                 (true, _) if is_there.is_yes() => Status::InForce,
