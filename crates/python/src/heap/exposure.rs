@@ -49,6 +49,15 @@ impl<'a> Heap<'a> {
         }
     }
 
+    /// The same for one field of an object.
+    pub(crate) fn expose_field(&mut self, object: SymbolId, name: &[u8], recipient: Atom) {
+        let key = self.text(name);
+        let value = self.store.get(Cell::Field(object, key));
+        self.expose(&value, recipient);
+        let marker = Atom::Exposed(recipient.symbol().unwrap_or(SymbolId::UNKNOWN));
+        self.set_field(object, key, value.join(&marker.into()));
+    }
+
     /// The same for a recipient that may keep the value, but doesn't change it.
     pub(crate) fn hand_over(&mut self, value: &Value<'a>, recipient: Atom) {
         for id in self.all_reachable(value) {

@@ -171,7 +171,7 @@ impl<'a> Interpreter<'a> {
             });
         for value in arguments.values() {
             if !is_harmless {
-                self.heap.expose(value, callee);
+                self.expose_argument(value, callee);
             } else if !keeps_nothing {
                 self.heap.hand_over(value, callee);
             }

@@ -170,6 +170,46 @@ impl<'a> Interpreter<'a> {
         Some(self.invoke(Atom::Symbol(method), arguments, node))
     }
 
+    /// Hands a value to unseen code. Through a bound method, that gets at only the attributes which
+    /// the method names.
+    pub(super) fn expose_argument(&mut self, value: &Value<'a>, recipient: Atom) {
+        let Some((receiver, names)) = value.only().and_then(|it| self.attributes_behind(it)) else {
+            return self.heap.expose(value, recipient);
+        };
+        for name in names {
+            self.heap.expose_field(receiver, name, recipient);
+        }
+    }
+
+    /// A bound method's object, and the attributes of it that the method and those which it names
+    /// spell. `None` if they do anything else with the object.
+    fn attributes_behind(&self, method: Atom) -> Option<(SymbolId, Vec<&'a [u8]>)> {
+        let symbols = &self.heap.symbols;
+        let &Symbol::Method { function, receiver } = symbols.of(method)? else { return None };
+        let &Symbol::Instance { class } = symbols.get(receiver) else { return None };
+        let [class, function] = [class, function].map(|it| match *symbols.get(it) {
+            Symbol::Class { node, .. } | Symbol::Function { node, .. } => Definition::of(node),
+            _ => None,
+        });
+        let (class, mut waiting, mut names) = (class?, vec![function?], Vec::new());
+        while let Some(method) = waiting.pop() {
+            self.budget.spend(method.node().size() / 16);
+            let own = method.parameters().first()?.name.text();
+            let is_object = |it: &Node| it.is_read() && [own, b"super"].contains(&it.text());
+            for object in method.node().descendants().filter(is_object) {
+                let name = object.parent()?.child(Field::Attribute)?.text();
+                if name.starts_with(b"__") {
+                    return None;
+                } else if !names.contains(&name) {
+                    names.push(name);
+                    waiting.extend(self.suite.method(class, name));
+                }
+            }
+        }
+        names.retain(|&it| !is_test_case_method(it) && self.suite.method(class, it).is_none());
+        Some((receiver, names))
+    }
+
     /// `super()`, in the method that is running.
     pub(crate) fn super_object(&mut self) -> Option<Value<'a>> {
         let method = self.heap.frame(self.here.frame).function?;

@@ -47,3 +47,30 @@ def test_floats():
     reveal(1_0.5)  # 10.5
     reveal((0.0 == 0, 0.5 == 0, 0.0 is False, not 0.0, 0.5 is None))  # (True, False, False, True, False)
     reveal(1.5j)  # ?
+
+
+class Listener:
+    def __init__(self):
+        self.is_open = True
+        self.count = 0
+
+    def notify(self):
+        self.count_up()
+
+    def count_up(self):
+        self.count += 1
+
+    def give_away(self):
+        make(self.is_given_away)
+
+    def is_given_away(self):
+        make(self)
+
+
+def test_a_bound_method_exposes_only_what_it_names():
+    listener = Listener()
+    make(listener.notify)
+    reveal(listener.is_open)  # True
+    reveal(listener.count == 0)  # ?
+    listener.give_away()
+    reveal(listener.is_open == True)  # ?
