@@ -130,6 +130,14 @@ impl<'s, 'a> Package<'s, 'a> {
         matches!(self.named(name), Some(Referent::Imported(it)) if it.place.is_none() && it.is_standard())
     }
 
+    pub(crate) fn is_module_or_class(self, name: &QualifiedName) -> bool {
+        match self.named(name) {
+            Some(Referent::Imported(module)) => module.place.is_some(),
+            Some(Referent::Definition(found)) => found.is_class(),
+            _ => false,
+        }
+    }
+
     /// Whether a name of the project's is surely one of Python's own containers.
     pub(crate) fn is_container(self, name: &QualifiedName) -> bool {
         match self.named(name) {

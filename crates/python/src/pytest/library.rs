@@ -42,6 +42,8 @@ pub(crate) struct Effect {
     pub(crate) only_sets: bool,
     /// It is a `finally` that writes back what its function found, which a whole call leaves as it was.
     pub(crate) is_put_back: bool,
+    /// It assigns an attribute of `self`.
+    pub(crate) is_of_self: bool,
 }
 
 impl<'a> Suite<'a> {

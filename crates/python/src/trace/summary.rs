@@ -45,6 +45,9 @@ pub(super) fn summarise<'a>(suite: &Suite<'a>, definition: Node<'a>) -> Rc<Summa
             reader.read(node);
             for effect in &mut reader.summary.effects[earlier..] {
                 effect.is_put_back = writes_back_what_it_found(node);
+                effect.is_of_self =
+                    node.child(Field::Object).is_some_and(|it| it.text() == b"self")
+                        && effect.parts[0].is_none();
             }
         }
         reader.summary
@@ -170,7 +173,8 @@ impl<'a> Reader<'a> {
             Part::Name(name) => Some(symbols.text(*name)),
             _ => None,
         });
-        self.summary.effects.push(Effect { parts: parts.collect(), only_sets, is_put_back: false });
+        let (parts, is_put_back, is_of_self) = (parts.collect(), false, false);
+        self.summary.effects.push(Effect { parts, only_sets, is_put_back, is_of_self });
     }
 
     /// Where an object is. One that is not imported is known by its name, if it has one.
@@ -254,9 +258,12 @@ impl<'a> Reader<'a> {
                 self.write_through(node, true)
             }
             Kind::GlobalStatement => {
+                let (module, first) = self.run.resolver.project.dotted_path(node.module().path());
                 for name in node.children() {
-                    let name = self.run.heap.symbols.text_id(name.text());
-                    self.add(&[Part::UNKNOWN, Part::Name(name)], false);
+                    let parts = module[first..].iter().copied().chain([name.text()]);
+                    let address: Address =
+                        parts.map(|it| Part::Name(self.run.heap.symbols.text_id(it))).collect();
+                    self.add(&address, false);
                 }
             }
             Kind::Call => self.call(node),

@@ -107,28 +107,33 @@ impl<'a> Search<'_, 'a> {
         };
         let undoes =
             summary.undoes.iter().any(|it| it == kind) || summary.states.iter().any(acts_on_it);
-        let symbols = &mut self.trace.run.heap.symbols;
         // Code that sets whatever keys it is given, such as a loader of settings, restores none.
         let sets_any_key = |it: &Effect| it.only_sets && it.parts.last() == Some(&None);
         let is_kept_as_found =
             |own: &Effect| summary.effects.iter().any(|it| it.is_put_back && it.parts == own.parts);
         let effects = summary.effects.iter();
         let effects = effects.filter(|it| is_cleanup || !sets_any_key(it) && !is_kept_as_found(it));
-        Truth::from(undoes).or(Truth::any(effects, |effect| {
-            let parts = effect
-                .parts
-                .iter()
-                .map(|it| it.as_ref().map_or(Part::UNKNOWN, |it| Part::Name(symbols.text_id(it))));
-            match &parts.collect::<Address>()[..] {
-                // To assign `self.config` puts nothing back in the module `config`.
-                [Part::UNKNOWN, name]
-                    if !self.address[1..].contains(name) && matches!(name, Part::Name(_)) =>
-                {
-                    Truth::No
-                }
-                written => covers(written, &self.address),
+        Truth::from(undoes).or(Truth::any(effects, |it| self.is_written_at(it)))
+    }
+
+    fn is_written_at(&mut self, effect: &Effect) -> Truth {
+        let run = &mut self.trace.run;
+        let part = |it: &Option<_>| {
+            it.as_deref().map_or(Part::UNKNOWN, |it| Part::Name(run.heap.symbols.text_id(it)))
+        };
+        let written: Address = effect.parts.iter().map(part).collect();
+        if let [Part::UNKNOWN, name @ Part::Name(_)] = written[..] {
+            // To assign `self.config` puts nothing back in the module `config`, or in a class.
+            let Some(at) = self.address.iter().rposition(|it| *it == name).filter(|&at| at > 0)
+            else {
+                return Truth::No;
+            };
+            let owner = run.heap.name_of_address(&self.address[..at]);
+            if effect.is_of_self && run.suite.package().is_module_or_class(&owner) {
+                return Truth::No;
             }
-        }))
+        }
+        covers(&written, &self.address)
     }
 
     /// Whether a function, or what it uses, writes to the place in a way that could put it back.
