@@ -14,7 +14,7 @@ use crate::syntax::ModuleId;
 pub(crate) enum Cell {
     /// A name in a scope, which is given by its node's index.
     Variable(FrameId, u32, TextId),
-    /// The object that a function of the run has put in a variable which it declares `global`.
+    /// The object that set-up has put in a variable which it declares `global`.
     Global(ModuleId, TextId),
     /// An attribute, or an entry of a dict.
     Field(SymbolId, Atom),

@@ -10,14 +10,16 @@
 //! assert is_ready
 //! ```
 //!
-//! A `with` statement may stand in for the `try`. Where the source doesn't say, code is noticed.
+//! A `with` statement may stand in for the `try`. Calls are not followed, so of them only a few
+//! methods are noticed.
 
 use super::Package;
 use super::referent::Referent;
 use crate::syntax::{Claim, Definition, Field, Kind, Node};
 
-/// The methods by which Python's own containers, events and futures keep something.
-const KEEPING_METHODS: &str = "add append extend put put_nowait remove set set_result";
+/// The methods that change Python's own containers, events, locks, pipes and futures.
+const CHANGING_METHODS: &str = "add append clear discard extend insert pop put put_nowait release \
+    remove send set set_result update";
 
 /// The parts of some code, without those of the functions and classes in it.
 fn own_code(code: Node<'_>) -> impl Iterator<Item = Node<'_>> {
@@ -69,14 +71,57 @@ fn is_read_outside(variable: Node, scope: Node, attempt: Node) -> bool {
     };
     let end = rest_of(attempt, None).find(rebinds).map_or(usize::MAX, |it| it.range().end);
     let outermost = around(attempt).filter(is_loop).last().unwrap_or(attempt);
-    let made = scope.binders(name).rfind(|it| it.index() < outermost.index());
-    let start = made.filter(|_| !variable.is_target()).unwrap_or(outermost).range().start;
+    let later = outermost.range().start..end;
     let words = module.occurrences_in(scope.range(), name).map(|it| it.offset());
     words.filter(|it| !inside.contains(it)).map(|it| module.token_at(it)).any(|word| {
         let is_counted_up = word.parent().is_some_and(|it| it.kind() == Kind::AugmentedAssignment);
+        let is_handed_on = variable.is_read() && word.is_read() && word.field() != Field::Object;
         // A function may be called at any time.
         word.running_scope() != Some(scope)
-            || (word.is_read() || is_counted_up) && (start..end).contains(&word.range().start)
+            || is_handed_on
+            || (word.is_read() || is_counted_up) && later.contains(&word.range().start)
+    })
+}
+
+/// What an assignment, a `del` or a method changes.
+fn target_of(code: Node<'_>) -> Option<Node<'_>> {
+    let is_changing = |callee: &Node| {
+        let method = callee.child(Field::Attribute).map(Node::text);
+        CHANGING_METHODS.split(' ').any(|it| Some(it.as_bytes()) == method)
+    };
+    match code.kind() {
+        Kind::Assignment | Kind::AugmentedAssignment => {
+            code.child(Field::Right).and(code.child(Field::Left))
+        }
+        Kind::DeleteStatement => code.first_child(),
+        _ => code.child(Field::Function).filter(is_changing),
+    }
+}
+
+/// Whether code changes a variable or an object that outlasts a `try`.
+fn changes_something(code: Node, attempt: Node) -> bool {
+    let Some(target) = target_of(code) else { return false };
+    let is_variable = |it: &Node| it.kind() == Kind::Identifier && it.is_target() || it.is_read();
+    let is_index = |it: Node| matches!(it.field(), Field::Subscript | Field::Arguments);
+    // Any object but one that was made here has other names.
+    let is_made = |binder: Node| {
+        let is_alias =
+            |it: Node| matches!(it.kind(), Kind::Identifier | Kind::Attribute | Kind::Subscript);
+        binder.assigned_value().is_some_and(|it| !is_alias(it))
+    };
+    target.descendants_outside(is_index).filter(is_variable).any(|name| {
+        let scope = name.scope_binding(name.text()).unwrap_or(name.module().root());
+        let binders = || scope.binders(name.text());
+        // `os.remove` is a function, which takes nothing out of `os`.
+        let is_function = code.kind() == Kind::Call
+            && name.parent() == Some(target)
+            && binders().filter_map(Node::import).any(|it| it.member.is_none());
+        if is_function || scope.index() > attempt.index() {
+            return false;
+        }
+        Some(scope) != attempt.running_scope()
+            || name.is_read() && !binders().all(is_made)
+            || is_read_outside(name, scope, attempt)
     })
 }
 
@@ -89,41 +134,15 @@ impl<'a> Package<'_, 'a> {
             Kind::ReturnStatement | Kind::BreakStatement | Kind::ContinueStatement => {
                 self.is_a_noticed_jump(it, attempt)
             }
-            _ if it.is_statement() => self.raised_by(it).is_some_and(|class| {
-                !self
-                    .handler_of(it, class)
-                    .is_ok_and(|handler| around(handler).any(|it| it == attempt))
-            }),
-            _ => self.keeps_something(it, attempt),
+            Kind::Yield => !self.is_in_a_test(it),
+            _ => changes_something(it, attempt) || self.raises_past(it, attempt),
         })
     }
 
-    /// Whether an assignment or a call keeps something that outlasts a `try`.
-    fn keeps_something(self, code: Node<'a>, attempt: Node<'a>) -> bool {
-        let target = match code.kind() {
-            Kind::Assignment | Kind::AugmentedAssignment => {
-                code.child(Field::Right).and(code.child(Field::Left))
-            }
-            _ => code.child(Field::Function).filter(|callee| {
-                let method = callee.child(Field::Attribute).map(Node::text);
-                KEEPING_METHODS.split(' ').any(|it| Some(it.as_bytes()) == method)
-            }),
-        };
-        let names = target.into_iter().flat_map(Node::descendants);
-        names.filter(|it| it.kind() == Kind::Identifier && it.is_target() || it.is_read()).any(
-            |name| {
-                let Some(scope) = name.scope_binding(name.text()) else { return true };
-                if Some(scope) != attempt.running_scope() {
-                    return scope.index() < attempt.index();
-                }
-                // A helper's caller has its arguments too, and a teardown has the test's `self`.
-                let is_shared = || {
-                    !self.is_in_a_test(code) || name.text() == b"self" && name.parent() == target
-                };
-                name.is_read() && name.local_binders().any(Node::is_parameter) && is_shared()
-                    || is_read_outside(name, scope, attempt)
-            },
-        )
+    fn raises_past(self, code: Node<'a>, attempt: Node<'a>) -> bool {
+        let class = Some(code).filter(|it| it.is_statement()).and_then(|it| self.raised_by(it));
+        let is_own = |handler: Node<'a>| around(handler).any(|it| it == attempt);
+        class.is_some_and(|class| !self.handler_of(code, class).is_ok_and(is_own))
     }
 
     fn is_in_a_test(self, code: Node<'a>) -> bool {
@@ -136,8 +155,10 @@ impl<'a> Package<'_, 'a> {
         if round.is_some_and(|it| it.index() > attempt.index()) {
             return false;
         }
-        let is_endless =
-            |it: Node| it.child(Field::Condition).is_some_and(|it| it.always_true_part().is_some());
+        // Only a comparison, with a count or a deadline, is known to end a `while`.
+        let is_endless = |it: Node| {
+            it.child(Field::Condition).is_some_and(|it| it.kind() != Kind::ComparisonOperator)
+        };
         let goes_round = jump.kind() == Kind::ContinueStatement;
         if !goes_round && (!self.is_in_a_test(jump) || around(jump).filter(is_loop).any(is_endless))
         {
@@ -147,15 +168,19 @@ impl<'a> Package<'_, 'a> {
         let is_verdict = jump
             .first_child()
             .is_some_and(|it| matches!(it.kind(), Kind::True | Kind::False | Kind::Dictionary));
-        let exhausted = around(jump).filter(|it| is_loop(it) && !goes_round).flat_map(otherwise);
-        let skipped = rest_of(attempt, round.filter(|_| goes_round)).chain(exhausted);
-        skipped.flat_map(own_code).any(|it| match it.kind() {
-            _ if it.is_statement() && self.raised_by(it).is_some() => true,
-            _ if is_verdict => false,
-            Kind::Call => it.child(Field::Function).is_some_and(|it| it.text() != b"print"),
-            Kind::AssertStatement => true,
-            _ => self.keeps_something(it, attempt),
-        })
+        let may_fail = |it: Node<'a>| {
+            it.is_statement()
+                && (self.raised_by(it).is_some() || !is_verdict && Claim::of(it).is_some())
+        };
+        let does_work = |it: Node<'a>| {
+            it.child(Field::Function).is_some_and(|it| it.text() != b"print")
+                || changes_something(it, attempt)
+        };
+        // A loop that is left has no more rounds, such as one that finds the time to be up.
+        let left = around(attempt).filter(is_loop).last().filter(|_| !goes_round);
+        let mut rounds = left.into_iter().flat_map(|it| it.descendants_outside(|it| it == attempt));
+        let mut rest = rest_of(attempt, round.filter(|_| goes_round)).flat_map(own_code);
+        rounds.any(may_fail) || rest.any(|it| may_fail(it) || !is_verdict && does_work(it))
     }
 
     /// The builtin or pytest exception that a statement raises whenever it runs. `Exception` stands

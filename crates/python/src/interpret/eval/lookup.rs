@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::heap::store::Cell;
 use crate::heap::{Atom, Frame, Identity, Symbol, SymbolId, TextId, Traits, Value, local_scope};
-use crate::interpret::Interpreter;
+use crate::interpret::{Interpreter, Phase};
 use crate::limits::{MAX_MENTIONS, MAX_NAME_CHAIN, deeper};
 use crate::project::Imported;
 use crate::project::names::is_builtin;
@@ -39,8 +39,11 @@ impl<'a> Interpreter<'a> {
 
     pub(crate) fn set_variable(&mut self, node: Node<'a>, name: &[u8], value: Value<'a>) {
         if let Some(global) = self.declared_global(node, name) {
-            // A callback may set a flag at any time, but seldom puts another object there.
-            let is_made = |it| matches!(self.heap.symbols.of(it), Some(Symbol::Result { .. }));
+            // A callback may set a flag at any time, and a test may leave an object for the next.
+            let is_made = |it| {
+                matches!(self.heap.symbols.of(it), Some(Symbol::Result { .. }))
+                    && self.here.phase == Some(Phase::Setup)
+            };
             let kept = if value.atoms().all(is_made) { value.clone() } else { Value::unknown() };
             self.heap.store.set(global, kept);
         }
