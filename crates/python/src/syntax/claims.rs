@@ -27,6 +27,12 @@ const ORDERS: [[&str; 4]; 2] = [
     [">=", "<=", "assertGreaterEqual", "assertLessEqual"],
 ];
 
+/// The position of each operand of those methods, and the keywords that they have for it.
+const OPERANDS: [(usize, &[&str]); 2] = [
+    (0, &["first", "expr", "expr1", "obj", "member", "a", "text"]),
+    (1, &["second", "expr2", "cls", "container", "b", "expected_regex", "unexpected_regex"]),
+];
+
 #[derive(Clone, Copy)]
 pub struct Claim<'a> {
     pub relation: &'static str,
@@ -46,8 +52,15 @@ impl<'a> Claim<'a> {
         match code.kind() {
             Kind::AssertStatement => Some(Self::that(code.first_child()?)),
             Kind::ExpressionStatement => Self::of_call(code.first_child()?),
-            _ => Self::of_call(code),
+            Kind::Call => Self::of_call(code),
+            _ => None,
         }
+    }
+
+    /// The same claim with its operands swapped, if their order makes no difference.
+    pub fn turned_round(self) -> Option<Self> {
+        let left = self.right.filter(|_| matches!(self.relation, "==" | "!=" | "is" | "is not"))?;
+        Some(Self { left, right: Some(self.left), ..self })
     }
 
     /// Whether its literals show it to be false, as in `assert 1 == 2`.
@@ -69,12 +82,15 @@ impl<'a> Claim<'a> {
         let mut rows = RELATIONS.iter().chain(&ORDERS);
         let (row, column) = rows
             .find_map(|row| Some((row, row[2..].iter().position(|it| it.as_bytes() == method)?)))?;
-        let left = call.argument("", Some(0))?;
+        let [left, right] = OPERANDS.map(|(position, keywords)| {
+            keywords.iter().find_map(|it| call.argument(it, Some(position)))
+        });
+        let left = left?;
         match row[column] {
             "true" => Some(Self::that(left)),
             "false" => Some(Self::that_not(left)),
             relation @ ("is None" | "is not None") => Some(Self { relation, left, right: None }),
-            operator => Self::between(left, operator.as_bytes(), call.argument("", Some(1))?),
+            operator => Self::between(left, operator.as_bytes(), right?),
         }
     }
 
@@ -145,6 +161,14 @@ mod tests {
             ),
             ("a is None", ["assert None == a", "t.assertIsNone(a, b)", "t.assertIs(a, None)"]),
             ("a >= 0", ["assert 0 <= a", "t.assertLessEqual(0, a)", "t.assertTrue(a >= 0)"]),
+            (
+                "a == b",
+                [
+                    "t.assertEqual(second=b, first=a)",
+                    "t.assertEqual(a, second=b)",
+                    "t.assertTrue(expr=a == b)",
+                ],
+            ),
             ("a true", ["assert a", "assert not not a", "t.assertFalse(not a)"]),
             ("a < b false", ["assert not a < b", "assert not (a < b)", "t.assertFalse(a < b)"]),
             (

@@ -223,7 +223,7 @@ impl<'a> Node<'a> {
     }
 
     /// A call's argument, by keyword or position.
-    pub(crate) fn argument(self, keyword: &str, position: Option<usize>) -> Option<Self> {
+    pub fn argument(self, keyword: &str, position: Option<usize>) -> Option<Self> {
         let list = self.child(Field::Arguments).filter(|it| it.kind() == Kind::ArgumentList)?;
         for (index, argument) in list.children().enumerate() {
             if argument.kind() != Kind::KeywordArgument {

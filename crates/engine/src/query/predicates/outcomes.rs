@@ -69,12 +69,14 @@ fn claims(arguments: &mut Arguments) -> Compiled {
         let Some(claim) = Claim::of(code).filter(|it| relations.contains(&it.relation)) else {
             return Truth::No;
         };
-        let (second, mut bindings) =
-            (claim.right.map(|it| Binding::code(it, near)), bindings.copy());
-        if let Some(right) = right {
-            bindings.set(right, second.as_ref());
-        }
-        solver.go_on_with(left, Binding::code(claim.left, near), &bindings, next)
+        Truth::any([Some(claim), claim.turned_round()].into_iter().flatten(), |claim| {
+            let (second, mut bindings) =
+                (claim.right.map(|it| Binding::code(it, near)), bindings.copy());
+            if let Some(right) = right {
+                bindings.set(right, second.as_ref());
+            }
+            solver.go_on_with(left, Binding::code(claim.left, near), &bindings, next)
+        })
     }))
 }
 

@@ -2,7 +2,7 @@
 
 use testvet_python::{KindId, Node, Truth, language};
 
-use super::{Arguments, Binding, Compiled, Kind, Needs, decides, of_code, searches};
+use super::{Arguments, Binding, Capture, Compiled, Kind, Needs, decides, of_code, searches};
 
 pub(super) const KINDS: &[Kind] = &[
     Kind { name: "kind", usage: "@capture \"kind\"...", needs: Needs::Syntax, compile: of_kind },
@@ -25,7 +25,7 @@ pub(super) const KINDS: &[Kind] = &[
         usage: "@capture @new",
         needs: Needs::Syntax,
         compile: |it| {
-            gives_each(it, |node| {
+            gives_each(it.capture()?, it, |node| {
                 let mut earlier: Vec<_> = siblings(node).take_while(|&it| it != node).collect();
                 earlier.reverse();
                 earlier
@@ -37,14 +37,28 @@ pub(super) const KINDS: &[Kind] = &[
         usage: "@capture @new",
         needs: Needs::Syntax,
         compile: |it| {
-            gives_each(it, |node| siblings(node).filter(|it| it.index() > node.index()).collect())
+            gives_each(it.capture()?, it, |node| {
+                siblings(node).filter(|it| it.index() > node.index()).collect()
+            })
+        },
+    },
+    Kind {
+        name: "given",
+        usage: "@call \"keyword\"... POSITION @new",
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let (call, keywords) = (arguments.capture()?, arguments.strings()?);
+            let position = arguments.position();
+            gives_each(call, arguments, move |call| {
+                Vec::from_iter(keywords.iter().find_map(|it| call.argument(it, position)))
+            })
         },
     },
     Kind {
         name: "always-true",
         usage: "@capture @new",
         needs: Needs::Syntax,
-        compile: |it| gives_each(it, |node| Vec::from_iter(node.always_true_part())),
+        compile: |it| gives_each(it.capture()?, it, |node| Vec::from_iter(node.always_true_part())),
     },
 ];
 
@@ -64,8 +78,12 @@ fn of_kind(arguments: &mut Arguments) -> Compiled {
 }
 
 /// A predicate that binds a capture to each of some nodes in turn.
-fn gives_each(arguments: &mut Arguments, find: for<'a> fn(Node<'a>) -> Vec<Node<'a>>) -> Compiled {
-    let (subject, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
+fn gives_each(
+    subject: Capture,
+    arguments: &mut Arguments,
+    find: impl for<'a> Fn(Node<'a>) -> Vec<Node<'a>> + Send + Sync + 'static,
+) -> Compiled {
+    let gives = Some(arguments.new_capture()?);
     Ok(searches(move |solver, bindings, next| {
         let Some(Binding { node: Some(node), near, .. }) = bindings.get(subject) else {
             return Truth::Unknown;
