@@ -114,7 +114,8 @@ pub(crate) enum Symbol<'a> {
         class: SymbolId,
     },
     Super {
-        class: NodeKey,
+        /// How many classes of the receiver's hierarchy a look-up passes over.
+        skipped: u32,
         receiver: SymbolId,
     },
     /// A generator or coroutine, whose arguments are bound and whose body may be yet to run.

@@ -35,17 +35,37 @@ impl<'a> Package<'_, 'a> {
         )
     }
 
+    /// Whether some code runs only for keys with a known prefix, which this one lacks.
+    pub(crate) fn passes_over(self, removal: Node<'a>, key: &[u8]) -> bool {
+        let filter_of = |outer: Node<'a>| match outer.parent()? {
+            branch if outer.field() == Field::Consequence => branch.child(Field::Condition),
+            rounds if outer.field() == Field::Body && rounds.kind() == Kind::ForStatement => {
+                rounds.child(Field::Right)?.children_of_kind(Kind::IfClause).next()?.first_child()
+            }
+            _ => None,
+        };
+        let inside = removal.ancestors().take_while(|it| !it.kind().is_function());
+        inside.filter_map(filter_of).any(|filter| {
+            let asked = filter.child(Field::Function).and_then(|it| it.child(Field::Object));
+            asked.is_some_and(|it| removal.descendants().any(|own| own.is_spelt_as(it)))
+                && self
+                    .prefixes_in(filter)
+                    .is_some_and(|all| !all.iter().any(|it| key.starts_with(it)))
+        })
+    }
+
+    /// What a call of `startswith` is given, if that is known.
+    fn prefixes_in(self, call: Node<'a>) -> Option<Vec<Vec<u8>>> {
+        call.child(Field::Function).filter(|it| it.text().ends_with(b".startswith"))?;
+        let given = call.argument("", Some(0))?;
+        self.resolver.strings(given).or_else(|| Some(vec![self.infer().text_of(given)?]))
+    }
+
     /// Whether a function picks its keys with `startswith`, and would pick this one.
     pub(crate) fn picks_by_prefix(self, function: Definition<'a>, key: &[u8]) -> bool {
-        let asks = |it: &Node| {
-            it.child(Field::Function).is_some_and(|it| it.text().ends_with(b".startswith"))
-                && it.parent().is_none_or(|it| it.kind() != Kind::NotOperator)
-        };
-        let given = function.node().descendants().filter(asks);
-        let prefixes = given.filter_map(|it| it.argument("", Some(0))).filter_map(|it| {
-            self.resolver.strings(it).or_else(|| Some(vec![self.infer().text_of(it)?]))
-        });
-        prefixes.flatten().any(|it| key.starts_with(&it))
+        let is_negated = |it: &Node| it.parent().is_some_and(|it| it.kind() == Kind::NotOperator);
+        let calls = function.node().descendants().filter(|it| !is_negated(it));
+        calls.filter_map(|it| self.prefixes_in(it)).flatten().any(|it| key.starts_with(&it))
     }
 }
 

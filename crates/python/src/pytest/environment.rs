@@ -37,7 +37,9 @@ impl<'a> Suite<'a> {
             let statements = at_top.chain(in_hooks);
             let mut all = FxHashMap::<_, Vec<_>>::default();
             for (name, value) in statements.filter_map(variable_set_by) {
-                all.entry(name).or_default().push(value);
+                if let Some(name) = self.resolver.literal(name).and_then(Node::string) {
+                    all.entry(name).or_default().push(value);
+                }
             }
             all
         });
@@ -46,7 +48,7 @@ impl<'a> Suite<'a> {
 }
 
 /// The name and the value in `os.environ[name] = value` or `os.environ.setdefault(name, value)`.
-fn variable_set_by(statement: Node<'_>) -> Option<(Vec<u8>, Node<'_>)> {
+fn variable_set_by(statement: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
     let code = statement.first_child()?;
     let (name, value) = match code.child(Field::Function) {
         Some(callee) if callee.text().ends_with(b"environ.setdefault") => {
@@ -58,5 +60,5 @@ fn variable_set_by(statement: Node<'_>) -> Option<(Vec<u8>, Node<'_>)> {
             (target.child(Field::Subscript), code.child(Field::Right))
         }
     };
-    Some((name?.string()?, value?))
+    name.zip(value)
 }

@@ -11,8 +11,9 @@ use crate::source::words::Context;
 use crate::syntax::{Definition, Field, Module, Node};
 
 /// The hooks of pytest's that run around each test.
-const TEST_HOOKS: [&[u8]; 5] = [
+const TEST_HOOKS: [&[u8]; 6] = [
     b"pytest_runtest_protocol",
+    b"pytest_runtest_logfinish",
     b"pytest_runtest_setup",
     b"pytest_runtest_call",
     b"pytest_runtest_teardown",
@@ -144,8 +145,8 @@ impl<'a> Suite<'a> {
                 };
                 let is_hook = || Hook::scope_of(name).is_some() || self.is_fixture(method);
                 // pytest ran nose's `teardown` until version 8.
-                let is_implicit =
-                    name == b"__init__" || name == b"teardown" && !self.is_unittest(class).is_yes();
+                let is_implicit = matches!(name, b"__init__" | b"__init_subclass__")
+                    || name == b"teardown" && !self.is_unittest(class).is_yes();
                 if RUNNERS.contains(&name) && self.is_unittest(class).is_yes()
                     || (is_implicit || !self.is_followed(method) && is_hook()) && is_called()
                 {

@@ -201,6 +201,13 @@ impl<'a> Interpreter<'a> {
         };
         let given = match &arguments.keywords[..] {
             [(_, manager)] if name.starts_with(b"enter") => std::slice::from_ref(manager),
+            [(_, finalizer)] if name == b"addfinalizer" => {
+                self.defer(
+                    owner,
+                    Action::Call { callee: finalizer.clone(), arguments: Rc::default(), node },
+                );
+                return Some(Atom::None.into());
+            }
             _ => &arguments.positional,
         };
         match (name, given) {

@@ -177,7 +177,12 @@ impl<'a> Interpreter<'a> {
                     node,
                 );
                 entered.unwrap_or_else(|| {
-                    if run.is_exit_stack(atom) { atom } else { Atom::UNKNOWN }.into()
+                    if run.is_exit_stack(atom) {
+                        return atom.into();
+                    }
+                    // It has those methods from a base that is not followed.
+                    run.books().entered(atom);
+                    Value::unknown()
                 })
             }
             Some(Symbol::Result { .. }) => {

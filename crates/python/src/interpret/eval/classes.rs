@@ -60,30 +60,22 @@ impl<'a> Interpreter<'a> {
 
     /// An attribute that a class, an instance or `super()` gets from its class.
     pub(crate) fn class_attribute(&mut self, owner: SymbolId, name: &[u8]) -> Value<'a> {
-        let (receiver, after) = match self.heap.symbols.get(owner) {
-            Symbol::Super { class, receiver } => (*receiver, Some(*class)),
-            _ => (owner, None),
+        let (receiver, skipped) = match *self.heap.symbols.get(owner) {
+            Symbol::Super { skipped, receiver } => (receiver, skipped as usize),
+            _ => (owner, 0),
         };
-        let class = if let Symbol::Instance { class } = self.heap.symbols.get(receiver) {
-            *class
-        } else {
-            receiver
-        };
+        let class = self.class_or_itself(receiver);
         let (hierarchy, key) = (self.hierarchy(class), self.heap.symbols.text_id(name));
-        let is_skipped = |base: &Atom| match self.heap.symbols.of(*base) {
-            Some(Symbol::Class { node, .. }) => Some(node.key()) == after,
-            _ => false,
-        };
-        let bases =
-            &hierarchy[hierarchy.iter().position(is_skipped).map_or(0, |index| index + 1)..];
+        let bases = &hierarchy[skipped..];
+        let library_base = bases
+            .iter()
+            .find(|&&base| matches!(self.heap.symbols.of(base), Some(Symbol::Imported { .. })));
         let found = bases.iter().find_map(|&base| Some((base, self.own_member(base, name)?)));
-        let Some((_, member)) = found.filter(|&(base, _)| !self.is_hidden(class, base, name))
+        let Some((_, member)) =
+            found.filter(|&(base, _)| library_base.is_none() || !self.is_hidden(class, base, name))
         else {
             // A method of a library's base class, such as `unittest.TestCase.skipTest`, keeps that
             // name.
-            let library_base = bases
-                .iter()
-                .find(|&&base| matches!(self.heap.symbols.of(base), Some(Symbol::Imported { .. })));
             return match library_base.and_then(|base| base.symbol()) {
                 Some(base)
                     if self.heap.is_test_case(Atom::Symbol(base)) && is_test_case_method(name) =>
@@ -210,24 +202,29 @@ impl<'a> Interpreter<'a> {
         Some((receiver, names))
     }
 
-    /// `super()`, in the method that is running.
-    pub(crate) fn super_object(&mut self) -> Option<Value<'a>> {
+    fn class_or_itself(&self, object: SymbolId) -> SymbolId {
+        if let Symbol::Instance { class } = *self.heap.symbols.get(object) { class } else { object }
+    }
+
+    /// `super()`, in the method that is running. It looks past the class that it is given, or else
+    /// past the method's own.
+    pub(crate) fn super_object(&mut self, given: Option<Atom>) -> Option<Value<'a>> {
         let method = self.heap.frame(self.here.frame).function?;
-        let class = method.owning_class()?.key();
+        let own = method.owning_class()?;
         let receiver =
             self.lookup(crate::interpret::parameters(method).first()?.name).only_symbol()?;
-        let is_known = matches!(
+        if !matches!(
             self.heap.symbols.get(receiver),
             Symbol::Instance { .. } | Symbol::Class { .. }
-        );
-        Some(
-            if is_known {
-                self.heap.symbols.add(Symbol::Super { class, receiver }, Traits::default())
-            } else {
-                receiver
-            }
-            .into(),
-        )
+        ) {
+            return Some(receiver.into());
+        }
+        let hierarchy = self.hierarchy(self.class_or_itself(receiver));
+        let is_own = |&it: &Atom| matches!(self.heap.symbols.of(it), Some(&Symbol::Class { node, .. }) if node == own);
+        let passed = hierarchy.iter().position(|&it| Some(it) == given);
+        let passed = passed.or_else(|| hierarchy.iter().position(is_own));
+        let skipped = passed.map_or(0, |index| index as u32 + 1);
+        Some(self.heap.symbols.add(Symbol::Super { skipped, receiver }, Traits::default()).into())
     }
 }
 

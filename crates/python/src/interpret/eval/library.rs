@@ -314,7 +314,7 @@ impl<'a> Interpreter<'a> {
             (b"map", [function, sources @ ..]) => {
                 self.mapped(Atom::Symbol(function.only_symbol()?), sources, node)?
             }
-            (b"super", _) => self.super_object()?,
+            (b"super", given) => self.super_object(given.first().and_then(Value::only))?,
             (_, sources) if arguments.keywords.is_empty() || name == b"zip" => {
                 self.sequence_builtin(name, sources, node)?
             }

@@ -135,7 +135,15 @@ impl<'a> Bookkeeper<'_, 'a> {
             let is_in_test = self.run.here.phase == Some(Phase::Test);
             if let Some(class) = entry.class.and_then(Definition::of) {
                 let classes = self.run.suite.ancestry(class).classes.clone();
-                decorated.extend(classes.into_iter().map(|it| (it.node(), is_in_test)));
+                // A decorator wraps the methods that its class has by then, not those of a subclass.
+                let home = entry.node.owning_class();
+                let has_the_test = |class| {
+                    let ancestry = self.run.suite.ancestry(class);
+                    ancestry.classes.iter().any(|it| Some(it.node()) == home)
+                };
+                decorated.extend(
+                    classes.into_iter().map(|it| (it.node(), is_in_test && has_the_test(it))),
+                );
             }
         }
         let mut all = Vec::new();

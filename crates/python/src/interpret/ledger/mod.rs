@@ -357,6 +357,7 @@ impl<'a> Bookkeeper<'_, 'a> {
                 (true, _) if is_there.is_yes() => Status::InForce,
                 (true, _) => continue,
                 (false, Truth::Yes) => Status::Undone,
+                (false, _) if self.is_passed_over(change) => continue,
                 (false, _) => Status::MaybeUndone,
             };
             self.settle(change, status);

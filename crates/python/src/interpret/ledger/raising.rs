@@ -71,7 +71,7 @@ fn gives_up(statement: Node) -> bool {
         Kind::RaiseStatement => {
             callee.or(statement.first_child()).is_some_and(|it| it.text() == b"AssertionError")
         }
-        _ => callee.is_some_and(|it| it.text().ends_with(b".fail")),
+        _ => callee.is_some_and(|it| it.child(Field::Attribute).unwrap_or(it).text() == b"fail"),
     }
 }
 

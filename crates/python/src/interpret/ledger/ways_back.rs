@@ -147,6 +147,16 @@ impl<'a> Bookkeeper<'_, 'a> {
         })
     }
 
+    /// Whether the current step is only for keys with another prefix than a change's.
+    pub(super) fn is_passed_over(&self, change: usize) -> bool {
+        let key = self.run.ledger.changes[change].address.last();
+        let (Some(&Part::Name(key)), Some(step)) = (key, self.run.steps.current) else {
+            return false;
+        };
+        let (code, key) = (self.run.steps.get(step).node, self.run.heap.symbols.spelling(key));
+        self.run.suite.package().passes_over(code, key)
+    }
+
     pub(super) fn note_way_back(&mut self, address: &[Part], way_back: WayBack) {
         for (change, _) in self.changes_in(address) {
             let own = &mut self.run.ledger.changes[change].way_back;

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use super::cases::Passing;
 use super::wrappers::Decorator;
 use super::{Plan, Role};
-use crate::heap::{Atom, Symbol, Traits, Value};
+use crate::heap::{Atom, Symbol, SymbolId, Traits, Value};
 use crate::interpret::control::{Action, Owner};
 use crate::interpret::{Interpreter, ParameterKind, Phase, parameters};
 use crate::limits::{MAX_SETUP_STEPS, deeper};
@@ -225,23 +225,30 @@ impl<'a> Runner<'_, 'a> {
                 _ if !asked.contains(&name) => {
                     parameter.default.map_or_else(Value::unknown, |it| self.run.default_value(it))
                 }
-                _ if name == b"request" => {
-                    let param = fixture_name
-                        .and_then(|it| plan.axes.parameter(self.run.case, it, Passing::Indirect));
-                    self.run.watch.note_all(param.iter().flat_map(Value::atoms));
-                    self.run
-                        .heap
-                        .object_with(
-                            b"param",
-                            param.unwrap_or_else(|| Traits::PENDING.unknown().into()),
-                        )
-                        .into()
-                }
+                _ if name == b"request" => self.request(plan, fixture_name).into(),
                 _ => self.provide(plan, name, request.unwrap_or(parameter.name), asking),
             };
             values.push((parameter.name, value));
         }
         values
+    }
+
+    /// pytest's `request`, as a test or the fixture of some name gets it.
+    fn request(&mut self, plan: &Plan<'a>, fixture: Option<&[u8]>) -> SymbolId {
+        let param =
+            fixture.and_then(|it| plan.axes.parameter(self.run.case, it, Passing::Indirect));
+        self.run.watch.note_all(param.iter().flat_map(Value::atoms));
+        let heap = &mut self.run.heap;
+        let request =
+            heap.object_with(b"param", param.unwrap_or_else(|| Traits::PENDING.unknown().into()));
+        // The test reads through `self` what is put on either.
+        if let Some(instance) = plan.instance.filter(|_| fixture.is_some()) {
+            for name in [&b"instance"[..], b"cls"] {
+                let key = heap.text(name);
+                heap.set_field(request, key, instance.into());
+            }
+        }
+        request
     }
 
     fn receiver(&mut self, plan: &Plan<'a>, method: Definition<'a>) -> Value<'a> {

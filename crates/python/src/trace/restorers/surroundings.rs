@@ -6,7 +6,7 @@ use crate::heap::{Atom, Symbol, Value};
 use crate::interpret::run::Role;
 use crate::project::names::{QualifiedName, is_standard_module};
 use crate::source::words::Context;
-use crate::syntax::Definition;
+use crate::syntax::{Definition, Node};
 use crate::trace::{Cause, Fact};
 
 impl<'a> Search<'_, 'a> {
@@ -122,6 +122,7 @@ impl<'a> Search<'_, 'a> {
                 Some(definition) => {
                     self.is_written_by(definition, true)
                         || self.refills_its_object(maker, definition)
+                        || self.has_an_unseen_base(definition) && self.doubts(Cause::Wrapper, maker)
                         || self.is_given_the_owner(wrapper) && self.doubts(Cause::Wrapper, maker)
                 }
                 None => {
@@ -136,6 +137,13 @@ impl<'a> Search<'_, 'a> {
                 }
             }
         })
+    }
+
+    /// Whether a class may inherit a way back, as a subclass of Django's `override_settings` does.
+    fn has_an_unseen_base(&self, definition: Node<'a>) -> bool {
+        let class = Definition::of(definition).filter(|it| it.is_class());
+        let mut bases = class.into_iter().flat_map(|it| self.trace.run.suite.base_names(it));
+        bases.any(|(name, is_in_project)| !is_in_project && self.is_known_to(&name.parts[0]))
     }
 
     /// Whether an object was made with what holds the place, as by `preserve(os.environ)`.
