@@ -97,7 +97,8 @@ impl<'a> Package<'_, 'a> {
     /// Where the callee, or the object that keeps it, calls an argument, if nothing else is done
     /// with it but to ask whether it is there.
     pub fn calls_of(self, argument: Node<'a>) -> Option<Vec<Node<'a>>> {
-        let (mut holders, mut calls) = (uses_of(self.parameter_for(argument)?), Vec::new());
+        let name = self.parameter_for(argument).or_else(|| self.import_replaced_by(argument))?;
+        let (mut holders, mut calls) = (uses_of(name), Vec::new());
         for done in 0..MAX_NAME_CHAIN {
             let Some(&code) = holders.get(done) else { return Some(calls) };
             let parent = code.parent()?;
@@ -112,6 +113,27 @@ impl<'a> Package<'_, 'a> {
             }
         }
         None
+    }
+
+    /// The name in the package's `from` import that a patch puts an argument in the place of. No other
+    /// module looks it up there.
+    fn import_replaced_by(self, argument: Node<'a>) -> Option<Node<'a>> {
+        let (_, patch) = handover(argument)?;
+        let words: Vec<_> = words(patch.child(Field::Function)?.text()).collect();
+        if !matches!(
+            words[..],
+            [.., b"patch"] | [.., b"patch", b"object"] | [b"monkeypatch", b"setattr"]
+        ) {
+            return None;
+        }
+        let mut dotted = self.owner_named(patch.argument("target", Some(0))?)?;
+        if let Some(member) = patch.argument("attribute", Some(1)).and_then(Node::string) {
+            dotted = [dotted, member].join(&b'.');
+        }
+        let (owner, name) = dotted.rsplit_once_str(".")?;
+        let module = self.resolver.project.module_of(&self.module_named(owner)?)?;
+        let is_package = module.path().ends_with("__init__.py");
+        module.root().binders(name).next().filter(|it| it.import().is_some() && !is_package)
     }
 
     /// The name by which a function or a constructor of the project gets an argument.

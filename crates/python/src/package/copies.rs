@@ -185,6 +185,7 @@ impl<'a> Original<'_, 'a> {
         if self.is_handled_by(&tests)
             || self.is_used_by_other_tests(&tests)
             || self.may_be_read_through_globals()
+            || self.is_looked_up_at_import(&users)
             || users.iter().any(|it| self.takes_owner_as_a_value(it))
         {
             return None;
@@ -360,8 +361,9 @@ impl<'a> Original<'_, 'a> {
         let original =
             resolver.attribute_in_project(Meaning::Imported(self.owner.clone()), self.name);
         let imports = module.imports().iter().filter(|it| it.member.as_deref() == Some(self.name));
-        let mut binders =
-            imports.filter(|it| runs_at_import(module, it)).map(|it| module.token_at(it.offset));
+        let mut binders = imports
+            .filter(|it| runs_at_import(module, it.offset))
+            .map(|it| module.token_at(it.offset));
         binders.find(|&binder| match (resolver.import_in_project(binder), &original) {
             (Some(Meaning::Definition(copy)), Meaning::Definition(original)) => copy == *original,
             (Some(Meaning::Value(copy)), Meaning::Value(original)) => copy == *original,

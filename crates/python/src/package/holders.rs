@@ -74,6 +74,7 @@ impl<'a> Package<'_, 'a> {
                 | Kind::ForInClause,
                 Field::Right,
             ) => reads_of(parent.child(Field::Left)?),
+            (Kind::NamedExpression, _) => Some([reads_of(parent.name())?, vec![parent]].concat()),
             (Kind::Subscript, Field::Subscript) => reads_of(parent),
             (Kind::Subscript, _)
             | (Kind::List | Kind::Tuple | Kind::Set | Kind::ExpressionList | Kind::ListSplat, _)

@@ -68,7 +68,8 @@ impl<'a> Package<'_, 'a> {
                 if is_last(&source) {
                     return true;
                 }
-                let is_run = |it: &&Import| runs_at_import(&source, it) && counts(&source, it);
+                let is_run =
+                    |it: &&Import| runs_at_import(&source, it.offset) && counts(&source, it);
                 waiting.extend(
                     project.files_loaded_by(&source, source.imports().iter().filter(is_run)),
                 );
@@ -93,8 +94,9 @@ impl<'a> Package<'_, 'a> {
     }
 }
 
-pub(super) fn runs_at_import(source: &Source, import: &Import) -> bool {
-    source.headers_around(import.offset).into_iter().all(|line| {
+/// Whether the code at an offset runs when its module is imported.
+pub(super) fn runs_at_import(source: &Source, offset: usize) -> bool {
+    source.headers_around(offset).into_iter().all(|line| {
         !crate::source::words(source.code_of(line))
             .any(|it| matches!(it, b"def" | b"TYPE_CHECKING" | b"__main__"))
     })

@@ -43,7 +43,7 @@ impl<'a> Original<'_, 'a> {
                 Context::QuotedName => true,
                 Context::Code => {
                     let line = source.logical_span_at(it.offset());
-                    let is_late = |import: &Import| !runs_at_import(source, import);
+                    let is_late = |import: &Import| !runs_at_import(source, import.offset);
                     it.before.trim_ascii_end().ends_with(b".")
                         || source.imports_in(line).iter().any(is_late)
                 }
@@ -58,6 +58,18 @@ impl<'a> Original<'_, 'a> {
         let mut modules =
             users.iter().filter(is_owner).chain(others).filter_map(|it| project.module(it.path()));
         modules.any(|module| self.look_ups_in(module.root()).iter().any(counts))
+    }
+
+    /// Whether the test goes on to import a module that looks the name up as it is loaded.
+    pub(super) fn is_looked_up_at_import(&self, users: &[Arc<Source>]) -> bool {
+        let (project, test) = (self.package.resolver.project, self.site.module());
+        let later = self.site.range().end..self.site.top_level().range().end;
+        let loaded = project.files_loaded_by(test, test.imports_in(later));
+        let mut users = users.iter().filter(|it| loaded.iter().any(|path| **path == *it.path()));
+        users.any(|source| {
+            let mut attributes = source.occurrences(self.name).filter(|it| it.is_attribute());
+            attributes.any(|it| runs_at_import(source, it.offset()))
+        })
     }
 
     /// Whether the test looks the name up itself, patches it elsewhere too, or imports afresh.
@@ -148,7 +160,9 @@ impl<'a> Original<'_, 'a> {
             let words = crate::source::words(
                 list.parent().and_then(Node::first_child).map_or(&[], Node::text),
             );
-            words.into_iter().any(|it| matches!(it, b"patch" | b"setattr" | b"delattr" | b"spy"))
+            words
+                .into_iter()
+                .any(|it| it.ends_with(b"patch") || matches!(it, b"setattr" | b"delattr" | b"spy"))
         };
         let arguments = lists.filter(|it| !is_patch(it)).flat_map(Node::children);
         let values = arguments.map(|it| {
@@ -166,8 +180,10 @@ impl<'a> Original<'_, 'a> {
     fn replaces_another(&self, word: Node<'a>) -> bool {
         let package = self.package;
         let Some(parent) = word.parent() else { return false };
-        let first_argument =
-            |argument: Node<'a>| package.owner_named(argument.parent()?.first_child()?);
+        let first_argument = |argument: Node<'a>| {
+            let call = argument.ancestors().find(|it| it.kind() == Kind::Call)?;
+            package.owner_named(call.argument("target", Some(0))?)
+        };
         let is_piece = |it: &Node| {
             matches!(
                 it.kind(),

@@ -13,14 +13,16 @@ use crate::syntax::{Definition, Field, Kind, Node};
 const FAR_REACHING: [&[u8]; 7] =
     [b"open", b"exec", b"eval", b"getattr", b"hasattr", b"super", b"__import__"];
 
+/// An attribute's owner as the test spells it, or else as a dotted name.
+type Owner<'a> = Result<Node<'a>, Vec<u8>>;
+
 /// An attribute that a test replaces with a mock.
 struct Replaced<'a> {
     /// The patch, or the assignment.
     by: Node<'a>,
     /// The code in which the replacement is in force.
     region: std::ops::Range<usize>,
-    /// As the test spells it, or else as a dotted name.
-    owner: Result<Node<'a>, Vec<u8>>,
+    owner: Owner<'a>,
     name: Vec<u8>,
 }
 
@@ -102,7 +104,9 @@ impl<'s, 'a> Test<'s, 'a> {
         if code.kind() == Kind::Assignment {
             let target = code.child(Field::Left).filter(|it| it.kind() == Kind::Attribute)?;
             let (owner, name) = (Ok(target.child(Field::Object)?), last_name(target).to_vec());
-            return self.makes_a_mock(code.child(Field::Right)?).then(|| Replaced {
+            let is_plain =
+                self.makes_a_mock(code.child(Field::Right)?) && !self.has_a_setter(target);
+            return is_plain.then(|| Replaced {
                 by: code,
                 region: code.range().end..end,
                 owner,
@@ -110,19 +114,16 @@ impl<'s, 'a> Test<'s, 'a> {
             });
         }
         let (callee, first) = (code.child(Field::Function)?, code.argument("target", Some(0))?);
-        let by_string = || {
-            first
-                .string()?
-                .rsplit_once_str(".")
-                .map(|(owner, name)| (Err(owner.to_vec()), name.to_vec()))
-        };
         let is_monkeypatch = callee.text() == b"monkeypatch.setattr" && {
             let value = code.child(Field::Arguments)?.children().last()?;
+            let value = code.argument("value", None).unwrap_or(value);
             value.kind() == Kind::Lambda || self.makes_a_mock(value)
         };
         let (owner, name) = match last_name(callee) {
-            b"patch" | b"setattr" if first.kind() == Kind::String => by_string()?,
-            b"object" | b"setattr" => (Ok(first), code.argument("attribute", Some(1))?.string()?),
+            b"patch" => self.dotted_target(first)?,
+            b"setattr" if first.kind() == Kind::String => self.dotted_target(first)?,
+            b"object" => (Ok(first), code.argument("attribute", Some(1))?.string()?),
+            b"setattr" => (Ok(first), code.argument("name", Some(1))?.string()?),
             _ => return None,
         };
         let statement = code.statement()?;
@@ -139,6 +140,26 @@ impl<'s, 'a> Test<'s, 'a> {
             owner,
             name,
         })
+    }
+
+    /// Whether to assign an attribute is to run the project's code.
+    fn has_a_setter(&self, attribute: Node<'a>) -> bool {
+        let (package, suite) = (self.package, self.package.suite);
+        let class = attribute.child(Field::Object).and_then(|it| package.class_of(it));
+        class.is_some_and(|class| {
+            let own = suite.method(class, last_name(attribute));
+            own.is_some_and(|it| it.node().has_decorator(b".setter"))
+                || suite.method(class, b"__setattr__").is_some()
+                || package
+                    .class_of(attribute)
+                    .is_some_and(|it| suite.method(it, b"__set__").is_some())
+        })
+    }
+
+    /// The owner and the name in a patch's dotted string.
+    fn dotted_target(&self, target: Node<'a>) -> Option<(Owner<'a>, Vec<u8>)> {
+        let text = self.package.infer().text_of(target)?;
+        text.rsplit_once_str(".").map(|(owner, name)| (Err(owner.to_vec()), name.to_vec()))
     }
 
     fn calls_a_mock(&self, call: Node<'a>) -> bool {
@@ -200,6 +221,7 @@ impl<'s, 'a> Test<'s, 'a> {
             }
             None => {
                 text == b"pytest"
+                    || name.parent().is_some_and(|it| it.text() == b"asyncio.run")
                     || is_builtin(text)
                         && !FAR_REACHING.contains(&text)
                         && !name.module().root().binds(text)
@@ -250,8 +272,8 @@ impl<'s, 'a> Test<'s, 'a> {
         })
     }
 
-    /// Whether code is part of `name = Class("literals")`, in a test that patches that class later, or asks
-    /// no mock how it was called.
+    /// Whether code is part of `name = Class("literals")` for a patched class, unless the test may be
+    /// asking what the constructor has done with the mock.
     fn builds_one_of_a_patched_class(&self, code: Node<'a>) -> bool {
         let value =
             code.statement().and_then(Node::first_child).and_then(|it| it.child(Field::Right));
@@ -264,8 +286,15 @@ impl<'s, 'a> Test<'s, 'a> {
         };
         let asks = |it: Node| it.kind() == Kind::Attribute && is_a_question(last_name(it));
         let is_first = self.replaced.iter().all(|it| code.range().end < it.region.start);
+        let calls_nothing = || {
+            let init = self
+                .package
+                .definition_of(class)
+                .and_then(|it| self.package.suite.method(it, b"__init__"));
+            init.is_some_and(|it| it.node().descendants().all(|it| it.kind() != Kind::Call))
+        };
         self.replaced.iter().any(is_patched)
-            && (is_first || !self.function.node().descendants().any(asks))
+            && (is_first || !self.function.node().descendants().any(asks) || calls_nothing())
     }
 
     /// Whether code is part of `owner = Class(...)`, where the test patches that object or its class.

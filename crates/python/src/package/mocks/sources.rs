@@ -65,7 +65,8 @@ impl<'a> Test<'_, 'a> {
         };
         let is_its_own = |name: Node<'a>| holder_of(name).text() == attribute.text();
         let keeps_it_plain = |used: Node<'a>| {
-            let code = used.statement().into_iter().flat_map(Node::descendants);
+            let code = used.statement().into_iter();
+            let code = code.flat_map(|it| it.descendants_outside(|it| it.field() == Field::Type));
             let is_rebound = used != first && used.field() == Field::Left;
             !is_rebound
                 && code.filter(|it| it.is_read()).all(|it| is_its_own(it) || set_up.is_harmless(it))
