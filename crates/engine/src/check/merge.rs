@@ -88,3 +88,41 @@ pub(super) fn drop_yielding(found: &mut Vec<Found>, rules: &[Rule]) {
         !others.any(|other| other.start < own.end && own.start < other.end)
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{Checked, Options, Workspace, drop_old_findings};
+
+    /// Checks `tests/test_a.py` with one rule.
+    fn check(rule: &str, test: &str, helpers: &str) -> Checked {
+        let folder = tempfile::tempdir().unwrap();
+        let write = |name, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+        std::fs::create_dir(folder.path().join("tests")).unwrap();
+        write("testvet.toml", "rule-paths = ['rule.toml']");
+        write("rule.toml", &format!("id = 'a'\nsummary = ''\nmessage = ''\n{rule}"));
+        write("tests/test_a.py", test);
+        write("tests/helpers.py", helpers);
+        let options = Options { working_directory: folder.path().into(), ..Options::default() };
+        Workspace::new(options).check(&folder.path().join("tests/test_a.py")).unwrap()
+    }
+
+    #[test]
+    fn a_helpers_new_name_makes_none_of_its_merged_findings_new() {
+        let with_helper = |name: &str| {
+            let tests = format!("def test_a():\n    {name}()\ndef test_b():\n    {name}()\n");
+            let mut checked = check(
+                "report = 'nearest'\nquery = '(delete_statement)'",
+                &format!("from helpers import {name}\n{tests}"),
+                &format!("def {name}():\n    del x.y\n"),
+            );
+            let [finding] = &mut checked.findings[..] else { panic!("they are not merged") };
+            // Each check has a folder of its own.
+            finding.location.path = "test_a.py".into();
+            finding.merged[0].location.path = "test_a.py".into();
+            [checked]
+        };
+        let mut now = with_helper("begin");
+        drop_old_findings(&with_helper("enter"), &mut now);
+        assert_eq!(now[0].findings.len(), 0);
+    }
+}

@@ -23,7 +23,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use testvet_python::{Budget, Module, Project, Subject, Suite};
 
 use self::checked::{Checked, Test, Unjudged};
-use self::finding::{Finding, digest_of_words};
+use self::finding::Finding;
 use self::hit::Hit;
 use self::judge::explain::Explaining;
 use self::judge::{Judge, Sought};
@@ -190,11 +190,7 @@ impl<'r> Check<'r> {
         let found = hits.iter().map(|hit| (hit, wording::finding(&rules[hit.rule], hit, suite)));
         let mut found = merge::by_group(found.collect(), rules);
         merge::drop_yielding(&mut found, rules);
-        let valued = |(hit, finding): (&Hit, Finding)| {
-            let sites = vec![digest_of_words(hit.site.text())];
-            (hit.value.clone(), Finding { sites, ..finding })
-        };
-        found.into_iter().map(valued).collect()
+        found.into_iter().map(|(hit, finding)| (hit.value.clone(), finding)).collect()
     }
 
     /// The findings that no comment hides, each once and in order.

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use testvet_python::{Node, Role, Suite};
 
-use super::finding::{Finding, Related};
+use super::finding::{Finding, Related, digest_of_words};
 use super::hit::Hit;
 use crate::location::Location;
 use crate::query::Capture;
@@ -42,6 +42,7 @@ pub(super) fn finding<'a>(rule: &Rule, hit: &Hit<'a>, suite: &Suite<'a>) -> Find
         shared_site: (rule.report == Report::Nearest && !hit.site.is_in(checked))
             .then(|| Location::of(hit.site)),
         fix: super::fix::for_hit(rule, hit, suite),
+        sites: vec![digest_of_words(hit.site.text())],
         ..Finding::new(rule, checked, place.range(), message, render(&rule.help, hit))
     }
 }
