@@ -6,7 +6,7 @@ use std::path::Path;
 
 use testvet_python::{Node, words};
 
-use super::finding::{Finding, Related};
+use super::finding::{Edit, Finding, Fix, Related};
 use super::hit::Hit;
 use super::wording::site_label;
 use crate::rule::{Group, Keep, Rule};
@@ -60,9 +60,7 @@ pub(super) fn by_group<'h, 'a>(found: Vec<Found<'h, 'a>>, rules: &[Rule]) -> Vec
             if let (Some((Group::Spelling(_), _)), Some(fix), Some(more)) =
                 (rules[rule].merges, &mut kept.fix, &other.fix)
             {
-                fix.edits.extend_from_slice(&more.edits);
-                fix.edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
-                fix.edits.dedup_by(|a, b| a.range == b.range && a.text == b.text);
+                absorb(fix, more);
             }
             kept.related
                 .push(Related { message: message.to_owned(), location: other.location.clone() });
@@ -73,6 +71,23 @@ pub(super) fn by_group<'h, 'a>(found: Vec<Found<'h, 'a>>, rules: &[Rule]) -> Vec
         merged.push((hit, Finding { is_of_a_group: true, ..kept }));
     }
     merged
+}
+
+/// Adds another fix's edits to a fix, unless they would make a safe fix unsafe, or overlap its own.
+/// Those wait for a later pass.
+fn absorb(fix: &mut Fix, other: &Fix) {
+    let is_same = |a: &Edit, b: &Edit| a.range == b.range && a.text == b.text;
+    let overlaps = |new: &Edit| {
+        fix.edits.iter().any(|own| {
+            own.range.start < new.range.end && new.range.start < own.range.end && !is_same(own, new)
+        })
+    };
+    if fix.is_safe && !other.is_safe || other.edits.iter().any(overlaps) {
+        return;
+    }
+    fix.edits.extend_from_slice(&other.edits);
+    fix.edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
+    fix.edits.dedup_by(|a, b| is_same(a, b));
 }
 
 /// Drops each finding that overlaps one of a rule which its own yields to.
@@ -91,7 +106,7 @@ pub(super) fn drop_yielding(found: &mut Vec<Found>, rules: &[Rule]) {
 
 #[cfg(test)]
 mod tests {
-    use crate::{Checked, Options, Workspace, drop_old_findings};
+    use crate::{Checked, Options, Workspace, drop_old_findings, fix_until_stable};
 
     /// Checks `tests/test_a.py` with one rule.
     fn check(rule: &str, test: &str, helpers: &str) -> Checked {
@@ -104,6 +119,27 @@ mod tests {
         write("tests/helpers.py", helpers);
         let options = Options { working_directory: folder.path().into(), ..Options::default() };
         Workspace::new(options).check(&folder.path().join("tests/test_a.py")).unwrap()
+    }
+
+    #[test]
+    fn a_merged_fix_takes_in_no_edit_that_overlaps_or_is_unsafe() {
+        let rule = r#"
+            one-per = 'name'
+            by-spelling = true
+            query = '(call (identifier) @name (argument_list (_)? @only)) (#eq? @name "old")'
+            fix = [
+                { title = '', safe = true, replace = 'print({only})' },
+                { title = '', replace = 'input()' },
+            ]"#;
+        for (code, expected) in [
+            ("old(1)\nold(2)\n", "print(1)\nprint(2)\n"),
+            ("old(old(1))\n", "print(old(1))\n"),
+            ("old(1)\nold()\n", "print(1)\nold()\n"),
+        ] {
+            let one_pass = fix_until_stable(vec![check(rule, code, "")], false, |_| Vec::new());
+            let change = one_pass.changes.into_values().next().unwrap();
+            assert_eq!(String::from_utf8(change.after).unwrap(), expected);
+        }
     }
 
     #[test]
