@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use testvet_python::{Digest, digest_of, lock};
 
 use super::RuleSet;
-use crate::problem::{Document, Problem};
+use crate::document::Document;
+use crate::problem::Problem;
 use crate::query::Library;
 use crate::rule::{Additions, Rule, RuleSource};
 

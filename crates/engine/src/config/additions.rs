@@ -3,7 +3,8 @@
 use testvet_python::NamePattern;
 
 use super::file::{Code, Config};
-use crate::problem::{Document, Problem, Text, suggestion};
+use crate::document::{Document, Text};
+use crate::problem::{Problem, suggestion};
 use crate::query::Library;
 use crate::rule::{Additions, Catalog};
 
@@ -31,9 +32,7 @@ pub(crate) fn additions(
             let names = [(name.clone(), vec![entry.get_ref().clone()])].into();
             if let Some(problem) = objection(catalog, &Additions { names, ..Additions::default() })
             {
-                return Err(document
-                    .problem(entry.span(), problem.message)
-                    .with_help(problem.help));
+                return Err(problem.at(document.location(entry.span())));
             }
         }
         additions.names.insert(name, entries.iter().map(|it| it.get_ref().clone()).collect());

@@ -8,7 +8,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use testvet_python::{GuardRow, ResetRow, ResourceRow, Rows, StateRow};
 
-use crate::problem::{Document, Problem, Text, Texts};
+use crate::document::{Document, Text, Texts};
+use crate::problem::Problem;
 
 const DEFAULT_MAX_FILE_SIZE: u32 = 4 << 20;
 

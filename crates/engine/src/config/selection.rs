@@ -1,7 +1,9 @@
 //! Which rules are on. As in ruff, an id beats a pack, a pack beats `all`, and a later layer beats
 //! an earlier one.
 
-use crate::problem::suggestion;
+use std::sync::Arc;
+
+use crate::problem::{Problem, suggestion};
 use crate::rule::RuleSource;
 
 /// Each entry is a rule's id, a pack or `all`, in any letter case.
@@ -13,32 +15,40 @@ pub struct Selection {
     pub ignore: Vec<String>,
 }
 
-/// How closely a selector names a rule, if it does.
-fn closeness(selector: &str, rule: &RuleSource, is_selecting: bool) -> Option<u8> {
-    let pack = if is_selecting && rule.file.opt_in { None } else { rule.pack() };
-    let names = [Some("all"), pack, Some(rule.id())];
-    names
-        .iter()
-        .rposition(|name| name.is_some_and(|name| name.eq_ignore_ascii_case(selector.trim())))
-        .map(|index| index as u8)
+/// How closely a selector names a rule. Later is closer.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Closeness {
+    All,
+    Pack,
+    Id,
+}
+
+fn closeness(selector: &str, rule: &RuleSource, is_selecting: bool) -> Option<Closeness> {
+    let is = |name: &str| name.eq_ignore_ascii_case(selector.trim());
+    if is(rule.id()) {
+        Some(Closeness::Id)
+    } else if rule.pack().is_some_and(is) && !(is_selecting && rule.file.opt_in) {
+        Some(Closeness::Pack)
+    } else if is("all") {
+        Some(Closeness::All)
+    } else {
+        None
+    }
 }
 
 pub(crate) fn names(selector: &str, rule: &RuleSource) -> bool {
     closeness(selector, rule, false).is_some()
 }
 
-/// A message and help, if a selector names none of these rules.
-pub(crate) fn complaint<'r>(
-    selector: &str,
-    rules: impl Iterator<Item = &'r RuleSource> + Clone,
-) -> Option<(String, String)> {
-    if rules.clone().any(|rule| names(selector, rule)) {
-        return None;
+/// Fails if a selector names none of these rules.
+pub(crate) fn check(selector: &str, rules: &[Arc<RuleSource>]) -> Result<(), Problem> {
+    if rules.iter().any(|rule| names(selector, rule)) {
+        return Ok(());
     }
-    let known = rules.flat_map(|rule| [Some(rule.id()), rule.pack()]).flatten();
+    let known = rules.iter().flat_map(|rule| [Some(rule.id()), rule.pack()]).flatten();
     let help = suggestion(selector, known)
         .unwrap_or_else(|| "`testvet rule` lists the rules and packs".to_owned());
-    Some((format!("there is no rule or pack `{selector}`"), help))
+    Err(Problem::new(format!("there is no rule or pack `{selector}`")).with_help(help))
 }
 
 impl Selection {

@@ -11,7 +11,7 @@ use super::regexes::{self, Regexes};
 use super::requirement::Requirement;
 use super::sites::Sites;
 use super::tokens::{Argument, Mistake, Token, WrittenPredicate, unquote};
-use crate::problem::{Complaint, suggestion};
+use crate::problem::suggestion;
 
 pub(crate) type Lists = BTreeMap<String, Vec<String>>;
 
@@ -28,17 +28,20 @@ fn list_name(text: &str) -> Option<&str> {
 
 /// The entries of a `$list`, from the first of some tables that has it. Any other text is its own
 /// only entry, and `$$` stands for a leading `$`.
-fn expand<'t>(tables: &[&'t Lists], text: &'t str) -> Result<Vec<&'t str>, Complaint> {
+fn expand<'t>(
+    tables: &[&'t Lists],
+    text: &'t str,
+    span: &Range<usize>,
+) -> Result<Vec<&'t str>, Mistake> {
     let Some(name) = list_name(text) else {
         return Ok(vec![if text.starts_with("$$") { &text[1..] } else { text }]);
     };
-    match tables.iter().find_map(|lists| lists.get(name)) {
-        Some(entries) => Ok(entries.iter().map(String::as_str).collect()),
-        None => Err((
-            format!("there is no list `{name}` under `[names]` or in the library"),
-            suggestion(name, tables.iter().flat_map(|lists| lists.keys())),
-        )),
-    }
+    let Some(entries) = tables.iter().find_map(|lists| lists.get(name)) else {
+        let message = format!("there is no list `{name}` under `[names]` or in the library");
+        let known = tables.iter().flat_map(|lists| lists.keys());
+        return Err(Mistake::new(span, message).with_help(suggestion(name, known)));
+    };
+    Ok(entries.iter().map(String::as_str).collect())
 }
 
 pub(super) struct Arguments<'c, 'r, 'q> {
@@ -166,9 +169,8 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
         let text =
             if token.text.starts_with('"') { unquote(token.text) } else { token.text.to_owned() };
         let file = self.compiler.file;
-        let entries = expand(&[file.lists, file.library.lists(file.is_built_in)], &text);
-        let entries = entries
-            .map_err(|(message, help)| Mistake::new(&token.span, message).with_help(help))?;
+        let entries =
+            expand(&[file.lists, file.library.lists(file.is_built_in)], &text, &token.span)?;
         self.compiler.compiled.lists.extend(list_name(&text).map(str::to_owned));
         Ok(Some(entries.into_iter().map(|entry| (entry.to_owned(), token.span.clone())).collect()))
     }

@@ -13,7 +13,8 @@ use super::predicates::{self, Judge};
 use super::requirement::Requirement;
 use super::sites::Sites;
 use super::tokens::{self, Mistake, Token, WrittenPattern, WrittenPredicate};
-use crate::problem::{Document, Problem, Text, suggestion};
+use crate::document::{Document, Text};
+use crate::problem::{Problem, suggestion};
 
 /// Counting a sub-query each time that it is used. This bounds the depth of the search.
 const MAX_PREDICATES: usize = 1000;

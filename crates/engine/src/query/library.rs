@@ -9,7 +9,8 @@ use testvet_python::{GuardRow, Models, ResetRow, ResourceRow, Rows, StateRow, lo
 
 use super::arguments::Lists;
 use super::compile::{Needs, Queries, QueryFile, SubQuery};
-use crate::problem::{Document, Problem, Text};
+use crate::document::{Document, Text};
+use crate::problem::Problem;
 
 /// Name lists and sub-queries that rules share, and models of libraries.
 #[derive(Default, Deserialize, JsonSchema)]

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::RuleSource;
-use crate::problem::{Document, Problem, Texts};
+use crate::document::{Document, Texts};
+use crate::problem::Problem;
 use crate::query::LibrarySource;
 
 #[derive(Clone, Default)]

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-use crate::problem::Text;
+use crate::document::Text;
 
 /// A testvet rule.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

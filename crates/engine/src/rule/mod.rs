@@ -21,7 +21,8 @@ pub use self::file::{Severity, rule_schema};
 pub use self::info::RuleInfo;
 pub(crate) use self::recipe::{Action, FixRecipe};
 use self::template::Template;
-use crate::problem::{Document, Problem, Text, suggestion};
+use crate::document::{Document, Text};
+use crate::problem::{Problem, suggestion};
 use crate::query::{Capture, Library, Lists, Needs, Queries, QueryFile};
 
 /// The two rules that the engine raises itself. Their files hold only their words.

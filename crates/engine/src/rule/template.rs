@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::RuleSource;
-use crate::problem::{Problem, Text, suggestion};
+use crate::document::Text;
+use crate::problem::{Problem, suggestion};
 use crate::query::{Capture, Queries};
 
 #[derive(Default)]

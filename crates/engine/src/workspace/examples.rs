@@ -11,8 +11,9 @@ use crate::check::finding::Finding;
 use crate::check::fix::fix_until_stable;
 use crate::check::judge::explain::{Explaining, Explanation};
 use crate::check::{Check, RuleSet};
+use crate::document::Text;
 use crate::location::Location;
-use crate::problem::{Problem, Text};
+use crate::problem::Problem;
 use crate::query::Library;
 use crate::rule::{Additions, Catalog, Example, RuleSource};
 use crate::workspace::Workspace;
@@ -87,10 +88,9 @@ fn test_rule(source: &RuleSource, library: &Library, ids: &[&str]) -> Result<Rul
     }
     let texts =
         || examples.iter().flat_map(|example| example.files.values().chain([&example.code]));
-    let (path, text) = (&source.document.path, source.document.text.as_bytes());
     let at_id = |mismatch| ExampleFailure {
         mismatch,
-        location: Location::in_text(path, text, source.file.id.span()),
+        location: source.document.location(source.file.id.span()),
     };
     if texts().all(|text| tester.expected_lines(text).is_empty()) {
         failures.push(at_id(Mismatch::NothingExpected));
@@ -144,10 +144,7 @@ impl Tester<'_> {
         let whole = LineIndex::new(text).line_range(text, line);
         let end = whole.start + text[whole.clone()].trim_ascii_end().len();
         let span = document.span_within(code, end - text[whole].trim_ascii().len()..end);
-        ExampleFailure {
-            mismatch,
-            location: Location::in_text(&document.path, document.text.as_bytes(), span),
-        }
+        ExampleFailure { mismatch, location: document.location(span) }
     }
 
     fn run(&self, example: &Example) -> Result<Vec<ExampleFailure>, Problem> {

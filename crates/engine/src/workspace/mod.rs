@@ -25,7 +25,8 @@ use crate::check::finding::Finding;
 use crate::check::judge::explain::{Explained, Explaining};
 use crate::config::file::Config;
 use crate::config::selection::{self, Selection};
-use crate::problem::{Document, Problem, Texts, suggestion};
+use crate::document::{Document, Texts};
+use crate::problem::{Problem, suggestion};
 use crate::rule::{Catalog, RuleInfo, RuleSource};
 use crate::workspace::settings::Settings;
 
@@ -146,10 +147,8 @@ impl Workspace {
     }
 
     pub(crate) fn rule_texts(&self) -> Texts<'_> {
-        Texts(
-            Some((&*self.options.overlay, &*self.options.absent))
-                .filter(|_| self.options.overlays_rules),
-        )
+        let Options { overlay, absent, overlays_rules, .. } = &self.options;
+        if *overlays_rules { Texts::Overlaid { overlay, absent } } else { Texts::Disk }
     }
 
     pub(crate) fn built_in(&self) -> Result<Catalog, Problem> {
@@ -216,16 +215,11 @@ impl Workspace {
     /// A selector from the command line has to name a rule under some loaded configuration.
     pub(crate) fn check_selection(&self) -> Result<(), Problem> {
         let loaded = self.loaded();
-        let sources =
-            loaded.iter().flat_map(|settings| &settings.catalog.rules).map(|source| &**source);
         if loaded.is_empty() {
             return Ok(());
         }
-        self.options
-            .selection
-            .selectors()
-            .find_map(|selector| selection::complaint(selector, sources.clone()))
-            .map_or(Ok(()), |(message, help)| Err(Problem::new(message).with_help(help)))
+        let rules: Vec<_> = loaded.iter().flat_map(|it| &it.catalog.rules).cloned().collect();
+        self.options.selection.selectors().try_for_each(|it| selection::check(it, &rules))
     }
 
     /// The baseline that the working directory's configuration names.

@@ -14,7 +14,8 @@ use crate::config::additions;
 use crate::config::exclusion::Exclusion;
 use crate::config::file::Config;
 use crate::config::selection::{self, Selection};
-use crate::problem::{Document, Problem, Text};
+use crate::document::{Document, Text};
+use crate::problem::Problem;
 use crate::query::{Library, LibrarySource};
 use crate::rule::{Catalog, RuleInfo, RuleSource};
 use crate::workspace::Workspace;
@@ -88,11 +89,8 @@ impl Settings {
             .chain(&config.select)
             .chain(config.per_file_ignores.values());
         for selector in all_lists.flatten() {
-            if let Some((message, help)) =
-                selection::complaint(selector.get_ref(), sources.iter().map(|source| &**source))
-            {
-                return Err(document.problem(selector.span(), message).with_help(help));
-            }
+            selection::check(selector.get_ref(), sources)
+                .map_err(|problem| problem.at(document.location(selector.span())))?;
         }
         catalog.refuse_unasked_kinds()?;
         let additions = additions(config, document, &catalog)?;

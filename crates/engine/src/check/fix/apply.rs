@@ -46,10 +46,7 @@ pub(super) fn apply_fixes(source: &[u8], findings: &[Finding], includes_unsafe: 
 fn dropped(finding: &Finding) -> Problem {
     let rule = &finding.rule;
     let message = format!("the fix for `{rule}` was dropped, because the result would not parse");
-    Problem {
-        location: Some(Box::new(finding.location.clone())),
-        ..Problem::in_file(&finding.location.path, message)
-    }
+    Problem::new(message).at(finding.location.clone())
 }
 
 /// What the fixes of one pass change and define.
