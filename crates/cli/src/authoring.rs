@@ -81,9 +81,8 @@ pub(crate) fn query(
     options: Options,
     console: &mut Console,
 ) -> Result<Status, Problem> {
-    let mut options = args.config.applied_to(options);
-    options.reveals_values = args.values;
-    let workspace = Workspace::for_query(options, &args.query)?;
+    let workspace =
+        Workspace::for_query(args.config.applied_to(options), &args.query, args.values)?;
     let (files, problems) = discover(&workspace, args.paths.clone(), false)?;
     let mut report = check_files(&workspace, &files);
     report.add_problems(problems);

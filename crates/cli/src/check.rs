@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use testvet_engine::{Baseline, Options, Overlay, Problem, Selection, Workspace};
-use testvet_engine::{idle_packs, misnamed_rows, selects_nothing};
 
 use crate::args::CheckArgs;
 use crate::change::Comparison;
@@ -79,12 +78,12 @@ pub(crate) fn run(
         }
     }
     report.add_problems(problems);
-    for complaint in misnamed_rows(&workspace, &files) {
+    for complaint in workspace.misnamed_rows(&files) {
         console.note(&format!("warning: {complaint}"));
     }
     if report.is_empty() && !args.quiet {
-        report.idle_packs = idle_packs(&workspace, &files);
-        if selects_nothing(&workspace, &files) {
+        report.idle_packs = workspace.idle_packs(&files);
+        if workspace.selects_nothing(&files) {
             console.note("No rule is selected, so nothing could be found.");
         }
     }

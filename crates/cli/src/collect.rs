@@ -1,7 +1,6 @@
 //! `testvet collect`.
 
 use rayon::prelude::*;
-use testvet_engine::collect;
 use testvet_engine::{Options, Problem, Workspace};
 
 use crate::Status;
@@ -16,7 +15,7 @@ pub(crate) fn run(
 ) -> Result<Status, Problem> {
     let workspace = Workspace::new(args.config.applied_to(options));
     let (files, mut problems) = discover(&workspace, args.paths.clone(), false)?;
-    let results: Vec<_> = files.par_iter().map(|file| collect(&workspace, file)).collect();
+    let results: Vec<_> = files.par_iter().map(|file| workspace.collect(file)).collect();
     let mut count = 0;
     for (file, result) in files.iter().zip(results) {
         let path = console.shown_path(file);

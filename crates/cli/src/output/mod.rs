@@ -12,10 +12,10 @@ mod unjudged;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use testvet_engine::Idleness;
 use testvet_engine::{
     Checked, Finding, Problem, RuleInfo, Severity, StoppedTest, Unjudged, Workspace,
 };
+use testvet_engine::{Idleness, checkout_top};
 
 pub(crate) use self::console::{Console, clean, clean_lines, counted};
 pub(crate) use self::progress::Progress;
@@ -54,17 +54,11 @@ fn level(severity: Severity) -> &'static str {
 
 /// The folder that GitHub takes paths to be relative to.
 fn repository_root(working_directory: &Path) -> PathBuf {
-    let checkout = || {
-        working_directory
-            .ancestors()
-            .find(|folder| folder.join(".git").exists())
-            .unwrap_or(working_directory)
-    };
     let workspace =
         std::env::var_os("GITHUB_WORKSPACE").and_then(|path| dunce::canonicalize(path).ok());
     workspace
         .filter(|workspace| working_directory.starts_with(workspace))
-        .unwrap_or_else(|| checkout().to_owned())
+        .unwrap_or_else(|| checkout_top(working_directory).unwrap_or(working_directory).to_owned())
 }
 
 impl Report {

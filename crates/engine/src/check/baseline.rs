@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::checked::Checked;
 use crate::check::finding::{Finding, Identity};
 use crate::check::fix::write_safely;
+use crate::git::{checkout_of, checkout_top};
 use crate::problem::Problem;
-use crate::workspace::git::checkout_of;
 
 const VERSION: u32 = 1;
 
@@ -95,11 +95,7 @@ impl Baseline {
         let folder = path.parent().unwrap_or(path);
         let resolved = |it: &Path| Some((it.to_owned(), dunce::canonicalize(it).ok()?));
         let around = folder.ancestors().filter_map(resolved).collect();
-        let top = |it: &Path| {
-            it.ancestors()
-                .find(|it| it.join(".git").exists())
-                .and_then(|it| dunce::canonicalize(it).ok())
-        };
+        let top = |it: &Path| dunce::canonicalize(checkout_top(it)?).ok();
         let tops = || Some((checkout_of(working_directory)?, checkout_of(folder)?));
         let tops = if top(folder) == top(working_directory) { None } else { tops() };
         let worktrees =

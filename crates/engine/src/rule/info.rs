@@ -52,7 +52,7 @@ impl RuleSource {
         RuleInfo {
             id: self.id().to_owned(),
             pack: self.pack().map(str::to_owned),
-            is_default: file.default && !file.opt_in,
+            is_default: self.is_default(),
             is_opt_in: file.opt_in,
             is_selected: false,
             severity: file.severity,

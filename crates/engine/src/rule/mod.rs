@@ -116,6 +116,11 @@ impl RuleSource {
         self.file.pack.as_ref().map(|pack| pack.get_ref().as_str())
     }
 
+    /// Whether it is on when nothing selects or ignores it.
+    pub(crate) fn is_default(&self) -> bool {
+        self.file.default && !self.file.opt_in
+    }
+
     pub(crate) fn is_raised_by_engine(&self) -> bool {
         [UNPARSED_CODE, UNUSED_SUPPRESSION].contains(&self.id())
     }

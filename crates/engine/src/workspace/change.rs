@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use testvet_python::{Definition, Digest, Module};
 
-use super::git::Past;
 use super::{Options, Workspace};
 use crate::check::checked::{Checked, Test};
 use crate::check::finding::Finding;
+use crate::git::Past;
 
 /// A test that ran before the change, and doesn't now.
 pub struct StoppedTest {
@@ -24,14 +24,13 @@ pub struct StoppedTest {
 impl Workspace {
     /// The project as it was.
     pub fn in_past(&self, past: Past, includes_rules: bool) -> Self {
-        let mut earlier = self.renewed(past.texts);
-        earlier.options = Options {
+        self.with_options(Options {
+            overlay: Arc::new(past.texts),
             absent: Arc::new(past.absent),
             overlays_rules: includes_rules,
             is_past: true,
-            ..earlier.options
-        };
-        earlier
+            ..Options::clone(&self.options)
+        })
     }
 
     /// The test files that differ from a past, and are there today.
@@ -49,13 +48,8 @@ impl Workspace {
             |file: &&PathBuf| !file.exists() || paths.iter().any(|path| file.starts_with(path));
         let mut named: Vec<_> = self.options.overlay.keys().filter(is_named).cloned().collect();
         // pytest's settings may have taken other files then.
-        if self
-            .options
-            .overlay
-            .keys()
-            .chain(&*self.options.absent)
-            .any(|it| it.extension().is_some_and(|it| it != "py"))
-        {
+        let mut changed = self.options.overlay.keys().chain(&*self.options.absent);
+        if changed.any(|it| it.extension().is_some_and(|it| it != "py")) {
             named.extend(paths);
         }
         let found = self.discover(&named, true).map(|(files, _)| files).unwrap_or_default();
@@ -67,20 +61,25 @@ impl Workspace {
 
 /// Drops each item that has a partner with the same key on the other side, and that partner.
 fn cancel<T, K: Hash + Eq>(old: &mut Vec<T>, new: &mut Vec<T>, key: impl Fn(&T) -> K) {
-    let mut spare = HashMap::<K, [usize; 2]>::new();
-    for item in &*old {
-        spare.entry(key(item)).or_default()[0] += 1;
-    }
-    let mut take = |item: &T, side: usize| match spare.get_mut(&key(item)) {
-        Some(counts) if counts[side] > 0 => {
-            counts[side] -= 1;
-            counts[1] += 1 - side;
+    let take_one = |counts: &mut HashMap<K, usize>, key: &K| match counts.get_mut(key) {
+        Some(count) if *count > 0 => {
+            *count -= 1;
             true
         }
         _ => false,
     };
-    new.retain(|item| !take(item, 0));
-    old.retain(|item| !take(item, 1));
+    let (mut unpaired, mut paired) = (HashMap::new(), HashMap::new());
+    for item in &*old {
+        *unpaired.entry(key(item)).or_default() += 1;
+    }
+    new.retain(|item| {
+        let has_partner = take_one(&mut unpaired, &key(item));
+        if has_partner {
+            *paired.entry(key(item)).or_default() += 1;
+        }
+        !has_partner
+    });
+    old.retain(|item| !take_one(&mut paired, &key(item)));
 }
 
 /// One site of a finding.

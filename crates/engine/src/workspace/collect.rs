@@ -5,7 +5,8 @@ use std::path::Path;
 use bstr::ByteSlice;
 use testvet_python::{Budget, Project, Reason, Suite, Verdict};
 
-use super::{Workspace, contain_panic};
+use super::Workspace;
+use super::checking::contain_panic;
 use crate::problem::Problem;
 
 pub struct ListedTest {
@@ -36,22 +37,24 @@ fn why_not(verdict: Verdict) -> Option<&'static str> {
     })
 }
 
-pub fn collect(workspace: &Workspace, path: &Path) -> Result<Vec<ListedTest>, Problem> {
-    contain_panic(path, || {
-        let settings = workspace.settings_to_check(path)?;
-        let (project, budget) = (&Project::new(&settings.files, path), &Budget::default());
-        let checked =
-            project.checked_module().map_err(|refusal| Problem::in_file(path, refusal))?;
-        let suite = Suite::new(project, checked, budget);
-        let mut tests = Vec::new();
-        for listed in suite.list() {
-            let fixtures = listed.subject.map(|it| suite.fixture_order(it)).unwrap_or_default();
-            tests.push(ListedTest {
-                name: listed.names.join(&b"::"[..]).to_str_lossy().into_owned(),
-                why_not: why_not(listed.verdict),
-                fixtures: fixtures.iter().map(|it| it.to_str_lossy().into_owned()).collect(),
-            });
-        }
-        Ok(tests)
-    })
+impl Workspace {
+    pub fn collect(&self, path: &Path) -> Result<Vec<ListedTest>, Problem> {
+        contain_panic(path, || {
+            let settings = self.settings_to_check(path)?;
+            let (project, budget) = (&Project::new(&settings.files, path), &Budget::default());
+            let checked =
+                project.checked_module().map_err(|refusal| Problem::in_file(path, refusal))?;
+            let suite = Suite::new(project, checked, budget);
+            let mut tests = Vec::new();
+            for listed in suite.list() {
+                let fixtures = listed.subject.map(|it| suite.fixture_order(it)).unwrap_or_default();
+                tests.push(ListedTest {
+                    name: listed.names.join(&b"::"[..]).to_str_lossy().into_owned(),
+                    why_not: why_not(listed.verdict),
+                    fixtures: fixtures.iter().map(|it| it.to_str_lossy().into_owned()).collect(),
+                });
+            }
+            Ok(tests)
+        })
+    }
 }

@@ -8,9 +8,10 @@ use ignore::{IncrementalIgnore, WalkBuilder};
 use rustc_hash::FxHashMap;
 use testvet_python::is_sidecar;
 
+use super::Workspace;
+use super::settings::Settings;
+use crate::git::checkout_top;
 use crate::problem::Problem;
-use crate::workspace::Workspace;
-use crate::workspace::settings::Settings;
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension()
@@ -181,7 +182,7 @@ impl<'w> Filter<'w> {
     fn top_above(&self, folder: &Path) -> Option<PathBuf> {
         let start = self.workspace.options.working_directory.as_path();
         let outside_git = if folder.starts_with(start) { start } else { folder };
-        let top = folder.ancestors().find(|it| it.join(".git").exists()).unwrap_or(outside_git);
+        let top = checkout_top(folder).unwrap_or(outside_git);
         // A submodule has a top of its own, and the project around it may still exclude it.
         let first = if top.starts_with(start) { start } else { top };
         let way: Vec<_> = folder.ancestors().take_while(|&it| it != first).collect();
@@ -229,14 +230,13 @@ fn is_through_link<'p>(folder: &'p Path, known: &mut FxHashMap<&'p OsStr, bool>)
 fn distinct(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
     files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     files.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
-    let resolve = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let mut linked_folders = FxHashMap::default();
     let mut targets = HashSet::new();
     let mut kept = Vec::new();
     for file in &files {
         let folder = file.parent().unwrap_or(file);
         if is_through_link(folder, &mut linked_folders) || file.is_symlink() {
-            let target = resolve(file);
+            let target = dunce::canonicalize(file).unwrap_or_else(|_| file.clone());
             let is_listed = files.binary_search_by(|it| it.as_os_str().cmp(target.as_os_str()));
             if target != *file && is_listed.is_ok() || !targets.insert(target) {
                 continue;

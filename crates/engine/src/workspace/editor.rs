@@ -4,7 +4,8 @@ use std::path::Path;
 
 use testvet_python::{Digest, Reads};
 
-use super::{Workspace, contain_panic};
+use super::Workspace;
+use super::checking::contain_panic;
 use crate::check::checked::Checked;
 use crate::check::fix::fix_until_stable;
 use crate::problem::Problem;
@@ -38,7 +39,7 @@ impl Workspace {
                     || last.reads.iter().any(|(it, answer)| settings.files.answer(it) != *answer)
             });
             let last = last.get_or_insert_with(|| {
-                let (result, reads) = settings.check(path);
+                let (result, reads) = settings.check_and_record(path);
                 LastCheck { settings: settings.digest, reads, result }
             });
             Ok(settings.finish(last.result.clone()?))

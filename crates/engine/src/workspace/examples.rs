@@ -7,7 +7,6 @@ use std::sync::Arc;
 use testvet_python::{Files, LineIndex, Module, Overlay, Project};
 
 use crate::check::checked::Checked;
-use crate::check::finding::Finding;
 use crate::check::fix::fix_until_stable;
 use crate::check::judge::explain::{Explaining, Explanation};
 use crate::check::{Check, RuleSet};
@@ -74,13 +73,8 @@ impl Workspace {
 }
 
 fn test_rule(source: &RuleSource, library: &Library, ids: &[&str]) -> Result<RuleTest, Problem> {
-    let tester = Tester {
-        source,
-        rules: RuleSet::new(
-            vec![source.compile(&Additions::default(), library)?],
-            library.models.clone(),
-        ),
-    };
+    let rule = source.compile(&Additions::default(), library)?;
+    let tester = Tester { source, rules: RuleSet::new(vec![rule], library.models.clone()) };
     let examples = source.examples();
     let mut failures = Vec::new();
     for example in &examples {
@@ -188,8 +182,8 @@ impl Tester<'_> {
     }
 
     fn fixed(&self, folder: &Path, path: &Path, code: &Text) -> Result<String, Problem> {
-        let checked = vec![self.check(folder, path, Overlay::new())?];
-        let check_again = |texts| Vec::from_iter(self.check(folder, path, texts));
+        let checked = vec![self.check(folder, path, Overlay::new(), None)?];
+        let check_again = |texts| Vec::from_iter(self.check(folder, path, texts, None));
         let change = fix_until_stable(checked, true, check_again).changes.remove(path);
         Ok(change.map_or(code.get_ref().clone(), |it| String::from_utf8_lossy(&it.after).into()))
     }
@@ -200,10 +194,8 @@ impl Tester<'_> {
         path: &Path,
         code: &Text,
     ) -> Result<Vec<ExampleFailure>, Problem> {
-        let found = self.check(folder, path, Overlay::new())?.findings;
-        let is_on = |findings: &[Finding], line| {
-            findings.iter().any(|finding| finding.location.start.line == line)
-        };
+        let found = self.check(folder, path, Overlay::new(), None)?.findings;
+        let has_finding = |line| found.iter().any(|it| it.location.start.line == line);
         let mut failures = Vec::new();
         if !self.source.is_raised_by_engine()
             && let Ok(module) = Module::new(path.to_owned(), code.get_ref().clone().into_bytes())
@@ -214,14 +206,11 @@ impl Tester<'_> {
             }
         }
         let expected = self.expected_lines(code);
-        for &line in expected.iter().filter(|&&line| !is_on(&found, line)) {
+        for &line in expected.iter().filter(|&&line| !has_finding(line)) {
             let explaining = Explaining::new(path.to_owned(), line);
-            self.check_explaining(folder, path, Overlay::new(), Some(&explaining))?;
-            failures.push(self.failure(
-                Mismatch::Missed(explaining.found.take().matches),
-                code,
-                line,
-            ));
+            self.check(folder, path, Overlay::new(), Some(&explaining))?;
+            let mismatch = Mismatch::Missed(explaining.found.take().matches);
+            failures.push(self.failure(mismatch, code, line));
         }
         for finding in found {
             let line = finding.location.start.line;
@@ -232,11 +221,7 @@ impl Tester<'_> {
         Ok(failures)
     }
 
-    fn check(&self, folder: &Path, path: &Path, texts: Overlay) -> Result<Checked, Problem> {
-        self.check_explaining(folder, path, texts, None)
-    }
-
-    fn check_explaining(
+    fn check(
         &self,
         folder: &Path,
         path: &Path,
@@ -245,11 +230,10 @@ impl Tester<'_> {
     ) -> Result<Checked, Problem> {
         let files =
             Files::new(folder.to_owned(), Vec::new(), u32::MAX, texts.into(), Arc::default());
-        let (enabled, known_ids) = (vec![0], vec![self.source.id()]);
         let check = Check {
             rules: &self.rules,
-            enabled,
-            known_ids,
+            enabled: vec![0],
+            known_ids: vec![self.source.id()],
             is_exhaustive: false,
             lists_tests: false,
             explaining,

@@ -1,7 +1,6 @@
 //! What the files were at an earlier commit. Nothing here writes to the repository or its index.
 
 use std::collections::HashSet;
-use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -25,11 +24,12 @@ struct Repository {
     top: PathBuf,
 }
 
-fn git(folder: &Path, arguments: &[impl AsRef<OsStr>], input: Vec<u8>) -> Result<Vec<u8>, Problem> {
+fn git(folder: &Path, arguments: &[&str], input: Vec<u8>) -> Result<Vec<u8>, Problem> {
     let failed = |error| Problem::new(format!("cannot run git: {error}"));
-    let mut command = Command::new("git");
-    command.arg("--no-optional-locks").args(arguments).current_dir(folder);
-    let mut child = command
+    let mut child = Command::new("git")
+        .arg("--no-optional-locks")
+        .args(arguments)
+        .current_dir(folder)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
@@ -76,7 +76,9 @@ impl Repository {
         let mut fields = changed.split_str("\0");
         while let (Some(header), Some(name)) = (fields.next(), fields.next()) {
             match header.split_str(" ").collect::<Vec<_>>()[..] {
-                [b":000000", ..] => drop(past.absent.insert(path(name))),
+                [b":000000", ..] => {
+                    past.absent.insert(path(name));
+                }
                 [b":100644" | b":100755", _, blob, ..] => {
                     paths.push(path(name));
                     request.extend([blob, b"\n"].concat());
@@ -143,6 +145,11 @@ impl Past {
     pub fn is_same(&self) -> bool {
         self.texts.is_empty() && self.absent.is_empty()
     }
+}
+
+/// The nearest folder at or around this one that has a `.git`. It doesn't run git.
+pub fn checkout_top(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|it| it.join(".git").exists())
 }
 
 /// The top of a checkout, and the folder that all its worktrees share.
