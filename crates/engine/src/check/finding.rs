@@ -33,6 +33,9 @@ pub struct Finding {
     pub(crate) merged: Vec<Finding>,
     /// Any like it in its file would be merged with it, so which of them is shown depends on the others.
     pub(crate) is_of_a_group: bool,
+    /// Its site's value in words, for a query that asks for that. Each value gets a finding.
+    #[serde(skip)]
+    pub(crate) value: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -93,12 +96,8 @@ impl Identity {
         let mut code =
             code.replace(",)", ")").replace(",]", "]").replace(",}", "}").replace("'", "\"");
         if code.len() > MAX_CODE {
-            code = [
-                &code[..MAX_CODE],
-                b"#",
-                &sha1_smol::Sha1::from(&code).hexdigest().as_bytes()[..8],
-            ]
-            .concat();
+            let hash = sha1_smol::Sha1::from(&code).hexdigest();
+            code = [&code[..MAX_CODE], b"#", &hash.as_bytes()[..8]].concat();
         }
         Self { scope, code: code.to_str_lossy().into_owned() }
     }
@@ -108,13 +107,11 @@ impl Identity {
         let starts = [self, other].map(|it| &it.code.as_bytes()[..it.code.len().min(MAX_CODE)]);
         let [one, another] = starts.map(|it| it.replace("(", "").replace(")", ""));
         let is_cut = self.code.len().max(other.code.len()) > MAX_CODE;
+        if starts[0] == starts[1] {
+            return false;
+        }
         // Of long code, only the start can be compared.
-        starts[0] != starts[1]
-            && if is_cut {
-                one.starts_with(&another) || another.starts_with(&one)
-            } else {
-                one == another
-            }
+        if is_cut { one.starts_with(&another) || another.starts_with(&one) } else { one == another }
     }
 }
 
@@ -144,6 +141,7 @@ impl Finding {
             shared_site: None,
             merged: Vec::new(),
             is_of_a_group: false,
+            value: None,
             fix: None,
             suppression: None,
         }

@@ -6,7 +6,6 @@ use testvet_python::{Caller, Entry, Kind, Module, Node};
 
 use crate::query::{Route, route};
 use crate::rule::Report;
-use crate::rule::template::Slot;
 
 pub(crate) struct Hit<'a> {
     pub(crate) rule: usize,
@@ -31,11 +30,9 @@ impl<'a> Hit<'a> {
         start.ancestors().find(|node| node.kind() == Kind::FunctionDefinition)
     }
 
-    pub(crate) fn slot(&self, slot: Slot) -> Option<Node<'a>> {
-        match slot {
-            Slot::Test => self.function().map(Node::name),
-            Slot::Capture(capture) => self.captures[capture.0],
-        }
+    /// The calls that lead to the site, and then the site.
+    pub(super) fn chain(&self) -> impl DoubleEndedIterator<Item = Node<'a>> {
+        self.callers.iter().map(|caller| caller.node).chain([self.site])
     }
 
     pub(super) fn route(&self) -> Route {
@@ -44,12 +41,11 @@ impl<'a> Hit<'a> {
 
     /// Where the finding goes.
     pub(super) fn place(&self, report: Report, checked: &Module) -> Node<'a> {
-        let mut chain = self.callers.iter().map(|caller| caller.node).chain([self.site]);
         let Some(entry) = self.entry else { return self.site };
         let place = match report {
             Report::Test => Some(entry.node.name()),
-            Report::Nearest => chain.rfind(|node| node.is_in(checked)),
-            Report::Site | Report::Entry => chain.next(),
+            Report::Nearest => self.chain().rfind(|node| node.is_in(checked)),
+            Report::Site | Report::Entry => self.chain().next(),
         };
         // A test that is inherited from another file is reported at the class that inherits it.
         let class = entry.class.map(Node::name);

@@ -9,7 +9,7 @@ use testvet_python::{Node, words};
 use super::finding::{Edit, Finding, Fix, Related};
 use super::hit::Hit;
 use super::wording::site_label;
-use crate::rule::{Group, Keep, Rule};
+use crate::rule::{Group, Rule};
 
 /// A finding, with the hit that it came from.
 pub(super) type Found<'h, 'a> = (&'h Hit<'a>, Finding);
@@ -31,13 +31,12 @@ pub(super) fn by_group<'h, 'a>(found: Vec<Found<'h, 'a>>, rules: &[Rule]) -> Vec
     let mut merged = Vec::new();
     let mut groups = BTreeMap::<_, Vec<Found>>::new();
     for (hit, finding) in found {
-        let rule = &rules[hit.rule];
-        let shared = match rule.merges {
-            Some((Group::File, _)) => Some(Shared::File),
-            Some((Group::Spelling(capture), _)) => {
+        let shared = match rules[hit.rule].one_per {
+            Some(Group::File) => Some(Shared::File),
+            Some(Group::Spelling(capture)) => {
                 hit.captures[capture.0].map(|it| Shared::Words(words(it.text()).collect()))
             }
-            Some((Group::Capture(capture), _)) => hit.captures[capture.0].map(place_of),
+            Some(Group::Capture(capture)) => hit.captures[capture.0].map(place_of),
             // One line of a shared helper would otherwise give a finding in each of its users.
             None => finding.shared_site.as_ref().map(|_| place_of(hit.site)),
         };
@@ -46,25 +45,25 @@ pub(super) fn by_group<'h, 'a>(found: Vec<Found<'h, 'a>>, rules: &[Rule]) -> Vec
             None => merged.push((hit, finding)),
         }
     }
-    for ((rule, ..), mut group) in groups {
+    for ((rule, _), mut group) in groups {
+        let rule = &rules[rule];
         group.sort_by_key(|(_, finding)| finding.location.range.start);
         group.dedup_by_key(|(_, finding)| finding.location.range.start);
-        let keeps_last = matches!(rules[rule].merges, Some((_, Keep::Last)));
-        let (hit, mut kept) = group.remove(if keeps_last { group.len() - 1 } else { 0 });
-        let message = match rules[rule].merges {
-            Some(_) => site_label(&rules[rule]).unwrap_or("this too"),
+        let (hit, mut kept) = group.remove(if rule.keeps_last { group.len() - 1 } else { 0 });
+        let message = match rule.one_per {
+            Some(_) => site_label(rule).unwrap_or("this too"),
             None => "this leads there too",
         };
         for (_, other) in group {
             // The same mistake, made several times, is mended at once.
-            if let (Some((Group::Spelling(_), _)), Some(fix), Some(more)) =
-                (rules[rule].merges, &mut kept.fix, &other.fix)
+            if let Some(Group::Spelling(_)) = rule.one_per
+                && let (Some(fix), Some(more)) = (&mut kept.fix, &other.fix)
             {
                 absorb(fix, more);
             }
             kept.related
                 .push(Related { message: message.to_owned(), location: other.location.clone() });
-            if !matches!(rules[rule].merges, Some((Group::File, _))) {
+            if !matches!(rule.one_per, Some(Group::File)) {
                 kept.merged.push(other);
             }
         }

@@ -10,15 +10,14 @@ mod hit;
 pub(crate) mod judge;
 mod limits;
 mod merge;
+mod raised;
 mod rule_set;
 mod selected;
 pub(crate) mod suppress;
 mod wording;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
-use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 use testvet_python::{Budget, Module, Project, Subject, Suite};
 
@@ -29,10 +28,9 @@ use self::judge::explain::Explaining;
 use self::judge::{Judge, Sought};
 pub(crate) use self::rule_set::RuleSet;
 pub(crate) use self::selected::Selected;
-use self::suppress::{Suppression, Suppressions};
+use self::suppress::Suppressions;
 use crate::location::Location;
-use crate::problem::{Problem, suggestion};
-use crate::rule::{Rule, UNPARSED_CODE, UNUSED_SUPPRESSION};
+use crate::problem::Problem;
 
 pub(crate) struct Check<'a> {
     pub(crate) rules: &'a RuleSet,
@@ -64,7 +62,7 @@ impl<'r> Check<'r> {
             let sought = if skips_nothing { all } else { possible };
             let mut found = self.judge_within_limits(project, module, sought, &mut checked);
             if is_needed {
-                found.extend(self.unparsed(module).into_iter().map(|finding| (None, finding)));
+                found.extend(self.unparsed(module));
             }
             checked.has_mistakes = !module.mistakes().is_empty();
             checked.findings = self.shown(found, project, module, &mut suppressions);
@@ -112,19 +110,16 @@ impl<'r> Check<'r> {
         module: &Module,
         mut sought: Vec<Sought<'r>>,
         checked: &mut Checked,
-    ) -> Vec<Valued> {
+    ) -> Vec<Finding> {
         let rules = &self.rules.rules;
         loop {
             let budget = Budget::default();
             let suite = Suite::new(project, module, &budget).with_models(&self.rules.models);
-            match Judge::new(suite.clone(), self.rules, self.is_exhaustive, self.explaining)
-                .hits(&sought)
-            {
+            let judge = Judge::new(suite.clone(), self.rules, self.is_exhaustive, self.explaining);
+            match judge.hits(&sought) {
                 Ok(hits) => {
-                    let (sure, unsure): (Vec<_>, Vec<_>) = self
-                        .unaccepted(hits, &suite)
-                        .into_iter()
-                        .partition(|hit| hit.doubt.is_none());
+                    let hits = self.unaccepted(hits, &suite).into_iter();
+                    let (sure, unsure): (Vec<_>, Vec<_>) = hits.partition(|it| it.doubt.is_none());
                     checked.unjudged = self.unjudged(unsure, module);
                     self.count_tests(&suite, checked);
                     return self.worded(&sure, &suite);
@@ -144,8 +139,7 @@ impl<'r> Check<'r> {
     fn unaccepted<'a>(&self, mut hits: Vec<Hit<'a>>, suite: &Suite<'a>) -> Vec<Hit<'a>> {
         let (rules, mut by_module) = (&self.rules.rules, FxHashMap::default());
         hits.retain(|hit| {
-            let chain = hit.callers.iter().map(|caller| caller.node).chain([hit.site]);
-            !chain.filter(|node| !node.is_in(suite.resolver.checked)).any(|node| {
+            !hit.chain().filter(|node| !node.is_in(suite.resolver.checked)).any(|node| {
                 let comments = by_module
                     .entry(node.module().id())
                     .or_insert_with(|| Suppressions::find(node.module(), rules));
@@ -162,11 +156,8 @@ impl<'r> Check<'r> {
             let rule = &self.rules.rules[hit.rule];
             let location = Location::of(hit.place(rule.report, module));
             if let Some(doubt) = hit.doubt {
-                all.entry((location.range.start, hit.rule)).or_insert(Unjudged {
-                    rule: rule.id.clone(),
-                    location,
-                    doubt,
-                });
+                let key = (location.range.start, hit.rule);
+                all.entry(key).or_insert(Unjudged { rule: rule.id.clone(), location, doubt });
             }
         }
         all.into_values().collect()
@@ -185,25 +176,25 @@ impl<'r> Check<'r> {
         }
     }
 
-    fn worded<'a>(&self, hits: &[Hit<'a>], suite: &Suite<'a>) -> Vec<Valued> {
+    fn worded<'a>(&self, hits: &[Hit<'a>], suite: &Suite<'a>) -> Vec<Finding> {
         let rules = &self.rules.rules;
         let found = hits.iter().map(|hit| (hit, wording::finding(&rules[hit.rule], hit, suite)));
         let mut found = merge::by_group(found.collect(), rules);
         merge::drop_yielding(&mut found, rules);
-        found.into_iter().map(|(hit, finding)| (hit.value.clone(), finding)).collect()
+        found.into_iter().map(|(_, finding)| finding).collect()
     }
 
     /// The findings that no comment hides, each once and in order.
     fn shown(
         &self,
-        found: Vec<Valued>,
+        found: Vec<Finding>,
         project: &Project,
         module: &Module,
         suppressions: &mut Suppressions,
     ) -> Vec<Finding> {
         let mut findings = BTreeMap::new();
         // Hidden ones go first, so that another route to the same place is still reported.
-        for (value, finding) in found {
+        for finding in found {
             if suppressions.hide(&finding) {
                 if let Some(explaining) = self.explaining {
                     explaining.found.borrow_mut().hidden.push((finding, "a comment"));
@@ -211,8 +202,8 @@ impl<'r> Check<'r> {
                 continue;
             }
             let span = &finding.location.range;
-            let (key, site) =
-                ((span.start, span.end, finding.rule.clone(), value), finding.sites[0]);
+            let key = (span.start, span.end, finding.rule.clone(), finding.value.clone());
+            let site = finding.sites[0];
             let sites = &mut findings.entry(key).or_insert(finding).sites;
             if !sites.contains(&site) {
                 sites.push(site);
@@ -227,75 +218,4 @@ impl<'r> Check<'r> {
         findings.sort_by_key(|finding| finding.location.range.start);
         findings
     }
-
-    fn enabled_rule(&self, id: &str) -> Option<&Rule> {
-        let rule = self.rules.position(id).filter(|rule| self.enabled.contains(rule))?;
-        Some(&self.rules.rules[rule])
-    }
-
-    fn unparsed(&self, module: &Module) -> Vec<Finding> {
-        let Some(rule) = self.enabled_rule(UNPARSED_CODE).filter(|_| !is_template(module)) else {
-            return Vec::new();
-        };
-        let finding =
-            |range| Finding::new(rule, module, range, rule.message.plain(), rule.help.plain());
-        module.mistakes().iter().cloned().map(finding).collect()
-    }
-
-    fn unused(
-        &self,
-        project: &Project,
-        module: &Module,
-        suppressions: &mut Suppressions,
-    ) -> Vec<Finding> {
-        let Some(rule) = self.enabled_rule(UNUSED_SUPPRESSION) else { return Vec::new() };
-        let mut reasons = BTreeMap::<_, Vec<_>>::new();
-        for Suppression { rule: id, comment, .. } in suppressions.unused() {
-            let reason = match id.as_str() {
-                "" => "it names no rule in brackets".to_owned(),
-                _ if self.rules.rules.iter().any(|it| it.pack.as_ref() == Some(id)) => {
-                    format!("`{id}` is a pack, and a comment names rules")
-                }
-                _ if !self.known_ids.contains(&id.as_str()) => {
-                    format!(
-                        "there is no rule `{id}`{}",
-                        suggestion(id, &self.known_ids)
-                            .map(|hint| format!("; {hint}"))
-                            .unwrap_or_default()
-                    )
-                }
-                _ if id == UNUSED_SUPPRESSION || self.enabled_rule(id).is_none() => continue,
-                // It may hide what the checks of other files find.
-                _ if self.enabled_rule(id).is_some_and(|it| it.follows_calls)
-                    && project.is_used_by_others(module, comment.start) =>
-                {
-                    continue;
-                }
-                _ => format!("`{id}` finds nothing here"),
-            };
-            reasons.entry((comment.start, comment.end)).or_default().push(reason);
-        }
-        let finding = |((start, end), reasons): (_, Vec<String>)| {
-            Finding::new(
-                rule,
-                module,
-                start..end,
-                format!("{}: {}", rule.message.plain(), reasons.join(", and ")),
-                rule.help.plain(),
-            )
-        };
-        reasons.into_iter().map(finding).filter(|finding| !suppressions.hide(finding)).collect()
-    }
-}
-
-/// A finding, with its site's value in words if the query asks for that.
-type Valued = (Option<String>, Finding);
-
-/// Whether Cookiecutter or Copier makes Python of a file: Jinja is in its path, or where it doesn't parse.
-fn is_template(module: &Module) -> bool {
-    let is_on_a_tag = |mistake: &Range<usize>| {
-        let line = module.text()[..mistake.start].rfind_byte(b'\n').map_or(0, |it| it + 1);
-        module.text()[line..].trim_ascii_start().starts_with(b"{%")
-    };
-    module.path().to_string_lossy().contains("{{") || module.mistakes().iter().any(is_on_a_tag)
 }

@@ -18,10 +18,6 @@ impl RuleSet {
         Self { rules, models, reference: OnceLock::new() }
     }
 
-    pub(crate) fn position(&self, id: &str) -> Option<usize> {
-        self.rules.iter().position(|rule| rule.id == id)
-    }
-
     /// tree-sitter's own engine, for every pattern.
     pub(super) fn reference(&self) -> &Engine {
         let patterns = self.rules.iter().flat_map(|rule| rule.queries.patterns());

@@ -42,6 +42,7 @@ pub(super) fn finding<'a>(rule: &Rule, hit: &Hit<'a>, suite: &Suite<'a>) -> Find
         shared_site: (rule.report == Report::Nearest && !hit.site.is_in(checked))
             .then(|| Location::of(hit.site)),
         fix: super::fix::for_hit(rule, hit, suite),
+        value: hit.value.clone(),
         sites: vec![digest_of_words(hit.site.text())],
         ..Finding::new(rule, checked, place.range(), message, render(&rule.help, hit))
     }
@@ -52,18 +53,22 @@ pub(super) fn site_label(rule: &Rule) -> Option<&str> {
 }
 
 fn render(template: &Template, hit: &Hit) -> String {
-    let fill = |slot| match (slot, hit.slot(slot)) {
-        // A test is looked up by its whole name.
-        (Slot::Test, Some(name)) => Some(name.text().to_vec()),
-        (Slot::Test, None) if hit.entry.is_some_and(|it| it.role == Role::Import) => {
-            Some(hit.entry?.node.module().path().file_name()?.as_encoded_bytes().to_vec())
-        }
-        (Slot::Capture(capture), _) if hit.said[capture.0].is_some() => {
-            hit.said[capture.0].as_deref().map(Vec::from)
-        }
-        (_, node) => Some(node.map(quote).unwrap_or_default().into_bytes()),
-    };
-    template.render(fill).unwrap_or_default().to_str_lossy().into_owned()
+    template.render(|slot| match slot {
+        Slot::Test => test_name(hit).unwrap_or_default(),
+        Slot::Capture(capture) => match &hit.said[capture.0] {
+            Some(words) => words.to_string(),
+            None => hit.captures[capture.0].map(quote).unwrap_or_default(),
+        },
+    })
+}
+
+/// It is never cut, since a test is looked up by its whole name. An import has its file's.
+fn test_name(hit: &Hit) -> Option<String> {
+    if let Some(function) = hit.function() {
+        return Some(function.name().text().to_str_lossy().into_owned());
+    }
+    let import = hit.entry.filter(|it| it.role == Role::Import)?;
+    Some(import.node.module().path().file_name()?.to_string_lossy().into_owned())
 }
 
 /// Some code on one short line.

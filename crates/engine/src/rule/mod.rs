@@ -15,8 +15,8 @@ use std::path::PathBuf;
 use toml::Spanned;
 
 pub(crate) use self::catalog::Catalog;
-use self::file::RuleFile;
-pub(crate) use self::file::{Example, Keep, Report};
+pub(crate) use self::file::{Example, Report};
+use self::file::{Keep, RuleFile};
 pub use self::file::{Severity, rule_schema};
 pub use self::info::RuleInfo;
 pub(crate) use self::recipe::{Action, FixRecipe};
@@ -57,7 +57,9 @@ pub(crate) struct Rule {
     pub(crate) follows_calls: bool,
     pub(crate) includes_import: bool,
     pub(crate) markers: Vec<String>,
-    pub(crate) merges: Option<(Group, Keep)>,
+    pub(crate) one_per: Option<Group>,
+    /// The last finding of such a group stands for it, and not the first.
+    pub(crate) keeps_last: bool,
     pub(crate) yields_to: Vec<String>,
     pub(crate) reveals: bool,
     pub(crate) message: Template,
@@ -167,7 +169,7 @@ impl RuleSource {
             let message = "with `follow-calls = false`, `report` can only be `site`";
             return Err(document.problem(file.id.span(), message));
         }
-        let group = match &file.one_per {
+        let one_per = match &file.one_per {
             None => None,
             Some(name) if name.get_ref() == "file" => Some(Group::File),
             Some(name) if file.by_spelling => Some(Group::Spelling(self.capture(name, &queries)?)),
@@ -190,7 +192,8 @@ impl RuleSource {
             includes_import: file.includes_import,
             follows_calls: file.follow_calls && (needs_context || self.reveals),
             markers: file.marker.as_ref().map(|it| it.get_ref().all().to_vec()).unwrap_or_default(),
-            merges: group.map(|group| (group, file.keep)),
+            one_per,
+            keeps_last: one_per.is_some() && file.keep == Keep::Last,
             yields_to: file.yields_to.clone(),
             reveals: self.reveals,
             message: template(&file.message)?,
@@ -203,10 +206,10 @@ impl RuleSource {
 
     fn capture(&self, name: &Text, queries: &Queries) -> Result<Capture, Problem> {
         let plain = name.get_ref().trim_start_matches('@');
-        let unknown =
-            || self.document.problem(name.span(), format!("the query binds no capture `@{plain}`"));
-        queries
-            .bound_capture(plain)
-            .ok_or_else(|| unknown().with_help(suggestion(plain, queries.bound_names())))
+        queries.bound_capture(plain).ok_or_else(|| {
+            let message = format!("the query binds no capture `@{plain}`");
+            let help = suggestion(plain, queries.bound_names());
+            self.document.problem(name.span(), message).with_help(help)
+        })
     }
 }

@@ -54,10 +54,8 @@ impl Template {
                     let help = suggestion(name, known)
                         .unwrap_or_else(|| "for a brace itself, write `{{` or `}}`".to_owned());
                     let span = source.document.span_within(text, start..start + length);
-                    return Err(source
-                        .document
-                        .problem(span, format!("unknown placeholder `{}`", &rest[..length]))
-                        .with_help(help));
+                    let message = format!("unknown placeholder `{}`", &rest[..length]);
+                    return Err(source.document.problem(span, message).with_help(help));
                 }
             });
             rest = &rest[length..];
@@ -70,18 +68,16 @@ impl Template {
         &self.0
     }
 
-    /// `None` if a slot has nothing to fill it.
-    pub(crate) fn render(&self, mut fill: impl FnMut(Slot) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
+    pub(crate) fn render(&self, fill: impl Fn(Slot) -> String) -> String {
         let parts = self.0.iter().map(|segment| match segment {
-            Segment::Text(text) | Segment::Value(text) => Some(text.clone().into_bytes()),
+            Segment::Text(text) | Segment::Value(text) => text.clone(),
             Segment::Slot(slot) => fill(*slot),
         });
-        Some(parts.collect::<Option<Vec<_>>>()?.concat())
+        parts.collect()
     }
 
     /// For text that is shown without a match.
     pub(crate) fn plain(&self) -> String {
-        String::from_utf8_lossy(&self.render(|_| Some(b"...".to_vec())).unwrap_or_default())
-            .into_owned()
+        self.render(|_| "...".to_owned())
     }
 }

@@ -65,12 +65,9 @@ impl<'a> Setting<'a> {
         }
         let statement = target.ancestors().find(|&it| stands_alone(it))?;
         let span = layout::logical_span(statement);
-        let indentation = match layout::line_at(module, span.start).indentation {
-            b"" => None,
-            some => Some(some),
-        };
-        let opening = indentation.map(|it| [b"if 1:\n", it].concat()).unwrap_or_default();
-        let indentation = indentation.unwrap_or_default();
+        let indentation = layout::line_at(module, span.start).indentation;
+        let opening =
+            if indentation.is_empty() { Vec::new() } else { [b"if 1:\n", indentation].concat() };
         let mut closing = Vec::new();
         if span == own && statement.parent()?.children().nth(1).is_some() {
             closing = [b"\n", indentation, b"pass"].concat();
@@ -126,16 +123,14 @@ impl<'a> Setting<'a> {
     }
 
     fn with_brackets(&self, parts: &[Part], mut runs: Vec<Vec<u8>>) -> Option<Fitted> {
-        let bracketed = |text: &[u8]| [b"(", text, b")"].concat();
         let mut trial = Trial::new(self, &runs);
         for (index, part) in parts.iter().enumerate() {
             let Part::Code(node) = part else { continue };
-            if binds_loosely(node.kind()) || is_wrapped_operand(*node) {
-                let is_intact = trial.as_ref().is_some_and(|it| it.is_unit(&it.runs[index]));
-                if !is_intact {
-                    runs[index] = bracketed(&runs[index]);
-                    trial = Trial::new(self, &runs);
-                }
+            if (binds_loosely(node.kind()) || is_wrapped_operand(*node))
+                && !trial.as_ref().is_some_and(|it| it.is_unit(&it.runs[index]))
+            {
+                runs[index] = [b"(", &runs[index][..], b")"].concat();
+                trial = Trial::new(self, &runs);
             }
         }
         let mut trial = trial?;

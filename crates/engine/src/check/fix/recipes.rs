@@ -36,14 +36,14 @@ fn follow<'a>(recipe: &FixRecipe, hit: &Hit<'a>, suite: &Suite<'a>) -> Option<Fi
             }
             Segment::Text(text) => Part::Literal(text.clone().into_bytes()),
             Segment::Value(text) => Part::Value(text.clone().into_bytes()),
-            Segment::Slot(Slot::Capture(it)) if hit.said[it.0].is_some() => {
-                Part::Value(hit.said[it.0].as_deref()?.into())
-            }
-            Segment::Slot(slot) => Part::Code(hit.slot(*slot)?),
+            Segment::Slot(Slot::Test) => Part::Code(hit.function()?.name()),
+            Segment::Slot(Slot::Capture(it)) => match &hit.said[it.0] {
+                Some(words) => Part::Value(words.as_bytes().to_vec()),
+                None => Part::Code(hit.captures[it.0]?),
+            },
         });
     }
     let mut defines = None;
-    let one = |(edit, names)| (vec![edit], names);
     let (own_edits, names) = match &recipe.action {
         Action::Replace => {
             let Fitted { text, names } = Setting::in_place_of(target)?.fit(&parts)?;
@@ -60,9 +60,9 @@ fn follow<'a>(recipe: &FixRecipe, hit: &Hit<'a>, suite: &Suite<'a>) -> Option<Fi
             }
             (vec![Edit::new(target.module(), target.range(), text)], names)
         }
-        Action::Decorate => one(decorate(suite, target, &parts)?),
-        Action::SetField(name) => one(set_field(target, name, parts)?),
-        Action::SetAttribute(name) => one(set_attribute(target, name, &parts)?),
+        Action::Decorate => decorate(suite, target, &parts)?,
+        Action::SetField(name) => set_field(target, name, parts)?,
+        Action::SetAttribute(name) => set_attribute(target, name, &parts)?,
         Action::Dedent => {
             let definition = moves::definition_of(target)?;
             defines = Some(definition.name().text().to_vec());
@@ -76,13 +76,11 @@ fn follow<'a>(recipe: &FixRecipe, hit: &Hit<'a>, suite: &Suite<'a>) -> Option<Fi
     edits.extend(own_edits);
     edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
     let accepts_marks = Truth::all(&edits, |edit| accepts_marks_in(&edit.text, suite));
+    if accepts_marks == Truth::No {
+        return None;
+    }
     let is_safe = recipe.is_safe && accepts_marks.is_yes();
-    (accepts_marks != Truth::No).then(|| Fix {
-        title: recipe.title.clone(),
-        is_safe,
-        edits,
-        defines,
-    })
+    Some(Fix { title: recipe.title.clone(), is_safe, edits, defines })
 }
 
 fn loses_a_comment(replaced: Node, text: &[u8]) -> bool {
@@ -97,8 +95,8 @@ fn accepts_marks_in(text: &[u8], suite: &Suite) -> Truth {
     Truth::all(names, |name| suite.accepts_mark(&name.to_str_lossy()))
 }
 
-/// An edit, and the variables that its text reads.
-type Insertion = (Edit, Vec<Vec<u8>>);
+/// Some edits, and the variables that their text reads.
+type Insertion = (Vec<Edit>, Vec<Vec<u8>>);
 
 fn decorate<'a>(suite: &Suite<'a>, function: Node<'a>, parts: &[Part<'a>]) -> Option<Insertion> {
     let Fitted { text, names } = Setting::between("@", "\ndef f(): pass", function).fit(parts)?;
@@ -112,7 +110,7 @@ fn decorate<'a>(suite: &Suite<'a>, function: Node<'a>, parts: &[Part<'a>]) -> Op
         function.decorated()
     };
     let line = [b"@", &text[..]].concat();
-    Some((layout::line_before(function.module(), below.range().start, &line)?, names))
+    Some((vec![layout::line_before(function.module(), below.range().start, &line)?], names))
 }
 
 fn set_field<'a>(target: Node<'a>, name: &str, mut parts: Vec<Part<'a>>) -> Option<Insertion> {
@@ -133,7 +131,7 @@ fn set_field<'a>(target: Node<'a>, name: &str, mut parts: Vec<Part<'a>>) -> Opti
     }
     parts.insert(0, Part::Literal(key.into_bytes()));
     let Fitted { text, names } = setting.fit(&parts)?;
-    Some((append(brackets, &text), names))
+    Some((vec![append(brackets, &text)], names))
 }
 
 fn set_attribute<'a>(target: Node<'a>, name: &str, parts: &[Part<'a>]) -> Option<Insertion> {
@@ -154,7 +152,7 @@ fn set_attribute<'a>(target: Node<'a>, name: &str, parts: &[Part<'a>]) -> Option
     } else {
         Edit::new(module, range.end..range.end, [b"; ", &statement[..]].concat())
     };
-    Some((edit, names))
+    Some((vec![edit], names))
 }
 
 /// Adds an item at the end of some brackets: on a line of its own, if the last item has one.
