@@ -154,8 +154,7 @@ impl Finding {
             Some(_) => own.code.split('(').next() == other.code.split('(').next(),
             None => own.code == other.code,
         };
-        self.is_of_a_group
-            && [self].into_iter().chain(&self.merged).any(|it| is_alike(&it.identity))
+        [self].into_iter().chain(&self.merged).any(|it| is_alike(&it.identity))
     }
 
     /// The same for this finding wherever its lines move in its file. Identical defects in one

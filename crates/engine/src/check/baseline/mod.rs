@@ -1,15 +1,17 @@
 //! A record of accepted findings, which hides them and no others.
 
+mod paths;
+
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+use self::paths::Paths;
 use super::checked::Checked;
 use crate::check::finding::{Finding, Identity};
 use crate::check::fix::write_safely;
-use crate::git::{checkout_of, checkout_top};
 use crate::problem::Problem;
 
 const VERSION: u32 = 1;
@@ -51,56 +53,58 @@ type Entries = BTreeMap<(String, Identity), usize>;
 fn take_entries(entries: &mut Entries, findings: &[Finding]) -> Vec<bool> {
     let mut is_taken = vec![false; findings.len()];
     // An exact match comes first, so that a loose one can't use its entry up.
-    for fits in [Identity::eq, Identity::differs_only_in_brackets] {
-        for (finding, is_taken) in findings.iter().zip(&mut is_taken).filter(|(_, it)| !**it) {
-            let Finding { rule, identity, .. } = finding;
-            let first =
-                (rule.clone(), Identity { scope: identity.scope.clone(), code: String::new() });
-            let later = entries.range_mut(first..);
-            let mut same_scope =
-                later.take_while(|((own, it), _)| own == rule && it.scope == identity.scope);
-            if let Some((_, count)) =
-                same_scope.find(|((_, it), count)| **count > 0 && fits(it, identity))
-            {
+    for fit in [Fit::Exact, Fit::ButForBrackets, Fit::SameGroup] {
+        for (finding, is_taken) in findings.iter().zip(&mut is_taken) {
+            if !*is_taken && let Some(count) = spare_entry(entries, finding, fit) {
                 *count -= 1;
                 *is_taken = true;
             }
         }
     }
-    for (finding, is_taken) in
-        findings.iter().zip(&mut is_taken).filter(|(it, is_taken)| it.is_of_a_group && !**is_taken)
-    {
-        let mut spare =
-            entries.iter_mut().filter(|((rule, _), count)| **count > 0 && *rule == finding.rule);
-        if let Some((_, count)) = spare.find(|((_, it), _)| finding.takes_over_from(it)) {
-            *count -= 1;
-            *is_taken = true;
-        }
-    }
     is_taken
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fit {
+    Exact,
+    ButForBrackets,
+    /// The entry is for another finding of its group, in any scope.
+    SameGroup,
+}
+
+/// The count of the first entry that fits a finding and is not used up.
+fn spare_entry<'e>(entries: &'e mut Entries, finding: &Finding, fit: Fit) -> Option<&'e mut usize> {
+    let (own, is_in_any_scope) = (&finding.identity, fit == Fit::SameGroup);
+    if is_in_any_scope && !finding.is_of_a_group {
+        return None;
+    }
+    let scope = if is_in_any_scope { String::new() } else { own.scope.clone() };
+    let first = (finding.rule.clone(), Identity { scope, code: String::new() });
+    for ((rule, other), count) in entries.range_mut(first..) {
+        if *rule != finding.rule || !is_in_any_scope && other.scope != own.scope {
+            break;
+        }
+        let fits = || match fit {
+            Fit::Exact => other == own,
+            Fit::ButForBrackets => other.differs_only_in_brackets(own),
+            Fit::SameGroup => finding.takes_over_from(other),
+        };
+        if *count > 0 && fits() {
+            return Some(count);
+        }
+    }
+    None
+}
+
 pub struct Baseline {
-    folder: PathBuf,
-    /// That folder and those around it, each with its path without symlinks.
-    around: Vec<(PathBuf, PathBuf)>,
-    /// The top of the working directory's checkout and of the baseline's, if they are two worktrees
-    /// of one repository.
-    worktrees: Option<(PathBuf, PathBuf)>,
+    paths: Paths,
     files: BTreeMap<String, Entries>,
 }
 
 impl Baseline {
     fn empty(path: &Path, working_directory: &Path) -> Self {
         let folder = path.parent().unwrap_or(path);
-        let resolved = |it: &Path| Some((it.to_owned(), dunce::canonicalize(it).ok()?));
-        let around = folder.ancestors().filter_map(resolved).collect();
-        let top = |it: &Path| dunce::canonicalize(checkout_top(it)?).ok();
-        let tops = || Some((checkout_of(working_directory)?, checkout_of(folder)?));
-        let tops = if top(folder) == top(working_directory) { None } else { tops() };
-        let worktrees =
-            tops.filter(|(own, other)| own.1 == other.1).map(|(own, other)| (own.0, other.0));
-        Self { folder: folder.to_owned(), around, worktrees, files: BTreeMap::new() }
+        Self { paths: Paths::new(folder, working_directory), files: BTreeMap::new() }
     }
 
     pub(crate) fn read(path: &Path, working_directory: &Path) -> Result<Self, Problem> {
@@ -127,36 +131,17 @@ impl Baseline {
         Ok(baseline)
     }
 
-    fn key(&self, file: &Path) -> String {
-        let moved = self
-            .worktrees
-            .as_ref()
-            .and_then(|(own, other)| Some(other.join(file.strip_prefix(own).ok()?)));
-        let file =
-            moved.or_else(|| self.as_reached_from_here(file)).unwrap_or_else(|| file.to_owned());
-        let relative = pathdiff::diff_paths(&file, &self.folder).unwrap_or(file);
-        relative.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
-    }
-
-    /// The file's path through the same symlinks as the baseline's, if it goes through others.
-    fn as_reached_from_here(&self, file: &Path) -> Option<PathBuf> {
-        if file.starts_with(&self.folder) {
-            return None;
-        }
-        for folder in file.ancestors().skip(1).take_while(|it| !self.folder.starts_with(it)) {
-            let Ok(real) = dunce::canonicalize(folder) else { continue };
-            if let Some((written, _)) = self.around.iter().find(|(_, own)| *own == real) {
-                return Some(written.join(file.strip_prefix(folder).ok()?));
-            }
-        }
-        None
-    }
-
     pub(crate) fn apply(&self, checked: &mut Checked) {
-        let Some(mut left) = self.files.get(&self.key(&checked.path)).cloned() else { return };
+        let Some(mut left) = self.files.get(&self.paths.key(&checked.path)).cloned() else {
+            return;
+        };
         let is_taken = take_entries(&mut left, &checked.findings);
         for (finding, is_taken) in std::mem::take(&mut checked.findings).into_iter().zip(is_taken) {
-            if is_taken { &mut checked.accepted } else { &mut checked.findings }.push(finding);
+            if is_taken {
+                checked.accepted.push(finding);
+            } else {
+                checked.findings.push(finding);
+            }
         }
         for ((rule, identity), count) in left {
             if count > 0 && checked.has_run(&rule) && !checked.has_mistakes {
@@ -181,9 +166,11 @@ impl Baseline {
             Self::empty(path, working_directory)
         };
         let (before, mut gained) = (baseline.count(), 0);
-        baseline.files.retain(|file, _| path_clean::clean(baseline.folder.join(file)).exists());
+        baseline
+            .files
+            .retain(|file, _| path_clean::clean(baseline.paths.folder.join(file)).exists());
         for file in checked {
-            let entries = baseline.files.entry(baseline.key(&file.path)).or_default();
+            let entries = baseline.files.entry(baseline.paths.key(&file.path)).or_default();
             let was_there = take_entries(entries, &file.findings);
             // Where a file doesn't parse, a finding may be absent though its defect is not.
             entries.retain(|(rule, _), count| {
@@ -192,9 +179,8 @@ impl Baseline {
             for (finding, was_there) in file.findings.iter().zip(was_there) {
                 if was_there || !only_prunes {
                     gained += usize::from(!was_there);
-                    *entries
-                        .entry((finding.rule.clone(), finding.identity.clone()))
-                        .or_default() += 1;
+                    let key = (finding.rule.clone(), finding.identity.clone());
+                    *entries.entry(key).or_default() += 1;
                 }
             }
         }
