@@ -4,13 +4,13 @@ use std::sync::{Arc, OnceLock};
 
 use testvet_python::Models;
 
-use crate::query::Engine;
+use crate::query::pattern::Reference;
 use crate::rule::Rule;
 
 pub(crate) struct RuleSet {
     pub(crate) rules: Vec<Rule>,
     pub(crate) models: Arc<Models>,
-    reference: OnceLock<Engine>,
+    reference: OnceLock<Reference>,
 }
 
 impl RuleSet {
@@ -19,8 +19,8 @@ impl RuleSet {
     }
 
     /// tree-sitter's own engine, for every pattern.
-    pub(super) fn reference(&self) -> &Engine {
+    pub(super) fn reference(&self) -> &Reference {
         let patterns = self.rules.iter().flat_map(|rule| rule.queries.patterns());
-        self.reference.get_or_init(|| Engine::tree_sitter(patterns))
+        self.reference.get_or_init(|| Reference::new(patterns.map(|it| &it.shape)))
     }
 }

@@ -21,5 +21,5 @@ pub(crate) use compile::{Capture, Needs, Pattern, Queries, QueryFile};
 pub use library::library_schema;
 pub(crate) use library::{Library, LibrarySource};
 pub(crate) use requirement::Requirement;
-pub(crate) use sites::{Engine, Sites, anchor};
+pub(crate) use sites::{Sites, anchor};
 pub(crate) use solver::{Assumed, Extent, Route, Solver, route};

@@ -5,8 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use testvet_python::{Budget, Field, Module, ModuleId, Node, NodeKey};
-use testvet_python::{Suite, is_anchor};
+use testvet_python::{Budget, Field, Module, ModuleId, Node, NodeKey, is_anchor};
 
 use super::compile::Pattern;
 use super::pattern::{Match, Matcher, Reference, Slot, put_in_order};
@@ -16,18 +15,6 @@ use super::regexes::Regexes;
 const MAX_MATCHES: usize = 1_000_000;
 
 type Few<'a> = SmallVec<[Match<'a>; 1]>;
-
-/// Who finds the matches.
-pub(crate) enum Engine {
-    Own,
-    TreeSitter(Reference),
-}
-
-impl Engine {
-    pub(crate) fn tree_sitter<'p>(patterns: impl Iterator<Item = &'p Pattern>) -> Self {
-        Self::TreeSitter(Reference::new(patterns.map(|pattern| &pattern.shape)))
-    }
-}
 
 /// The matches of one pattern in some code.
 #[derive(Default)]
@@ -66,7 +53,8 @@ pub(crate) fn anchor(site: Node) -> Node {
 }
 
 pub(crate) struct Sites<'a> {
-    engine: &'a Engine,
+    /// With this, tree-sitter's engine finds the matches.
+    reference: Option<&'a Reference>,
     /// Matches that fail their first predicate may be left out.
     sifts: bool,
     budget: &'a Budget,
@@ -82,23 +70,22 @@ pub(crate) struct Sites<'a> {
 }
 
 impl<'a> Sites<'a> {
-    pub(crate) fn new(engine: &'a Engine, suite: &Suite<'a>, sifts: bool) -> Self {
-        let (matcher, found, merged, file_matches) = Default::default();
+    pub(crate) fn new(reference: Option<&'a Reference>, budget: &'a Budget, sifts: bool) -> Self {
         Self {
-            engine,
+            reference,
             sifts,
-            budget: suite.resolver.budget,
-            matcher,
-            found,
-            merged,
-            file_matches,
+            budget,
+            matcher: None,
+            found: FxHashMap::default(),
+            merged: FxHashMap::default(),
+            file_matches: FxHashMap::default(),
             has_slow_pattern: false,
         }
     }
 
     /// Matches that include all those in a node, and in the top-level statement around it.
     pub(crate) fn around(&mut self, pattern: &Pattern, node: Node<'a>) -> Rc<Matches<'a>> {
-        let is_local = pattern.shape.is_local && matches!(self.engine, Engine::Own);
+        let is_local = pattern.shape.is_local && self.reference.is_none();
         let root = if is_local { node.top_level() } else { node.module().root() };
         let key = (root.key(), std::ptr::from_ref(pattern).addr());
         if let Some(known) = self.found.get(&key) {
@@ -119,10 +106,9 @@ impl<'a> Sites<'a> {
     /// The matches whose site is this node.
     pub(crate) fn at(&mut self, pattern: &Pattern, node: Node<'a>) -> Few<'a> {
         let shape = &pattern.shape;
-        let mut found = Few::new();
         // Many sites may ask about their module, so that answer is kept.
-        if matches!(self.engine, Engine::Own) && shape.is_site_root && node.parent().is_some() {
-            let budget = self.budget;
+        if self.reference.is_none() && shape.is_site_root && node.parent().is_some() {
+            let (mut found, budget) = (Few::new(), self.budget);
             self.sifting(pattern, |matcher, mut sieve| {
                 matcher.at(shape, node, budget, &mut sieve, &mut |it| found.push(it))
             });
@@ -134,19 +120,13 @@ impl<'a> Sites<'a> {
             return found;
         }
         let start = node.range().start;
-        found.extend(
-            self.around(pattern, node)
-                .starting_in(start..start + 1)
-                .iter()
-                .filter(|it| it.site() == node)
-                .cloned(),
-        );
-        found
+        let near = self.around(pattern, node);
+        near.starting_in(start..start + 1).iter().filter(|it| it.site() == node).cloned().collect()
     }
 
     /// The matches that are judged when a run passes this node.
     pub(crate) fn anchored_at(&mut self, pattern: &Pattern, node: Node<'a>) -> Few<'a> {
-        if matches!(self.engine, Engine::Own) && pattern.shape.is_own_anchor {
+        if self.reference.is_none() && pattern.shape.is_own_anchor {
             return self.at(pattern, node);
         }
         self.around(pattern, node).anchored_at(node).cloned().collect()
@@ -159,7 +139,7 @@ impl<'a> Sites<'a> {
 
     fn search(&mut self, pattern: &Pattern, root: Node<'a>) -> Vec<Match<'a>> {
         let (mut all, budget) = (Vec::new(), self.budget);
-        if let Engine::TreeSitter(reference) = self.engine {
+        if let Some(reference) = self.reference {
             let index = reference.index_of(&pattern.shape);
             let merged =
                 self.merged.entry(root.module().id()).or_insert_with(|| reference.all_in(root));
@@ -167,7 +147,9 @@ impl<'a> Sites<'a> {
                 Some(merged) => Some(merged[index].clone()),
                 None => reference.one_in(index, root),
             };
-            budget.spend(if found.is_some() { 0 } else { usize::MAX });
+            if found.is_none() {
+                budget.spend(usize::MAX);
+            }
             return found.unwrap_or_default();
         }
         let mut keep = |found| {

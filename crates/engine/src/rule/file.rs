@@ -125,6 +125,13 @@ pub(crate) enum Report {
     Nearest,
 }
 
+impl Report {
+    /// Whether a fixture answers for its own sites, and its tests don't.
+    pub(crate) fn is_per_entry(self) -> bool {
+        matches!(self, Self::Entry | Self::Nearest)
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Keep {

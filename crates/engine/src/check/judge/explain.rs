@@ -5,10 +5,9 @@ use std::path::PathBuf;
 
 use testvet_python::{Doubt, Node, Role, StepId, Truth};
 
-use super::{Context, Judge};
+use super::{Context, Judge, Sought};
 use crate::check::finding::Finding;
 use crate::location::Location;
-use crate::query::Pattern;
 use crate::query::pattern::Match;
 
 /// What became of one match of one pattern.
@@ -58,8 +57,7 @@ impl<'a> Judge<'a> {
     /// Notes how far a match gets, if it is on the line, or a call or a test there leads to it.
     pub(super) fn explain(
         &mut self,
-        rule: usize,
-        pattern: &Pattern,
+        Sought { rule, pattern }: Sought,
         found: &Match<'a>,
         context: &mut Context<'a>,
         step: Option<StepId>,
@@ -67,17 +65,12 @@ impl<'a> Judge<'a> {
         let Some(explaining) = self.explaining else { return };
         let Context { trace, assumed } = context;
         let callers = step.map(|step| trace.callers(step)).unwrap_or_default();
-        if !callers
-            .iter()
-            .filter(|it| it.step.is_some())
-            .map(|it| it.node)
-            .chain([found.site()])
-            .chain(trace.entry().filter(|it| it.role != Role::Import).map(|it| it.node.name()))
-            .any(|it| explaining.is_on_line(it))
-        {
+        let entry = trace.entry().filter(|it| it.role != Role::Import);
+        let calls = callers.iter().filter(|it| it.step.is_some()).map(|it| it.node);
+        let mut places = calls.chain([found.site()]).chain(entry.map(|it| it.node.name()));
+        if !places.any(|it| explaining.is_on_line(it)) {
             return;
         }
-        let id = self.rules.rules[rule].id.clone();
         let mut solver = self.solver(rule, trace, assumed, step);
         let (mut passed, mut answer) = (0, Truth::Yes);
         while passed < pattern.predicates.len() && answer.is_yes() {
@@ -85,9 +78,8 @@ impl<'a> Judge<'a> {
             answer = solver.holds_up_to(passed + 1, pattern, found);
             passed += usize::from(answer.is_yes());
         }
-        let entry = trace.entry().filter(|it| it.role != Role::Import);
         let explanation = Explanation {
-            rule: id,
+            rule: self.rules[rule].id.clone(),
             entry: entry.map(|it| String::from_utf8_lossy(it.node.name().text()).into()),
             is_in_test: entry.is_some_and(|it| it.role == Role::Test),
             passed,

@@ -6,14 +6,14 @@ mod ownership;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use testvet_python::{Entry, Node, NodeKey, Role, StepId};
+use testvet_python::{Budget, Entry, Node, NodeKey, Role, StepId};
 use testvet_python::{Field, Phase, Preview, Suite, Trace, is_anchor};
 
 use super::hit::Hit;
 use super::limits::{Overrun, Spender, Spending};
 use super::rule_set::RuleSet;
 use crate::query::pattern::Match;
-use crate::query::{Assumed, Engine, Extent, Pattern, Requirement, Route, Sites, Solver, anchor};
+use crate::query::{Assumed, Extent, Pattern, Requirement, Route, Sites, Solver, anchor};
 use crate::rule::{Report, Rule};
 
 /// One pattern of a rule's main query.
@@ -31,11 +31,12 @@ struct Context<'a> {
 
 pub(super) struct Judge<'a> {
     suite: Suite<'a>,
-    rules: &'a RuleSet,
+    rules: &'a [Rule],
     sites: Sites<'a>,
     /// The patterns that are judged along runs.
     following: Vec<Sought<'a>>,
-    is_exhaustive: bool,
+    /// Steps that only save time are taken.
+    takes_shortcuts: bool,
     /// A test is being followed for the sake of its fixture.
     is_confirming: bool,
     spending: Spending,
@@ -47,11 +48,6 @@ pub(super) struct Judge<'a> {
 
 /// Each route has whether it is in doubt.
 type Routes = FxHashSet<(Route, bool)>;
-
-/// Whether a fixture answers for its own sites, and its tests don't.
-fn is_per_entry(report: Report) -> bool {
-    matches!(report, Report::Entry | Report::Nearest)
-}
 
 fn starts_from(rule: &Rule, role: Role) -> bool {
     match rule.report {
@@ -70,32 +66,35 @@ impl<'a> Judge<'a> {
         is_exhaustive: bool,
         explaining: Option<&'a explain::Explaining>,
     ) -> Self {
-        let engine = if is_exhaustive { rules.reference() } else { &Engine::Own };
-        let sites = Sites::new(engine, &suite, !is_exhaustive && explaining.is_none());
-        let (following, spending, decided_alone) = Default::default();
+        let takes_shortcuts = !is_exhaustive && explaining.is_none();
+        let reference = is_exhaustive.then(|| rules.reference());
         Self {
+            sites: Sites::new(reference, suite.resolver.budget, takes_shortcuts),
             suite,
-            rules,
-            sites,
-            following,
-            is_exhaustive: is_exhaustive || explaining.is_some(),
+            rules: &rules.rules,
+            following: Vec::new(),
+            takes_shortcuts,
             is_confirming: false,
-            spending,
-            decided_alone,
+            spending: Spending::default(),
+            decided_alone: FxHashMap::default(),
             explaining,
         }
+    }
+
+    fn budget(&self) -> &'a Budget {
+        self.suite.resolver.budget
     }
 
     /// Finds the hits of some patterns in the checked file.
     pub(super) fn hits(mut self, sought: &[Sought<'a>]) -> Result<Vec<Hit<'a>>, Overrun> {
         let (following, in_place): (Vec<_>, Vec<_>) =
-            sought.iter().partition(|it| self.rules.rules[it.rule].follows_calls);
+            sought.iter().partition(|it| self.rules[it.rule].follows_calls);
         let mut hits = self.in_place(&in_place);
         if !following.is_empty() {
             self.following = following;
             hits.extend(self.along_entries());
         }
-        if self.suite.resolver.budget.is_exhausted() {
+        if self.budget().is_exhausted() {
             let is_in_pattern = self.sites.has_slow_pattern;
             return Err(Overrun { spender: self.spending.largest(), is_in_pattern });
         }
@@ -106,15 +105,15 @@ impl<'a> Judge<'a> {
     fn in_place(&mut self, sought: &[Sought<'a>]) -> Vec<Hit<'a>> {
         let root = self.suite.resolver.checked.root();
         let mut matches = Vec::new();
-        for &Sought { rule, pattern, .. } in sought {
-            let found = self.charging(Spender::Rule(rule), |it| it.sites.around(pattern, root));
-            matches.push((rule, pattern, found));
+        for &it in sought {
+            let search = |judge: &mut Self| judge.sites.around(it.pattern, root);
+            matches.push((it, self.charging(Spender::Rule(it.rule), search)));
         }
         let mut sites = Vec::new();
-        for (rule, pattern, found) in &matches {
-            sites.extend(
-                found.all.iter().map(|it| (it.site().top_level().index(), *rule, *pattern, it)),
-            );
+        for (it, matches) in &matches {
+            for found in &matches.all {
+                sites.push((found.site().top_level().index(), *it, found));
+            }
         }
         sites.sort_by_key(|&(statement, ..)| statement);
         let mut hits = Vec::new();
@@ -122,13 +121,11 @@ impl<'a> Judge<'a> {
             Context { trace: Trace::lexical(self.suite.clone()), assumed: Assumed::default() };
         for sites in sites.chunk_by(|a, b| a.0 == b.0) {
             // What is worked out for one top-level statement must not bear on another.
-            if self.is_exhaustive || !context.trace.is_as_new() {
+            if !self.takes_shortcuts || !context.trace.is_as_new() {
                 context.trace = Trace::lexical(self.suite.clone());
             }
-            for &(_, rule, pattern, found) in sites {
-                hits.extend(self.charging(Spender::Rule(rule), |it| {
-                    it.judge(rule, pattern, found, &mut context, None)
-                }));
+            for &(_, it, found) in sites {
+                hits.extend(self.judge(it, found, &mut context, None));
             }
         }
         hits
@@ -138,12 +135,12 @@ impl<'a> Judge<'a> {
     fn along_entries(&mut self) -> Vec<Hit<'a>> {
         let mut hits = Vec::new();
         let mut entered = FxHashSet::default();
-        let is_whole_test = |it: &Sought| !is_per_entry(self.rules.rules[it.rule].report);
+        let is_whole_test = |it: &Sought| !self.rules[it.rule].report.is_per_entry();
         let mut preview =
             Preview::new(self.suite.clone(), self.following.iter().any(is_whole_test));
         // An import has no steps but its own, which is neither a call nor a write.
         let may_be_import = |it: &Sought| it.pattern.site_requirement.is_met(&mut |_| false);
-        let skips_imports = !self.is_exhaustive && !self.following.iter().any(may_be_import);
+        let skips_imports = self.takes_shortcuts && !self.following.iter().any(may_be_import);
         for statement in self.suite.resolver.checked.top_level_statements() {
             if skips_imports && statement.kind().is_import() {
                 continue;
@@ -153,12 +150,12 @@ impl<'a> Judge<'a> {
                     continue;
                 }
                 if matches!(entry.role, Role::Test | Role::Fixture)
-                    && !self.is_exhaustive
+                    && self.takes_shortcuts
                     && !self.may_have_hit(entry, &mut preview)
                 {
                     continue;
                 }
-                let all = &self.rules.rules;
+                let all = self.rules;
                 let mut found = self.along_runs(entry, |rule| starts_from(&all[rule], entry.role));
                 found.retain(|hit| self.belongs_to_entry(hit, entry));
                 hits.extend(self.confirmed(found, entry));
@@ -169,7 +166,7 @@ impl<'a> Judge<'a> {
 
     /// False if a test gets to no site that passes the first predicates of its pattern.
     fn may_have_hit(&mut self, test: Entry<'a>, preview: &mut Preview<'a>) -> bool {
-        let budget = self.suite.resolver.budget;
+        let budget = self.budget();
         budget.allow_for_entry();
         let (sought, before) = (self.following.clone(), budget.used());
         let mut judging = 0;
@@ -178,9 +175,8 @@ impl<'a> Judge<'a> {
             let is_found = self.sites_in(trace, &sought).into_iter().any(|(step, it, found)| {
                 self.charging(Spender::Rule(it.rule), |judge| {
                     let assumed = &mut Assumed::default();
-                    judge
-                        .solver(it.rule, trace, assumed, Some(step))
-                        .passes_first_predicates(it.pattern, &found)
+                    let mut solver = judge.solver(it.rule, trace, assumed, Some(step));
+                    solver.passes_first_predicates(it.pattern, &found)
                 })
             });
             judging += budget.used() - start;
@@ -192,7 +188,7 @@ impl<'a> Judge<'a> {
 
     /// Does some work, and notes whose steps it took.
     fn charging<T>(&mut self, spender: Spender, work: impl FnOnce(&mut Self) -> T) -> T {
-        let budget = self.suite.resolver.budget;
+        let budget = self.budget();
         let before = budget.used();
         if before == 0 {
             self.spending.clear();
@@ -206,37 +202,28 @@ impl<'a> Judge<'a> {
     fn along_runs(&mut self, entry: Entry<'a>, is_wanted: impl Fn(usize) -> bool) -> Vec<Hit<'a>> {
         let sought: Vec<_> =
             self.following.iter().copied().filter(|it| is_wanted(it.rule)).collect();
-        if sought.is_empty() || self.suite.resolver.budget.is_exhausted() {
+        if sought.is_empty() || self.budget().is_exhausted() {
             return Vec::new();
         }
-        self.suite.resolver.budget.allow_for_entry();
+        self.budget().allow_for_entry();
         let trace =
             self.charging(Spender::Interpreter, |it| Trace::of(it.suite.clone(), entry, None));
         let mut context = Context { trace, assumed: Assumed::default() };
         let mut hits = Vec::new();
         let mut seen = FxHashSet::default();
         for case in 0..context.trace.case_count() {
-            if self.suite.resolver.budget.is_exhausted() {
+            if self.budget().is_exhausted() {
                 break;
             }
-            if !self.is_exhaustive && context.trace.is_repeat(case) {
+            if self.takes_shortcuts && context.trace.is_repeat(case) {
                 continue;
             }
             self.charging(Spender::Interpreter, |_| context.trace.follow_case(case));
-            for (step, Sought { rule, pattern }, found) in
-                self.sites_in(&mut context.trace, &sought)
-            {
-                let judge =
-                    |it: &mut Self| it.judge(rule, pattern, &found, &mut context, Some(step));
-                let Some(hit) = self.charging(Spender::Rule(rule), judge) else { continue };
+            for (step, it, found) in self.sites_in(&mut context.trace, &sought) {
+                let Some(hit) = self.judge(it, &found, &mut context, Some(step)) else { continue };
                 let captures: Vec<_> = hit.captures.iter().flatten().map(|it| it.key()).collect();
-                if seen.insert((
-                    hit.rule,
-                    hit.route(),
-                    captures,
-                    hit.value.clone(),
-                    hit.doubt.is_some(),
-                )) {
+                let key = (hit.rule, hit.route(), captures, hit.value.clone(), hit.doubt.is_some());
+                if seen.insert(key) {
                     hits.push(hit);
                 }
             }
@@ -257,8 +244,9 @@ impl<'a> Judge<'a> {
             Requirement::SiteChanges => !changers.is_empty(),
             _ => true,
         };
-        let is_possible =
-            |it: &&Sought| self.is_exhaustive || it.pattern.site_requirement.is_met(&mut may_have);
+        let is_possible = |it: &&Sought| {
+            !self.takes_shortcuts || it.pattern.site_requirement.is_met(&mut may_have)
+        };
         let sought: Vec<_> = sought.iter().filter(is_possible).copied().collect();
         if sought.is_empty() {
             return Vec::new();
@@ -292,9 +280,9 @@ impl<'a> Judge<'a> {
                     }
                     _ => true,
                 };
-                if is_left_to_fixture && is_per_entry(self.rules.rules[it.rule].report)
+                if is_left_to_fixture && self.rules[it.rule].report.is_per_entry()
                     || shape.is_own_anchor && !shape.may_start_at(node.kind_id())
-                    || !self.is_exhaustive && !it.pattern.site_requirement.is_met(&mut has)
+                    || self.takes_shortcuts && !it.pattern.site_requirement.is_met(&mut has)
                 {
                     continue;
                 }
@@ -314,11 +302,11 @@ impl<'a> Judge<'a> {
         assumed: &'s mut Assumed<'a>,
         step: Option<StepId>,
     ) -> Solver<'s, 'a> {
-        let rule = &self.rules.rules[rule];
+        let rule = &self.rules[rule];
         Solver {
             suite: &self.suite,
             queries: &rule.queries,
-            extent: if is_per_entry(rule.report) { Extent::Entry } else { Extent::WholeTest },
+            extent: if rule.report.is_per_entry() { Extent::Entry } else { Extent::WholeTest },
             sites: &mut self.sites,
             trace,
             assumed,
@@ -328,34 +316,46 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// The hit that a match gives, if any, at its rule's cost.
     fn judge(
         &mut self,
-        rule: usize,
-        pattern: &Pattern,
+        sought: Sought,
         found: &Match<'a>,
         context: &mut Context<'a>,
         step: Option<StepId>,
     ) -> Option<Hit<'a>> {
-        let (site, own) = (found.site(), &self.rules.rules[rule]);
+        self.charging(Spender::Rule(sought.rule), |it| it.solve(sought, found, context, step))
+    }
+
+    fn solve(
+        &mut self,
+        sought: Sought,
+        found: &Match<'a>,
+        context: &mut Context<'a>,
+        step: Option<StepId>,
+    ) -> Option<Hit<'a>> {
+        let (Sought { rule, pattern }, site) = (sought, found.site());
         if site.has_error() {
             return None;
         }
-        self.explain(rule, pattern, found, context, step);
+        self.explain(sought, found, context, step);
         let Context { trace, assumed } = context;
         let mut solver = self.solver(rule, trace, assumed, step);
         solver.trace.doubt = None;
         let mut doubt = None;
-        let bindings = solver.solve(pattern, found).or_else(|| {
+        let mut bindings = solver.solve(pattern, found);
+        if bindings.is_none() {
+            // It may be a hit as long as some unseen code does nothing.
             doubt = Some(solver.trace.doubt.take()?);
             solver.trace.ignores_unseen = true;
-            let bindings = solver.solve(pattern, found);
+            bindings = solver.solve(pattern, found);
             solver.trace.ignores_unseen = false;
-            bindings
-        })?;
+        }
+        let bindings = bindings?;
         let captures = bindings.iter().map(|it| it.as_ref()?.node).collect();
         let said = bindings.iter().map(|it| solver.said_by(it.as_ref()?)).collect();
         let mut value = None;
-        if own.reveals {
+        if self.rules[rule].reveals {
             let facts = trace.values(site, step);
             value = Some(trace.reveal(&facts));
         }

@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
 use testvet_python::{Entry, Role};
 
-use super::{Judge, is_per_entry};
+use super::{Judge, Routes};
 use crate::check::hit::Hit;
 use crate::query::{Route, route};
 use crate::rule::Report;
@@ -18,7 +17,7 @@ impl<'a> Judge<'a> {
         let called = (hit.callers.iter().enumerate())
             .map(|(index, it)| (suite.alone(it.function), &hit.callers[index + 1..]));
         let inherited = Some(entry.node).filter(|it| !it.is_in(checked));
-        let others: Vec<_> = match self.rules.rules[hit.rule].report {
+        let others: Vec<_> = match self.rules[hit.rule].report {
             Report::Test | Report::Entry => return true,
             // A test that is inherited from another file is reported there, if it has the hit there.
             // So is set-up of another file that is called, as by `super().setUp()`, and any test.
@@ -43,7 +42,7 @@ impl<'a> Judge<'a> {
         routes.contains(&(route.clone(), false)) || routes.contains(&(route, hit.doubt.is_some()))
     }
 
-    fn routes_from(&mut self, entry: Entry<'a>, rule: usize) -> Rc<FxHashSet<(Route, bool)>> {
+    fn routes_from(&mut self, entry: Entry<'a>, rule: usize) -> Rc<Routes> {
         let key = (entry.role, entry.node.key(), rule);
         if let Some(known) = self.decided_alone.get(&key) {
             return known.clone();
@@ -57,7 +56,7 @@ impl<'a> Judge<'a> {
     /// another fixture that mends it.
     pub(super) fn confirmed(&mut self, mut hits: Vec<Hit<'a>>, entry: Entry<'a>) -> Vec<Hit<'a>> {
         let all = self.rules;
-        let needs_test = |hit: &Hit| is_per_entry(all.rules[hit.rule].report);
+        let needs_test = |hit: &Hit| all[hit.rule].report.is_per_entry();
         if entry.role != Role::Fixture || !hits.iter().any(needs_test) {
             return hits;
         }
