@@ -53,15 +53,9 @@ pub(super) struct Arguments<'c, 'r, 'q> {
     pub(super) sieve: Option<Sieve>,
 }
 
-fn is_position(text: &str) -> bool {
-    text.parse::<usize>().is_ok()
-}
-
 /// A string is quoted, or a bare word.
 fn is_string(text: &str) -> bool {
-    text.starts_with(|first: char| {
-        first == '"' || first == '$' || first == '_' || first.is_alphabetic()
-    })
+    text.starts_with(['"', '$', '_']) || text.starts_with(char::is_alphabetic)
 }
 
 impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
@@ -70,15 +64,8 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
         written: &'c WrittenPredicate<'q>,
         usage: &'static str,
     ) -> Self {
-        let requirement = Requirement::Nothing;
-        Self {
-            compiler,
-            rest: &written.arguments,
-            name: &written.name,
-            usage,
-            requirement,
-            sieve: None,
-        }
+        let (name, rest) = (&written.name, &written.arguments);
+        Self { compiler, rest, name, usage, requirement: Requirement::Nothing, sieve: None }
     }
 
     /// Returns what the predicate requires.
@@ -160,7 +147,7 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
     }
 
     pub(super) fn position(&mut self) -> Option<usize> {
-        self.take_if(is_position)?.text.parse().ok()
+        self.take_if(|text| text.parse::<usize>().is_ok())?.text.parse().ok()
     }
 
     /// The entries of the next argument, if that is a string or a list.
@@ -237,7 +224,7 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
 
     pub(super) fn optional_names(&mut self) -> Result<Option<Arc<[NamePattern]>>, Mistake> {
         let Some(strings) = self.spanned_strings(0)? else { return Ok(None) };
-        let compile = |(text, span): &(String, Range<usize>)| {
+        let compile = |(text, span): &Spanned| {
             let help = "write a dotted name such as `package.function`, `package.*` or `*.method`";
             NamePattern::new(text).ok_or_else(|| {
                 Mistake::new(span, format!("`{text}` is not a Python name"))
@@ -284,16 +271,16 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
     /// One of some words, or each of a list of them.
     pub(super) fn choice<T: Copy>(&mut self, options: &[(&str, T)]) -> Result<Vec<T>, Mistake> {
         let strings = self.entries(is_string)?.ok_or_else(|| self.wrong())?;
-        let choose = |(text, span): (String, Range<usize>)| {
-            let names = || {
-                options.iter().map(|(name, _)| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+        let mut chosen = Vec::new();
+        for (text, span) in strings {
+            let Some(&(_, option)) = options.iter().find(|(name, _)| *name == text) else {
+                let names: Vec<_> = options.iter().map(|(name, _)| format!("`{name}`")).collect();
+                let message = format!("`{text}` is not one of {}", names.join(", "));
+                return Err(Mistake::new(&span, message));
             };
-            let found = options.iter().find(|(name, _)| *name == text);
-            Ok(found
-                .ok_or_else(|| Mistake::new(&span, format!("`{text}` is not one of {}", names())))?
-                .1)
-        };
-        strings.into_iter().map(choose).collect()
+            chosen.push(option);
+        }
+        Ok(chosen)
     }
 
     pub(super) fn choices<T: Copy>(&mut self, options: &[(&str, T)]) -> Result<Vec<T>, Mistake> {
@@ -325,6 +312,6 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
     }
 }
 
-fn without_spans(strings: Vec<(String, Range<usize>)>) -> Vec<String> {
+fn without_spans(strings: Vec<Spanned>) -> Vec<String> {
     strings.into_iter().map(|(text, _)| text).collect()
 }

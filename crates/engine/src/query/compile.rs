@@ -12,7 +12,7 @@ use super::pattern::{Match, Shape, Slot};
 use super::predicates::{self, Judge};
 use super::requirement::Requirement;
 use super::sites::Sites;
-use super::tokens::{self, Mistake, Token, WrittenPattern, WrittenPredicate};
+use super::tokens::{self, Argument, Mistake, Token, WrittenPattern, WrittenPredicate};
 use crate::document::{Document, Text};
 use crate::problem::{Problem, suggestion};
 
@@ -69,12 +69,10 @@ impl Pattern {
 
     /// Siblings are matched in every combination, so pairs that differ are better not kept at all.
     pub(super) fn may_keep(&self, found: &Match) -> bool {
-        let Some([Some(first), Some(second)]) =
-            self.twins.map(|slots| slots.map(|it| found.get(it)))
-        else {
-            return true;
-        };
-        predicates::is_spelt_alike(first, second)
+        match self.twins.map(|slots| slots.map(|it| found.get(it))) {
+            Some([Some(first), Some(second)]) => predicates::is_spelt_alike(first, second),
+            _ => true,
+        }
     }
 }
 
@@ -180,8 +178,6 @@ pub(super) struct Compiler<'r> {
     text: &'r Text,
     /// `None` while a sub-query is being compiled.
     done: BTreeMap<&'r str, Option<(Arc<SubQuery>, Scope<'r>)>>,
-    /// A problem in a sub-query, which points elsewhere than the query that uses it.
-    inner_problem: Option<Problem>,
 }
 
 impl QueryFile<'_> {
@@ -189,15 +185,13 @@ impl QueryFile<'_> {
     pub(crate) fn compile(self, main: &Text, taken: &[String]) -> Result<Queries, Problem> {
         let capture_names = ["site".to_owned()].into_iter().chain(taken.iter().cloned()).collect();
         let compiled = Queries { capture_names, ..Queries::default() };
-        let (scope, done) = Default::default();
         let mut compiler = Compiler {
             file: self,
             compiled,
-            scope,
+            scope: Scope::default(),
             code_captures: Vec::new(),
             text: main,
-            done,
-            inner_problem: None,
+            done: BTreeMap::new(),
         };
         let (patterns, scope) = compiler.query(main)?;
         let names = &compiler.compiled.capture_names;
@@ -205,10 +199,8 @@ impl QueryFile<'_> {
             scope.free.iter().find(|(capture, _)| !taken.contains(&names[capture.0]))
         {
             let name = &names[capture.0];
-            let help = suggestion(
-                name,
-                scope.bound.iter().map(|it| &names[it.0]).filter(|&it| it != name),
-            );
+            let others = scope.bound.iter().map(|it| &names[it.0]).filter(|&it| it != name);
+            let help = suggestion(name, others);
             let message = format!("nothing binds the capture `@{name}` before this");
             let span = self.document.span_within(text, span.clone());
             return Err(self.document.problem(span, message).with_help(help));
@@ -216,9 +208,8 @@ impl QueryFile<'_> {
         if let Some((name, text)) =
             self.sub_queries.iter().find(|(name, _)| !compiler.done.contains_key(name.as_str()))
         {
-            return Err(self
-                .document
-                .problem(text.span(), format!("no predicate uses the sub-query `{name}`")));
+            let message = format!("no predicate uses the sub-query `{name}`");
+            return Err(self.document.problem(text.span(), message));
         }
         let Scope { bound, size, needs, .. } = scope;
         Ok(Queries { main: patterns, bound, size, needs, ..compiler.compiled })
@@ -227,21 +218,13 @@ impl QueryFile<'_> {
 
 impl<'r> Compiler<'r> {
     fn query(&mut self, text: &'r Text) -> Result<(Vec<Pattern>, Scope<'r>), Problem> {
-        let (outer_text, outer_scope) =
-            (std::mem::replace(&mut self.text, text), std::mem::take(&mut self.scope));
+        let outer_text = std::mem::replace(&mut self.text, text);
+        let outer_scope = std::mem::take(&mut self.scope);
         let outer_captures = std::mem::take(&mut self.code_captures);
         let patterns = self.patterns(text.get_ref());
         (self.text, self.code_captures) = (outer_text, outer_captures);
         let scope = std::mem::replace(&mut self.scope, outer_scope);
-        let document = self.file.document;
-        let locate = |it: Mistake| {
-            document.problem(document.span_within(text, it.span), it.message).with_help(it.help)
-        };
-        Ok((
-            patterns
-                .map_err(|mistake| self.inner_problem.take().unwrap_or_else(|| locate(mistake)))?,
-            scope,
-        ))
+        Ok((patterns.map_err(|it| it.located(self.file.document, text))?, scope))
     }
 
     fn patterns(&mut self, text: &str) -> Result<Vec<Pattern>, Mistake> {
@@ -270,19 +253,6 @@ impl<'r> Compiler<'r> {
         self.code_captures =
             (0..).zip(&captures).map(|(slot, &it)| (it, code(Slot(slot)))).collect();
         self.grow(1, &written.structure[0].span)?;
-        let slot_of = |argument: &tokens::Argument| match argument {
-            tokens::Argument::Token(it) => names
-                .iter()
-                .position(|name| it.text.strip_prefix('@') == Some(name))
-                .map(|it| Slot(it as u16)),
-            tokens::Argument::Predicate(_) => None,
-        };
-        let twins = match written.predicates.first().map(|it| (it.name.text, &it.arguments[..])) {
-            Some(("#eq?", [first, second])) => {
-                slot_of(first).zip(slot_of(second)).map(<[Slot; 2]>::from)
-            }
-            _ => None,
-        };
         // `#set!` attaches data for other tools.
         let tests = written.predicates.iter().filter(|it| it.name.text != "#set!");
         let mut predicates = Vec::with_capacity(written.predicates.len());
@@ -294,6 +264,7 @@ impl<'r> Compiler<'r> {
         let sieve = predicates.first().and_then(|it| it.sieve.as_ref());
         let sifted = sieve.and_then(|(capture, _)| captures.iter().position(|it| it == capture));
         let sifted = sifted.map(|it| Slot(it as u16)).filter(|&it| shape.root.uses_of(it) == 1);
+        let twins = written.predicates.first().and_then(|it| compared_slots(it, &names));
         Ok(Pattern { shape, captures, predicates, requirement, site_requirement, twins, sifted })
     }
 
@@ -308,11 +279,11 @@ impl<'r> Compiler<'r> {
         let mut arguments = Arguments::new(self, written, kind.usage);
         let judge = (kind.compile)(&mut arguments)?;
         let sieve = arguments.sieve.take().filter(|_| !is_negated);
-        let requirement = arguments.finish()?;
+        let mut requirement = arguments.finish()?;
         if let Some(bound) = bound_before {
             self.scope.bound = bound;
+            requirement = Requirement::Nothing;
         }
-        let requirement = if binds_nothing { Requirement::Nothing } else { requirement };
         let needs = self.scope.needs;
         self.scope.needs = needs.max(outer_needs);
         Ok(Predicate { is_negated, judge, requirement, sieve, needs, text: written.to_text() })
@@ -333,10 +304,8 @@ impl<'r> Compiler<'r> {
     fn require(&mut self, needs: Needs, name: &Token) -> Result<(), Mistake> {
         self.scope.needs = self.scope.needs.max(needs);
         if needs > self.file.allows {
-            return Err(Mistake::new(
-                &name.span,
-                format!("`{}` can't be used with `follow-calls = false`", name.text),
-            ));
+            let message = format!("`{}` can't be used with `follow-calls = false`", name.text);
+            return Err(Mistake::new(&name.span, message));
         }
         Ok(())
     }
@@ -371,30 +340,24 @@ impl<'r> Compiler<'r> {
             return self.call_shared(name, captures);
         };
         if let Some(capture) = captures.first() {
-            return Err(Mistake::new(
-                &capture.span,
-                "only a shared query takes captures; a rule's own sub-query sees them all",
-            ));
+            let message =
+                "only a shared query takes captures; a rule's own sub-query sees them all";
+            return Err(Mistake::new(&capture.span, message));
         }
         if !self.done.contains_key(name.text) {
             if self.done.len() == MAX_SUB_QUERIES {
-                return Err(Mistake::new(
-                    &name.span,
-                    format!("a rule may have {MAX_SUB_QUERIES} sub-queries at most"),
-                ));
+                let message = format!("a rule may have {MAX_SUB_QUERIES} sub-queries at most");
+                return Err(Mistake::new(&name.span, message));
             }
             self.done.insert(own_name, None);
-            let (patterns, scope) =
-                self.query(text).map_err(|problem| self.point_elsewhere(problem, name))?;
+            let (patterns, scope) = self.query(text).map_err(Mistake::Elsewhere)?;
             let query = Arc::new(SubQuery { patterns, parameters: None });
             self.compiled.used.push(query.clone());
             self.done.insert(own_name, Some((query, scope)));
         }
         let Some((query, inner)) = self.done[name.text].clone() else {
-            return Err(Mistake::new(
-                &name.span,
-                format!("the sub-query `{}` uses itself", name.text),
-            ));
+            let message = format!("the sub-query `{}` uses itself", name.text);
+            return Err(Mistake::new(&name.span, message));
         };
         self.scope.free.extend(
             inner.free.into_iter().filter(|(capture, _)| !self.scope.bound.contains(capture)),
@@ -403,11 +366,6 @@ impl<'r> Compiler<'r> {
         self.scope.bound.extend(inner.bound);
         self.grow(inner.size, &name.span)?;
         Ok(Call { query, arguments: Vec::new() })
-    }
-
-    fn point_elsewhere(&mut self, problem: Problem, name: &Token) -> Mistake {
-        self.inner_problem = Some(problem);
-        Mistake::new(&name.span, "")
     }
 
     fn call_shared(&mut self, name: &Token, captures: &[&Token]) -> Result<Call, Mistake> {
@@ -419,30 +377,23 @@ impl<'r> Compiler<'r> {
             return Err(Mistake::new(&name.span, message).with_help(Some(help.to_owned())));
         }
         let Some(shared) = library.query(name.text, self.file.is_built_in) else {
-            let known = self
-                .file
-                .sub_queries
-                .keys()
-                .map(String::as_str)
-                .chain(library.public_queries().map(|(name, _)| name));
+            let own = self.file.sub_queries.keys().map(String::as_str);
+            let known = own.chain(library.public_queries().map(|(name, _)| name));
             let message = format!(
                 "there is no sub-query `{}` under `[queries]` or in the library",
                 name.text
             );
             return Err(Mistake::new(&name.span, message).with_help(suggestion(name.text, known)));
         };
-        let shared = shared.map_err(|problem| self.point_elsewhere(problem, name))?;
+        let shared = shared.map_err(Mistake::Elsewhere)?;
         if captures.len() < shared.takes || captures.len() > shared.parameters.len() {
             let parameters: String = shared.parameters.iter().map(|it| format!(" @{it}")).collect();
             let help = format!(
                 "write `\"{}\"{parameters}`; only what it gives may be left out",
                 name.text
             );
-            return Err(Mistake::new(
-                &name.span,
-                format!("wrong captures for the shared query `{}`", name.text),
-            )
-            .with_help(help));
+            let message = format!("wrong captures for the shared query `{}`", name.text);
+            return Err(Mistake::new(&name.span, message).with_help(help));
         }
         self.require(shared.rest.needs, name)?;
         // Rules build on the library freely, so its size counts for less.
@@ -457,5 +408,19 @@ impl<'r> Compiler<'r> {
         let mut arguments: Vec<_> = taken.iter().map(|token| self.use_capture(token)).collect();
         arguments.extend(given.iter().map(|token| self.bind_capture(&token.text[1..])));
         Ok(Call { query: shared.query.clone(), arguments })
+    }
+}
+
+/// The two slots that a predicate compares, if it is an `#eq?` of two of the pattern's captures.
+fn compared_slots(predicate: &WrittenPredicate, names: &[&str]) -> Option<[Slot; 2]> {
+    let slot_of = |token: &Token| {
+        let name = token.text.strip_prefix('@')?;
+        Some(Slot(names.iter().position(|&it| it == name)? as u16))
+    };
+    match (predicate.name.text, &predicate.arguments[..]) {
+        ("#eq?", [Argument::Token(first), Argument::Token(second)]) => {
+            Some([slot_of(first)?, slot_of(second)?])
+        }
+        _ => None,
     }
 }

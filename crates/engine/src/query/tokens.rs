@@ -4,25 +4,42 @@
 
 use std::ops::Range;
 
+use crate::document::{Document, Text};
+use crate::problem::Problem;
+
 /// Deeper than any pattern that a person writes, and safe for tree-sitter's recursive parser.
 const MAX_NESTING: usize = 32;
 const MAX_PATTERN_TOKENS: usize = 400;
 
-/// What is wrong, and where in the query.
+/// What is wrong with a query.
 #[derive(Debug)]
-pub(super) struct Mistake {
-    pub(super) span: Range<usize>,
-    pub(super) message: String,
-    pub(super) help: Option<String>,
+pub(super) enum Mistake {
+    /// With a span of the query's text.
+    Here(Range<usize>, Problem),
+    /// It is in a sub-query, and has its place already.
+    Elsewhere(Problem),
 }
 
 impl Mistake {
     pub(super) fn new(span: &Range<usize>, message: impl Into<String>) -> Self {
-        Self { span: span.clone(), message: message.into(), help: None }
+        Self::Here(span.clone(), Problem::new(message.into()))
     }
 
     pub(super) fn with_help(self, help: impl Into<Option<String>>) -> Self {
-        Self { help: help.into(), ..self }
+        match self {
+            Self::Here(span, problem) => Self::Here(span, problem.with_help(help)),
+            elsewhere => elsewhere,
+        }
+    }
+
+    /// The problem, at its place in the file that holds the query.
+    pub(super) fn located(self, document: &Document, query: &Text) -> Problem {
+        match self {
+            Self::Here(span, problem) => {
+                problem.at(document.location(document.span_within(query, span)))
+            }
+            Self::Elsewhere(problem) => problem,
+        }
     }
 }
 
@@ -125,10 +142,8 @@ pub(super) fn split(query: &str) -> Result<Vec<WrittenPattern<'_>>, Mistake> {
             && let Some(name) = tokens.next_if(|next| next.text.starts_with('#'))
         {
             let Some(pattern) = patterns.last_mut() else {
-                return Err(Mistake::new(
-                    &name.span,
-                    "a predicate must follow a pattern, such as `(call)`",
-                ));
+                let message = "a predicate must follow a pattern, such as `(call)`";
+                return Err(Mistake::new(&name.span, message));
             };
             pattern.predicates.push(predicate(name, &mut tokens, 0)?);
             continue;
@@ -181,17 +196,13 @@ fn predicate<'q>(
         arguments.push(match token.text {
             ")" => return Ok(WrittenPredicate { name, arguments }),
             "(" if depth == MAX_NESTING => {
-                return Err(Mistake::new(
-                    &token.span,
-                    format!("predicates may nest {MAX_NESTING} deep at most"),
-                ));
+                let message = format!("predicates may nest {MAX_NESTING} deep at most");
+                return Err(Mistake::new(&token.span, message));
             }
             "(" => {
                 let Some(inner) = tokens.next().filter(|inner| inner.text.starts_with('#')) else {
-                    return Err(Mistake::new(
-                        &token.span,
-                        "a pattern can't stand in a predicate; name it under `[queries]`",
-                    ));
+                    let message = "a pattern can't stand in a predicate; name it under `[queries]`";
+                    return Err(Mistake::new(&token.span, message));
                 };
                 Argument::Predicate(predicate(inner, tokens, depth + 1)?)
             }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use testvet_python::{Budget, Module, Node, language};
 
 use super::{Match, Matcher, Reference, Shape, put_in_order};
-use crate::query::tokens::split;
+use crate::query::tokens::{Mistake, split};
 
 const SAMPLES: [&str; 3] = [
     include_str!("sample.py.txt"),
@@ -12,9 +12,8 @@ const SAMPLES: [&str; 3] = [
     include_str!("../../../../../scripts/compare_ast.py"),
 ];
 
-fn shape(text: &str) -> Result<Shape, String> {
-    let patterns = split(text).map_err(|mistake| mistake.message)?;
-    Ok(Shape::parse(&patterns[0].structure).map_err(|mistake| mistake.message)?.0)
+fn shape(text: &str) -> Result<Shape, Mistake> {
+    Ok(Shape::parse(&split(text)?[0].structure)?.0)
 }
 
 fn described(mut matches: Vec<Match>) -> Vec<String> {
@@ -137,7 +136,7 @@ fn generated_patterns_match_as_in_tree_sitter() {
         let module = &modules[seed as usize % modules.len()];
         let nodes = module.root().descendants().filter(|it| it.tokens().nth(1).is_some()).collect();
         let text = Generator { rng: Rng::with_seed(seed), nodes, captures: 0 }.pattern();
-        let shape = shape(&text).unwrap_or_else(|why| panic!("{text}: {why}"));
+        let shape = shape(&text).unwrap_or_else(|why| panic!("{text}: {why:?}"));
         // tree-sitter refuses a pattern if any option of it is impossible.
         let Some(mut expected) = Reference::new([&shape].into_iter()).all_in(module.root()) else {
             continue;
