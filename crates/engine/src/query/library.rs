@@ -1,16 +1,19 @@
 //! The name lists and sub-queries that rules share.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use testvet_python::{GuardRow, Models, ResetRow, ResourceRow, Rows, StateRow, lock};
+use testvet_python::{GuardRow, Models, ResetRow, ResourceRow, Rows, StateRow};
 
 use super::arguments::Lists;
 use super::compile::{Needs, Queries, QueryFile, SubQuery};
 use crate::document::{Document, Text};
 use crate::problem::Problem;
+
+const MAX_DEPTH: usize = 32;
 
 /// Name lists and sub-queries that rules share, and models of libraries.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -101,6 +104,51 @@ impl LibrarySource {
         };
         Self { document, file, is_built_in: false }
     }
+
+    /// Two of a project's files, or two built-in ones, can't define the same name.
+    fn refuse_names_of(&self, others: &[Arc<Self>]) -> Result<(), Problem> {
+        for other in others.iter().filter(|it| it.is_built_in == self.is_built_in) {
+            let lists = self.file.names.keys().filter(|&it| other.file.names.contains_key(it));
+            let queries =
+                self.file.queries.keys().filter(|&it| other.file.queries.contains_key(it));
+            if let Some(name) = lists.chain(queries).next() {
+                let path = other.document.path.display();
+                let message = format!("`{name}` is also defined in `{path}`");
+                return Err(Problem::in_file(&self.document.path, message));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_rows_to(&self, models: &mut Models, lists: &Lists) -> Result<(), Problem> {
+        let LibraryFile { state, guard, reset, resource, .. } = &self.file;
+        let rows = Rows { states: state, guards: guard, resets: reset, resources: resource };
+        models.add(rows, lists).map_err(|why| self.document.problem_with_string(why))
+    }
+}
+
+fn compile_models(
+    sources: &[Arc<LibrarySource>],
+    all_lists: &Lists,
+    built_in_lists: &Lists,
+) -> Result<Models, Problem> {
+    let mut models = Models::default();
+    // A project's rows come first, and so win.
+    for source in sources.iter().filter(|it| !it.is_built_in) {
+        source.add_rows_to(&mut models, all_lists)?;
+    }
+    models.declare_all();
+    for source in sources.iter().filter(|it| it.is_built_in) {
+        source.add_rows_to(&mut models, built_in_lists)?;
+    }
+    for source in sources {
+        let LibraryFile { guard, reset, .. } = &source.file;
+        let undone = guard.iter().map(|it| &it.undoes).chain(reset.iter().map(|it| &it.undoes));
+        let checked = models.refuse_unknown_kinds(undone.flatten());
+        checked.map_err(|why| source.document.problem_with_string(why))?;
+    }
+    models.read_lists(built_in_lists);
+    Ok(models)
 }
 
 pub(super) struct Shared {
@@ -116,68 +164,34 @@ pub(super) struct Shared {
 type Key = (usize, String);
 
 /// A project's own entry hides a built-in one of the same name, but only from the project's files.
-#[derive(Default)]
 pub(crate) struct Library {
     pub(crate) sources: Vec<Arc<LibrarySource>>,
-    /// What a project's files see, and what the built-in ones do.
-    lists: [Lists; 2],
+    /// What a project's files see.
+    all_lists: Lists,
+    built_in_lists: Lists,
     pub(crate) models: Arc<Models>,
     /// `None` while one is being compiled.
-    compiled: Mutex<BTreeMap<Key, Option<Arc<Shared>>>>,
+    compiled: RefCell<BTreeMap<Key, Option<Arc<Shared>>>>,
 }
 
 impl Library {
     /// `added` is what the configuration adds to lists.
     pub(crate) fn new(sources: Vec<Arc<LibrarySource>>, added: &Lists) -> Result<Self, Problem> {
-        let mut lists = [Lists::new(), Lists::new()];
+        let (mut all_lists, mut built_in_lists) = (Lists::new(), Lists::new());
         for (index, source) in sources.iter().enumerate() {
-            for earlier in sources[..index].iter().filter(|it| it.is_built_in == source.is_built_in)
-            {
-                let mut names =
-                    source.file.names.keys().filter(|&it| earlier.file.names.contains_key(it));
-                if let Some(name) = names.next().or(source
-                    .file
-                    .queries
-                    .keys()
-                    .find(|&it| earlier.file.queries.contains_key(it)))
-                {
-                    let message = format!(
-                        "`{name}` is also defined in `{}`",
-                        earlier.document.path.display()
-                    );
-                    return Err(Problem::in_file(&source.document.path, message));
-                }
-            }
+            source.refuse_names_of(&sources[..index])?;
             for (name, entries) in &source.file.names {
-                let entries: Vec<_> =
-                    entries.iter().chain(added.get(name).into_iter().flatten()).cloned().collect();
-                for view in &mut lists[..=usize::from(source.is_built_in)] {
-                    view.insert(name.clone(), entries.clone());
+                let mut entries = entries.clone();
+                entries.extend(added.get(name).into_iter().flatten().cloned());
+                if source.is_built_in {
+                    built_in_lists.insert(name.clone(), entries.clone());
                 }
+                all_lists.insert(name.clone(), entries);
             }
         }
-        let mut models = Models::default();
-        // A project's rows come first, and so win.
-        for is_built_in in [false, true] {
-            for source in sources.iter().filter(|it| it.is_built_in == is_built_in) {
-                let LibraryFile { state, guard, reset, resource, .. } = &source.file;
-                let rows =
-                    Rows { states: state, guards: guard, resets: reset, resources: resource };
-                let added = models.add(rows, &lists[usize::from(is_built_in)]);
-                added.map_err(|why| source.document.problem_with_string(why))?;
-            }
-            if !is_built_in {
-                models.declare_all();
-            }
-        }
-        for source in &sources {
-            let LibraryFile { guard, reset, .. } = &source.file;
-            let undone = guard.iter().map(|it| &it.undoes).chain(reset.iter().map(|it| &it.undoes));
-            let checked = models.refuse_unknown_kinds(undone.flatten());
-            checked.map_err(|why| source.document.problem_with_string(why))?;
-        }
-        models.read_lists(&lists[1]);
-        let library = Self { sources, lists, models: Arc::new(models), compiled: Mutex::default() };
+        let models = Arc::new(compile_models(&sources, &all_lists, &built_in_lists)?);
+        let library =
+            Self { sources, all_lists, built_in_lists, models, compiled: RefCell::default() };
         // A project's query is checked at load even if no rule uses it.
         for source in library.sources.iter().filter(|source| !source.is_built_in) {
             for name in source.file.queries.keys() {
@@ -188,29 +202,24 @@ impl Library {
     }
 
     pub(crate) fn lists(&self, for_built_in: bool) -> &Lists {
-        &self.lists[usize::from(for_built_in)]
+        if for_built_in { &self.built_in_lists } else { &self.all_lists }
     }
 
     /// The sub-queries that a project's rules can use, by name.
     pub(crate) fn public_queries(&self) -> impl Iterator<Item = (&str, &WrittenQuery)> {
-        let all = self
-            .sources
-            .iter()
-            .flat_map(|source| source.file.queries.iter().map(move |it| (source, it)));
-        let public = all.filter(|(source, (_, query))| query.public || !source.is_built_in);
-        public.map(|(_, (name, query))| (name.as_str(), query))
+        self.sources.iter().flat_map(|source| {
+            let all = source.file.queries.iter().map(|(name, query)| (name.as_str(), query));
+            all.filter(|(_, query)| query.public || !source.is_built_in)
+        })
     }
 
     /// Whether only built-in rules can use a sub-query.
     pub(super) fn is_private(&self, name: &str) -> bool {
-        let mut all = self
-            .sources
-            .iter()
-            .filter_map(|source| Some((source.is_built_in, source.file.queries.get(name)?)));
-        all.next_back().is_some_and(|(is_built_in, query)| is_built_in && !query.public)
+        let last = self.sources.iter().rfind(|it| it.file.queries.contains_key(name));
+        last.is_some_and(|it| it.is_built_in && !it.file.queries[name].public)
     }
 
-    /// Compiles a query on its first use. Callers take turns: rules are compiled under one lock.
+    /// Compiles a query on its first use.
     pub(super) fn query(
         &self,
         name: &str,
@@ -222,30 +231,20 @@ impl Library {
         let index = self.sources.iter().rposition(has_it)?;
         let (source, key) = (&self.sources[index], (index, name.to_owned()));
         let written = &source.file.queries[name];
-        let depth = {
-            let mut compiled = lock(&self.compiled);
-            if let Some(known) = compiled.get(&key) {
-                let circular = || {
-                    source.document.problem(
-                        written.query.span(),
-                        format!("the shared query `{name}` uses itself"),
-                    )
-                };
-                return Some(known.clone().ok_or_else(circular));
-            }
-            compiled.insert(key.clone(), None);
-            compiled.values().filter(|it| it.is_none()).count()
-        };
-        let shared = match depth {
-            ..=32 => self.compile(source, written).map(Arc::new),
-            _ => Err(source.document.problem(
-                written.query.span(),
-                "shared queries may use each other 32 deep at most",
-            )),
-        };
+        let refuse = |message| Some(Err(source.document.problem(written.query.span(), message)));
+        match self.compiled.borrow().get(&key) {
+            Some(Some(known)) => return Some(Ok(known.clone())),
+            Some(None) => return refuse(format!("the shared query `{name}` uses itself")),
+            None => {}
+        }
+        if self.compiled.borrow().values().filter(|it| it.is_none()).count() >= MAX_DEPTH {
+            return refuse(format!("shared queries may use each other {MAX_DEPTH} deep at most"));
+        }
+        self.compiled.borrow_mut().insert(key.clone(), None);
+        let shared = self.compile(source, written).map(Arc::new);
         match &shared {
-            Ok(shared) => lock(&self.compiled).insert(key, Some(shared.clone())),
-            Err(_) => lock(&self.compiled).remove(&key),
+            Ok(shared) => self.compiled.borrow_mut().insert(key, Some(shared.clone())),
+            Err(_) => self.compiled.borrow_mut().remove(&key),
         };
         Some(shared)
     }
@@ -262,13 +261,11 @@ impl Library {
         let mut rest = file.compile(&written.query, &written.takes)?;
         let mut captures: Vec<_> = (1..=written.takes.len()).map(super::Capture).collect();
         for name in &written.gives {
-            let unbound = || {
-                source.document.problem(
-                    written.query.span(),
-                    format!("the query binds no capture `@{name}` to give"),
-                )
+            let Some(capture) = rest.bound_capture(name) else {
+                let message = format!("the query binds no capture `@{name}` to give");
+                return Err(source.document.problem(written.query.span(), message));
             };
-            captures.push(rest.bound_capture(name).ok_or_else(unbound)?);
+            captures.push(capture);
         }
         let query =
             SubQuery { patterns: std::mem::take(&mut rest.main), parameters: Some(captures) };
