@@ -5,8 +5,7 @@ use std::ops::Range;
 
 use testvet_python::{FieldId, KindId, Node};
 
-use super::grammar;
-use crate::query::tokens::{Mistake, Token, unquote};
+use super::grammar::{field_name, is_token, name_of};
 
 /// One of a pattern's captures, numbered in the order that they are written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,7 +23,7 @@ pub(crate) struct Element {
     pub(crate) quantifier: Quantifier,
     pub(crate) captures: Vec<Slot>,
     /// Its form matches one node at a time.
-    has_single_form: bool,
+    pub(super) has_single_form: bool,
     pub(super) span: Range<usize>,
 }
 
@@ -64,7 +63,7 @@ impl Quantifier {
 }
 
 impl Form {
-    fn is_single(&self) -> bool {
+    pub(super) fn is_single(&self) -> bool {
         match self {
             Self::Node { .. } => true,
             Self::Choice(options) => options.iter().all(Element::is_single),
@@ -140,235 +139,43 @@ impl Element {
         inner + usize::from(self.captures.contains(&slot))
     }
 
-    pub(crate) fn each_slot(&self, visit: &mut impl FnMut(Slot)) {
-        for &slot in &self.captures {
-            visit(slot);
-        }
-        for part in self.parts() {
-            part.each_slot(visit);
-        }
+    /// Whether it, or any part of it, has a capture.
+    pub(super) fn captures_any(&self) -> bool {
+        !self.captures.is_empty() || self.parts().iter().any(Self::captures_any)
     }
-}
-
-struct Parser<'t, 'q> {
-    rest: &'t [Token<'q>],
-    /// Where the pattern's last token is.
-    end: Range<usize>,
-    names: Vec<&'q str>,
-}
-
-/// Returns the tree and the names of its slots. `@site` goes on the first node unless another has
-/// it.
-pub(super) fn parse<'q>(tokens: &[Token<'q>]) -> Result<(Element, Vec<&'q str>), Mistake> {
-    let end = tokens.last().map(|token| token.span.clone()).unwrap_or_default();
-    let mut parser = Parser { rest: tokens, end, names: vec!["site"] };
-    let mut root = parser.element()?;
-    // Brackets that only held predicates.
-    while let Form::Group(parts) = &mut root.form
-        && parts.len() == 1
-        && root.quantifier == Quantifier::ONE
-        && root.field.is_none()
-    {
-        let mut inner = parts.remove(0);
-        inner.captures.extend(root.captures);
-        root = Element { is_anchored: false, ..inner };
-    }
-    let mut has_site = false;
-    root.each_slot(&mut |slot| has_site |= slot == Slot::SITE);
-    if !has_site {
-        match &mut root.form {
-            Form::Group(parts) => parts[0].captures.push(Slot::SITE),
-            _ => root.captures.push(Slot::SITE),
-        }
-    }
-    Ok((root, parser.names))
-}
-
-impl<'t, 'q> Parser<'t, 'q> {
-    fn peek(&self) -> &'q str {
-        self.rest.first().map_or("", |token| token.text)
-    }
-
-    fn wrong(&self) -> Mistake {
-        Mistake::new(
-            self.rest.first().map_or(&self.end, |it| &it.span),
-            "the pattern's syntax is wrong here",
-        )
-    }
-
-    fn next(&mut self) -> Result<&'t Token<'q>, Mistake> {
-        let (token, rest) = self.rest.split_first().ok_or_else(|| self.wrong())?;
-        self.rest = rest;
-        Ok(token)
-    }
-
-    fn take(&mut self, text: &str) -> bool {
-        self.peek() == text && self.next().is_ok()
-    }
-
-    fn element(&mut self) -> Result<Element, Mistake> {
-        let mut field = None;
-        if let [name, colon, rest @ ..] = self.rest
-            && colon.text == ":"
-        {
-            field = Some(grammar::field(name.text, &name.span)?);
-            self.rest = rest;
-        }
-        let start = self.next()?;
-        let mut span = start.span.clone();
-        let form = match (start.text, self.peek().chars().next()) {
-            ("_", _) => leaf(NodeTest::Any),
-            ("[", _) => Form::Choice(self.sequence("]", None)?.0),
-            ("(", Some('(' | '[' | '"' | '.')) => Form::Group(self.sequence(")", None)?.0),
-            ("(", _) => {
-                span = self.rest.first().map_or(span, |name| name.span.clone());
-                self.node()?
-            }
-            (text, _) if text.starts_with('"') => {
-                leaf(NodeTest::Kind(grammar::token_kind(&unquote(text), &span)?))
-            }
-            _ => {
-                return Err(Mistake::new(
-                    &span,
-                    "a pattern starts with `(`, `[`, `_` or a quoted token",
-                ));
-            }
-        };
-        let mut element = Element {
-            has_single_form: form.is_single(),
-            form,
-            field,
-            is_anchored: false,
-            quantifier: Quantifier::ONE,
-            captures: Vec::new(),
-            span,
-        };
-        self.suffixes(&mut element)?;
-        Ok(element)
-    }
-
-    fn suffixes(&mut self, element: &mut Element) -> Result<(), Mistake> {
-        loop {
-            match self.peek() {
-                "@" => return Err(self.wrong()),
-                suffix @ ("?" | "*" | "+") => {
-                    element.quantifier.is_optional |= suffix != "+";
-                    element.quantifier.repeats |= suffix != "?";
-                }
-                capture if capture.starts_with('@') => {
-                    let position = self.names.iter().position(|&name| name == &capture[1..]);
-                    element.captures.push(Slot(position.unwrap_or(self.names.len()) as u16));
-                    if position.is_none() {
-                        self.names.push(&capture[1..]);
-                    }
-                }
-                _ => return Ok(()),
-            }
-            self.next()?;
-        }
-    }
-
-    fn node(&mut self) -> Result<Form, Mistake> {
-        let name = self.next()?;
-        let (test, supertype) = match name.text {
-            "_" => (NodeTest::Named, None),
-            "MISSING" if self.peek() == ")" => (NodeTest::Missing(None), None),
-            "MISSING" => (NodeTest::Missing(Some(self.kind()?)), None),
-            text => match text.split_once('/') {
-                Some((outer, inner)) => {
-                    let supertype = grammar::supertype(outer).ok_or_else(|| {
-                        Mistake::new(&name.span, format!("`{outer}` has no subtypes"))
-                    })?;
-                    (NodeTest::Kind(grammar::named_kind(inner, &name.span)?), Some(supertype))
-                }
-                None => match grammar::supertype(text) {
-                    Some(supertype) => (NodeTest::Named, Some(supertype)),
-                    None => (NodeTest::Kind(grammar::named_kind(text, &name.span)?), None),
-                },
-            },
-        };
-        let mut absent = Vec::new();
-        let (children, is_closed) = self.sequence(")", Some(&mut absent))?;
-        Ok(Form::Node { test, supertype, children, absent, is_closed })
-    }
-
-    fn kind(&mut self) -> Result<KindId, Mistake> {
-        let Token { text, span } = self.next()?;
-        if text.starts_with('"') {
-            grammar::token_kind(&unquote(text), span)
-        } else {
-            grammar::named_kind(text, span)
-        }
-    }
-
-    /// The elements up to a closing bracket, and whether `.` follows the last. Only a node's
-    /// children come with a place for absent fields, and only they may be none.
-    fn sequence(
-        &mut self,
-        closer: &str,
-        mut absent: Option<&mut Vec<FieldId>>,
-    ) -> Result<(Vec<Element>, bool), Mistake> {
-        let mut elements = Vec::new();
-        loop {
-            if let (Some(name), Some(absent)) = (self.peek().strip_prefix('!'), &mut absent) {
-                absent.push(grammar::field(name, &self.next()?.span)?);
-                continue;
-            }
-            let is_anchored = closer == ")" && self.take(".");
-            if self.peek() != closer {
-                elements.push(Element { is_anchored, ..self.element()? });
-                continue;
-            }
-            if elements.is_empty() && (is_anchored || absent.is_none())
-                || is_anchored && absent.is_none()
-            {
-                return Err(self.wrong());
-            }
-            self.next()?;
-            elements.shrink_to_fit();
-            return Ok((elements, is_anchored));
-        }
-    }
-}
-
-fn leaf(test: NodeTest) -> Form {
-    Form::Node { test, supertype: None, children: Vec::new(), absent: Vec::new(), is_closed: false }
 }
 
 /// As tree-sitter reads it, with each capture named by its slot.
 impl Display for Element {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let field_name = |field: &FieldId| grammar::field_name(*field);
-        let kind_name = |kind: &KindId| grammar::name_of(*kind);
-        let is_token = |kind: &KindId| grammar::is_token(*kind);
         let parts: String = self.parts().iter().map(|part| format!(" {part}")).collect();
         write!(out, "{}", if self.is_anchored { ". " } else { "" })?;
         if let Some(field) = &self.field {
-            write!(out, "{}: ", field_name(field))?;
+            write!(out, "{}: ", field_name(*field))?;
         }
         match &self.form {
             Form::Choice(_) => write!(out, "[{parts}]")?,
             Form::Group(_) => write!(out, "({parts})")?,
             Form::Node { test: NodeTest::Any, .. } => write!(out, "_")?,
-            Form::Node { test: NodeTest::Kind(kind), .. } if is_token(kind) => {
-                write!(out, "{:?}", kind_name(kind))?
+            Form::Node { test: NodeTest::Kind(kind), .. } if is_token(*kind) => {
+                write!(out, "{:?}", name_of(*kind))?
             }
             Form::Node { test, supertype, absent, is_closed, .. } => {
                 let name = match (test, supertype) {
-                    (NodeTest::Missing(Some(kind)), _) if is_token(kind) => {
-                        format!("MISSING {:?}", kind_name(kind))
+                    (NodeTest::Missing(Some(kind)), _) if is_token(*kind) => {
+                        format!("MISSING {:?}", name_of(*kind))
                     }
                     (NodeTest::Missing(kind), _) => {
-                        format!("MISSING {}", kind.as_ref().map_or("", kind_name))
+                        format!("MISSING {}", kind.map_or("", name_of))
                     }
                     (NodeTest::Kind(kind), Some(outer)) => {
-                        format!("{}/{}", kind_name(outer), kind_name(kind))
+                        format!("{}/{}", name_of(*outer), name_of(*kind))
                     }
-                    (NodeTest::Kind(kind), None) | (_, Some(kind)) => kind_name(kind).to_owned(),
+                    (NodeTest::Kind(kind), None) | (_, Some(kind)) => name_of(*kind).to_owned(),
                     _ => "_".to_owned(),
                 };
                 let absent: String =
-                    absent.iter().map(|field| format!(" !{}", field_name(field))).collect();
+                    absent.iter().map(|field| format!(" !{}", field_name(*field))).collect();
                 write!(out, "({name}{absent}{parts}{})", if *is_closed { " ." } else { "" })?;
             }
         }

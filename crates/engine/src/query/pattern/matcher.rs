@@ -79,22 +79,15 @@ impl<'a> Matcher<'a> {
         sieve: &mut impl FnMut(Slot, Node<'a>) -> bool,
         found: &mut dyn FnMut(Match<'a>),
     ) {
-        if let (Some(kinds), true) = (&shape.first_kinds, shape.is_rooted) {
-            let starts = kinds.iter().flat_map(|&kind| root.subtree_of_kind(kind));
-            return starts.for_each(|node| self.at(shape, node, budget, sieve, found));
-        }
-        let mut starts: Vec<_> = match &shape.first_kinds {
-            Some(kinds) => kinds.iter().flat_map(|&kind| root.subtree_of_kind(kind)).collect(),
-            None => root.subtree().collect(),
-        };
         if shape.is_rooted {
-            return starts.into_iter().for_each(|node| self.at(shape, node, budget, sieve, found));
+            return shape.each_start(root, |node| self.at(shape, node, budget, sieve, found));
         }
-        starts = starts.into_iter().filter_map(Node::parent).collect();
-        starts.sort_unstable_by_key(|parent| parent.index());
-        starts.dedup();
+        let mut parents = Vec::new();
+        shape.each_start(root, |node| parents.extend(node.parent()));
+        parents.sort_unstable_by_key(|parent| parent.index());
+        parents.dedup();
         // tree-sitter starts no run of siblings in code that doesn't parse.
-        for parent in starts.into_iter().filter(|it| it.kind() != testvet_python::Kind::Error) {
+        for parent in parents.into_iter().filter(|it| it.kind() != testvet_python::Kind::Error) {
             self.among(shape, parent.tokens(), budget, found);
         }
     }

@@ -8,6 +8,8 @@ mod direct;
 mod element;
 mod grammar;
 mod matcher;
+mod parser;
+mod plausibility;
 mod program;
 mod reference;
 #[cfg(test)]
@@ -79,7 +81,7 @@ pub(super) fn put_in_order(matches: &mut Vec<Match>) {
 impl Shape {
     /// Returns the shape, and the name of the capture in each of its slots.
     pub(super) fn parse<'q>(tokens: &[Token<'q>]) -> Result<(Self, Vec<&'q str>), Mistake> {
-        let (root, names) = element::parse(tokens)?;
+        let (root, names) = parser::parse(tokens)?;
         let is_rooted = root.is_single();
         let mut first_kinds = Some(SmallVec::<[KindId; 2]>::new());
         root.each_first(&mut |test| match (test, &mut first_kinds) {
@@ -134,7 +136,15 @@ impl Shape {
 
     /// Fails if no Python could match it.
     pub(super) fn check(&self) -> Result<(), Mistake> {
-        grammar::check(&self.root)
+        plausibility::check(&self.root)
+    }
+
+    /// Visits the nodes of a tree at which a match may start.
+    fn each_start<'a>(&self, root: Node<'a>, visit: impl FnMut(Node<'a>)) {
+        match &self.first_kinds {
+            Some(kinds) => kinds.iter().flat_map(|&it| root.subtree_of_kind(it)).for_each(visit),
+            None => root.subtree().for_each(visit),
+        }
     }
 
     pub(crate) fn may_start_at(&self, kind: KindId) -> bool {

@@ -133,8 +133,7 @@ impl Program {
     fn form(&mut self, element: &Element, depth: usize, outer: Inherited) {
         match &element.form {
             Form::Node { test, supertype, children, absent, is_closed } => {
-                let mut captures_any = !outer.captures.is_empty();
-                element.each_slot(&mut |_| captures_any = true);
+                let tries_later = !outer.captures.is_empty() || element.captures_any();
                 self.instructions.push(Instruction::Visit(Visit {
                     test: *test,
                     supertype: *supertype,
@@ -144,15 +143,13 @@ impl Program {
                     captures: outer.captures,
                     is_anchored: outer.is_anchored,
                     is_last: outer.is_last,
-                    tries_later: captures_any,
+                    tries_later,
                 }));
                 for (index, child) in children.iter().enumerate() {
                     let is_last = *is_closed && index + 1 == children.len();
-                    self.element(
-                        child,
-                        depth + 1,
-                        Inherited { is_last, is_first_child: index == 0, ..Inherited::default() },
-                    );
+                    let place =
+                        Inherited { is_last, is_first_child: index == 0, ..Inherited::default() };
+                    self.element(child, depth + 1, place);
                 }
             }
             Form::Group(parts) => {
@@ -164,7 +161,7 @@ impl Program {
             Form::Choice(options) => {
                 let mut jumps = Vec::new();
                 for (index, option) in options.iter().enumerate() {
-                    option.each_slot(&mut |_| self.is_variable = true);
+                    self.is_variable |= option.captures_any();
                     if index + 1 == options.len() {
                         self.element(option, depth, outer.clone());
                         break;
@@ -205,16 +202,14 @@ impl Program {
                 Instruction::Fork(target, _) => self.next_visit(target).map(|it| it.depth),
                 _ => None,
             };
-            match (&mut self.instructions[index], next) {
-                (Instruction::Visit(visit), Some((depth, is_anchored))) => {
+            let Some((depth, is_anchored)) = next else { continue };
+            match &mut self.instructions[index] {
+                Instruction::Visit(visit) => {
                     visit.tries_later |= depth > visit.depth || depth == visit.depth && is_anchored;
                 }
-                (
-                    Instruction::Fork(
-                        _,
-                        Fork::Skip { anchor: anchor @ SkippedAnchor::Loosens, .. },
-                    ),
-                    Some((depth, _)),
+                Instruction::Fork(
+                    _,
+                    Fork::Skip { anchor: anchor @ SkippedAnchor::Loosens, .. },
                 ) if after_skip != Some(depth) => {
                     *anchor = SkippedAnchor::Unchanged;
                 }

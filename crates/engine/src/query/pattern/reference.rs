@@ -8,6 +8,7 @@ use testvet_python::KindId;
 use testvet_python::{ModuleId, Node, language};
 use tree_sitter::{Query, QueryCursor, QueryCursorOptions, QueryCursorState, StreamingIterator};
 
+use super::grammar::name_of;
 use super::{Match, Shape, Slot};
 
 /// Partial matches that a query may hold at once. Its cost grows with their square.
@@ -105,11 +106,8 @@ impl Supertypes {
     pub(super) fn has(&mut self, supertype: KindId, node: Node) -> bool {
         static QUERIES: OnceLock<Vec<(u16, Query)>> = OnceLock::new();
         let compile = |&id: &u16| {
-            Some((
-                id,
-                Query::new(&language(), &format!("({}) @0", language().node_kind_for_id(id)?))
-                    .ok()?,
-            ))
+            let text = format!("({}) @0", name_of(KindId(id)));
+            Some((id, Query::new(&language(), &text).ok()?))
         };
         let find = || {
             let queries = QUERIES
