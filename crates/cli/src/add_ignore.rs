@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 use testvet_engine::Workspace;
 
-use crate::output::{Console, Report, counted};
+use crate::output::{Console, counted};
+use crate::report::Report;
 
 /// Writes comments that hide a report's findings, and says what was done.
 pub(crate) fn run(workspace: &Workspace, report: &mut Report, console: &Console) {

@@ -6,8 +6,9 @@ use testvet_engine::{ExampleFailure, Mismatch, Options, Problem, Workspace};
 
 use crate::Status;
 use crate::args::{QueryArgs, TestArgs};
-use crate::check::{check_files, discover};
+use crate::check::discover;
 use crate::output::{Console, Snippet, clean, clean_lines, counted};
+use crate::report::Report;
 
 pub(crate) fn test(
     args: &TestArgs,
@@ -19,11 +20,8 @@ pub(crate) fn test(
     for result in Workspace::new(args.config.applied_to(options)).test_rules(&args.paths)? {
         let outcome = match result {
             Ok(test) if test.failures.is_empty() => {
-                console.print(format!(
-                    "ok      {} ({})\n",
-                    test.id,
-                    counted(test.examples, "example")
-                ));
+                let examples = counted(test.examples, "example");
+                console.print(format!("ok      {} ({examples})\n", test.id));
                 Status::Clean
             }
             Ok(test) => {
@@ -38,7 +36,11 @@ pub(crate) fn test(
                 Status::Trouble
             }
         };
-        *(if outcome == Status::Clean { &mut passed } else { &mut failed }) += 1;
+        if outcome == Status::Clean {
+            passed += 1;
+        } else {
+            failed += 1;
+        }
         status = status.max(outcome);
     }
     console.print(format!("{passed} passed, {failed} failed\n"));
@@ -66,12 +68,8 @@ fn show_failure(failure: &ExampleFailure, console: &mut Console) {
         console.print(crate::explain::describe(explanations, console));
     }
     if let Mismatch::Fixed { expected, actual } = &failure.mismatch {
-        console.print(clean_lines(
-            &TextDiff::from_lines(expected, actual)
-                .unified_diff()
-                .header("fixed", "actual")
-                .to_string(),
-        ));
+        let diff = TextDiff::from_lines(expected, actual);
+        console.print(clean_lines(&diff.unified_diff().header("fixed", "actual").to_string()));
     }
 }
 
@@ -83,27 +81,19 @@ pub(crate) fn query(
 ) -> Result<Status, Problem> {
     let workspace =
         Workspace::for_query(args.config.applied_to(options), &args.query, args.values)?;
-    let (files, problems) = discover(&workspace, args.paths.clone(), false)?;
-    let mut report = check_files(&workspace, &files);
+    let (files, problems) = discover(&workspace, &args.paths, false)?;
+    let mut report = Report::of(&workspace, &files);
     report.add_problems(problems);
     for found in report.findings() {
         console.print(format!("{}: {}\n", console.place(&found.location), clean(&found.message)));
         for related in &found.related {
-            console.print(format!(
-                "    {}: {}\n",
-                console.place(&related.location),
-                clean(&related.message)
-            ));
+            let place = console.place(&related.location);
+            console.print(format!("    {place}: {}\n", clean(&related.message)));
         }
     }
-    for problem in &report.problems {
-        console.problem(problem);
-    }
+    console.problems(&report.problems);
     let matches = report.findings().count();
-    console.note(&format!(
-        "{matches} {} in {}.",
-        if matches == 1 { "match" } else { "matches" },
-        counted(report.checked, "file")
-    ));
+    let noun = if matches == 1 { "match" } else { "matches" };
+    console.note(&format!("{matches} {noun} in {}.", counted(report.files.len(), "file")));
     Ok(if report.problems.is_empty() { Status::Clean } else { Status::Trouble })
 }

@@ -5,12 +5,12 @@ use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rayon::prelude::*;
-use testvet_engine::{Baseline, Options, Overlay, Problem, Selection, Workspace};
+use testvet_engine::{Baseline, Options, Problem, Selection, Workspace};
 
 use crate::args::CheckArgs;
 use crate::change::Comparison;
-use crate::output::{Console, Progress, Report, clean, counted};
+use crate::output::{Console, Progress, clean, counted};
+use crate::report::Report;
 use crate::{Status, add_ignore, fix};
 
 pub(crate) fn run(
@@ -26,58 +26,56 @@ pub(crate) fn run(
         return Err(Problem::new("`--select` names no rule, so nothing would be checked"));
     }
     let mut options = with_arguments(options, args);
-    let stdin = stdin_path(args)?.map(|path| options.absolute(path));
-    let mut unsaved = Overlay::new();
-    if let Some(path) = &stdin {
-        unsaved.insert(path.clone(), read_stdin()?);
+    let mut paths = args.paths.clone();
+    let mut stdin = None;
+    if let Some(path) = stdin_path(args)? {
+        let (path, text) = (options.absolute(path), read_stdin()?);
+        options.overlay = Arc::new([(path.clone(), text.clone())].into());
+        paths = vec![path.clone()];
+        stdin = Some((path, text));
     }
-    options.overlay = Arc::new(unsaved.clone());
 
     // The process ends with this command, which frees it all at once.
     let workspace = ManuallyDrop::new(Workspace::new(options));
-    let paths = stdin.clone().map_or_else(|| args.paths.clone(), |path| vec![path]);
-    let (mut files, problems) = discover(&workspace, paths, args.force_exclude)?;
+    let (mut files, problems) = discover(&workspace, &paths, args.force_exclude)?;
     if args.show_files {
         let mut report = Report::default();
         report.add_problems(problems);
         show_files(&files, &report, console);
         return Ok(exit_status(args, false, &report));
     }
-    let mut comparison = Comparison::new(args, &workspace, &mut files)?;
-    let mut check = |workspace: &Workspace| {
-        let mut report = check_files(workspace, &files);
-        if let Some(comparison) = &mut comparison {
+    let comparison = Comparison::new(args, &workspace, &mut files)?;
+    let check = |workspace: &Workspace| {
+        let mut report = Report::of(workspace, &files);
+        if let Some(comparison) = &comparison {
             comparison.apply(&files, &mut report);
         }
+        report.add_problems(problems.clone());
         report
     };
     let mut report = check(&workspace);
     if args.write_baseline.is_some() || args.prune_baseline {
-        report.add_problems(problems);
         write_baseline(args, &workspace, &report, console)?;
         return Ok(exit_status(args, false, &report));
     }
     if args.add_ignore {
-        report.add_problems(problems);
         add_ignore::run(&workspace, &mut report, console);
         return Ok(exit_status(args, false, &report));
     }
     if args.fix || args.diff {
         let changes = fix::until_stable(&workspace, check, &mut report, args.unsafe_fixes);
         if args.diff {
-            report.add_problems(problems);
             return Ok(exit_status(args, fix::show_diff(&changes, &report, console), &report));
         }
-        if let Some(path) = &stdin {
+        if let Some((path, text)) = &stdin {
             // The fixed source takes standard output, as a formatter's would.
-            console.print_bytes(changes.get(path).map_or(&unsaved[path], |change| &change.after));
+            console.print_bytes(changes.get(path).map_or(text, |change| &change.after));
             console.divert_to_stderr();
             report.fixed = changes.values().map(|change| change.count).sum();
         } else {
             fix::write(&workspace, &changes, &mut report);
         }
     }
-    report.add_problems(problems);
     for complaint in workspace.misnamed_rows(&files) {
         console.note(&format!("warning: {complaint}"));
     }
@@ -149,7 +147,7 @@ fn write_baseline(
         return Ok(());
     }
     let findings = counted(report.findings().count(), "finding");
-    let files = counted(report.checked, "file");
+    let files = counted(report.files.len(), "file");
     console.note(&format!(
         "Recorded {findings} from {files} in {path}: {gained} new, {lost} dropped."
     ));
@@ -187,44 +185,12 @@ fn read_stdin() -> Result<Vec<u8>, Problem> {
     Ok(text)
 }
 
+/// The files that some paths stand for or, with none, those of the working directory.
 pub(crate) fn discover(
     workspace: &Workspace,
-    paths: Vec<PathBuf>,
+    paths: &[PathBuf],
     filters_named_files: bool,
 ) -> Result<(Vec<PathBuf>, Vec<Problem>), Problem> {
-    workspace
-        .discover(&if paths.is_empty() { vec![".".into()] } else { paths }, filters_named_files)
-}
-
-/// Checks files in parallel.
-pub(crate) fn check_files(workspace: &Workspace, files: &[PathBuf]) -> Report {
-    let progress = Progress::new(files.len());
-    let check = |file: &PathBuf| {
-        let result = workspace.check(file);
-        progress.advance();
-        result
-    };
-    let results: Vec<_> = match files {
-        // An editor's or hook's single file needn't wait for a thread pool.
-        [file] => vec![check(file)],
-        _ => files.par_iter().with_max_len(1).map(check).collect(),
-    };
-    progress.finish();
-    workspace.save_cache();
-    let (mut report, mut problems) =
-        (Report { checked: files.len(), ..Report::default() }, Vec::new());
-    for result in results {
-        match result {
-            Ok(mut checked) => {
-                problems.append(&mut checked.problems);
-                report.files.push(checked);
-            }
-            Err(problem) => {
-                problems.push(problem);
-                report.checked -= 1;
-            }
-        }
-    }
-    report.add_problems(problems);
-    report
+    let here = [PathBuf::from(".")];
+    workspace.discover(if paths.is_empty() { &here } else { paths }, filters_named_files)
 }

@@ -14,12 +14,16 @@ pub(crate) fn run(
     console: &mut Console,
 ) -> Result<Status, Problem> {
     let workspace = Workspace::new(args.config.applied_to(options));
-    let (files, mut problems) = discover(&workspace, args.paths.clone(), false)?;
+    let (files, mut problems) = discover(&workspace, &args.paths, false)?;
     let results: Vec<_> = files.par_iter().map(|file| workspace.collect(file)).collect();
     let mut count = 0;
     for (file, result) in files.iter().zip(results) {
         let path = console.shown_path(file);
-        for test in result.map_err(|problem| problems.push(problem)).unwrap_or_default() {
+        let tests = result.unwrap_or_else(|problem| {
+            problems.push(problem);
+            Vec::new()
+        });
+        for test in tests {
             count += usize::from(test.why_not.is_none());
             let note = match test.why_not {
                 Some(why) if args.passed_over => format!("  # passed over: {why}"),
@@ -33,9 +37,7 @@ pub(crate) fn run(
         }
     }
     problems.dedup();
-    for problem in &problems {
-        console.problem(problem);
-    }
+    console.problems(&problems);
     console.note(&format!("{} in {}.", counted(count, "test"), counted(files.len(), "file")));
     Ok(if problems.is_empty() { Status::Clean } else { Status::Trouble })
 }

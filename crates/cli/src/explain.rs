@@ -25,7 +25,7 @@ pub(crate) fn run(
     options.selection.extend_select.clone_from(&args.extend_select);
     let workspace = Workspace::new(options);
     let target = workspace.absolute(file.as_ref());
-    if let Some(problem) = discover(&workspace, vec![target.clone()], false)?.1.pop() {
+    if let Some(problem) = workspace.discover(std::slice::from_ref(&target), false)?.1.pop() {
         return Err(problem);
     }
     if std::fs::read(&target).is_ok_and(|it| line_count(&it) < line as usize) {
@@ -36,7 +36,7 @@ pub(crate) fn run(
     let mut findings = own.findings;
     // A helper's line is judged in the tests of other files.
     if own.test_count.is_none_or(|count| count == 0) {
-        let mut files = discover(&workspace, Vec::new(), false)?.0;
+        let mut files = discover(&workspace, &[], false)?.0;
         files.retain(|file| *file != target);
         let explain = |file: &std::path::PathBuf| workspace.explain(file, &target, line).ok();
         for (checked, more) in files.par_iter().filter_map(explain).collect::<Vec<_>>() {
@@ -50,15 +50,11 @@ pub(crate) fn run(
         places.any(|it| it.path == target && (it.start.line..=it.end.line).contains(&line))
     };
     findings.retain(is_there);
-    let mut text = format!(
-        "{}:{line}: {}.\n",
-        console.shown_path(&target),
-        if findings.is_empty() {
-            "no finding".to_owned()
-        } else {
-            counted(findings.len(), "finding")
-        }
-    );
+    let count = match findings.len() {
+        0 => "no finding".to_owned(),
+        count => counted(count, "finding"),
+    };
+    let mut text = format!("{}:{line}: {count}.\n", console.shown_path(&target));
     for Finding { rule, message, location, .. } in &findings {
         text += &format!("  {}: {rule} {}\n", console.place(location), clean(message));
     }
@@ -99,8 +95,10 @@ fn file_and_line(place: &str) -> Option<(&str, u32)> {
 fn names(all: &BTreeSet<&str>) -> String {
     let shown: Vec<_> =
         all.iter().take(MAX_NAMES).map(|name| format!("`{}`", clean(name))).collect();
-    let more = all.len().checked_sub(MAX_NAMES + 1).map(|rest| format!(" and {} more", rest + 1));
-    shown.join(", ") + &more.unwrap_or_default()
+    match all.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
 }
 
 /// For each rule, what stopped the match that got furthest in each test.

@@ -6,15 +6,15 @@ use std::path::PathBuf;
 use similar::TextDiff;
 use testvet_engine::{Change, Overlay, Workspace, fix_until_stable, write_fixed};
 
-use crate::check::check_files;
-use crate::output::{Console, Report, counted};
+use crate::output::{Console, counted};
+use crate::report::Report;
 
 pub(crate) type Changes = BTreeMap<PathBuf, Change>;
 
 /// `report` is left describing the fixed text.
 pub(crate) fn until_stable(
     workspace: &Workspace,
-    mut check: impl FnMut(&Workspace) -> Report,
+    check: impl Fn(&Workspace) -> Report,
     report: &mut Report,
     includes_unsafe: bool,
 ) -> Changes {
@@ -35,10 +35,9 @@ pub(crate) fn write(workspace: &Workspace, changes: &Changes, report: &mut Repor
         };
         report.add_problems(vec![problem]);
         // Report what is really on disk.
-        let on_disk = check_files(&workspace.renewed(Overlay::new()), std::slice::from_ref(path));
+        let on_disk = Report::of(&workspace.renewed(Overlay::new()), std::slice::from_ref(path));
         report.files.retain(|file| file.path != *path);
-        report.files.extend(on_disk.files);
-        report.files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        report.add_files(on_disk.files);
     }
 }
 
@@ -58,18 +57,13 @@ pub(crate) fn show_diff(changes: &Changes, report: &Report, console: &mut Consol
     }
     console.problems(&report.problems);
     let count = changes.values().map(|change| change.count).sum();
-    console.note(&format!(
-        "Would fix {} in {}.",
-        counted(count, "finding"),
-        counted(changes.len(), "file")
-    ));
-    if let left @ 1.. =
-        report.findings().filter(|it| it.fix.as_ref().is_some_and(|fix| !fix.is_safe)).count()
-    {
-        console.note(&format!(
-            "{} can be fixed only with `--unsafe-fixes`.",
-            counted(left, "finding")
-        ));
+    let (findings, files) = (counted(count, "finding"), counted(changes.len(), "file"));
+    console.note(&format!("Would fix {findings} in {files}."));
+    let fixes = report.findings().filter_map(|it| it.fix.as_ref());
+    let left = fixes.filter(|fix| !fix.is_safe).count();
+    if left > 0 {
+        let left = counted(left, "finding");
+        console.note(&format!("{left} can be fixed only with `--unsafe-fixes`."));
     }
     !changes.is_empty()
 }

@@ -10,6 +10,7 @@ mod collect;
 mod explain;
 mod fix;
 mod output;
+mod report;
 mod rule_docs;
 
 use std::process::ExitCode;
@@ -78,14 +79,13 @@ fn run(command: Command, console: &mut Console) -> Result<Status, Problem> {
                 return Ok(Status::Findings);
             }
         }
-        Command::Schema { kind: SchemaKind::Rule } => {
-            console.print(format!("{:#}\n", testvet_engine::rule_schema()))
-        }
-        Command::Schema { kind: SchemaKind::Library } => {
-            console.print(format!("{:#}\n", testvet_engine::library_schema()))
-        }
-        Command::Schema { kind: SchemaKind::Config } => {
-            console.print(format!("{:#}\n", testvet_engine::config_schema()))
+        Command::Schema { kind } => {
+            let schema = match kind {
+                SchemaKind::Rule => testvet_engine::rule_schema(),
+                SchemaKind::Library => testvet_engine::library_schema(),
+                SchemaKind::Config => testvet_engine::config_schema(),
+            };
+            console.print(format!("{schema:#}\n"));
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -78,7 +78,10 @@ fn reference(rules: &[RuleInfo]) -> String {
             rule.summary.replace('|', "\\|")
         );
     }
-    rules.iter().fold(text, |text, rule| text + "\n" + &explanation(rule, "##"))
+    for rule in rules {
+        text += &format!("\n{}", explanation(rule, "##"));
+    }
+    text
 }
 
 fn explanation(rule: &RuleInfo, heading: &str) -> String {
@@ -91,31 +94,23 @@ fn explanation(rule: &RuleInfo, heading: &str) -> String {
     }
     if let Some((code, fixed)) = &rule.example {
         paragraphs.push(format!("```python\n{}\n```", code.trim_end()));
-        paragraphs.extend(
-            fixed
-                .iter()
-                .map(|fixed| format!("After the fix:\n\n```python\n{}\n```", fixed.trim_end())),
-        );
+        if let Some(fixed) = fixed {
+            paragraphs.push(format!("After the fix:\n\n```python\n{}\n```", fixed.trim_end()));
+        }
     }
-    let fixes = rule.fixes.iter().map(|(title, is_safe)| {
-        format!("- Fix ({}): {title}.", if *is_safe { "safe" } else { "unsafe" })
-    });
-    let quoted = |entries: &Vec<String>| {
-        entries.iter().map(|entry| format!("`{entry}`")).collect::<Vec<_>>().join(", ")
-    };
-    let lists = rule.names.iter().map(|(name, entries)| {
-        format!(
-            "- List `{name}`: {}.",
-            if entries.is_empty() { "empty".to_owned() } else { quoted(entries) }
-        )
-    });
-    let values = rule.values.iter().map(|(name, value)| format!("- Value `{name}`: `{value}`."));
-    let facts = [format!("- This rule is {}.{pack}{}", availability(rule), replacement(rule))]
-        .into_iter()
-        .chain(fixes)
-        .chain(lists)
-        .chain(values);
-    paragraphs.push(facts.collect::<Vec<_>>().join("\n"));
+    let mut facts = format!("- This rule is {}.{pack}{}", availability(rule), replacement(rule));
+    for (title, is_safe) in &rule.fixes {
+        facts += &format!("\n- Fix ({}): {title}.", if *is_safe { "safe" } else { "unsafe" });
+    }
+    for (name, entries) in &rule.names {
+        let quoted: Vec<_> = entries.iter().map(|entry| format!("`{entry}`")).collect();
+        let entries = if quoted.is_empty() { "empty".to_owned() } else { quoted.join(", ") };
+        facts += &format!("\n- List `{name}`: {entries}.");
+    }
+    for (name, value) in &rule.values {
+        facts += &format!("\n- Value `{name}`: `{value}`.");
+    }
+    paragraphs.push(facts);
     paragraphs.retain(|paragraph| !paragraph.is_empty());
     paragraphs.join("\n\n") + "\n"
 }

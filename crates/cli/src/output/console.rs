@@ -73,12 +73,8 @@ impl Console {
     }
 
     pub(crate) fn place(&self, location: &Location) -> String {
-        format!(
-            "{}:{}:{}",
-            self.shown_path(&location.path),
-            location.start.line,
-            location.start.column
-        )
+        let Location { path, start, .. } = location;
+        format!("{}:{}:{}", self.shown_path(path), start.line, start.column)
     }
 
     /// Prints text that is already clean. Colours are dropped off a terminal and under `NO_COLOR`.

@@ -12,35 +12,14 @@ mod unjudged;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use testvet_engine::{
-    Checked, Finding, Problem, RuleInfo, Severity, StoppedTest, Unjudged, Workspace,
-};
-use testvet_engine::{Idleness, checkout_top};
+use testvet_engine::{Problem, RuleInfo, Severity, Workspace, checkout_top};
 
 pub(crate) use self::console::{Console, clean, clean_lines, counted};
 pub(crate) use self::progress::Progress;
 pub(crate) use self::snippet::Snippet;
 pub(crate) use self::unjudged::describe_doubt;
 use crate::args::{CheckArgs, Format};
-
-#[derive(Default)]
-pub(crate) struct Report {
-    /// How many files were checked.
-    pub(crate) checked: usize,
-    /// In order.
-    pub(crate) files: Vec<Checked>,
-    pub(crate) problems: Vec<Problem>,
-    /// How many findings were fixed.
-    pub(crate) fixed: usize,
-    /// How many findings `--since` left out.
-    pub(crate) old: usize,
-    /// How many files it could not check at the merge base.
-    pub(crate) unchecked_before: usize,
-    /// Under `--since`, the tests that no longer run.
-    pub(crate) stopped: Option<Vec<StoppedTest>>,
-    /// The selected packs that could not have found anything.
-    pub(crate) idle_packs: Vec<(String, Idleness)>,
-}
+use crate::report::Report;
 
 /// The documentation of each rule that has a finding.
 type Rules = BTreeMap<String, RuleInfo>;
@@ -62,35 +41,6 @@ fn repository_root(working_directory: &Path) -> PathBuf {
 }
 
 impl Report {
-    pub(crate) fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.files.iter().flat_map(|file| &file.findings)
-    }
-
-    /// Whether the run has come across nothing at all.
-    pub(crate) fn is_empty(&self) -> bool {
-        let is_clean = |file: &Checked| {
-            file.findings.is_empty() && file.stale.is_empty() && file.accepted.is_empty()
-        };
-        self.files.iter().all(is_clean) && self.problems.is_empty() && self.fixed + self.old == 0
-    }
-
-    pub(crate) fn unjudged(&self) -> impl Iterator<Item = &Unjudged> {
-        self.files.iter().flat_map(|file| &file.unjudged)
-    }
-
-    /// One broken configuration fails each of its files, and is listed once.
-    pub(crate) fn add_problems(&mut self, problems: Vec<Problem>) {
-        self.problems.extend(problems);
-        self.problems.sort_by_cached_key(|problem| {
-            (
-                problem.path.clone(),
-                problem.location.as_ref().map(|place| place.start),
-                problem.message.clone(),
-            )
-        });
-        self.problems.dedup();
-    }
-
     fn rules(&self, workspace: &Workspace) -> Result<Rules, Problem> {
         let mut rules = Rules::new();
         for finding in self.findings() {
@@ -142,14 +92,15 @@ impl Report {
         if args.quiet {
             return Ok(());
         }
-        let unjudged =
-            if args.show_unjudged { unjudged::by_cause(self, console) } else { String::new() };
-        let closing = unjudged
-            + &text::stopped_tests(self, console)
-            + &text::idle_packs(self)
-            + &text::summary(self, args.unsafe_fixes)
-            + "\n";
-        if is_for_people && self.checked > 0 {
+        let mut closing = String::new();
+        if args.show_unjudged {
+            closing += &unjudged::by_cause(self, console);
+        }
+        closing += &text::stopped_tests(self, console);
+        closing += &text::idle_packs(self);
+        closing += &text::summary(self, args.unsafe_fixes);
+        closing += "\n";
+        if is_for_people && !self.files.is_empty() {
             console.print(closing);
             return Ok(());
         }

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anstyle::Style;
-use testvet_engine::Idleness;
-use testvet_engine::{Finding, Severity, StaleEntry};
+use testvet_engine::{Finding, Idleness, Severity, StaleEntry};
 
 use super::{Console, Report, Rules, Snippet, clean, counted};
 
@@ -55,13 +54,18 @@ pub(super) fn full(report: &Report, rules: &Rules, console: &Console) -> String 
 
 /// Each finding, with those of later files that lead to the same line of a helper.
 fn by_mistake(report: &Report) -> Vec<(&Finding, Vec<&Finding>)> {
-    let (mut all, mut positions) = (Vec::<(_, Vec<_>)>::new(), BTreeMap::new());
+    let mut all: Vec<(_, Vec<_>)> = Vec::new();
+    let mut positions = BTreeMap::<_, usize>::new();
     for finding in report.findings() {
-        let site = finding.shared_site.as_ref().map(|it| (&finding.rule, &it.path, it.start));
-        match site.map(|it| *positions.entry(it).or_insert(all.len())) {
-            Some(first) if first < all.len() => all[first].1.push(finding),
-            _ => all.push((finding, Vec::new())),
+        if let Some(site) = &finding.shared_site {
+            let key = (&finding.rule, &site.path, site.start);
+            if let Some(&first) = positions.get(&key) {
+                all[first].1.push(finding);
+                continue;
+            }
+            positions.insert(key, all.len());
         }
+        all.push((finding, Vec::new()));
     }
     all
 }
@@ -72,12 +76,8 @@ pub(super) fn stopped_tests(report: &Report, console: &Console) -> String {
     };
     let mut text = format!("No longer run: {}.\n", counted(tests.len(), "test"));
     for test in tests {
-        text += &format!(
-            "  {}::{} ({})\n",
-            console.shown_path(&test.path),
-            clean(&test.name),
-            test.why
-        );
+        let (path, name) = (console.shown_path(&test.path), clean(&test.name));
+        text += &format!("  {path}::{name} ({})\n", test.why);
     }
     text
 }
@@ -137,7 +137,7 @@ pub(super) fn idle_packs(report: &Report) -> String {
 }
 
 pub(super) fn statistics(report: &Report) -> String {
-    let mut counts = std::collections::BTreeMap::<_, usize>::new();
+    let mut counts = BTreeMap::<_, usize>::new();
     for finding in report.findings() {
         *counts.entry(&finding.rule).or_default() += 1;
     }
@@ -147,13 +147,13 @@ pub(super) fn statistics(report: &Report) -> String {
 }
 
 pub(super) fn summary(report: &Report, includes_unsafe: bool) -> String {
-    let files = counted(report.checked, "file");
+    let files = counted(report.files.len(), "file");
     // A file in which no selected rule can match is not parsed, so its tests are not known.
     let checked = match report.files.iter().map(|file| file.test_count).sum::<Option<usize>>() {
         Some(tests) => format!("{} in {files}", counted(tests, "test")),
         None => files,
     };
-    let mut sentences = vec![match (report.checked, report.findings().count()) {
+    let mut sentences = vec![match (report.files.len(), report.findings().count()) {
         (0, _) => "No files were checked".to_owned(),
         (_, 0) => format!("Checked {checked}: no findings"),
         (_, findings) => format!("Checked {checked}: {}", counted(findings, "finding")),
@@ -172,7 +172,8 @@ pub(super) fn summary(report: &Report, includes_unsafe: bool) -> String {
             sentences.push(format!("{count} {what}"));
         }
     }
-    if let unjudged @ 1.. = report.unjudged().count() {
+    let unjudged = report.unjudged().count();
+    if unjudged > 0 {
         sentences.push(format!("{} not judged (`--show-unjudged`)", counted(unjudged, "place")));
     }
     if !report.problems.is_empty() {
