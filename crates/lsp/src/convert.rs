@@ -16,7 +16,7 @@ pub(crate) fn path(uri: &Url) -> Option<PathBuf> {
 }
 
 /// How the editor sent a document, which is how it expects to hear of it.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Form {
     /// Parsing a URI changes its spelling, by which some editors look their documents up.
     pub(crate) uri: String,

@@ -19,6 +19,7 @@ const PAUSE: Duration = Duration::from_millis(100);
 
 const BOM: char = '\u{feff}';
 
+#[derive(Default)]
 pub(crate) struct Document {
     pub(crate) form: Form,
     pub(crate) text: String,
@@ -76,8 +77,15 @@ pub(crate) struct Documents {
 
 impl Documents {
     pub(crate) fn new(options: Options) -> Self {
-        let (roots, workspaces, open, running) = Default::default();
-        Self { options, roots, workspaces, open, running, revision: 0, last_change: Instant::now() }
+        Self {
+            options,
+            roots: Vec::new(),
+            workspaces: BTreeMap::new(),
+            open: BTreeMap::new(),
+            running: BTreeSet::new(),
+            revision: 0,
+            last_change: Instant::now(),
+        }
     }
 
     pub(crate) fn change_roots(&mut self, added: Vec<PathBuf>, removed: &[PathBuf]) {
@@ -102,26 +110,11 @@ impl Documents {
     }
 
     /// Neovim names an unnamed buffer `file://`, which is a folder.
-    pub(crate) fn open(
-        &mut self,
-        TextDocumentItem { uri, text, version, .. }: TextDocumentItem,
-        spelling: &str,
-    ) {
-        let Some(path) = convert::path(&uri).filter(|path| !path.is_dir()) else { return };
-        let (edited_in, checked_in, last, checked, published, problems) = Default::default();
-        let document = Document {
-            form: Form { uri: spelling.to_owned(), has_bom: text.starts_with(BOM) },
-            text,
-            version,
-            edited_in,
-            checked_in,
-            last,
-            checked,
-            published,
-            problems,
-        };
-        self.open.insert(path.clone(), document);
-        self.note_edit(&path);
+    pub(crate) fn open(&mut self, item: TextDocumentItem, spelling: &str) {
+        let Some(path) = convert::path(&item.uri).filter(|path| !path.is_dir()) else { return };
+        let form = Form { uri: spelling.to_owned(), ..Form::default() };
+        self.open.insert(path.clone(), Document { form, ..Document::default() });
+        self.change(&path, item.text, item.version);
     }
 
     pub(crate) fn change(&mut self, path: &Path, text: String, version: i32) {

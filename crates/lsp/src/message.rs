@@ -53,9 +53,7 @@ pub(crate) fn response(id: Value, result: Result<Value, Failure>) -> Value {
 }
 
 pub(crate) fn notification(method: &str, params: Value) -> Value {
-    let mut message = json!({ "jsonrpc": "2.0", "method": method });
-    message["params"] = params;
-    message
+    json!({ "jsonrpc": "2.0", "method": method, "params": params })
 }
 
 impl Message {

@@ -1,5 +1,6 @@
 //! The message loop. It never checks anything itself, so no slow file holds it up.
 
+use std::error::Error;
 use std::io;
 use std::sync::mpsc::{Receiver, RecvError, Sender, channel};
 
@@ -16,12 +17,13 @@ use lsp_types::{
 use serde_json::{Value, from_value, json};
 use testvet_engine::Options;
 
-use crate::Fallible;
 use crate::actions::{self, FIX_ALL, QUICK_FIX};
 use crate::documents::{Documents, Finished, News};
 use crate::handshake::{self, path_at, paths_in};
 use crate::message::{self, ErrorCode, Failure, Message};
 use crate::transport::{self, send};
+
+type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -56,22 +58,25 @@ fn publish(News { diagnostics, problems }: News) -> io::Result<()> {
         let message = format!("testvet: {problem}");
         notify::<ShowMessage>(ShowMessageParams { typ: MessageType::ERROR, message })?;
     }
-    diagnostics.map_or(Ok(()), |it| send(&message::notification(PublishDiagnostics::METHOD, it)))
+    if let Some(diagnostics) = diagnostics {
+        send(&message::notification(PublishDiagnostics::METHOD, diagnostics))?;
+    }
+    Ok(())
 }
 
-pub(crate) fn run(options: Options) -> Fallible<()> {
+/// Serves one editor until it shuts the server down. It is an error to exit without that.
+pub fn serve(options: Options) -> Fallible<()> {
     let (events, inbox) = channel();
     let from_editor = events.clone();
     transport::listen(move |message| {
         drop(from_editor.send(message.map_or(Event::Closed, Event::Message)))
     });
-    let (documents, watch_request, waiting) = (Documents::new(options), None, Vec::new());
     let mut server = Server {
         stage: Stage::Starting,
-        documents,
-        watch_request,
+        documents: Documents::new(options),
+        watch_request: None,
         offers_actions: false,
-        waiting,
+        waiting: Vec::new(),
         events,
     };
     loop {
