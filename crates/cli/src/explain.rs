@@ -101,24 +101,27 @@ fn names(all: &BTreeSet<&str>) -> String {
     }
 }
 
+/// How far a match got: to a hit, to an answer with a reason, or past some predicates.
+fn progress(it: &Explanation) -> (bool, bool, usize) {
+    (it.stopped_by.is_none(), it.doubt.is_some() || it.remark.is_some(), it.passed)
+}
+
 /// For each rule, what stopped the match that got furthest in each test.
 pub(crate) fn describe(explanations: &[Explanation], console: &Console) -> String {
-    let rank = |it: &Explanation| {
-        (it.stopped_by.is_none(), it.doubt.is_some() || it.remark.is_some(), it.passed)
-    };
     let mut furthest = BTreeMap::<_, &Explanation>::new();
     for explanation in explanations {
         let best = furthest
             .entry((&*explanation.rule, explanation.entry.as_deref()))
             .or_insert(explanation);
-        if rank(explanation) > rank(best) {
+        if progress(explanation) > progress(best) {
             *best = explanation;
         }
     }
     let is_one_rule = furthest.keys().map(|(rule, _)| rule).collect::<BTreeSet<_>>().len() == 1;
     let (mut reasons, mut others) = (BTreeMap::<_, BTreeSet<_>>::new(), BTreeSet::new());
     for ((rule, entry), explanation) in furthest {
-        if is_one_rule || rank(explanation) > (false, false, 0) {
+        let got_anywhere = progress(explanation) > (false, false, 0);
+        if is_one_rule || got_anywhere {
             reasons.entry((rule, reason(explanation, console))).or_default().extend(entry);
         } else {
             others.insert(rule);
@@ -132,10 +135,8 @@ pub(crate) fn describe(explanations: &[Explanation], console: &Console) -> Strin
         others.remove(rule);
     }
     if !others.is_empty() {
-        text += &format!(
-            "\nThe first predicate of these rules doesn't hold: {}.\n",
-            Vec::from_iter(others).join(", ")
-        );
+        let rules = Vec::from_iter(others).join(", ");
+        text += &format!("\nThe first predicate of these rules doesn't hold: {rules}.\n");
     }
     if explanations.is_empty() {
         text += "No rule's pattern matches there.\n";

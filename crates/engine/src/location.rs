@@ -39,12 +39,8 @@ impl Location {
     }
 
     pub(crate) fn in_text(path: &Path, text: &[u8], range: Range<usize>) -> Self {
-        Self::new(
-            path,
-            text,
-            &LineIndex::new(text),
-            range.start.min(text.len())..range.end.min(text.len()),
-        )
+        let range = range.start.min(text.len())..range.end.min(text.len());
+        Self::new(path, text, &LineIndex::new(text), range)
     }
 
     fn new(path: &Path, text: &[u8], lines: &LineIndex, range: Range<usize>) -> Self {

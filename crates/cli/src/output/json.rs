@@ -23,14 +23,10 @@ pub(super) fn to_text(value: &Value) -> String {
 }
 
 fn with_span(mut object: Value, start: Position, end: Position) -> Value {
-    for (key, number) in [
-        ("line", start.line),
-        ("column", start.column),
-        ("end_line", end.line),
-        ("end_column", end.column),
-    ] {
-        object[key] = number.into();
-    }
+    object["line"] = start.line.into();
+    object["column"] = start.column.into();
+    object["end_line"] = end.line.into();
+    object["end_column"] = end.column.into();
     object
 }
 
@@ -73,6 +69,10 @@ fn unjudged(Unjudged { rule, location, doubt }: &Unjudged, folder: &Path) -> Val
     with_location(words, location, folder)
 }
 
+fn stopped_test(StoppedTest { path, name, why }: &StoppedTest, folder: &Path) -> Value {
+    json!({ "test": format!("{}::{name}", relative(path, folder)), "why": why })
+}
+
 fn error(problem: &Problem, folder: &Path) -> Value {
     let start = problem.location.as_ref().map(|location| location.start);
     json!({
@@ -92,8 +92,7 @@ pub(super) fn report(report: &Report, folder: &Path) -> Value {
     let unjudged: Value = report.unjudged().map(|it| unjudged(it, folder)).collect();
     let mut object = json!({ "findings": findings, "errors": errors, "unjudged": unjudged });
     if let Some(tests) = &report.stopped {
-        let test = |it: &StoppedTest| json!({ "test": format!("{}::{}", relative(&it.path, folder), it.name), "why": it.why });
-        object["stopped_tests"] = tests.iter().map(test).collect();
+        object["stopped_tests"] = tests.iter().map(|it| stopped_test(it, folder)).collect();
     }
     object
 }

@@ -69,19 +69,14 @@ pub(super) fn by_cause(report: &Report, console: &Console) -> String {
     groups.sort_by_key(|(_, places)| std::cmp::Reverse(places.len()));
     let mut text = String::new();
     for (doubt, places) in groups {
-        text += &format!(
-            "{} not judged, because {}:\n",
-            counted(places.len(), "place"),
-            describe_doubt(doubt)
-        );
+        let count = counted(places.len(), "place");
+        text += &format!("{count} not judged, because {}:\n", describe_doubt(doubt));
         for Unjudged { rule, location, .. } in places {
             text += &format!("  {}: {rule}\n", console.place(location));
         }
         if let Some(lines) = remedy(doubt) {
-            text += &format!(
-                "To settle that, add to your configuration:\n{}\n",
-                textwrap::indent(&lines, "  ")
-            );
+            let lines = textwrap::indent(&lines, "  ");
+            text += &format!("To settle that, add to your configuration:\n{lines}\n");
         }
         text.push('\n');
     }

@@ -66,20 +66,16 @@ impl<'r> Check<'r> {
             }
             checked.has_mistakes = !module.mistakes().is_empty();
             checked.findings = self.shown(found, project, module, &mut suppressions);
-            let Checked { findings, unjudged, .. } = &mut checked;
             // A project's own rule may be about just such files.
-            if !findings.is_empty() && project.is_sample() {
+            if !checked.findings.is_empty() && project.is_sample() {
                 let is_own = |id: &str| rules.iter().any(|it| it.id == id && !it.is_built_in);
-                findings.retain(|it| is_own(&it.rule));
+                checked.findings.retain(|it| is_own(&it.rule));
             }
-            let reported: FxHashSet<_> =
-                findings.iter().map(|it| (&it.rule, it.location.range.start)).collect();
-            unjudged.retain(|it| {
-                let start = it.location.range.start;
-                !reported.contains(&(&it.rule, start)) && !suppressions.hides_at(&it.rule, start)
-            });
+            drop_settled(&mut checked, &mut suppressions);
             // So that no shortcut changes what is shown.
-            checked.test_count = checked.test_count.filter(|_| is_needed);
+            if !is_needed {
+                checked.test_count = None;
+            }
         }
 
         if checked.findings.iter().any(|finding| finding.fix.is_some()) {
@@ -218,4 +214,14 @@ impl<'r> Check<'r> {
         findings.sort_by_key(|finding| finding.location.range.start);
         findings
     }
+}
+
+/// A place that is reported or hidden doesn't also count as not judged.
+fn drop_settled(checked: &mut Checked, suppressions: &mut Suppressions) {
+    let reported: FxHashSet<_> =
+        checked.findings.iter().map(|it| (&it.rule, it.location.range.start)).collect();
+    checked.unjudged.retain(|it| {
+        let start = it.location.range.start;
+        !reported.contains(&(&it.rule, start)) && !suppressions.hides_at(&it.rule, start)
+    });
 }

@@ -118,17 +118,15 @@ impl Config {
     /// `None` for a `pyproject.toml` without testvet's table.
     pub(crate) fn read(path: &Path, texts: Texts) -> Result<Option<(Self, Document)>, Problem> {
         let document = texts.read(path)?;
-        let config = if path.ends_with("pyproject.toml") {
-            let own = document.parse::<Pyproject>()?.tool.testvet;
-            match own {
-                Some(_) => refuse_rows_without_prefix(&document)?,
-                None => refuse_misspelt_table(&document)?,
-            }
-            own
-        } else {
-            Some(document.parse()?)
+        if !path.ends_with("pyproject.toml") {
+            return Ok(Some((document.parse()?, document)));
+        }
+        let Some(config) = document.parse::<Pyproject>()?.tool.testvet else {
+            refuse_misspelt_table(&document)?;
+            return Ok(None);
         };
-        Ok(config.map(|config| (config, document)))
+        refuse_rows_without_prefix(&document)?;
+        Ok(Some((config, document)))
     }
 
     pub(crate) fn in_folder(

@@ -64,11 +64,8 @@ impl Catalog {
 
     /// Refuses a project's row whose `kind` no query spells, since nothing would report it.
     pub(crate) fn refuse_unasked_kinds(&self) -> Result<(), Problem> {
-        let queries = self
-            .libraries
-            .iter()
-            .flat_map(|it| it.file.queries.values())
-            .map(|it| it.query.get_ref());
+        let shared = self.libraries.iter().flat_map(|it| it.file.queries.values());
+        let queries = shared.map(|it| it.query.get_ref());
         let texts: Vec<_> = self.rules.iter().map(|it| &it.document.text).chain(queries).collect();
         let is_asked_for = |predicate: &str, kind: &str| {
             let uses =
@@ -82,11 +79,9 @@ impl Catalog {
             let mut kinds =
                 states.chain(resources).filter_map(|(by, kind)| Some((by, kind.as_ref()?)));
             if let Some((_, kind)) = kinds.find(|(by, kind)| !is_asked_for(by, kind)) {
-                let problem = source.document.problem_with_string(format!(
-                    "no rule asks for the kind `{kind}` of such a row"
-                ));
-                return Err(problem
-                    .with_help("leave `kind` out, and the built-in rules report it".to_owned()));
+                let message = format!("no rule asks for the kind `{kind}` of such a row");
+                let help = "leave `kind` out, and the built-in rules report it".to_owned();
+                return Err(source.document.problem_with_string(message).with_help(help));
             }
         }
         Ok(())

@@ -41,11 +41,8 @@ impl RuleSource {
             }
         }
         // There is no match to fill its placeholders from.
-        let help = rule
-            .map(|rule| rule.help.plain())
-            .ok()
-            .filter(|it| it.contains(char::is_alphabetic))
-            .unwrap_or_default();
+        let help = rule.map(|rule| rule.help.plain()).unwrap_or_default();
+        let example = self.examples().into_iter().next();
         let mut fixes: Vec<_> =
             file.fix.iter().map(|fix| (fix.get_ref().title.clone(), fix.get_ref().safe)).collect();
         fixes.dedup();
@@ -58,15 +55,11 @@ impl RuleSource {
             severity: file.severity,
             summary: file.summary.clone(),
             why: file.why.trim().to_owned(),
-            help,
+            help: if help.contains(char::is_alphabetic) { help } else { String::new() },
             fixes,
             names,
             values,
-            example: self
-                .examples()
-                .into_iter()
-                .next()
-                .map(|example| (example.code.into_inner(), example.fixed.map(Spanned::into_inner))),
+            example: example.map(|it| (it.code.into_inner(), it.fixed.map(Spanned::into_inner))),
             replaces: self.replaces.clone(),
         }
     }

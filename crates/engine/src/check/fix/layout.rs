@@ -83,11 +83,8 @@ pub(crate) fn line_before(source: &Source, offset: usize, text: &[u8]) -> Option
         return None;
     }
     let line = line_at(source, offset);
-    Some(Edit::new(
-        source,
-        line.start..line.start,
-        [line.indentation, text, line.line_end].concat(),
-    ))
+    let text = [line.indentation, text, line.line_end].concat();
+    Some(Edit::new(source, line.start..line.start, text))
 }
 
 /// Adds a line below some code, indented as its start is.
