@@ -30,9 +30,7 @@ pub(super) fn strings_beside<'s>(
     source: &'s Source,
     word: &'static [u8],
 ) -> impl Iterator<Item = &'s [u8]> {
-    let end = if source.vocabulary().may_have(Term::word(word)) { source.text().len() } else { 0 };
-    let lines = source.occurrences_in(0..end, word).map(|it| source.logical_span_at(it.offset()));
-    lines.flat_map(|line| source.dotted_strings_in(line))
+    source.lines_with(word).flat_map(|line| source.dotted_strings_in(line))
 }
 
 #[derive(Default)]

@@ -77,8 +77,7 @@ impl Project<'_> {
     /// A comprehension is taken to load each module of the folders that its strings start with, as
     /// `"tests/fixtures/*.py"` and `f"tests.fixtures.{name}"` do.
     fn computed_plugins(&self, conftest: &Source) -> Vec<Arc<Path>> {
-        let lines =
-            conftest.occurrences(b"pytest_plugins").map(|it| conftest.logical_span_at(it.offset()));
+        let lines = conftest.lines_with(b"pytest_plugins");
         let computed =
             lines.filter(|it| words(&conftest.text()[it.clone()]).any(|it| it == b"for"));
         let mut files = Vec::new();

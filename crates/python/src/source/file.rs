@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use super::imports::{self, Import};
 use super::scan::{LogicalLine, Scan, scan};
 use super::vocabulary::Vocabulary;
-use super::{LineIndex, Position};
+use super::{LineIndex, Position, first_word};
 use crate::limits::Refusal;
 
 pub struct Source {
@@ -52,11 +52,6 @@ impl Source {
         &self.text
     }
 
-    /// The offset after any byte order mark, which is no part of the first word.
-    pub(super) fn start(&self) -> usize {
-        if self.text.starts_with(super::BOM) { super::BOM.len() } else { 0 }
-    }
-
     pub fn comments(&self) -> &[Range<usize>] {
         &self.scan.comments
     }
@@ -73,9 +68,11 @@ impl Source {
     /// function is around its own code.
     pub(crate) fn headers_around(&self, offset: usize) -> Vec<usize> {
         let Some(own) = self.logical_line_at(offset) else { return Vec::new() };
-        let is_definition = matches!(super::first_word(self.code_of(own)), b"def" | b"class");
-        let (mut headers, mut depth) =
-            (Vec::from_iter(is_definition.then_some(own)), self.scan.lines[own].depth);
+        let mut headers = Vec::new();
+        if matches!(first_word(self.code_of(own)), b"def" | b"class") {
+            headers.push(own);
+        }
+        let mut depth = self.scan.lines[own].depth;
         for (index, line) in self.scan.lines[..own].iter().enumerate().rev() {
             if depth == 0 {
                 break;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::BOM;
+use super::start_of_text;
 
 /// A place in a file. All three count from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -23,7 +23,7 @@ pub struct LineIndex {
 
 impl LineIndex {
     pub fn new(text: &[u8]) -> Self {
-        let first = if text.starts_with(BOM) { BOM.len() } else { 0 };
+        let first = start_of_text(text);
         let later =
             memchr::memchr2_iter(b'\n', b'\r', text).filter(|&at| !text[at..].starts_with(b"\r\n"));
         let starts =

@@ -17,6 +17,11 @@ pub use lines::{LineIndex, Position};
 
 pub(crate) const BOM: &[u8] = b"\xEF\xBB\xBF";
 
+/// The offset after any byte order mark, which is no part of the first line or word.
+fn start_of_text(text: &[u8]) -> usize {
+    if text.starts_with(BOM) { BOM.len() } else { 0 }
+}
+
 /// Whether the byte can be part of an identifier, in UTF-8 or any encoding that extends ASCII.
 pub fn is_word_byte(byte: u8) -> bool {
     static TABLE: [bool; 256] = {

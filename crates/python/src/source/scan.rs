@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{BOM, LineIndex, first_word, is_word_byte};
+use super::{LineIndex, first_word, is_word_byte, start_of_text};
 use crate::limits::{MAX_BRACKETS, MAX_INDENTS, Refusal};
 
 /// One statement or block header, however many physical lines it takes.
@@ -32,7 +32,7 @@ pub(crate) struct Scan {
 
 pub(crate) fn scan(text: &[u8]) -> Result<Scan, Refusal> {
     let line_of = |offset| LineIndex::new(text).line_of(offset);
-    let mut scanner = Scanner::new(text, if text.starts_with(BOM) { BOM.len() } else { 0 });
+    let mut scanner = Scanner::new(text, start_of_text(text));
     let mut lines = Vec::new();
     let mut indents = vec![0];
     while let Some(indent) = scanner.skip_to_code() {
@@ -127,8 +127,8 @@ impl<'a> Scanner<'a> {
     }
 
     fn escape(&mut self) {
-        self.at =
-            (self.at + if self.rest().starts_with(b"\\\r\n") { 3 } else { 2 }).min(self.text.len());
+        let length = if self.rest().starts_with(b"\\\r\n") { 3 } else { 2 };
+        self.at = self.text.len().min(self.at + length);
     }
 
     fn logical_line(&mut self, depth: u8) -> Result<LogicalLine, TooDeep> {

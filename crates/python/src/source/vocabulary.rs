@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::{Source, is_word_byte};
+use super::{Source, is_word_byte, start_of_text};
 
 /// A word's start of this length is noted too, for patterns such as `exec*`.
 const START_LENGTH: usize = 4;
@@ -38,9 +38,8 @@ impl Term {
 
     /// Any word that starts so. `None` if that says too little.
     pub(crate) fn start(start: &[u8]) -> Option<Self> {
-        Some(Self(
-            FxBuildHasher.hash_one(u32::from_le_bytes(*start.first_chunk::<START_LENGTH>()?)),
-        ))
+        let bytes = *start.first_chunk::<START_LENGTH>()?;
+        Some(Self(FxBuildHasher.hash_one(u32::from_le_bytes(bytes))))
     }
 }
 
@@ -54,7 +53,8 @@ impl Vocabulary {
         let mut vocabulary = Self(vec![0; (text.len() / 16 + 8).next_power_of_two()]);
         let mut strings = source.scan.strings.iter().peekable();
         let mut comments = source.comments().iter().peekable();
-        let (mut previous, mut end) = (source.start(), source.start());
+        let mut end = start_of_text(text);
+        let mut previous = end;
         while let Some(gap) = text[end..].iter().position(|&byte| is_word_byte(byte)) {
             let start = end + gap;
             while comments.next_if(|it| it.end <= start).is_some() {}

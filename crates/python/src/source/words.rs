@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::vocabulary::Term;
-use super::{Source, first_word, is_word_byte};
+use super::{Source, first_word, is_word_byte, start_of_text};
 
 /// What a word outside comments is part of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,7 +35,7 @@ impl Occurrence<'_> {
 
     /// Whether it is the name in a `def` or `class` statement.
     pub(crate) fn is_defined(&self) -> bool {
-        let before = self.before.strip_prefix(super::BOM).unwrap_or(self.before);
+        let before = &self.before[start_of_text(self.before)..];
         let previous = before.trim_ascii_end().rsplit(|&byte| !is_word_byte(byte)).next();
         self.context == Context::Code && matches!(previous, Some(b"def" | b"class"))
     }
@@ -56,6 +56,13 @@ impl Source {
         self.vocabulary().may_have(Term::word(word)) && self.occurrences(word).next().is_some()
     }
 
+    /// The bytes of the logical line around each occurrence of a word.
+    pub(crate) fn lines_with(&self, word: &[u8]) -> impl Iterator<Item = Range<usize>> {
+        let may_have_it = self.vocabulary().may_have(Term::word(word));
+        let found = may_have_it.then(|| self.occurrences(word)).into_iter().flatten();
+        found.map(|it| self.logical_span_at(it.offset()))
+    }
+
     /// False if it has the word only right after `def` or `class`, if at all.
     pub fn may_use(&self, word: &[u8]) -> bool {
         self.vocabulary().may_have(Term::used(word))
@@ -66,11 +73,11 @@ impl Source {
         range: Range<usize>,
         word: &[u8],
     ) -> impl Iterator<Item = Occurrence<'s>> {
-        let text = self.text();
+        let (text, first) = (self.text(), start_of_text(self.text()));
         let found = memchr::memmem::find_iter(&text[range.clone()], word);
         let is_whole = move |&start: &usize| {
-            let is_inside = start > self.start() && is_word_byte(text[start - 1]);
-            start >= self.start() && !is_inside && first_word(&text[start..]).len() == word.len()
+            let is_inside = start > first && is_word_byte(text[start - 1]);
+            start >= first && !is_inside && first_word(&text[start..]).len() == word.len()
         };
         found.map(move |at| range.start + at).filter(is_whole).filter_map(|it| self.word_at(it))
     }
