@@ -3,6 +3,7 @@
 use std::num::NonZeroU16;
 use std::sync::LazyLock;
 
+use super::parse::FlatNode;
 use super::{Field, Kind, Node, language};
 
 /// The grammar's description of which nodes may hold which, as JSON.
@@ -47,6 +48,44 @@ impl FieldId {
             (0..=language.field_count() as u16).map(field).collect()
         });
         BY_ID[usize::from(self.0.get())]
+    }
+}
+
+/// The indices of a module's nodes, sorted by kind.
+pub(super) struct KindIndex {
+    indices: Vec<u32>,
+    /// Where those of each kind end.
+    ends: Vec<u32>,
+}
+
+impl KindIndex {
+    /// An error's kind is the highest number, and so comes first here.
+    fn position(kind: KindId) -> usize {
+        usize::from(kind.0.wrapping_add(1))
+    }
+
+    /// A counting sort: `next` holds where each kind starts, and once it is filled, where it ends.
+    pub(super) fn new(nodes: &[FlatNode]) -> Self {
+        let mut next = vec![0; language().node_kind_count() + 2];
+        for node in nodes {
+            next[Self::position(node.kind_id) + 1] += 1;
+        }
+        for at in 1..next.len() {
+            next[at] += next[at - 1];
+        }
+        let mut indices = vec![0; nodes.len()];
+        for (index, node) in (0..).zip(nodes) {
+            let next = &mut next[Self::position(node.kind_id)];
+            indices[*next as usize] = index;
+            *next += 1;
+        }
+        Self { indices, ends: next }
+    }
+
+    pub(super) fn get(&self, kind: KindId) -> &[u32] {
+        let position = Self::position(kind);
+        let start = if position == 0 { 0 } else { self.ends[position - 1] };
+        &self.indices[start as usize..self.ends[position] as usize]
     }
 }
 

@@ -1,7 +1,30 @@
 //! The values of number and string literals.
 
+use super::{Kind, Node};
+
 /// In a string's known text, stands for a part that is unknown. Source can't hold this byte.
 pub(crate) const GAP: u8 = 0;
+
+impl<'a> Node<'a> {
+    /// The value of a string literal, if that is just the text between its quotes.
+    pub(crate) fn verbatim_string(self) -> Option<&'a [u8]> {
+        let content = self.children().nth(1).filter(|it| it.kind() == Kind::StringContent)?;
+        let is_special = |byte: &u8| matches!(byte, b'\\' | b'\r' | b'{' | b'}');
+        if self.text().iter().any(is_special) { None } else { Some(content.text()) }
+    }
+
+    /// The value of a string literal that has no field.
+    pub(crate) fn string(self) -> Option<Vec<u8>> {
+        if self.kind() != Kind::String || self.children_of_kind(Kind::Interpolation).count() > 0 {
+            return None;
+        }
+        let mut value = Vec::new();
+        for content in self.children_of_kind(Kind::StringContent) {
+            push_content(self.first_child()?.text(), content.text(), &mut value);
+        }
+        Some(value)
+    }
+}
 
 pub(crate) fn integer(text: &[u8]) -> Option<i64> {
     if let Ok(plain) = str::from_utf8(text).ok()?.parse() {

@@ -8,6 +8,7 @@ mod broken;
 mod claims;
 mod definition;
 pub(crate) mod grammar;
+mod identifiers;
 mod kind;
 pub(crate) mod literal;
 mod module;

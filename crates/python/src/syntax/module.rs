@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use super::grammar::KindId;
+use super::grammar::{KindId, KindIndex};
 use super::parse::{FlatNode, Parsed, parse, parse_whole};
 use super::scopes::Scopes;
 use super::{Definition, Kind, Node};
@@ -22,8 +22,7 @@ pub struct Module {
     pub(super) nodes: Vec<FlatNode>,
     mistakes: Vec<Range<usize>>,
     scopes: OnceLock<Scopes>,
-    /// The indices of the nodes, sorted by kind, and where those of each kind end.
-    by_kind: OnceLock<(Vec<u32>, Vec<u32>)>,
+    by_kind: OnceLock<KindIndex>,
     /// It is large and seldom needed, so it is made only if anything asks for it.
     tree: OnceLock<tree_sitter::Tree>,
 }
@@ -33,6 +32,12 @@ impl Deref for Module {
 
     fn deref(&self) -> &Source {
         &self.source
+    }
+}
+
+impl PartialEq for Module {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
     }
 }
 
@@ -72,23 +77,7 @@ impl Module {
     }
 
     pub(super) fn indices_of_kind(&self, kind: KindId) -> &[u32] {
-        // An error's kind is the highest number, and so comes first here.
-        let position = |kind: KindId| usize::from(kind.0.wrapping_add(1));
-        let (indices, ends) = self.by_kind.get_or_init(|| {
-            // A counting sort: `next` holds where each kind starts, and once it is filled, where it ends.
-            let mut next = vec![0; super::language().node_kind_count() + 2];
-            self.nodes.iter().for_each(|node| next[position(node.kind_id) + 1] += 1);
-            (1..next.len()).for_each(|at| next[at] += next[at - 1]);
-            let mut indices = vec![0; self.nodes.len()];
-            for (index, node) in (0..).zip(&self.nodes) {
-                let next = &mut next[position(node.kind_id)];
-                indices[*next as usize] = index;
-                *next += 1;
-            }
-            (indices, next)
-        });
-        let start = position(kind).checked_sub(1).map_or(0, |before| ends[before]);
-        &indices[start as usize..ends[position(kind)] as usize]
+        self.by_kind.get_or_init(|| KindIndex::new(&self.nodes)).get(kind)
     }
 
     /// The statements of the module and of its classes, which run when it is imported. A class

@@ -236,23 +236,4 @@ impl<'a> Node<'a> {
         }
         None
     }
-
-    /// The value of a string literal, if that is just the text between its quotes.
-    pub(crate) fn verbatim_string(self) -> Option<&'a [u8]> {
-        let content = self.children().nth(1).filter(|it| it.kind() == Kind::StringContent)?;
-        let is_special = |byte: &u8| matches!(byte, b'\\' | b'\r' | b'{' | b'}');
-        if self.text().iter().any(is_special) { None } else { Some(content.text()) }
-    }
-
-    /// The value of a string literal that has no field.
-    pub(crate) fn string(self) -> Option<Vec<u8>> {
-        if self.kind() != Kind::String || self.children_of_kind(Kind::Interpolation).count() > 0 {
-            return None;
-        }
-        let mut value = Vec::new();
-        for content in self.children_of_kind(Kind::StringContent) {
-            super::literal::push_content(self.first_child()?.text(), content.text(), &mut value);
-        }
-        Some(value)
-    }
 }

@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Field, Kind, Module, Node};
-use crate::source::Import;
 
 /// The scopes of one module. Nodes are named by their indices.
 #[derive(Default)]
@@ -44,6 +43,11 @@ fn has_members(scope: Node) -> bool {
     matches!(scope.kind(), Kind::Module | Kind::ClassDefinition)
 }
 
+/// A scope, then those around it, and last the module.
+fn outward_from(scope: u32, scope_of: &[u32]) -> impl Iterator<Item = u32> {
+    std::iter::successors(Some(scope), |&inner| (inner != 0).then(|| scope_of[inner as usize]))
+}
+
 impl Scopes {
     pub(super) fn new(module: &Module) -> Self {
         let mut scopes = Self { scope_of: vec![0; module.nodes.len()], ..Self::default() };
@@ -53,8 +57,7 @@ impl Scopes {
             let scope = node.at(scopes.find_scope(node));
             scopes.scope_of[node.index as usize] = scope.index;
             if node.kind().is_function() || node.kind().is_definition() {
-                let outer = |&inner: &u32| (inner != 0).then(|| scopes.scope_of[inner as usize]);
-                scopes.enclosing.extend(std::iter::successors(Some(scope.index), outer));
+                scopes.enclosing.extend(outward_from(scope.index, &scopes.scope_of));
             }
             match node.kind() {
                 Kind::Identifier => scopes.add_identifier(node, scope),
@@ -145,9 +148,7 @@ impl Scopes {
     /// Applies `global` or `nonlocal` to what a function binds.
     fn move_outward(&mut self, name: Node, declaration: Kind) {
         let own = self.scope_of[name.index as usize];
-        let outer =
-            |&inner: &u32| if inner == 0 { None } else { Some(self.scope_of[inner as usize]) };
-        let around: Vec<_> = std::iter::successors(outer(&own), outer).collect();
+        let around: Vec<_> = outward_from(own, &self.scope_of).skip(1).collect();
         let name = self.name_mut(name.text());
         name.is_declared_global |= declaration == Kind::GlobalStatement;
         if around.is_empty() {
@@ -155,8 +156,8 @@ impl Scopes {
         }
         let moved: Vec<_> = name.mentions.extract_if(.., |it| it.scope == own).collect();
         let has_it = |&scope: &u32| scope != 0 && name.mentions.iter().any(|it| it.scope == scope);
-        if let (Kind::NonlocalStatement, Some(scope)) =
-            (declaration, around.into_iter().find(has_it))
+        if declaration == Kind::NonlocalStatement
+            && let Some(scope) = around.into_iter().find(has_it)
         {
             name.mentions.extend(moved.into_iter().map(|it| Mention { scope, ..it }));
         }
@@ -259,18 +260,18 @@ impl<'a> Node<'a> {
         }
         let known = &self.module().scopes().bound_in[self.index as usize];
         if known.load(Ordering::Relaxed) == 0 {
-            known
-                .store(self.find_scope_binding(name).map_or(0, Self::index) + 1, Ordering::Relaxed);
+            let scope = self.find_scope_binding(name).map_or(0, Self::index);
+            known.store(scope + 1, Ordering::Relaxed);
         }
         Some(self.at(known.load(Ordering::Relaxed) - 1)).filter(|scope| scope.index != 0)
     }
 
     fn find_scope_binding(self, name: &[u8]) -> Option<Self> {
         let name = self.module().scopes().names.get(name)?;
-        let visible = self.enclosing_scopes().enumerate();
-        let visible = visible
-            .filter(|(distance, scope)| *distance == 0 || scope.kind() != Kind::ClassDefinition);
-        let mut visible = visible.map(|(_, scope)| scope);
+        // A class's members can't be seen from the scopes inside it.
+        let own = self.scope();
+        let mut visible =
+            self.enclosing_scopes().filter(|&it| it == own || it.kind() != Kind::ClassDefinition);
         visible.find(|scope| name.in_scope(scope.index).iter().any(|it| it.binds))
     }
 
@@ -283,80 +284,6 @@ impl<'a> Node<'a> {
         self.is_generator()
             || self.text().starts_with(b"async")
             || self.module().scopes().enclosing.contains(&self.index)
-    }
-
-    /// For a binder, the import that it is the name of.
-    pub(crate) fn import(self) -> Option<&'a Import> {
-        self.module().imports_in(self.range()).first()
-    }
-
-    /// For a binder, the value in `name = value`.
-    pub(crate) fn assigned_value(self) -> Option<Self> {
-        let mut value = self.parent().filter(|it| it.kind() == Kind::Assignment)?;
-        while value.kind() == Kind::Assignment {
-            value = value.child(Field::Right)?;
-        }
-        Some(value)
-    }
-
-    /// For a binder, whether it is a function's parameter.
-    pub(crate) fn is_parameter(self) -> bool {
-        self.ancestors().any(|it| it.field() == Field::Parameters)
-    }
-
-    /// Whether it is a variable that is read, as opposed to an attribute or a keyword.
-    pub fn is_read(self) -> bool {
-        let is_label = match self.parent().map(Node::kind) {
-            Some(Kind::Attribute) => self.field() == Field::Attribute,
-            Some(Kind::KeywordArgument) => self.field() == Field::Name,
-            Some(Kind::DottedName | Kind::AliasedImport) => true,
-            _ => false,
-        };
-        self.kind() == Kind::Identifier && !is_label && !self.is_target()
-    }
-
-    /// Whether an identifier is being bound, not read.
-    pub(crate) fn is_target(self) -> bool {
-        let Some(parent) = self.parent() else { return false };
-        match parent.kind() {
-            Kind::Assignment
-            | Kind::AugmentedAssignment
-            | Kind::ForStatement
-            | Kind::ForInClause => self.field() == Field::Left,
-            Kind::FunctionDefinition
-            | Kind::ClassDefinition
-            | Kind::NamedExpression
-            | Kind::DefaultParameter
-            | Kind::TypedDefaultParameter => self.field() == Field::Name,
-            Kind::Parameters
-            | Kind::LambdaParameters
-            | Kind::TypedParameter
-            | Kind::AsPatternTarget => true,
-            Kind::SplatPattern => true,
-            Kind::ExceptClause => self.field() == Field::Alias,
-            Kind::AsPattern => parent.first_child() != Some(self),
-            Kind::DottedName => {
-                parent.range() == self.range()
-                    && parent
-                        .ancestors()
-                        .nth(1)
-                        .is_some_and(|pattern| pattern.kind() != Kind::ClassPattern)
-                    && parent
-                        .ancestors()
-                        .take_while(|node| !node.is_statement())
-                        .any(|node| node.kind() == Kind::CasePattern)
-            }
-            Kind::PatternList
-            | Kind::TuplePattern
-            | Kind::ListPattern
-            | Kind::ListSplatPattern
-            | Kind::DictionarySplatPattern
-            | Kind::Tuple
-            | Kind::List
-            | Kind::ListSplat
-            | Kind::ParenthesizedExpression => parent.is_target(),
-            _ => false,
-        }
     }
 }
 

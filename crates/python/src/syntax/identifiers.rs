@@ -1,0 +1,76 @@
+//! Whether an identifier is read or bound, and what binds it. One that is bound is a *binder*.
+
+use super::{Field, Kind, Node};
+use crate::source::Import;
+
+impl<'a> Node<'a> {
+    /// For a binder, the import that it is the name of.
+    pub(crate) fn import(self) -> Option<&'a Import> {
+        self.module().imports_in(self.range()).first()
+    }
+
+    /// For a binder, the value in `name = value`.
+    pub(crate) fn assigned_value(self) -> Option<Self> {
+        let mut value = self.parent().filter(|it| it.kind() == Kind::Assignment)?;
+        while value.kind() == Kind::Assignment {
+            value = value.child(Field::Right)?;
+        }
+        Some(value)
+    }
+
+    /// For a binder, whether it is a function's parameter.
+    pub(crate) fn is_parameter(self) -> bool {
+        self.ancestors().any(|it| it.field() == Field::Parameters)
+    }
+
+    /// Whether it is a variable that is read, as opposed to an attribute or a keyword.
+    pub fn is_read(self) -> bool {
+        let is_label = match self.parent().map(Node::kind) {
+            Some(Kind::Attribute) => self.field() == Field::Attribute,
+            Some(Kind::KeywordArgument) => self.field() == Field::Name,
+            Some(Kind::DottedName | Kind::AliasedImport) => true,
+            _ => false,
+        };
+        self.kind() == Kind::Identifier && !is_label && !self.is_target()
+    }
+
+    /// Whether an identifier is being bound, not read.
+    pub(crate) fn is_target(self) -> bool {
+        let Some(parent) = self.parent() else { return false };
+        match parent.kind() {
+            Kind::Assignment
+            | Kind::AugmentedAssignment
+            | Kind::ForStatement
+            | Kind::ForInClause => self.field() == Field::Left,
+            Kind::FunctionDefinition
+            | Kind::ClassDefinition
+            | Kind::NamedExpression
+            | Kind::DefaultParameter
+            | Kind::TypedDefaultParameter => self.field() == Field::Name,
+            Kind::Parameters
+            | Kind::LambdaParameters
+            | Kind::TypedParameter
+            | Kind::AsPatternTarget
+            | Kind::SplatPattern => true,
+            Kind::ExceptClause => self.field() == Field::Alias,
+            Kind::AsPattern => parent.first_child() != Some(self),
+            // A bare name in a `case` captures, unless it is the class in `Point(...)`.
+            Kind::DottedName => {
+                let mut around = parent.ancestors().take_while(|it| !it.is_statement());
+                parent.range() == self.range()
+                    && parent.parent().is_some_and(|it| it.kind() != Kind::ClassPattern)
+                    && around.any(|it| it.kind() == Kind::CasePattern)
+            }
+            Kind::PatternList
+            | Kind::TuplePattern
+            | Kind::ListPattern
+            | Kind::ListSplatPattern
+            | Kind::DictionarySplatPattern
+            | Kind::Tuple
+            | Kind::List
+            | Kind::ListSplat
+            | Kind::ParenthesizedExpression => parent.is_target(),
+            _ => false,
+        }
+    }
+}
