@@ -120,6 +120,7 @@ impl<'t> Outline<'t> {
             self.input[..span.start].iter().rev().take_while(|it| it.is_ascii_alphabetic());
         let has_fields = prefix.any(|letter| b"fFtT".contains(letter));
         let is_special = |byte: &u8| b"\"'\\".contains(byte) || has_fields && b"{}".contains(byte);
+        let plain_length = |text: &[u8]| text.iter().position(is_special).unwrap_or(text.len());
         // A field may hold strings of its own, and an escape may hold a character's name.
         let is_intricate = |at: usize| match text[at..] {
             [b'\\', b'N', ..] => true,
@@ -132,19 +133,13 @@ impl<'t> Outline<'t> {
         let mut at = 0;
         while at < text.len() {
             let rest = &text[at..];
-            let plain = rest.iter().position(is_special).unwrap_or(rest.len());
+            let plain = plain_length(rest);
             let length = match rest[0] {
                 _ if plain > 0 => plain,
                 _ if is_intricate(at) => rest.len(),
-                b'{' => 1 + rest[1..].iter().take_while(|it| !is_special(it)).count(),
+                b'{' => 1 + plain_length(&rest[1..]),
                 b'\\' if matches!(rest.get(1), Some(b'n' | b't' | b'\\')) => 2,
-                b'\\' => {
-                    1 + rest[1..]
-                        .iter()
-                        .take(ESCAPE_LENGTH)
-                        .take_while(|it| !is_special(it))
-                        .count()
-                }
+                b'\\' => 1 + plain_length(&rest[1..]).min(ESCAPE_LENGTH),
                 _ => 1,
             };
             let stretch = span.start + at..span.start + at + length;

@@ -117,7 +117,7 @@ struct Assembly<'t> {
     nodes: Vec<FlatNode>,
 }
 
-impl Assembly<'_> {
+impl<'t> Assembly<'t> {
     fn statements(&mut self, lines: Range<usize>, slot: Slot) -> Option<()> {
         let mut first = lines.start;
         while first < lines.end {
@@ -134,7 +134,7 @@ impl Assembly<'_> {
     fn part(
         &mut self,
         (before, after, holder): Setting,
-        slot: Slot,
+        mut slot: Slot,
         add: impl FnOnce(&mut Outline),
     ) -> Option<()> {
         let mut outline = Outline::new(self.input, self.tokens);
@@ -145,17 +145,13 @@ impl Assembly<'_> {
         let tree = tree_of(&outline.text)?;
         let first = tree.iter().position(|it| it.start as usize >= before.len())?;
         let FlatNode { field, field_id, parent, after, .. } = tree[first];
-        let node = if field == Field::Other {
-            slot.node
-        } else {
-            FlatNode { field, field_id, ..slot.node }
-        };
-        let is_alone = tree[parent as usize].kind == holder && tree[first].end as usize == end;
-        if is_alone {
-            self.copy(&tree, first..after as usize, &outline, Slot { node, ..slot })
-        } else {
-            None
+        if tree[parent as usize].kind != holder || tree[first].end as usize != end {
+            return None;
         }
+        if field != Field::Other {
+            slot.node = FlatNode { field, field_id, ..slot.node };
+        }
+        self.copy(&tree, first..after as usize, &outline, slot)
     }
 
     /// Adds the commas and the items of a list, from its first comma on, which is in the slot.
@@ -250,9 +246,7 @@ impl Assembly<'_> {
             _ => Option::None,
         }
     }
-}
 
-impl<'t> Assembly<'t> {
     /// A statement's own lines, with a gap for each block.
     fn outline_of(&self, statement: Range<usize>) -> Outline<'t> {
         let lines = self.source.logical_lines();

@@ -63,14 +63,15 @@ fn repair_line(tokens: &[Token], out: &mut [u8]) {
     let mut openers: Vec<Bracket> = Vec::new();
     let mut blanked_until = 0;
     for (index, token) in tokens.iter().enumerate() {
-        let previous = index.checked_sub(1).map_or(b"".as_slice(), text);
-        let is_followed_by_word = tokens.get(index + 1).is_some_and(Token::is_word);
+        let previous = text_before(tokens, index);
         openers.truncate(token.depth);
         match token.text {
             _ if index < blanked_until => {}
             // Python 2's statements, and `type(m).x = v`, which reads as a type alias.
             b"print" | b"exec" => out[token.start] = b'_',
-            b"type" if !is_followed_by_word => out[token.start] = b'_',
+            b"type" if !tokens.get(index + 1).is_some_and(Token::is_word) => {
+                out[token.start] = b'_'
+            }
             b"lazy"
                 if matches!(previous, b"" | b":" | b";")
                     && matches!(text(index + 1), b"import" | b"from") =>
@@ -98,10 +99,8 @@ fn repair_line(tokens: &[Token], out: &mut [u8]) {
                 && text(index + contents(tokens, index).len() + 2) == b":" =>
             {
                 let inside = contents(tokens, index);
-                if inside
-                    .iter()
-                    .any(|it| it.depth == token.depth + 1 && matches!(it.text, b"," | b"as"))
-                {
+                let is_own = |it: &&Token| it.depth == token.depth + 1;
+                if inside.iter().filter(is_own).any(|it| matches!(it.text, b"," | b"as")) {
                     out[token.start] = b' ';
                     out[tokens[index + inside.len() + 1].start] = b' ';
                 }
@@ -120,37 +119,46 @@ fn repair_line(tokens: &[Token], out: &mut [u8]) {
                 });
             }
             b"*" if !ends_operand(previous) && previous != b"*" => {
-                match (openers.last(), text(index + 1)) {
-                    (Some(Bracket::Comprehension), b"*") if previous == b"{" => {
-                        out[token.start] = b'0';
-                        out[tokens[index + 1].start] = b':';
-                    }
-                    (_, b"*" | b"," | b"" | b";") => {}
-                    // Of the starred targets, the grammar is sure only of a name. So it gets one.
-                    _ if openers.iter().all(|it| matches!(it, Bracket::Other))
-                        && is_in_target(tokens, index) =>
-                    {
-                        let operand = operand_after(tokens, index);
-                        if let [first, .., last] = operand {
-                            out[first.start..last.end()].fill(b'_');
-                            blanked_until = index + operand.len() + 1;
-                        }
-                    }
-                    (Some(Bracket::Comprehension), _) if matches!(previous, b"(" | b"[" | b"{") => {
-                        out[token.start] = STAR_STAND_IN;
-                    }
-                    // Outside displays and calls, the grammar only unpacks plain names.
-                    (None | Some(Bracket::Subscript), _)
-                        if !is_followed_by_word && previous != b"except" =>
-                    {
-                        out[token.start] = STAR_STAND_IN;
-                    }
-                    _ => {}
-                }
+                blanked_until = index + 1 + repair_star(tokens, index, &openers, out);
             }
             _ => {}
         }
     }
+}
+
+/// Repairs a `*` that unpacks. Returns how many of the tokens after it were overwritten by a name.
+fn repair_star(tokens: &[Token], index: usize, openers: &[Bracket], out: &mut [u8]) -> usize {
+    let (star, previous) = (tokens[index].start, text_before(tokens, index));
+    let Some(next) = tokens.get(index + 1) else { return 0 };
+    match (openers.last(), next.text) {
+        (Some(Bracket::Comprehension), b"*") if previous == b"{" => {
+            out[star] = b'0';
+            out[next.start] = b':';
+        }
+        (_, b"*" | b"," | b";") => {}
+        // Of the starred targets, the grammar is sure only of a name. So it gets one.
+        _ if openers.iter().all(|it| matches!(it, Bracket::Other))
+            && is_in_target(tokens, index) =>
+        {
+            if let operand @ [first, .., last] = operand_after(tokens, index) {
+                out[first.start..last.end()].fill(b'_');
+                return operand.len();
+            }
+        }
+        (Some(Bracket::Comprehension), _) if matches!(previous, b"(" | b"[" | b"{") => {
+            out[star] = STAR_STAND_IN;
+        }
+        // Outside displays and calls, the grammar only unpacks plain names.
+        (None | Some(Bracket::Subscript), _) if !next.is_word() && previous != b"except" => {
+            out[star] = STAR_STAND_IN;
+        }
+        _ => {}
+    }
+    0
+}
+
+fn text_before<'a>(tokens: &[Token<'a>], index: usize) -> &'a [u8] {
+    if index == 0 { b"" } else { tokens[index - 1].text }
 }
 
 enum Bracket {

@@ -14,13 +14,10 @@ impl Node<'_> {
         let is_true = match code.kind() {
             Kind::BooleanOperator if code.child(Field::Operator)?.text() == b"or" => {
                 let (left, right) = (part(Field::Left)?, part(Field::Right)?);
-                let inner =
-                    || deeper(|| right.always_true_part().or_else(|| left.always_true_part()));
-                return if is_opposite(left, right) || is_opposite(right, left) {
-                    Some(code)
-                } else {
-                    inner()
-                };
+                if is_opposite(left, right) || is_opposite(right, left) {
+                    return Some(code);
+                }
+                return deeper(|| right.always_true_part().or_else(|| left.always_true_part()));
             }
             Kind::ComparisonOperator => is_any_length(code),
             Kind::BinaryOperator => {
