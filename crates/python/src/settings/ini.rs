@@ -1,6 +1,6 @@
 //! The INI dialect of iniconfig, which pytest uses and no crate reads.
 
-use super::{Options, split};
+use super::options::{Options, split};
 
 /// One section's options, if the file has that section. Fails where iniconfig would.
 pub(super) fn section(text: &str, wanted: &str) -> Result<Option<Options>, String> {

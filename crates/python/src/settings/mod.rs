@@ -3,12 +3,16 @@
 //! A file without a pytest section is never an error, however broken the rest of it is.
 
 mod ini;
+mod options;
+mod patterns;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use glob::Pattern;
 
+use self::options::{FILES, Options, paths_in, values_of};
+pub(crate) use self::patterns::fnmatch;
+use self::patterns::{NameFilter, PathPattern, covers};
 use crate::syntax::{Field, Module};
 
 /// The method by which a conftest adds to a setting.
@@ -19,20 +23,6 @@ const NOT_ENTERED: [&str; 8] =
     ["*.egg", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}"];
 const TEST_FILES: [&str; 2] = ["test_*.py", "*_test.py"];
 
-/// The files in the order that pytest tries them, each with the tables or section that it reads.
-const FILES: [(&str, &[&str]); 7] = [
-    ("pytest.toml", &["pytest"]),
-    (".pytest.toml", &["pytest"]),
-    ("pytest.ini", &["pytest"]),
-    (".pytest.ini", &["pytest"]),
-    ("pyproject.toml", &["tool", "pytest"]),
-    ("tox.ini", &["pytest"]),
-    ("setup.cfg", &["tool:pytest"]),
-];
-
-/// Each key's words.
-type Options = BTreeMap<String, Vec<String>>;
-
 pub(crate) struct Settings {
     /// The folder of the file that they are from, if they are from one.
     pub(crate) root: Option<PathBuf>,
@@ -42,8 +32,6 @@ pub(crate) struct Settings {
     named_files: Vec<Pattern>,
     python_classes: Vec<NameFilter>,
     python_functions: Vec<NameFilter>,
-    /// `python_files` would match any module at all.
-    takes_any_file: bool,
     testpaths: Vec<Pattern>,
     norecursedirs: Vec<PathPattern>,
     /// From `--ignore` and `--ignore-glob` in `addopts`.
@@ -65,60 +53,9 @@ impl std::hash::Hash for Settings {
     }
 }
 
-/// As Python's `fnmatch`: `*` crosses folders, and a malformed pattern is plain text.
-pub(crate) fn fnmatch(pattern: &str) -> Pattern {
-    let mut single = pattern.to_owned();
-    while single.contains("**") {
-        single = single.replace("**", "*");
-    }
-    Pattern::new(&single).or_else(|_| Pattern::new(&Pattern::escape(pattern))).unwrap_or_default()
-}
-
-/// Matches a path's last part or, if it has a `/`, the end of the path.
-#[derive(Hash)]
-struct PathPattern(Pattern);
-
-impl PathPattern {
-    fn new(pattern: &str) -> Self {
-        let is_relative = pattern.contains('/') && !pattern.starts_with('/');
-        Self(fnmatch(&if is_relative { format!("*/{pattern}") } else { pattern.to_owned() }))
-    }
-
-    fn matches(&self, path: &Path) -> bool {
-        let is_whole = self.0.as_str().contains('/');
-        let text = if is_whole { path.as_os_str() } else { path.file_name().unwrap_or_default() };
-        self.0.matches(&text.to_string_lossy())
-    }
-}
-
-#[derive(Hash)]
-enum NameFilter {
-    Prefix(String),
-    Glob(Pattern),
-}
-
-impl NameFilter {
-    fn new(text: &str) -> Self {
-        if text.contains(['*', '?', '[']) {
-            Self::Glob(fnmatch(text))
-        } else {
-            Self::Prefix(text.into())
-        }
-    }
-
-    fn matches(&self, name: &[u8]) -> bool {
-        match self {
-            Self::Prefix(prefix) => name.starts_with(prefix.as_bytes()),
-            Self::Glob(glob) => glob.matches(&String::from_utf8_lossy(name)),
-        }
-    }
-}
-
 impl Default for Settings {
     fn default() -> Self {
-        let mut settings = Self::new(Path::new(""), &Options::new());
-        settings.root = None;
-        settings
+        Self::new(None, Options::new())
     }
 }
 
@@ -127,38 +64,29 @@ impl Settings {
     pub(crate) fn in_folder(folder: &Path, read: impl Fn(&str) -> Option<Vec<u8>>) -> Option<Self> {
         for (name, section) in FILES {
             let Some(bytes) = read(name) else { continue };
-            let path = folder.join(name);
             let text = String::from_utf8_lossy(&bytes);
             let text = text.trim_start_matches('\u{feff}');
-            let is_dedicated = name.contains("pytest");
-            let options = match name.ends_with(".toml") {
-                _ if !is_dedicated && !has_section(text, section) => continue,
-                _ if text.contains('\0') => {
-                    Err("the file is not UTF-8; save it as UTF-8".to_owned())
-                }
-                true => read_toml(text, section),
-                false => ini::section(text, section[0]),
-            };
-            match options {
-                Ok(None) if !is_dedicated => {}
-                Ok(options) => {
-                    return Some(Self::new(folder, &with_overrides(&options.unwrap_or_default())));
-                }
+            match options::read(name, section, text) {
+                Ok(Some(options)) => return Some(Self::new(Some(folder), options)),
+                Ok(None) => {}
                 // It is a template, such as cookiecutter's, and no run of pytest reads it.
                 Err(_) if folder.to_string_lossy().contains("{{") || text.contains("{%") => {}
-                Err(why) => return Some(Self { error: Some((path, why)), ..Self::default() }),
+                Err(why) => {
+                    return Some(Self { error: Some((folder.join(name), why)), ..Self::default() });
+                }
             }
         }
         None
     }
 
-    fn new(folder: &Path, options: &Options) -> Self {
+    fn new(root: Option<&Path>, options: Options) -> Self {
+        let folder = root.unwrap_or(Path::new(""));
         let words = |key: &str| options.get(key).cloned().unwrap_or_default();
         let or_default = |key: &str| match options.get(key) {
             Some(words) => words.iter().map(String::as_str).collect(),
             None => default_of(key).to_vec(),
         };
-        let paths = |key| -> Vec<_> { or_default(key).into_iter().map(PathPattern::new).collect() };
+        let paths = |key| or_default(key).into_iter().map(PathPattern::new).collect();
         let names = |key| or_default(key).into_iter().map(NameFilter::new).collect();
         let escaped = PathBuf::from(Pattern::escape(&folder.to_string_lossy()));
         let below =
@@ -166,37 +94,29 @@ impl Settings {
         let addopts = words("addopts");
         let ignored =
             [values_of("--ignore", &addopts), values_of("--ignore-glob", &addopts)].concat();
-        let python_files = paths("python_files");
-        let named_files = words("testpaths").into_iter().chain(paths_in(&addopts));
+        let mut named_files: Vec<_> =
+            words("testpaths").into_iter().chain(paths_in(&addopts)).collect();
+        named_files.retain(|it| it.ends_with(".py"));
+        let mut plugins = values_of("-p", &addopts);
+        plugins.retain(|it| !it.starts_with("no:"));
+        let in_folder = |path: &String| path_clean::clean(folder.join(path));
         Self {
-            root: Some(folder.to_owned()),
-            options: options.clone(),
-            named_files: named_files
-                .filter(|it| it.ends_with(".py"))
-                .map(|it| below(&it))
-                .collect(),
-            takes_any_file: python_files
-                .iter()
-                .any(|pattern| pattern.matches(Path::new("module.py"))),
-            python_files,
+            root: root.map(Path::to_owned),
+            python_files: paths("python_files"),
+            named_files: named_files.iter().map(below).collect(),
             python_classes: names("python_classes"),
             python_functions: names("python_functions"),
             testpaths: words("testpaths").iter().map(below).collect(),
             norecursedirs: paths("norecursedirs"),
             ignored: ignored.iter().map(below).collect(),
-            plugins: values_of("-p", &addopts)
-                .into_iter()
-                .filter(|it| !it.starts_with("no:"))
-                .collect(),
+            plugins,
             collects_imported_tests: !words("collect_imported_tests").iter().any(|it| is_off(it)),
-            pythonpath: words("pythonpath")
-                .iter()
-                .map(|it| path_clean::clean(folder.join(it)))
-                .collect(),
+            pythonpath: words("pythonpath").iter().map(in_folder).collect(),
             usefixtures: words("usefixtures"),
             thread_unsafe_fixtures: words("thread_unsafe_fixtures"),
             thread_unsafe_functions: words("thread_unsafe_functions"),
             error: None,
+            options,
         }
     }
 
@@ -214,17 +134,14 @@ impl Settings {
                 continue;
             }
             let text = |keyword, position| {
-                Some(
-                    String::from_utf8_lossy(&call.argument(keyword, Some(position))?.string()?)
-                        .into_owned(),
-                )
+                let bytes = call.argument(keyword, Some(position))?.string()?;
+                Some(String::from_utf8_lossy(&bytes).into_owned())
             };
             let Some((key, line)) = text("name", 0).zip(text("line", 1)) else { continue };
             let default = default_of(&key).iter().map(|&it| it.to_owned()).collect();
             options.entry(key).or_insert(default).push(line);
         }
-        let folder = self.root.as_deref().unwrap_or(Path::new(""));
-        Self { root: self.root.clone(), error: self.error.clone(), ..Self::new(folder, &options) }
+        Self { error: self.error.clone(), ..Self::new(self.root.as_deref(), options) }
     }
 
     /// Whether the settings register a mark, or show that the plugin which does so is there.
@@ -281,7 +198,7 @@ impl Settings {
 
     /// Whether a file only matches `python_files` because anything would.
     pub(crate) fn takes_only_by_catch_all(&self, path: &Path) -> bool {
-        self.takes_any_file
+        self.python_files.iter().any(|pattern| pattern.matches(Path::new("module.py")))
             && !TEST_FILES.iter().any(|pattern| PathPattern::new(pattern).matches(path))
     }
 
@@ -329,96 +246,13 @@ fn is_off(word: &str) -> bool {
     ["false", "no", "off", "0"].contains(&&*word.to_lowercase())
 }
 
-/// The files that some arguments name, as opposed to the values of options that take one.
-fn paths_in(arguments: &[String]) -> impl Iterator<Item = String> {
-    const TAKE_A_FILE: [&str; 5] = ["--ignore", "--ignore-glob", "--deselect", "--cov", "-o"];
-    let previous = [""].into_iter().chain(arguments.iter().map(String::as_str));
-    let paths = arguments
-        .iter()
-        .zip(previous)
-        .filter(|(it, previous)| !it.starts_with('-') && !TAKE_A_FILE.contains(previous));
-    paths.map(|(it, _)| it.split("::").next().unwrap_or_default().to_owned())
-}
-
-/// Whether a pattern matches the path or a folder that it is in.
-pub(crate) fn covers(patterns: &[Pattern], path: &Path) -> bool {
-    patterns.iter().any(|pattern| path.ancestors().any(|part| pattern.matches_path(part)))
-}
-
-/// The options once each `-o name=value` in `addopts` has replaced one.
-fn with_overrides(options: &Options) -> Options {
-    let mut options = options.clone();
-    let addopts = options.get("addopts").cloned().unwrap_or_default();
-    for option in [values_of("-o", &addopts), values_of("--override-ini", &addopts)].concat() {
-        if let Some((name, value)) = option.split_once('=').filter(|it| it.0 != "addopts") {
-            options.insert(name.to_owned(), split(value));
-        }
-    }
-    options
-}
-
-/// The values that some arguments give an option, as `--option=value`, `--option value` or
-/// `-ovalue`.
-fn values_of(option: &str, arguments: &[String]) -> Vec<String> {
-    let mut values = Vec::new();
-    for (index, argument) in arguments.iter().enumerate() {
-        match argument.strip_prefix(option) {
-            Some("") => values.extend(arguments.get(index + 1).cloned()),
-            Some(rest) if !option.starts_with("--") => values.push(rest.to_owned()),
-            Some(rest) => values.extend(rest.strip_prefix('=').map(str::to_owned)),
-            None => {}
-        }
-    }
-    values
-}
-
-fn split(text: &str) -> Vec<String> {
-    // Python's `shlex.split` knows no comments.
-    shlex::Shlex::new(&text.replace('#', "\0")).map(|word| word.replace('\0', "#")).collect()
-}
-
-/// Whether a file that other tools share has a header for pytest, or a dotted key in TOML.
-fn has_section(text: &str, section: &[&str]) -> bool {
-    let names_it = |line: &str| {
-        let key: String = line.chars().filter(|it| !" \t\"'".contains(*it)).collect();
-        let name = section.join(".");
-        let starts = [format!("[{name}]"), format!("[{name}."), format!("{name}.")];
-        starts.iter().any(|start| key.starts_with(start))
-            || key.starts_with("pytest.ini_options")
-            || key.starts_with(&format!("{name}={{"))
-            || key.starts_with("pytest={") && text.contains("[tool]")
-    };
-    text.split(['\n', '\r']).filter(|line| line.contains("pytest")).any(names_it)
-}
-
-fn read_toml(text: &str, tables: &[&str]) -> Result<Option<Options>, String> {
-    let document = text.parse().map_err(|error: toml::de::Error| error.to_string())?;
-    let document = toml::Value::Table(document);
-    let section = tables.iter().try_fold(&document, |table, name| table.get(name));
-    let section = match section.and_then(toml::Value::as_table) {
-        Some(table) if table.is_empty() => None,
-        Some(table) => table.get("ini_options").map_or(Some(table), toml::Value::as_table),
-        None => None,
-    };
-    let words = |value: &toml::Value| match value {
-        toml::Value::Array(items) => {
-            items.iter().filter_map(|it| it.as_str().map(str::to_owned)).collect()
-        }
-        toml::Value::String(text) => split(text),
-        other => vec![other.to_string()],
-    };
-    Ok(section.map(|it| it.iter().map(|(key, value)| (key.clone(), words(value))).collect()))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn settings(ini: &str) -> Settings {
-        Settings::new(
-            Path::new("/p"),
-            &with_overrides(&ini::section(ini, "pytest").unwrap().unwrap()),
-        )
+        let read = |name: &str| (name == "pytest.ini").then(|| ini.into());
+        Settings::in_folder(Path::new("/p"), read).unwrap()
     }
 
     #[test]
@@ -481,11 +315,5 @@ mod tests {
         );
         assert!(read("{% if a %}\n[tool.pytest]").is_none());
         assert!(read("[tool.pytest]\n=").unwrap().error.is_some());
-    }
-
-    #[test]
-    fn another_tools_section_is_not_pytests() {
-        assert!(!has_section("[testenv:pytest]\ndeps = pytest\n[pytest-watch]", &["pytest"]));
-        assert!(has_section("[ tool.pytest.ini_options ] # a", &["tool", "pytest"]));
     }
 }
