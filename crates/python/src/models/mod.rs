@@ -3,6 +3,7 @@
 //! The rows come from `models/*.toml` and from a project's configuration. Where several fit a name,
 //! the first counts.
 
+mod reader;
 mod rows;
 mod template;
 
@@ -10,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
+use self::reader::Reader;
 pub use self::rows::{GuardRow, ResetRow, ResourceRow, Rows, StateRow};
 pub(crate) use self::template::{PlaceTemplate, TemplatePart};
 use crate::project::names::{NamePattern, QualifiedName};
@@ -94,121 +96,6 @@ impl Restores {
     }
 }
 
-/// Reads the entries of rows, in which `$name` stands for a list.
-struct Reader<'l>(&'l BTreeMap<String, Vec<String>>);
-
-impl Reader<'_> {
-    fn each<T>(
-        &self,
-        texts: &[String],
-        read: fn(&str) -> Result<T, String>,
-    ) -> Result<Vec<T>, String> {
-        let mut all = Vec::new();
-        for text in texts {
-            let entries = match text.strip_prefix('$') {
-                Some(name) => self.0.get(name).ok_or(format!("there is no list `{name}`"))?,
-                None => std::slice::from_ref(text),
-            };
-            for entry in entries {
-                all.push(read(entry)?);
-            }
-        }
-        Ok(all)
-    }
-
-    fn names(&self, texts: &[String]) -> Result<Vec<NamePattern>, String> {
-        self.each(texts, |it| NamePattern::new(it).ok_or(format!("`{it}` is not a Python name")))
-    }
-
-    /// The names of methods.
-    fn words(&self, texts: &[String]) -> Result<Vec<String>, String> {
-        self.each(texts, |it| match !it.is_empty() && it.bytes().all(crate::source::is_word_byte) {
-            true => Ok(it.to_owned()),
-            false => Err(format!("`{it}` is not a method's name, such as `close`")),
-        })
-    }
-
-    fn restores(&self, places: &[String], kinds: &[String]) -> Result<Restores, String> {
-        if let Some(kind) = places.iter().find(|it| matches!(&it[..], "environment" | "process")) {
-            return Err(format!("`{kind}` is a kind of change, so it belongs in `undoes`"));
-        }
-        Ok(Restores { places: self.each(places, place)?, kinds: kinds.to_vec() })
-    }
-
-    fn state(&self, row: &StateRow) -> Result<State, String> {
-        require("state", "`places` or `set-by`", [&row.places, &row.set_by, &row.set_by_methods])?;
-        Ok(State {
-            kind: if row.never_leaks {
-                NO_KIND.into()
-            } else {
-                row.kind.clone().unwrap_or("process".into())
-            },
-            places: self.each(&row.places, place)?,
-            set_by: self.names(&row.set_by)?,
-            set_by_methods: self.words(&row.set_by_methods)?,
-            read_by: self.names(&row.read_by)?,
-            reset_by: self.names(&row.reset_by)?,
-            place: row.place.as_deref().map(place).transpose()?,
-            defaults: row.defaults.clone(),
-            value_at: row.value_at,
-        })
-    }
-
-    fn guard(&self, row: &GuardRow) -> Result<Guard, String> {
-        require(
-            "guard",
-            "`fixtures`, `bases` or `calls`",
-            [&row.fixtures, &row.bases, &row.calls],
-        )?;
-        let mut methods = BTreeMap::new();
-        for (name, text) in &row.methods {
-            methods.insert(name.clone().into_bytes(), Method::Patches(place(text)?));
-        }
-        let named = |name: &String| name.clone().into_bytes();
-        methods.extend(row.started_by.iter().map(|it| (named(it), Method::Starts)));
-        methods.extend(row.stopped_by.iter().map(|it| (named(it), Method::Stops)));
-        methods.extend(row.renewed_by.iter().map(|it| (named(it), Method::Renews)));
-        methods.extend(row.enters.iter().map(|it| (named(it), Method::Enters)));
-        Ok(Guard {
-            calls: self.names(&row.calls)?,
-            fixtures: self.names(&row.fixtures)?,
-            stands_for: row.stands_for.clone(),
-            bases: self.names(&row.bases)?,
-            restores: self.restores(&row.restores, &row.undoes)?,
-            covers_setup: row.covers_setup,
-            methods,
-            kind: row.kind.clone().unwrap_or("patch".into()),
-        })
-    }
-
-    fn resource(&self, row: &ResourceRow) -> Result<Resource, String> {
-        require("resource", "`opened-by`", [&row.opened_by])?;
-        Ok(Resource {
-            kind: row.kind.clone().unwrap_or("resource".into()),
-            opened_by: self.names(&row.opened_by)?,
-            closed_by: if row.closed_by.is_empty() {
-                vec!["close".into()]
-            } else {
-                self.words(&row.closed_by)?
-            },
-            used_by: self.names(&row.used_by)?,
-        })
-    }
-}
-
-/// Refuses a row that says nothing of what it is about.
-fn require<const N: usize>(row: &str, keys: &str, lists: [&Vec<String>; N]) -> Result<(), String> {
-    match lists.iter().all(|it| it.is_empty()) {
-        true => Err(format!("a `[[{row}]]` row needs {keys}")),
-        false => Ok(()),
-    }
-}
-
-fn place(text: &str) -> Result<PlaceTemplate, String> {
-    PlaceTemplate::new(text)
-        .ok_or(format!("`{text}` is not a place, such as `os.environ` or `os.environ.HOME`"))
-}
-
 impl Models {
     /// Adds the rows of one file, after those so far. `lists` gives each `$name` its entries.
     pub fn add(&mut self, rows: Rows, lists: &BTreeMap<String, Vec<String>>) -> Result<(), String> {
@@ -224,11 +111,9 @@ impl Models {
             self.guards.push(reader.guard(row)?);
         }
         for row in rows.resets {
-            require("reset", "`calls`", [&row.calls])?;
-            let calls = reader.names(&row.calls)?;
-            self.method_names.extend(calls.iter().filter_map(NamePattern::last_word));
-            self.resets
-                .push(Reset { calls, restores: reader.restores(&row.restores, &row.undoes)? });
+            let reset = reader.reset(row)?;
+            self.method_names.extend(reset.calls.iter().filter_map(NamePattern::last_word));
+            self.resets.push(reset);
         }
         for row in rows.resources {
             self.resources.push(reader.resource(row)?);
@@ -250,7 +135,8 @@ impl Models {
             let entries = names.iter().filter_map(|it| lists.get(*it)).flatten();
             entries.filter_map(|it| NamePattern::new(it)).collect()
         };
-        (self.checks, self.test_makers) = (read(&CHECK_LISTS), read(&["test-makers"]));
+        self.checks = read(&CHECK_LISTS);
+        self.test_makers = read(&["test-makers"]);
         self.inert_decorators = read(&["inert-decorators"]);
     }
 
