@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
+use std::hash::Hash;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -24,15 +25,23 @@ const MAX_SHELF_BYTES: usize = 8 << 20;
 pub type Overlay = HashMap<PathBuf, Vec<u8>>;
 
 /// Keyed by strings, which hash and compare much faster than paths.
-pub(super) type ByPath<T> = Mutex<FxHashMap<OsString, T>>;
+type ByPath<T> = Mutex<FxHashMap<OsString, T>>;
 
 /// The lock is not held during the work, which may ask for more.
-pub(super) fn remember<T: Clone>(known: &ByPath<T>, path: &Path, work: impl FnOnce() -> T) -> T {
-    if let Some(found) = lock(known).get(path.as_os_str()) {
+pub(super) fn remember<K, T>(
+    known: &Mutex<FxHashMap<K::Owned, T>>,
+    key: &K,
+    work: impl FnOnce() -> T,
+) -> T
+where
+    K: ?Sized + Hash + Eq + ToOwned<Owned: Hash + Eq>,
+    T: Clone,
+{
+    if let Some(found) = lock(known).get(key) {
         return found.clone();
     }
     let found = work();
-    lock(known).entry(path.into()).or_insert(found).clone()
+    lock(known).entry(key.to_owned()).or_insert(found).clone()
 }
 
 /// One text of one file. It is parsed on first use.
@@ -94,7 +103,7 @@ pub struct Files {
     pub(super) surroundings: ByPath<Arc<Digested<Surroundings>>>,
     /// The files of the suite that each helper leads to.
     pub(super) leads: ByPath<Arc<Digested<Vec<Arc<Path>>>>>,
-    pub(super) suites: Mutex<FxHashMap<Scope, Arc<OnceLock<SuiteIndex>>>>,
+    pub(super) suites: Mutex<FxHashMap<Scope, Arc<OnceLock<Arc<SuiteIndex>>>>>,
     has_seen_a_change: AtomicBool,
 }
 
@@ -199,7 +208,7 @@ impl Files {
     }
 
     pub(super) fn folder(&self, path: &Path) -> Arc<Folder> {
-        remember(&self.folders, path, || {
+        remember(&self.folders, path.as_os_str(), || {
             let parent = path.parent().map(|parent| crate::limits::deeper(|| self.folder(parent)));
             Arc::new(Folder::new(self, path, parent))
         })

@@ -13,7 +13,7 @@ use super::{Files, Imported};
 use crate::settings::{ADDS_A_LINE, Settings};
 use crate::syntax::Module;
 
-type ByName<T> = Mutex<FxHashMap<Box<[u8]>, T>>;
+type ByName<T> = Mutex<FxHashMap<Vec<u8>, T>>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum EntryKind {

@@ -44,7 +44,7 @@ pub(super) struct Followed {
 impl Files {
     /// Many checks go through the same helpers, and ask this one question of each.
     pub(super) fn leads(&self, helper: &Path) -> Arc<Digested<Vec<Arc<Path>>>> {
-        remember(&self.leads, helper, || {
+        remember(&self.leads, helper.as_os_str(), || {
             Arc::new(Digested::new(Project::new(self, helper).leads()))
         })
     }

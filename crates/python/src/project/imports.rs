@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::files::remember;
 use super::folder::{EntryKind, Folder};
 use super::names::is_standard_module;
 use super::reads::Digested;
-use super::{Digest, Files, digest_of, lock};
+use super::{Digest, Files, digest_of};
 
 /// A module or package on disk.
 #[derive(Clone, Hash)]
@@ -62,22 +63,18 @@ impl Files {
     }
 
     fn place_in(&self, folder: &Folder, name: &[u8]) -> Option<Place> {
-        if let Some(known) = lock(&folder.children).get(name) {
-            return known.clone();
-        }
-        let stem = str::from_utf8(name).ok()?;
-        let file = [stem, ".py"].concat();
-        let (is_folder, is_file) =
-            (folder.has(stem, EntryKind::Folder), folder.has(&file, EntryKind::File));
-        if !is_folder && !is_file {
-            return None;
-        }
-        let package = if is_folder { Some(self.folder(&folder.path.join(stem))) } else { None };
-        let place = match package {
-            Some(package) if package.is_package || !is_file => self.package(&package),
-            _ => self.place(Some(folder.path.join(file)), None),
-        };
-        lock(&folder.children).entry(name.into()).or_insert(Some(place)).clone()
+        remember(&folder.children, name, || {
+            let stem = str::from_utf8(name).ok()?;
+            let file = [stem, ".py"].concat();
+            let is_file = folder.has(&file, EntryKind::File);
+            if folder.has(stem, EntryKind::Folder) {
+                let package = self.folder(&folder.path.join(stem));
+                if package.is_package || !is_file {
+                    return Some(self.package(&package));
+                }
+            }
+            is_file.then(|| self.place(Some(folder.path.join(file)), None))
+        })
     }
 
     fn package(&self, folder: &Folder) -> Place {
@@ -95,11 +92,12 @@ impl Files {
         }
     }
 
-    /// Where `import name` leads from a folder.
-    fn top_level(&self, start: &Arc<Folder>, name: &[u8]) -> Option<Place> {
-        if let Some(known) = lock(&start.imports).get(name) {
-            return known.clone();
-        }
+    /// The folders that may be on `sys.path` for the files of a folder, in order.
+    fn search_path<'s>(
+        &'s self,
+        start: &'s Arc<Folder>,
+        name: &'s [u8],
+    ) -> impl Iterator<Item = Arc<Folder>> {
         let ancestors =
             start.ancestors_in_project().filter(|it| !it.is_package || it.is_project_root());
         let outside_package = start.ancestors().find(|folder| !folder.is_package);
@@ -107,21 +105,20 @@ impl Files {
         let configured = start.pytest.pythonpath.iter().map(PathBuf::as_path).chain(helper_roots);
         let with_sources =
             start.ancestors_in_project().filter(|it| it.has("src", EntryKind::Folder));
-        let search_path = (ancestors.chain(outside_package).cloned())
-            .chain(configured.map(|path| self.folder(path)))
-            .chain(with_sources.map(|folder| self.folder(&folder.path.join("src"))));
         // A namespace package around the file is on the path somehow, wherever it lies.
-        let is_namespace = |it: &&Arc<Folder>| {
+        let namespaces = start.ancestors_in_project().filter(move |it| {
             it.name() == name && !it.is_package && !it.is_under_tests && !it.is_project_root()
-        };
-        let search_path = search_path.chain(
-            start
-                .ancestors_in_project()
-                .filter(is_namespace)
-                .filter_map(|it| it.ancestors().nth(1).cloned()),
-        );
-        let mut best = None;
-        for folder in search_path {
+        });
+        (ancestors.chain(outside_package).cloned())
+            .chain(configured.map(|path| self.folder(path)))
+            .chain(with_sources.map(|folder| self.folder(&folder.path.join("src"))))
+            .chain(namespaces.filter_map(|it| it.parent.clone()))
+    }
+
+    /// Where `import name` leads from a folder.
+    fn top_level(&self, start: &Arc<Folder>, name: &[u8]) -> Option<Place> {
+        let mut last_resort = None;
+        for folder in self.search_path(start, name) {
             let Some(place) = self.place_in(&folder, name) else { continue };
             let holds_tests =
                 Arc::ptr_eq(&folder, start) || folder.has("conftest.py", EntryKind::File);
@@ -134,30 +131,27 @@ impl Files {
             let place = Place { is_beside_tests, ..place };
             // As in Python, a folder without `__init__.py` is the last resort.
             if place.file.is_some() {
-                best = Some(place);
-                break;
+                return Some(place);
             }
-            best.get_or_insert(place);
+            last_resort.get_or_insert(place);
         }
-        lock(&start.imports).entry(name.into()).or_insert(best).clone()
+        last_resort
     }
 
     /// The modules that a folder's files load with a name such as `a.b` or `..a`, outermost first.
     pub(super) fn loaded_by(&self, folder: &Path, dotted: &[u8]) -> Arc<Digested<Vec<Imported>>> {
         let start = self.folder(folder);
-        if let Some(known) = lock(&start.loaded).get(dotted) {
-            return known.clone();
-        }
-        let loaded = Arc::new(Digested::new(self.find_loaded(&start, dotted)));
-        lock(&start.loaded).entry(dotted.into()).or_insert(loaded).clone()
+        remember(&start.loaded, dotted, || {
+            Arc::new(Digested::new(self.find_loaded(&start, dotted)))
+        })
     }
 
     fn find_loaded(&self, start: &Arc<Folder>, dotted: &[u8]) -> Vec<Imported> {
         let mut names = dotted.split(|&byte| byte == b'.').filter(|name| !name.is_empty());
         let first = match dotted.iter().take_while(|&&byte| byte == b'.').count() {
             0 => names.next().map(|name| {
-                let place =
-                    if is_standard_module(name) { None } else { self.top_level(start, name) };
+                let find = || remember(&start.imports, name, || self.top_level(start, name));
+                let place = if is_standard_module(name) { None } else { find() };
                 Imported { path: name.to_vec(), place }
             }),
             dots => start.ancestors().nth(dots - 1).map(|folder| {

@@ -131,7 +131,9 @@ impl Folder {
 
 impl Files {
     pub(super) fn surroundings(&self, file: &Path) -> Arc<Digested<Surroundings>> {
-        remember(&self.surroundings, file, || Arc::new(Digested::new(self.find_surroundings(file))))
+        remember(&self.surroundings, file.as_os_str(), || {
+            Arc::new(Digested::new(self.find_surroundings(file)))
+        })
     }
 
     fn find_surroundings(&self, file: &Path) -> Surroundings {
@@ -161,7 +163,8 @@ impl Files {
     }
 
     fn signs(&self, path: &Path) -> Signs {
-        remember(&self.roles, path, || self.read(path).map(|it| Signs::of(&it)).unwrap_or_default())
+        let read = || self.read(path).map(|it| Signs::of(&it)).unwrap_or_default();
+        remember(&self.roles, path.as_os_str(), read)
     }
 
     /// Whether `python_files` takes the file, and it is not just a library's.
