@@ -26,7 +26,7 @@ pub(super) struct Folder {
     pub(super) path: PathBuf,
     pub(super) parent: Option<Arc<Folder>>,
     /// One listing answers every later question about what exists here.
-    pub(super) entries: FxHashMap<OsString, EntryKind>,
+    entries: FxHashMap<OsString, EntryKind>,
     pub(super) is_package: bool,
     /// The top of the repository or, without one, the outermost folder with a project's files.
     pub(super) project_root: Option<PathBuf>,
@@ -49,6 +49,10 @@ pub(super) struct Folder {
 /// Whether a file is the lock or the metadata that Emacs or macOS keeps beside another.
 pub fn is_sidecar(name: &OsStr) -> bool {
     matches!(name.as_encoded_bytes(), [b'.', b'#' | b'_', ..])
+}
+
+pub(super) fn is_python(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "py")
 }
 
 /// The entries that could matter: Python and settings files, folders, and `.git`.
@@ -88,10 +92,9 @@ impl Folder {
     pub(super) fn new(files: &Files, path: &Path, parent: Option<Arc<Folder>>) -> Self {
         let entries = list(files, path);
         let has = |name: &str| entries.get(OsStr::new(name)) == Some(&EntryKind::File);
+        let read = |name: &str| if has(name) { files.bytes(&path.join(name)).ok() } else { None };
 
-        let own_settings = Settings::in_folder(path, |name| {
-            if has(name) { files.bytes(&path.join(name)).ok() } else { None }
-        });
+        let own_settings = Settings::in_folder(path, read);
         let outer_root = parent.as_ref().and_then(|parent| parent.project_root.clone());
         let is_outermost = outer_root.is_none();
         let is_repository = entries.contains_key(OsStr::new(".git"));
@@ -115,21 +118,16 @@ impl Folder {
         if has("conftest.py") {
             conftests.push(path.join("conftest.py").into());
         }
+        let declaring = DECLARING_FILES.into_iter().filter_map(read);
+        let mut entry_points: Vec<_> = declaring.flat_map(|it| entry_points_in(&it)).collect();
         if !is_root && let Some(parent) = &parent {
             conftests.extend(parent.conftests.iter().cloned());
-        }
-        let outer_settings = || parent.as_ref().map(|it| it.pytest.clone()).unwrap_or_default();
-        let mut pytest = own_settings.map_or_else(outer_settings, Arc::new);
-        let declared = DECLARING_FILES
-            .iter()
-            .filter(|it| has(it))
-            .filter_map(|it| files.bytes(&path.join(it)).ok());
-        let mut entry_points: Vec<_> = declared.flat_map(|it| entry_points_in(&it)).collect();
-        if !is_root && let Some(parent) = &parent {
             entry_points.extend(parent.entry_points.iter().cloned());
         }
-        if has("conftest.py")
-            && let Ok(text) = files.bytes(&conftests[0])
+
+        let outer_settings = || parent.as_ref().map(|it| it.pytest.clone()).unwrap_or_default();
+        let mut pytest = own_settings.map_or_else(outer_settings, Arc::new);
+        if let Some(text) = read("conftest.py")
             && memchr::memmem::find(&text, ADDS_A_LINE).is_some()
             && let Ok(conftest) = Module::new(PathBuf::new(), text)
         {
@@ -155,6 +153,17 @@ impl Folder {
 
     pub(super) fn has(&self, name: impl AsRef<OsStr>, kind: EntryKind) -> bool {
         self.entries.get(name.as_ref()) == Some(&kind)
+    }
+
+    /// The paths of its entries of one kind, in no order.
+    pub(super) fn paths_of(&self, kind: EntryKind) -> impl Iterator<Item = PathBuf> {
+        let entries = self.entries.iter().filter(move |(_, own)| **own == kind);
+        entries.map(|(name, _)| self.path.join(name))
+    }
+
+    /// In no order.
+    pub(super) fn python_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.paths_of(EntryKind::File).filter(|it| is_python(it))
     }
 
     /// The folder itself, then its parents.

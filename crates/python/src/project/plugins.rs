@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
-use super::folder::EntryKind;
 use super::helpers::strings_beside;
 use super::{Files, Project};
 use crate::source::{Source, is_word_byte, words};
@@ -39,10 +38,7 @@ pub(super) fn entry_points_in(text: &[u8]) -> Vec<String> {
 impl Files {
     /// The Python files of one folder, in order.
     pub(super) fn python_files_in(&self, folder: &Path) -> Vec<Arc<Path>> {
-        let listing = self.folder(folder);
-        let files = listing.entries.iter().filter(|(_, kind)| **kind == EntryKind::File);
-        let mut paths: Vec<Arc<Path>> = files.map(|(name, _)| folder.join(name).into()).collect();
-        paths.retain(|it| it.extension().is_some_and(|it| it == "py"));
+        let mut paths: Vec<_> = self.folder(folder).python_files().map(Arc::from).collect();
         paths.sort_unstable();
         paths
     }
@@ -84,12 +80,12 @@ impl Project<'_> {
         for string in computed.flat_map(|line| conftest.strings_in(line)) {
             let start = &string[..string.find_byteset("*[{%").unwrap_or(string.len())];
             let dotted = words(start).collect::<Vec<_>>().join(&b'.');
-            let names = [[b".", &dotted[..]].concat(), dotted];
-            let mut folders = names
-                .iter()
-                .filter(|_| !names[1].is_empty())
-                .filter_map(|it| self.named(conftest.path(), it)?.place?.folder);
-            if let Some(folder) = folders.next() {
+            if dotted.is_empty() {
+                continue;
+            }
+            let folder_named = |name: &[u8]| self.named(conftest.path(), name)?.place?.folder;
+            let relative = [b".", &dotted[..]].concat();
+            if let Some(folder) = folder_named(&relative).or_else(|| folder_named(&dotted)) {
                 files.extend(self.python_files_in(&folder));
             }
         }

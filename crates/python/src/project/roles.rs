@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Files;
 use super::files::remember;
-use super::folder::{EntryKind, Folder};
+use super::folder::{EntryKind, Folder, is_python};
 use super::reads::Digested;
 use crate::settings::Settings;
 use crate::source::{Source, first_word};
@@ -65,12 +65,13 @@ impl Signs {
             has_unittest_class: has_unittest_class(source),
             has_test_function: has_test_function(source),
             imports_test_framework: source.imports().iter().any(|it| is_framework(&it.module)),
-            sets_up_tests: source
-                .logical_lines()
-                .iter()
-                .any(|it| sets_up_tests(&source.text()[it.range()])),
+            sets_up_tests: code_of_lines(source).any(sets_up_tests),
         }
     }
+}
+
+fn code_of_lines(source: &Source) -> impl Iterator<Item = &[u8]> {
+    source.logical_lines().iter().map(|it| &source.text()[it.range()])
 }
 
 /// The name of the function that a line defines.
@@ -80,7 +81,7 @@ fn function_defined_by(line: &[u8]) -> Option<&[u8]> {
 }
 
 pub(super) fn has_test_function(source: &Source) -> bool {
-    source.logical_lines().iter().any(|it| defines_test(&source.text()[it.range()]))
+    code_of_lines(source).any(defines_test)
 }
 
 fn defines_test(line: &[u8]) -> bool {
@@ -139,7 +140,7 @@ impl Files {
     fn find_surroundings(&self, file: &Path) -> Surroundings {
         let (folder, is_in_suite) = (self.folder_of(file), self.is_in_suite(file));
         let holds_tests = !is_in_suite || self.is_test_file(file);
-        let is_below_tests = folder.ancestors().nth(1).is_some_and(|it| it.is_under_tests);
+        let is_below_tests = folder.parent.as_ref().is_some_and(|it| it.is_under_tests);
         Surroundings {
             conftests: folder.conftests.clone(),
             pytest: folder.pytest.clone(),
@@ -232,28 +233,23 @@ impl Files {
 
     /// A library may have a module that is only named as one, such as `testing/test_case.py`.
     fn has_test_files(&self, folder: &Folder) -> bool {
-        *folder.has_test_files.get_or_init(|| {
-            let mut files = folder.entries.iter().filter(|(_, kind)| **kind == EntryKind::File);
-            files.any(|(name, _)| {
-                let path = folder.path.join(name);
-                self.is_pytest_file(&path) && self.signs(&path).has_test_function
-            })
-        })
+        let has_tests =
+            |path: PathBuf| self.is_pytest_file(&path) && self.signs(&path).has_test_function;
+        *folder.has_test_files.get_or_init(|| folder.paths_of(EntryKind::File).any(has_tests))
     }
 
     fn census(&self, folder: &Folder) -> Census {
         *folder.census.get_or_init(|| {
             let mut census = Census::default();
-            for (name, kind) in &folder.entries {
-                let path = folder.path.join(name);
-                if *kind == EntryKind::Folder && !self.is_passed_over(&path) && !path.is_symlink() {
-                    let inner = self.census(&self.folder(&path));
-                    census.collected += inner.collected;
-                    census.others += inner.others;
-                } else if path.extension().is_some_and(|it| it == "py") && self.is_test_file(&path)
-                {
+            for path in self.entered_subfolders(folder) {
+                let inner = self.census(&self.folder(&path));
+                census.collected += inner.collected;
+                census.others += inner.others;
+            }
+            for path in folder.paths_of(EntryKind::File) {
+                if is_python(&path) && self.is_test_file(&path) {
                     census.collected += 1;
-                } else if *kind == EntryKind::File && self.signs(&path).has_test_function {
+                } else if self.signs(&path).has_test_function {
                     census.others += 1;
                 }
             }
@@ -277,6 +273,11 @@ impl Files {
         let is_kept =
             outer.is_under_tests || folder.is_package || outer.pytest.is_in_testpaths(path);
         folder.is_foreign() || outer.pytest.stays_out_by_default(path) && !is_kept
+    }
+
+    /// The folders in a folder that a search for tests goes into.
+    pub(super) fn entered_subfolders(&self, folder: &Folder) -> impl Iterator<Item = PathBuf> {
+        folder.paths_of(EntryKind::Folder).filter(|it| !self.is_passed_over(it) && !it.is_symlink())
     }
 
     /// Whether a folder is in no project, and is the working directory or lies around it.

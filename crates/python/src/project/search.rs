@@ -6,7 +6,6 @@ use std::sync::{Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::folder::EntryKind;
 use super::{Digest, Files, digest_of, lock};
 use crate::source::vocabulary::{Term, Vocabulary};
 use crate::source::words::{Context, Occurrence};
@@ -165,21 +164,11 @@ impl Files {
             self.helper_paths.iter().filter(|it| !it.starts_with(top)).cloned().collect();
         waiting.push(top.to_owned());
         while let Some(path) = waiting.pop() {
-            for (name, kind) in &self.folder(&path).entries {
-                let path = path.join(name);
-                let is_python = path.extension().is_some_and(|extension| extension == "py");
-                match kind {
-                    EntryKind::File
-                        if is_python && (scope.has_library || self.is_in_suite(&path)) =>
-                    {
-                        found.push(path)
-                    }
-                    EntryKind::Folder if !self.is_passed_over(&path) && !path.is_symlink() => {
-                        waiting.push(path)
-                    }
-                    _ => {}
-                }
-            }
+            let folder = self.folder(&path);
+            found.extend(
+                folder.python_files().filter(|it| scope.has_library || self.is_in_suite(it)),
+            );
+            waiting.extend(self.entered_subfolders(&folder));
         }
         found
     }
