@@ -16,6 +16,7 @@ mod resolver;
 mod roles;
 mod samples;
 mod search;
+mod sought;
 mod view;
 
 pub use files::{Files, Overlay, Shelf};
@@ -25,7 +26,7 @@ pub use reads::{Digest, Question, Reads, digest_of};
 pub(crate) use resolver::Meaning;
 pub use resolver::Resolver;
 pub(crate) use roles::Surroundings;
-pub(crate) use search::{Sought, is_used};
+pub(crate) use sought::{Sought, is_used};
 pub use view::Project;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

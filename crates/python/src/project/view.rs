@@ -15,7 +15,7 @@ use super::helpers::Followed;
 use super::reads::Digested;
 use super::roles::Surroundings;
 use super::search::Scope;
-use super::{Digest, Files, Imported, Question, Reads, Sought};
+use super::{Digest, Files, Imported, Question, Reads, Sought, digest_of};
 use crate::limits::Refusal;
 use crate::source::{Import, Source};
 use crate::syntax::Module;
@@ -261,7 +261,7 @@ impl<'f> Project<'f> {
     /// checked file's name.
     pub fn has_namesake(&self) -> bool {
         let around = self.surroundings(self.path());
-        let scope = Scope { top: around.top.clone().into(), has_library: false };
+        let scope = self.scope_around(self.path(), false);
         let others = self.files.namesakes(&scope, self.path());
         self.note(Question::Suite(scope));
         let clashes =
@@ -272,11 +272,12 @@ impl<'f> Project<'f> {
     /// Whether a Makefile, a CI job or the like names the checked file.
     pub(crate) fn is_named_in_jobs(&self) -> bool {
         let is_named = self.files.is_named_in_jobs(self.path());
-        self.note_answer(
-            Question::NamedInJobs { file: self.path().into() },
-            super::digest_of(is_named),
-        );
+        self.note_answer(Question::NamedInJobs { file: self.path().into() }, digest_of(is_named));
         is_named
+    }
+
+    fn scope_around(&self, file: &Path, has_library: bool) -> Scope {
+        Scope { top: self.surroundings(file).top.clone().into(), has_library }
     }
 
     /// Whether some file of a file's suite, other than itself, has what is sought.
@@ -288,10 +289,7 @@ impl<'f> Project<'f> {
 
     /// The first file other than `own` that has what is sought.
     pub(crate) fn search(&self, own: &Path, word: &[u8], sought: Sought) -> Option<PathBuf> {
-        let scope = Scope {
-            top: self.surroundings(own).top.clone().into(),
-            has_library: sought.is_in_library(),
-        };
+        let scope = self.scope_around(own, sought.is_in_library());
         let found = self.files.search(&scope, own, word, sought);
         // For these it matters which file comes first, and a new one may.
         if found.is_none() || matches!(sought, Sought::InConftest | Sought::FirstUse) {
@@ -306,10 +304,8 @@ impl<'f> Project<'f> {
     /// The files outside the test suite that spell a word, unless there are more than `limit`.
     pub(crate) fn package_files_with(&self, word: &[u8], limit: usize) -> Option<Sources> {
         let mut known = self.package_files.borrow_mut();
-        known
-            .entry((word.to_vec(), limit))
-            .or_insert_with(|| self.find_in_package(word, limit))
-            .clone()
+        let entry = known.entry((word.to_vec(), limit));
+        entry.or_insert_with(|| self.find_in_package(word, limit)).clone()
     }
 
     /// Whether any file outside the test suite spells a word.
@@ -318,8 +314,7 @@ impl<'f> Project<'f> {
     }
 
     fn find_in_package(&self, word: &[u8], limit: usize) -> Option<Sources> {
-        let scope =
-            Scope { top: self.surroundings(self.path()).top.clone().into(), has_library: true };
+        let scope = self.scope_around(self.path(), true);
         let paths = self.files.package_files_that_may_have(&scope, word);
         self.note(Question::Suite(scope));
         // A vocabulary sometimes claims a word that its file lacks, and a package may have thousands.

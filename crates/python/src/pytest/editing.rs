@@ -207,9 +207,7 @@ impl<'a> Suite<'a> {
         let (checked, word) = (self.resolver.checked, name.as_bytes());
         let is_known = BUILT_IN_MARKS.contains(&name)
             || self.settings().knows_mark(name)
-            || checked
-                .occurrences(word)
-                .any(|it| it.is_attribute() && it.before.ends_with(b"mark."))
+            || Sought::Mark.is_in(checked, word)
             || self.resolver.project.is_in_other_file(checked.path(), word, Sought::Mark);
         match is_known {
             true => Truth::Yes,

@@ -1,0 +1,116 @@
+//! The ways in which one file may mention a name. Words are compared, with no regard to scope.
+
+use std::ops::Range;
+use std::path::Path;
+
+use crate::source::words::{Context, Occurrence};
+use crate::source::{Import, Source, first_word, words};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Sought {
+    Use,
+    /// As `Use`, where the answer depends on which file comes first, not only on there being one.
+    FirstUse,
+    /// A use that is not of the other file's own function or class.
+    UseFromOutside,
+    /// An import with that word in it.
+    Import,
+    /// A use as in `pytest.mark.word`.
+    Mark,
+    /// Code that ends in both parts of a word such as `mail.send`.
+    Attribute,
+    /// A string with that name, in a file that reaches into `sys.modules`.
+    Stub,
+    /// A function of that name in a conftest.
+    InConftest,
+    /// A use in any Python file of the project.
+    UseInProject,
+    /// `owner.word = ...`, or the word as a string, in any Python file of the project.
+    AssignmentInProject,
+    /// An import of that module in any Python file of the project.
+    ImportInProject,
+}
+
+impl Sought {
+    pub(super) fn is_in_library(self) -> bool {
+        matches!(self, Self::UseInProject | Self::AssignmentInProject | Self::ImportInProject)
+    }
+
+    pub(crate) fn is_in(self, source: &Source, word: &[u8]) -> bool {
+        let mut found = source.occurrences(word);
+        let is_used_anywhere = || is_used(source, word, 0..source.text().len());
+        let is_defined_at_top = |it: Occurrence| {
+            let line = source.logical_line_at(it.offset()).unwrap_or(0);
+            it.is_defined() && source.logical_lines()[line].depth == 0
+        };
+        match self {
+            Self::Use | Self::FirstUse | Self::UseInProject => is_used_anywhere(),
+            Self::UseFromOutside => {
+                is_used_anywhere()
+                    && (!found.any(is_defined_at_top)
+                        || source.occurrences(word).any(|it| it.is_attribute()))
+            }
+            Self::Import => source.imports().iter().any(|import| {
+                words(&import.module).chain(import.member.as_deref()).any(|it| it == word)
+            }),
+            Self::Mark => found.any(|it| it.is_attribute() && it.before.ends_with(b"mark.")),
+            Self::Attribute => {
+                let name = words(word).last().unwrap_or_default();
+                let owner = &word[..word.len() - name.len()];
+                let mut found = source.occurrences(name);
+                found.any(|it| it.context == Context::Code && it.before.ends_with(owner))
+            }
+            Self::Stub => {
+                found.any(|it| it.context == Context::QuotedName)
+                    && source.occurrences(b"modules").any(|it| it.before.ends_with(b"sys."))
+            }
+            Self::InConftest => found.any(is_defined_at_top),
+            Self::AssignmentInProject => {
+                found.any(|it| it.context == Context::QuotedName || is_assigned(source, &it))
+            }
+            Self::ImportInProject => source.imports().iter().any(|it| loads(source, it, word)),
+        }
+    }
+}
+
+/// Whether a word is used in some bytes, and not only defined or spoken of in a docstring.
+pub(crate) fn is_used(source: &Source, word: &[u8], within: Range<usize>) -> bool {
+    source.occurrences_in(within, word).any(|it| {
+        it.context != Context::Docstring && !it.is_defined() && !is_module_in_from(source, &it)
+    })
+}
+
+/// Whether a word is part of `a.b` in `from a.b import c`, and so names no class or function.
+fn is_module_in_from(source: &Source, word: &Occurrence) -> bool {
+    let line = &word.before[source.logical_span_at(word.offset()).start.min(word.offset())..];
+    let line = line.rsplit(|&byte| byte == b';').next().unwrap_or(line).trim_ascii_start();
+    word.word[0].is_ascii_uppercase()
+        && first_word(line) == b"from"
+        && !words(line).any(|it| it == b"import")
+}
+
+/// Whether an import loads a module, or one in it. A relative one is compared by its own parts.
+fn loads(source: &Source, import: &Import, module: &[u8]) -> bool {
+    let dots = import.module.iter().take_while(|&&byte| byte == b'.').count();
+    let package =
+        source.path().ancestors().nth(dots).and_then(Path::file_name).filter(|_| dots > 0);
+    let written = [&import.module[dots..], import.member.as_deref().unwrap_or_default()];
+    let parts = package
+        .map(|it| it.as_encoded_bytes())
+        .into_iter()
+        .chain(written.into_iter().flat_map(words));
+    let (own, wanted): (Vec<_>, Vec<_>) = (parts.collect(), words(module).collect());
+    let mut starts = 0..if dots > 0 { wanted.len().max(2) - 1 } else { 1 };
+    starts.any(|start| own.starts_with(&wanted[start..]))
+}
+
+/// Whether a word is an attribute that is assigned. It may have an annotation, or be one of several targets.
+fn is_assigned(source: &Source, word: &Occurrence) -> bool {
+    let word_end = word.offset() + word.word.len();
+    let line_end = source.logical_span_at(word.offset()).end.max(word_end);
+    let rest = &source.text()[word_end..line_end];
+    let sign = rest.iter().position(|byte| b"=()".contains(byte)).map(|at| &rest[at..]);
+    word.is_attribute()
+        && matches!(rest.trim_ascii_start().first(), Some(b'=' | b':' | b','))
+        && sign.is_some_and(|it| it.starts_with(b"=") && !it.starts_with(b"=="))
+}
