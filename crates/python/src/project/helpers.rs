@@ -52,30 +52,28 @@ impl Files {
 
 impl Project<'_> {
     fn followed(&self) -> &Followed {
-        self.followed.get_or_init(|| {
-            let mut found = Followed::default();
-            found.unwritten_words.extend(IMPLIED_WORDS.map(Vec::from));
-            let mut waiting = vec![Arc::from(self.path())];
-            while let Some(path) = waiting.pop() {
-                if found.paths.insert(OsString::from(&*path))
-                    && let Some(source) = self.source(&path)
-                {
-                    let is_checked = found.sources.is_empty();
-                    waiting.extend(if is_checked {
-                        self.leads()
-                    } else {
-                        self.leads_of_helper(&path)
-                    });
-                    for word in crate::source::words(path.as_os_str().as_encoded_bytes()) {
-                        if !found.unwritten_words.contains(word) {
-                            found.unwritten_words.insert(word.to_vec());
-                        }
-                    }
-                    found.sources.push(source);
+        self.followed.get_or_init(|| self.find_followed())
+    }
+
+    fn find_followed(&self) -> Followed {
+        let mut found = Followed::default();
+        found.unwritten_words.extend(IMPLIED_WORDS.map(Vec::from));
+        let mut waiting = vec![Arc::from(self.path())];
+        while let Some(path) = waiting.pop() {
+            if !found.paths.insert(OsString::from(&*path)) {
+                continue;
+            }
+            let Some(source) = self.source(&path) else { continue };
+            let is_checked = found.sources.is_empty();
+            waiting.extend(if is_checked { self.leads() } else { self.leads_of_helper(&path) });
+            for word in crate::source::words(path.as_os_str().as_encoded_bytes()) {
+                if !found.unwritten_words.contains(word) {
+                    found.unwritten_words.insert(word.to_vec());
                 }
             }
-            found
-        })
+            found.sources.push(source);
+        }
+        found
     }
 
     /// The helpers that the checked file imports, its conftests and its plugins.
@@ -107,10 +105,8 @@ impl Project<'_> {
         source: &Source,
         imports: impl IntoIterator<Item = &'s Import>,
     ) -> Vec<Arc<Path>> {
-        self.places_loaded_by(source, imports.into_iter().collect())
-            .into_iter()
-            .filter_map(|it| it.file)
-            .collect()
+        let places = self.places_loaded_by(source, imports.into_iter().collect());
+        places.into_iter().filter_map(|it| it.file).collect()
     }
 
     fn places_loaded_by(&self, source: &Source, imports: Vec<&Import>) -> Vec<Place> {
@@ -130,9 +126,8 @@ impl Project<'_> {
     fn imported_places(&self, source: &Source) -> Vec<Place> {
         let mut places = self.places_loaded_by(source, source.imports().iter().collect());
         for name in IMPORTING_CALLS.into_iter().flat_map(|call| strings_beside(source, call)) {
-            places.extend(
-                self.loaded_by(source.path(), name).iter().filter_map(|it| it.place.clone()),
-            );
+            let loaded = self.loaded_by(source.path(), name);
+            places.extend(loaded.iter().filter_map(|it| it.place.clone()));
         }
         places
     }
@@ -178,15 +173,13 @@ impl Project<'_> {
         let [Part::Word(first), .., Part::Word(last)] = parts else {
             return parts.iter().all(|part| self.may_have_part(part));
         };
+        let has_stars =
+            || self.followed().sources.iter().any(|it| it.star_imports().next().is_some());
         self.may_have_word(last)
-            && (self.may_have_part(&parts[0]) || self.has_as_a_name(last))
+            && (self.may_have_word(first) || self.has_as_a_name(last))
             && (self.may_have_part(&parts[parts.len() - 2])
                 || self.may_have(Term::variable(last))
-                || self
-                    .followed()
-                    .sources
-                    .iter()
-                    .any(|source| source.star_imports().next().is_some())
+                || has_stars()
                 // The package may export it from another module too.
                 || self.is_own_package(first))
     }

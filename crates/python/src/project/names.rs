@@ -178,8 +178,7 @@ impl NamePattern {
         let parts = name.parts.as_slice();
         // Nearly every comparison ends here.
         if let (Some(wanted), Some(last)) = (self.parts.last(), parts.last())
-            && (name.root != Root::Unknown
-                || self.parts.len() == 2 && matches!(self.parts[0], Part::AnyParts { .. }))
+            && (name.root != Root::Unknown || self.parts.len() == 2 && self.is_of_any_owner())
             && !wanted.accepts(last)
         {
             return Some(false);
@@ -200,20 +199,7 @@ impl NamePattern {
         let is_plain = || self.parts.iter().all(|part| matches!(part, Part::Word(_)));
         match name.root {
             Root::Imported => Some(fits(&self.parts, parts)),
-            Root::Unbound => {
-                let by_last_part = match self.parts.as_slice() {
-                    [Part::Word(_), .., Part::Word(word)] | [Part::Word(word)] => {
-                        name.ends_with(word)
-                    }
-                    _ => false,
-                };
-                // `child.wait` is no `asyncio.wait`, wherever `child` comes from.
-                let has_other_owner = match (self.parts.as_slice(), parts) {
-                    ([.., Part::Word(wanted), _], [.., owner, _]) => **wanted != **owner,
-                    _ => false,
-                };
-                Some(by_last_part && !has_other_owner || fits(&self.parts, parts))
-            }
+            Root::Unbound => Some(self.ends_as(name) || fits(&self.parts, parts)),
             Root::Defined(importable) => Some(
                 fits(&self.parts, &parts[importable..])
                     || is_plain()
@@ -222,6 +208,19 @@ impl NamePattern {
             Root::Nameless => Some(false),
             Root::Unknown => None,
         }
+    }
+
+    /// Whether a name with no visible binding matches by its end alone.
+    fn ends_as(&self, name: &QualifiedName) -> bool {
+        let ([Part::Word(_), .., Part::Word(last)] | [Part::Word(last)]) = &self.parts[..] else {
+            return false;
+        };
+        // `child.wait` is no `asyncio.wait`, wherever `child` comes from.
+        let has_other_owner = match (&self.parts[..], &name.parts[..]) {
+            ([.., Part::Word(wanted), _], [.., owner, _]) => **wanted != **owner,
+            _ => false,
+        };
+        name.ends_with(last) && !has_other_owner
     }
 }
 

@@ -180,24 +180,30 @@ impl<'a> Resolver<'a> {
         Some(vec![value.string()?])
     }
 
-    /// The names that a module has once it is imported, sorted.
-    pub(crate) fn names_in(self, module: &'a Module) -> Vec<&'a [u8]> {
-        let own_names = |module: &'a Module| module.root().bound_names();
-        let mut names: Vec<_> = own_names(module).collect();
+    /// A module, and then the helpers that it gets to by `import *`, at any distance.
+    pub(crate) fn with_starred_helpers(self, module: &'a Module) -> Vec<&'a Module> {
         let mut modules = vec![module];
         let mut done = 0;
         while let Some(&importer) = modules.get(done) {
             for source in self.star_sources(importer).iter().filter_map(|it| self.enter(it)) {
-                if !modules.iter().any(|&known| std::ptr::eq(known, source)) {
+                if !modules.contains(&source) {
                     modules.push(source);
-                    let listed = self.exports(source);
-                    names.extend(own_names(source).filter(|name| match &listed {
-                        Some(listed) => listed.iter().any(|it| it == name),
-                        None => !name.starts_with(b"_"),
-                    }));
                 }
             }
             done += 1;
+        }
+        modules
+    }
+
+    /// The names that a module has once it is imported, sorted.
+    pub(crate) fn names_in(self, module: &'a Module) -> Vec<&'a [u8]> {
+        let mut names: Vec<_> = module.root().bound_names().collect();
+        for &source in &self.with_starred_helpers(module)[1..] {
+            let listed = self.exports(source);
+            names.extend(source.root().bound_names().filter(|name| match &listed {
+                Some(listed) => listed.iter().any(|it| it == name),
+                None => !name.starts_with(b"_"),
+            }));
         }
         names.sort_unstable();
         names.dedup();
@@ -263,14 +269,12 @@ impl<'a> Search<'a> {
             return member;
         }
         let is_in_function = scope.is_some_and(|it| !it.is_class() || it.is_local());
-        self.global(module, name, if is_in_function { usize::MAX } else { line }).unwrap_or_else(
-            || {
-                // A name with no binding that can be seen stands for itself.
-                let path =
-                    if is_builtin(name) { [b"builtins.", name].concat() } else { name.to_vec() };
-                Meaning::Imported(Imported { path, place: None })
-            },
-        )
+        let before = if is_in_function { usize::MAX } else { line };
+        self.global(module, name, before).unwrap_or_else(|| {
+            // A name with no binding that can be seen stands for itself.
+            let path = if is_builtin(name) { [b"builtins.", name].concat() } else { name.to_vec() };
+            Meaning::Imported(Imported { path, place: None })
+        })
     }
 
     fn global(&mut self, module: &'a Module, name: &'a [u8], before: usize) -> Option<Meaning<'a>> {

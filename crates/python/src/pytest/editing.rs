@@ -77,18 +77,9 @@ impl<'a> Suite<'a> {
 
     /// Whether an `import *` brings names from code that is not read, as numpy's brings `all`.
     fn has_unseen_stars(&self, module: &'a Module) -> bool {
-        let mut importers = vec![module];
-        let mut done = 0;
-        while let Some(&importer) = importers.get(done) {
-            for source in self.resolver.star_sources(importer) {
-                let Some(source) = self.resolver.enter(&source) else { return true };
-                if !importers.iter().any(|&known| std::ptr::eq(known, source)) {
-                    importers.push(source);
-                }
-            }
-            done += 1;
-        }
-        false
+        let importers = self.resolver.with_starred_helpers(module).into_iter();
+        let mut sources = importers.flat_map(|it| self.resolver.star_sources(it));
+        sources.any(|it| self.resolver.enter(&it).is_none())
     }
 
     fn is_global(&self, place: Node<'a>, name: &[u8]) -> bool {
