@@ -9,8 +9,7 @@ use crate::heap::store::Tick;
 use crate::heap::{Arguments, Atom, FrameId, Place, Value};
 use crate::project::names::QualifiedName;
 use crate::project::{Digest, Imported};
-use crate::syntax::Module;
-use crate::syntax::{Node, NodeKey};
+use crate::syntax::{Module, Node, NodeKey};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct TextId(u32);

@@ -2,12 +2,11 @@
 
 use std::rc::Rc;
 
-use super::setup::is_hook;
+use super::hooks::is_hook;
 use super::{Subject, Suite};
 use crate::project::Meaning;
 use crate::source::words::Context;
-use crate::syntax::Definition;
-use crate::syntax::{Field, Kind, Node};
+use crate::syntax::{Definition, Field, Kind, Node};
 
 #[derive(Clone, Copy)]
 pub enum Supplier<'a> {
@@ -147,15 +146,12 @@ impl<'a> Suite<'a> {
 
     pub(super) fn generating_hooks(&self, subject: Subject<'a>) -> Vec<Definition<'a>> {
         const HOOK: &[u8] = b"pytest_generate_tests";
-        let defined = |meaning| match meaning {
-            Some(Meaning::Definition(hook)) => Some(hook),
-            _ => None,
-        };
         let in_modules = self.known.generators.get(subject.module().id(), || {
             let modules = self.modules_around(subject.module());
-            modules.iter().filter_map(|it| defined(self.resolver.global(it, HOOK))).collect()
+            modules.iter().filter_map(|it| self.resolver.global(it, HOOK)?.definition()).collect()
         });
-        let in_classes = subject.classes().filter_map(|class| defined(self.member(class, HOOK)));
+        let in_classes =
+            subject.classes().filter_map(|class| self.member(class, HOOK)?.definition());
         in_modules.iter().copied().chain(in_classes).collect()
     }
 }

@@ -8,8 +8,7 @@ use super::Suite;
 use crate::limits::MAX_ANCESTORS;
 use crate::project::names::{NamePattern, QualifiedName};
 use crate::project::{Imported, Meaning};
-use crate::syntax::Definition;
-use crate::syntax::{Field, Kind, Node};
+use crate::syntax::{Definition, Field, Kind, Node};
 use crate::truth::Truth;
 
 /// How the names start of the standard library's usual bases that have `__init__` or `__new__`.
@@ -38,19 +37,48 @@ impl<'a> Ancestry<'a> {
             && matches!(method, b"setUp" | b"tearDown" | b"setUpClass" | b"tearDownClass")
     }
 
-    /// Notes which classes of the next base, if that can be seen, come after `TestCase`.
-    fn place_mixins(&mut self, next: Option<&Self>) {
+    /// Adds the next base in a class's header, with all that it inherits.
+    fn add_base(&mut self, base: Definition<'a>, inherited: &Self, is_followed: bool) {
+        self.place_mixins(inherited);
+        // A shared base comes after all that derive from it.
+        self.classes.retain(|earlier| !inherited.classes.contains(earlier));
+        self.classes.extend(&inherited.classes);
+        self.classes.truncate(MAX_ANCESTORS);
+        if is_followed {
+            self.library_bases.retain(|it| !inherited.library_bases.contains(it));
+            self.library_bases.extend(&inherited.library_bases);
+        } else {
+            self.library_bases.push(base);
+        }
+        self.is_altered |= inherited.is_altered;
+        for base in &inherited.foreign {
+            self.add_foreign(base);
+        }
+    }
+
+    fn add_unseen_base(&mut self, base: &Imported) {
+        // It may derive from `TestCase`, which then comes after all bases so far.
+        self.after_test_case.clear();
+        self.add_foreign(base);
+    }
+
+    fn add_foreign(&mut self, base: &Imported) {
+        if !self.foreign.iter().any(|known| known.path == base.path) {
+            self.foreign.push(base.clone());
+        }
+    }
+
+    /// Notes which classes of the next base come after `TestCase`.
+    fn place_mixins(&mut self, next: &Self) {
         let is_plain = |it: &Imported| it.is_standard() && !is_named_as_test_case(it);
-        let mixins = match next {
-            Some(next) if next.foreign.iter().all(is_plain) => {
-                let follows_one = self.foreign.iter().any(|it| it.path.ends_with(b"TestCase"));
-                if follows_one { &next.classes[..] } else { &[] }
-            }
-            // It may derive from `TestCase`, which then comes after all bases so far.
-            _ => {
-                self.after_test_case.clear();
-                next.map_or(&[][..], |it| &it.after_test_case)
-            }
+        let mixins = if !next.foreign.iter().all(is_plain) {
+            // As with a base that can't be seen.
+            self.after_test_case.clear();
+            &next.after_test_case
+        } else if self.foreign.iter().any(|it| it.path.ends_with(b"TestCase")) {
+            &next.classes
+        } else {
+            return;
         };
         self.after_test_case.extend(mixins.iter().filter(|it| !self.classes.contains(it)));
     }
@@ -76,44 +104,26 @@ impl<'a> Suite<'a> {
         let has_metaclass = class.metaclass().is_some_and(|it| !it.text().ends_with(b"ABCMeta"));
         let mut found = Ancestry { is_altered: has_metaclass, ..Ancestry::default() };
         for base in class.bases() {
-            let base = if base.kind() == Kind::Subscript {
-                base.child(Field::Value).unwrap_or(base)
-            } else {
-                base
-            };
-            let mut meaning = self.resolver.meaning(base);
-            if !matches!(meaning, Meaning::Definition(_)) {
-                meaning = self.resolver.meaning_in_project(base);
-            }
-            let seen = meaning.clone().definition().filter(|it| it.is_class());
-            found.place_mixins(seen.map(|it| self.ancestry(it)).as_deref());
-            let foreign = match meaning {
+            match self.meaning_of_base(base) {
                 Meaning::Definition(base) if base.is_class() => {
-                    let inherited = self.ancestry(base);
-                    // A shared base comes after all that derive from it.
-                    found.classes.retain(|earlier| !inherited.classes.contains(earlier));
-                    found.classes.extend(&inherited.classes);
-                    found.classes.truncate(MAX_ANCESTORS);
-                    if !self.is_followed(base) {
-                        found.library_bases.push(base);
-                    } else {
-                        found.library_bases.retain(|it| !inherited.library_bases.contains(it));
-                        found.library_bases.extend(&inherited.library_bases);
-                    }
-                    found.is_altered |= inherited.is_altered;
-                    inherited.foreign.clone()
+                    found.add_base(base, &self.ancestry(base), self.is_followed(base))
                 }
-                Meaning::Imported(base) => vec![base],
-                _ => vec![Imported { path: Vec::new(), place: None }],
-            };
-            for base in foreign {
-                if !found.foreign.iter().any(|known| known.path == base.path) {
-                    found.foreign.push(base);
-                }
+                Meaning::Imported(base) => found.add_unseen_base(&base),
+                _ => found.add_unseen_base(&Imported { path: Vec::new(), place: None }),
             }
         }
         found.classes.insert(0, class);
         found
+    }
+
+    fn meaning_of_base(&self, mut base: Node<'a>) -> Meaning<'a> {
+        if base.kind() == Kind::Subscript {
+            base = base.child(Field::Value).unwrap_or(base);
+        }
+        match self.resolver.meaning(base) {
+            helper @ Meaning::Definition(_) => helper,
+            _ => self.resolver.meaning_in_project(base),
+        }
     }
 
     /// What an attribute of a class is, if the project has it.
@@ -136,10 +146,7 @@ impl<'a> Suite<'a> {
     }
 
     pub(crate) fn method(&self, class: Definition<'a>, name: &'a [u8]) -> Option<Definition<'a>> {
-        match self.member(class, name)? {
-            Meaning::Definition(method) if !method.is_class() => Some(method),
-            _ => None,
-        }
+        self.member(class, name)?.definition().filter(|it| !it.is_class())
     }
 
     /// The names that a class and its bases in the project bind, sorted.
@@ -176,10 +183,10 @@ impl<'a> Suite<'a> {
     pub(crate) fn has_unseen_base(&self, class: Definition<'a>, known: &[NamePattern]) -> bool {
         let ancestry = self.ancestry(class);
         let is_known = |base: &Imported| {
-            base.is_standard() || QualifiedName::imported(&base.path).matches_any(known).is_yes()
+            base.is_standard() || QualifiedName::imported(&base.path).is_any_of(known)
         };
         let is_named = |base: &Definition<'a>| {
-            QualifiedName::defined(self.resolver.project, base.node()).matches_any(known).is_yes()
+            QualifiedName::defined(self.resolver.project, base.node()).is_any_of(known)
         };
         !ancestry.library_bases.iter().all(is_named)
             || !ancestry.foreign.iter().all(is_known)

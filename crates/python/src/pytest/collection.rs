@@ -6,15 +6,15 @@ use super::{Subject, Suite};
 use crate::project::Meaning;
 use crate::project::names::QualifiedName;
 use crate::source::words::Context;
-use crate::syntax::Definition;
-use crate::syntax::{Field, Kind, Module, Node};
+use crate::syntax::{Definition, Field, Kind, Module, Node};
 use crate::truth::Truth;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Verdict {
     Collected,
     PassedOver(Reason),
     /// A hook, a decorator or a base that can't be seen has a say.
+    #[default]
     Unknown,
 }
 
@@ -45,34 +45,31 @@ pub enum Reason {
 const ITEM_HOOKS: [&[u8]; 2] = [b"pytest_pycollect_makeitem", b"load_tests"];
 
 fn truth_of(value: Option<Meaning>) -> Option<Truth> {
-    Some(match value? {
-        Meaning::Value(value) if value.kind() == Kind::True => Truth::Yes,
-        Meaning::Value(value) if value.kind() == Kind::False || value.kind() == Kind::None => {
-            Truth::No
-        }
+    Some(match value?.value().map(Node::kind) {
+        Some(Kind::True) => Truth::Yes,
+        Some(Kind::False | Kind::None) => Truth::No,
         _ => Truth::Unknown,
     })
 }
 
 /// Whether code is the block of `if __name__ == "__main__":`.
 fn is_only_for_a_script(block: Node) -> bool {
-    let condition = block
-        .parent()
-        .filter(|_| block.field() == Field::Consequence)
-        .and_then(|it| it.child(Field::Condition));
-    condition.is_some_and(|it| {
-        let words: Vec<_> = crate::source::words(it.text()).collect();
-        it.tokens().any(|it| it.text() == b"==")
-            && matches!(words[..], [b"__name__", b"__main__"] | [b"__main__", b"__name__"])
-    })
+    if block.field() != Field::Consequence {
+        return false;
+    }
+    let Some(condition) = block.parent().and_then(|it| it.child(Field::Condition)) else {
+        return false;
+    };
+    let words: Vec<_> = crate::source::words(condition.text()).collect();
+    condition.tokens().any(|it| it.text() == b"==")
+        && matches!(words[..], [b"__name__", b"__main__"] | [b"__main__", b"__name__"])
 }
 
 impl<'a> Suite<'a> {
     /// Whether pytest collects a definition of the checked file where it stands, or through a
     /// class of that file.
     pub fn verdict(&self, definition: Definition<'a>) -> Verdict {
-        let own = self.known.verdicts.get(definition, || Some(self.verdict_in_file(definition)));
-        let own = own.unwrap_or(Verdict::Unknown);
+        let own = self.known.verdicts.get(definition, || self.verdict_in_file(definition));
         match (own, self.file_verdict()) {
             (_, ignored @ Verdict::PassedOver(Reason::Ignored)) => ignored,
             (Verdict::Collected, file) => file,
@@ -139,7 +136,7 @@ impl<'a> Suite<'a> {
         class: Option<Definition<'a>>,
     ) -> Verdict {
         let declared = self.declared_as_test(definition);
-        if !definition.is_class() && (self.is_fixture(definition) || super::setup::is_hook(name)) {
+        if !definition.is_class() && (self.is_fixture(definition) || super::hooks::is_hook(name)) {
             return Verdict::PassedOver(Reason::Fixture);
         }
         if definition.node().ancestors().any(is_only_for_a_script) {
@@ -211,6 +208,7 @@ impl<'a> Suite<'a> {
     /// Whether something may make a test of a definition whatever its name.
     fn may_be_renamed(&self, definition: Definition<'a>) -> bool {
         let class = if definition.is_class() { Some(definition) } else { definition.class() };
+        let setting = if definition.is_class() { "python_classes" } else { "python_functions" };
         let is_inert = |decorator| {
             let callee = self.resolver.callee(decorator).0;
             QualifiedName::imported(callee.path()).is_any_of(&self.models.inert_decorators)
@@ -218,11 +216,7 @@ impl<'a> Suite<'a> {
         definition.decorators().any(|it| self.is_unseen_decorator(it) && !is_inert(it))
             || class.is_some_and(|class| self.is_altered(class))
             || self.has_hook(&ITEM_HOOKS)
-            || self.may_change_setting(if definition.is_class() {
-                b"python_classes"
-            } else {
-                b"python_functions"
-            })
+            || self.may_change_setting(setting.as_bytes())
     }
 
     /// Whether a function is named as a test is, or a class has or inherits such a method.

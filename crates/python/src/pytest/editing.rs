@@ -6,8 +6,7 @@ use crate::project::Sought;
 use crate::project::names::{QualifiedName, is_builtin};
 use crate::source::Import;
 use crate::source::words::Context;
-use crate::syntax::Definition;
-use crate::syntax::{Kind, Module, Node};
+use crate::syntax::{Definition, Kind, Module, Node};
 use crate::truth::Truth;
 
 const BUILT_IN_MARKS: [&str; 6] =

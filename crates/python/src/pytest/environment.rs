@@ -19,7 +19,7 @@ impl<'a> Suite<'a> {
 
     /// Whether a conftest or a plugin of the checked file has a word.
     pub fn conftest_spells(&self, word: &[u8]) -> bool {
-        self.modules_around(self.resolver.checked)[1..].iter().any(|it| it.spells(word))
+        self.conftests_and_plugins().any(|it| it.spells(word))
     }
 
     /// What a variable is given before any test runs: at the top level of the checked file, its
@@ -28,7 +28,7 @@ impl<'a> Suite<'a> {
         let all = self.known.variables_at_import.get_or_init(|| {
             let modules = self.modules_around(self.resolver.checked);
             let packages = self.resolver.packages_around(self.resolver.checked);
-            let hooks = modules[1..].iter().flat_map(|it| Definition::all_in(it));
+            let hooks = self.conftests_and_plugins().flat_map(Definition::all_in);
             let hooks = hooks
                 .filter(|it| matches!(it.name(), b"pytest_configure" | b"pytest_sessionstart"));
             let at_top = modules.iter().chain(&packages).flat_map(|it| it.top_level_statements());

@@ -6,8 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Subject, Suite};
 use crate::project::Meaning;
-use crate::syntax::Definition;
-use crate::syntax::{Kind, Module, Node};
+use crate::syntax::{Definition, Kind, Module, Node};
 
 /// From the narrowest to the widest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -60,10 +59,6 @@ impl<'a> Level<'a> {
         }
         level
     }
-
-    fn get(&self, name: &[u8]) -> Option<&Fixture<'a>> {
-        self.fixtures.get(name)
-    }
 }
 
 /// The places that offer fixtures to a function, closest first.
@@ -73,7 +68,7 @@ pub(crate) struct Levels<'a>(Vec<Rc<Level<'a>>>);
 impl<'a> Levels<'a> {
     /// The fixtures of a name, closest first.
     pub(crate) fn definitions(&self, name: &[u8]) -> impl Iterator<Item = Fixture<'a>> {
-        self.0.iter().filter_map(move |level| level.get(name).cloned())
+        self.0.iter().filter_map(move |level| level.fixtures.get(name).cloned())
     }
 }
 
@@ -110,11 +105,7 @@ impl<'a> Suite<'a> {
             // `name = pytest.fixture(function)`, or `pytest.fixture(...)(function)`.
             Meaning::Value(call) if call.kind() == Kind::Call => {
                 let options = self.as_fixture_decorator(call)?;
-                let Meaning::Definition(function) =
-                    self.resolver.meaning(call.argument("", Some(0))?)
-                else {
-                    return None;
-                };
+                let function = self.resolver.meaning(call.argument("", Some(0))?).definition()?;
                 self.fixture(name, function, options)
             }
             _ => None,

@@ -1,19 +1,12 @@
 //! Whether pytest looks into the checked file at all.
 
-use std::cell::Cell;
-use std::path::Path;
-
-use glob::Pattern;
-
+use super::ignore_lists::{IGNORE_LISTS, is_listed};
 use super::{Reason, Suite, Verdict};
 use crate::settings::fnmatch;
 use crate::source::words::Context;
-use crate::syntax::{Field, Kind, Module, Node};
+use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 
-const IGNORE_LISTS: [&[u8]; 2] = [b"collect_ignore", b"collect_ignore_glob"];
-/// Variables that are built from one another could otherwise double the work at each step.
-const MAX_PATH_STEPS: usize = 100;
 const IGNORE_HOOK: &[u8] = b"pytest_ignore_collect";
 const FILE_HOOKS: [&[u8]; 2] = [b"pytest_collect_file", b"pytest_pycollect_makemodule"];
 
@@ -38,7 +31,7 @@ impl Suite<'_> {
 
     /// Whether a conftest or a plugin names a setting, other than to add a line that is applied.
     pub(super) fn may_change_setting(&self, key: &[u8]) -> bool {
-        self.modules_around(self.resolver.checked)[1..].iter().any(|module| {
+        self.conftests_and_plugins().any(|module| {
             let names = module.occurrences(key).filter(|it| it.context == Context::QuotedName);
             names.map(|it| module.token_at(it.offset())).any(|name| {
                 let call = name.ancestors().find(|it| it.kind() == Kind::Call);
@@ -60,19 +53,10 @@ impl Suite<'_> {
 
     /// Whether the settings or a conftest tell pytest to leave the file out.
     fn is_ignored(&self) -> bool {
-        let conftests = self.resolver.conftests(self.resolver.checked);
-        let is_listed = |list: &[u8]| {
-            let holders: Vec<_> = conftests.iter().filter(|it| it.root().binds(list)).collect();
-            self.resolver.checked.path().ancestors().any(|path| {
-                // Only the nearest conftest that has the list counts, for the file and for each folder.
-                let is_around = |it: &Module| {
-                    path.parent().is_some_and(|folder| folder.starts_with(folder_of(it)))
-                };
-                let nearest = holders.iter().find(|it| is_around(it));
-                nearest.is_some_and(|it| listed_in(it, list).iter().any(|it| it.matches_path(path)))
-            })
-        };
-        self.surroundings().is_left_out || IGNORE_LISTS.iter().any(|list| is_listed(list))
+        let checked = self.resolver.checked;
+        let conftests = self.resolver.conftests(checked);
+        self.surroundings().is_left_out
+            || IGNORE_LISTS.iter().any(|list| is_listed(checked.path(), &conftests, list))
     }
 
     /// Whether a `pytest_ignore_collect` hook, or code that works out a list of ignored paths, has a
@@ -89,21 +73,16 @@ impl Suite<'_> {
             let pattern = fnmatch(&format!("*{text}*"));
             pattern.matches(&path) && !pattern.matches("tests/test_.py")
         };
-        self.modules_around(self.resolver.checked)[1..].iter().any(|module| {
+        self.conftests_and_plugins().any(|module| {
             let hooks = module.root().binders(IGNORE_HOOK).filter_map(Node::parent);
             let lists = IGNORE_LISTS.iter().flat_map(|list| module.root().mentions(list));
             let computed = lists.map(|(name, _)| name.top_level()).filter(|it| is_computed(*it));
             hooks.chain(computed).any(|hook| {
                 // It may take its strings from a constant.
-                let constants = hook
-                    .descendants()
-                    .filter(|it| it.is_read())
-                    .filter_map(|it| self.resolver.literal(it));
-                constants
-                    .chain([hook])
-                    .flat_map(Node::descendants)
-                    .filter_map(Node::string)
-                    .any(fits)
+                let names = hook.descendants().filter(|it| it.is_read());
+                let constants = names.filter_map(|it| self.resolver.literal(it));
+                let code = constants.chain([hook]).flat_map(Node::descendants);
+                code.filter_map(Node::string).any(fits)
             })
         })
     }
@@ -115,71 +94,6 @@ fn is_computed(statement: Node) -> bool {
         matches!(it.kind(), Kind::ForStatement | Kind::ForInClause)
             || it.field() == Field::Function && it.text().ends_with(b"glob")
     })
-}
-
-fn folder_of(conftest: &Module) -> &Path {
-    conftest.path().parent().unwrap_or(Path::new(""))
-}
-
-/// The paths that a conftest always puts in one of its lists.
-fn listed_in(conftest: &Module, list: &[u8]) -> Vec<Pattern> {
-    let folder = Pattern::escape(&folder_of(conftest).to_string_lossy());
-    // A file that is only sometimes ignored runs the other times.
-    let mentions = conftest.root().mentions(list).filter(|(name, _)| !name.is_conditional());
-    let values = mentions.filter_map(|(name, _)| {
-        let code = name.statement()?.first_child()?;
-        code.child(Field::Right).or(code.argument("", Some(0)))
-    });
-    let pattern = |entry: Vec<u8>| {
-        let path = path_clean::clean(Path::new(&folder).join(&*String::from_utf8_lossy(&entry)));
-        fnmatch(&path.to_string_lossy())
-    };
-    values.flat_map(entries).filter(|it| !it.is_empty()).map(pattern).collect()
-}
-
-fn entries(code: Node) -> Vec<Vec<u8>> {
-    let is_list = code.kind().is_list_or_tuple()
-        || code.child(Field::Left).is_some_and(|it| it.kind() == Kind::List);
-    if is_list {
-        code.children().flat_map(entries).collect()
-    } else {
-        Vec::from_iter(path_in(code, &Cell::new(MAX_PATH_STEPS)))
-    }
-}
-
-/// The path that an expression spells out, from the conftest's folder.
-fn path_in(code: Node, steps_left: &Cell<usize>) -> Option<Vec<u8>> {
-    steps_left.set(steps_left.get().checked_sub(1)?);
-    let path = |code: Node| path_in(code, steps_left);
-    let joined = |parts: Node, joint: &[u8]| {
-        Some(parts.children().map(path).collect::<Option<Vec<_>>>()?.join(joint))
-    };
-    let above = |code: Node| Some([&path(code)?[..], b"/.."].concat());
-    match code.kind() {
-        Kind::Identifier if code.text() == b"__file__" => Some(b"conftest.py".to_vec()),
-        Kind::Identifier => {
-            let is_earlier = |it: &Node| it.top_level().index() < code.top_level().index();
-            path(code.module().root().binders(code.text()).rfind(is_earlier)?.assigned_value()?)
-        }
-        Kind::Attribute if code.text().ends_with(b".parent") => above(code.first_child()?),
-        Kind::ParenthesizedExpression => path(code.first_child()?),
-        Kind::BinaryOperator => match code.child(Field::Operator)?.text() {
-            b"/" => joined(code, b"/"),
-            b"+" => joined(code, b""),
-            _ => None,
-        },
-        Kind::Call => {
-            let (callee, arguments) =
-                code.child(Field::Function).zip(code.child(Field::Arguments))?;
-            match callee.text().rsplit(|&it| it == b'.').next()? {
-                b"join" | b"Path" | b"str" | b"abspath" | b"realpath" => joined(arguments, b"/"),
-                b"dirname" => above(arguments.first_child()?),
-                b"resolve" | b"absolute" => path(callee.first_child()?),
-                _ => None,
-            }
-        }
-        _ => code.string(),
-    }
 }
 
 #[cfg(test)]

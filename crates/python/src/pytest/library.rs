@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 
-use super::{Hook, Setup, Subject, Suite, Verdict};
+use super::hooks::is_hook;
+use super::{Setup, Subject, Suite, Verdict};
 use crate::project::{Meaning, Sought};
 use crate::source::tokens::tokens;
 use crate::source::words::Context;
@@ -59,12 +60,9 @@ impl<'a> Suite<'a> {
     /// The hooks that run around each test of the checked file, and the fixtures that hooks add.
     pub(crate) fn test_hooks(&self) -> Vec<Definition<'a>> {
         let mut hooks = Vec::new();
-        for &module in &self.modules_around(self.resolver.checked)[1..] {
-            for name in TEST_HOOKS {
-                if let Some(Meaning::Definition(hook)) = self.resolver.global(module, name) {
-                    hooks.push(hook);
-                }
-            }
+        for module in self.conftests_and_plugins() {
+            let defined = |name| self.resolver.global(module, name)?.definition();
+            hooks.extend(TEST_HOOKS.into_iter().filter_map(defined));
             hooks.extend(Definition::all_in(module).filter(|&it| self.is_added_by_a_hook(it)));
         }
         hooks
@@ -74,12 +72,8 @@ impl<'a> Suite<'a> {
     /// gives to the collected tests or that a factory makes for all of them.
     fn is_added_by_a_hook(&self, function: Definition<'a>) -> bool {
         let in_hook = |name: &[u8], word: &[u8]| {
-            let mut hooks = function
-                .module()
-                .root()
-                .binders(name)
-                .filter_map(|it| Definition::of(it.parent()?));
-            hooks.any(|it| it.spells(word))
+            let binders = function.module().root().binders(name);
+            binders.filter_map(|it| Definition::of(it.parent()?)).any(|it| it.spells(word))
         };
         match function.class() {
             Some(class) => {
@@ -118,8 +112,7 @@ impl<'a> Suite<'a> {
         functions
             .filter(|&it| !it.is_class() && !it.is_local())
             .filter(|&it| self.own_verdict(it, it.class()) == Verdict::Collected)
-            .map(Subject::of)
-            .map(|test| self.setup(test, &self.requests(test)))
+            .map(|it| self.written_setup(Subject::of(it)))
             .filter(|setup| setup.fixtures.iter().any(|it| it.function == function))
             .collect()
     }
@@ -143,12 +136,12 @@ impl<'a> Suite<'a> {
                         .and_then(|it| it.node().child(Field::Body))
                         .is_none_or(|it| it.text().contains_str(name))
                 };
-                let is_hook = || Hook::scope_of(name).is_some() || self.is_fixture(method);
+                let is_set_up = || is_hook(name) || self.is_fixture(method);
                 // pytest ran nose's `teardown` until version 8.
                 let is_implicit = matches!(name, b"__init__" | b"__init_subclass__")
                     || name == b"teardown" && !self.is_unittest(class).is_yes();
                 if RUNNERS.contains(&name) && self.is_unittest(class).is_yes()
-                    || (is_implicit || !self.is_followed(method) && is_hook()) && is_called()
+                    || (is_implicit || !self.is_followed(method) && is_set_up()) && is_called()
                 {
                     hooks.push(method);
                 }

@@ -2,8 +2,7 @@
 
 use super::{Reason, Subject, Suite, Verdict};
 use crate::project::Meaning;
-use crate::syntax::Definition;
-use crate::syntax::{Field, Kind, Node};
+use crate::syntax::{Definition, Field, Kind, Node};
 
 /// Classes nest no deeper than this, unless one holds itself.
 const MAX_NESTING: usize = 8;
@@ -34,13 +33,10 @@ impl<'a> Suite<'a> {
                 } else {
                     self.resolver.global(module, name)
                 };
-                let is_imported = match meaning {
-                    Some(Meaning::Definition(it)) => !std::ptr::eq(it.module(), module),
-                    _ => false,
-                };
-                if let Some(meaning) = meaning
-                    && (self.settings().collects_imported_tests || !is_imported)
-                {
+                let Some(meaning) = meaning else { continue };
+                let is_imported =
+                    matches!(meaning, Meaning::Definition(it) if it.module() != module);
+                if self.settings().collects_imported_tests || !is_imported {
                     self.list_member(vec![name], meaning, None, &mut listed);
                 }
             }
@@ -86,12 +82,8 @@ impl<'a> Suite<'a> {
                     _ => None,
                 });
                 for (member, meaning) in members {
-                    self.list_member(
-                        [&names[..], &[member]].concat(),
-                        meaning,
-                        Some(inner),
-                        listed,
-                    );
+                    let names = [&names[..], &[member]].concat();
+                    self.list_member(names, meaning, Some(inner), listed);
                 }
             }
             Meaning::Value(value)

@@ -4,8 +4,7 @@ use bstr::ByteSlice;
 
 use super::{Requests, Subject, Suite};
 use crate::project::Meaning;
-use crate::syntax::Definition;
-use crate::syntax::{Kind, Node};
+use crate::syntax::{Definition, Kind, Node};
 
 pub(super) struct WrittenMark<'a> {
     pub(super) name: Vec<u8>,

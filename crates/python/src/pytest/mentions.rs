@@ -42,6 +42,8 @@ impl<'a> Suite<'a> {
         // What only its own body uses is unused.
         let own = around.filter(|it| it.node().name() == code).map_or(0..0, |it| it.node().range());
         let outside = [0..own.start, own.end..module.text().len()];
+        let is_looked_up =
+            || self.modules_of_bases(owner).chain([module]).any(|it| may_be_computed(it, name));
         match (reach, owner) {
             _ if name.is_empty() => Truth::Unknown,
             (Reach::Function, Some(function)) => {
@@ -53,13 +55,7 @@ impl<'a> Suite<'a> {
             (Reach::Function | Reach::Fixtures, None) => Truth::Unknown,
             (Reach::Package, _) => self.resolver.project.package_spells(name).into(),
             _ if outside.into_iter().any(|it| is_used(module, name, it)) => Truth::Yes,
-            _ if self
-                .modules_of_bases(owner)
-                .chain([module])
-                .any(|it| may_be_computed(it, name)) =>
-            {
-                Truth::Unknown
-            }
+            _ if is_looked_up() => Truth::Unknown,
             (Reach::File, _) => Truth::No,
             (Reach::Suite, _) => {
                 let project = self.resolver.project;
@@ -72,7 +68,7 @@ impl<'a> Suite<'a> {
     fn modules_of_bases(&self, class: Option<Definition<'a>>) -> impl Iterator<Item = &'a Module> {
         let bases = class.filter(|it| it.is_class()).map(|it| self.ancestry(it).classes.clone());
         let modules = bases.into_iter().flatten().map(Definition::module);
-        modules.filter(|it| it.id() != self.resolver.checked.id())
+        modules.filter(|&it| it != self.resolver.checked)
     }
 
     /// Whether any file of the project, in its suite or its package, has a word.
@@ -104,7 +100,7 @@ impl<'a> Suite<'a> {
             return Truth::Unknown;
         }
         Truth::any(subjects, |test| {
-            let setup = self.setup(test, &self.requests(test));
+            let setup = self.written_setup(test);
             Truth::any(setup.fixtures.iter().map(|it| it.function), |fixture| {
                 if is_used(fixture.module(), name, fixture.node().decorated().range()) {
                     Truth::Yes

@@ -9,6 +9,8 @@ mod collection;
 pub(crate) mod editing;
 mod environment;
 mod fixtures;
+mod hooks;
+mod ignore_lists;
 mod ignored;
 mod library;
 mod listing;
@@ -31,17 +33,17 @@ pub use self::arguments::Supplier;
 pub use self::collection::{Reason, Verdict};
 pub use self::fixtures::FixtureScope;
 pub(crate) use self::fixtures::{Fixture, Level, Levels, is_built_in};
+pub(crate) use self::hooks::Hook;
 pub(crate) use self::library::{Effect, Summary};
 pub use self::listing::Listed;
 pub use self::mentions::Reach;
-pub(crate) use self::setup::{Hook, Requests, Setup, Stage};
+pub(crate) use self::setup::{Requests, Setup, Stage};
 use crate::limits::Budget;
 use crate::models::Models;
 use crate::project::{Project, Resolver, Surroundings};
 use crate::settings::Settings;
 use crate::source::Source;
-use crate::syntax::Definition;
-use crate::syntax::{Module, ModuleId, Node};
+use crate::syntax::{Definition, Module, ModuleId, Node, NodeKey};
 
 /// The model for the check of one file. Clones share it.
 #[derive(Clone)]
@@ -67,14 +69,14 @@ struct Known<'a> {
     /// For a function, the part of a decorator that makes it a fixture.
     fixture_decorators: Memo<Definition<'a>, Option<Node<'a>>>,
     asked: Memo<Subject<'a>, Rc<[&'a [u8]]>>,
-    verdicts: Memo<Definition<'a>, Option<Verdict>>,
+    verdicts: Memo<Definition<'a>, Verdict>,
     injected: Memo<Definition<'a>, Rc<[Injected<'a>]>>,
     ancestries: Memo<Definition<'a>, Rc<classes::Ancestry<'a>>>,
     unfollowed_hooks: Memo<Definition<'a>, Rc<[Definition<'a>]>>,
     near_modules: OnceCell<Rc<[Arc<Source>]>>,
     assignments: Assignments<'a>,
-    twins: Memo<crate::syntax::NodeKey, Rc<FxHashMap<Definition<'a>, Definition<'a>>>>,
-    summaries: Memo<crate::syntax::NodeKey, Rc<Summary<'a>>>,
+    twins: Memo<NodeKey, Rc<FxHashMap<Definition<'a>, Definition<'a>>>>,
+    summaries: Memo<NodeKey, Rc<Summary<'a>>>,
     /// By a test's module and class, and what it asks for.
     setups: Memo<(ModuleId, Option<Definition<'a>>, Requests), Rc<Setup<'a>>>,
     module_levels: Memo<ModuleId, Rc<Level<'a>>>,
@@ -177,28 +179,39 @@ impl<'a> Suite<'a> {
         relative.iter().map(|part| part.as_encoded_bytes()).collect::<Vec<_>>().join(&b'/')
     }
 
+    /// Whether a definition belongs to the suite, and not to the package under test.
+    pub(crate) fn is_followed(&self, definition: Definition<'a>) -> bool {
+        let module = definition.module();
+        module == self.resolver.checked || self.resolver.project.is_followed(module.path())
+    }
+
     /// A module, its conftests and their plugins, closest first.
     fn modules_around(&self, module: &'a Module) -> Rc<[&'a Module]> {
-        let find = || {
-            let mut modules = vec![module];
-            let conftests = self.resolver.conftests(module).into_iter();
-            modules.extend(conftests.filter(|conftest| conftest.id() != module.id()));
-            let mut plugins = self.resolver.project.configured_plugins(module.path());
-            let mut done = 0;
-            while let Some(user) = modules.get(done) {
-                plugins.extend(self.resolver.project.plugins_of(user));
-                for plugin in
-                    plugins.drain(..).filter_map(|path| self.resolver.project.module(&path))
-                {
-                    if !modules.iter().any(|known| known.id() == plugin.id()) {
-                        modules.push(plugin);
-                    }
+        self.known.modules.get(module.id(), || self.find_modules_around(module).into())
+    }
+
+    fn find_modules_around(&self, module: &'a Module) -> Vec<&'a Module> {
+        let project = self.resolver.project;
+        let mut modules = vec![module];
+        modules.extend(self.resolver.conftests(module).into_iter().filter(|&it| it != module));
+        let mut plugins = project.configured_plugins(module.path());
+        let mut done = 0;
+        while let Some(user) = modules.get(done) {
+            plugins.extend(project.plugins_of(user));
+            for plugin in plugins.drain(..).filter_map(|path| project.module(&path)) {
+                if !modules.contains(&plugin) {
+                    modules.push(plugin);
                 }
-                done += 1;
             }
-            modules.into()
-        };
-        self.known.modules.get(module.id(), find)
+            done += 1;
+        }
+        modules
+    }
+
+    /// Those of the checked file, without itself.
+    fn conftests_and_plugins(&self) -> impl Iterator<Item = &'a Module> + use<'a> {
+        let modules = self.modules_around(self.resolver.checked);
+        (1..modules.len()).map(move |index| modules[index])
     }
 
     /// Whether the checked file, a conftest or a plugin of the project has one of these hooks.

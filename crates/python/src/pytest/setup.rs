@@ -6,59 +6,13 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Fixture, FixtureScope, Level, Levels, Subject, Suite};
+use super::hooks::{CLASS, FUNCTION, METHOD, MODULE, UNITTEST, UNITTEST_ASYNC, UNITTEST_CLASS};
+use super::{Fixture, FixtureScope, Hook, Level, Levels, Subject, Suite};
 use crate::models::{Guard, Models};
-use crate::project::{Meaning, is_used};
-use crate::syntax::{Definition, Module};
+use crate::syntax::Definition;
 
 /// A fixture's name, and its model.
 type NamedGuard<'a> = (Rc<[u8]>, &'a Guard);
-
-/// The names of a set-up function, and of the teardown that goes with it.
-type Pair = (&'static [&'static [u8]], &'static [&'static [u8]]);
-
-const MODULE: Pair = (&[b"setUpModule", b"setup_module"], &[b"tearDownModule", b"teardown_module"]);
-const FUNCTION: Pair = (&[b"setup_function"], &[b"teardown_function"]);
-const CLASS: Pair = (&[b"setup_class"], &[b"teardown_class"]);
-const METHOD: Pair = (&[b"setup_method"], &[b"teardown_method"]);
-const UNITTEST_CLASS: Pair = (&[b"setUpClass"], &[b"tearDownClass"]);
-const UNITTEST: Pair = (&[b"setUp"], &[b"tearDown"]);
-const UNITTEST_ASYNC: Pair = (&[b"asyncSetUp"], &[b"asyncTearDown"]);
-const PAIRS: [(Pair, FixtureScope); 7] = [
-    (MODULE, FixtureScope::Module),
-    (FUNCTION, FixtureScope::Function),
-    (CLASS, FixtureScope::Class),
-    (METHOD, FixtureScope::Function),
-    (UNITTEST_CLASS, FixtureScope::Class),
-    (UNITTEST, FixtureScope::Function),
-    (UNITTEST_ASYNC, FixtureScope::Function),
-];
-
-/// Whether pytest or unittest calls a function of this name around tests.
-pub(super) fn is_hook(name: &[u8]) -> bool {
-    Hook::scope_of(name).is_some()
-}
-
-/// An xunit-style set-up function and its teardown. Either may be missing.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Hook<'a> {
-    pub(crate) setup: Option<Definition<'a>>,
-    pub(crate) teardown: Option<Definition<'a>>,
-    pub(crate) scope: FixtureScope,
-    /// unittest runs `tearDown` before any cleanup, whenever that was added.
-    pub(crate) precedes_cleanups: bool,
-}
-
-impl Hook<'_> {
-    pub(crate) fn scope_of(name: &[u8]) -> Option<FixtureScope> {
-        let has_name = |(setup, teardown): &Pair| setup.contains(&name) || teardown.contains(&name);
-        PAIRS.iter().find(|(pair, _)| has_name(pair)).map(|&(_, scope)| scope)
-    }
-
-    pub(crate) fn is_teardown(name: &[u8]) -> bool {
-        PAIRS.iter().any(|((_, teardown), _)| teardown.contains(&name))
-    }
-}
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Stage<'a> {
@@ -136,7 +90,7 @@ struct Closure<'s, 'a> {
     entered: FxHashSet<(Definition<'a>, Rc<[u8]>)>,
 }
 
-impl Closure<'_, '_> {
+impl<'a> Closure<'_, 'a> {
     fn add(&mut self, name: Rc<[u8]>) {
         let depth = *self.depths.entry(name.clone()).or_insert_with(|| {
             self.setup.stages.push(Stage::Fixture(name.clone()));
@@ -156,6 +110,10 @@ impl Closure<'_, '_> {
         self.depths.insert(name, depth);
     }
 
+    fn add_hook(&mut self, hook: Option<Hook<'a>>) {
+        self.setup.stages.extend(hook.map(Stage::Hook));
+    }
+
     fn add_automatic(&mut self, level: &Level) {
         for name in &level.automatic {
             self.add(name.clone());
@@ -169,6 +127,11 @@ impl<'a> Suite<'a> {
         self.known.setups.get(key, || Rc::new(self.find_setup(subject, requests)))
     }
 
+    /// The set-up by the marks that a test's headers spell out.
+    pub(crate) fn written_setup(&self, test: Subject<'a>) -> Rc<Setup<'a>> {
+        self.setup(test, &self.requests(test))
+    }
+
     fn find_setup(&self, subject: Subject<'a>, requests: &Requests) -> Setup<'a> {
         let setup = Setup { levels: self.levels(subject), ..Setup::default() };
         let (depths, entered) = Default::default();
@@ -179,19 +142,18 @@ impl<'a> Suite<'a> {
         for outer in self.modules_around(subject.module())[1..].iter().rev() {
             closure.add_automatic(&self.module_level(outer));
         }
-        closure.setup.stages.extend(self.module_hook(subject.module(), MODULE));
+        closure.add_hook(self.module_hook(subject.module(), MODULE));
         if subject.class.is_none() {
-            closure.setup.stages.extend(self.module_hook(subject.module(), FUNCTION));
+            closure.add_hook(self.module_hook(subject.module(), FUNCTION));
         }
         closure.add_automatic(&self.module_level(subject.module()));
         let is_unittest = subject.class.is_some_and(|class| self.is_unittest(class).is_yes());
         for class in subject.classes().collect::<Vec<_>>().into_iter().rev() {
             let pairs =
                 if is_unittest { &[METHOD, UNITTEST_CLASS, CLASS][..] } else { &[CLASS, METHOD] };
-            closure
-                .setup
-                .stages
-                .extend(pairs.iter().filter_map(|&pair| self.class_hook(class, pair)));
+            for &pair in pairs {
+                closure.add_hook(self.class_hook(class, pair));
+            }
             closure.add_automatic(&self.class_level(class));
         }
         for name in &requests.asked {
@@ -210,77 +172,11 @@ impl<'a> Suite<'a> {
         });
         // unittest calls these as part of the test itself.
         if is_unittest && let Some(class) = subject.class {
-            stages.extend(
-                [UNITTEST, UNITTEST_ASYNC].into_iter().filter_map(|it| self.class_hook(class, it)),
-            );
+            for pair in [UNITTEST, UNITTEST_ASYNC] {
+                stages.extend(self.class_hook(class, pair).map(Stage::Hook));
+            }
         }
         Setup { stages, ..setup }
-    }
-
-    /// The teardown of a class that goes with one of its set-up methods.
-    pub(crate) fn teardown_for(
-        &self,
-        class: Definition<'a>,
-        setup: &[u8],
-    ) -> Option<Definition<'a>> {
-        let ((_, teardowns), _) = PAIRS.iter().find(|((setups, _), _)| setups.contains(&setup))?;
-        teardowns
-            .iter()
-            .find_map(|name| self.method(class, name))
-            .filter(|&it| self.is_followed(it))
-    }
-
-    /// A class's teardown that doesn't call the one of a base in the project, and that one.
-    pub(crate) fn skipped_teardown(
-        &self,
-        class: Definition<'a>,
-    ) -> Option<(Definition<'a>, Definition<'a>)> {
-        [UNITTEST, UNITTEST_ASYNC, METHOD].into_iter().find_map(|(setup, _)| {
-            let own = self.teardown_for(class, setup[0])?;
-            let ancestry = self.ancestry(class);
-            let bases = ancestry.classes.iter().skip_while(|&&it| Some(it) != own.class()).skip(1);
-            let mut members = bases.filter_map(|&it| self.resolver.own_member(it, own.name()));
-            let skipped = members.next()?.definition()?;
-            let calls_it = is_used(own.module(), own.name(), own.node().range());
-            (!calls_it).then_some((own, skipped))
-        })
-    }
-
-    fn module_hook(&self, module: &'a Module, pair: Pair) -> Option<Stage<'a>> {
-        self.hook(pair, |name| match self.resolver.global(module, name)? {
-            Meaning::Definition(function) => Some(function),
-            _ => None,
-        })
-    }
-
-    fn class_hook(&self, class: Definition<'a>, pair: Pair) -> Option<Stage<'a>> {
-        self.hook(pair, |name| self.method(class, name).filter(|&it| self.is_followed(it)))
-    }
-
-    fn hook(
-        &self,
-        pair: Pair,
-        find: impl Fn(&'a [u8]) -> Option<Definition<'a>>,
-    ) -> Option<Stage<'a>> {
-        let first = |names: &[&'a [u8]]| {
-            names.iter().find_map(|name| find(name)).filter(|&it| !self.is_fixture(it))
-        };
-        let (setup, teardown) = (first(pair.0), first(pair.1));
-        setup.or(teardown)?;
-        let precedes_cleanups = pair == UNITTEST || pair == UNITTEST_ASYNC;
-        Some(Stage::Hook(Hook {
-            setup,
-            teardown,
-            scope: Hook::scope_of(pair.0[0])?,
-            precedes_cleanups,
-        }))
-    }
-
-    /// Whether a definition belongs to the suite, and not to the package under test.
-    pub(crate) fn is_followed(&self, definition: Definition<'a>) -> bool {
-        let module = definition.module();
-        module.id() == self.resolver.checked.id()
-            || self.resolver.project.is_followed(module.path())
     }
 
     /// The fixtures that pytest sets up for a test, in order, as far as they can be seen.
@@ -307,7 +203,7 @@ impl<'a> Suite<'a> {
             active.pop();
             done.push(fixture);
         }
-        let setup = self.setup(test, &self.requests(test));
+        let setup = self.written_setup(test);
         let mut done = Vec::new();
         for name in setup.names() {
             run(self, &setup, name, &mut Vec::new(), &mut done);

@@ -35,7 +35,7 @@ impl<'a> Suite<'a> {
         let classes = classes.flat_map(|it| self.ancestry(it).classes.clone());
         let mut decorators =
             [test.function].into_iter().chain(classes).flat_map(|it| it.decorators());
-        let setup = self.setup(test, &self.requests(test));
+        let setup = self.written_setup(test);
         let functions = setup.functions().chain([test.function]);
         let bodies = functions.filter_map(|it| it.node().child(Field::Body));
         let mut calls = bodies.chain([test.module().root()]).flat_map(first_calls);

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::setup::is_hook;
+use super::hooks::is_hook;
 use super::{Subject, Suite};
 use crate::project::digest_of;
 use crate::syntax::grammar::KindId;
@@ -76,7 +76,7 @@ impl<'a> Suite<'a> {
     /// it names, or a hook that gives it parameters.
     pub fn knows_its_name(&self, test: Definition<'a>) -> bool {
         let subject = Subject::of(test);
-        let setup = self.setup(subject, &self.requests(subject));
+        let setup = self.written_setup(subject);
         let fixtures = setup.fixtures.iter().filter(|it| !it.is_autouse).map(|it| it.function);
         let classes = subject.classes().flat_map(|it| self.ancestry(it).classes.clone());
         let members = classes.flat_map(|it| it.node().child(Field::Body)).flat_map(Node::children);
