@@ -26,18 +26,11 @@ impl<'a> Arguments<'a> {
 
     /// An argument, which may be unset, or `None` if it could be hidden in `*args` or `**kwargs`.
     pub(crate) fn find(&self, names: &[TextId], position: Option<usize>) -> Option<Value<'a>> {
-        let by_name = || {
-            self.keywords
-                .iter()
-                .rev()
-                .find(|(name, _)| names.contains(name))
-                .map(|(_, value)| value)
-        };
+        let by_position = position.and_then(|position| self.positional.get(position));
+        let by_name = || Some(&self.keywords.iter().rfind(|(name, _)| names.contains(name))?.1);
         let may_be_hidden = self.has_more_positional && position.is_some()
             || self.has_more_keywords && !names.is_empty();
-        let found =
-            position.and_then(|position| self.positional.get(position)).or_else(by_name).cloned();
-        let value = found.unwrap_or(Atom::Unset.into());
+        let value = by_position.or_else(by_name).cloned().unwrap_or(Atom::Unset.into());
         if may_be_hidden && value.may_be_unset() { None } else { Some(value) }
     }
 

@@ -1,9 +1,9 @@
 //! Dicts.
 
 use super::store::Cell;
-use super::symbols::{Items, Symbol, SymbolId, Traits};
+use super::symbols::{Symbol, SymbolId, Traits};
 use super::value::{Atom, Value};
-use super::{Arguments, Heap};
+use super::{Arguments, Heap, Items};
 use crate::syntax::Node;
 use crate::syntax::literal::GAP;
 
@@ -36,13 +36,10 @@ impl<'a> Heap<'a> {
     pub(crate) fn entries(&self, dict: SymbolId) -> (Vec<(Atom, Value<'a>)>, bool) {
         let keys = &self.symbols.record(dict).keys;
         self.budget.spend(keys.len());
-        let entries = keys
-            .iter()
-            .map(|&key| (key, self.known_field(dict, key).unwrap_or_else(Value::unknown)));
-        (
-            entries.filter(|(_, value)| value.only() != Some(Atom::Unset)).collect(),
-            !self.read(Cell::Exposure(dict)).is_exposed(),
-        )
+        let value_of = |key| self.known_field(dict, key).unwrap_or_else(Value::unknown);
+        let entries = keys.iter().map(|&key| (key, value_of(key)));
+        let entries = entries.filter(|(_, value)| value.only() != Some(Atom::Unset)).collect();
+        (entries, !self.read(Cell::Exposure(dict)).is_exposed())
     }
 
     pub(crate) fn has_entries(&self, dict: SymbolId) -> Option<bool> {

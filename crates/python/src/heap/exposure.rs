@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 
 use super::store::Cell;
-use super::symbols::{Items, Symbol, SymbolId};
+use super::symbols::{Symbol, SymbolId};
 use super::value::{Atom, Value};
-use super::{FrameId, Heap, local_scope};
+use super::{FrameId, Heap, Items, local_scope};
 use crate::syntax::{Kind, Node};
 
 type Objects = SmallVec<[SymbolId; 16]>;
@@ -138,12 +138,9 @@ impl<'a> Heap<'a> {
     /// The variables that a closure uses. Those that it assigns become unknown.
     fn captured_by(&mut self, function: Node<'a>, frame: FrameId) -> Vec<Value<'a>> {
         self.budget.spend(function.range().len() / 16);
-
         let mut values = Vec::new();
-        for name in function
-            .descendants()
-            .filter(|name| name.kind() == Kind::Identifier && *name != function.name())
-        {
+        let is_variable = |it: &Node| it.kind() == Kind::Identifier && *it != function.name();
+        for name in function.descendants().filter(is_variable) {
             let cell = self.variable_in(frame, local_scope(name, name.text()), name.text());
             if let Some(value) = self.store.get(cell).where_set() {
                 values.push(value);
@@ -152,7 +149,6 @@ impl<'a> Heap<'a> {
                 }
             }
         }
-
         values
     }
 
@@ -163,13 +159,11 @@ impl<'a> Heap<'a> {
         for cell in keys.iter().map(|&key| Cell::Field(object, key)).chain([Cell::Exposure(object)])
         {
             let old = self.store.peek(cell);
-            if !old.atoms().any(|atom| {
-                atom == Atom::Exposed(recipient) || atom == Atom::Exposed(SymbolId::UNKNOWN)
-            }) {
-                let is_first = cell == Cell::Exposure(object) && !old.is_exposed();
-                self.store
-                    .set(cell, if is_first { marker.clone() } else { old.clone().join(&marker) });
+            if old.has(Atom::Exposed(recipient)) || old.has(Atom::Exposed(SymbolId::UNKNOWN)) {
+                continue;
             }
+            let is_first = cell == Cell::Exposure(object) && !old.is_exposed();
+            self.store.set(cell, if is_first { marker.clone() } else { old.clone().join(&marker) });
         }
     }
 }

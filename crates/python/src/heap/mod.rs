@@ -23,8 +23,9 @@ pub(crate) use self::arguments::Arguments;
 pub use self::frames::StepId;
 pub(crate) use self::frames::{Frame, FrameId, OnYield, local_scope};
 pub(crate) use self::places::Place;
+pub(crate) use self::sequences::Items;
 use self::store::Store;
-pub(crate) use self::symbols::{Identity, Items, Symbol, SymbolId, Symbols, TextId, Traits};
+pub(crate) use self::symbols::{Identity, Symbol, SymbolId, Symbols, TextId, Traits};
 pub(crate) use self::value::{Alternative, Atom, Guard, Value};
 use crate::limits::Budget;
 use crate::project::Resolver;
@@ -54,14 +55,12 @@ pub(crate) struct Heap<'a> {
 
 impl<'a> Heap<'a> {
     pub(crate) fn new(resolver: Resolver<'a>) -> Self {
-        let (symbols, store, frames) =
-            (Symbols::default(), Store::default(), vec![Frame::default()]);
         Self {
             resolver,
             budget: resolver.budget,
-            symbols,
-            store,
-            frames,
+            symbols: Symbols::default(),
+            store: Store::default(),
+            frames: vec![Frame::default()],
             asides: 0,
             has_lasting_objects: false,
             last_exposure: None,

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Heap;
-use super::symbols::Symbol;
+use super::symbols::{Symbol, TextId};
 use super::value::Atom;
 use crate::project::names::{NamePattern, QualifiedName, Root, is_standard_module};
 
@@ -43,44 +43,40 @@ impl<'a> Heap<'a> {
     }
 
     fn find_name(&mut self, atom: Atom) -> Rc<QualifiedName> {
-        let (root, parts) = match self.symbols.of(atom).cloned() {
-            Some(Symbol::Imported { source, .. }) => {
-                return Rc::new(QualifiedName::imported(&source.path));
+        match self.symbols.of(atom) {
+            Some(Symbol::Imported { source, .. }) => Rc::new(QualifiedName::imported(&source.path)),
+            Some(&Symbol::Unbound(name)) => {
+                Rc::new(QualifiedName { root: Root::Unbound, parts: vec![self.symbols.text(name)] })
             }
-            Some(Symbol::Unbound(name)) => (Root::Unbound, vec![self.symbols.text(name)]),
-            Some(Symbol::Attribute { of, name }) => {
-                // A method is named after its class, as in `threading.Event.set`.
-                let class = self.class_name_of(of);
-                let is_instance =
-                    matches!(class.root, Root::Imported | Root::Unbound) && self.is_an_object(of);
-                let owner = if is_instance { class } else { self.name_of(of) };
-                let is_own = matches!(
-                    self.symbols.of(of),
-                    Some(Symbol::Instance { .. } | Symbol::Class { .. })
-                );
-                let (root, parts) = if is_own || owner.parts.len() >= MAX_PARTS {
-                    (Root::Unknown, &[][..])
-                } else {
-                    (owner.root, &owner.parts[..])
-                };
-                (root, parts.iter().cloned().chain([self.symbols.text(name)]).collect())
+            Some(&Symbol::Attribute { of, name }) => Rc::new(self.name_of_attribute(of, name)),
+            Some(&(Symbol::Function { node, .. } | Symbol::Class { node, .. })) => {
+                Rc::new(QualifiedName::defined(self.resolver.project, node))
             }
-            Some(Symbol::Function { node, .. } | Symbol::Class { node, .. }) => {
-                return Rc::new(QualifiedName::defined(self.resolver.project, node));
-            }
-            Some(Symbol::Method { function, .. }) => return self.name_of(Atom::Symbol(function)),
+            Some(&Symbol::Method { function, .. }) => self.name_of(Atom::Symbol(function)),
             Some(Symbol::Partial { callee, .. }) => {
-                return self.name_of(callee.only().unwrap_or(Atom::UNKNOWN));
+                self.name_of(callee.only().unwrap_or(Atom::UNKNOWN))
             }
-            _ => {
-                return unnamed(if self.is_an_object(atom) {
-                    Root::Nameless
-                } else {
-                    Root::Unknown
-                });
-            }
-        };
-        Rc::new(QualifiedName { root, parts })
+            _ if self.is_an_object(atom) => unnamed(Root::Nameless),
+            _ => unnamed(Root::Unknown),
+        }
+    }
+
+    fn name_of_attribute(&mut self, of: Atom, name: TextId) -> QualifiedName {
+        // A method is named after its class, as in `threading.Event.set`.
+        let class = self.class_name_of(of);
+        let is_instance =
+            matches!(class.root, Root::Imported | Root::Unbound) && self.is_an_object(of);
+        let owner = if is_instance { class } else { self.name_of(of) };
+        let is_own =
+            matches!(self.symbols.of(of), Some(Symbol::Instance { .. } | Symbol::Class { .. }));
+        let name = self.symbols.text(name);
+        if is_own || owner.parts.len() >= MAX_PARTS {
+            return QualifiedName { root: Root::Unknown, parts: vec![name] };
+        }
+        QualifiedName {
+            root: owner.root,
+            parts: owner.parts.iter().cloned().chain([name]).collect(),
+        }
     }
 
     /// The name of the class or function whose call made a value.
@@ -95,11 +91,8 @@ impl<'a> Heap<'a> {
             (_, Some(Symbol::Tuple(_))) => builtin(b"tuple"),
             (_, Some(&Symbol::Result { callee, .. })) => self.name_of(callee),
             (_, Some(&Symbol::Instance { class })) => self.name_of(Atom::Symbol(class)),
-            _ => unnamed(if atom == Atom::None || self.is_an_object(atom) {
-                Root::Nameless
-            } else {
-                Root::Unknown
-            }),
+            _ if atom == Atom::None || self.is_an_object(atom) => unnamed(Root::Nameless),
+            _ => unnamed(Root::Unknown),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Objects and their fields.
 
 use super::store::Cell;
-use super::symbols::{Identity, Symbol, SymbolId, TextId, Traits};
+use super::symbols::{Identity, Record, Symbol, SymbolId, TextId, Traits};
 use super::value::{Atom, Guard, Value};
 use super::{Arguments, Constant, FrameId, Heap, Place};
 use crate::project::Imported;
@@ -121,14 +121,9 @@ impl<'a> Heap<'a> {
         match self.symbols.get(id).clone() {
             Symbol::List | Symbol::Tuple(_) => self.list(self.items_of(&atom.into()), node).into(),
             symbol @ (Symbol::Dict | Symbol::Result { .. } | Symbol::Instance { .. }) => {
-                let copy = self.build(
-                    symbol,
-                    self.symbols.traits([atom]),
-                    self.symbols.record(id).origin.unwrap_or(node),
-                );
+                let &Record { traits, origin, source, read_at, .. } = self.symbols.record(id);
+                let copy = self.build(symbol, traits, origin.unwrap_or(node));
                 self.copy_fields(id, copy);
-                let (source, read_at) =
-                    (self.symbols.record(id).source, self.symbols.record(id).read_at);
                 let record = self.symbols.record_mut(copy);
                 (record.source, record.read_at) = (source, read_at);
                 copy.into()

@@ -18,12 +18,8 @@ impl<'a> Heap<'a> {
         if !is_stable(left) || !is_stable(right) {
             return traits.unknown();
         }
-        let operator = self.symbols.text_id(operator);
-        Atom::Symbol(self.symbols.intern(
-            Identity::Operation(operator, left, right),
-            Symbol::Unknown,
-            traits,
-        ))
+        let identity = Identity::Operation(self.symbols.text_id(operator), left, right);
+        Atom::Symbol(self.symbols.intern(identity, Symbol::Unknown, traits))
     }
 
     pub(crate) fn float(&mut self, number: f64) -> Atom {
@@ -41,22 +37,17 @@ impl<'a> Heap<'a> {
 
     pub(crate) fn compare(&mut self, operator: Node<'a>, left: Atom, right: Atom) -> Atom {
         // `not in` and `is not` are two tokens, with any spacing between them.
-        let words: Vec<_> = operator.tokens().map(Node::text).collect();
+        let is_negated =
+            operator.tokens().count() == 2 || matches!(operator.text(), b"!=" | b">=" | b"<=");
         let less = |left: Atom, right: Atom| Some(left.integer()? < right.integer()?);
-        let (name, operands, known, is_negated): (&[u8], _, _, _) =
-            match (operator.text(), words.as_slice()) {
-                (b"==", _) => (b"==", (left, right), self.equal(left, right), false),
-                (b"is", _) => (b"==", (left, right), self.identical(left, right), false),
-                (_, [b"is", _]) => (b"==", (left, right), self.identical(left, right), true),
-                (b"!=", _) => (b"==", (left, right), self.equal(left, right), true),
-                (b"in", _) => (b"in", (left, right), self.contains(right, left), false),
-                (_, [b"not", _]) => (b"in", (left, right), self.contains(right, left), true),
-                (b"<" | b">=", _) => {
-                    (b"<", (left, right), less(left, right), operator.text() == b">=")
-                }
-                _ => (b"<", (right, left), less(right, left), operator.text() == b"<="),
-            };
-        let result = known.map_or_else(|| self.operation(name, operands.0, operands.1), Atom::Bool);
+        let (name, left, right, known) = match operator.tokens().next().unwrap_or(operator).text() {
+            b"==" | b"!=" => ("==", left, right, self.equal(left, right)),
+            b"is" => ("==", left, right, self.identical(left, right)),
+            b"in" | b"not" => ("in", left, right, self.contains(right, left)),
+            b"<" | b">=" => ("<", left, right, less(left, right)),
+            _ => ("<", right, left, less(right, left)),
+        };
+        let result = known.map_or_else(|| self.operation(name.as_bytes(), left, right), Atom::Bool);
         if is_negated { self.negate(result) } else { result }
     }
 

@@ -1,8 +1,10 @@
 //! Tuples and lists.
 
+use std::rc::Rc;
+
 use super::Heap;
 use super::store::{Cell, Tick};
-use super::symbols::{Items, Symbol, SymbolId, Traits};
+use super::symbols::{Symbol, SymbolId, Traits};
 use super::value::{Atom, Value};
 use crate::limits::MAX_COMPUTED_LENGTH;
 use crate::syntax::Node;
@@ -10,7 +12,34 @@ use crate::syntax::Node;
 /// A list that grows past this is no command or parameter list, so only what it holds is kept.
 pub(crate) const MAX_APPENDED: usize = 256;
 
+/// The items of a sequence.
+#[derive(Clone, Default)]
+pub(crate) struct Items<'a> {
+    /// Those that it starts with.
+    pub(crate) known: Rc<[Value<'a>]>,
+    /// What any further item could be, if there may be one.
+    pub(crate) rest: Option<Value<'a>>,
+}
+
 impl<'a> Items<'a> {
+    pub(crate) fn exactly(items: Vec<Value<'a>>) -> Self {
+        Self { known: items.into(), rest: None }
+    }
+
+    pub(crate) fn unknown() -> Self {
+        Self { known: Rc::default(), rest: Some(Value::unknown()) }
+    }
+
+    /// The items, if they are all known.
+    pub(crate) fn all(&self) -> Option<&[Value<'a>]> {
+        if self.rest.is_none() { Some(&self.known) } else { None }
+    }
+
+    /// What each item could be.
+    pub(crate) fn values(&self) -> impl Iterator<Item = &Value<'a>> {
+        self.known.iter().chain(&self.rest)
+    }
+
     /// What any item after the first `count` could be.
     pub(crate) fn after(&self, count: usize) -> Value<'a> {
         self.values().skip(count).fold(Value::default(), Value::join)

@@ -87,12 +87,12 @@ impl<'a> Heap<'a> {
     fn dotted(&mut self, name: TextId) -> Address {
         let name = self.symbols.text(name);
         let parts = name.split(|&byte| byte == b'.');
-        parts
-            .map(|part| {
-                let part = self.text(part);
-                self.part(part)
-            })
-            .collect()
+        let mut address = Address::new();
+        for part in parts {
+            let key = self.text(part);
+            address.push(self.part(key));
+        }
+        address
     }
 
     /// Where an object is, if it is reached from an import.
@@ -107,11 +107,8 @@ impl<'a> Heap<'a> {
                 (&Symbol::Imported { path, .. }, _) => break self.dotted(path),
                 (Symbol::Class { .. } | Symbol::Function { .. }, _) => {
                     let name = self.name_of(atom);
-                    break name
-                        .importable()
-                        .iter()
-                        .map(|it| Part::Name(self.symbols.text_id(it)))
-                        .collect();
+                    let parts = name.importable().iter();
+                    break parts.map(|it| Part::Name(self.symbols.text_id(it))).collect();
                 }
                 (_, Some(Place { owner, key })) if keys.len() < MAX_CHAIN => {
                     keys.extend(key);
@@ -196,13 +193,8 @@ impl<'a> Heap<'a> {
                 TemplatePart::Receiver => vec![receiver],
                 TemplatePart::Any => vec![Atom::Unset],
                 TemplatePart::Keywords => {
-                    let more = Some(Atom::UNKNOWN).filter(|_| arguments.has_more_keywords);
-                    arguments
-                        .keywords
-                        .iter()
-                        .map(|(name, _)| Atom::Text(*name))
-                        .chain(more)
-                        .collect()
+                    let names = arguments.keywords.iter().map(|(name, _)| Atom::Text(*name));
+                    names.chain(arguments.has_more_keywords.then_some(Atom::UNKNOWN)).collect()
                 }
                 // After a dotted string, the next argument is the new value.
                 TemplatePart::Argument { .. } if is_whole => break,

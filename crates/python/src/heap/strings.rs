@@ -1,8 +1,7 @@
 //! Strings and paths, which keep their known parts.
 
-use super::Heap;
-use super::symbols::Items;
 use super::value::{Atom, Value};
+use super::{Heap, Items};
 use crate::limits::MAX_COMPUTED_LENGTH;
 use crate::syntax::Node;
 use crate::syntax::literal::GAP;
@@ -55,9 +54,8 @@ impl<'a> Heap<'a> {
         for word in words {
             items.push(self.text(&word).into());
             if word.contains(&GAP) {
-                return self
-                    .list(Items { known: items.into(), rest: Some(Value::unknown()) }, node)
-                    .into();
+                let items = Items { known: items.into(), rest: Some(Value::unknown()) };
+                return self.list(items, node).into();
             }
         }
         self.list(Items::exactly(items), node).into()

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use crate::heap::store::Tick;
-use crate::heap::{Arguments, Atom, FrameId, Place, Value};
+use crate::heap::{Arguments, Atom, FrameId, Items, Place, Value};
 use crate::project::names::QualifiedName;
 use crate::project::{Digest, Imported};
 use crate::syntax::{Module, Node, NodeKey};
@@ -121,35 +121,6 @@ pub(crate) enum Symbol<'a> {
     Generator {
         frame: FrameId,
     },
-}
-
-/// The items of a sequence.
-#[derive(Clone, Default)]
-pub(crate) struct Items<'a> {
-    /// Those that it starts with.
-    pub(crate) known: Rc<[Value<'a>]>,
-    /// What any further item could be, if there may be one.
-    pub(crate) rest: Option<Value<'a>>,
-}
-
-impl<'a> Items<'a> {
-    pub(crate) fn exactly(items: Vec<Value<'a>>) -> Self {
-        Self { known: items.into(), rest: None }
-    }
-
-    pub(crate) fn unknown() -> Self {
-        Self { known: Rc::default(), rest: Some(Value::unknown()) }
-    }
-
-    /// The items, if they are all known.
-    pub(crate) fn all(&self) -> Option<&[Value<'a>]> {
-        if self.rest.is_none() { Some(&self.known) } else { None }
-    }
-
-    /// What each item could be.
-    pub(crate) fn values(&self) -> impl Iterator<Item = &Value<'a>> {
-        self.known.iter().chain(&self.rest)
-    }
 }
 
 /// What makes two symbols the same one.

@@ -1,7 +1,7 @@
 //! Whether a value is true, and which of its alternatives a path rules out.
 
 use super::Heap;
-use super::store::Cell;
+use super::store::{Cell, Tick};
 use super::symbols::{Identity, Symbol};
 use super::value::{Alternative, Atom, Guard, Value};
 use crate::syntax::literal::GAP;
@@ -12,23 +12,19 @@ impl<'a> Heap<'a> {
         self.possible(self.store.get(cell), self.store.now())
     }
 
-    pub(crate) fn possible(&self, value: Value<'a>, tick: crate::heap::store::Tick) -> Value<'a> {
+    pub(crate) fn possible(&self, mut value: Value<'a>, tick: Tick) -> Value<'a> {
         let is_ruled_out = |guard: Guard| {
             self.store.get_at(Cell::Truth(guard.condition), tick).only()
                 == Some(Atom::Bool(!guard.holds))
         };
-        if value.0.len() == 1 || !value.0.iter().any(|it| it.guard.is_some_and(is_ruled_out)) {
+        let is_possible = |option: &Alternative| !option.guard.is_some_and(is_ruled_out);
+        if value.0.len() == 1 || value.0.iter().all(is_possible) {
             return value;
         }
-        let kept = Value(
-            value
-                .0
-                .iter()
-                .copied()
-                .filter(|option| !option.guard.is_some_and(is_ruled_out))
-                .collect(),
-        );
-        if kept.0.is_empty() { value } else { kept }
+        if value.0.iter().any(is_possible) {
+            value.0.retain(|option| is_possible(option));
+        }
+        value
     }
 
     pub(crate) fn truth(&self, value: &Value<'a>) -> Option<bool> {
@@ -83,18 +79,16 @@ impl<'a> Heap<'a> {
     }
 
     pub(crate) fn negate(&mut self, atom: Atom) -> Atom {
-        let truth = self.truth(&atom.into());
-        match (truth, atom.symbol().filter(|id| !id.is_anonymous())) {
-            (Some(holds), _) => Atom::Bool(!holds),
-            (None, None) => self.symbols.traits([atom]).unknown(),
-            (None, Some(id)) => Atom::Symbol(match self.symbols.get(id) {
-                Symbol::Not(inner) => *inner,
-                _ => self.symbols.intern(
-                    Identity::Not(id),
-                    Symbol::Not(id),
-                    self.symbols.traits([atom]),
-                ),
-            }),
+        if let Some(holds) = self.truth(&atom.into()) {
+            return Atom::Bool(!holds);
         }
+        let traits = self.symbols.traits([atom]);
+        let Some(id) = atom.symbol().filter(|id| !id.is_anonymous()) else {
+            return traits.unknown();
+        };
+        Atom::Symbol(match self.symbols.get(id) {
+            Symbol::Not(inner) => *inner,
+            _ => self.symbols.intern(Identity::Not(id), Symbol::Not(id), traits),
+        })
     }
 }
