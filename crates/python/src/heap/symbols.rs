@@ -60,8 +60,9 @@ pub(super) const USUAL_COUNT: usize = 100;
 
 const ANONYMOUS: [(bool, bool); 4] = [(false, false), (true, false), (false, true), (true, true)];
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) enum Symbol<'a> {
+    #[default]
     Unknown,
     /// Something reached from an import by attributes alone, or a builtin.
     Imported {
@@ -137,6 +138,7 @@ pub(crate) enum Identity {
     Definition(NodeKey, Option<FrameId>),
 }
 
+#[derive(Default)]
 pub(crate) struct Record<'a> {
     pub(crate) symbol: Symbol<'a>,
     pub(crate) traits: Traits,
@@ -189,20 +191,7 @@ impl Default for Symbols<'_> {
 
 impl<'a> Symbols<'a> {
     pub(crate) fn add(&mut self, symbol: Symbol<'a>, traits: Traits) -> SymbolId {
-        self.records.push(Record {
-            symbol,
-            traits,
-            origin: None,
-            keys: Vec::new(),
-            is_imported: false,
-            name: None,
-            source: None,
-            read_at: None,
-            home: None,
-            recipients: Vec::new(),
-            is_shared: false,
-            last_visit: 0,
-        });
+        self.records.push(Record { symbol, traits, ..Record::default() });
         SymbolId(self.records.len() as u32 - 1)
     }
 

@@ -88,6 +88,7 @@ impl Shelf {
     }
 }
 
+#[derive(Default)]
 pub struct Files {
     pub(super) working_directory: PathBuf,
     pub(super) helper_paths: Vec<PathBuf>,
@@ -115,23 +116,7 @@ impl Files {
         overlay: Arc<Overlay>,
         shelf: Arc<Shelf>,
     ) -> Self {
-        let (folders, digests, roles, surroundings, leads, suites, has_seen_a_change) =
-            Default::default();
-        Self {
-            working_directory,
-            helper_paths,
-            max_file_size,
-            overlay,
-            absent: Arc::default(),
-            shelf,
-            folders,
-            digests,
-            roles,
-            surroundings,
-            leads,
-            suites,
-            has_seen_a_change,
-        }
+        Self { working_directory, helper_paths, max_file_size, overlay, shelf, ..Self::default() }
     }
 
     pub fn without(self, absent: Arc<HashSet<PathBuf>>) -> Self {

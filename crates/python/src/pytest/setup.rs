@@ -136,7 +136,7 @@ impl<'a> Suite<'a> {
         let setup = Setup { levels: self.levels(subject), ..Setup::default() };
         let (depths, entered) = Default::default();
         let mut closure = Closure { suite: self, setup, requests, depths, entered };
-        for name in &self.settings().usefixtures {
+        for name in self.settings().words("usefixtures") {
             closure.add(name.as_bytes().into());
         }
         for outer in self.modules_around(subject.module())[1..].iter().rev() {

@@ -40,9 +40,6 @@ pub(crate) struct Settings {
     pub(crate) plugins: Vec<String>,
     pub(crate) collects_imported_tests: bool,
     pub(crate) pythonpath: Vec<PathBuf>,
-    pub(crate) usefixtures: Vec<String>,
-    pub(crate) thread_unsafe_fixtures: Vec<String>,
-    pub(crate) thread_unsafe_functions: Vec<String>,
     pub(crate) error: Option<(PathBuf, String)>,
 }
 
@@ -112,9 +109,6 @@ impl Settings {
             plugins,
             collects_imported_tests: !words("collect_imported_tests").iter().any(|it| is_off(it)),
             pythonpath: words("pythonpath").iter().map(in_folder).collect(),
-            usefixtures: words("usefixtures"),
-            thread_unsafe_fixtures: words("thread_unsafe_fixtures"),
-            thread_unsafe_functions: words("thread_unsafe_functions"),
             error: None,
             options,
         }
@@ -178,7 +172,7 @@ impl Settings {
         })
     }
 
-    fn words(&self, key: &str) -> &[String] {
+    pub(crate) fn words(&self, key: &str) -> &[String] {
         self.options.get(key).map_or(&[], Vec::as_slice)
     }
 

@@ -27,7 +27,7 @@ impl<'a> Planner<'_, 'a> {
             return Truth::Unknown;
         };
         let suite = self.run.suite.clone();
-        let listed = suite.settings().thread_unsafe_fixtures.iter().map(String::as_bytes);
+        let listed = suite.settings().words("thread_unsafe_fixtures").iter().map(String::as_bytes);
         if plan.marks(self.run.case).any(|mark| *mark.name == *b"thread_unsafe")
             || UNSAFE_FIXTURES.into_iter().chain(listed).any(|name| plan.needs_fixture(name))
             || skips_itself(&plan)
@@ -130,7 +130,7 @@ impl<'a> Planner<'_, 'a> {
             let name = parts.join(&b'.');
             let mut entries = UNSAFE_FUNCTIONS
                 .into_iter()
-                .chain(settings.thread_unsafe_functions.iter().map(String::as_str));
+                .chain(settings.words("thread_unsafe_functions").iter().map(String::as_str));
             entries.any(|entry| {
                 entry
                     .strip_suffix('*')
