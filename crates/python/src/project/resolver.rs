@@ -287,6 +287,9 @@ impl<'a> Search<'a> {
         }
         sources.iter().rev().find_map(|source| {
             let source = self.enter(source)?;
+            if name.starts_with(b"_") && !source.root().binds(b"__all__") {
+                return None;
+            }
             deeper(|| self.global(source, name, usize::MAX))
         })
     }

@@ -356,6 +356,19 @@ if __name__ == '__main__':
 ";
 
     #[test]
+    fn a_star_brings_an_opt_out_only_if_it_is_exported() {
+        let test = ("tests/test_a.py", "from base import *");
+        for (base, is_test_module) in [
+            ("__test__ = False", Truth::Yes),
+            ("__test__ = False\n__all__ = ['__test__']", Truth::No),
+        ] {
+            let found =
+                with_suite(&[test, ("tests/base.py", base)], |suite| suite.is_test_module());
+            assert_eq!(found, is_test_module, "{base}");
+        }
+    }
+
+    #[test]
     fn each_definition_gets_its_verdict() {
         with_suite(&[("test_a.py", VERDICTS)], |suite| {
             let found = Definition::all_in(suite.resolver.checked)
