@@ -37,8 +37,11 @@ fn listed_in(conftest: &Module, list: &[u8]) -> Vec<Pattern> {
         code.child(Field::Right).or(code.argument("", Some(0)))
     });
     let pattern = |entry: Vec<u8>| {
-        let path = path_clean::clean(Path::new(&folder).join(&*String::from_utf8_lossy(&entry)));
-        fnmatch(&path.to_string_lossy())
+        let mut entry = String::from_utf8_lossy(&entry).into_owned();
+        if !list.ends_with(b"_glob") {
+            entry = Pattern::escape(&entry);
+        }
+        fnmatch(&path_clean::clean(Path::new(&folder).join(entry)).to_string_lossy())
     };
     values.flat_map(entries).filter(|it| !it.is_empty()).map(pattern).collect()
 }

@@ -185,6 +185,7 @@ mod tests {
                 ("conftest.py", "for it in more: config.addinivalue_line('python_files', it)"),
                 Verdict::Unknown,
             ),
+            ("test_a.py", ("conftest.py", "collect_ignore = ['test_*.py']"), Verdict::Collected),
             ("tests/a.py", ("conftest.py", ""), Verdict::PassedOver(Reason::File)),
             ("tests/a.py", ("conftest.py", "def pytest_collect_file(): pass"), Verdict::Unknown),
         ] {

@@ -89,8 +89,8 @@ impl Settings {
         let below =
             |pattern: &String| fnmatch(&path_clean::clean(escaped.join(pattern)).to_string_lossy());
         let addopts = words("addopts");
-        let ignored =
-            [values_of("--ignore", &addopts), values_of("--ignore-glob", &addopts)].concat();
+        let mut ignored = values_of("--ignore-glob", &addopts);
+        ignored.extend(values_of("--ignore", &addopts).iter().map(|it| Pattern::escape(it)));
         let mut named_files: Vec<_> =
             words("testpaths").into_iter().chain(paths_in(&addopts)).collect();
         named_files.retain(|it| it.ends_with(".py"));
@@ -266,6 +266,13 @@ mod tests {
         assert_eq!(settings.plugins, ["a", "b"]);
         let paths = ["/p/old/test_a.py", "/p/older/test_a.py", "/p/t/x_a.py"];
         assert_eq!(paths.map(|path| settings.ignores(Path::new(path))), [true, false, true]);
+    }
+
+    #[test]
+    fn ignore_takes_no_glob() {
+        let settings = settings("[pytest]\naddopts = --ignore=test_*.py --ignore=[a]");
+        let paths = ["/p/test_a.py", "/p/[a]/test_a.py"];
+        assert_eq!(paths.map(|path| settings.ignores(Path::new(path))), [false, true]);
     }
 
     #[test]
