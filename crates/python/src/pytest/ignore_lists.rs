@@ -30,12 +30,18 @@ fn folder_of(conftest: &Module) -> &Path {
 /// The paths that a conftest always puts in one of its lists.
 fn listed_in(conftest: &Module, list: &[u8]) -> Vec<Pattern> {
     let folder = Pattern::escape(&folder_of(conftest).to_string_lossy());
-    // A file that is only sometimes ignored runs the other times.
-    let mentions = conftest.root().mentions(list).filter(|(name, _)| !name.is_conditional());
-    let values = mentions.filter_map(|(name, _)| {
-        let code = name.statement()?.first_child()?;
-        code.child(Field::Right).or(code.argument("", Some(0)))
-    });
+    let mut listed = Vec::new();
+    for (name, _) in conftest.root().mentions(list) {
+        let Some(code) = name.statement().and_then(Node::first_child) else { continue };
+        let Some(value) = code.child(Field::Right).or(code.argument("", Some(0))) else { continue };
+        // A file that is only sometimes ignored runs the other times.
+        if code.child(Field::Function).is_some_and(|it| it.text().ends_with(b".remove")) {
+            let removed = entries(value);
+            listed.retain(|it| !removed.contains(it));
+        } else if !name.is_conditional() {
+            listed.extend(entries(value));
+        }
+    }
     let pattern = |entry: Vec<u8>| {
         let mut entry = String::from_utf8_lossy(&entry).into_owned();
         if !list.ends_with(b"_glob") {
@@ -43,7 +49,7 @@ fn listed_in(conftest: &Module, list: &[u8]) -> Vec<Pattern> {
         }
         fnmatch(&path_clean::clean(Path::new(&folder).join(entry)).to_string_lossy())
     };
-    values.flat_map(entries).filter(|it| !it.is_empty()).map(pattern).collect()
+    listed.into_iter().filter(|it| !it.is_empty()).map(pattern).collect()
 }
 
 fn entries(code: Node) -> Vec<Vec<u8>> {

@@ -186,6 +186,11 @@ mod tests {
                 Verdict::Unknown,
             ),
             ("test_a.py", ("conftest.py", "collect_ignore = ['test_*.py']"), Verdict::Collected),
+            (
+                "a/test_a.py",
+                ("conftest.py", "collect_ignore = ['a']\nif b: collect_ignore.remove('a')"),
+                Verdict::Collected,
+            ),
             ("tests/a.py", ("conftest.py", ""), Verdict::PassedOver(Reason::File)),
             ("tests/a.py", ("conftest.py", "def pytest_collect_file(): pass"), Verdict::Unknown),
         ] {
