@@ -237,7 +237,7 @@ fn default_of(key: &str) -> &'static [&'static str] {
 }
 
 fn is_off(word: &str) -> bool {
-    ["false", "no", "off", "0"].contains(&&*word.to_lowercase())
+    ["false", "f", "no", "n", "off", "0"].contains(&&*word.to_lowercase())
 }
 
 #[cfg(test)]
@@ -273,6 +273,12 @@ mod tests {
         let settings = settings("[pytest]\naddopts = --ignore=test_*.py --ignore=[a]");
         let paths = ["/p/test_a.py", "/p/[a]/test_a.py"];
         assert_eq!(paths.map(|path| settings.ignores(Path::new(path))), [false, true]);
+    }
+
+    #[test]
+    fn one_letter_turns_an_option_off() {
+        let settings = settings("[pytest]\ncollect_imported_tests = n\nstrict_markers = F");
+        assert!(!settings.collects_imported_tests && !settings.refuses_unknown_marks());
     }
 
     #[test]
