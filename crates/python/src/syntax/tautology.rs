@@ -1,5 +1,6 @@
 //! Expressions that count as true whatever their names stand for.
 
+use super::literal::{GAP, integer};
 use super::{Field, Kind, Node};
 use crate::limits::deeper;
 use crate::source::words;
@@ -31,9 +32,11 @@ impl Node<'_> {
 }
 
 fn is_true_literal(code: Node) -> bool {
+    let is_above_zero = |digit: &u8| matches!(digit, b'1'..=b'9');
     match code.kind() {
         Kind::True | Kind::Lambda => true,
-        Kind::Integer | Kind::Float => code.text().iter().any(|digit| matches!(digit, b'1'..=b'9')),
+        Kind::Integer => code.text().iter().any(is_above_zero),
+        Kind::Float => code.text().iter().take_while(|it| !b"eE".contains(it)).any(is_above_zero),
         Kind::UnaryOperator => code.first_child().is_some_and(|it| {
             matches!(it.kind(), Kind::Integer | Kind::Float) && is_true_literal(it)
         }),
@@ -99,8 +102,9 @@ fn is_any_length(comparison: Node) -> bool {
 pub(super) fn surely_differ(one: Node, other: Node) -> bool {
     let value = |it: Node| match it.kind() {
         Kind::None => Some((None, None)),
-        Kind::Integer => Some((Some(super::literal::integer(it.text())?), None)),
-        _ => Some((None, Some(it.string()?))),
+        Kind::Integer => Some((Some(integer(it.text())?), None)),
+        // What an escape such as `\xe9` stands for is not known.
+        _ => Some((None, Some(it.string().filter(|text| !text.contains(&GAP))?))),
     };
     value(one).zip(value(other)).is_some_and(|(one, other)| one != other)
 }
@@ -152,6 +156,8 @@ mod tests {
             ("a != 1 or a != 2", "a != 1 or a != 2"),
             ("a != 1 or a != 0x1 or b", ""),
             ("a != 'x' or a != \"x\"", ""),
+            (r"a != '\xe9' or a != 'é'", ""),
+            ("a or 0e1", ""),
             ("0 <= len(a) < 3", ""),
             ("a and 1", ""),
         ] {
