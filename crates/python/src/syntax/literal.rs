@@ -87,7 +87,8 @@ fn escape(text: &[u8]) -> (Option<u8>, usize) {
             1..1 + text[1..].iter().take(3).take_while(|byte| (b'0'..=b'7').contains(byte)).count(),
             8,
         ),
-        b'a' | b'b' | b'f' | b'v' | b'N' => (Some(GAP), 2),
+        b'N' => (Some(GAP), memchr::memchr(b'}', text).map_or(2, |close| close + 1)),
+        b'a' | b'b' | b'f' | b'v' => (Some(GAP), 2),
         _ => (Some(b'\\'), 1),
     }
 }
@@ -111,6 +112,7 @@ mod tests {
             String::from_utf8(out).unwrap()
         };
         assert_eq!(value("'", "a\\x41\\101\\n\\d\\\r\nb\r\n{{"), "aAA\n\\db\n{{");
+        assert_eq!(value("'", "a\\N{EM DASH}b"), "a\0b");
         assert_eq!(value("Rf'", "\\n{{"), "\\n{");
     }
 }
