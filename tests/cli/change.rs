@@ -245,3 +245,13 @@ fn a_merge_base_that_cannot_be_checked_is_pointed_out() {
     let outcome = project.run(&["check", "--since", "HEAD"]);
     assert_has(&outcome.stderr, "1 file could not be checked at the merge base");
 }
+
+#[test]
+fn add_ignore_comments_only_on_what_is_new() {
+    let project = committed(&[("tests/test_a.py", FAULTY)]);
+    let new = "def test_b(ys):\n    assert (y for y in ys)";
+    project.write("tests/test_a.py", format!("{FAULTY}{new}\n"));
+    assert_eq!(project.run(&["check", "--since", "HEAD", "--add-ignore"]).status, 0);
+    let commented = format!("{FAULTY}{new}  # testvet: ignore[always-true-assert]\n");
+    assert_eq!(project.read("tests/test_a.py"), commented);
+}

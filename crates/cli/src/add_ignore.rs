@@ -9,7 +9,8 @@ use crate::report::Report;
 /// Writes comments that hide a report's findings, and says what was done.
 pub(crate) fn run(workspace: &Workspace, report: &mut Report, console: &Console) {
     let faulty = report.files.par_iter().filter(|file| !file.findings.is_empty());
-    let results: Vec<_> = faulty.map(|file| workspace.add_ignores(&file.path)).collect();
+    let results: Vec<_> =
+        faulty.map(|file| workspace.add_ignores(&file.path, &file.findings)).collect();
     let (mut hidden, mut files, mut problems) = (0, 0, Vec::new());
     for result in results {
         match result {

@@ -7,20 +7,26 @@ use testvet_python::Source;
 
 use super::Workspace;
 use super::checking::contain_panic;
+use crate::Finding;
 use crate::check::fix::write_fixed;
 use crate::check::suppress::with_comments;
 use crate::problem::Problem;
 
 impl Workspace {
-    /// Writes comments that hide a file's findings, and returns how many findings they hide.
-    pub fn add_ignores(&self, path: &Path) -> Result<usize, Problem> {
+    /// Writes comments that hide some findings of a file, and returns how many they hide.
+    pub fn add_ignores(&self, path: &Path, reported: &[Finding]) -> Result<usize, Problem> {
         contain_panic(path, || {
             let read = self.settings_for(path)?.files.read(path);
             let source = read.map_err(|refusal| Problem::in_file(path, refusal))?;
             // The findings have to be of this very text, whatever has happened to the file since.
             let checked =
                 self.with_texts([(path.to_owned(), source.text().to_vec())].into()).check(path)?;
-            let (text, count) = with_comments(&source, &checked.findings);
+            let mut findings = reported.to_vec();
+            findings.retain(|wanted| {
+                let mut all = checked.findings.iter().flat_map(|it| it.merged.iter().chain([it]));
+                all.any(|it| it.rule == wanted.rule && it.location == wanted.location)
+            });
+            let (text, count) = with_comments(&source, &findings);
             if count == 0 {
                 return Ok(0);
             }
