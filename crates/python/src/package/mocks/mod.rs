@@ -286,15 +286,17 @@ impl<'s, 'a> Test<'s, 'a> {
         };
         let asks = |it: Node| it.kind() == Kind::Attribute && is_a_question(last_name(it));
         let is_first = self.replaced.iter().all(|it| code.range().end < it.region.start);
-        let calls_nothing = || {
-            let init = self
-                .package
-                .definition_of(class)
-                .and_then(|it| self.package.suite.method(it, b"__init__"));
-            init.is_some_and(|it| it.node().descendants().all(|it| it.kind() != Kind::Call))
-        };
-        self.replaced.iter().any(is_patched)
-            && (is_first || !self.function.node().descendants().any(asks) || calls_nothing())
+        let own = || self.function.node().descendants();
+        let mut before_the_call = own().take_while(|&it| !self.is_replaced(it));
+        let is_asked_of_the_constructor =
+            own().any(asks) && (before_the_call.any(asks) || self.may_call_when_built(class));
+        self.replaced.iter().any(is_patched) && (is_first || !is_asked_of_the_constructor)
+    }
+
+    fn may_call_when_built(&self, class: Node<'a>) -> bool {
+        let class = self.package.definition_of(class);
+        let init = class.and_then(|it| self.package.suite.method(it, b"__init__"));
+        init.is_none_or(|it| it.node().descendants().any(|it| it.kind() == Kind::Call))
     }
 
     /// Whether code is part of `owner = Class(...)`, where the test patches that object or its class.
