@@ -172,6 +172,19 @@ pub(in crate::query) fn is_spelt_alike(left: Node, right: Node) -> bool {
     left.without_parentheses().is_spelt_as(right.without_parentheses())
 }
 
+/// Whether code is that text, as it stands or once it is tidied.
+fn is_spelt(node: Node, text: &str) -> bool {
+    let (written, text) = (node.text(), text.as_bytes());
+    // Tidying takes time, and can only matter where there is space to take out.
+    let may_be = || {
+        written.first() == text.first()
+            && written.last() == text.last()
+            && written.len() <= SHORT
+            && written.iter().any(u8::is_ascii_whitespace)
+    };
+    written == text || may_be() && node.tidy_text() == text
+}
+
 fn of_pair(subjects: [Capture; 2], test: fn(Node, Node) -> bool) -> super::Judge {
     decides(move |_, bindings| match subjects.map(|it| bindings.get(it)?.node) {
         [Some(left), Some(right)] => test(left, right).into(),
@@ -212,7 +225,7 @@ fn one_of(subject: Capture, arguments: &mut Arguments) -> Compiled {
         Some(Code::Other) => arguments.require(Requirement::Word(texts.clone().into())),
         None => {}
     }
-    let is_one = move |node: Node| texts.iter().any(|it| it.as_bytes() == node.text());
+    let is_one = move |node: Node| texts.iter().any(|it| is_spelt(node, it));
     let own = is_one.clone();
     arguments.sift(subject, move |node, _| own(node));
     Ok(of_code(subject, move |_, node| is_one(node).into()))
@@ -245,9 +258,7 @@ fn any_equal(arguments: &mut Arguments, wanted: Truth) -> Compiled {
         });
     }
     let texts = arguments.spellings()?;
-    of_any_node(subject, wanted, move |node, _| {
-        texts.iter().any(|it| it.as_bytes() == node.text()).into()
-    })
+    of_any_node(subject, wanted, move |node, _| texts.iter().any(|it| is_spelt(node, it)).into())
 }
 
 fn any_match(arguments: &mut Arguments, wanted: Truth) -> Compiled {
