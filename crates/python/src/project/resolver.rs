@@ -199,23 +199,29 @@ impl<'a> Resolver<'a> {
     pub(crate) fn names_in(self, module: &'a Module) -> Vec<&'a [u8]> {
         let mut names: Vec<_> = module.root().bound_names().collect();
         for &source in &self.with_starred_helpers(module)[1..] {
-            let listed = self.exports(source);
-            names.extend(source.root().bound_names().filter(|name| match &listed {
-                Some(listed) => listed.iter().any(|it| it == name),
-                None => !name.starts_with(b"_"),
-            }));
+            names.extend(source.root().bound_names().filter(|name| self.may_export(source, name)));
         }
         names.sort_unstable();
         names.dedup();
         names
     }
 
-    /// A module's `__all__`, if that is one plain list.
-    fn exports(self, module: &'a Module) -> Option<Vec<Vec<u8>>> {
-        let mentions: Vec<_> = module.root().mentions(b"__all__").collect();
-        let [(only, true)] = mentions[..] else { return None };
-        self.strings(only.assigned_value()?)
+    /// Whether `import *` from a module gives a name, if the module has it.
+    pub(crate) fn may_export(self, module: &'a Module, name: &[u8]) -> bool {
+        if !module.root().binds(b"__all__") {
+            return !name.starts_with(b"_");
+        }
+        written_exports(module)
+            .is_none_or(|list| list.children().any(|it| it.verbatim_string() == Some(name)))
     }
+}
+
+/// A module's `__all__`, if that is written out as strings.
+fn written_exports(module: &Module) -> Option<Node<'_>> {
+    let mentions: Vec<_> = module.root().mentions(b"__all__").collect();
+    let [(only, true)] = mentions[..] else { return None };
+    let is_plain = |list: &Node| list.children().all(|it| it.verbatim_string().is_some());
+    only.assigned_value().filter(|it| it.kind().is_list_or_tuple()).filter(is_plain)
 }
 
 impl<'a> Search<'a> {
@@ -286,10 +292,7 @@ impl<'a> Search<'a> {
             return None;
         }
         sources.iter().rev().find_map(|source| {
-            let source = self.enter(source)?;
-            if name.starts_with(b"_") && !source.root().binds(b"__all__") {
-                return None;
-            }
+            let source = self.enter(source).filter(|it| self.resolver.may_export(it, name))?;
             deeper(|| self.global(source, name, usize::MAX))
         })
     }

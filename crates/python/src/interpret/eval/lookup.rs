@@ -161,7 +161,8 @@ impl<'a> Interpreter<'a> {
             }
             self.known.starred.insert(key, None);
             let value = self.resolver.star_sources(module).iter().rev().find_map(|source| {
-                let source = self.resolver.enter(source)?;
+                let source =
+                    self.resolver.enter(source).filter(|it| self.resolver.may_export(it, name))?;
                 deeper(|| self.module_member(source, name, usize::MAX))
             });
             self.known.starred.insert(key, value.clone());
