@@ -6,12 +6,18 @@ use bstr::ByteSlice;
 
 use super::Package;
 use super::referent::Referent;
+use crate::Supplier;
+use crate::project::Meaning;
 use crate::project::names::is_builtin;
+use crate::source::first_word;
 use crate::syntax::{Definition, Field, Kind, Node};
 
 /// The builtins that may get at code or data of the project.
 const FAR_REACHING: [&[u8]; 7] =
     [b"open", b"exec", b"eval", b"getattr", b"hasattr", b"super", b"__import__"];
+
+/// The standard modules that only make values.
+const VALUE_MODULES: [&[u8]; 6] = [b"datetime", b"decimal", b"json", b"time", b"types", b"uuid"];
 
 /// An attribute's owner as the test spells it, or else as a dotted name.
 type Owner<'a> = Result<Node<'a>, Vec<u8>>;
@@ -225,13 +231,24 @@ impl<'s, 'a> Test<'s, 'a> {
                     || is_builtin(text)
                         && !FAR_REACHING.contains(&text)
                         && !name.module().root().binds(text)
-                    || self
-                        .package
-                        .resolver
-                        .literal(name)
-                        .is_some_and(|it| matches!(it.kind(), Kind::String | Kind::Integer))
+                    || self.is_plain_data(name)
                     || self.builds_an_owner(name)
             }
+        }
+    }
+
+    /// Whether code is a literal, or names one or something of Python's own that only makes a value.
+    fn is_plain_data(&self, code: Node<'a>) -> bool {
+        match self.package.resolver.meaning(code) {
+            // Other code may fill an empty container.
+            Meaning::Value(value) => {
+                value.size() > 3 && !value.descendants().any(Node::is_read)
+                    || matches!(value.kind(), Kind::Integer)
+            }
+            Meaning::Imported(it) => {
+                it.is_standard() && VALUE_MODULES.contains(&first_word(&it.path))
+            }
+            _ => false,
         }
     }
 
@@ -257,10 +274,16 @@ impl<'s, 'a> Test<'s, 'a> {
         let is_given = binder
             .ancestors()
             .any(|it| it.field() == Field::Parameters && it.parent() == Some(self.function.node()));
+        if is_given {
+            let supplier = self.package.suite.supplier(self.function, binder);
+            let Some(Supplier::Parameter(mark)) = supplier else { return false };
+            return mark.argument("indirect", Some(2)).is_none()
+                && mark.argument("argvalues", Some(1)).is_some_and(|it| self.is_plain_data(it));
+        }
         let is_owner = binder
             .assigned_value()
             .is_some_and(|it| self.builds_an_owner(it) && !self.makes_a_mock(it));
-        !is_given && binder.import().is_none() && !is_owner
+        binder.import().is_none() && !is_owner
     }
 
     /// Whether the test asks a mock how it was called.
