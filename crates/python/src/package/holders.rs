@@ -153,7 +153,7 @@ fn started(patcher: Node<'_>) -> Option<Node<'_>> {
     starts.then_some(call)
 }
 
-/// Where a variable is read, or an attribute of `self` is anywhere in its class.
+/// Where a variable is read, or an attribute of `self` is anywhere in its class and its file's subclasses.
 pub(super) fn uses_of_target(target: Node<'_>) -> Vec<Node<'_>> {
     if target.kind() == Kind::Identifier {
         return uses_of(target);
@@ -166,7 +166,13 @@ pub(super) fn uses_of_target(target: Node<'_>) -> Vec<Node<'_>> {
         return Vec::new();
     };
     let module = class.module();
-    let words = module.occurrences_in(class.node().range(), name.text());
+    let mut family = vec![class];
+    for other in Definition::all_in(module).filter(|it| it.is_class() && *it != class) {
+        if other.bases().any(|base| family.iter().any(|it| it.name() == base.text())) {
+            family.push(other);
+        }
+    }
+    let words = family.iter().flat_map(|it| module.occurrences_in(it.node().range(), name.text()));
     let attributes = words.filter_map(|it| module.token_at(it.offset()).parent());
     attributes.filter(|&it| is_own(it) && it.field() != Field::Left).collect()
 }
