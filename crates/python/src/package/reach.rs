@@ -131,7 +131,10 @@ impl<'a> Package<'_, 'a> {
 
     /// The same with the fixtures that it names and its file's constants, which may hand it code to run.
     pub(super) fn with_its_inputs(self, tests: &Surrounding<'a>) -> Surrounding<'a> {
-        let fixtures = tests.fixtures.iter().flatten().filter(|it| tests.spells(it.name()));
+        let is_named = |it: &&Definition<'a>| {
+            self.suite.as_fixture(**it).is_some_and(|it| tests.spells(&it.name))
+        };
+        let fixtures = tests.fixtures.iter().flatten().filter(is_named);
         let statements = tests.code[0].module().top_level_statements();
         let constants = statements.filter(|it| {
             let target = it.first_child().and_then(|it| it.child(Field::Left));

@@ -257,6 +257,7 @@ impl<'a> Inference<'_, 'a> {
                 let value = self.package.resolver.meaning_in_project(code).value()?;
                 self.deeper()?.text_of(value)
             }
+            Kind::Identifier => self.deeper()?.text_of(code.only_value()?),
             Kind::Attribute if code.text().ends_with(b".__name__") => self
                 .package
                 .path_of(code.child(Field::Object)?)

@@ -18,6 +18,21 @@ impl<'a> Node<'a> {
         Some(value)
     }
 
+    /// For a function's variable that is bound only once, the value in `name = value`.
+    pub(crate) fn only_value(self) -> Option<Self> {
+        let mut binders = self.local_binders();
+        binders.next().filter(|_| binders.next().is_none())?.assigned_value()
+    }
+
+    /// The owner and the name in `owner.name = value` or `setattr(owner, "name", value)`.
+    pub(crate) fn assigned_attribute(self) -> Option<(Self, &'a [u8])> {
+        if self.child(Field::Function).is_some_and(|it| it.text() == b"setattr") {
+            return self.argument("", Some(0)).zip(self.argument("", Some(1))?.verbatim_string());
+        }
+        let target = self.child(Field::Left).filter(|_| self.kind() != Kind::BinaryOperator)?;
+        Some((target.child(Field::Object)?, target.child(Field::Attribute)?.text()))
+    }
+
     /// For a binder, whether it is a function's parameter.
     pub(crate) fn is_parameter(self) -> bool {
         self.ancestors().any(|it| it.field() == Field::Parameters)

@@ -77,7 +77,9 @@ impl<'a> Bookkeeper<'_, 'a> {
 
     /// Whether an assignment gets to a module through an import in its own function, or in a fixture.
     fn is_imported_by_the_run(&self, module: &[u8], assignment: Node<'a>) -> bool {
-        let mut target = assignment.child(Field::Left).into_iter().flat_map(Node::descendants);
+        let owner = assignment.assigned_attribute().map(|(owner, _)| owner);
+        let mut target =
+            owner.or(assignment.child(Field::Left)).into_iter().flat_map(Node::descendants);
         let Some(root) = target.find(|it| it.kind() == Kind::Identifier) else { return false };
         if root.local_binders().any(|binder| binder.import().is_some()) {
             return true;

@@ -40,11 +40,10 @@ impl<'a> Search<'_, 'a> {
     /// What a modelled place holds under a private name is none of its settings, and may pass an
     /// assignment on to anywhere.
     pub(super) fn is_through_a_private_object(&mut self) -> bool {
-        let target = self.trace.node(self.change().step).child(Field::Left);
         let [outer @ .., Part::Name(holder), _] = &self.address[..] else { return false };
         let is_private = self.trace.run.heap.symbols.spelling(*holder).starts_with(b"_");
         is_private
-            && target.is_some_and(|it| it.kind() == Kind::Attribute)
+            && self.trace.node(self.change().step).assigned_attribute().is_some()
             && self.trace.run.books().state_of(outer).is_some()
             && self.trace.doubts(Cause::Write, "__setattr__".into())
     }
@@ -70,7 +69,14 @@ impl<'a> Search<'_, 'a> {
     pub(super) fn by_itself(&mut self) -> bool {
         let fake = self.change().value.only().and_then(|it| self.definition_of(it));
         let Some(fake) = fake.filter(|it| it.kind().is_function()) else { return false };
-        let Some(target) = self.trace.node(self.change().step).child(Field::Left) else {
+        let changer = self.trace.node(self.change().step);
+        if let Some((owner, name)) = changer.assigned_attribute() {
+            let mut others = fake.descendants().filter(|&it| it != changer);
+            return others.any(|it| {
+                it.assigned_attribute().is_some_and(|it| it.1 == name && it.0.is_spelt_as(owner))
+            });
+        }
+        let Some(target) = changer.child(Field::Left) else {
             return self.change().state.is_some() && self.is_written_by(fake, true);
         };
         let assigns_it_again =
