@@ -28,9 +28,8 @@ use crate::heap::{Constant, Frame, FrameId, Heap, SymbolId, Value};
 use crate::limits::Budget;
 use crate::project::Resolver;
 use crate::pytest::Suite;
-use crate::syntax::Definition;
-use crate::syntax::NodeKey;
 pub(crate) use crate::syntax::parameters::{ParameterKind, parameters};
+use crate::syntax::{Definition, Node, NodeKey};
 
 /// When code runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -101,10 +100,17 @@ struct Here<'a> {
     forks: usize,
     /// How many `finally` clauses, handlers, exits and cleanups are under way.
     cleaning: usize,
-    /// How many blocks that have to raise are under way.
-    expecting: usize,
+    /// The innermost block that has to raise.
+    expecting: Option<RaisesBlock<'a>>,
     /// Set while a generator's statements are skipped, up to the `yield` that it stopped at.
     resuming: Option<Resumption<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct RaisesBlock<'a> {
+    statement: Option<Node<'a>>,
+    /// The code that made its manager, such as `pytest.raises(KeyError)`.
+    maker: Node<'a>,
 }
 
 impl Default for Here<'_> {
@@ -120,7 +126,7 @@ impl Default for Here<'_> {
             rounds: 1,
             forks: 0,
             cleaning: 0,
-            expecting: 0,
+            expecting: None,
             resuming: None,
         }
     }

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
 use super::Suite;
-use crate::syntax::{Definition, Field, Node};
+use crate::syntax::{Definition, Field, Kind, Node};
 
 impl<'a> Suite<'a> {
     /// Whether a plugin's settings or a conftest may set a variable, or a skip may ask for it.
@@ -36,29 +36,36 @@ impl<'a> Suite<'a> {
                 hooks.filter_map(|it| it.node().child(Field::Body)).flat_map(Node::children);
             let statements = at_top.chain(in_hooks);
             let mut all = FxHashMap::<_, Vec<_>>::default();
-            for (name, value) in statements.filter_map(variable_set_by) {
-                if let Some(name) = self.resolver.literal(name).and_then(Node::string) {
-                    all.entry(name).or_default().push(value);
+            for (name, value) in statements.filter_map(Node::first_child).flat_map(variables_set_by)
+            {
+                let keyword = (name.field() == Field::Name).then(|| name.text().to_vec());
+                if let Some(name) = keyword.or_else(|| self.written_out(name).string()) {
+                    all.entry(name).or_default().push(self.written_out(value));
                 }
             }
             all
         });
         all.get(name).map_or(&[], Vec::as_slice)
     }
+
+    fn written_out(&self, code: Node<'a>) -> Node<'a> {
+        code.only_value().or_else(|| self.resolver.literal(code)).unwrap_or(code)
+    }
 }
 
-/// The name and the value in `os.environ[name] = value` or `os.environ.setdefault(name, value)`.
-fn variable_set_by(statement: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
-    let code = statement.first_child()?;
-    let (name, value) = match code.child(Field::Function) {
-        Some(callee) if callee.text().ends_with(b"environ.setdefault") => {
-            (code.argument("key", Some(0)), code.argument("value", Some(1)))
-        }
-        _ => {
-            let target = code.child(Field::Left)?;
-            target.child(Field::Value).filter(|it| it.text().ends_with(b"environ"))?;
-            (target.child(Field::Subscript), code.child(Field::Right))
-        }
-    };
-    name.zip(value)
+/// Each name with its value, in `os.environ[name] = value` or a call of its `setdefault` or `update`.
+fn variables_set_by(code: Node<'_>) -> Vec<(Node<'_>, Node<'_>)> {
+    let callee = code.child(Field::Function).map_or(&b""[..], Node::text);
+    if callee.ends_with(b"environ.update") {
+        let entries =
+            code.descendants().filter(|it| matches!(it.kind(), Kind::Pair | Kind::KeywordArgument));
+        return entries.filter_map(|it| it.first_child().zip(it.child(Field::Value))).collect();
+    }
+    if callee.ends_with(b"environ.setdefault") {
+        return Vec::from_iter(code.argument("key", Some(0)).zip(code.argument("value", Some(1))));
+    }
+    let is_environ =
+        |it: &Node| it.child(Field::Value).is_some_and(|it| it.text().ends_with(b"environ"));
+    let name = code.child(Field::Left).filter(is_environ).and_then(|it| it.child(Field::Subscript));
+    Vec::from_iter(name.zip(code.child(Field::Right)))
 }

@@ -68,8 +68,8 @@ impl<'a> Suite<'a> {
         hooks
     }
 
-    /// Whether a function of a conftest belongs to a plugin that it registers, or is a fixture that it
-    /// gives to the collected tests or that a factory makes for all of them.
+    /// Whether a function of a conftest belongs to a plugin that it registers, is a hook under
+    /// another name, wraps the collected tests, or is a fixture that a hook or a factory gives them all.
     fn is_added_by_a_hook(&self, function: Definition<'a>) -> bool {
         let in_hook = |name: &[u8], word: &[u8]| {
             let binders = function.module().root().binders(name);
@@ -84,8 +84,14 @@ impl<'a> Suite<'a> {
                 self.as_fixture(function).is_some_and(|it| it.is_autouse)
             }
             None => {
-                in_hook(b"pytest_collection_modifyitems", function.name())
-                    && self.is_fixture(function)
+                let specname = function.decorators().find_map(|it| it.argument("specname", None));
+                let sets_function =
+                    |it: Node| matches!(it.assigned_attribute(), Some((_, b"obj" | b"_obj")));
+                specname.and_then(Node::verbatim_string).is_some_and(|it| TEST_HOOKS.contains(&it))
+                    || function.name().starts_with(b"pytest_")
+                        && function.node().descendants().any(sets_function)
+                    || in_hook(b"pytest_collection_modifyitems", function.name())
+                        && self.is_fixture(function)
             }
         }
     }
@@ -125,6 +131,12 @@ impl<'a> Suite<'a> {
     fn find_unfollowed_hooks(&self, class: Definition<'a>) -> Vec<Definition<'a>> {
         let mut hooks = Vec::new();
         for &base in &self.ancestry(class).classes {
+            // A metaclass may wrap each test.
+            let metaclass =
+                base.metaclass().and_then(|it| self.resolver.meaning_in_project(it).definition());
+            hooks.extend(
+                [&b"__new__"[..], b"__init__"].iter().filter_map(|it| self.method(metaclass?, it)),
+            );
             for name in base.node().bound_names() {
                 let Some(Meaning::Definition(method)) = self.resolver.own_member(base, name) else {
                     continue;

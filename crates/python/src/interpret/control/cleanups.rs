@@ -173,6 +173,11 @@ impl<'a> Interpreter<'a> {
         })
     }
 
+    fn is_given_the_test_first(&self, arguments: &Arguments<'a>) -> bool {
+        let test = self.plan.as_ref().and_then(|it| it.instance);
+        test.is_some() && arguments.positional.first().and_then(Value::only_symbol) == test
+    }
+
     /// A method that puts something off, or runs what was. Returns `None` for any other.
     pub(crate) fn cleanup_method(
         &mut self,
@@ -208,6 +213,8 @@ impl<'a> Interpreter<'a> {
                 );
                 return Some(Atom::None.into());
             }
+            // As in `TestCase.addCleanup(self, ...)`.
+            _ if self.is_given_the_test_first(arguments) => &arguments.positional[1..],
             _ => &arguments.positional,
         };
         match (name, given) {

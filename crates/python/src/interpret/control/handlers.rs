@@ -4,6 +4,8 @@ use super::Jump;
 use crate::heap::{Atom, Value};
 use crate::interpret::Interpreter;
 use crate::interpret::paths::When;
+use crate::project::names::is_standard_module;
+use crate::source::first_word;
 use crate::syntax::{Field, Kind, Node};
 
 fn block_of(clause: Node) -> Option<Node> {
@@ -12,6 +14,18 @@ fn block_of(clause: Node) -> Option<Node> {
 
 fn clause_block(statement: Node, clause: Kind) -> Option<Node> {
     statement.children_of_kind(clause).next().and_then(block_of)
+}
+
+/// Whether a `try` only imports from Python's own library, and its handler the same from elsewhere.
+fn has_a_backport(statement: Node) -> bool {
+    let is_only_imports = |block: Node| block.children().all(|it| it.kind().is_import());
+    let is_standard = |block: Node| {
+        let imports = block.module().imports_in(block.range());
+        imports.iter().all(|it| is_standard_module(first_word(&it.module)))
+    };
+    block_of(statement).is_some_and(|it| is_only_imports(it) && is_standard(it))
+        && clause_block(statement, Kind::ExceptClause).is_some_and(is_only_imports)
+        && clause_block(statement, Kind::ElseClause).is_none()
 }
 
 impl<'a> Interpreter<'a> {
@@ -31,7 +45,7 @@ impl<'a> Interpreter<'a> {
     }
 
     fn try_and_handle(&mut self, node: Node<'a>) {
-        if node.children_of_kind(Kind::ExceptClause).next().is_none() {
+        if node.children_of_kind(Kind::ExceptClause).next().is_none() || has_a_backport(node) {
             return self.block(block_of(node));
         }
         // A generator's handlers only matter once it is resumed, or if it raises before it stops.

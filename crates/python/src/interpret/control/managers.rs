@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::{Action, Jump, Owner};
 use crate::heap::{Arguments, Atom, StepId, Symbol, Value};
 use crate::interpret::paths::When;
-use crate::interpret::{Interpreter, Phase};
+use crate::interpret::{Interpreter, Phase, RaisesBlock};
 use crate::limits::deeper;
 use crate::syntax::{Field, Kind, Node};
 
@@ -95,7 +95,8 @@ impl<'a> Interpreter<'a> {
             return body(self);
         }
         if manager.atoms().any(|atom| self.known_exit(atom) == Exit::Expects) {
-            self.expecting_an_error(body);
+            let maker = manager.0.iter().find_map(|it| it.origin).unwrap_or(node);
+            self.expecting_an_error(RaisesBlock { statement: node.statement(), maker }, body);
             return self.books().check();
         }
         self.protect(body, |run, jump| {
@@ -107,10 +108,10 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The block's last statement is taken to be the one that raises, so all before it have run.
-    fn expecting_an_error(&mut self, body: impl FnOnce(&mut Self)) {
-        self.here.expecting += 1;
+    fn expecting_an_error(&mut self, block: RaisesBlock<'a>, body: impl FnOnce(&mut Self)) {
+        let outer = self.here.expecting.replace(block);
         let raised = self.gather(Jump::Raise, body);
-        self.here.expecting -= 1;
+        self.here.expecting = outer;
         if !self.here.is_live {
             return self.land(raised);
         }

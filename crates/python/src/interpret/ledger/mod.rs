@@ -282,11 +282,9 @@ impl<'a> Bookkeeper<'_, 'a> {
     /// Notes a change, unless it is meant to raise.
     fn add(&mut self, change: Change<'a>) {
         let node = self.run.steps.get(change.step).node;
-        let is_in_raises_block = self.run.here.expecting > 0;
-        let is_meant_to_raise = if is_in_raises_block {
-            self.may_be_cut_short(&change)
-        } else {
-            raising::has_to_raise(node)
+        let is_meant_to_raise = match self.run.here.expecting {
+            Some(block) => self.may_be_cut_short(&change, block),
+            None => raising::has_to_raise(node),
         };
         if is_meant_to_raise {
             return;

@@ -4,22 +4,31 @@ use bstr::ByteSlice;
 
 use super::{Bookkeeper, Change};
 use crate::heap::Atom;
+use crate::interpret::RaisesBlock;
 use crate::syntax::{Claim, Field, Kind, Node};
 
 /// What a write or a setter itself may raise.
 const OWN_ERRORS: [&str; 4] = ["TypeError", "AttributeError", "OSError", "FileNotFoundError"];
 
+impl RaisesBlock<'_> {
+    fn names_any(self, errors: &[&str]) -> bool {
+        errors.iter().any(|it| self.maker.text().contains_str(it))
+    }
+}
+
 impl<'a> Bookkeeper<'_, 'a> {
     /// Whether the current step stands in a raises block after its last call into a library, and
     /// can't be what raises. The test passes only if it never runs.
     pub(super) fn is_after_what_raises(&self) -> bool {
-        let step = self.run.steps.current.filter(|_| self.run.here.expecting > 0);
-        let Some(statement) = step.and_then(|it| self.run.steps.get(it).node.statement()) else {
+        let Some(block) = self.run.here.expecting else { return false };
+        let statement =
+            self.run.steps.current.and_then(|it| self.run.steps.get(it).node.statement());
+        let Some(statement) = statement.filter(|it| it.ancestors().nth(2) == block.statement)
+        else {
             return false;
         };
-        let Some(items) = statement.ancestors().nth(2).and_then(raises_items) else { return false };
         let may_be_own =
-            OWN_ERRORS.iter().chain(&["KeyError", "(Exception"]).any(|it| items.contains_str(it));
+            block.names_any(&OWN_ERRORS) || block.names_any(&["KeyError", "(Exception"]);
         let mut calls = self.run.ledger.unseen_calls.iter().rev();
         let is_of_a_guard = |callee| self.is_guard(self.run.heap.receiver_of(callee));
         let last =
@@ -36,28 +45,25 @@ impl<'a> Bookkeeper<'_, 'a> {
 
     /// Whether a change in a raises block, or in a helper that it calls, may never be made: the error
     /// could be its own, no call follows, or one comes before it in the helper.
-    pub(super) fn may_be_cut_short(&self, change: &Change<'a>) -> bool {
+    pub(super) fn may_be_cut_short(&self, change: &Change<'a>, block: RaisesBlock<'a>) -> bool {
         let node = self.run.steps.get(change.step).node;
-        let callers = self.run.callers(change.step).into_iter().rev().map(|it| it.node);
-        let items =
-            [node].into_iter().chain(callers).flat_map(Node::ancestors).find_map(raises_items);
-        let is_own = |items: &[u8]| match node.kind() {
-            Kind::Call => OWN_ERRORS.iter().chain(&["ValueError"]).any(|it| items.contains_str(it)),
+        let may_be_own = match node.kind() {
             // The environment takes any text.
             _ if change.kind == "environment"
                 && matches!(change.value.only(), Some(Atom::Text(_))) =>
             {
                 false
             }
-            _ => ["TypeError", "AttributeError"].iter().any(|it| items.contains_str(it)),
+            Kind::Call => block.names_any(&OWN_ERRORS) || block.names_any(&["ValueError"]),
+            _ => block.names_any(&["TypeError", "AttributeError"]),
         };
         let may_raise =
             |it: Node| !gives_up(it) && it.descendants().any(|it| it.kind() == Kind::Call);
         let Some(statement) = node.statement() else { return false };
-        let is_in_a_helper = node.ancestors().find_map(raises_items).is_none();
-        let block = statement.parent().into_iter().flat_map(Node::children);
-        let mut earlier = block.take_while(|&it| it != statement);
-        items.is_none_or(is_own)
+        let is_in_a_helper = node.ancestors().all(|it| Some(it) != block.statement);
+        let siblings = statement.parent().into_iter().flat_map(Node::children);
+        let mut earlier = siblings.take_while(|&it| it != statement);
+        may_be_own
             || !statement.later_siblings().any(may_raise)
             || is_in_a_helper && earlier.any(may_raise)
     }
@@ -73,12 +79,6 @@ fn gives_up(statement: Node) -> bool {
         }
         _ => callee.is_some_and(|it| it.child(Field::Attribute).unwrap_or(it).text() == b"fail"),
     }
-}
-
-/// The items of a `with` statement that expects an exception, as they are written.
-fn raises_items(statement: Node<'_>) -> Option<&[u8]> {
-    let items = statement.first_child().filter(|_| statement.kind() == Kind::WithStatement)?;
-    Some(items.text()).filter(|it| it.contains_str("aises"))
 }
 
 /// Whether code is the last step of a `try` that fails the test unless that raises.

@@ -123,12 +123,18 @@ impl<'a> Bookkeeper<'_, 'a> {
         !earlier.is_empty() || self.run.heap.is_lost(value)
     }
 
-    /// Whether all that the run has done to a place is a `del` that would fail if it were absent.
+    /// Whether all that the run has done to a place is a `del` or `pop` that would fail if it were absent.
     fn was_there_at_first(&self, address: &[Part]) -> bool {
         let [(index, Truth::Yes)] = self.changes_in(address)[..] else { return false };
         let step = self.run.steps.get(self.run.ledger.changes[index].step);
-        let is_tried = step.node.ancestors().any(|it| it.kind() == Kind::TryStatement);
-        step.node.kind() == Kind::DeleteStatement && !step.is_conditional && !is_tried
+        let has_handler = |it: Node| it.children_of_kind(Kind::ExceptClause).next().is_some();
+        let is_pop =
+            step.node.child(Field::Function).is_some_and(|it| it.text().ends_with(b".pop"));
+        let is_strict = step.node.kind() == Kind::DeleteStatement
+            || is_pop
+                && step.node.argument("default", Some(1)).is_none()
+                && step.node.parent() == step.node.statement();
+        is_strict && !step.is_conditional && !step.node.ancestors().any(has_handler)
     }
 
     /// Whether the run has written into the object at a place, before any other code could put

@@ -55,6 +55,7 @@ impl<'a> Trace<'a> {
         let may = search.by_fixture()
             || search.by_base()
             || search.by_wrapper()
+            || search.by_later_wrapper()
             || search.by_escape()
             || search.by_itself()
             || search.is_through_a_property()

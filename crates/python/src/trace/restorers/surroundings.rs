@@ -6,7 +6,7 @@ use crate::heap::{Atom, Symbol, Value};
 use crate::interpret::run::Role;
 use crate::project::names::{QualifiedName, is_standard_module};
 use crate::source::words::Context;
-use crate::syntax::{Definition, Node};
+use crate::syntax::{Definition, Field, Node};
 use crate::trace::{Cause, Fact};
 
 impl<'a> Search<'_, 'a> {
@@ -136,6 +136,18 @@ impl<'a> Search<'_, 'a> {
                             .doubts(if is_fixture { Cause::Fixture } else { Cause::Wrapper }, maker)
                 }
             }
+        })
+    }
+
+    /// Whether the test, or its class, is wrapped after its definition, as by `test = isolated(test)`.
+    pub(super) fn by_later_wrapper(&mut self) -> bool {
+        let Some(entry) = self.trace.entry() else { return false };
+        let definitions = [entry.node].into_iter().chain(entry.class).filter_map(Definition::of);
+        let mut values = definitions
+            .flat_map(|it| it.node().scope().binders(it.name()).filter_map(Node::assigned_value));
+        let wrapper = values.find_map(|it| it.child(Field::Function));
+        wrapper.is_some_and(|it| {
+            self.trace.doubts(Cause::Wrapper, String::from_utf8_lossy(it.text()).into())
         })
     }
 
