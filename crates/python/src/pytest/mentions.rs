@@ -1,11 +1,16 @@
 //! Whether anything mentions a name. Words are compared, with no regard to scope.
 
+use bstr::ByteSlice;
+
 use super::{Subject, Suite};
 use crate::project::{Sought, is_used};
 use crate::source::words::{Context, Occurrence};
 use crate::source::{Source, words};
 use crate::syntax::{Definition, Field, Kind, Module, Node};
 use crate::truth::Truth;
+
+/// A word that more files than this have is too common to be a file's name there.
+const MAX_SCRIPTS: usize = 30;
 
 /// Where to look for a mention.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -79,7 +84,7 @@ impl<'a> Suite<'a> {
             || project.is_in_other_file(checked.path(), word, Sought::Use)
     }
 
-    /// Whether another file of the suite, or a job, mentions the checked file by its name.
+    /// Whether another file of the suite, a job or a Python script mentions the checked file by its name.
     pub fn is_file_mentioned(&self) -> bool {
         let path = self.resolver.checked.path();
         let named =
@@ -90,6 +95,17 @@ impl<'a> Suite<'a> {
         let has_own_name = named == path;
         longest.is_some_and(|word| self.resolver.project.is_in_other_file(path, word, Sought::Use))
             || has_own_name && self.resolver.project.is_named_in_jobs()
+            || has_own_name && longest.is_some_and(|word| self.is_named_by_a_script(stem, word))
+    }
+
+    /// Whether code outside the suite has a file's whole name, as a project's own runner does.
+    fn is_named_by_a_script(&self, stem: &[u8], word: &[u8]) -> bool {
+        let name = [stem, b".py"].concat();
+        let scripts =
+            self.resolver.project.package_files_with(word, MAX_SCRIPTS).unwrap_or_default();
+        scripts
+            .iter()
+            .any(|it| it.text().contains_str(&name) && is_used(it, word, 0..it.text().len()))
     }
 
     fn is_used_by_fixtures(&self, test: Subject<'a>, name: &[u8]) -> Truth {
