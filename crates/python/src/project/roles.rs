@@ -218,6 +218,7 @@ impl Files {
         };
         folder.packages_named_for_tests().any(|it| self.has_test_files(it))
             || self.offers_set_up(path)
+            || stem_of(path).starts_with("test") && self.signs(path).imports_test_framework
             || is_beside_tests()
                 && (has_support_name(path) || self.signs(path).imports_test_framework)
     }
