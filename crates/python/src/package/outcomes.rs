@@ -231,6 +231,7 @@ impl<'a> Package<'_, 'a> {
     fn never_returns(self, function: Definition<'a>) -> bool {
         let last = function.node().child(Field::Body).and_then(|it| it.children().last());
         self.suite.is_followed(function)
+            && function.decorators().all(|it| it.text().ends_with(b"method"))
             && last.is_some_and(|it| self.raised_by(it).is_some())
             && function.node().descendants().all(|it| it.kind() != Kind::ReturnStatement)
     }

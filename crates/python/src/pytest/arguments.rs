@@ -94,11 +94,33 @@ impl<'a> Suite<'a> {
             return None;
         }
         let all = self.known.injected.get(function, || {
-            let parameters =
-                function.parameters().into_iter().skip(usize::from(function.takes_self()));
-            parameters.map(|it| it.name).zip(self.patches(Subject::of(function))).collect()
+            let (parameters, patches) =
+                (function.parameters(), self.patches(Subject::of(function)));
+            let required = parameters.iter().filter(|it| it.default.is_none()).count();
+            let mut first = usize::from(function.takes_self());
+            if required > first + patches.len() && self.gets_its_mocks_last(function) {
+                first = required - patches.len();
+            }
+            parameters.iter().skip(first).map(|it| it.name).zip(patches).collect()
         });
         all.iter().find(|it| it.0 == name).map(|it| it.1)
+    }
+
+    /// `patch` puts its mock after the caller's positional arguments. pytest, hypothesis and
+    /// `patch.multiple` pass theirs by keyword, and a decorator under the patches may add more.
+    fn gets_its_mocks_last(&self, function: Definition<'a>) -> bool {
+        let is_unittest = function.class().is_some_and(|it| self.is_unittest(it).is_yes());
+        let passes_keywords = |it: Node<'a>| {
+            let callee = self.resolver.callee(it).0;
+            callee.path().ends_with(b".given") || callee.path().ends_with(b"patch.multiple")
+        };
+        (is_unittest || !self.has_tests(function))
+            && !self.is_fixture(function)
+            && !function.decorators().any(passes_keywords)
+            && function
+                .decorators_outward()
+                .next()
+                .is_some_and(|it| self.injecting_patch(it).is_some())
     }
 
     /// Who supplies the parameter of a function that has this name.
