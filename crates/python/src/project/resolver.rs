@@ -268,14 +268,16 @@ impl<'a> Search<'a> {
     fn name(&mut self, identifier: Node<'a>) -> Meaning<'a> {
         let (module, name) = (identifier.module(), identifier.text());
         let line = module.logical_span_at(identifier.range().start).start;
+        // Statements may share a line.
+        let start = identifier.statement().map_or(line, |it| it.range().start.max(line));
         let scope = identifier.statement().and_then(|it| Definition::of(it.scope()));
         if let Some(class) = scope.filter(|it| it.is_class())
-            && let Some(member) = self.bound(class.node(), name, line)
+            && let Some(member) = self.bound(class.node(), name, start)
         {
             return member;
         }
         let is_in_function = scope.is_some_and(|it| !it.is_class() || it.is_local());
-        let before = if is_in_function { usize::MAX } else { line };
+        let before = if is_in_function { usize::MAX } else { start };
         self.global(module, name, before).unwrap_or_else(|| {
             // A name with no binding that can be seen stands for itself.
             let path = if is_builtin(name) { [b"builtins.", name].concat() } else { name.to_vec() };
