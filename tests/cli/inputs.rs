@@ -60,6 +60,13 @@ fn however_the_file_is_saved() {
 }
 
 #[test]
+fn a_bom_does_not_hide_the_first_line_from_a_rule() {
+    let code = "\u{feff}import pandas\n\ndef test_rows(a, b):\n    a.equals(b)\n";
+    let report = Project::new(&[("test_rows.py", code)]).json(&[]);
+    assert_eq!(listed(&report), ["test_rows.py:4 discarded-check"]);
+}
+
+#[test]
 fn valid_python_that_the_grammar_rejects() {
     for code in [
         "x = (1 +\n2)",

@@ -10,7 +10,8 @@ const MAX_COMPILED_BYTES: usize = 1 << 20;
 const FEW_STATES: usize = 1000;
 
 fn regex(pattern: &str) -> Result<Regex, String> {
-    let built = RegexBuilder::new(pattern).unicode(false).size_limit(MAX_COMPILED_BYTES).build();
+    let built =
+        RegexBuilder::new(pattern).unicode(false).crlf(true).size_limit(MAX_COMPILED_BYTES).build();
     built.map_err(|error| {
         let text = error.to_string();
         format!(
@@ -70,6 +71,14 @@ impl Regexes {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_line_ends_alike_however_the_file_is_saved() {
+        let regexes = Regexes::new(vec!["(?m)^import numpy$".into()]);
+        for end in ["\n", "\r\n", "\r"] {
+            assert!(regexes.is_match(format!("import os{end}import numpy{end}").as_bytes()));
+        }
+    }
 
     #[test]
     fn a_check_fails_just_as_compiling_does() {
