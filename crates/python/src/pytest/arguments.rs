@@ -98,8 +98,14 @@ impl<'a> Suite<'a> {
                 (function.parameters(), self.patches(Subject::of(function)));
             let required = parameters.iter().filter(|it| it.default.is_none()).count();
             let mut first = usize::from(function.takes_self());
-            if required > first + patches.len() && self.gets_its_mocks_last(function) {
-                first = required - patches.len();
+            if required > first + patches.len() && !self.is_fixture(function) {
+                // A helper's callers may pass the others by position or by keyword.
+                if !self.has_tests(function) {
+                    return Default::default();
+                }
+                if self.gets_its_mocks_last(function) {
+                    first = required - patches.len();
+                }
             }
             parameters.iter().skip(first).map(|it| it.name).zip(patches).collect()
         });
@@ -114,8 +120,7 @@ impl<'a> Suite<'a> {
             let callee = self.resolver.callee(it).0;
             callee.path().ends_with(b".given") || callee.path().ends_with(b"patch.multiple")
         };
-        (is_unittest || !self.has_tests(function))
-            && !self.is_fixture(function)
+        is_unittest
             && !function.decorators().any(passes_keywords)
             && function
                 .decorators_outward()
