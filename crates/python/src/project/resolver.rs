@@ -199,29 +199,46 @@ impl<'a> Resolver<'a> {
     pub(crate) fn names_in(self, module: &'a Module) -> Vec<&'a [u8]> {
         let mut names: Vec<_> = module.root().bound_names().collect();
         for &source in &self.with_starred_helpers(module)[1..] {
-            names.extend(source.root().bound_names().filter(|name| self.may_export(source, name)));
+            let exports = Exports::of(source);
+            names.extend(source.root().bound_names().filter(|name| exports.may_have(name)));
         }
         names.sort_unstable();
         names.dedup();
         names
     }
-
-    /// Whether `import *` from a module gives a name, if the module has it.
-    pub(crate) fn may_export(self, module: &'a Module, name: &[u8]) -> bool {
-        if !module.root().binds(b"__all__") {
-            return !name.starts_with(b"_");
-        }
-        written_exports(module)
-            .is_none_or(|list| list.children().any(|it| it.verbatim_string() == Some(name)))
-    }
 }
 
-/// A module's `__all__`, if that is written out as strings.
-fn written_exports(module: &Module) -> Option<Node<'_>> {
-    let mentions: Vec<_> = module.root().mentions(b"__all__").collect();
-    let [(only, true)] = mentions[..] else { return None };
-    let is_plain = |list: &Node| list.children().all(|it| it.verbatim_string().is_some());
-    only.assigned_value().filter(|it| it.kind().is_list_or_tuple()).filter(is_plain)
+/// Which of its names a module gives to `import *`.
+pub(crate) enum Exports<'a> {
+    /// It has no `__all__`.
+    Public,
+    /// Its `__all__` is this list of strings.
+    Listed(Node<'a>),
+    /// Its `__all__` is computed.
+    Unknown,
+}
+
+impl<'a> Exports<'a> {
+    pub(crate) fn of(module: &'a Module) -> Self {
+        if !module.root().binds(b"__all__") {
+            return Self::Public;
+        }
+        let mentions: Vec<_> = module.root().mentions(b"__all__").collect();
+        let [(only, true)] = mentions[..] else { return Self::Unknown };
+        let is_written_out = |list: &Node| {
+            list.kind().is_list_or_tuple()
+                && list.children().all(|it| it.verbatim_string().is_some())
+        };
+        only.assigned_value().filter(is_written_out).map_or(Self::Unknown, Self::Listed)
+    }
+
+    pub(crate) fn may_have(&self, name: &[u8]) -> bool {
+        match self {
+            Self::Public => !name.starts_with(b"_"),
+            Self::Listed(list) => list.children().any(|it| it.verbatim_string() == Some(name)),
+            Self::Unknown => true,
+        }
+    }
 }
 
 impl<'a> Search<'a> {
@@ -268,9 +285,10 @@ impl<'a> Search<'a> {
     fn name(&mut self, identifier: Node<'a>) -> Meaning<'a> {
         let (module, name) = (identifier.module(), identifier.text());
         let line = module.logical_span_at(identifier.range().start).start;
+        let statement = identifier.statement();
         // Statements may share a line.
-        let start = identifier.statement().map_or(line, |it| it.range().start.max(line));
-        let scope = identifier.statement().and_then(|it| Definition::of(it.scope()));
+        let start = statement.map_or(line, |it| it.range().start.max(line));
+        let scope = statement.and_then(|it| Definition::of(it.scope()));
         if let Some(class) = scope.filter(|it| it.is_class())
             && let Some(member) = self.bound(class.node(), name, start)
         {
@@ -294,7 +312,7 @@ impl<'a> Search<'a> {
             return None;
         }
         sources.iter().rev().find_map(|source| {
-            let source = self.enter(source).filter(|it| self.resolver.may_export(it, name))?;
+            let source = self.enter(source).filter(|it| Exports::of(it).may_have(name))?;
             deeper(|| self.global(source, name, usize::MAX))
         })
     }

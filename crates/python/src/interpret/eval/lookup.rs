@@ -9,8 +9,8 @@ use crate::heap::store::Cell;
 use crate::heap::{Atom, Frame, Identity, Symbol, SymbolId, TextId, Traits, Value, local_scope};
 use crate::interpret::{Interpreter, Phase};
 use crate::limits::{MAX_MENTIONS, MAX_NAME_CHAIN, deeper};
-use crate::project::Imported;
 use crate::project::names::is_builtin;
+use crate::project::{Exports, Imported};
 use crate::source::Import;
 use crate::syntax::{Definition, Kind, Module, ModuleId, Node, NodeKey};
 
@@ -162,7 +162,7 @@ impl<'a> Interpreter<'a> {
             self.known.starred.insert(key, None);
             let value = self.resolver.star_sources(module).iter().rev().find_map(|source| {
                 let source =
-                    self.resolver.enter(source).filter(|it| self.resolver.may_export(it, name))?;
+                    self.resolver.enter(source).filter(|it| Exports::of(it).may_have(name))?;
                 deeper(|| self.module_member(source, name, usize::MAX))
             });
             self.known.starred.insert(key, value.clone());
