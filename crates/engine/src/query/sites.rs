@@ -135,8 +135,7 @@ impl<'a> Sites<'a> {
     pub(super) fn file_matches(&mut self, regexes: &Regexes, module: &Module) -> bool {
         let key = (module.id(), std::ptr::from_ref(regexes).addr());
         // A BOM would come between `^` and the first line.
-        let text = module.text().strip_prefix("\u{feff}".as_bytes()).unwrap_or(module.text());
-        *self.file_matches.entry(key).or_insert_with(|| regexes.is_match(text))
+        *self.file_matches.entry(key).or_insert_with(|| regexes.is_match(module.text_without_bom()))
     }
 
     fn search(&mut self, pattern: &Pattern, root: Node<'a>) -> Vec<Match<'a>> {

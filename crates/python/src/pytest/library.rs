@@ -48,6 +48,18 @@ pub(crate) struct Effect {
     pub(crate) is_of_self: bool,
 }
 
+/// As with `@pytest.hookimpl(specname="pytest_runtest_call")`.
+fn is_renamed_test_hook(function: Definition) -> bool {
+    let specname = function.decorators().find_map(|it| it.argument("specname", None));
+    specname.and_then(Node::verbatim_string).is_some_and(|it| TEST_HOOKS.contains(&it))
+}
+
+/// Whether a hook replaces the function that pytest will call, as `item.obj = isolated(item.obj)` does.
+fn wraps_collected_tests(hook: Definition) -> bool {
+    let replaces_it = |it: Node| matches!(it.assigned_attribute(), Some((_, b"obj" | b"_obj")));
+    hook.name().starts_with(b"pytest_") && hook.node().descendants().any(replaces_it)
+}
+
 impl<'a> Suite<'a> {
     pub(crate) fn summary(
         &self,
@@ -84,12 +96,8 @@ impl<'a> Suite<'a> {
                 self.as_fixture(function).is_some_and(|it| it.is_autouse)
             }
             None => {
-                let specname = function.decorators().find_map(|it| it.argument("specname", None));
-                let sets_function =
-                    |it: Node| matches!(it.assigned_attribute(), Some((_, b"obj" | b"_obj")));
-                specname.and_then(Node::verbatim_string).is_some_and(|it| TEST_HOOKS.contains(&it))
-                    || function.name().starts_with(b"pytest_")
-                        && function.node().descendants().any(sets_function)
+                is_renamed_test_hook(function)
+                    || wraps_collected_tests(function)
                     || in_hook(b"pytest_collection_modifyitems", function.name())
                         && self.is_fixture(function)
             }
@@ -132,11 +140,10 @@ impl<'a> Suite<'a> {
         let mut hooks = Vec::new();
         for &base in &self.ancestry(class).classes {
             // A metaclass may wrap each test.
-            let metaclass =
-                base.metaclass().and_then(|it| self.resolver.meaning_in_project(it).definition());
-            hooks.extend(
-                [&b"__new__"[..], b"__init__"].iter().filter_map(|it| self.method(metaclass?, it)),
-            );
+            if let Some(metaclass) = self.metaclass_of(base) {
+                hooks.extend(self.method(metaclass, b"__new__"));
+                hooks.extend(self.method(metaclass, b"__init__"));
+            }
             for name in base.node().bound_names() {
                 let Some(Meaning::Definition(method)) = self.resolver.own_member(base, name) else {
                     continue;
@@ -162,12 +169,15 @@ impl<'a> Suite<'a> {
         hooks
     }
 
+    /// The metaclass that a class's own header names, if the project has it.
+    fn metaclass_of(&self, class: Definition<'a>) -> Option<Definition<'a>> {
+        self.resolver.meaning_in_project(class.metaclass()?).definition()
+    }
+
     /// The name of a teardown that a class may get by assignment, or from its metaclass.
     pub(crate) fn assigned_teardown(&self, class: Definition<'a>) -> Option<&'static str> {
         let classes = &self.ancestry(class).classes;
-        let metaclasses = classes.iter().filter_map(|it| it.metaclass());
-        let metaclasses =
-            metaclasses.filter_map(|it| self.resolver.meaning_in_project(it).definition());
+        let metaclasses = classes.iter().filter_map(|&it| self.metaclass_of(it));
         let modules: Vec<_> =
             classes.iter().copied().chain(metaclasses).map(Definition::module).collect();
         let is_given = |module: &Module, name: &str| {

@@ -52,6 +52,10 @@ impl Source {
         &self.text
     }
 
+    pub fn text_without_bom(&self) -> &[u8] {
+        &self.text[super::start_of_text(&self.text)..]
+    }
+
     pub fn comments(&self) -> &[Range<usize>] {
         &self.scan.comments
     }

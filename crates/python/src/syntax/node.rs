@@ -198,6 +198,11 @@ impl<'a> Node<'a> {
         holder.is_some_and(|it| !it.kind().is_definition())
     }
 
+    /// Whether it is a `try` with an `except` clause.
+    pub(crate) fn has_handler(self) -> bool {
+        self.children_of_kind(Kind::ExceptClause).next().is_some()
+    }
+
     /// Whether it is `super()`, or the older `super(Class, self)`.
     pub(crate) fn is_super(self) -> bool {
         self.child(Field::Function).is_some_and(|it| it.text() == b"super")

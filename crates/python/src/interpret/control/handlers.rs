@@ -45,7 +45,7 @@ impl<'a> Interpreter<'a> {
     }
 
     fn try_and_handle(&mut self, node: Node<'a>) {
-        if node.children_of_kind(Kind::ExceptClause).next().is_none() || has_a_backport(node) {
+        if !node.has_handler() || has_a_backport(node) {
             return self.block(block_of(node));
         }
         // A generator's handlers only matter once it is resumed, or if it raises before it stops.

@@ -90,5 +90,5 @@ pub(crate) fn has_to_raise(node: Node) -> bool {
     let otherwise =
         attempt.children_of_kind(Kind::ElseClause).filter_map(|it| it.child(Field::Body));
     let next = statement.later_siblings().chain(otherwise.flat_map(Node::children)).next();
-    attempt.children_of_kind(Kind::ExceptClause).next().is_some() && next.is_some_and(gives_up)
+    attempt.has_handler() && next.is_some_and(gives_up)
 }

@@ -10,6 +10,15 @@ use crate::project::names::is_standard_module;
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 
+/// Whether code is a `del`, or a `pop` with no default, which fail if the key is absent.
+fn is_strict_removal(code: Node) -> bool {
+    let is_pop = code.child(Field::Function).is_some_and(|it| it.text().ends_with(b".pop"));
+    // Where the result is kept, that is the way back, and a constant is only the test's input.
+    let is_dropped = code.parent() == code.statement();
+    code.kind() == Kind::DeleteStatement
+        || is_pop && is_dropped && code.argument("default", Some(1)).is_none()
+}
+
 impl<'a> Bookkeeper<'_, 'a> {
     /// Whether changes put an object where another place got it too. The two may have had one original.
     fn share_a_fake(&self, changes: &[(usize, Truth)]) -> bool {
@@ -123,18 +132,13 @@ impl<'a> Bookkeeper<'_, 'a> {
         !earlier.is_empty() || self.run.heap.is_lost(value)
     }
 
-    /// Whether all that the run has done to a place is a `del` or `pop` that would fail if it were absent.
+    /// Whether all that the run has done to a place is a removal that would fail if it were absent.
     fn was_there_at_first(&self, address: &[Part]) -> bool {
         let [(index, Truth::Yes)] = self.changes_in(address)[..] else { return false };
         let step = self.run.steps.get(self.run.ledger.changes[index].step);
-        let has_handler = |it: Node| it.children_of_kind(Kind::ExceptClause).next().is_some();
-        let is_pop =
-            step.node.child(Field::Function).is_some_and(|it| it.text().ends_with(b".pop"));
-        let is_strict = step.node.kind() == Kind::DeleteStatement
-            || is_pop
-                && step.node.argument("default", Some(1)).is_none()
-                && step.node.parent() == step.node.statement();
-        is_strict && !step.is_conditional && !step.node.ancestors().any(has_handler)
+        is_strict_removal(step.node)
+            && !step.is_conditional
+            && !step.node.ancestors().any(Node::has_handler)
     }
 
     /// Whether the run has written into the object at a place, before any other code could put

@@ -70,19 +70,22 @@ impl<'a> Search<'_, 'a> {
         let fake = self.change().value.only().and_then(|it| self.definition_of(it));
         let Some(fake) = fake.filter(|it| it.kind().is_function()) else { return false };
         let changer = self.trace.node(self.change().step);
-        if let Some((owner, name)) = changer.assigned_attribute() {
-            let mut others = fake.descendants().filter(|&it| it != changer);
-            return others.any(|it| {
-                it.assigned_attribute().is_some_and(|it| it.1 == name && it.0.is_spelt_as(owner))
-            });
-        }
-        let Some(target) = changer.child(Field::Left) else {
+        if changer.assigned_attribute().is_none() && changer.child(Field::Left).is_none() {
             return self.change().state.is_some() && self.is_written_by(fake, true);
-        };
-        let assigns_it_again =
-            |it: Node| it.field() == Field::Left && it != target && it.is_spelt_as(target);
-        fake.descendants().any(assigns_it_again)
+        }
+        fake.descendants().any(|it| it != changer && has_the_same_target(it, changer))
     }
+}
+
+/// Whether code assigns to what an assignment does, going by how the two are spelt.
+fn has_the_same_target(code: Node, assignment: Node) -> bool {
+    if let Some((owner, name)) = assignment.assigned_attribute() {
+        return code
+            .assigned_attribute()
+            .is_some_and(|(own, own_name)| own_name == name && own.is_spelt_as(owner));
+    }
+    let targets = code.child(Field::Left).zip(assignment.child(Field::Left));
+    targets.is_some_and(|(own, target)| own.is_spelt_as(target))
 }
 
 /// Whether a function is a plain property that returns what some call gives.
