@@ -106,8 +106,10 @@ struct Here<'a> {
     resuming: Option<Resumption<'a>>,
 }
 
+/// A block that has to raise for the test to pass.
 #[derive(Clone, Copy)]
 struct RaisesBlock<'a> {
+    /// The `with` statement.
     statement: Option<Node<'a>>,
     /// The code that made its manager, such as `pytest.raises(KeyError)`.
     maker: Node<'a>,

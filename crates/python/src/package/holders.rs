@@ -166,15 +166,22 @@ pub(super) fn uses_of_target(target: Node<'_>) -> Vec<Node<'_>> {
         return Vec::new();
     };
     let module = class.module();
+    let family = with_subclasses(class);
+    let words = family.iter().flat_map(|it| module.occurrences_in(it.node().range(), name.text()));
+    let attributes = words.filter_map(|it| module.token_at(it.offset()).parent());
+    attributes.filter(|&it| is_own(it) && it.field() != Field::Left).collect()
+}
+
+/// A class, and those of its file that derive from it by name.
+fn with_subclasses(class: Definition<'_>) -> Vec<Definition<'_>> {
     let mut family = vec![class];
-    for other in Definition::all_in(module).filter(|it| it.is_class() && *it != class) {
+    // A base stands above its subclasses, so one pass finds them at any distance.
+    for other in Definition::all_in(class.module()).filter(|it| it.is_class() && *it != class) {
         if other.bases().any(|base| family.iter().any(|it| it.name() == base.text())) {
             family.push(other);
         }
     }
-    let words = family.iter().flat_map(|it| module.occurrences_in(it.node().range(), name.text()));
-    let attributes = words.filter_map(|it| module.token_at(it.offset()).parent());
-    attributes.filter(|&it| is_own(it) && it.field() != Field::Left).collect()
+    family
 }
 
 fn is_empty_container(code: Node) -> bool {

@@ -230,8 +230,10 @@ impl<'a> Package<'_, 'a> {
 
     fn never_returns(self, function: Definition<'a>) -> bool {
         let last = function.node().child(Field::Body).and_then(|it| it.children().last());
+        // Any decorator but `staticmethod` and its kin may catch the error.
+        let is_unwrapped = function.decorators().all(|it| it.text().ends_with(b"method"));
         self.suite.is_followed(function)
-            && function.decorators().all(|it| it.text().ends_with(b"method"))
+            && is_unwrapped
             && last.is_some_and(|it| self.raised_by(it).is_some())
             && function.node().descendants().all(|it| it.kind() != Kind::ReturnStatement)
     }

@@ -216,9 +216,12 @@ impl Files {
                 && self.has_test_files(&folder)
                 && !folder.has_test_of(&stem_of(path))
         };
+        // Such as `shop/testing.py`. The name comes first, so that no other module is read.
+        let is_test_support =
+            || stem_of(path).starts_with("test") && self.signs(path).imports_test_framework;
         folder.packages_named_for_tests().any(|it| self.has_test_files(it))
             || self.offers_set_up(path)
-            || stem_of(path).starts_with("test") && self.signs(path).imports_test_framework
+            || is_test_support()
             || is_beside_tests()
                 && (has_support_name(path) || self.signs(path).imports_test_framework)
     }

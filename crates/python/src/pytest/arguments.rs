@@ -94,22 +94,26 @@ impl<'a> Suite<'a> {
             return None;
         }
         let all = self.known.injected.get(function, || {
-            let (parameters, patches) =
-                (function.parameters(), self.patches(Subject::of(function)));
-            let required = parameters.iter().filter(|it| it.default.is_none()).count();
-            let mut first = usize::from(function.takes_self());
-            if required > first + patches.len() && !self.is_fixture(function) {
-                // A helper's callers may pass the others by position or by keyword.
-                if !self.has_tests(function) {
-                    return Default::default();
-                }
-                if self.gets_its_mocks_last(function) {
-                    first = required - patches.len();
-                }
-            }
-            parameters.iter().skip(first).map(|it| it.name).zip(patches).collect()
+            let patches = self.patches(Subject::of(function));
+            let Some(first) = self.position_of_first_mock(function, patches.len()) else {
+                return Default::default();
+            };
+            function.parameters().iter().skip(first).map(|it| it.name).zip(patches).collect()
         });
         all.iter().find(|it| it.0 == name).map(|it| it.1)
+    }
+
+    /// `None` for a helper with other parameters, which its callers may fill by position or by keyword.
+    fn position_of_first_mock(&self, function: Definition<'a>, mocks: usize) -> Option<usize> {
+        let after_self = usize::from(function.takes_self());
+        let required = function.parameters().iter().filter(|it| it.default.is_none()).count();
+        if required <= after_self + mocks || self.is_fixture(function) {
+            return Some(after_self);
+        }
+        if !self.has_tests(function) {
+            return None;
+        }
+        Some(if self.gets_its_mocks_last(function) { required - mocks } else { after_self })
     }
 
     /// `patch` puts its mock after the caller's positional arguments. pytest, hypothesis and
@@ -120,12 +124,10 @@ impl<'a> Suite<'a> {
             let callee = self.resolver.callee(it).0;
             callee.path().ends_with(b".given") || callee.path().ends_with(b"patch.multiple")
         };
+        let innermost = function.decorators_outward().next();
         is_unittest
             && !function.decorators().any(passes_keywords)
-            && function
-                .decorators_outward()
-                .next()
-                .is_some_and(|it| self.injecting_patch(it).is_some())
+            && innermost.is_some_and(|it| self.injecting_patch(it).is_some())
     }
 
     /// Who supplies the parameter of a function that has this name.

@@ -48,6 +48,7 @@ impl<'a> Suite<'a> {
         all.get(name).map_or(&[], Vec::as_slice)
     }
 
+    /// The value of a constant or of a variable that is bound once. Other code stands for itself.
     fn written_out(&self, code: Node<'a>) -> Node<'a> {
         code.only_value().or_else(|| self.resolver.literal(code)).unwrap_or(code)
     }

@@ -21,7 +21,8 @@ impl<'a> Node<'a> {
     /// For a function's variable that is bound only once, the value in `name = value`.
     pub(crate) fn only_value(self) -> Option<Self> {
         let mut binders = self.local_binders();
-        binders.next().filter(|_| binders.next().is_none())?.assigned_value()
+        let (Some(only), None) = (binders.next(), binders.next()) else { return None };
+        only.assigned_value()
     }
 
     /// The owner and the name in `owner.name = value` or `setattr(owner, "name", value)`.
