@@ -240,11 +240,11 @@ impl<'s, 'a> Test<'s, 'a> {
     /// Whether code is a literal, or names one or something of Python's own that only makes a value.
     fn is_plain_data(&self, code: Node<'a>) -> bool {
         match self.package.resolver.meaning(code) {
-            Meaning::Value(value) if value.kind() == Kind::Integer => true,
             Meaning::Value(value) => {
-                // `[]` is three nodes with its brackets, and is there for other code to fill.
-                let has_content = value.size() > 3;
-                has_content && !value.descendants().any(Node::is_read)
+                // An empty container is there for other code to fill.
+                let is_empty = matches!(value.kind(), Kind::List | Kind::Dictionary)
+                    && value.first_child().is_none();
+                !is_empty && !value.descendants().any(Node::is_read)
             }
             Meaning::Imported(it) => {
                 it.is_standard() && VALUE_MODULES.contains(&first_word(&it.path))
