@@ -137,7 +137,7 @@ impl<'a> Package<'_, 'a> {
         let fixtures = tests.fixtures.iter().flatten().filter(is_named);
         let statements = tests.code[0].module().top_level_statements();
         let constants = statements.filter(|it| {
-            let target = it.first_child().and_then(|it| it.child(Field::Left));
+            let target = it.first_child().and_then(Node::assignment_target);
             target.is_some_and(|it| it.kind() == Kind::Identifier && tests.spells(it.text()))
         });
         let code = tests.code.iter().copied().chain(fixtures.map(|it| it.node())).chain(constants);

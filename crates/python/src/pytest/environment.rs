@@ -67,6 +67,7 @@ fn variables_set_by(code: Node<'_>) -> Vec<(Node<'_>, Node<'_>)> {
     }
     let is_environ =
         |it: &Node| it.child(Field::Value).is_some_and(|it| it.text().ends_with(b"environ"));
-    let name = code.child(Field::Left).filter(is_environ).and_then(|it| it.child(Field::Subscript));
+    let name =
+        code.assignment_target().filter(is_environ).and_then(|it| it.child(Field::Subscript));
     Vec::from_iter(name.zip(code.child(Field::Right)))
 }

@@ -25,12 +25,18 @@ impl<'a> Node<'a> {
         only.assigned_value()
     }
 
+    /// What `target = value` or `target += value` assigns to.
+    pub(crate) fn assignment_target(self) -> Option<Self> {
+        let assigns = matches!(self.kind(), Kind::Assignment | Kind::AugmentedAssignment);
+        self.child(Field::Left).filter(|_| assigns)
+    }
+
     /// The owner and the name in `owner.name = value` or `setattr(owner, "name", value)`.
     pub(crate) fn assigned_attribute(self) -> Option<(Self, &'a [u8])> {
         if self.child(Field::Function).is_some_and(|it| it.text() == b"setattr") {
             return self.argument("", Some(0)).zip(self.argument("", Some(1))?.verbatim_string());
         }
-        let target = self.child(Field::Left).filter(|_| self.kind() != Kind::BinaryOperator)?;
+        let target = self.assignment_target()?;
         Some((target.child(Field::Object)?, target.child(Field::Attribute)?.text()))
     }
 

@@ -196,7 +196,7 @@ impl<'a> Trace<'a> {
         let Change { address, kind, step, .. } = &self.run.ledger.changes[index];
         let is_variable = *kind == "environment" && matches!(address.last(), Some(Part::Name(_)));
         let address = address[if is_variable { address.len() - 1 } else { 0 }..].to_vec();
-        let target = self.node(*step).child(Field::Left);
+        let target = self.node(*step).assignment_target();
         let is_entry = !is_variable && target.is_some_and(|it| it.kind() == Kind::Subscript);
         let mut name = String::new();
         for (position, &part) in address.iter().enumerate() {
@@ -256,7 +256,7 @@ impl<'a> Trace<'a> {
         };
         // A constant that only this function reads is as good as its text.
         let is_own_constant = |code: &Node| {
-            let target = code.top_level().first_child().and_then(|it| it.child(Field::Left));
+            let target = code.top_level().first_child().and_then(Node::assignment_target);
             target.is_some_and(|name| {
                 name.kind() == Kind::Identifier
                     && is_only_used(name.text(), &|it| {

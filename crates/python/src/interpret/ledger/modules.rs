@@ -7,7 +7,7 @@ use crate::heap::{Atom, Value};
 use crate::interpret::Phase;
 use crate::project::names::is_standard_module;
 use crate::source::{Import, first_word};
-use crate::syntax::{Field, Kind, Node};
+use crate::syntax::{Kind, Node};
 
 /// A chain of attributes is followed back this far.
 const MAX_CHAIN: usize = 16;
@@ -79,7 +79,7 @@ impl<'a> Bookkeeper<'_, 'a> {
     fn is_imported_by_the_run(&self, module: &[u8], assignment: Node<'a>) -> bool {
         let owner = assignment.assigned_attribute().map(|(owner, _)| owner);
         let mut target =
-            owner.or(assignment.child(Field::Left)).into_iter().flat_map(Node::descendants);
+            owner.or(assignment.assignment_target()).into_iter().flat_map(Node::descendants);
         let Some(root) = target.find(|it| it.kind() == Kind::Identifier) else { return false };
         if root.local_binders().any(|binder| binder.import().is_some()) {
             return true;

@@ -330,8 +330,7 @@ impl<'s, 'a> Test<'s, 'a> {
 
     /// Whether code is part of `owner = Class(...)`, before `owner` is patched.
     fn builds_a_patched_object(&self, code: Node<'a>) -> bool {
-        let target =
-            code.statement().and_then(Node::first_child).and_then(|it| it.child(Field::Left));
+        let target = code.statement().and_then(Node::first_child).and_then(Node::assignment_target);
         let is_later_owner = |target: Node, it: &Replaced| {
             it.owner.as_ref().is_ok_and(|owner| owner.text() == target.text())
                 && target.range().end < it.region.start

@@ -26,7 +26,7 @@ impl<'a> Search<'_, 'a> {
 
     /// The project's own `__setitem__` may do anything with the value, other than keep it.
     pub(super) fn is_through_a_setter(&mut self) -> bool {
-        let target = self.trace.node(self.change().step).child(Field::Left);
+        let target = self.trace.node(self.change().step).assignment_target();
         if target.is_none_or(|it| it.kind() != Kind::Subscript) {
             return false;
         }
@@ -70,7 +70,7 @@ impl<'a> Search<'_, 'a> {
         let fake = self.change().value.only().and_then(|it| self.definition_of(it));
         let Some(fake) = fake.filter(|it| it.kind().is_function()) else { return false };
         let changer = self.trace.node(self.change().step);
-        if changer.assigned_attribute().is_none() && changer.child(Field::Left).is_none() {
+        if changer.assigned_attribute().is_none() && changer.assignment_target().is_none() {
             return self.change().state.is_some() && self.is_written_by(fake, true);
         }
         fake.descendants().any(|it| it != changer && has_the_same_target(it, changer))
@@ -84,7 +84,7 @@ fn has_the_same_target(code: Node, assignment: Node) -> bool {
             .assigned_attribute()
             .is_some_and(|(own, own_name)| own_name == name && own.is_spelt_as(owner));
     }
-    let targets = code.child(Field::Left).zip(assignment.child(Field::Left));
+    let targets = code.assignment_target().zip(assignment.assignment_target());
     targets.is_some_and(|(own, target)| own.is_spelt_as(target))
 }
 
