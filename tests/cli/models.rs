@@ -5,18 +5,26 @@ use crate::support::{Project, assert_has, files_in, repository};
 
 #[test]
 fn each_models_examples_have_exactly_their_findings() {
-    for name in files_in(&repository().join("models")) {
-        let text = std::fs::read_to_string(repository().join("models").join(&name)).unwrap();
-        for example in text.parse::<toml::Table>().unwrap()["example"].as_array().unwrap() {
-            let project = Project::new(&[("test_a.py", example["code"].as_str().unwrap())]);
-            for (path, text) in example.get("files").iter().flat_map(|it| it.as_table().unwrap()) {
-                project.write(path, text.as_str().unwrap());
-            }
-            let expected = labels(&project);
-            assert!(!expected.is_empty(), "{name} expects nothing");
-            assert_eq!(project.findings(&["--select", "leaks,unclosed-pool"]), expected, "{name}");
-        }
-    }
+    let models = repository().join("models");
+    let outcome = Project::new(&[]).run(&["test", models.to_str().unwrap()]);
+    assert_has(&outcome.stdout, &format!("{} passed, 0 failed", files_in(&models).len()));
+}
+
+#[test]
+fn a_projects_library_is_tested_by_its_examples() {
+    let library = |code: &str| {
+        let row = "[[state]]\nset-by = ['shop.set_fee']";
+        let text = format!("library = 'Shop.'\n{row}\n[[example]]\ncode = '''\n{code}'''\n");
+        Project::new(&[("shop.toml", &text)]).run(&["test", "shop.toml"])
+    };
+    let change = "import shop\ndef test_a():\n    shop.set_fee(1)";
+    let right = library(&format!("{change}  # expect: leaked-process-state\n"));
+    assert_eq!(right.status, 0);
+    assert_has(&right.stdout, "ok      shop.toml (1 example)");
+    let wrong = library(&format!("{change}  # expect: leaked-mock\n"));
+    assert_eq!(wrong.status, 1);
+    assert_has(&wrong.stdout, "missed: this line expects a finding");
+    assert_has(&wrong.stdout, "surplus: this line expects no finding");
 }
 
 #[test]

@@ -29,7 +29,7 @@ pub(crate) enum Command {
     Collect(CollectArgs),
     /// List the rules, or explain one
     Rule(RuleArgs),
-    /// Run the examples in rule files
+    /// Run the examples in rule and library files
     Test(TestArgs),
     /// Show the matches of a query, predicates included
     Query(QueryArgs),

@@ -50,7 +50,7 @@ pub(crate) fn test(
 fn show_failure(failure: &ExampleFailure, console: &mut Console) {
     let message = match &failure.mismatch {
         Mismatch::NothingExpected => {
-            "no example has an `# expect:` comment for this rule, so nothing shows that it works"
+            "no example has an `# expect:` comment for a rule that is tested, so nothing shows that this works"
                 .to_owned()
         }
         Mismatch::Missed(_) => "missed: this line expects a finding, and has none".to_owned(),

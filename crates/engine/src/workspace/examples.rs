@@ -1,6 +1,7 @@
-//! Runs the examples in rule files.
+//! Runs the examples in rule and library files.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,16 +11,17 @@ use crate::check::checked::Checked;
 use crate::check::fix::fix_until_stable;
 use crate::check::judge::explain::{Explaining, Explanation};
 use crate::check::{Check, RuleSet};
-use crate::document::Text;
+use crate::document::{Document, Text};
 use crate::location::Location;
 use crate::problem::Problem;
-use crate::query::Library;
+use crate::query::{Library, LibrarySource};
 use crate::rule::{Additions, Catalog, Example, RuleSource};
 use crate::workspace::Workspace;
 
 const MAIN_FILE: &str = "test_example.py";
 
 pub struct RuleTest {
+    /// A rule's id, or a library file's name.
     pub id: String,
     pub examples: usize,
     pub failures: Vec<ExampleFailure>,
@@ -48,60 +50,92 @@ pub enum Mismatch {
     },
 }
 
+/// The examples of a library file. Nothing else reads them, so only a test checks their form.
+#[derive(serde::Deserialize)]
+struct LibraryExamples {
+    #[serde(default)]
+    example: Vec<Example>,
+}
+
 impl Workspace {
-    /// Tests the rules in some files or folders or, with no path, every loaded rule.
+    /// Tests the rules and libraries in some files or folders or, with no path, all that are loaded.
     pub fn test_rules(&self, paths: &[PathBuf]) -> Result<Vec<Result<RuleTest, Problem>>, Problem> {
-        let mut catalog = match self.settings_in(&self.options.working_directory) {
+        let mut loaded = match self.settings_in(&self.options.working_directory) {
             Ok(settings) => settings.catalog.clone(),
             // Named files can be tested while another of the project's is broken.
             Err(_) if !paths.is_empty() => self.built_in()?,
             Err(problem) => return Err(problem),
         };
-        let others = if paths.is_empty() { Vec::new() } else { std::mem::take(&mut catalog.rules) };
+        let mut tested = if paths.is_empty() { loaded.clone() } else { Catalog::default() };
         for path in paths.iter().map(|path| self.absolute(path)) {
             let found = Catalog::read(&path, self.rule_texts())?;
             if found.is_empty() {
                 return Err(Problem::in_file(&path, "there is no `.toml` rule file here"));
             }
-            catalog.add_libraries(found.libraries);
-            catalog.rules.extend(found.rules);
+            tested.add_libraries(found.libraries);
+            tested.rules.extend(found.rules);
         }
-        let library = Library::new(catalog.libraries, &Default::default())?;
-        let ids: Vec<_> = catalog.rules.iter().chain(&others).map(|it| it.id()).collect();
-        Ok(catalog.rules.iter().map(|source| test_rule(source, &library, &ids)).collect())
+        loaded.add_libraries(tested.libraries.clone());
+        loaded.rules.retain(|own| tested.rules.iter().all(|it| it.id() != own.id()));
+        let rules: Vec<_> = tested.rules.iter().chain(&loaded.rules).map(|it| &**it).collect();
+        let library = Library::new(loaded.libraries, &Default::default())?;
+        let of_rules = tested.rules.iter().map(|it| test_rule(it, &library, &rules));
+        let of_libraries =
+            tested.libraries.iter().filter_map(|it| test_library(it, &library, &rules).transpose());
+        Ok(of_rules.chain(of_libraries).collect())
     }
 }
 
-fn test_rule(source: &RuleSource, library: &Library, ids: &[&str]) -> Result<RuleTest, Problem> {
-    let rule = source.compile(&Additions::default(), library)?;
-    let tester = Tester { source, rules: RuleSet::new(vec![rule], library.models.clone()) };
-    let examples = source.examples();
-    let mut failures = Vec::new();
-    for example in &examples {
-        failures.extend(tester.run(example)?);
-    }
-    let texts =
-        || examples.iter().flat_map(|example| example.files.values().chain([&example.code]));
-    let at_id = |mismatch| ExampleFailure {
-        mismatch,
-        location: source.document.location(source.file.id.span()),
-    };
-    if texts().all(|text| tester.expected_lines(text).is_empty()) {
-        failures.push(at_id(Mismatch::NothingExpected));
-    }
-    let is_unknown = |id: &str| !ids.iter().any(|it| it.eq_ignore_ascii_case(id));
-    for code in texts() {
-        for (line, id) in expectations(code).filter(|(_, id)| is_unknown(id)) {
-            failures.push(tester.failure(Mismatch::UnknownRule(id.to_owned()), code, line));
-        }
-    }
-    let idle = source.file.yields_to.iter().filter(|it| is_unknown(it) || *it == source.id());
-    failures.extend(idle.map(|id| at_id(Mismatch::UnknownRule(id.clone()))));
+fn test_rule(
+    source: &RuleSource,
+    library: &Library,
+    all: &[&RuleSource],
+) -> Result<RuleTest, Problem> {
+    let (document, examples) = (&source.document, source.examples());
+    let id = source.file.id.span();
+    let mut failures =
+        Tester::new(document, vec![source], library)?.run_all(&examples, all, &id)?;
+    let is_idle = |id: &&String| *id == source.id() || all.iter().all(|it| !has_id(it, id));
+    failures.extend(source.file.yields_to.iter().filter(is_idle).map(|other| ExampleFailure {
+        mismatch: Mismatch::UnknownRule(other.clone()),
+        location: document.location(id.clone()),
+    }));
     Ok(RuleTest { id: source.id().to_owned(), examples: examples.len(), failures })
 }
 
+/// A library has no findings of its own. Its examples run with the rules that they expect, and with
+/// those that report what models say.
+fn test_library(
+    source: &LibrarySource,
+    library: &Library,
+    all: &[&RuleSource],
+) -> Result<Option<RuleTest>, Problem> {
+    let (document, examples) =
+        (&source.document, source.document.parse::<LibraryExamples>()?.example);
+    let Some(first) = examples.first() else { return Ok(None) };
+    let is_wanted = |rule: &&RuleSource| {
+        rule.document.text.contains("(#leaves-")
+            || texts(&examples).flat_map(expectations).any(|(_, id)| has_id(rule, id))
+    };
+    let tester = Tester::new(document, all.iter().copied().filter(is_wanted).collect(), library)?;
+    let failures = tester.run_all(&examples, all, &first.code.span())?;
+    let name = document.path.file_name().unwrap_or_default().to_string_lossy();
+    Ok(Some(RuleTest { id: name.into_owned(), examples: examples.len(), failures }))
+}
+
+fn has_id(rule: &RuleSource, id: &str) -> bool {
+    rule.id().eq_ignore_ascii_case(id)
+}
+
+/// The test code of some examples.
+fn texts(examples: &[Example]) -> impl Iterator<Item = &Text> {
+    examples.iter().flat_map(|example| example.files.values().chain([&example.code]))
+}
+
+/// Runs the examples of one file with some rules.
 struct Tester<'r> {
-    source: &'r RuleSource,
+    document: &'r Document,
+    sources: Vec<&'r RuleSource>,
     rules: RuleSet,
 }
 
@@ -127,14 +161,49 @@ fn without_expectations(code: &str) -> String {
     text
 }
 
-impl Tester<'_> {
-    fn expected_lines(&self, code: &Text) -> BTreeSet<u32> {
-        let own = expectations(code).filter(|(_, id)| id.eq_ignore_ascii_case(self.source.id()));
-        own.map(|(line, _)| line).collect()
+impl<'r> Tester<'r> {
+    fn new(
+        document: &'r Document,
+        sources: Vec<&'r RuleSource>,
+        library: &Library,
+    ) -> Result<Self, Problem> {
+        let rules = sources.iter().map(|it| it.compile(&Additions::default(), library));
+        let rules = RuleSet::new(rules.collect::<Result<_, _>>()?, library.models.clone());
+        Ok(Self { document, sources, rules })
+    }
+
+    /// A failure of the examples as a whole is shown at `heading`.
+    fn run_all(
+        &self,
+        examples: &[Example],
+        known: &[&RuleSource],
+        heading: &Range<usize>,
+    ) -> Result<Vec<ExampleFailure>, Problem> {
+        let mut failures = Vec::new();
+        for example in examples {
+            failures.extend(self.run(example)?);
+        }
+        if texts(examples).all(|code| self.expected(code).is_empty()) {
+            let location = self.document.location(heading.clone());
+            failures.push(ExampleFailure { mismatch: Mismatch::NothingExpected, location });
+        }
+        let is_unknown = |id: &str| known.iter().all(|it| !has_id(it, id));
+        for code in texts(examples) {
+            for (line, id) in expectations(code).filter(|(_, id)| is_unknown(id)) {
+                failures.push(self.failure(Mismatch::UnknownRule(id.to_owned()), code, line));
+            }
+        }
+        Ok(failures)
+    }
+
+    /// The line and the rule of each finding that these rules are to have.
+    fn expected(&self, code: &Text) -> BTreeSet<(u32, &str)> {
+        let own = |id| Some(self.sources.iter().find(|it| has_id(it, id))?.id());
+        expectations(code).filter_map(|(line, id)| Some((line, own(id)?))).collect()
     }
 
     fn failure(&self, mismatch: Mismatch, code: &Text, line: u32) -> ExampleFailure {
-        let (document, text) = (&self.source.document, code.get_ref().as_bytes());
+        let (document, text) = (self.document, code.get_ref().as_bytes());
         let whole = LineIndex::new(text).line_range(text, line);
         let end = whole.start + text[whole.clone()].trim_ascii_end().len();
         let span = document.span_within(code, end - text[whole].trim_ascii().len()..end);
@@ -156,7 +225,7 @@ impl Tester<'_> {
             let mut parts = Path::new(name.get_ref()).components();
             if !parts.all(|part| matches!(part, Component::Normal(_))) {
                 let message = "an example's file needs a relative path without `..`";
-                return Err(self.source.document.problem(name.span(), message));
+                return Err(self.document.problem(name.span(), message));
             }
             files.push((root.join(name.get_ref()), text));
         }
@@ -195,9 +264,10 @@ impl Tester<'_> {
         code: &Text,
     ) -> Result<Vec<ExampleFailure>, Problem> {
         let found = self.check(folder, path, Overlay::new(), None)?.findings;
-        let has_finding = |line| found.iter().any(|it| it.location.start.line == line);
+        let has_finding =
+            |line, id| found.iter().any(|it| it.location.start.line == line && it.rule == id);
         let mut failures = Vec::new();
-        if !self.source.is_raised_by_engine()
+        if !self.sources.iter().any(|it| it.is_raised_by_engine())
             && let Ok(module) = Module::new(path.to_owned(), code.get_ref().clone().into_bytes())
         {
             for mistake in module.mistakes() {
@@ -205,8 +275,8 @@ impl Tester<'_> {
                 failures.push(self.failure(Mismatch::Unparsed, code, line));
             }
         }
-        let expected = self.expected_lines(code);
-        for &line in expected.iter().filter(|&&line| !has_finding(line)) {
+        let expected = self.expected(code);
+        for &(line, _) in expected.iter().filter(|&&(line, id)| !has_finding(line, id)) {
             let explaining = Explaining::new(path.to_owned(), line);
             self.check(folder, path, Overlay::new(), Some(&explaining))?;
             let mismatch = Mismatch::Missed(explaining.found.take().matches);
@@ -214,7 +284,7 @@ impl Tester<'_> {
         }
         for finding in found {
             let line = finding.location.start.line;
-            if !expected.contains(&line) {
+            if !expected.contains(&(line, &finding.rule)) {
                 failures.push(self.failure(Mismatch::Surplus(finding.message), code, line));
             }
         }
@@ -232,8 +302,8 @@ impl Tester<'_> {
             Files::new(folder.to_owned(), Vec::new(), u32::MAX, texts.into(), Arc::default());
         let check = Check {
             rules: &self.rules,
-            enabled: vec![0],
-            known_ids: vec![self.source.id()],
+            enabled: (0..self.sources.len()).collect(),
+            known_ids: self.sources.iter().map(|it| it.id()).collect(),
             is_exhaustive: false,
             lists_tests: false,
             explaining,
@@ -242,7 +312,7 @@ impl Tester<'_> {
         let whole = result.and_then(|mut checked| checked.problems.pop().map_or(Ok(checked), Err));
         whole.map_err(|problem| {
             let message = format!("an example could not be checked: {}", problem.message);
-            Problem::in_file(&self.source.document.path, message)
+            Problem::in_file(&self.document.path, message)
         })
     }
 }
