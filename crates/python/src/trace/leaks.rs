@@ -7,7 +7,7 @@ use crate::interpret::Phase;
 use crate::interpret::ledger::{ATTRIBUTE, Change, Fate, Status, WayBack, fates};
 use crate::project::Sought;
 use crate::project::names::is_standard_module;
-use crate::syntax::{Definition, Field, Kind, Node};
+use crate::syntax::{Definition, Kind, Node};
 use crate::truth::Truth;
 
 /// How a test ends.

@@ -150,7 +150,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
         let Some(mut change) = self.new_change(address, &state.kind, value) else { return };
         change.state = Some(state);
-        change.stores = self.stores_of(callee);
+        change.stores = self.stores_of(state, callee);
         // The row's own place says which entry of such a table it is.
         change.stores.retain(|it| covers(it, &change.address) == Truth::No);
         let mut stores = change.stores.iter();
@@ -180,6 +180,9 @@ impl<'a> Bookkeeper<'_, 'a> {
             });
         }
         if saved_at.is_some() || is_default || self.is_cleanup() {
+            for store in change.stores.iter().filter(|it| it.last() != Some(&Part::UNKNOWN)) {
+                self.restore(store, saved_at.unwrap_or_default(), Truth::Unknown);
+            }
             return self.restore(&change.address, saved_at.unwrap_or_default(), Truth::Yes);
         }
         let mut earlier = self.changes_in(&change.address);

@@ -3,7 +3,7 @@
 use super::Bookkeeper;
 use crate::heap::shared::{Address, Part};
 use crate::heap::{Arguments, Atom, Symbol};
-use crate::models::Restores;
+use crate::models::{Restores, State};
 use crate::project::names::QualifiedName;
 use crate::source::words;
 use crate::syntax::Definition;
@@ -50,8 +50,17 @@ impl<'a> Bookkeeper<'_, 'a> {
         all
     }
 
-    /// The places that a setter's code writes to. A test may patch or restore those in its stead.
-    pub(super) fn stores_of(&mut self, callee: Atom) -> Vec<Address> {
+    /// Where a setter keeps its value, by its row and by its code. A test may patch or restore those
+    /// places in its stead.
+    pub(super) fn stores_of(&mut self, state: &State, callee: Atom) -> Vec<Address> {
+        let mut stores = self.stores_in_code_of(callee);
+        for place in state.places.iter().filter(|_| state.place.is_none()) {
+            stores.extend(self.run.heap.fill(place, Atom::UNKNOWN, &Arguments::default()));
+        }
+        stores
+    }
+
+    fn stores_in_code_of(&mut self, callee: Atom) -> Vec<Address> {
         let Some(setter) = self.definition_of_setter(callee) else { return Vec::new() };
         let module = self.run.resolver.project.dotted_path(setter.module().path()).0;
         let receiver = self.run.heap.address_of(self.run.heap.receiver_of(callee));

@@ -36,7 +36,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         let is_itself = value.only().and_then(|it| self.run.heap.address_of(it)).as_ref()
             == Some(address)
             && (write.state.is_some() || self.is_only_changed_inside(address));
-        let is_replaced = || self.run.ledger.changes.iter().any(|it| it.address == *address);
+        let replaces = |it: &Change| it.address == *address || it.stores.contains(address);
+        let is_replaced = || self.run.ledger.changes.iter().any(replaces);
         if is_itself && !is_replaced() {
             return true;
         }
