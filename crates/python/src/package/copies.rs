@@ -180,8 +180,11 @@ impl<'a> Original<'_, 'a> {
             .package_files_with(self.name, MAX_FILES)
             .filter(|it| it.iter().any(has_copy))?;
         let tests = self.package.surrounding(self.site);
-        let is_reached =
-            |code: &Node| self.package.leads_to(&tests, code.module(), code.range().start).is_yes();
+        let patched = self.package.under_patch(&tests, self.site);
+        let patched = patched.as_ref().unwrap_or(&tests);
+        let is_reached = |code: &Node| {
+            self.package.leads_to(patched, code.module(), code.range().start).is_yes()
+        };
         if self.is_handled_by(&tests)
             || self.is_used_by_other_tests(&tests)
             || self.may_be_read_through_globals()

@@ -114,6 +114,37 @@ impl<'a> Package<'_, 'a> {
             let is_import = |it: &Node| it.kind().is_import();
             code.extend(own.module().root().children().filter(|it| !is_import(it)));
         }
+        Surrounding { code: self.with_helpers(code), fixtures, is_shared }
+    }
+
+    /// For a patch in a test's `with`, that block and the earlier statements that make what it uses.
+    pub(super) fn under_patch(
+        self,
+        tests: &Surrounding<'a>,
+        patch: Node<'a>,
+    ) -> Option<Surrounding<'a>> {
+        let test = tests.code[0];
+        let is_block = |it: &Node| it.kind() == Kind::WithStatement && tests.fixtures.is_some();
+        let block = patch.statement().filter(is_block)?;
+        let variables = |code: Node<'a>| {
+            let names = code.descendants().filter(|it| it.is_read() || it.is_target());
+            names.filter(|it| it.local_binders().any(|it| it.import().is_none())).map(Node::text)
+        };
+        let is_earlier = |it: &Node| it.range().end <= block.range().start && it.is_statement();
+        let earlier: Vec<_> = test.descendants().filter(is_earlier).collect();
+        self.resolver.budget.spend(test.size() / 8);
+        let mut used: FxHashSet<_> = variables(block).collect();
+        let mut code: Vec<_> = test.children_of_kind(Kind::Decorator).chain([block]).collect();
+        for &statement in earlier.iter().rev() {
+            if variables(statement).any(|it| used.contains(it)) {
+                used.extend(variables(statement));
+                code.push(statement);
+            }
+        }
+        Some(Surrounding { code: self.with_helpers(code), fixtures: None, ..*tests })
+    }
+
+    fn with_helpers(self, mut code: Vec<Node<'a>>) -> Vec<Node<'a>> {
         let mut done = 0;
         while let Some(&next) = code.get(done).filter(|_| done < MAX_HELPERS) {
             self.resolver.budget.spend(next.size() / 8);
@@ -126,7 +157,7 @@ impl<'a> Package<'_, 'a> {
             }
             done += 1;
         }
-        Surrounding { code, fixtures, is_shared }
+        code
     }
 
     /// The same with the fixtures that it names and its file's constants, which may hand it code to run.
