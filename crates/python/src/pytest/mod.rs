@@ -186,7 +186,7 @@ impl<'a> Suite<'a> {
     }
 
     /// A module, its conftests and their plugins, closest first.
-    fn modules_around(&self, module: &'a Module) -> Rc<[&'a Module]> {
+    pub(crate) fn modules_around(&self, module: &'a Module) -> Rc<[&'a Module]> {
         self.known.modules.get(module.id(), || self.find_modules_around(module).into())
     }
 

@@ -64,7 +64,8 @@ impl<'a> Trace<'a> {
             || search.by_call(outcome)
             || outcome == Outcome::Passing && search.by_its_reader()
             || search.by_a_handler()
-            || search.by_companion();
+            || search.by_companion()
+            || search.is_in_a_stub();
         if may { Truth::Unknown } else { Truth::No }
     }
 }

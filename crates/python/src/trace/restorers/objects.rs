@@ -48,6 +48,12 @@ impl<'a> Search<'_, 'a> {
             && self.trace.doubts(Cause::Write, "__setattr__".into())
     }
 
+    /// A stub of a module has no real thing to put back.
+    pub(super) fn is_in_a_stub(&self) -> bool {
+        self.change().state.is_none()
+            && self.trace.run.suite.package().is_stubbed_at_import(self.package())
+    }
+
     /// Whoever is handed a patcher, or the exit stack that has entered it, may stop it.
     pub(super) fn by_escape(&mut self) -> bool {
         let Some(patcher) = self.change().patcher else { return false };
