@@ -243,7 +243,8 @@ impl<'a> Interpreter<'a> {
             Role::Test | Role::Fixture => Definition::of(fixture.unwrap_or(entry.node))?,
             Role::Helper | Role::Import => return None,
         };
-        self.suite.as_fixture(function).map_or(Hook::scope_of(function.name()), |it| it.scope)
+        let of_hook = Hook::scope_of(self.suite.hook_name(function.name()));
+        self.suite.as_fixture(function).map_or(of_hook, |it| it.scope)
     }
 
     /// Whether a step is of a session's fixture, and another is not. Such a fixture ends after the

@@ -33,6 +33,8 @@ pub struct Models {
     pub(crate) test_makers: Vec<NamePattern>,
     /// The decorators that neither call what they decorate nor make a test of it.
     pub(crate) inert_decorators: Vec<NamePattern>,
+    /// The methods that a framework's `setUpClass` calls.
+    pub(crate) class_set_ups: Vec<String>,
     /// The last parts of the calls that change or restore anything.
     pub(crate) method_names: FxHashSet<Vec<u8>>,
     /// The calls in a project's own rows of state and resources. A helper among them does what its row
@@ -136,6 +138,7 @@ impl Models {
             entries.filter_map(|it| NamePattern::new(it)).collect()
         };
         self.checks = read(&CHECK_LISTS);
+        self.class_set_ups = lists.get("class-set-ups").cloned().unwrap_or_default();
         self.test_makers = read(&["test-makers"]);
         self.inert_decorators = read(&["inert-decorators"]);
     }

@@ -65,13 +65,39 @@ impl Hook<'_> {
 }
 
 impl<'a> Suite<'a> {
+    /// The name of the hook that a method runs as: its own, or that of one which a framework calls it from.
+    pub(crate) fn hook_name<'n>(&self, name: &'n [u8]) -> &'n [u8] {
+        let is_called = self.models.class_set_ups.iter().any(|it| it.as_bytes() == name);
+        if is_called { UNITTEST_CLASS.setup[0] } else { name }
+    }
+
+    /// The methods of a class that its framework calls from `setUpClass`.
+    pub(super) fn framework_hooks(&self, class: Definition<'a>) -> impl Iterator<Item = Hook<'a>> {
+        let names = self.models.class_set_ups.iter();
+        let methods = names.filter_map(move |it| self.method(class, it.as_bytes()));
+        let is_called_in_sight = move |method: Definition| {
+            let ancestry = self.ancestry(class);
+            let mut callers =
+                ancestry.classes.iter().filter_map(|&it| self.method(it, UNITTEST_CLASS.setup[0]));
+            callers.any(|it| self.is_followed(it) && it.spells(method.name()))
+        };
+        methods.filter(move |&it| self.is_followed(it) && !is_called_in_sight(it)).map(|method| {
+            Hook {
+                setup: Some(method),
+                teardown: None,
+                scope: FixtureScope::Class,
+                precedes_cleanups: false,
+            }
+        })
+    }
+
     /// The teardown of a class that goes with one of its set-up methods.
     pub(crate) fn teardown_for(
         &self,
         class: Definition<'a>,
         setup: &[u8],
     ) -> Option<Definition<'a>> {
-        let pair = PAIRS.iter().find(|it| it.setup.contains(&setup))?;
+        let pair = PAIRS.iter().find(|it| it.setup.contains(&self.hook_name(setup)))?;
         let teardown = pair.teardown.iter().find_map(|name| self.method(class, name));
         teardown.filter(|&it| self.is_followed(it))
     }

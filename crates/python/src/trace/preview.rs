@@ -29,7 +29,13 @@ impl<'a> Preview<'a> {
         mut has_site: impl FnMut(&mut Trace<'a>) -> bool,
     ) -> bool {
         self.begin(test);
-        if self.trace.run.plan.as_ref().is_some_and(|it| it.is_part_of_its_set_up()) {
+        if self
+            .trace
+            .run
+            .plan
+            .as_ref()
+            .is_some_and(|it| it.is_part_of_its_set_up(&self.trace.run.suite))
+        {
             return true;
         }
         for case in 0..self.trace.case_count() {

@@ -130,7 +130,7 @@ impl<'a> Suite<'a> {
             };
             // A subclass's own hook may call this one.
             let base = fixture
-                .filter(|it| Hook::scope_of(it.name()).is_some())
+                .filter(|it| Hook::scope_of(suite.hook_name(it.name())).is_some())
                 .and_then(Definition::class);
             let may_call_it =
                 |class| base.is_some_and(|it| suite.ancestry(class).classes.contains(&it));
@@ -161,7 +161,8 @@ impl<'a> Suite<'a> {
     /// A function of any file as a fixture or helper, without its callers.
     pub fn alone(&self, function: Node<'a>) -> Entry<'a> {
         let is_fixture = |it: Definition<'a>| {
-            Hook::scope_of(it.name()).is_some() && !it.is_local() || self.is_fixture(it)
+            Hook::scope_of(self.hook_name(it.name())).is_some() && !it.is_local()
+                || self.is_fixture(it)
         };
         let role = if Definition::of(function).is_some_and(is_fixture) {
             Role::Fixture
