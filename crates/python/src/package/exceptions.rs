@@ -5,8 +5,11 @@ use super::referent::Referent;
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 
+/// Tuples of classes are looked into this deep, as one may hold itself.
+const MAX_NESTING: usize = 8;
+
 /// Each builtin or pytest exception whose base is not `Exception`, after that base.
-const BASES: [(&str, &str); 9] = [
+const BASES: [(&str, &str); 10] = [
     (
         "BaseException",
         "Exception GeneratorExit KeyboardInterrupt SystemExit CancelledError Failed Skipped",
@@ -16,6 +19,7 @@ const BASES: [(&str, &str); 9] = [
         "ConnectionError",
         "BrokenPipeError ConnectionAbortedError ConnectionRefusedError ConnectionResetError",
     ),
+    ("AttributeError", "FrozenInstanceError"),
     ("ImportError", "ModuleNotFoundError"),
     ("LookupError", "IndexError KeyError"),
     ("NameError", "UnboundLocalError"),
@@ -47,41 +51,71 @@ impl<'a> Package<'_, 'a> {
 
     /// Whether a handler, or a call such as `pytest.raises(...)`, takes an exception of a builtin class.
     pub fn catches(self, handler: Node<'a>, class: &[u8]) -> Truth {
-        let mut code = handler;
-        while matches!(code.kind(), Kind::WithItem | Kind::AsPattern | Kind::ExceptClause) {
-            let Some(inner) = code.first_child().filter(|it| it.kind() != Kind::Block) else {
-                return Truth::Yes;
-            };
-            code = inner;
-        }
-        match code.child(Field::Arguments).filter(|_| handler.kind() != Kind::ExceptClause) {
-            Some(_)
-                if code
-                    .child(Field::Function)
-                    .is_some_and(|it| it.text().ends_with(b"suppress")) =>
-            {
-                Truth::any((0..).map_while(|at| code.argument("", Some(at))), |it| {
-                    self.names_a_base(it, class, 0)
-                })
-            }
-            Some(_) => code
-                .argument("expected_exception", Some(0))
-                .map_or(Truth::Unknown, |it| self.names_a_base(it, class, 0)),
-            None => self.names_a_base(code, class, 0),
+        match self.classes_taken_by(handler) {
+            Some(classes) => Truth::any(classes, |it| self.names_a_base(it, class)),
+            None => Truth::Yes,
         }
     }
 
-    fn names_a_base(self, code: Node<'a>, class: &[u8], depth: usize) -> Truth {
-        let code = code.without_parentheses();
-        let is_global = code.kind() == Kind::Attribute
-            || code.kind() == Kind::Identifier && code.scope_binding(code.text()).is_none();
-        let value = Some(code)
-            .filter(|_| is_global)
-            .and_then(|it| self.resolver.meaning_in_project(it).value())
-            .unwrap_or(code);
-        if matches!(value.kind(), Kind::Tuple | Kind::ListSplat) && depth < 8 {
-            return Truth::any(value.children(), |it| self.names_a_base(it, class, depth + 1));
+    /// Whether it singles out that kind of exception: by its class, one derived from that, or a base
+    /// that is narrower than `Exception`.
+    pub fn expects(self, handler: Node<'a>, class: &[u8]) -> bool {
+        // A library's class can't be read, but is by custom named after its builtin base.
+        let derives = |name: &[u8]| is_or_derives_from(name, class) || name.ends_with(class);
+        let is_kin = |name: &[u8]| {
+            derives(name)
+                || is_or_derives_from(class, name)
+                    && !matches!(name, b"Exception" | b"BaseException")
+        };
+        let mut classes = self.classes_taken_by(handler).into_iter().flatten();
+        classes.any(|code| match self.infer().expression(code) {
+            Some(Referent::Definition(own)) => {
+                self.suite.ancestry(own).foreign.iter().any(|it| derives(it.last_part()))
+            }
+            Some(Referent::Imported(it)) => is_kin(it.last_part()),
+            _ => code.text().ends_with(class) || self.names_a_base(code, class).is_yes(),
+        })
+    }
+
+    /// The code for each class that a handler takes. `None` for a bare `except`.
+    fn classes_taken_by(self, handler: Node<'a>) -> Option<Vec<Node<'a>>> {
+        let mut code = handler;
+        while matches!(code.kind(), Kind::WithItem | Kind::AsPattern | Kind::ExceptClause) {
+            code = code.first_child().filter(|it| it.kind() != Kind::Block)?;
         }
+        let maker = self.held_by(code);
+        let callee = maker.child(Field::Function).filter(|_| handler.kind() != Kind::ExceptClause);
+        let given = match callee {
+            Some(callee) if callee.text().ends_with(b"suppress") => {
+                (0..).map_while(|at| maker.argument("", Some(at))).collect()
+            }
+            Some(_) => vec![maker.argument("expected_exception", Some(0)).unwrap_or(maker)],
+            None => vec![code],
+        };
+        Some(given.into_iter().flat_map(|it| self.items_of(it, 0)).collect())
+    }
+
+    /// The items of a tuple, at any depth, or else the code itself.
+    fn items_of(self, code: Node<'a>, depth: usize) -> Vec<Node<'a>> {
+        let value = self.held_by(code);
+        if !matches!(value.kind(), Kind::Tuple | Kind::ListSplat) || depth == MAX_NESTING {
+            return vec![code.without_parentheses()];
+        }
+        value.children().flat_map(|it| self.items_of(it, depth + 1)).collect()
+    }
+
+    /// What a constant, or a variable that is assigned once, is given. Any other code is itself.
+    fn held_by(self, code: Node<'a>) -> Node<'a> {
+        let code = code.without_parentheses();
+        let value = match code.kind() {
+            Kind::Identifier if code.scope_binding(code.text()).is_some() => code.only_value(),
+            Kind::Identifier | Kind::Attribute => self.resolver.meaning_in_project(code).value(),
+            _ => None,
+        };
+        value.unwrap_or(code)
+    }
+
+    fn names_a_base(self, code: Node<'a>, class: &[u8]) -> Truth {
         match (code.text(), self.infer().expression(code)) {
             (text, _) if text.ends_with(b".failureException") => {
                 (class == b"AssertionError").into()
@@ -149,5 +183,20 @@ mod tests {
             is_or_derives_from(b"Failed", b"BaseException")
                 && !is_or_derives_from(b"Failed", b"Exception")
         );
+    }
+
+    #[test]
+    fn to_expect_a_kind_is_to_name_its_kin_and_not_everything() {
+        let code = "from web import BadKeyError\nclass Gone(KeyError): pass\n\
+            class NoKeyError(Exception): pass\ndef f():\n both = (OSError, Gone)\n try: pass\n\
+            \x20except LookupError: pass\n except both: pass\n except BadKeyError: pass\n\
+            \x20except IndexError: pass\n except NoKeyError: pass\n except Exception: pass\n except: pass";
+        with_suite(&[("test_a.py", code)], |suite| {
+            let code = suite.resolver.checked.root().descendants();
+            let handlers = code.filter(|it| it.kind() == Kind::ExceptClause);
+            let found: Vec<_> =
+                handlers.map(|it| suite.package().expects(it, b"KeyError")).collect();
+            assert_eq!(found, [true, true, true, false, false, false, false]);
+        });
     }
 }

@@ -14,6 +14,7 @@ mod memory;
 mod mocks;
 mod outcomes;
 mod overrides;
+mod raisers;
 mod reach;
 mod referent;
 mod variables;

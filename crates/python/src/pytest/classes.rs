@@ -21,7 +21,7 @@ pub(crate) struct Ancestry<'a> {
     /// The class and its bases in the project, in the order that attributes are looked up.
     pub(crate) classes: Vec<Definition<'a>>,
     /// The bases from outside the project. One that is computed has an empty path.
-    foreign: Vec<Imported>,
+    pub(crate) foreign: Vec<Imported>,
     /// The bases by which it gets into the library under test, whose code is not followed.
     library_bases: Vec<Definition<'a>>,
     /// The mixins that come after `unittest.TestCase` in that order.

@@ -1,6 +1,6 @@
 //! Predicates about assertions and exceptions, and what a test notices of them.
 
-use testvet_python::{Claim, Package, Truth, skipped_by_error};
+use testvet_python::{Claim, Node, Package, Truth, skipped_by_error};
 
 use super::{Arguments, Binding, Compiled, Kind, Needs, decides, of_code, searches};
 
@@ -31,6 +31,23 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
+        name: "expects",
+        usage: "@handler \"exception\"...",
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let (handler, classes) = (arguments.capture()?, exceptions(arguments)?);
+            Ok(of_code(handler, move |suite, code| {
+                classes.iter().any(|it| suite.package().expects(code, it.as_bytes())).into()
+            }))
+        },
+    },
+    Kind {
+        name: "may-raise",
+        usage: "@assertion @manager",
+        needs: Needs::Syntax,
+        compile: |it| of_two(it, |package, code, manager| package.may_raise(code, manager)),
+    },
+    Kind {
         name: "caught-by",
         usage: "@capture \"exception\" [@new]",
         needs: Needs::Syntax,
@@ -46,17 +63,21 @@ pub(super) const KINDS: &[Kind] = &[
         name: "noticed-after",
         usage: "@capture @try",
         needs: Needs::Syntax,
-        compile: |arguments| {
-            let subjects = [arguments.capture()?, arguments.capture()?];
-            Ok(decides(move |solver, bindings| match subjects.map(|it| bindings.get(it)?.node) {
-                [Some(code), Some(attempt)] => {
-                    solver.suite.package().is_noticed(code, attempt).into()
-                }
-                _ => Truth::Unknown,
-            }))
-        },
+        compile: |it| of_two(it, |package, code, attempt| package.is_noticed(code, attempt)),
     },
 ];
+
+/// A predicate about the code of two captures.
+fn of_two(
+    arguments: &mut Arguments,
+    holds: for<'a> fn(Package<'_, 'a>, Node<'a>, Node<'a>) -> bool,
+) -> Compiled {
+    let subjects = [arguments.capture()?, arguments.capture()?];
+    Ok(decides(move |solver, bindings| match subjects.map(|it| bindings.get(it)?.node) {
+        [Some(first), Some(second)] => holds(solver.suite.package(), first, second).into(),
+        _ => Truth::Unknown,
+    }))
+}
 
 fn claims(arguments: &mut Arguments) -> Compiled {
     let subject = arguments.capture()?;

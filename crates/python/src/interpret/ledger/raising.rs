@@ -1,22 +1,18 @@
 //! Changes and ways back in code that is meant to raise, and so doesn't run to its end.
 
-use bstr::ByteSlice;
-
 use super::{Bookkeeper, Change};
 use crate::heap::Atom;
 use crate::interpret::RaisesBlock;
 use crate::syntax::{Claim, Field, Kind, Node};
 
 /// What a write or a setter itself may raise.
-const OWN_ERRORS: [&str; 4] = ["TypeError", "AttributeError", "OSError", "FileNotFoundError"];
-
-impl RaisesBlock<'_> {
-    fn names_any(self, errors: &[&str]) -> bool {
-        errors.iter().any(|it| self.maker.text().contains_str(it))
-    }
-}
+const OWN_ERRORS: [&str; 3] = ["TypeError", "AttributeError", "OSError"];
 
 impl<'a> Bookkeeper<'_, 'a> {
+    fn expects(&self, block: RaisesBlock<'a>, errors: &[&str]) -> bool {
+        errors.iter().any(|it| self.run.suite.package().expects(block.maker, it.as_bytes()))
+    }
+
     /// Whether the current step stands in a raises block after its last call into a library, and
     /// can't be what raises. The test passes only if it never runs.
     pub(super) fn is_after_what_raises(&self) -> bool {
@@ -27,8 +23,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         else {
             return false;
         };
-        let may_be_own =
-            block.names_any(&OWN_ERRORS) || block.names_any(&["KeyError", "(Exception"]);
+        let may_be_own = self.expects(block, &OWN_ERRORS)
+            || self.run.suite.package().catches(block.maker, b"KeyError").is_yes();
         let mut calls = self.run.ledger.unseen_calls.iter().rev();
         let is_of_a_guard = |callee| self.is_guard(self.run.heap.receiver_of(callee));
         let last =
@@ -54,8 +50,8 @@ impl<'a> Bookkeeper<'_, 'a> {
             {
                 false
             }
-            Kind::Call => block.names_any(&OWN_ERRORS) || block.names_any(&["ValueError"]),
-            _ => block.names_any(&["TypeError", "AttributeError"]),
+            Kind::Call => self.expects(block, &OWN_ERRORS) || self.expects(block, &["ValueError"]),
+            _ => self.expects(block, &["TypeError", "AttributeError"]),
         };
         let may_raise =
             |it: Node| !gives_up(it) && it.descendants().any(|it| it.kind() == Kind::Call);

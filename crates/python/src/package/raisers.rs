@@ -1,0 +1,200 @@
+//! Whether an assertion in a raises block may itself be what raises, without calling anything.
+//!
+//! ```python
+//! with pytest.raises(KeyError):
+//!     cache.pop("a")
+//!     assert cache["a"] == 1     # may raise: it asks for the key that was just taken out
+//!
+//! with pytest.raises(KeyError):
+//!     cache.pop("missing")
+//!     assert cache["a"] == 1     # doesn't: the call is there for its error
+//! ```
+//!
+//! Nearly any operation can raise. So after a call whose result is dropped, which is the likelier
+//! cause, an operation counts only if the expected error is its very own.
+
+use super::Package;
+use crate::syntax::{Claim, Definition, Field, Kind, Node};
+
+/// The builtins that run their arguments only when their result is iterated.
+const LAZY: [&[u8]; 3] = [b"map", b"filter", b"zip"];
+
+struct Block<'s, 'a> {
+    package: Package<'s, 'a>,
+    manager: Node<'a>,
+    /// Its statements before the assertion.
+    earlier: Vec<Node<'a>>,
+}
+
+impl<'a> Package<'_, 'a> {
+    /// Whether an operator, a look-up or an iteration in an assertion may raise what the `with` item
+    /// around it expects.
+    pub fn may_raise(self, assertion: Node<'a>, manager: Node<'a>) -> bool {
+        let (Some(with), Some(first)) = (manager.statement(), assertion.first_child()) else {
+            return false;
+        };
+        self.resolver.budget.spend(with.size() / 8);
+        let is_earlier = |it: &Node| it.is_statement() && it.range().end <= assertion.range().start;
+        let earlier = with.descendants().filter(is_earlier).collect();
+        let block = Block { package: self, manager, earlier };
+        let is_a_method = assertion.kind() == Kind::ExpressionStatement;
+        let operands = first.child(Field::Arguments).filter(|_| is_a_method).unwrap_or(first);
+        let claim = Claim::of(assertion);
+        operands.descendants().any(|it| block.has_its_own_error(it, claim))
+            || !block.has_a_bare_call()
+                && (operands.descendants().any(|it| block.may_meet_a_wrong_value(it))
+                    || claim.is_some_and(|it| block.is_made_for_its_error(it)))
+    }
+}
+
+impl<'a> Block<'_, 'a> {
+    fn expects(&self, classes: &[&str]) -> bool {
+        classes.iter().any(|it| self.package.expects(self.manager, it.as_bytes()))
+    }
+
+    fn has_a_bare_call(&self) -> bool {
+        let expressions = self.earlier.iter().filter(|it| it.kind() == Kind::ExpressionStatement);
+        expressions
+            .filter_map(|it| it.first_child())
+            .any(|it| matches!(it.kind(), Kind::Call | Kind::Await))
+    }
+
+    fn earlier_code(&self) -> impl Iterator<Item = Node<'a>> {
+        self.earlier.iter().flat_map(|it| it.descendants())
+    }
+
+    fn has_its_own_error(&self, code: Node<'a>, claim: Option<Claim<'a>>) -> bool {
+        match code.kind() {
+            Kind::Attribute => {
+                self.expects(&["AttributeError"]) || self.is_a_raising_property(code)
+            }
+            Kind::Subscript => {
+                let is_all_that_is_asked =
+                    claim.is_some_and(|it| it.left == code && it.relation == "true");
+                (is_all_that_is_asked || self.has_used_the_key_of(code))
+                    && self.expects(&["KeyError", "IndexError"])
+            }
+            Kind::BinaryOperator => {
+                code.child(Field::Operator)
+                    .is_some_and(|it| matches!(it.text(), b"/" | b"//" | b"%"))
+                    && self.expects(&["ZeroDivisionError"])
+            }
+            _ => code.is_read() && self.values_of(code).any(|it| self.runs(it, code, claim)),
+        }
+    }
+
+    fn has_used_the_key_of(&self, item: Node<'a>) -> bool {
+        let mut arguments = self
+            .earlier_code()
+            .filter(|it| it.parent().is_some_and(|it| it.kind() == Kind::ArgumentList));
+        item.child(Field::Subscript).is_some_and(|key| arguments.any(|it| it.is_spelt_as(key)))
+    }
+
+    fn is_a_raising_property(&self, attribute: Node<'a>) -> bool {
+        let class = attribute.child(Field::Object).and_then(|it| self.package.class_of(it));
+        let name = attribute.child(Field::Attribute).unwrap_or(attribute).text();
+        let getter = class.and_then(|it| self.package.suite.method(it, name)).map(Definition::node);
+        getter.is_some_and(|it| {
+            (it.has_decorator(b"property") || it.has_decorator(b".setter"))
+                && it.descendants().any(|it| it.kind() == Kind::RaiseStatement)
+        })
+    }
+
+    /// What the block has assigned to a variable.
+    fn values_of(&self, variable: Node<'a>) -> impl Iterator<Item = Node<'a>> {
+        let assigns =
+            move |it: &Node| it.assignment_target().is_some_and(|it| it.is_spelt_as(variable));
+        self.earlier_code().filter(assigns).filter_map(|it| it.child(Field::Right))
+    }
+
+    /// Whether to use a variable is to run code of the value that the block has made: a generator's
+    /// when it is iterated, and an object's when an operator is applied to it.
+    fn runs(&self, value: Node<'a>, variable: Node<'a>, claim: Option<Claim<'a>>) -> bool {
+        let class = self.package.class_of(value);
+        let is_ordered = claim.is_some_and(|it| {
+            matches!(it.relation, ">" | ">=") && [Some(it.left), it.right].contains(&Some(variable))
+        });
+        let Some(user) = variable.parent() else { return false };
+        let is_measured = user.kind() == Kind::ArgumentList && user.children().count() == 1;
+        let is_asked = user.kind() == Kind::Attribute && user.field() == Field::Function;
+        match user.kind() {
+            _ if self.is_lazy(value) => true,
+            Kind::BinaryOperator | Kind::UnaryOperator => {
+                class.is_some() || self.expects(&["TypeError"])
+            }
+            _ if is_ordered => class.is_some() || builds_an_unseen_object(value),
+            _ if is_measured || is_asked => {
+                !self.has_a_bare_call() && class.is_some_and(|it| self.is_made_without_fail(it))
+            }
+            _ => false,
+        }
+    }
+
+    fn is_lazy(&self, value: Node<'a>) -> bool {
+        let Some(maker) = value.child(Field::Function) else {
+            return value.kind() == Kind::GeneratorExpression;
+        };
+        LAZY.contains(&maker.text())
+            || self.package.path_of(maker).is_some_and(|it| it.starts_with(b"itertools."))
+            || self.package.definition_of(maker).is_some_and(|it| it.node().is_generator())
+    }
+
+    fn is_made_without_fail(&self, class: Definition<'a>) -> bool {
+        let may_fail = |it: Node| {
+            matches!(
+                it.kind(),
+                Kind::Call | Kind::Subscript | Kind::RaiseStatement | Kind::AssertStatement
+            )
+        };
+        let body = self
+            .package
+            .suite
+            .method(class, b"__init__")
+            .and_then(|it| it.node().child(Field::Body));
+        body.is_some_and(|it| !it.descendants().any(may_fail))
+    }
+
+    /// Whether code raises the expected error for `None`, or for a value that lacks an item.
+    fn may_meet_a_wrong_value(&self, code: Node<'a>) -> bool {
+        let needs_a_type = |it: Node| {
+            !it.is_named()
+                && (it.text().starts_with(b"<")
+                    || it.text().starts_with(b">")
+                    || it.text().ends_with(b"in"))
+        };
+        match code.kind() {
+            Kind::Subscript => self.expects(&["KeyError", "IndexError", "TypeError"]),
+            Kind::ComparisonOperator => {
+                code.tokens().any(needs_a_type) && self.expects(&["TypeError"])
+            }
+            _ => is_a_length(code) && self.expects(&["TypeError"]),
+        }
+    }
+
+    /// Whether an assertion compares nothing, and so is there only to have its operand worked out, or
+    /// is a method that needs operands of a certain type.
+    fn is_made_for_its_error(&self, claim: Claim<'a>) -> bool {
+        let is_built_up = |it: Node| {
+            matches!(it.kind(), Kind::BinaryOperator | Kind::AugmentedAssignment)
+                && it.child(Field::Left).is_some_and(|it| it.is_spelt_as(claim.left))
+        };
+        match (claim.relation, claim.left.kind()) {
+            ("true" | "false", Kind::Attribute | Kind::Subscript | Kind::BinaryOperator) => true,
+            ("true" | "false", Kind::Identifier) => self.earlier_code().any(is_built_up),
+            ("true" | "false", _) => is_a_length(claim.left),
+            (">" | ">=" | "in" | "not in", _) => self.expects(&["TypeError"]),
+            _ => false,
+        }
+    }
+}
+
+fn is_a_length(code: Node) -> bool {
+    code.child(Field::Function).is_some_and(|it| it.text() == b"len")
+}
+
+/// A class that can't be read is known only by its capital letter.
+fn builds_an_unseen_object(value: Node) -> bool {
+    let name =
+        value.child(Field::Function).map(|it| it.child(Field::Attribute).unwrap_or(it).text());
+    name.and_then(<[u8]>::first).is_some_and(u8::is_ascii_uppercase)
+}
