@@ -38,7 +38,10 @@ impl<'a> Package<'_, 'a> {
         let given = std::iter::successors(Some(patch), |&it| started(it)).last().unwrap_or(patch);
         let next = |code| match started(code) {
             Some(call) => vec![call],
-            None => self.moved_to(code).unwrap_or_else(|| self.shared_with(code)),
+            None => answer_of(code)
+                .map(uses_of)
+                .or_else(|| self.moved_to(code))
+                .unwrap_or_else(|| self.shared_with(code)),
         };
         let mut holders = self.all_holders(next(given), next);
         holders.retain(|&it| started(it).is_none());
@@ -140,6 +143,13 @@ impl<'a> Package<'_, 'a> {
         }
         uses
     }
+}
+
+/// The variable in `target.return_value = variable`, if that holds another mock.
+fn answer_of(target: Node<'_>) -> Option<Node<'_>> {
+    let is_set = target.field() == Field::Left && target.text().ends_with(b".return_value");
+    let variable = target.assigned_value().filter(|it| is_set && it.kind() == Kind::Identifier)?;
+    variable.only_value()?.child(Field::Function)?.text().ends_with(b"Mock").then_some(variable)
 }
 
 /// The call that starts a patcher, and so gives its mock.
