@@ -72,26 +72,38 @@ fn only_wraps((argument, call): Handover) -> bool {
     }
 }
 
+/// Where some uses of a function lead, unless one of them may call it.
+fn handovers_from(mut waiting: Vec<Node<'_>>, is_async: bool) -> Option<Vec<Handover<'_>>> {
+    let mut found = Vec::new();
+    // A variable may be given itself.
+    for _ in 0..MAX_NAME_CHAIN {
+        let Some(code) = waiting.pop() else { return Some(found) };
+        match handover(code).filter(|&it| !only_wraps(it)) {
+            Some(handover) => found.insert(0, handover),
+            None => waiting.extend(holders_of(code, is_async)?),
+        }
+    }
+    None
+}
+
 impl<'a> Package<'_, 'a> {
     /// The calls that a function is handed to, if its file does nothing else with it.
     pub fn handovers(self, function: Definition<'a>) -> Option<Vec<Handover<'a>>> {
         let is_async = function.node().text().starts_with(b"async");
-        let (mut waiting, mut found) = (uses_of(function.node().name()), Vec::new());
+        let uses = uses_of(function.node().name());
         // An attribute of that name may be another object's.
-        for &code in waiting.iter().filter(|it| it.kind() == Kind::Attribute) {
+        for &code in uses.iter().filter(|it| it.kind() == Kind::Attribute) {
             if self.definition_of(code)? != function {
                 return None;
             }
         }
-        // A variable may be given itself.
-        for _ in 0..MAX_NAME_CHAIN {
-            let Some(code) = waiting.pop() else { return Some(found) };
-            match handover(code).filter(|&it| !only_wraps(it)) {
-                Some(handover) => found.insert(0, handover),
-                None => waiting.extend(holders_of(code, is_async)?),
-            }
-        }
-        None
+        handovers_from(uses, is_async)
+    }
+
+    /// The calls that the callee hands an argument on to, if it does nothing else with it.
+    pub fn passes_on(self, argument: Node<'a>) -> Option<Vec<Node<'a>>> {
+        let all = handovers_from(uses_of(self.parameter_for(argument)?), false)?;
+        Some(all.into_iter().map(|(_, call)| call).collect())
     }
 
     /// Where the callee, or the object that keeps it, calls an argument, if nothing else is done

@@ -107,6 +107,15 @@ pub(super) const KINDS: &[Kind] = &[
         compile: handed_to,
     },
     Kind {
+        name: "passed-on-to",
+        usage: "@argument @new",
+        needs: Needs::File,
+        compile: |arguments| {
+            arguments.require(Requirement::LeavesTheSuite);
+            finds_each(arguments, |package, argument| package.passes_on(argument))
+        },
+    },
+    Kind {
         name: "called-at",
         usage: "@argument @new",
         needs: Needs::File,
