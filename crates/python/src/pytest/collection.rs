@@ -65,6 +65,12 @@ fn is_only_for_a_script(block: Node) -> bool {
         && matches!(words[..], [b"__name__", b"__main__"] | [b"__main__", b"__name__"])
 }
 
+/// Whether the last that its module or class does with a definition is `del`, as with a shared base.
+fn is_deleted(definition: Definition) -> bool {
+    let last = definition.node().scope().mentions(definition.name()).next_back();
+    last.and_then(|(name, _)| name.statement()).is_some_and(|it| it.kind() == Kind::DeleteStatement)
+}
+
 impl<'a> Suite<'a> {
     /// Whether pytest collects a definition of the checked file where it stands, or through a
     /// class of that file.
@@ -86,7 +92,7 @@ impl<'a> Suite<'a> {
         if definition.is_local() {
             return Verdict::PassedOver(Reason::Nested);
         }
-        if self.module_opts_out(definition.module()) {
+        if self.module_opts_out(definition.module()) || is_deleted(definition) {
             return Verdict::PassedOver(Reason::OptedOut);
         }
         let own = match self.own_verdict(definition, definition.class()) {
