@@ -123,6 +123,20 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
+        name: "names-rather",
+        usage: "@name @capture @other",
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let subjects = [arguments.capture()?, arguments.capture()?, arguments.capture()?];
+            Ok(decides(move |_, bindings| {
+                match subjects.map(|it| Some(bindings.get(it)?.node?.text())) {
+                    [Some(name), Some(one), Some(other)] => names_rather(name, one, other).into(),
+                    _ => Truth::Unknown,
+                }
+            }))
+        },
+    },
+    Kind {
         name: "comment",
         usage: REGEX,
         needs: Needs::Syntax,
@@ -288,6 +302,15 @@ fn abbreviates(name: &[u8], other: &[u8]) -> bool {
     let (mut parts, whole) = (parts_of_name(name), parts_of_name(other));
     parts.retain(|it| !it.starts_with(b"mock"));
     !parts.is_empty() && parts.iter().all(|it| whole.contains(it))
+}
+
+/// Whether a name has a part that only the first of two dotted names has, and none that only the other has.
+fn names_rather(name: &[u8], one: &[u8], other: &[u8]) -> bool {
+    let [own, one, other] =
+        [name, one, other].map(|code| Vec::from_iter(words(code).flat_map(parts_of_name)));
+    let singles_out =
+        |a: &[Vec<u8>], b: &[Vec<u8>]| own.iter().any(|it| a.contains(it) && !b.contains(it));
+    singles_out(&one, &other) && !singles_out(&other, &one)
 }
 
 /// The comments on the lines of the statement that some code is in.
