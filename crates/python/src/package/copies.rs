@@ -44,7 +44,7 @@ const USED_THROUGH: [(&str, &[&str]); 21] = [
     ("subprocess.run", &["check_output"]),
     ("subprocess.call", &["check_call"]),
     ("os.environ", &["getenv", "expandvars", "expanduser"]),
-    ("os.stat", &["exists", "isfile", "isdir", "getsize", "getmtime", "is_file", "is_dir"]),
+    ("os.stat", &["exists", "isfile", "isdir", "getsize", "getmtime", "is_file", "is_dir", "Path"]),
     ("socket.socket", &["create_connection", "create_server"]),
     ("os.getcwd", &["abspath", "relpath", "cwd"]),
 ];
