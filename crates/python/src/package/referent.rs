@@ -196,10 +196,10 @@ impl<'s, 'a> Package<'s, 'a> {
         levels.definitions(parameter.text()).map(|it| it.function).find(|&it| it != function)
     }
 
-    /// Whether another file of the project may assign an attribute of this name, to any object.
-    pub fn assigns(self, name: &[u8]) -> bool {
+    /// Whether a file other than the checked one has a name in some way.
+    pub fn is_elsewhere(self, name: &[u8], sought: Sought) -> bool {
         let project = self.resolver.project;
-        project.is_in_other_file(project.path(), name, Sought::AssignmentInProject)
+        project.is_in_other_file(project.path(), name, sought)
     }
 
     /// Whether an attribute's owner lacks it, which is known only of the project's modules and classes.

@@ -6,23 +6,10 @@ use bstr::ByteSlice;
 
 use super::Files;
 
-/// Files of commands at the top of a project.
-const FILES: [&str; 14] = [
-    "Makefile",
-    "makefile",
-    "justfile",
-    "Justfile",
-    "tox.ini",
-    "noxfile.py",
-    "Jenkinsfile",
-    ".gitlab-ci.yml",
-    ".travis.yml",
-    "azure-pipelines.yml",
-    "bitbucket-pipelines.yml",
-    "Dockerfile",
-    "Taskfile.yml",
-    "Taskfile.yaml",
-];
+/// How the names start, in lower case, of the files of commands in a file's folder or one above it.
+const FILES: &str = "makefile justfile tox.ini noxfile.py jenkinsfile .gitlab-ci. .travis. taskfile. \
+    azure-pipelines bitbucket-pipelines dockerfile docker-compose compose. cmakelists.txt meson.build \
+    build.bazel package.json hatch.toml pixi.toml pyproject.toml";
 /// Folders in which any file may hold commands.
 const FOLDERS: [&str; 5] = [".github/workflows", ".circleci", ".buildkite", ".ci", "ci"];
 /// Folders in which only the shell scripts do.
@@ -30,6 +17,19 @@ const FOLDERS_WITH_SCRIPTS: [&str; 3] = ["", "scripts", "tools"];
 
 fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn has_commands(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().as_encoded_bytes().to_ascii_lowercase();
+    FILES.split(' ').any(|it| name.starts_with(it.as_bytes()))
+}
+
+/// The lines of such a file. Most of a `pyproject.toml` is settings, which name files for other reasons.
+fn commands_in<'t>(file: &Path, text: &'t [u8]) -> impl Iterator<Item = &'t [u8]> {
+    let is_mixed = file.ends_with("pyproject.toml");
+    text.lines().filter(move |line| {
+        !is_mixed || line.contains_str("pytest") || line.contains_str("python ")
+    })
 }
 
 /// Whether a word is a file's name, a glob such as `e2e_*.py` that picks it from the other Python
@@ -47,13 +47,11 @@ fn means(word: &[u8], name: &[u8]) -> bool {
     }
 }
 
-/// Whether a line that is no comment has a path that ends in the name.
-fn names(commands: &[u8], name: &[u8]) -> bool {
+/// Whether a line is no comment, and has a path that ends in the name.
+fn names(line: &[u8], name: &[u8]) -> bool {
     let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.*".contains(byte);
-    let lines = commands.split(|&byte| byte == b'\n');
-    lines
-        .filter(|line| !line.trim_ascii_start().starts_with(b"#"))
-        .any(|line| line.split(|byte| !is_in_name(byte)).any(|word| means(word, name)))
+    !line.trim_ascii_start().starts_with(b"#")
+        && line.split(|byte| !is_in_name(byte)).any(|word| means(word, name))
 }
 
 impl Files {
@@ -61,10 +59,13 @@ impl Files {
         let top = self.surroundings(file).value.top.clone();
         let name = file.file_name().unwrap_or_default().as_encoded_bytes();
         let scripts = FOLDERS_WITH_SCRIPTS.iter().flat_map(|it| entries(top.join(it)));
-        let mut jobs = (FILES.iter().map(|it| top.join(it)))
+        let around = file.ancestors().skip(1).take_while(|it| it.starts_with(&top));
+        let mut jobs = (around.flat_map(|it| entries(it.to_owned())).filter(|it| has_commands(it)))
             .chain(FOLDERS.iter().flat_map(|it| entries(top.join(it))))
             .chain(scripts.filter(|it| it.extension().is_some_and(|it| it == "sh")));
-        jobs.any(|job| self.bytes(&job).is_ok_and(|commands| names(&commands, name)))
+        jobs.any(|job| {
+            self.bytes(&job).is_ok_and(|text| commands_in(&job, &text).any(|it| names(it, name)))
+        })
     }
 }
 

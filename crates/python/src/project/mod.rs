@@ -26,7 +26,8 @@ pub use reads::{Digest, Question, Reads, digest_of};
 pub use resolver::Resolver;
 pub(crate) use resolver::{Exports, Meaning};
 pub(crate) use roles::Surroundings;
-pub(crate) use sought::{Sought, is_used};
+pub use sought::Sought;
+pub(crate) use sought::is_used;
 pub use view::Project;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

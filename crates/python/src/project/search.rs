@@ -75,6 +75,7 @@ impl Files {
         });
         let is_worth_reading = |file: &Indexed| match sought {
             Sought::InConftest => file.path.ends_with("conftest.py"),
+            Sought::DefinitionInProject => self.may_have(file, Term::word(word)),
             _ => self.may_have(file, term),
         };
         let has_it = |file: &&Indexed| {

@@ -7,7 +7,7 @@ use crate::source::words::{Context, Occurrence};
 use crate::source::{Import, Source, first_word, words};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Sought {
+pub enum Sought {
     Use,
     /// As `Use`, where the answer depends on which file comes first, not only on there being one.
     FirstUse,
@@ -21,19 +21,33 @@ pub(crate) enum Sought {
     Attribute,
     /// A string with that name, in a file that reaches into `sys.modules`.
     Stub,
+    /// A string that has the word as a part of a path.
+    InPath,
     /// A function of that name in a conftest.
     InConftest,
     /// A use in any Python file of the project.
     UseInProject,
     /// `owner.word = ...`, or the word as a string, in any Python file of the project.
     AssignmentInProject,
+    /// `owner.word(...)` in any Python file of the project.
+    CallInProject,
+    /// `def word` in any Python file of the project.
+    DefinitionInProject,
     /// An import of that module in any Python file of the project.
     ImportInProject,
 }
 
 impl Sought {
+    /// What a rule can ask about an attribute's name.
+    pub const OF_ATTRIBUTES: [(&'static str, Self); 3] = [
+        ("assigned", Self::AssignmentInProject),
+        ("called", Self::CallInProject),
+        ("defined", Self::DefinitionInProject),
+    ];
+
     pub(super) fn is_in_library(self) -> bool {
-        matches!(self, Self::UseInProject | Self::AssignmentInProject | Self::ImportInProject)
+        matches!(self, Self::UseInProject | Self::ImportInProject)
+            || Self::OF_ATTRIBUTES.iter().any(|it| it.1 == self)
     }
 
     pub(crate) fn is_in(self, source: &Source, word: &[u8]) -> bool {
@@ -64,10 +78,18 @@ impl Sought {
                 found.any(|it| it.context == Context::QuotedName)
                     && source.occurrences(b"modules").any(|it| it.before.ends_with(b"sys."))
             }
+            Self::InPath => found.any(|it| {
+                matches!(it.context, Context::QuotedName | Context::Prose)
+                    && is_in_a_path(source, &it)
+            }),
             Self::InConftest => found.any(is_defined_at_top),
             Self::AssignmentInProject => {
                 found.any(|it| it.context == Context::QuotedName || is_assigned(source, &it))
             }
+            Self::CallInProject => found.any(|it| {
+                it.is_attribute() && source.text()[it.offset() + word.len()..].starts_with(b"(")
+            }),
+            Self::DefinitionInProject => found.any(|it| it.is_defined()),
             Self::ImportInProject => source.imports().iter().any(|it| loads(source, it, word)),
         }
     }
@@ -87,6 +109,16 @@ fn is_module_in_from(source: &Source, word: &Occurrence) -> bool {
     word.word[0].is_ascii_uppercase()
         && first_word(line) == b"from"
         && !words(line).any(|it| it == b"import")
+}
+
+/// Whether a word in a string is a part of a path, as in `"a/word"`, `a / "word"` or `join(a, "word")`.
+fn is_in_a_path(source: &Source, word: &Occurrence) -> bool {
+    let line = &word.before[source.logical_span_at(word.offset()).start.min(word.offset())..];
+    let is_edge = |byte: &&u8| matches!(byte, b'"' | b'\'' | b' ');
+    let rest = &source.text()[word.offset() + word.word.len()..];
+    let neighbours = [line.iter().rfind(|it| !is_edge(it)), rest.iter().find(|it| !is_edge(it))];
+    neighbours.contains(&Some(&b'/'))
+        || words(line).any(|it| matches!(it, b"join" | b"joinpath" | b"Path"))
 }
 
 /// Whether an import loads a module, or one in it. A relative one is compared by its own parts.

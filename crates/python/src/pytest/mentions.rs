@@ -96,6 +96,15 @@ impl<'a> Suite<'a> {
         longest.is_some_and(|word| self.resolver.project.is_in_other_file(path, word, Sought::Use))
             || has_own_name && self.resolver.project.is_named_in_jobs()
             || has_own_name && longest.is_some_and(|word| self.is_named_by_a_script(stem, word))
+            || self.is_in_a_folder_of_inputs()
+    }
+
+    /// Whether the checked file's folder has no tests that run, and the suite has a path with its name.
+    fn is_in_a_folder_of_inputs(&self) -> bool {
+        let (project, path) = (self.resolver.project, self.resolver.checked.path());
+        let folder = path.parent().and_then(std::path::Path::file_name).unwrap_or_default();
+        project.surroundings(path).is_apart_from_tests
+            && project.is_in_other_file(path, folder.as_encoded_bytes(), Sought::InPath)
     }
 
     /// Whether code outside the suite has a file's whole name, as a project's own runner does.

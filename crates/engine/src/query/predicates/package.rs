@@ -1,6 +1,6 @@
 //! Predicates that read the project's own package.
 
-use testvet_python::{Definition, Node, Package, Truth};
+use testvet_python::{Definition, Node, Package, Sought, Truth};
 
 use super::{Arguments, Binding, Compiled, Kind, Needs, Requirement, decides, of_code, searches};
 
@@ -36,11 +36,14 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
-        name: "assigned-elsewhere",
-        usage: "@name",
+        name: "elsewhere",
+        usage: "@name \"use\"...",
         needs: Needs::File,
-        compile: |it| {
-            Ok(of_code(it.capture()?, |suite, name| suite.package().assigns(name.text()).into()))
+        compile: |arguments| {
+            let (name, uses) = (arguments.capture()?, arguments.choices(&Sought::OF_ATTRIBUTES)?);
+            Ok(of_code(name, move |suite, name| {
+                uses.iter().any(|&it| suite.package().is_elsewhere(name.text(), it)).into()
+            }))
         },
     },
     Kind {
