@@ -111,14 +111,15 @@ fn is_module_in_from(source: &Source, word: &Occurrence) -> bool {
         && !words(line).any(|it| it == b"import")
 }
 
-/// Whether a word in a string is a part of a path, as in `"a/word"`, `a / "word"` or `join(a, "word")`.
+/// Whether a word in a string is a whole part of a path, as in `"a/word"`, `a / "word"` or `join(a, "word")`.
 fn is_in_a_path(source: &Source, word: &Occurrence) -> bool {
     let line = &word.before[source.logical_span_at(word.offset()).start.min(word.offset())..];
     let is_edge = |byte: &&u8| matches!(byte, b'"' | b'\'' | b' ');
     let rest = &source.text()[word.offset() + word.word.len()..];
     let neighbours = [line.iter().rfind(|it| !is_edge(it)), rest.iter().find(|it| !is_edge(it))];
-    neighbours.contains(&Some(&b'/'))
-        || words(line).any(|it| matches!(it, b"join" | b"joinpath" | b"Path"))
+    let is_joined = || words(line).any(|it| matches!(it, b"join" | b"joinpath" | b"Path"));
+    [line.last(), rest.first()].iter().all(|it| matches!(it, Some(b'"' | b'\'' | b'/')))
+        && (neighbours.contains(&Some(&b'/')) || is_joined())
 }
 
 /// Whether an import loads a module, or one in it. A relative one is compared by its own parts.
