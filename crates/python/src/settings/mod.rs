@@ -119,6 +119,14 @@ impl Settings {
         ["env", "env_files"].iter().any(|&key| self.options.contains_key(key))
     }
 
+    /// What the settings give a variable, as an option of its name or a `NAME=value` in `env`.
+    pub(crate) fn variable(&self, name: &[u8]) -> Option<&str> {
+        let name = str::from_utf8(name).ok().filter(|it| !it.contains(char::is_lowercase))?;
+        let assignments = self.words("env").iter().filter_map(|it| it.split_once('='));
+        let mut own = assignments.filter(|it| it.0.rsplit(':').next() == Some(name));
+        own.next().map(|it| it.1).or_else(|| Some(self.options.get(name)?.first()?.as_str()))
+    }
+
     /// The same settings with the lines that a conftest gives to `config.addinivalue_line`.
     pub(crate) fn with_lines_of(&self, conftest: &Module) -> Self {
         let mut options = self.options.clone();

@@ -206,14 +206,20 @@ impl<'a> Bookkeeper<'_, 'a> {
         })
     }
 
-    /// Whether a variable gets the value that importing the tests gives it, or a default beside that.
+    /// Whether a variable gets the value that the settings or importing the tests give it, or a default beside that.
     fn is_as_after_import(&mut self, write: &Change<'a>) -> bool {
         let callee = self.run.steps.get(write.step).node.child(Field::Function);
         let is_default = callee.is_some_and(|it| it.text().ends_with(b".setdefault"));
         let value = self.run.heap.exact_text(&write.value);
-        let mut earlier = self.values_at_import(&write.address).iter();
-        earlier
-            .any(|it| is_default || it.string().is_some_and(|it| value.as_deref() == Some(&it[..])))
+        let configured = match write.address.last() {
+            Some(&Part::Name(key)) if write.kind == "environment" => {
+                self.run.suite.settings().variable(self.run.heap.symbols.spelling(key))
+            }
+            _ => None,
+        };
+        let at_import = self.values_at_import(&write.address).iter().map(|it| it.string());
+        let mut earlier = at_import.chain(configured.map(|it| Some(it.into())));
+        earlier.any(|it| is_default || it.is_some_and(|it| value.as_deref() == Some(&it[..])))
     }
 
     /// For an environment variable, what importing the tests gives it.
