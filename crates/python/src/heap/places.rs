@@ -42,7 +42,8 @@ impl<'a> Heap<'a> {
     pub(crate) fn is_imported(&self, atom: Atom) -> bool {
         match self.symbols.of(atom) {
             Some(&Symbol::Imported { path, is_standard, .. }) => {
-                !is_standard || !self.symbols.spelling(path).starts_with(b"builtins.")
+                let builtin = self.symbols.spelling(path).strip_prefix(b"builtins.");
+                !is_standard || builtin.is_none_or(|it| it == b"__dict__")
             }
             _ => atom.symbol().is_some_and(|id| self.symbols.record(id).is_imported),
         }

@@ -86,7 +86,7 @@ impl<'a> Heap<'a> {
 
     fn dotted(&mut self, name: TextId) -> Address {
         let name = self.symbols.text(name);
-        let parts = name.split(|&byte| byte == b'.');
+        let parts = name.split(|&byte| matches!(byte, b'.' | b':'));
         let mut address = Address::new();
         for part in parts {
             let key = self.text(part);
@@ -165,6 +165,14 @@ impl<'a> Heap<'a> {
                 && module == own
             {
                 address = Address::from_slice(&[Part::UNKNOWN, last, Part::UNKNOWN]);
+            }
+            // The environment is one object, under whatever name a module has imported it.
+            let parts = self.name_of_address(&address).parts;
+            if parts.last().is_some_and(|it| **it == *b"environ")
+                && let Some(original) = self.resolver.imported_at(&parts)
+            {
+                let original = self.symbols.text_id(&original);
+                return Some(self.dotted(original));
             }
             return Some(self.without_aliases(address));
         }

@@ -98,6 +98,14 @@ impl<'s, 'a> Package<'s, 'a> {
         }
     }
 
+    /// The class of the object that such a name stands for.
+    pub(crate) fn class_named(self, name: &QualifiedName) -> Option<Definition<'a>> {
+        match self.named(name)? {
+            Referent::Instance(class) => Some(class),
+            _ => None,
+        }
+    }
+
     /// A method of what calling one of the project's functions or classes gives.
     pub(crate) fn method_of_result(
         self,

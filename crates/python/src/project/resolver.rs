@@ -114,17 +114,30 @@ impl<'a> Resolver<'a> {
             && self.code_at(one).is_some_and(|it| Some(it) == self.code_at(other))
     }
 
+    /// The name from outside the project that one of its modules has imported, as `shop.config.environ` is.
+    pub(crate) fn imported_at(self, parts: &[impl AsRef<[u8]>]) -> Option<Vec<u8>> {
+        parts.first().filter(|it| self.project.is_own_package(it.as_ref()))?;
+        match self.meaning_at(parts)? {
+            Meaning::Imported(found) if found.place.is_none() => Some(found.path),
+            _ => None,
+        }
+    }
+
     /// The definition or the value that the parts of a dotted name lead to.
     fn code_at(self, parts: &[impl AsRef<[u8]>]) -> Option<Node<'a>> {
+        match self.meaning_at(parts)? {
+            Meaning::Definition(definition) => Some(definition.node()),
+            other => other.value(),
+        }
+    }
+
+    fn meaning_at(self, parts: &[impl AsRef<[u8]>]) -> Option<Meaning<'a>> {
         let (top, members) = parts.split_first()?;
         let mut found = Meaning::Imported(self.project.named(self.checked.path(), top.as_ref())?);
         for member in members {
             found = self.attribute_in_project(found, self.project.keep(member.as_ref()));
         }
-        match found {
-            Meaning::Definition(definition) => Some(definition.node()),
-            other => other.value(),
-        }
+        Some(found)
     }
 
     /// What a name in an import statement is bound to.

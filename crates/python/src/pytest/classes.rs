@@ -150,7 +150,7 @@ impl<'a> Suite<'a> {
     }
 
     /// The names that a class and its bases in the project bind, sorted.
-    pub(super) fn member_names(&self, class: Definition<'a>) -> Vec<&'a [u8]> {
+    pub(crate) fn member_names(&self, class: Definition<'a>) -> Vec<&'a [u8]> {
         let mut names = Vec::new();
         for base in &self.ancestry(class).classes {
             names.extend(base.node().bound_names());

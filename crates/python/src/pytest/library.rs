@@ -71,7 +71,9 @@ impl<'a> Suite<'a> {
 
     /// The hooks that run around each test of the checked file, and the fixtures that hooks add.
     pub(crate) fn test_hooks(&self) -> Vec<Definition<'a>> {
-        let mut hooks = Vec::new();
+        let is_from_a_factory = |it: &Definition<'a>| it.is_local() && self.is_added_by_a_hook(*it);
+        let mut hooks: Vec<_> =
+            Definition::all_in(self.resolver.checked).filter(is_from_a_factory).collect();
         for module in self.conftests_and_plugins() {
             let defined = |name| self.resolver.global(module, name)?.definition();
             hooks.extend(TEST_HOOKS.into_iter().filter_map(defined));
@@ -98,7 +100,9 @@ impl<'a> Suite<'a> {
             None => {
                 is_renamed_test_hook(function)
                     || wraps_collected_tests(function)
-                    || in_hook(b"pytest_collection_modifyitems", function.name())
+                    || [&b"pytest_collection_modifyitems"[..], b"pytest_generate_tests"]
+                        .iter()
+                        .any(|it| in_hook(it, function.name()))
                         && self.is_fixture(function)
             }
         }

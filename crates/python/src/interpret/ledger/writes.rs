@@ -36,7 +36,10 @@ impl<'a> Bookkeeper<'_, 'a> {
         let Some(mut address) = self.run.heap.address_of(owner).or_else(|| self.real_module(owner))
         else {
             return match key {
-                Some(key) => self.write_to_any(owner, key),
+                Some(key) => {
+                    self.write_to_namesake(owner, key);
+                    self.write_to_any(owner, key);
+                }
                 None => self.refill(owner, value),
             };
         };
@@ -50,6 +53,11 @@ impl<'a> Bookkeeper<'_, 'a> {
         };
         let key = key.filter(|it| !is_an_index(it));
         let part = key.map(|key| self.run.heap.part(key));
+        // A new `__dict__` may hold any attribute as it was.
+        if matches!(part, Some(Part::Name(it)) if self.run.heap.symbols.spelling(it) == b"__dict__")
+        {
+            return self.restore(&address, Tick::default(), Truth::Unknown);
+        }
         address.extend(part);
         let is_removal = value.may_be_unset()
             || value.0.iter().any(|it| it.origin.is_some_and(is_filter))
@@ -112,6 +120,21 @@ impl<'a> Bookkeeper<'_, 'a> {
             let Some(address) = value.has(list).then(|| address.clone()) else { continue };
             if let Some(tick) = self.saved_at(&address, items) {
                 self.restore(&address, tick, Truth::Yes);
+            }
+        }
+    }
+
+    /// In a cleanup, `self.client.app.overrides = {}` may reset the imported `app.overrides`.
+    fn write_to_namesake(&mut self, owner: Atom, key: Atom) {
+        let (Some(&Symbol::Attribute { name: holder, .. }), Atom::Text(name), true) =
+            (self.run.heap.symbols.of(owner), key, self.is_cleanup())
+        else {
+            return;
+        };
+        let route = [holder, name].map(Part::Name);
+        for index in 0..self.run.ledger.changes.len() {
+            if self.run.ledger.changes[index].address.windows(2).any(|it| it == route) {
+                self.settle(index, Status::MaybeUndone);
             }
         }
     }
@@ -210,7 +233,11 @@ impl<'a> Bookkeeper<'_, 'a> {
         let is_last = |it: &Part| matches!(it, Part::Name(own) if self.run.heap.symbols.spelling(*own) == last.as_bytes());
         address.iter().position(is_last).is_some_and(|end| {
             let own = self.run.heap.name_of_address(&address[..=end]);
+            let is_the_place = |it: Vec<u8>| it == place.names().join(".").as_bytes();
+            // To assign to a module's imported name leaves the original as it is.
             self.run.resolver.is_one_object(&place.names(), &own.parts)
+                || end + 1 < address.len()
+                    && self.run.resolver.imported_at(&own.parts).is_some_and(is_the_place)
         })
     }
 

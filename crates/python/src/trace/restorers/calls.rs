@@ -60,9 +60,9 @@ impl<'a> Search<'_, 'a> {
             return false;
         }
         let is_outside = |it: Atom| !run.heap.is_standard(it) && !run.heap.is_pytest(it);
-        let mut later = run.ledger.unseen_calls[change.calls_before..].iter();
+        let mut calls = run.ledger.unseen_calls.iter();
         let may_drive_a_framework =
-            !change.wrappers.is_empty() || later.any(|it| is_outside(it.callee));
+            !change.wrappers.is_empty() || calls.any(|it| is_outside(it.callee));
         if !may_drive_a_framework {
             return false;
         }
@@ -215,7 +215,7 @@ impl<'a> Search<'_, 'a> {
     }
 
     /// Whether a function belongs to a module or an object that holds the place.
-    fn is_of_owner(&mut self, callee: Atom) -> bool {
+    pub(super) fn is_of_owner(&mut self, callee: Atom) -> bool {
         let heap = &mut self.trace.run.heap;
         let owner = heap.address_of(heap.receiver_of(callee));
         owner.is_some_and(|owner| covers(&owner, &self.address).is_yes())
@@ -223,7 +223,7 @@ impl<'a> Search<'_, 'a> {
 }
 
 /// Whether a function removes something, or has a second half after a `yield`.
-fn may_tidy_up(function: Definition) -> bool {
+pub(super) fn may_tidy_up(function: Definition) -> bool {
     function.node().is_generator()
         || [&b"pop"[..], b"del", b"clear"].iter().any(|it| function.spells(it))
 }

@@ -4,6 +4,7 @@
 //! know about: an unknown fixture may well save the whole environment, but not an attribute of some
 //! unrelated module.
 
+mod backing;
 mod calls;
 mod objects;
 mod surroundings;
@@ -65,6 +66,7 @@ impl<'a> Trace<'a> {
             || outcome == Outcome::Passing && search.by_its_reader()
             || search.by_a_handler()
             || search.by_companion()
+            || search.by_its_owner()
             || search.is_in_a_stub();
         if may { Truth::Unknown } else { Truth::No }
     }
