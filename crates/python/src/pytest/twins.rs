@@ -30,7 +30,10 @@ const WAYS_TO_THE_NAME: [&str; 11] = [
 /// Whether a set-up method assigns an attribute that a test spells. Any other only logs the name.
 fn sets_what_is_used(hook: Definition, test: Definition) -> bool {
     let targets = hook.node().descendants().filter(|it| it.field() == Field::Left);
-    targets.filter_map(|it| it.child(Field::Attribute)).any(|it| test.spells(it.text()))
+    targets
+        .flat_map(Node::descendants)
+        .filter_map(|it| it.child(Field::Attribute))
+        .any(|it| test.spells(it.text()))
 }
 
 /// The statements of a function, without its docstring.
