@@ -65,9 +65,7 @@ impl<'a> Block<'_, 'a> {
 
     fn has_its_own_error(&self, code: Node<'a>, claim: Option<Claim<'a>>) -> bool {
         match code.kind() {
-            Kind::Attribute => {
-                self.expects(&["AttributeError"]) || self.is_a_raising_property(code)
-            }
+            Kind::Attribute => self.expects(&["AttributeError"]) || self.runs_a_raise(code),
             Kind::Subscript => {
                 let is_all_that_is_asked =
                     claim.is_some_and(|it| it.left == code && it.relation == "true");
@@ -90,12 +88,15 @@ impl<'a> Block<'_, 'a> {
         item.child(Field::Subscript).is_some_and(|key| arguments.any(|it| it.is_spelt_as(key)))
     }
 
-    fn is_a_raising_property(&self, attribute: Node<'a>) -> bool {
+    /// Whether an attribute is a property, or a method that is called, with a `raise` in it.
+    fn runs_a_raise(&self, attribute: Node<'a>) -> bool {
         let class = attribute.child(Field::Object).and_then(|it| self.package.class_of(it));
         let name = attribute.child(Field::Attribute).unwrap_or(attribute).text();
         let getter = class.and_then(|it| self.package.suite.method(it, name)).map(Definition::node);
         getter.is_some_and(|it| {
-            (it.has_decorator(b"property") || it.has_decorator(b".setter"))
+            (attribute.field() == Field::Function
+                || it.has_decorator(b"property")
+                || it.has_decorator(b".setter"))
                 && it.descendants().any(|it| it.kind() == Kind::RaiseStatement)
         })
     }
@@ -180,6 +181,7 @@ impl<'a> Block<'_, 'a> {
         };
         match (claim.relation, claim.left.kind()) {
             ("true" | "false", Kind::Attribute | Kind::Subscript | Kind::BinaryOperator) => true,
+            ("true" | "false", kind) if kind.is_comprehension() => true,
             ("true" | "false", Kind::Identifier) => self.earlier_code().any(is_built_up),
             ("true" | "false", _) => is_a_length(claim.left),
             (">" | ">=" | "in" | "not in", _) => self.expects(&["TypeError"]),
