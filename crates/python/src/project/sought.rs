@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
+use crate::source::tokens::tokens;
 use crate::source::words::{Context, Occurrence};
 use crate::source::{Import, Source, first_word, words};
 
@@ -86,9 +87,9 @@ impl Sought {
             Self::AssignmentInProject => {
                 found.any(|it| it.context == Context::QuotedName || is_assigned(source, &it))
             }
-            Self::CallInProject => found.any(|it| {
-                it.is_attribute() && source.text()[it.offset() + word.len()..].starts_with(b"(")
-            }),
+            Self::CallInProject => {
+                found.any(|it| it.is_attribute() && token_after(source, &it) == b"(")
+            }
             Self::DefinitionInProject => found.any(|it| it.is_defined()),
             Self::ImportInProject => source.imports().iter().any(|it| loads(source, it, word)),
         }
@@ -144,6 +145,10 @@ fn is_assigned(source: &Source, word: &Occurrence) -> bool {
     let rest = &source.text()[word_end..line_end];
     let sign = rest.iter().position(|byte| b"=()".contains(byte)).map(|at| &rest[at..]);
     word.is_attribute()
-        && matches!(rest.trim_ascii_start().first(), Some(b'=' | b':' | b','))
+        && matches!(token_after(source, word), b"=" | b":" | b",")
         && sign.is_some_and(|it| it.starts_with(b"=") && !it.starts_with(b"=="))
+}
+
+fn token_after<'s>(source: &'s Source, word: &Occurrence) -> &'s [u8] {
+    tokens(&source.text()[word.offset() + word.word.len()..]).next().map_or(b"", |it| it.text)
 }
