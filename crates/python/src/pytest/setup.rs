@@ -62,10 +62,17 @@ impl<'a> Setup<'a> {
         self.fixtures.iter().map(|it| it.function).chain(hooks)
     }
 
+    /// Whether no fixture of a name can be seen, or the last one asks for the one that it overrides.
+    fn leads_out_of_sight(&self, name: &[u8]) -> bool {
+        let asks_on =
+            |it: Fixture| it.function.parameters().iter().any(|it| it.name.text() == name);
+        self.definitions(name).all(asks_on)
+    }
+
     /// The fixtures that can't be seen and have a model.
     pub(crate) fn guards(&self, models: &'a Models) -> &[NamedGuard<'a>] {
         self.guards.get_or_init(|| {
-            let unseen = self.names().filter(|it| self.definitions(it).next().is_none());
+            let unseen = self.names().filter(|it| self.leads_out_of_sight(it));
             unseen.filter_map(|name| Some((name.into(), models.guard_of_fixture(name)?))).collect()
         })
     }
@@ -75,7 +82,7 @@ impl<'a> Setup<'a> {
         self.names().filter(|&name| {
             let is_given = super::fixtures::is_built_in(name)
                 || requests.direct.iter().any(|it| **it == *name);
-            !is_given && self.definitions(name).next().is_none()
+            !is_given && self.leads_out_of_sight(name)
         })
     }
 }
