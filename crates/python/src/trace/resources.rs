@@ -4,9 +4,10 @@ use super::summary::definition_of;
 use super::{Cause, Fact, PathKind, Trace};
 use crate::heap::{Atom, StepId, Symbol, Value};
 use crate::interpret::ledger::{UnseenCall, has_to_raise};
+use crate::limits::MAX_NAME_CHAIN;
 use crate::models::Resource;
 use crate::project::names::QualifiedName;
-use crate::syntax::{Definition, Field, Node};
+use crate::syntax::{Definition, Field, Kind, Node};
 use crate::truth::Truth;
 
 impl<'a> Trace<'a> {
@@ -62,14 +63,23 @@ impl<'a> Trace<'a> {
         for index in 0..self.run.ledger.unseen_calls.len() {
             let call = &self.run.ledger.unseen_calls[index];
             let (step, callee) = (call.step, call.callee);
+            if self.run.steps.get(step).after <= opening.0 {
+                continue;
+            }
+            let arguments = self.run.steps.get(step).arguments.clone().unwrap_or_default();
+            let reset = self.run.books().meaning_of(callee, &arguments).restores;
+            if reset.is_some_and(|it| it.undoes(&resource.kind)) {
+                closings.push((step, Truth::Yes));
+            }
             let Some((owner, name)) = self.run.heap.unseen_method(callee) else { continue };
-            if self.run.steps.get(step).after <= opening.0
-                || !resource.closed_by.iter().any(|it| *it.as_bytes() == *name)
-            {
+            if !resource.closed_by.iter().any(|it| *it.as_bytes() == *name) {
+                continue;
+            }
+            if self.may_close_along(owner, object) && !self.run.ends_too_late_for(step, opening) {
+                closings.push((step, Truth::Unknown));
                 continue;
             }
             // `Pool.close(pool)` is `pool.close()`.
-            let arguments = self.run.steps.get(step).arguments.clone().unwrap_or_default();
             let first = arguments.positional.first().and_then(Value::only);
             let owner = first.filter(|_| self.run.heap.is_imported(owner)).unwrap_or(owner);
             let is_it =
@@ -99,6 +109,36 @@ impl<'a> Trace<'a> {
                 is_closed => !is_closed,
             },
         }
+    }
+
+    /// Whether to close one object may be to close a resource: it is what the opener is a method of, or
+    /// what a chain of calls on the resource gave, where that is the resource again or all that was kept.
+    fn may_close_along(&mut self, closed: Atom, resource: Fact<'a>) -> bool {
+        let heap = &self.run.heap;
+        let mut atom = heap.last_seen(closed);
+        if let Some(&Symbol::Result { callee, .. }) = heap.symbols.of(resource.atom)
+            && atom != Atom::UNKNOWN
+            && atom == heap.last_seen(heap.receiver_of(callee))
+        {
+            return true;
+        }
+        let is_unnamed = resource.origin.is_some_and(|it| it.field() == Field::Object);
+        for _ in 0..MAX_NAME_CHAIN {
+            atom = match self.run.heap.symbols.of(atom).cloned() {
+                Some(Symbol::Attribute { of, .. }) if is_unnamed => of,
+                Some(Symbol::Result { callee, .. })
+                    if is_unnamed
+                        || definition_of(&mut self.run, callee).is_some_and(returns_self) =>
+                {
+                    self.run.heap.receiver_of(callee)
+                }
+                _ => return false,
+            };
+            if self.run.heap.last_seen(atom) == resource.atom {
+                return true;
+            }
+        }
+        false
     }
 
     /// Whether a later cleanup, or another method of the object, is the project's own and calls a closing method.
@@ -134,4 +174,11 @@ impl<'a> Trace<'a> {
             !self.doubts(Cause::Branch, String::from_utf8_lossy(it.name()).into())
         })
     }
+}
+
+fn returns_self(method: Node) -> bool {
+    method.descendants().any(|it| {
+        it.kind() == Kind::ReturnStatement
+            && it.first_child().is_some_and(|it| it.text() == b"self")
+    })
 }
