@@ -119,7 +119,7 @@ fn outlives_the_call(code: Node, function: Definition) -> bool {
                     || function.parameters().iter().any(|it| it.name.text() == owner.text()))
         }
         None => {
-            (code.is_read() || code.field() == Field::Left && code.kind() == Kind::Identifier)
+            (code.is_read() || code.kind() == Kind::Identifier && code.is_target())
                 && is_outer(code)
         }
     }
@@ -130,7 +130,7 @@ fn access_to(store: Node) -> Access {
     let method = parent.child(Field::Attribute).filter(|_| parent.field() == Field::Function);
     let is_mutator = |name: Node| MUTATORS.split(' ').any(|it| it.as_bytes() == name.text());
     match (parent.kind(), store.field()) {
-        (Kind::Assignment, Field::Left) => Access::Replace,
+        (Kind::Assignment, Field::Left) | (Kind::PatternList, _) => Access::Replace,
         (Kind::AugmentedAssignment, Field::Left) => Access::Change,
         (Kind::Subscript, Field::Value) if parent.field() == Field::Left => Access::Change,
         _ if method.is_some_and(is_mutator) => Access::Change,

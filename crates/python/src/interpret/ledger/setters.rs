@@ -67,10 +67,11 @@ impl<'a> Bookkeeper<'_, 'a> {
         let stores = self.run.suite.package().stores_of(setter);
         let mut part = |name: &[u8]| Part::Name(self.run.heap.symbols.text_id(name));
         let addresses = stores.into_iter().filter_map(|store| {
-            let (mut address, rest) = match store.strip_prefix(b"self.") {
-                Some(attribute) => (receiver.clone()?, attribute),
-                None => (module.iter().map(|it| part(it)).collect(), store),
-            };
+            let (mut address, rest) =
+                match store.strip_prefix(b"self.").or(store.strip_prefix(b"cls.")) {
+                    Some(attribute) => (receiver.clone()?, attribute),
+                    None => (module.iter().map(|it| part(it)).collect(), store),
+                };
             address.extend(words(rest).map(&mut part));
             // The setter may write to any entry of it.
             address.push(Part::UNKNOWN);

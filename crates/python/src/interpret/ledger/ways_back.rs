@@ -123,8 +123,15 @@ impl<'a> Bookkeeper<'_, 'a> {
             let own = &self.run.ledger.changes[change].value;
             let is_removal = own.may_be_unset();
             // A constant may be one more setting, but what it replaces here is gone for good.
-            let status =
-                if status == Status::Reset && self.is_new(own) { Status::Undone } else { status };
+            let status = match (own.only(), value.only()) {
+                _ if status != Status::Reset => status,
+                _ if self.is_new(own) => Status::Undone,
+                // A switch has only two positions.
+                (Some(Atom::Bool(_)), Some(Atom::Bool(_))) if write.state.is_some() => {
+                    Status::MaybeUndone
+                }
+                _ => status,
+            };
             self.settle(
                 change,
                 if is_there.is_yes() && !is_removal { status } else { Status::MaybeUndone },

@@ -5,6 +5,7 @@ use crate::heap::shared::{Part, covers};
 use crate::heap::{Arguments, Atom, StepId, Symbol, Value};
 use crate::interpret::Phase;
 use crate::interpret::ledger::ATTRIBUTE;
+use crate::models::State;
 use crate::syntax::{Definition, Node};
 use crate::trace::summary::summarise;
 use crate::trace::{Cause, Outcome};
@@ -164,6 +165,12 @@ impl<'a> Search<'_, 'a> {
     fn may_put_back(&mut self, callee: Atom, arguments: &Arguments<'a>, is_cleanup: bool) -> bool {
         if self.trace.run.heap.is_builtin(callee, b"exec") {
             return is_cleanup && self.doubts(Cause::Call, callee);
+        }
+        // The ledger knows all that a call does to a state whose row names the place.
+        let meaning = self.trace.run.books().meaning_of(callee, arguments);
+        let is_own = |it: &State| self.change().state.is_some_and(|own| std::ptr::eq(own, it));
+        if meaning.sets.or(meaning.resets).is_some_and(|it| it.place.is_some() && is_own(it)) {
+            return false;
         }
         let is_standard =
             self.trace.run.heap.is_standard(callee) || self.trace.run.heap.is_pytest(callee);

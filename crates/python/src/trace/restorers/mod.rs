@@ -59,6 +59,7 @@ impl<'a> Trace<'a> {
             || search.by_later_wrapper()
             || search.by_escape()
             || search.by_itself()
+            || search.by_its_result()
             || search.is_through_a_property()
             || search.is_through_a_setter()
             || search.is_through_a_private_object()

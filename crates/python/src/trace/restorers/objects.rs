@@ -1,12 +1,13 @@
 //! The objects of a change that may take it back, or never keep it: its owner, its fake and its patcher.
 
 use super::Search;
-use crate::heap::Atom;
 use crate::heap::shared::Part;
+use crate::heap::{Atom, Symbol, Value};
+use crate::interpret::ledger::UnseenCall;
 use crate::interpret::run::{Entry, Role};
 use crate::project::Sought;
 use crate::syntax::{Definition, Field, Kind, Node};
-use crate::trace::Cause;
+use crate::trace::{Cause, Fact};
 
 impl<'a> Search<'_, 'a> {
     /// A property of the project's may give a new object each time.
@@ -69,6 +70,26 @@ impl<'a> Search<'_, 'a> {
             && (stack.is_some() || project.is_in_other_file(project.path(), b"stop", Sought::Use));
         is_left_to_tests && self.trace.doubts(Cause::Escape, "a test of another file".into())
             || self.trace.may_be_ended_unseen(Atom::Symbol(holder), &[])
+    }
+
+    /// What a library's setter gives may undo it: as a context manager, a function or a token.
+    pub(super) fn by_its_result(&mut self) -> bool {
+        let step = self.change().step;
+        let results = self.trace.values(self.trace.node(step), Some(step));
+        let run = &self.trace.run;
+        let [Fact { atom: result @ Atom::Symbol(id), .. }] = results[..] else { return false };
+        let &Symbol::Result { callee: setter, .. } = run.heap.symbols.get(id) else { return false };
+        let is_result = |it: Atom| run.heap.last_seen(it) == result;
+        let uses_it = |call: &UnseenCall| {
+            let arguments = run.steps.get(call.step).arguments.clone().unwrap_or_default();
+            let mut given = arguments.values().flat_map(Value::atoms);
+            is_result(call.callee) || call.is_cleanup && given.any(is_result)
+        };
+        self.change().state.is_some()
+            && !run.heap.is_standard(setter)
+            && (run.ledger.unseen_calls.iter().any(uses_it)
+                || self.trace.run.books().ends_by_itself(result))
+            && self.doubts(Cause::Call, setter)
     }
 
     /// A fake or a handler may take itself out when it is first called.
