@@ -65,11 +65,16 @@ impl<'a> Block<'_, 'a> {
 
     fn has_its_own_error(&self, code: Node<'a>, claim: Option<Claim<'a>>) -> bool {
         match code.kind() {
-            Kind::Attribute => self.expects(&["AttributeError"]) || self.runs_a_raise(code),
+            Kind::Attribute => {
+                self.expects(&["AttributeError"])
+                    || self.code_run_by(code).is_some_and(|it| self.has_a_raise(it))
+            }
             Kind::Subscript => {
                 let is_all_that_is_asked =
                     claim.is_some_and(|it| it.left == code && it.relation == "true");
-                (is_all_that_is_asked || self.has_used_the_key_of(code))
+                (is_all_that_is_asked
+                    || self.has_used_the_key_of(code)
+                    || self.has_changed_the_holder_of(code))
                     && self.expects(&["KeyError", "IndexError"])
             }
             Kind::BinaryOperator => {
@@ -77,7 +82,11 @@ impl<'a> Block<'_, 'a> {
                     .is_some_and(|it| matches!(it.text(), b"/" | b"//" | b"%"))
                     && self.expects(&["ZeroDivisionError"])
             }
-            _ => code.is_read() && self.values_of(code).any(|it| self.runs(it, code, claim)),
+            _ => {
+                code.is_read()
+                    && (self.has_a_raising_operator(code)
+                        || self.values_of(code).any(|it| self.runs(it, code, claim)))
+            }
         }
     }
 
@@ -88,17 +97,42 @@ impl<'a> Block<'_, 'a> {
         item.child(Field::Subscript).is_some_and(|key| arguments.any(|it| it.is_spelt_as(key)))
     }
 
-    /// Whether an attribute is a property, or a method that is called, with a `raise` in it.
-    fn runs_a_raise(&self, attribute: Node<'a>) -> bool {
-        let class = attribute.child(Field::Object).and_then(|it| self.package.class_of(it));
-        let name = attribute.child(Field::Attribute).unwrap_or(attribute).text();
-        let getter = class.and_then(|it| self.package.suite.method(it, name)).map(Definition::node);
-        getter.is_some_and(|it| {
-            (attribute.field() == Field::Function
-                || it.has_decorator(b"property")
-                || it.has_decorator(b".setter"))
-                && it.descendants().any(|it| it.kind() == Kind::RaiseStatement)
-        })
+    /// Whether a call with no arguments, as `items.clear()` is, has been made on what an item is read from.
+    fn has_changed_the_holder_of(&self, item: Node<'a>) -> bool {
+        let bare = self
+            .earlier_code()
+            .filter(|it| it.child(Field::Arguments).is_some_and(|it| it.first_child().is_none()));
+        let mut receivers = bare.filter_map(|it| it.child(Field::Function)?.child(Field::Object));
+        item.child(Field::Value).is_some_and(|holder| receivers.any(|it| it.is_spelt_as(holder)))
+    }
+
+    /// The project's property that an attribute is, or its method that is called there.
+    fn code_run_by(&self, attribute: Node<'a>) -> Option<Definition<'a>> {
+        let class = self.package.class_of(attribute.child(Field::Object)?)?;
+        let member = self.package.suite.method(class, attribute.child(Field::Attribute)?.text())?;
+        let is_property =
+            [&b"property"[..], b".setter"].iter().any(|it| member.node().has_decorator(it));
+        (is_property || attribute.field() == Field::Function).then_some(member)
+    }
+
+    /// Whether a method, or another that it calls on `self`, has a `raise`.
+    fn has_a_raise(&self, method: Definition<'a>) -> bool {
+        let own = method.node().descendants().filter(|it| it.text().starts_with(b"self."));
+        let mut methods = own.filter_map(|it| self.code_run_by(it)).chain([method]);
+        methods.any(|it| it.node().descendants().any(|it| it.kind() == Kind::RaiseStatement))
+    }
+
+    /// Whether a variable's class has a `raise` in the method for the operator that is applied to it.
+    fn has_a_raising_operator(&self, variable: Node<'a>) -> bool {
+        let methods: &[&str] = match variable.parent().map(|it| (it.kind(), it.parent())) {
+            Some((Kind::BinaryOperator, _)) => &["__add__", "__sub__", "__mul__", "__truediv__"],
+            Some((Kind::ArgumentList, Some(call))) if is_a_length(call) => &["__len__"],
+            _ => return false,
+        };
+        let class = self.package.class_of(variable);
+        let mut methods =
+            methods.iter().filter_map(|it| self.package.suite.method(class?, it.as_bytes()));
+        methods.any(|it| self.has_a_raise(it))
     }
 
     /// What the block has assigned to a variable.
@@ -155,7 +189,7 @@ impl<'a> Block<'_, 'a> {
         body.is_some_and(|it| !it.descendants().any(may_fail))
     }
 
-    /// Whether code raises the expected error for `None`, or for a value that lacks an item.
+    /// Whether code raises the expected error for `None` or a value that lacks an item, or is a property that converts one.
     fn may_meet_a_wrong_value(&self, code: Node<'a>) -> bool {
         let needs_a_type = |it: Node| {
             !it.is_named()
@@ -165,6 +199,9 @@ impl<'a> Block<'_, 'a> {
         };
         match code.kind() {
             Kind::Subscript => self.expects(&["KeyError", "IndexError", "TypeError"]),
+            Kind::Attribute => self
+                .code_run_by(code)
+                .is_some_and(|it| it.node().descendants().any(|it| it.kind() == Kind::Call)),
             Kind::ComparisonOperator => {
                 code.tokens().any(needs_a_type) && self.expects(&["TypeError"])
             }
