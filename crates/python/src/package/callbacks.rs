@@ -109,7 +109,7 @@ impl<'a> Package<'_, 'a> {
     /// Where the callee, or the object that keeps it, calls an argument, if nothing else is done
     /// with it but to ask whether it is there.
     pub fn calls_of(self, argument: Node<'a>) -> Option<Vec<Node<'a>>> {
-        let name = self.parameter_for(argument).or_else(|| self.import_replaced_by(argument))?;
+        let name = self.parameter_for(argument).or_else(|| self.name_replaced_by(argument))?;
         let (mut holders, mut calls) = (uses_of(name), Vec::new());
         for done in 0..MAX_NAME_CHAIN {
             let Some(&code) = holders.get(done) else { return Some(calls) };
@@ -127,9 +127,9 @@ impl<'a> Package<'_, 'a> {
         None
     }
 
-    /// The name in the package's `from` import that a patch puts an argument in the place of. No other
-    /// module looks it up there.
-    fn import_replaced_by(self, argument: Node<'a>) -> Option<Node<'a>> {
+    /// The name in a module of the package that a patch puts an argument in the place of, if no other
+    /// module looks it up there: it is from an import, or no other spells it.
+    fn name_replaced_by(self, argument: Node<'a>) -> Option<Node<'a>> {
         let (_, patch) = handover(argument)?;
         let words: Vec<_> = words(patch.child(Field::Function)?.text()).collect();
         if !matches!(
@@ -145,7 +145,12 @@ impl<'a> Package<'_, 'a> {
         let (owner, name) = dotted.rsplit_once_str(".")?;
         let module = self.resolver.project.module_of(&self.module_named(owner)?)?;
         let is_package = module.path().ends_with("__init__.py");
-        module.root().binders(name).next().filter(|it| it.import().is_some() && !is_package)
+        let is_its_own = || self.resolver.project.package_files_with(name, 1).is_some();
+        module
+            .root()
+            .binders(name)
+            .next()
+            .filter(|it| it.import().is_some() && !is_package || is_its_own())
     }
 
     /// The name by which a function or a constructor of the project gets an argument.
