@@ -88,3 +88,10 @@ fn an_entry_ends_a_finding() {
         assert_eq!(reports(entries, rule, &code), [true, false], "{entries}");
     }
 }
+
+#[test]
+fn a_name_among_regexes_is_blamed_on_the_configuration() {
+    let project =
+        Project::new(&[("test_a.py", ""), ("testvet.toml", "[names]\nalready-so = ['*.Gone']")]);
+    project.assert_refused(&["check"], &["testvet.toml:2", "invalid regex"]);
+}

@@ -23,12 +23,14 @@ pub(crate) fn additions(
     };
     let mut additions = Additions::default();
     for (name, entries) in &config.names {
-        let shared = catalog.libraries.iter().flat_map(|it| it.file.names.keys());
-        let own = catalog.rules.iter().flat_map(|it| it.file.names.keys());
-        let name = require(name, "name list", shared.chain(own).collect())?;
+        let shared = catalog.libraries.iter().flat_map(|it| &it.file.names);
+        let lists = shared.chain(catalog.rules.iter().flat_map(|it| &it.file.names));
+        let name = require(name, "name list", lists.clone().map(|it| it.0).collect())?;
         // Only its users know whether a list holds Python names or other words, so they try each
-        // entry that is no name.
-        for entry in entries.iter().filter(|entry| NamePattern::new(entry.get_ref()).is_none()) {
+        // entry that is no name, or stands beside such.
+        let is_no_name = |entry: &String| NamePattern::new(entry).is_none();
+        let has_others = lists.filter(|it| *it.0 == name).flat_map(|it| it.1).any(is_no_name);
+        for entry in entries.iter().filter(|entry| has_others || is_no_name(entry.get_ref())) {
             let names = [(name.clone(), vec![entry.get_ref().clone()])].into();
             if let Some(problem) = objection(catalog, &Additions { names, ..Additions::default() })
             {
