@@ -28,8 +28,7 @@ fn first_toml_block(page: &str) -> String {
 
 #[test]
 fn the_built_in_rules_load_as_a_projects_would_and_pass_their_examples() {
-    let models = crate::support::repository().join("models");
-    let outcome = Project::copy_of("rules").run(&["test", ".", models.to_str().unwrap()]);
+    let outcome = Project::copy_of("rules").run(&["test", "."]);
     assert_eq!(outcome.status, 0, "{}{}", outcome.stdout, outcome.stderr);
     assert_eq!(outcome.stdout, Project::new(&[]).run(&["test"]).stdout);
 }

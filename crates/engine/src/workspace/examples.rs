@@ -58,7 +58,8 @@ struct LibraryExamples {
 }
 
 impl Workspace {
-    /// Tests the rules and libraries in some files or folders or, with no path, all that are loaded.
+    /// Tests the rules and libraries in some files or folders or, with no path, all the loaded rules
+    /// and the project's libraries.
     pub fn test_rules(&self, paths: &[PathBuf]) -> Result<Vec<Result<RuleTest, Problem>>, Problem> {
         let mut loaded = match self.settings_in(&self.options.working_directory) {
             Ok(settings) => settings.catalog.clone(),
@@ -80,8 +81,9 @@ impl Workspace {
         let rules: Vec<_> = tested.rules.iter().chain(&loaded.rules).map(|it| &**it).collect();
         let library = Library::new(loaded.libraries, &Default::default())?;
         let of_rules = tested.rules.iter().map(|it| test_rule(it, &library, &rules));
-        let of_libraries =
-            tested.libraries.iter().filter_map(|it| test_library(it, &library, &rules).transpose());
+        // A project's rules and rows may well change what the built-in models' examples give.
+        let own = tested.libraries.iter().filter(|it| !it.is_built_in);
+        let of_libraries = own.filter_map(|it| test_library(it, &library, &rules).transpose());
         Ok(of_rules.chain(of_libraries).collect())
     }
 }
