@@ -8,26 +8,10 @@ use rustc_hash::FxHashSet;
 
 use super::Package;
 use crate::project::Sought;
-use crate::project::names::is_standard_module;
-use crate::source::words::Context;
 use crate::source::{Import, Source};
-use crate::syntax::{Definition, Kind, Module, Node};
+use crate::syntax::{Definition, Kind, Node};
 
 impl<'a> Package<'_, 'a> {
-    /// Whether the checked file or a conftest may put a stub of another project's package in
-    /// `sys.modules` when it is imported.
-    pub(crate) fn is_stubbed_at_import(self, package: &[u8]) -> bool {
-        let stubs = |module: &&Module| {
-            let mut names =
-                module.occurrences(package).filter(|it| it.context == Context::QuotedName);
-            Sought::Stub.is_in(module, package)
-                && names.any(|it| runs_at_import(module, it.offset()))
-        };
-        !is_standard_module(package)
-            && self.suite.modules_around(self.resolver.checked).iter().any(stubs)
-            && !self.resolver.project.is_own_package(package)
-    }
-
     /// Whether a module is surely loaded by the time that some code runs.
     pub(crate) fn is_imported_before(self, module: &[u8], site: Node<'a>) -> bool {
         self.find_imported_before(site, |source| {

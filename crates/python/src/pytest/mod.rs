@@ -18,6 +18,7 @@ mod marks;
 mod mentions;
 mod setup;
 mod skips;
+mod stubs;
 #[cfg(test)]
 pub(crate) mod testing;
 mod twins;
@@ -60,6 +61,7 @@ struct Known<'a> {
     holds_tests: OnceCell<bool>,
     may_be_ignored: OnceCell<bool>,
     variables_at_import: OnceCell<FxHashMap<Vec<u8>, Vec<Node<'a>>>>,
+    stubbed: OnceCell<rustc_hash::FxHashSet<Vec<u8>>>,
     /// For a module, those that offer it fixtures and hooks, closest first.
     modules: Memo<ModuleId, Rc<[&'a Module]>>,
     /// For each class, the checked file's test classes that are it or inherit from it.

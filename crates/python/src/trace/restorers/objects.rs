@@ -51,8 +51,7 @@ impl<'a> Search<'_, 'a> {
 
     /// A stub of a module has no real thing to put back.
     pub(super) fn is_in_a_stub(&self) -> bool {
-        self.change().state.is_none()
-            && self.trace.run.suite.package().is_stubbed_at_import(self.package())
+        self.change().state.is_none() && self.trace.run.suite.is_stubbed(self.package())
     }
 
     /// Whoever is handed a patcher, or the exit stack that has entered it, may stop it.

@@ -1,0 +1,49 @@
+//! The packages that importing the tests replaces with stubs.
+//!
+//! ```python
+//! sys.modules["board"] = MagicMock()
+//! for name in MISSING:
+//!     sys.modules.setdefault(name, MagicMock())
+//! ```
+
+use super::Suite;
+use crate::project::names::is_standard_module;
+use crate::source::first_word;
+use crate::syntax::{Definition, Field, Node};
+
+fn writes_a_module(code: Node) -> bool {
+    let table = match code.child(Field::Function) {
+        Some(method)
+            if method.text().ends_with(b"setdefault") || method.text().ends_with(b"update") =>
+        {
+            method.child(Field::Object)
+        }
+        _ => code.assignment_target().and_then(|it| it.child(Field::Value)),
+    };
+    table.is_some_and(|it| it.text().ends_with(b"modules"))
+}
+
+impl Suite<'_> {
+    /// Whether the checked file or a conftest names another project's package in a top-level statement
+    /// that writes to `sys.modules`.
+    pub(crate) fn is_stubbed(&self, package: &[u8]) -> bool {
+        let stubbed = self.known.stubbed.get_or_init(|| {
+            let modules = self.modules_around(self.resolver.checked);
+            let statements = modules
+                .iter()
+                .filter(|it| it.spells(b"modules"))
+                .flat_map(|it| it.root().children());
+            let writers = statements.filter(|&it| {
+                Definition::headed_by(it).is_none() && it.descendants().any(writes_a_module)
+            });
+            let values = writers.flat_map(Node::descendants).map(|it| {
+                if it.is_read() { self.resolver.meaning(it).value().unwrap_or(it) } else { it }
+            });
+            let names = values.flat_map(|it| it.children().chain([it])).filter_map(Node::string);
+            names.map(|it| first_word(&it).to_vec()).collect()
+        });
+        stubbed.contains(package)
+            && !is_standard_module(package)
+            && !self.resolver.project.is_own_package(package)
+    }
+}
