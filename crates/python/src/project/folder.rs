@@ -38,6 +38,7 @@ pub(super) struct Folder {
     pub(super) entry_points: Vec<String>,
     pub(super) has_test_files: OnceLock<bool>,
     pub(super) census: OnceLock<super::roles::Census>,
+    pub(super) files_of_commands: OnceLock<Vec<PathBuf>>,
     /// The modules and packages in it, as far as they were asked for.
     pub(super) children: ByName<Option<Place>>,
     /// The same for top-level names imported by its files.
@@ -142,6 +143,7 @@ impl Folder {
             pytest,
             entry_points,
             census: OnceLock::new(),
+            files_of_commands: OnceLock::new(),
             has_test_files: OnceLock::new(),
             children: Mutex::default(),
             imports: Mutex::default(),

@@ -21,7 +21,8 @@ fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
 
 fn has_commands(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().as_encoded_bytes().to_ascii_lowercase();
-    FILES.split(' ').any(|it| name.starts_with(it.as_bytes()))
+    let is_other = name.ends_with(b"ignore") || name.ends_with(b".py") && name != b"noxfile.py";
+    !is_other && FILES.split(' ').any(|it| name.starts_with(it.as_bytes()))
 }
 
 /// The lines of such a file. Most of a `pyproject.toml` is settings, which name files for other reasons.
@@ -60,7 +61,11 @@ impl Files {
         let name = file.file_name().unwrap_or_default().as_encoded_bytes();
         let scripts = FOLDERS_WITH_SCRIPTS.iter().flat_map(|it| entries(top.join(it)));
         let around = file.ancestors().skip(1).take_while(|it| it.starts_with(&top));
-        let mut jobs = (around.flat_map(|it| entries(it.to_owned())).filter(|it| has_commands(it)))
+        let listed = |path: &Path| {
+            let list = || entries(path.to_owned()).filter(|it| has_commands(it)).collect();
+            self.folder(path).files_of_commands.get_or_init(list).clone()
+        };
+        let mut jobs = (around.flat_map(listed))
             .chain(FOLDERS.iter().flat_map(|it| entries(top.join(it))))
             .chain(scripts.filter(|it| it.extension().is_some_and(|it| it == "sh")));
         jobs.any(|job| {

@@ -119,7 +119,10 @@ fn is_in_a_path(source: &Source, word: &Occurrence) -> bool {
     let rest = &source.text()[word.offset() + word.word.len()..];
     let neighbours = [line.iter().rfind(|it| !is_edge(it)), rest.iter().find(|it| !is_edge(it))];
     let is_joined = || words(line).any(|it| matches!(it, b"join" | b"joinpath" | b"Path"));
-    [line.last(), rest.first()].iter().all(|it| matches!(it, Some(b'"' | b'\'' | b'/')))
+    // Any other start is that of a URL, or of a path outside the tests.
+    let start = line.rsplit(|it| matches!(it, b'"' | b'\'')).next().unwrap_or_default();
+    (matches!(start, [] | [b'.' | b'{', ..]) || start.starts_with(b"test"))
+        && [line.last(), rest.first()].iter().all(|it| matches!(it, Some(b'"' | b'\'' | b'/')))
         && (neighbours.contains(&Some(&b'/')) || is_joined())
 }
 
