@@ -11,7 +11,7 @@ use crate::heap::store::Tick;
 use crate::heap::{Arguments, FrameId, StepId, Value};
 use crate::interpret::{Interpreter, Phase, Write};
 use crate::limits::{MAX_RUN_STEPS, deeper};
-use crate::pytest::{FixtureScope, Hook};
+use crate::pytest::FixtureScope;
 use crate::syntax::{Definition, Kind, Node};
 
 const NEARBY_STEPS: usize = 32;
@@ -243,8 +243,7 @@ impl<'a> Interpreter<'a> {
             Role::Test | Role::Fixture => Definition::of(fixture.unwrap_or(entry.node))?,
             Role::Helper | Role::Import => return None,
         };
-        let of_hook = Hook::scope_of(self.suite.hook_name(function.name()));
-        self.suite.as_fixture(function).map_or(of_hook, |it| it.scope)
+        self.suite.as_fixture(function).map_or(self.suite.hook_scope(function), |it| it.scope)
     }
 
     /// Whether a step is of a session's fixture, and another is not. Such a fixture ends after the

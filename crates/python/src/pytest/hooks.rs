@@ -2,7 +2,7 @@
 
 use super::{FixtureScope, Suite};
 use crate::project::is_used;
-use crate::syntax::{Definition, Module};
+use crate::syntax::{Definition, Field, Module};
 
 /// The names of a set-up function, and of the teardown that goes with it.
 #[derive(Clone, Copy, PartialEq)]
@@ -65,30 +65,47 @@ impl Hook<'_> {
 }
 
 impl<'a> Suite<'a> {
-    /// The name of the hook that a method runs as: its own, or that of one which a framework calls it from.
-    pub(crate) fn hook_name<'n>(&self, name: &'n [u8]) -> &'n [u8] {
-        let is_called = self.models.class_set_ups.iter().any(|it| it.as_bytes() == name);
-        if is_called { UNITTEST_CLASS.setup[0] } else { name }
+    /// The name of the hook that a function runs as: its own, or that of one which a framework calls it from.
+    pub(crate) fn hook_name(&self, function: Definition<'a>) -> &'a [u8] {
+        let is_called =
+            function.class().is_some_and(|it| self.is_called_by_framework(function, it));
+        if is_called { UNITTEST_CLASS.setup[0] } else { function.name() }
+    }
+
+    pub(crate) fn hook_scope(&self, function: Definition<'a>) -> Option<FixtureScope> {
+        Hook::scope_of(self.hook_name(function))
     }
 
     /// The methods of a class that its framework calls from `setUpClass`.
     pub(super) fn framework_hooks(&self, class: Definition<'a>) -> impl Iterator<Item = Hook<'a>> {
         let names = self.models.class_set_ups.iter();
         let methods = names.filter_map(move |it| self.method(class, it.as_bytes()));
-        let is_called_in_sight = move |method: Definition| {
-            let ancestry = self.ancestry(class);
-            let mut callers =
-                ancestry.classes.iter().filter_map(|&it| self.method(it, UNITTEST_CLASS.setup[0]));
-            callers.any(|it| self.is_followed(it) && it.spells(method.name()))
-        };
-        methods.filter(move |&it| self.is_followed(it) && !is_called_in_sight(it)).map(|method| {
-            Hook {
-                setup: Some(method),
-                teardown: None,
-                scope: FixtureScope::Class,
-                precedes_cleanups: false,
-            }
+        methods.filter(move |&it| self.is_called_by_framework(it, class)).map(|method| Hook {
+            setup: Some(method),
+            teardown: None,
+            scope: FixtureScope::Class,
+            precedes_cleanups: false,
         })
+    }
+
+    /// Whether a method is one of the `class-set-ups`, and surely runs once, after the class's own `setUpClass`.
+    fn is_called_by_framework(&self, method: Definition<'a>, class: Definition<'a>) -> bool {
+        let (name, caller) = (method.name(), UNITTEST_CLASS.setup[0]);
+        let keeps_the_order = |other: Definition<'a>| {
+            let last = other.node().child(Field::Body).and_then(|it| it.children().last());
+            let ends_in_its_base =
+                last.is_some_and(|it| is_used(other.module(), caller, it.range()));
+            (other.name() == name || !other.spells(name))
+                && (other.name() != caller || ends_in_its_base)
+        };
+        self.models.class_set_ups.iter().any(|it| it.as_bytes() == name)
+            && method.node().has_decorator(b"classmethod")
+            && self.is_followed(method)
+            && self
+                .member_names(class)
+                .iter()
+                .filter_map(|it| self.method(class, it))
+                .all(keeps_the_order)
     }
 
     /// The teardown of a class that goes with one of its set-up methods.
@@ -97,7 +114,7 @@ impl<'a> Suite<'a> {
         class: Definition<'a>,
         setup: &[u8],
     ) -> Option<Definition<'a>> {
-        let pair = PAIRS.iter().find(|it| it.setup.contains(&self.hook_name(setup)))?;
+        let pair = PAIRS.iter().find(|it| it.setup.contains(&setup))?;
         let teardown = pair.teardown.iter().find_map(|name| self.method(class, name));
         teardown.filter(|&it| self.is_followed(it))
     }

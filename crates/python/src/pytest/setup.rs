@@ -161,7 +161,6 @@ impl<'a> Suite<'a> {
             for &pair in pairs {
                 closure.add_hook(self.class_hook(class, pair));
             }
-            // Last, since `setUpClass` may save or guard something before it calls its base's.
             if is_unittest {
                 closure.setup.stages.extend(self.framework_hooks(class).map(Stage::Hook));
             }

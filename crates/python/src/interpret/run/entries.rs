@@ -1,7 +1,7 @@
 //! The places where a run can start: tests, fixtures, helpers and module-level code.
 
 use crate::project::Sought;
-use crate::pytest::{Fixture, Hook, Stage, Subject, Suite, Verdict};
+use crate::pytest::{Fixture, Stage, Subject, Suite, Verdict};
 use crate::syntax::Definition;
 use crate::syntax::{Kind, Node};
 
@@ -129,9 +129,8 @@ impl<'a> Suite<'a> {
                 _ => false,
             };
             // A subclass's own hook may call this one.
-            let base = fixture
-                .filter(|it| Hook::scope_of(suite.hook_name(it.name())).is_some())
-                .and_then(Definition::class);
+            let base =
+                fixture.filter(|it| suite.hook_scope(*it).is_some()).and_then(Definition::class);
             let may_call_it =
                 |class| base.is_some_and(|it| suite.ancestry(class).classes.contains(&it));
             suite.resolver.budget.spend(setup.stages.len());
@@ -161,8 +160,7 @@ impl<'a> Suite<'a> {
     /// A function of any file as a fixture or helper, without its callers.
     pub fn alone(&self, function: Node<'a>) -> Entry<'a> {
         let is_fixture = |it: Definition<'a>| {
-            Hook::scope_of(self.hook_name(it.name())).is_some() && !it.is_local()
-                || self.is_fixture(it)
+            self.hook_scope(it).is_some() && !it.is_local() || self.is_fixture(it)
         };
         let role = if Definition::of(function).is_some_and(is_fixture) {
             Role::Fixture

@@ -7,7 +7,7 @@ use super::cases::{Axes, Axis, Passing};
 use super::marks::Mark;
 use super::{Entry, Role};
 use crate::heap::{Symbol, SymbolId, Traits};
-use crate::pytest::{Hook, Requests, Setup, Subject, Suite};
+use crate::pytest::{Requests, Setup, Subject, Suite};
 use crate::truth::Truth;
 
 pub(crate) struct Plan<'a> {
@@ -34,9 +34,9 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether the entry is a set-up function or an automatic fixture, or one that those ask for.
-    pub(crate) fn is_part_of_its_set_up(&self, suite: &Suite) -> bool {
+    pub(crate) fn is_part_of_its_set_up(&self, suite: &Suite<'a>) -> bool {
         let mut fixtures = self.setup.iter().flat_map(|it| &it.fixtures);
-        Hook::scope_of(suite.hook_name(self.entry.node.name().text())).is_some()
+        self.entry.subject().is_some_and(|it| suite.hook_scope(it.function).is_some())
             || fixtures.any(|it| it.function.node() == self.entry.node)
     }
 

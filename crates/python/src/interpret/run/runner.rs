@@ -123,8 +123,9 @@ impl<'a> Runner<'_, 'a> {
         } else {
             self.run_hook(plan.entry.node, plan.entry.node.name());
             // No stage has it in a mixin, which becomes a `TestCase` only in its subclasses.
-            let teardown =
-                function.class().and_then(|it| self.run.suite.teardown_for(it, function.name()));
+            let teardown = function
+                .class()
+                .and_then(|it| self.run.suite.teardown_for(it, self.run.suite.hook_name(function)));
             if let Some(teardown) = teardown {
                 self.run.defer(
                     Owner::TearDown,
