@@ -90,18 +90,25 @@ def rule_page(rule: Table, lists: Table) -> str:
     )
 
 
-def list_page(lists: Table, rules: list[Table]) -> str:
-    rows = []
+def list_comments() -> dict[str, str]:
+    """The comment above each list, which says what it holds."""
+    texts = [path.read_text(encoding="utf-8") for path in [*ROOT.glob("rules/*/*.toml"), *ROOT.glob("models/*.toml")]]
+    tables = [table for text in texts for table in re.findall(r"(?ms)^\[names\]\n(.*?)(?=^\[|\Z)", text)]
+    return {name: comment for table in tables for comment, name in re.findall(r"(?m)^# (.*)\n([\w-]+) = ", table)}
+
+
+def list_page(lists: Table) -> str:
+    rows, comments = [], list_comments()
     for name, entries in sorted(lists.items()):
-        users = [f"[`{rule['id']}`](rules/{rule['id']}.md)" for rule in rules if name in lists_in(rule)]
         # A bar would end the table's cell, even in code.
         shown = quoted(entries).replace("|", "\\|") or "empty"
-        rows.append(f"| `{name}` | {users[0] if len(users) == 1 else 'shared'} | {shown} |")
+        rows.append(f"| `{name}` | {comments[name]} | {shown} |")
     return page(
         "# Lists of names",
-        "Rules and models refer to these lists of [dotted names](predicates.md#names) or, in a few, regular "
-        "expressions. Add your project's entries under `[names]` in the [configuration](configuration.md).",
-        "\n".join(["| List | Rule | Entries |", "|---|---|---|", *rows]),
+        "Rules and models refer to these lists. Add your project's entries under `[names]` in the "
+        "[configuration](configuration.md). An entry is a [dotted name](predicates.md#names), unless the list holds "
+        'regexes, programs or things "by name", which are bare words.',
+        "\n".join(["| List | Holds | Entries |", "|---|---|---|", *rows]),
     )
 
 
@@ -146,7 +153,7 @@ def pages() -> dict[Path, str]:
     files, models = read_all("rules/*/*.toml"), read_all("models/*.toml")
     rules = [file for file in files if "id" in file]
     lists = {name: entries for file in files + models for name, entries in file.get("names", {}).items()}
-    texts = {"rules.md": rule_index(rules), "lists.md": list_page(lists, rules)}
+    texts = {"rules.md": rule_index(rules), "lists.md": list_page(lists)}
     texts["frameworks.md"] = framework_page(models)
     texts |= {f"rules/{rule['id']}.md": rule_page(rule, lists) for rule in rules}
     return {ROOT / "docs" / name: text for name, text in texts.items()}

@@ -84,7 +84,7 @@ impl<'a> Heap<'a> {
         }
     }
 
-    fn dotted(&mut self, name: TextId) -> Address {
+    pub(crate) fn dotted(&mut self, name: TextId) -> Address {
         let name = self.symbols.text(name);
         let parts = name.split(|&byte| matches!(byte, b'.' | b':'));
         let mut address = Address::new();
@@ -165,14 +165,6 @@ impl<'a> Heap<'a> {
                 && module == own
             {
                 address = Address::from_slice(&[Part::UNKNOWN, last, Part::UNKNOWN]);
-            }
-            // The environment is one object, under whatever name a module has imported it.
-            let parts = self.name_of_address(&address).parts;
-            if parts.last().is_some_and(|it| **it == *b"environ")
-                && let Some(original) = self.resolver.imported_at(&parts)
-            {
-                let original = self.symbols.text_id(&original);
-                return Some(self.dotted(original));
             }
             return Some(self.without_aliases(address));
         }

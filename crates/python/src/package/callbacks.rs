@@ -145,12 +145,12 @@ impl<'a> Package<'_, 'a> {
         let (owner, name) = dotted.rsplit_once_str(".")?;
         let module = self.resolver.project.module_of(&self.module_named(owner)?)?;
         let is_package = module.path().ends_with("__init__.py");
-        let is_its_own = || self.resolver.project.package_files_with(name, 1).is_some();
+        let is_spelt_only_there = || self.resolver.project.package_files_with(name, 1).is_some();
         module
             .root()
             .binders(name)
             .next()
-            .filter(|it| it.import().is_some() && !is_package || is_its_own())
+            .filter(|it| it.import().is_some() && !is_package || is_spelt_only_there())
     }
 
     /// The name by which a function or a constructor of the project gets an argument.

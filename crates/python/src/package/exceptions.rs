@@ -2,6 +2,7 @@
 
 use super::Package;
 use super::referent::Referent;
+use crate::project::Imported;
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 
@@ -28,7 +29,7 @@ const BASES: [(&str, &str); 10] = [
         "ConnectionError FileExistsError FileNotFoundError IsADirectoryError PermissionError TimeoutError",
     ),
     ("RuntimeError", "NotImplementedError RecursionError"),
-    ("ValueError", "UnicodeError UnicodeDecodeError UnicodeEncodeError"),
+    ("ValueError", "JSONDecodeError UnicodeError UnicodeDecodeError UnicodeEncodeError"),
 ];
 
 fn is_or_derives_from(class: &[u8], base: &[u8]) -> bool {
@@ -59,7 +60,7 @@ impl<'a> Package<'_, 'a> {
 
     /// Whether it singles out that kind of exception: by its class, one derived from that, or a base
     /// that is narrower than `Exception`.
-    pub fn expects(self, handler: Node<'a>, class: &[u8]) -> bool {
+    pub fn expects(self, handler: Node<'a>, class: &[u8]) -> Truth {
         // A library's class can't be read, but is by custom named after its builtin base.
         let derives = |name: &[u8]| is_or_derives_from(name, class) || name.ends_with(class);
         let is_kin = |name: &[u8]| {
@@ -67,13 +68,25 @@ impl<'a> Package<'_, 'a> {
                 || is_or_derives_from(class, name)
                     && !matches!(name, b"Exception" | b"BaseException")
         };
-        let mut classes = self.classes_taken_by(handler).into_iter().flatten();
-        classes.any(|code| match self.infer().expression(code) {
+        let is_known = |it: &Imported| {
+            it.is_standard() && str::from_utf8(it.last_part()).is_ok_and(Self::knows_exception)
+        };
+        let classes = self.classes_taken_by(handler).into_iter().flatten();
+        Truth::any(classes, |code| match self.infer().expression(code) {
             Some(Referent::Definition(own)) => {
-                self.suite.ancestry(own).foreign.iter().any(|it| derives(it.last_part()))
+                Truth::any(&self.suite.ancestry(own).foreign, |it| {
+                    Truth::from(derives(it.last_part())).or(if is_known(it) {
+                        Truth::No
+                    } else {
+                        Truth::Unknown
+                    })
+                })
             }
-            Some(Referent::Imported(it)) => is_kin(it.last_part()),
-            _ => code.text().ends_with(class) || self.names_a_base(code, class).is_yes(),
+            Some(Referent::Imported(it)) if is_known(&it) => is_kin(it.last_part()).into(),
+            Some(Referent::Imported(it)) if is_kin(it.last_part()) => Truth::Yes,
+            // Such as `KeyError if is_strict else OSError`.
+            _ if crate::source::words(code.text()).any(is_kin) => Truth::Yes,
+            _ => self.names_a_base(code, class).or(Truth::Unknown),
         })
     }
 
@@ -98,7 +111,10 @@ impl<'a> Package<'_, 'a> {
     /// The items of a tuple, at any depth, or else the code itself.
     fn items_of(self, code: Node<'a>, depth: usize) -> Vec<Node<'a>> {
         let value = self.held_by(code);
-        if !matches!(value.kind(), Kind::Tuple | Kind::ListSplat) || depth == MAX_NESTING {
+        if !matches!(value.kind(), Kind::Tuple | Kind::ListSplat)
+            || depth == MAX_NESTING
+            || !self.resolver.budget.spend(value.size())
+        {
             return vec![code.without_parentheses()];
         }
         value.children().flat_map(|it| self.items_of(it, depth + 1)).collect()
@@ -187,16 +203,19 @@ mod tests {
 
     #[test]
     fn to_expect_a_kind_is_to_name_its_kin_and_not_everything() {
-        let code = "from web import BadKeyError\nclass Gone(KeyError): pass\n\
+        let code = "import web\nfrom web import BadKeyError\nclass Gone(KeyError): pass\n\
             class NoKeyError(Exception): pass\ndef f():\n both = (OSError, Gone)\n try: pass\n\
             \x20except LookupError: pass\n except both: pass\n except BadKeyError: pass\n\
-            \x20except IndexError: pass\n except NoKeyError: pass\n except Exception: pass\n except: pass";
+            \x20except web.Lost: pass\n except IndexError: pass\n except NoKeyError: pass\n except Exception: pass\n except: pass";
         with_suite(&[("test_a.py", code)], |suite| {
             let code = suite.resolver.checked.root().descendants();
             let handlers = code.filter(|it| it.kind() == Kind::ExceptClause);
             let found: Vec<_> =
                 handlers.map(|it| suite.package().expects(it, b"KeyError")).collect();
-            assert_eq!(found, [true, true, true, false, false, false, false]);
+            assert_eq!(
+                found,
+                [[Truth::Yes; 3].as_slice(), &[Truth::Unknown], &[Truth::No; 4]].concat()
+            );
         });
     }
 }

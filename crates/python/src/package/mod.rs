@@ -1,7 +1,7 @@
 //! Facts about the project's own package, which is read on demand and never followed.
 //!
 //! They come from syntax alone, with no regard to the order of events. Each is either sure or
-//! absent, except `reach`, which errs towards "may".
+//! absent, except `reach` and `raisers`, which err towards "may".
 
 mod callbacks;
 mod copies;

@@ -22,7 +22,7 @@ const LAZY: [&[u8]; 3] = [b"map", b"filter", b"zip"];
 struct Block<'s, 'a> {
     package: Package<'s, 'a>,
     manager: Node<'a>,
-    /// Its statements before the assertion.
+    /// Its statements before the assertion, other than assertions.
     earlier: Vec<Node<'a>>,
 }
 
@@ -33,15 +33,21 @@ impl<'a> Package<'_, 'a> {
         let (Some(with), Some(first)) = (manager.statement(), assertion.first_child()) else {
             return false;
         };
-        self.resolver.budget.spend(with.size() / 8);
-        let is_earlier = |it: &Node| it.is_statement() && it.range().end <= assertion.range().start;
-        let earlier = with.descendants().filter(is_earlier).collect();
+        let bodies = assertion
+            .ancestors()
+            .take_while(|&it| it != with)
+            .filter(|it| it.kind() == Kind::Block);
+        let statements = bodies.flat_map(Node::children);
+        let is_earlier = |it: &Node| it.range().end <= assertion.range().start;
+        let earlier: Vec<_> =
+            statements.filter(|it| is_earlier(it) && Claim::of(*it).is_none()).collect();
+        self.resolver.budget.spend(earlier.iter().map(|it| it.size()).sum::<usize>() / 8);
         let block = Block { package: self, manager, earlier };
         let is_a_method = assertion.kind() == Kind::ExpressionStatement;
         let operands = first.child(Field::Arguments).filter(|_| is_a_method).unwrap_or(first);
         let claim = Claim::of(assertion);
         operands.descendants().any(|it| block.has_its_own_error(it, claim))
-            || !block.has_a_bare_call()
+            || !block.drops_a_result()
                 && (operands.descendants().any(|it| block.may_meet_a_wrong_value(it))
                     || claim.is_some_and(|it| block.is_made_for_its_error(it)))
     }
@@ -49,10 +55,10 @@ impl<'a> Package<'_, 'a> {
 
 impl<'a> Block<'_, 'a> {
     fn expects(&self, classes: &[&str]) -> bool {
-        classes.iter().any(|it| self.package.expects(self.manager, it.as_bytes()))
+        classes.iter().any(|it| self.package.expects(self.manager, it.as_bytes()).is_yes())
     }
 
-    fn has_a_bare_call(&self) -> bool {
+    fn drops_a_result(&self) -> bool {
         let expressions = self.earlier.iter().filter(|it| it.kind() == Kind::ExpressionStatement);
         expressions
             .filter_map(|it| it.first_child())
@@ -85,7 +91,7 @@ impl<'a> Block<'_, 'a> {
             _ => {
                 code.is_read()
                     && (self.has_a_raising_operator(code)
-                        || self.values_of(code).any(|it| self.runs(it, code, claim)))
+                        || self.values_of(code).any(|it| self.use_runs_code(it, code, claim)))
             }
         }
     }
@@ -144,22 +150,22 @@ impl<'a> Block<'_, 'a> {
 
     /// Whether to use a variable is to run code of the value that the block has made: a generator's
     /// when it is iterated, and an object's when an operator is applied to it.
-    fn runs(&self, value: Node<'a>, variable: Node<'a>, claim: Option<Claim<'a>>) -> bool {
+    fn use_runs_code(&self, value: Node<'a>, variable: Node<'a>, claim: Option<Claim<'a>>) -> bool {
         let class = self.package.class_of(value);
         let is_ordered = claim.is_some_and(|it| {
             matches!(it.relation, ">" | ">=") && [Some(it.left), it.right].contains(&Some(variable))
         });
         let Some(user) = variable.parent() else { return false };
-        let is_measured = user.kind() == Kind::ArgumentList && user.children().count() == 1;
-        let is_asked = user.kind() == Kind::Attribute && user.field() == Field::Function;
+        let is_sole_argument = user.kind() == Kind::ArgumentList && user.children().count() == 1;
+        let is_receiver = user.kind() == Kind::Attribute && user.field() == Field::Function;
         match user.kind() {
             _ if self.is_lazy(value) => true,
             Kind::BinaryOperator | Kind::UnaryOperator => {
                 class.is_some() || self.expects(&["TypeError"])
             }
             _ if is_ordered => class.is_some() || builds_an_unseen_object(value),
-            _ if is_measured || is_asked => {
-                !self.has_a_bare_call() && class.is_some_and(|it| self.is_made_without_fail(it))
+            _ if is_sole_argument || is_receiver => {
+                !self.drops_a_result() && class.is_some_and(|it| self.is_made_without_fail(it))
             }
             _ => false,
         }

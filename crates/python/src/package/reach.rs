@@ -130,13 +130,21 @@ impl<'a> Package<'_, 'a> {
             let names = code.descendants().filter(|it| it.is_read() || it.is_target());
             names.filter(|it| it.local_binders().any(|it| it.import().is_none())).map(Node::text)
         };
-        let is_earlier = |it: &Node| it.range().end <= block.range().start && it.is_statement();
+        // A loop's or a block's header is not a statement of its own.
+        let is_header = |it: &Node| {
+            matches!(it.kind(), Kind::WithItem)
+                || it.field() == Field::Right
+                    && it.parent().is_some_and(|it| it.kind() == Kind::ForStatement)
+        };
+        let is_earlier = |it: &Node| {
+            it.range().end <= block.range().start && (it.is_statement() || is_header(it))
+        };
         let earlier: Vec<_> = test.descendants().filter(is_earlier).collect();
         self.resolver.budget.spend(test.size() / 8);
         let mut used: FxHashSet<_> = variables(block).collect();
         let mut code: Vec<_> = test.children_of_kind(Kind::Decorator).chain([block]).collect();
         for &statement in earlier.iter().rev() {
-            if variables(statement).any(|it| used.contains(it)) {
+            if is_header(&statement) || variables(statement).any(|it| used.contains(it)) {
                 used.extend(variables(statement));
                 code.push(statement);
             }

@@ -68,7 +68,11 @@ fn is_only_for_a_script(block: Node) -> bool {
 /// Whether the last that its module or class does with a definition is `del`, as with a shared base.
 fn is_deleted(definition: Definition) -> bool {
     let last = definition.node().scope().mentions(definition.name()).next_back();
-    last.and_then(|(name, _)| name.statement()).is_some_and(|it| it.kind() == Kind::DeleteStatement)
+    last.is_some_and(|(name, binds)| {
+        binds
+            && !name.is_conditional()
+            && name.statement().is_some_and(|it| it.kind() == Kind::DeleteStatement)
+    })
 }
 
 impl<'a> Suite<'a> {

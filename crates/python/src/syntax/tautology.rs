@@ -90,12 +90,11 @@ fn is_a_sign(separator: &[u8]) -> bool {
 /// Whether a comparison holds for every length, or number of calls, that its operand can have.
 fn is_any_length(comparison: Node) -> bool {
     let Some([left, operator, right]) = parts_of(comparison) else { return false };
+    let is_a_count = |it: Node| measured(it).is_some() || it.text().ends_with(b".call_count");
     match (left.text(), operator.text(), right.text()) {
-        (_, b">=", b"0") | (_, b">", b"-1") => {
-            measured(left).is_some() || left.text().ends_with(b".call_count")
-        }
+        (_, b">=", b"0") | (_, b">", b"-1") => is_a_count(left),
         (_, b">=", b"1") | (_, b">", b"0") => measured(left).and_then(is_never_empty) == Some(true),
-        (b"0", b"<=", _) => measured(right).is_some(),
+        (b"0", b"<=", _) => is_a_count(right),
         _ => false,
     }
 }

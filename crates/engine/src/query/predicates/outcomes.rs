@@ -37,7 +37,7 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let (handler, classes) = (arguments.capture()?, exceptions(arguments)?);
             Ok(of_code(handler, move |suite, code| {
-                classes.iter().any(|it| suite.package().expects(code, it.as_bytes())).into()
+                Truth::any(&classes, |it| suite.package().expects(code, it.as_bytes()))
             }))
         },
     },

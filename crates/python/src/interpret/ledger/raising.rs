@@ -6,11 +6,14 @@ use crate::interpret::RaisesBlock;
 use crate::syntax::{Claim, Field, Kind, Node};
 
 /// What a write or a setter itself may raise.
-const OWN_ERRORS: [&str; 3] = ["TypeError", "AttributeError", "OSError"];
+const OWN_ERRORS: [&str; 4] =
+    ["TypeError", "AttributeError", "FileNotFoundError", "PermissionError"];
 
 impl<'a> Bookkeeper<'_, 'a> {
     fn expects(&self, block: RaisesBlock<'a>, errors: &[&str]) -> bool {
-        errors.iter().any(|it| self.run.suite.package().expects(block.maker, it.as_bytes()))
+        errors
+            .iter()
+            .any(|it| self.run.suite.package().expects(block.maker, it.as_bytes()).is_yes())
     }
 
     /// Whether the current step stands in a raises block after its last call into a library, and

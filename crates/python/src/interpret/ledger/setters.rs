@@ -47,7 +47,20 @@ impl<'a> Bookkeeper<'_, 'a> {
             let setters: Vec<_> = all.iter().filter_map(|it| self.where_defined(it)).collect();
             all.extend(setters);
         }
+        let originals: Vec<_> = all.iter().filter_map(|it| self.environment_behind(it)).collect();
+        all.extend(originals);
         all
+    }
+
+    /// `os.environ`, for a module's import of it. Other names aren't looked up, as that reads the package.
+    fn environment_behind(&mut self, address: &[Part]) -> Option<Address> {
+        let name = self.run.heap.name_of_address(address);
+        let original = self
+            .run
+            .resolver
+            .imported_at(&Some(name).filter(|it| it.ends_with(b"environ"))?.parts)?;
+        let original = self.run.heap.symbols.text_id(&original);
+        Some(self.run.heap.dotted(original))
     }
 
     /// Where a setter keeps its value, by its row and by its code. A test may patch or restore those

@@ -122,9 +122,9 @@ impl<'a> Bookkeeper<'_, 'a> {
         for &(change, is_there) in &earlier {
             let own = &self.run.ledger.changes[change].value;
             let is_removal = own.may_be_unset();
-            // A constant may be one more setting, but what it replaces here is gone for good.
             let status = match (own.only(), value.only()) {
                 _ if status != Status::Reset => status,
+                // A constant may be one more setting, but what it replaces here is gone for good.
                 _ if self.is_new(own) => Status::Undone,
                 // A switch has only two positions.
                 (Some(Atom::Bool(_)), Some(Atom::Bool(_))) if write.state.is_some() => {

@@ -9,11 +9,11 @@
 //! ```
 
 use super::Search;
-use super::calls::may_tidy_up;
+use super::calls::removes_something;
 use crate::heap::shared::Part;
 use crate::project::Sought;
 use crate::syntax::{Definition, Kind};
-use crate::trace::Cause;
+use crate::trace::{Cause, Fact};
 
 impl<'a> Search<'_, 'a> {
     /// Whether the test may put the change back through another attribute, or a method, of its owner.
@@ -59,17 +59,22 @@ impl<'a> Search<'_, 'a> {
         names
     }
 
-    /// Whether the run calls a method of the owner that removes something, or replaces one of those.
+    /// Whether a method of the owner that is called later, or entered around the change, removes
+    /// something or replaces one of those attributes.
     fn calls_a_tidier(&mut self, others: &[&[u8]]) -> bool {
-        let callees: Vec<_> =
-            self.trace.run.ledger.unseen_calls.iter().map(|it| it.callee).collect();
+        let later = &self.trace.run.ledger.unseen_calls[self.change().calls_before..];
+        let mut callees: Vec<_> = later.iter().map(|it| it.callee).collect();
+        for wrapper in self.change().wrappers.clone() {
+            callees.push(self.trace.maker(Fact::new(wrapper, Default::default(), None)).atom);
+        }
         callees.into_iter().any(|callee| {
             let method = self.is_of_owner(callee).then(|| self.definition_of(callee)).flatten();
             method.and_then(Definition::of).is_some_and(|method| {
                 let mut assigned =
                     method.node().descendants().filter_map(|it| it.assigned_attribute());
                 !method.is_class()
-                    && (may_tidy_up(method) || assigned.any(|(_, name)| others.contains(&name)))
+                    && (removes_something(method)
+                        || assigned.any(|(_, name)| others.contains(&name)))
                     && self.doubts(Cause::Call, callee)
             })
         })

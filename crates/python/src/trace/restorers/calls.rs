@@ -82,7 +82,7 @@ impl<'a> Search<'_, 'a> {
                 !it.is_class()
                     && it.decorators().next().is_some()
                     && names.iter().any(|name| it.spells(name))
-                    && may_tidy_up(it)
+                    && (it.node().is_generator() || removes_something(it))
                     && self.is_written_by(it.node(), false)
             })
         })
@@ -229,8 +229,6 @@ impl<'a> Search<'_, 'a> {
     }
 }
 
-/// Whether a function removes something, or has a second half after a `yield`.
-pub(super) fn may_tidy_up(function: Definition) -> bool {
-    function.node().is_generator()
-        || [&b"pop"[..], b"del", b"clear"].iter().any(|it| function.spells(it))
+pub(super) fn removes_something(function: Definition) -> bool {
+    [&b"pop"[..], b"del", b"clear"].iter().any(|it| function.spells(it))
 }
