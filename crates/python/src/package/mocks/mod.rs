@@ -67,6 +67,13 @@ fn holder_of(code: Node) -> Node {
         .unwrap_or(root)
 }
 
+/// Whether code is the name in an import that its function never reads.
+fn is_imported_to_be_run(code: Node) -> bool {
+    code.kind() == Kind::Identifier
+        && code.import().is_some()
+        && super::callbacks::uses_of(code).is_empty()
+}
+
 impl<'a> Package<'_, 'a> {
     /// A call in which a test gets its own mock's answer, if it runs no other code.
     pub fn sole_call_of_a_mock(self, function: Definition<'a>) -> Option<Node<'a>> {
@@ -100,8 +107,8 @@ impl<'s, 'a> Test<'s, 'a> {
     }
 
     fn runs_no_other_code(&self, code: Node<'a>) -> bool {
-        let parts = code.descendants_outside(|it| it.field() == Field::Type);
-        parts.filter(|it| it.is_read()).all(|it| self.is_harmless(it))
+        let mut parts = code.descendants_outside(|it| it.field() == Field::Type);
+        parts.all(|it| if it.is_read() { self.is_harmless(it) } else { !is_imported_to_be_run(it) })
     }
 
     fn replacement(&self, code: Node<'a>) -> Option<Replaced<'a>> {
@@ -212,6 +219,9 @@ impl<'s, 'a> Test<'s, 'a> {
     fn is_harmless(&self, name: Node<'a>) -> bool {
         let text = name.text();
         let chain = || name.ancestors().take_while(|&it| root_of(it) == name);
+        if self.may_check_the_constructor(name) {
+            return false;
+        }
         if self.is_of_mock(name)
             || text == b"monkeypatch"
             || chain().any(|it| self.is_replaced(it) || self.is_only_patched(it))
@@ -235,6 +245,18 @@ impl<'s, 'a> Test<'s, 'a> {
                     || self.builds_an_owner(name)
             }
         }
+    }
+
+    /// Whether a name is a class that is called, in a test that may be about what its constructor does:
+    /// it expects an error or a warning, or has patched something else too.
+    fn may_check_the_constructor(&self, name: Node<'a>) -> bool {
+        let expectations = ["raises", "warns", "assertRaises", "assertRaisesRegex", "assertWarns"];
+        name.field() == Field::Function
+            && name.parent().is_some_and(|it| it.field() == Field::Object)
+            && (self.replaced.len() > 1
+                || expectations.iter().any(|it| self.function.spells(it.as_bytes())))
+            && self.package.definition_of(name).is_some_and(|it| it.is_class())
+            && self.may_call_when_built(name)
     }
 
     /// Whether code is a literal, or names one or something of Python's own that only makes a value.
