@@ -25,7 +25,7 @@ use crate::truth::Truth;
 const MAX_FILES: usize = 60;
 
 /// Names of Python's own library, each with the functions there that look it up.
-const USED_THROUGH: [(&str, &[&str]); 21] = [
+const USED_THROUGH: [(&str, &[&str]); 24] = [
     ("sys.argv", &["parse_args", "parse_known_args"]),
     ("sys.exit", &["parse_args", "parse_known_args"]),
     ("sys.stdin", &["input", "fileinput"]),
@@ -46,6 +46,9 @@ const USED_THROUGH: [(&str, &[&str]); 21] = [
     ("os.environ", &["getenv", "expandvars", "expanduser"]),
     ("os.stat", &["exists", "isfile", "isdir", "getsize", "getmtime", "is_file", "is_dir", "Path"]),
     ("socket.socket", &["create_connection", "create_server"]),
+    ("socket.getaddrinfo", &["create_connection", "urlopen", "HTTPConnection", "HTTPSConnection"]),
+    ("tempfile.gettempdir", &["mkdtemp", "mkstemp", "NamedTemporaryFile", "TemporaryDirectory"]),
+    ("shutil.rmtree", &["TemporaryDirectory"]),
     ("os.getcwd", &["abspath", "relpath", "cwd"]),
 ];
 
