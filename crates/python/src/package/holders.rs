@@ -81,7 +81,13 @@ impl<'a> Package<'_, 'a> {
             (Kind::Subscript, Field::Subscript) => reads_of(parent),
             (Kind::Subscript, _)
             | (Kind::List | Kind::Tuple | Kind::Set | Kind::ExpressionList | Kind::ListSplat, _)
-            | (Kind::Dictionary | Kind::Pair | Kind::ParenthesizedExpression, _)
+            | (
+                Kind::Dictionary
+                | Kind::Pair
+                | Kind::DictionarySplat
+                | Kind::ParenthesizedExpression,
+                _,
+            )
             | (Kind::ListComprehension | Kind::SetComprehension, _)
             | (Kind::DictionaryComprehension | Kind::GeneratorExpression, _) => Some(vec![parent]),
             (Kind::Attribute, _) => match parent.child(Field::Attribute)?.text() {
@@ -116,6 +122,7 @@ impl<'a> Package<'_, 'a> {
             Kind::Assignment => uses(parent.child(Field::Left)),
             Kind::AsPattern => uses(parent.child(Field::Alias).and_then(Node::first_child)),
             Kind::Attribute if parent.text().ends_with(b".return_value") => vec![parent],
+            Kind::Call | Kind::Lambda => vec![parent],
             Kind::Decorator => self
                 .uses_of_parameters(code, |it, name| self.suite.injected(it, name) == Some(code)),
             Kind::ReturnStatement | Kind::Yield => {

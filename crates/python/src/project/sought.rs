@@ -32,6 +32,8 @@ pub enum Sought {
     AssignmentInProject,
     /// `owner.word(...)` in any Python file of the project.
     CallInProject,
+    /// The word as a whole value, and not as a parameter or before a dot, in any Python file of the project.
+    ValueInProject,
     /// `def word` in any Python file of the project.
     DefinitionInProject,
     /// An import of that module in any Python file of the project.
@@ -40,10 +42,11 @@ pub enum Sought {
 
 impl Sought {
     /// What a rule can ask about an attribute's name.
-    pub const OF_ATTRIBUTES: [(&'static str, Self); 3] = [
+    pub const OF_ATTRIBUTES: [(&'static str, Self); 4] = [
         ("assigned", Self::AssignmentInProject),
         ("called", Self::CallInProject),
         ("defined", Self::DefinitionInProject),
+        ("passed", Self::ValueInProject),
     ];
 
     pub(super) fn is_in_library(self) -> bool {
@@ -90,6 +93,12 @@ impl Sought {
             Self::CallInProject => {
                 found.any(|it| it.is_attribute() && token_after(source, &it) == b"(")
             }
+            Self::ValueInProject => found.any(|it| {
+                let line = &source.text()[source.logical_span_at(it.offset())];
+                it.context == Context::Code
+                    && !matches!(first_word(line), b"def" | b"async" | b"from" | b"import")
+                    && !matches!(token_after(source, &it), b"." | b"=" | b"(")
+            }),
             Self::DefinitionInProject => found.any(|it| it.is_defined()),
             Self::ImportInProject => source.imports().iter().any(|it| loads(source, it, word)),
         }
