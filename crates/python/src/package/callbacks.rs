@@ -145,12 +145,11 @@ impl<'a> Package<'_, 'a> {
         let (owner, name) = dotted.rsplit_once_str(".")?;
         let module = self.resolver.project.module_of(&self.module_named(owner)?)?;
         let is_package = module.path().ends_with("__init__.py");
+        let binder = module.root().binders(name).next()?;
+        // What a package imports, it offers to other modules.
+        let is_own_import = binder.import().is_some() && !is_package;
         let is_spelt_only_there = || self.resolver.project.package_files_with(name, 1).is_some();
-        module
-            .root()
-            .binders(name)
-            .next()
-            .filter(|it| it.import().is_some() && !is_package || is_spelt_only_there())
+        (is_own_import || is_spelt_only_there()).then_some(binder)
     }
 
     /// The name by which a function or a constructor of the project gets an argument.

@@ -75,11 +75,8 @@ impl<'a> Package<'_, 'a> {
         Truth::any(classes, |code| match self.infer().expression(code) {
             Some(Referent::Definition(own)) => {
                 Truth::any(&self.suite.ancestry(own).foreign, |it| {
-                    Truth::from(derives(it.last_part())).or(if is_known(it) {
-                        Truth::No
-                    } else {
-                        Truth::Unknown
-                    })
+                    let is_derived = Truth::from(derives(it.last_part()));
+                    if is_known(it) { is_derived } else { is_derived.or(Truth::Unknown) }
                 })
             }
             Some(Referent::Imported(it)) if is_known(&it) => is_kin(it.last_part()).into(),
@@ -88,6 +85,11 @@ impl<'a> Package<'_, 'a> {
             _ if crate::source::words(code.text()).any(is_kin) => Truth::Yes,
             _ => self.names_a_base(code, class).or(Truth::Unknown),
         })
+    }
+
+    /// Whether it surely expects one of these kinds.
+    pub(crate) fn expects_one_of(self, handler: Node<'a>, classes: &[&str]) -> bool {
+        classes.iter().any(|it| self.expects(handler, it.as_bytes()).is_yes())
     }
 
     /// The code for each class that a handler takes. `None` for a bare `except`.

@@ -155,8 +155,12 @@ impl<'a> Package<'_, 'a> {
 /// The variable in `target.return_value = variable`, if that holds another mock.
 fn answer_of(target: Node<'_>) -> Option<Node<'_>> {
     let is_set = target.field() == Field::Left && target.text().ends_with(b".return_value");
-    let variable = target.assigned_value().filter(|it| is_set && it.kind() == Kind::Identifier)?;
-    variable.only_value()?.child(Field::Function)?.text().ends_with(b"Mock").then_some(variable)
+    if !is_set {
+        return None;
+    }
+    let variable = target.assigned_value().filter(|it| it.kind() == Kind::Identifier)?;
+    let maker = variable.only_value()?.child(Field::Function)?;
+    maker.text().ends_with(b"Mock").then_some(variable)
 }
 
 /// The call that starts a patcher, and so gives its mock.

@@ -196,7 +196,7 @@ impl<'a> Package<'_, 'a> {
             return Some(b"AssertionError");
         }
         let callee = callee.filter(|_| statement.kind() == Kind::ExpressionStatement)?;
-        let name = callee.child(Field::Attribute).unwrap_or(callee).text();
+        let name = callee.last_name();
         match matches!(name, b"fail" | b"exit").then(|| self.infer().expression(callee))? {
             Some(Referent::Imported(it)) if it.path == b"pytest.fail" => Some(b"Failed"),
             Some(Referent::Imported(it)) if it.path == b"sys.exit" => Some(b"SystemExit"),

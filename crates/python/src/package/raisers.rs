@@ -1,4 +1,4 @@
-//! Whether an assertion in a raises block may itself be what raises, without calling anything.
+//! Whether an assertion in a raises block may itself be what raises.
 //!
 //! ```python
 //! with pytest.raises(KeyError):
@@ -55,7 +55,7 @@ impl<'a> Package<'_, 'a> {
 
 impl<'a> Block<'_, 'a> {
     fn expects(&self, classes: &[&str]) -> bool {
-        classes.iter().any(|it| self.package.expects(self.manager, it.as_bytes()).is_yes())
+        self.package.expects_one_of(self.manager, classes)
     }
 
     fn drops_a_result(&self) -> bool {
@@ -239,7 +239,6 @@ fn is_a_length(code: Node) -> bool {
 
 /// A class that can't be read is known only by its capital letter.
 fn builds_an_unseen_object(value: Node) -> bool {
-    let name =
-        value.child(Field::Function).map(|it| it.child(Field::Attribute).unwrap_or(it).text());
+    let name = value.child(Field::Function).map(Node::last_name);
     name.and_then(<[u8]>::first).is_some_and(u8::is_ascii_uppercase)
 }

@@ -123,9 +123,12 @@ impl<'a> Package<'_, 'a> {
         tests: &Surrounding<'a>,
         patch: Node<'a>,
     ) -> Option<Surrounding<'a>> {
+        let is_a_test = tests.fixtures.is_some();
+        if !is_a_test {
+            return None;
+        }
         let test = tests.code[0];
-        let is_block = |it: &Node| it.kind() == Kind::WithStatement && tests.fixtures.is_some();
-        let block = patch.statement().filter(is_block)?;
+        let block = patch.statement().filter(|it| it.kind() == Kind::WithStatement)?;
         let variables = |code: Node<'a>| {
             let names = code.descendants().filter(|it| it.is_read() || it.is_target());
             names.filter(|it| it.local_binders().any(|it| it.import().is_none())).map(Node::text)

@@ -288,7 +288,7 @@ impl<'a> Search<'a> {
     /// The module that `pytest.importorskip("name")` and its kin give.
     fn imported_by(&self, call: Node<'a>) -> Option<Imported> {
         let callee = call.child(Field::Function)?;
-        if !IMPORTING_CALLS.contains(&callee.child(Field::Attribute).unwrap_or(callee).text()) {
+        if !IMPORTING_CALLS.contains(&callee.last_name()) {
             return None;
         }
         let name = call.argument("", Some(0))?.string()?;

@@ -130,9 +130,11 @@ fn is_in_a_path(source: &Source, word: &Occurrence) -> bool {
     let is_joined = || words(line).any(|it| matches!(it, b"join" | b"joinpath" | b"Path"));
     // Any other start is that of a URL, or of a path outside the tests.
     let start = line.rsplit(|it| matches!(it, b'"' | b'\'')).next().unwrap_or_default();
-    (matches!(start, [] | [b'.' | b'{', ..]) || start.starts_with(b"test"))
-        && [line.last(), rest.first()].iter().all(|it| matches!(it, Some(b'"' | b'\'' | b'/')))
-        && (neighbours.contains(&Some(&b'/')) || is_joined())
+    let may_be_in_the_tests = matches!(start, [] | [b'.' | b'{', ..]) || start.starts_with(b"test");
+    let is_a_whole_part =
+        [line.last(), rest.first()].iter().all(|it| matches!(it, Some(b'"' | b'\'' | b'/')));
+    let is_beside_a_slash = neighbours.contains(&Some(&b'/'));
+    may_be_in_the_tests && is_a_whole_part && (is_beside_a_slash || is_joined())
 }
 
 /// Whether an import loads a module, or one in it. A relative one is compared by its own parts.

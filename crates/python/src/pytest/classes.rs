@@ -149,6 +149,11 @@ impl<'a> Suite<'a> {
         self.member(class, name)?.definition().filter(|it| !it.is_class())
     }
 
+    /// The methods that a class defines or inherits in the project, sorted by name.
+    pub(crate) fn methods_of(&self, class: Definition<'a>) -> impl Iterator<Item = Definition<'a>> {
+        self.member_names(class).into_iter().filter_map(move |name| self.method(class, name))
+    }
+
     /// The names that a class and its bases in the project bind, sorted.
     pub(crate) fn member_names(&self, class: Definition<'a>) -> Vec<&'a [u8]> {
         let mut names = Vec::new();

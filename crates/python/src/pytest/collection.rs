@@ -283,8 +283,7 @@ impl<'a> Suite<'a> {
         if self.ancestry(class).classes.len() == 1 || !self.is_test_class(class) {
             return Vec::new();
         }
-        let methods =
-            self.member_names(class).into_iter().filter_map(|name| self.method(class, name));
+        let methods = self.methods_of(class);
         let is_inherited_test = |&method: &Definition<'a>| {
             method.class() != Some(class)
                 && self.own_verdict(method, Some(class)) == Verdict::Collected

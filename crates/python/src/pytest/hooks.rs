@@ -101,11 +101,7 @@ impl<'a> Suite<'a> {
         self.models.class_set_ups.iter().any(|it| it.as_bytes() == name)
             && method.node().has_decorator(b"classmethod")
             && self.is_followed(method)
-            && self
-                .member_names(class)
-                .iter()
-                .filter_map(|it| self.method(class, it))
-                .all(keeps_the_order)
+            && self.methods_of(class).all(keeps_the_order)
     }
 
     /// The teardown of a class that goes with one of its set-up methods.

@@ -28,7 +28,7 @@ use std::hash::Hash;
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::arguments::Supplier;
 pub use self::collection::{Reason, Verdict};
@@ -61,7 +61,7 @@ struct Known<'a> {
     holds_tests: OnceCell<bool>,
     may_be_ignored: OnceCell<bool>,
     variables_at_import: OnceCell<FxHashMap<Vec<u8>, Vec<Node<'a>>>>,
-    stubbed: OnceCell<rustc_hash::FxHashSet<Vec<u8>>>,
+    stubbed: OnceCell<FxHashSet<Vec<u8>>>,
     /// For a module, those that offer it fixtures and hooks, closest first.
     modules: Memo<ModuleId, Rc<[&'a Module]>>,
     /// For each class, the checked file's test classes that are it or inherit from it.

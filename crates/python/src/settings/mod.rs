@@ -121,10 +121,15 @@ impl Settings {
 
     /// What the settings give a variable, as an option of its name or a `NAME=value` in `env`.
     pub(crate) fn variable(&self, name: &[u8]) -> Option<&str> {
+        // An option in lower case is pytest's or a plugin's, and no variable.
         let name = str::from_utf8(name).ok().filter(|it| !it.contains(char::is_lowercase))?;
-        let assignments = self.words("env").iter().filter_map(|it| it.split_once('='));
-        let mut own = assignments.filter(|it| it.0.rsplit(':').next() == Some(name));
-        own.next().map(|it| it.1).or_else(|| Some(self.options.get(name)?.first()?.as_str()))
+        for (key, value) in self.words("env").iter().filter_map(|it| it.split_once('=')) {
+            // pytest-env takes flags before the name, as in `D:NAME=value`.
+            if key.rsplit(':').next() == Some(name) {
+                return Some(value);
+            }
+        }
+        Some(self.options.get(name)?.first()?)
     }
 
     /// The same settings with the lines that a conftest gives to `config.addinivalue_line`.

@@ -40,6 +40,16 @@ impl<'a> Node<'a> {
         Some((target.child(Field::Object)?, target.child(Field::Attribute)?.text()))
     }
 
+    /// Whether it is `owner[key] = value`, or that with `+=`.
+    pub(crate) fn assigns_an_item(self) -> bool {
+        self.assignment_target().is_some_and(|it| it.kind() == Kind::Subscript)
+    }
+
+    /// The `name` in `owner.name`. For any other code, its whole text.
+    pub(crate) fn last_name(self) -> &'a [u8] {
+        self.child(Field::Attribute).unwrap_or(self).text()
+    }
+
     /// For a binder, whether it is a function's parameter.
     pub(crate) fn is_parameter(self) -> bool {
         self.ancestors().any(|it| it.field() == Field::Parameters)

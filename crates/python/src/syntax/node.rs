@@ -212,7 +212,7 @@ impl<'a> Node<'a> {
     pub(crate) fn is_for_type_checkers(self) -> bool {
         let blocks = self.ancestors().filter(|it| it.field() == Field::Consequence);
         let mut conditions = blocks.filter_map(|it| it.parent()?.child(Field::Condition));
-        conditions.any(|it| it.child(Field::Attribute).unwrap_or(it).text() == b"TYPE_CHECKING")
+        conditions.any(|it| it.last_name() == b"TYPE_CHECKING")
     }
 
     pub(crate) fn starting_at(self, start: usize) -> impl Iterator<Item = Self> {

@@ -196,8 +196,7 @@ impl<'a> Trace<'a> {
         let Change { address, kind, step, .. } = &self.run.ledger.changes[index];
         let is_variable = *kind == "environment" && matches!(address.last(), Some(Part::Name(_)));
         let address = address[if is_variable { address.len() - 1 } else { 0 }..].to_vec();
-        let target = self.node(*step).assignment_target();
-        let is_entry = !is_variable && target.is_some_and(|it| it.kind() == Kind::Subscript);
+        let is_entry = !is_variable && self.node(*step).assigns_an_item();
         let mut name = String::new();
         for (position, &part) in address.iter().enumerate() {
             let word = match part {

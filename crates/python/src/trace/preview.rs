@@ -29,13 +29,8 @@ impl<'a> Preview<'a> {
         mut has_site: impl FnMut(&mut Trace<'a>) -> bool,
     ) -> bool {
         self.begin(test);
-        if self
-            .trace
-            .run
-            .plan
-            .as_ref()
-            .is_some_and(|it| it.is_part_of_its_set_up(&self.trace.run.suite))
-        {
+        let run = &self.trace.run;
+        if run.plan.as_ref().is_some_and(|it| it.is_part_of_its_set_up(&run.suite)) {
             return true;
         }
         for case in 0..self.trace.case_count() {

@@ -23,23 +23,13 @@ pub(super) const KINDS: &[Kind] = &[
         name: "catches",
         usage: "@handler \"exception\"...",
         needs: Needs::Syntax,
-        compile: |arguments| {
-            let (handler, classes) = (arguments.capture()?, exceptions(arguments)?);
-            Ok(of_code(handler, move |suite, code| {
-                Truth::any(&classes, |it| suite.package().catches(code, it.as_bytes()))
-            }))
-        },
+        compile: |it| of_handler(it, |package, handler, class| package.catches(handler, class)),
     },
     Kind {
         name: "expects",
         usage: "@handler \"exception\"...",
         needs: Needs::Syntax,
-        compile: |arguments| {
-            let (handler, classes) = (arguments.capture()?, exceptions(arguments)?);
-            Ok(of_code(handler, move |suite, code| {
-                Truth::any(&classes, |it| suite.package().expects(code, it.as_bytes()))
-            }))
-        },
+        compile: |it| of_handler(it, |package, handler, class| package.expects(handler, class)),
     },
     Kind {
         name: "may-raise",
@@ -66,6 +56,17 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |it| of_two(it, |package, code, attempt| package.is_noticed(code, attempt)),
     },
 ];
+
+/// A predicate about a handler and some exceptions. It is enough that it holds for one of them.
+fn of_handler(
+    arguments: &mut Arguments,
+    holds: for<'a> fn(Package<'_, 'a>, Node<'a>, &[u8]) -> Truth,
+) -> Compiled {
+    let (handler, classes) = (arguments.capture()?, exceptions(arguments)?);
+    Ok(of_code(handler, move |suite, code| {
+        Truth::any(&classes, |it| holds(suite.package(), code, it.as_bytes()))
+    }))
+}
 
 /// A predicate about the code of two captures.
 fn of_two(

@@ -55,10 +55,7 @@ impl<'a> Interpreter<'a> {
             Kind::Identifier => self.set_variable(target, target.text(), value),
             Kind::Attribute => {
                 let owner = self.evaluate_field(target, Field::Object);
-                let name = self
-                    .heap
-                    .symbols
-                    .text_id(target.child(Field::Attribute).unwrap_or(target).text());
+                let name = self.heap.symbols.text_id(target.last_name());
                 self.set_attribute(&owner, &Atom::Text(name).into(), value);
             }
             Kind::Subscript => {

@@ -49,7 +49,7 @@ impl<'a> Interpreter<'a> {
             }
             Kind::Attribute => {
                 let owner = self.evaluate_field(node, Field::Object);
-                let name = node.child(Field::Attribute).unwrap_or(node).text();
+                let name = node.last_name();
                 owner.map(|atom| self.attribute(atom, name)).written_at(node)
             }
             Kind::Subscript => self.subscript(node),

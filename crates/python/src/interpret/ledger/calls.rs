@@ -180,6 +180,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             });
         }
         if saved_at.is_some() || is_default || self.is_cleanup() {
+            // A store that ends in an unknown part, as each from the setter's code does, is no one place.
             for store in change.stores.iter().filter(|it| it.last() != Some(&Part::UNKNOWN)) {
                 self.restore(store, saved_at.unwrap_or_default(), Truth::Unknown);
             }

@@ -11,9 +11,7 @@ const OWN_ERRORS: [&str; 4] =
 
 impl<'a> Bookkeeper<'_, 'a> {
     fn expects(&self, block: RaisesBlock<'a>, errors: &[&str]) -> bool {
-        errors
-            .iter()
-            .any(|it| self.run.suite.package().expects(block.maker, it.as_bytes()).is_yes())
+        self.run.suite.package().expects_one_of(block.maker, errors)
     }
 
     /// Whether the current step stands in a raises block after its last call into a library, and
@@ -76,7 +74,7 @@ fn gives_up(statement: Node) -> bool {
         Kind::RaiseStatement => {
             callee.or(statement.first_child()).is_some_and(|it| it.text() == b"AssertionError")
         }
-        _ => callee.is_some_and(|it| it.child(Field::Attribute).unwrap_or(it).text() == b"fail"),
+        _ => callee.is_some_and(|it| it.last_name() == b"fail"),
     }
 }
 

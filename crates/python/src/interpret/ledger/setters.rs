@@ -55,10 +55,10 @@ impl<'a> Bookkeeper<'_, 'a> {
     /// `os.environ`, for a module's import of it. Other names aren't looked up, as that reads the package.
     fn environment_behind(&mut self, address: &[Part]) -> Option<Address> {
         let name = self.run.heap.name_of_address(address);
-        let original = self
-            .run
-            .resolver
-            .imported_at(&Some(name).filter(|it| it.ends_with(b"environ"))?.parts)?;
+        if !name.ends_with(b"environ") {
+            return None;
+        }
+        let original = self.run.resolver.imported_at(&name.parts)?;
         let original = self.run.heap.symbols.text_id(&original);
         Some(self.run.heap.dotted(original))
     }
@@ -67,8 +67,10 @@ impl<'a> Bookkeeper<'_, 'a> {
     /// places in its stead.
     pub(super) fn stores_of(&mut self, state: &State, callee: Atom) -> Vec<Address> {
         let mut stores = self.stores_in_code_of(callee);
-        for place in state.places.iter().filter(|_| state.place.is_none()) {
-            stores.extend(self.run.heap.fill(place, Atom::UNKNOWN, &Arguments::default()));
+        if state.place.is_none() {
+            for place in &state.places {
+                stores.extend(self.run.heap.fill(place, Atom::UNKNOWN, &Arguments::default()));
+            }
         }
         stores
     }

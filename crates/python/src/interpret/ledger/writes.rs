@@ -126,8 +126,11 @@ impl<'a> Bookkeeper<'_, 'a> {
 
     /// In a cleanup, `self.client.app.overrides = {}` may reset the imported `app.overrides`.
     fn write_to_namesake(&mut self, owner: Atom, key: Atom) {
-        let (Some(&Symbol::Attribute { name: holder, .. }), Atom::Text(name), true) =
-            (self.run.heap.symbols.of(owner), key, self.is_cleanup())
+        if !self.is_cleanup() {
+            return;
+        }
+        let (Some(&Symbol::Attribute { name: holder, .. }), Atom::Text(name)) =
+            (self.run.heap.symbols.of(owner), key)
         else {
             return;
         };

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::{Replaced, Test, last_name, root_of};
+use super::{Replaced, Test, root_of};
 use crate::syntax::{Field, Kind, Node};
 
 /// Whether a mock's attribute tells how it was called.
@@ -28,7 +28,7 @@ impl<'a> Test<'_, 'a> {
         self.function.node().descendants().any(|it| {
             it.kind() == Kind::Attribute
                 && root_of(it).text() == mock.text()
-                && is_a_question(last_name(it))
+                && is_a_question(it.last_name())
         })
     }
 
@@ -42,15 +42,19 @@ impl<'a> Test<'_, 'a> {
         let Some(class) = call.and_then(|it| it.child(Field::Function)) else { return false };
         let is_patched = |it: &Replaced| match &it.owner {
             Ok(owner) => owner.is_spelt_as(class),
-            Err(dotted) => dotted.rsplit_str(".").next() == Some(last_name(class)),
+            Err(dotted) => dotted.rsplit_str(".").next() == Some(class.last_name()),
         };
-        let asks = |it: Node| it.kind() == Kind::Attribute && is_a_question(last_name(it));
-        let is_first = self.replaced.iter().all(|it| code.range().end < it.region.start);
+        let asks = |it: Node| it.kind() == Kind::Attribute && is_a_question(it.last_name());
         let own = || self.function.node().descendants();
         let mut before_the_call = own().take_while(|&it| !self.is_replaced(it));
         let is_asked_of_the_constructor =
             own().any(asks) && (before_the_call.any(asks) || self.may_call_when_built(class));
-        self.replaced.iter().any(is_patched) && (is_first || !is_asked_of_the_constructor)
+        self.replaced.iter().any(is_patched)
+            && (self.precedes_each_mock(code) || !is_asked_of_the_constructor)
+    }
+
+    fn precedes_each_mock(&self, code: Node) -> bool {
+        self.replaced.iter().all(|it| code.range().end < it.region.start)
     }
 
     fn may_call_when_built(&self, class: Node<'a>) -> bool {
@@ -71,10 +75,9 @@ impl<'a> Test<'_, 'a> {
             it.owner.as_ref().is_ok_and(|owner| owner.text() == target.text())
                 && target.range().end < it.region.start
         };
-        let is_first = self.replaced.iter().all(|it| code.range().end < it.region.start);
         // A constructor that is given a mock may be what is tested.
         let mut parts = code.statement().into_iter().flat_map(Node::descendants);
-        is_first
+        self.precedes_each_mock(code)
             && !parts.any(|it| it.is_read() && self.holds_a_mock(it) && self.is_asked(it))
             && target
                 .is_some_and(|target| self.replaced.iter().any(|it| is_later_owner(target, it)))

@@ -41,10 +41,6 @@ struct Test<'s, 'a> {
     undoings: Vec<Node<'a>>,
 }
 
-fn last_name(callee: Node<'_>) -> &[u8] {
-    callee.child(Field::Attribute).unwrap_or(callee).text()
-}
-
 /// The name that a chain of attributes, items and calls starts with.
 fn root_of(mut code: Node) -> Node {
     while let Some(inner) = code.first_child().filter(|_| {
@@ -112,7 +108,7 @@ impl<'s, 'a> Test<'s, 'a> {
         let end = undone.unwrap_or(&self.function.node()).range().end;
         if code.kind() == Kind::Assignment {
             let target = code.child(Field::Left).filter(|it| it.kind() == Kind::Attribute)?;
-            let (owner, name) = (Ok(target.child(Field::Object)?), last_name(target).to_vec());
+            let (owner, name) = (Ok(target.child(Field::Object)?), target.last_name().to_vec());
             let is_plain =
                 self.makes_a_mock(code.child(Field::Right)?) && !self.has_a_setter(target);
             return is_plain.then(|| Replaced {
@@ -128,7 +124,7 @@ impl<'s, 'a> Test<'s, 'a> {
             let value = code.argument("value", None).unwrap_or(value);
             value.kind() == Kind::Lambda || self.makes_a_mock(value)
         };
-        let (owner, name) = match last_name(callee) {
+        let (owner, name) = match callee.last_name() {
             b"patch" => self.dotted_target(first)?,
             b"setattr" if first.kind() == Kind::String => self.dotted_target(first)?,
             b"object" => (Ok(first), code.argument("attribute", Some(1))?.string()?),
@@ -156,7 +152,7 @@ impl<'s, 'a> Test<'s, 'a> {
         let (package, suite) = (self.package, self.package.suite);
         let class = attribute.child(Field::Object).and_then(|it| package.class_of(it));
         class.is_some_and(|class| {
-            let own = suite.method(class, last_name(attribute));
+            let own = suite.method(class, attribute.last_name());
             own.is_some_and(|it| it.node().has_decorator(b".setter"))
                 || suite.method(class, b"__setattr__").is_some()
                 || package
@@ -182,7 +178,7 @@ impl<'s, 'a> Test<'s, 'a> {
                 || word.starts_with(b"mock_")
         };
         let is_asked = crate::source::words(callee.text()).skip(1).any(is_its_own)
-            || matches!(last_name(callee), b"start" | b"stop");
+            || matches!(callee.last_name(), b"start" | b"stop");
         self.is_replaced(callee) || !is_asked && self.holds_a_mock(holder_of(callee))
     }
 
@@ -205,7 +201,7 @@ impl<'s, 'a> Test<'s, 'a> {
                     }
                 }
             };
-            it.name == last_name(attribute)
+            it.name == attribute.last_name()
                 && it.region.contains(&attribute.range().start)
                 && is_owner()
         })
@@ -227,7 +223,7 @@ impl<'s, 'a> Test<'s, 'a> {
         match name.scope_binding(text) {
             Some(_) if text == b"self" => chain()
                 .nth(1)
-                .is_some_and(|it| last_name(it).starts_with(b"assert") || self.holds_a_mock(it)),
+                .is_some_and(|it| it.last_name().starts_with(b"assert") || self.holds_a_mock(it)),
             Some(scope) => {
                 self.holds_a_mock(name) || scope.binders(text).all(|it| self.is_plain_variable(it))
             }
@@ -270,7 +266,7 @@ impl<'s, 'a> Test<'s, 'a> {
             .parent()
             .and_then(Node::parent)
             .filter(|it| it.argument("", Some(0)) == Some(code));
-        let maker = call.and_then(|it| it.child(Field::Function)).map(last_name);
+        let maker = call.and_then(|it| it.child(Field::Function)).map(Node::last_name);
         matches!(keyword, Some(b"spec" | b"spec_set"))
             || maker == Some(b"create_autospec")
             || self.replaced.iter().any(|it| it.owner == Ok(code) || is_assigned(it))

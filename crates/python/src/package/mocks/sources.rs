@@ -1,6 +1,6 @@
 //! Where a test gets a mock from: a call, a patch, a fixture or its set-up method.
 
-use super::{Package, Test, holder_of, last_name, root_of};
+use super::{Package, Test, holder_of, root_of};
 use crate::pytest::Subject;
 use crate::syntax::{Definition, Field, Kind, Node};
 
@@ -119,7 +119,8 @@ impl<'a> Test<'_, 'a> {
         let is_maker = |name: &[u8]| {
             name.ends_with(b"Mock") || matches!(name, b"patch" | b"object" | b"create_autospec")
         };
-        code.child(Field::Function).is_some_and(|it| is_maker(last_name(it)) && self.is_of_mock(it))
+        code.child(Field::Function)
+            .is_some_and(|it| is_maker(it.last_name()) && self.is_of_mock(it))
     }
 }
 

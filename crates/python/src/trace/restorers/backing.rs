@@ -12,8 +12,8 @@ use super::Search;
 use super::calls::removes_something;
 use crate::heap::shared::Part;
 use crate::project::Sought;
-use crate::syntax::{Definition, Kind};
-use crate::trace::{Cause, Fact};
+use crate::syntax::Definition;
+use crate::trace::Cause;
 
 impl<'a> Search<'_, 'a> {
     /// Whether the test may put the change back through another attribute, or a method, of its owner.
@@ -22,8 +22,7 @@ impl<'a> Search<'_, 'a> {
         let suite = self.trace.run.suite.clone();
         let name = self.trace.run.heap.name_of_address(owner);
         let Some(class) = suite.package().class_named(&name) else { return false };
-        let target = self.trace.node(self.change().step).assignment_target();
-        let is_entry = target.is_some_and(|it| it.kind() == Kind::Subscript);
+        let is_entry = self.trace.node(self.change().step).assigns_an_item();
         let key = match key {
             Part::Name(key) if !is_entry => self.trace.run.heap.symbols.text(*key),
             _ => b"__setitem__"[..].into(),
@@ -42,7 +41,7 @@ impl<'a> Search<'_, 'a> {
     fn other_names_for(&self, class: Definition<'a>, member: &[u8]) -> Vec<&'a [u8]> {
         let suite = &self.trace.run.suite;
         let mut names = Vec::new();
-        for method in suite.member_names(class).iter().filter_map(|it| suite.method(class, it)) {
+        for method in suite.methods_of(class) {
             let is_property = method.node().has_decorator(b".setter");
             if !is_property && !matches!(method.name(), b"__setitem__" | b"__setattr__") {
                 continue;
@@ -64,9 +63,7 @@ impl<'a> Search<'_, 'a> {
     fn calls_a_tidier(&mut self, others: &[&[u8]]) -> bool {
         let later = &self.trace.run.ledger.unseen_calls[self.change().calls_before..];
         let mut callees: Vec<_> = later.iter().map(|it| it.callee).collect();
-        for wrapper in self.change().wrappers.clone() {
-            callees.push(self.trace.maker(Fact::new(wrapper, Default::default(), None)).atom);
-        }
+        callees.extend(self.change().wrappers.iter().map(|&it| self.maker_of(it)));
         callees.into_iter().any(|callee| {
             let method = self.is_of_owner(callee).then(|| self.definition_of(callee)).flatten();
             method.and_then(Definition::of).is_some_and(|method| {

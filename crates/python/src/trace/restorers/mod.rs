@@ -12,7 +12,7 @@ mod surroundings;
 use rustc_hash::FxHashSet;
 
 use super::summary::summarise;
-use super::{Cause, Outcome, Remark, Trace};
+use super::{Cause, Fact, Outcome, Remark, Trace};
 use crate::heap::shared::{Address, Part, covers};
 use crate::heap::{Atom, StepId};
 use crate::interpret::ledger::Change;
@@ -76,6 +76,11 @@ impl<'a> Trace<'a> {
 impl<'a> Search<'_, 'a> {
     fn change(&self) -> &Change<'a> {
         &self.trace.run.ledger.changes[self.index]
+    }
+
+    /// What was called to get a context manager that is entered around the change.
+    fn maker_of(&self, wrapper: Atom) -> Atom {
+        self.trace.maker(Fact::new(wrapper, Default::default(), None)).atom
     }
 
     /// The top-level module of the changed place.

@@ -27,8 +27,7 @@ impl<'a> Search<'_, 'a> {
 
     /// The project's own `__setitem__` may do anything with the value, other than keep it.
     pub(super) fn is_through_a_setter(&mut self) -> bool {
-        let target = self.trace.node(self.change().step).assignment_target();
-        if target.is_none_or(|it| it.kind() != Kind::Subscript) {
+        if !self.trace.node(self.change().step).assigns_an_item() {
             return false;
         }
         let mut name = self.trace.run.heap.name_of_address(&self.address[..self.address.len() - 1]);
@@ -128,7 +127,7 @@ fn keeps_its_value(setter: Definition) -> bool {
     setter.node().descendants().any(|it| match it.kind() {
         Kind::Subscript | Kind::Attribute if it.field() == Field::Left => true,
         Kind::Call => it.child(Field::Function).is_some_and(|callee| {
-            let name = callee.child(Field::Attribute).unwrap_or(callee).text();
+            let name = callee.last_name();
             matches!(name, b"__setitem__" | b"__setattr__" | b"setattr" | b"setitem" | b"update")
         }),
         _ => false,

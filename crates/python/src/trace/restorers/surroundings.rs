@@ -7,7 +7,7 @@ use crate::interpret::run::Role;
 use crate::project::names::{QualifiedName, is_standard_module};
 use crate::source::words::Context;
 use crate::syntax::{Definition, Field, Node};
-use crate::trace::{Cause, Fact};
+use crate::trace::Cause;
 
 impl<'a> Search<'_, 'a> {
     pub(super) fn by_fixture(&mut self) -> bool {
@@ -109,7 +109,7 @@ impl<'a> Search<'_, 'a> {
     pub(super) fn by_wrapper(&mut self) -> bool {
         self.change().wrappers.clone().into_iter().any(|wrapper| {
             let heap = &self.trace.run.heap;
-            let maker = self.trace.maker(Fact::new(wrapper, Default::default(), None)).atom;
+            let maker = self.maker_of(wrapper);
             // A generator has been followed.
             if heap.is_standard(maker)
                 || heap.is_pytest(maker)
