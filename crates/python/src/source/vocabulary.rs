@@ -1,6 +1,7 @@
 //! The words that a file has outside its comments, as a set that is quick to make and to ask.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use rustc_hash::FxBuildHasher;
 
@@ -18,7 +19,7 @@ impl Term {
         Self(FxBuildHasher.hash_one(word))
     }
 
-    /// The word where it could be a variable: in code or in an f-string, and not after a dot.
+    /// The word where it could be a variable, which is anywhere but after a dot.
     pub(crate) fn variable(word: &[u8]) -> Self {
         Self::word(word).as_variable()
     }
@@ -51,35 +52,25 @@ impl Vocabulary {
     pub(crate) fn new(source: &Source) -> Self {
         let text = source.text();
         let mut vocabulary = Self(vec![0; (text.len() / 16 + 8).next_power_of_two()]);
-        let mut strings = source.scan.strings.iter().peekable();
-        let mut comments = source.comments().iter().peekable();
-        let mut end = start_of_text(text);
-        let mut previous = end;
-        while let Some(gap) = text[end..].iter().position(|&byte| is_word_byte(byte)) {
-            let start = end + gap;
-            while comments.next_if(|it| it.end <= start).is_some() {}
-            if let Some(comment) = comments.next_if(|it| it.start < start) {
-                end = comment.end;
-                continue;
-            }
-            end = start + super::first_word(&text[start..]).len();
-            while strings.next_if(|it| it.end <= start).is_some() {}
-            let string = strings.peek().filter(|it| it.start < start);
-            let is_code = string.is_none_or(|it| super::scan::is_interpolated(text, it.start));
-            let word = Term::word(&text[start..end]);
-            vocabulary.add(word);
-            if string.is_some() || !matches!(&text[previous..start], b"def " | b"class ") {
-                vocabulary.add(word.as_used());
-            }
-            previous = start;
-            if is_code && !text[..start].ends_with(b".") {
-                vocabulary.add(word.as_variable());
-            }
-            if let Some(start) = Term::start(&text[start..end]) {
-                vocabulary.add(start);
-            }
+        let mut code_start = start_of_text(text);
+        for comment in source.comments().iter().chain([&(text.len()..text.len())]) {
+            each_word(text, code_start..comment.start, |it| vocabulary.add_word(source, it));
+            code_start = comment.end;
         }
         vocabulary
+    }
+
+    fn add_word(&mut self, source: &Source, range: Range<usize>) {
+        let (before, word) = source.text()[..range.end].split_at(range.start);
+        let term = Term::word(word);
+        self.add(term);
+        let is_defined = before.ends_with(b"def ") || before.ends_with(b"class ");
+        if !is_defined || source.word_at(range.start).is_some_and(|it| !it.is_defined()) {
+            self.add(term.as_used());
+        }
+        // To add the same term again is quicker than to branch.
+        self.add(if before.ends_with(b".") { term } else { term.as_variable() });
+        self.add(Term::start(word).unwrap_or(term));
     }
 
     fn bits_of(&self, Term(hash): Term) -> (usize, u64) {
@@ -98,6 +89,26 @@ impl Vocabulary {
     }
 }
 
+/// Visits the words in some bytes. A test of each byte would be mispredicted at both ends of every
+/// word, so the ends are found 64 bytes at a time.
+fn each_word(text: &[u8], range: Range<usize>, mut visit: impl FnMut(Range<usize>)) {
+    let (mut start, mut is_in_word) = (0, false);
+    for (chunk, offset) in text[range.clone()].chunks(64).zip(range.clone().step_by(64)) {
+        let in_words = chunk.iter().rfold(0, |bits, &it| bits << 1 | u64::from(is_word_byte(it)));
+        let mut ends = in_words ^ (in_words << 1 | u64::from(is_in_word));
+        while ends != 0 {
+            let at = offset + ends.trailing_zeros() as usize;
+            if is_in_word {
+                visit(start..at);
+            }
+            (start, is_in_word, ends) = (at, !is_in_word, ends & (ends - 1));
+        }
+    }
+    if is_in_word {
+        visit(start..range.end);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -108,7 +119,24 @@ mod tests {
         let words = ["plain", "attribute", "quoted", "field", "spoken", "last"].map(str::as_bytes);
         let has = |term| source.vocabulary().may_have(term);
         assert_eq!(words.map(Term::word).map(has), [true, true, true, true, false, true]);
-        assert_eq!(words.map(Term::variable).map(has), [true, false, false, true, false, true]);
+        assert_eq!(words.map(Term::variable).map(has), [true, false, true, true, false, true]);
         assert!(has(Term::start(b"attr").unwrap()) && !has(Term::start(b"tribute").unwrap()));
+    }
+
+    #[test]
+    fn words_are_found_wherever_a_chunk_ends() {
+        for indent in 0..130 {
+            let text = format!("{}a bc.{}(d)e", " ".repeat(indent), "x".repeat(70));
+            let (text, mut found) = (text.as_bytes(), Vec::new());
+            each_word(text, 0..text.len(), |it| found.push(&text[it]));
+            assert!(crate::source::words(text).eq(found), "{indent}");
+        }
+    }
+
+    #[test]
+    fn a_definition_is_no_use_unless_it_is_quoted() {
+        let source = Source::of("def own(): exec('def quoted(): pass')");
+        let words = ["own", "quoted", "exec"].map(str::as_bytes);
+        assert_eq!(words.map(|it| source.may_use(it)), [false, true, true]);
     }
 }

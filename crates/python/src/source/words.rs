@@ -82,7 +82,7 @@ impl Source {
         found.map(move |at| range.start + at).filter(is_whole).filter_map(|it| self.word_at(it))
     }
 
-    fn word_at(&self, start: usize) -> Option<Occurrence<'_>> {
+    pub(super) fn word_at(&self, start: usize) -> Option<Occurrence<'_>> {
         if range_around(self.comments(), start).is_some() {
             return None;
         }
