@@ -63,8 +63,8 @@ pub(crate) struct Sites<'a> {
     found: FxHashMap<(NodeKey, usize), Rc<Matches<'a>>>,
     /// What tree-sitter's engine found in each module, unless that was too much for one query.
     merged: FxHashMap<ModuleId, Option<Vec<Vec<Match<'a>>>>>,
-    /// By the module, and the address of the regexes.
-    file_matches: FxHashMap<(ModuleId, usize), bool>,
+    /// The answers that hold for a whole module, by that and the address of the question.
+    answers: FxHashMap<(ModuleId, usize), bool>,
     /// The search for one pattern used up the budget.
     pub(crate) has_slow_pattern: bool,
 }
@@ -78,7 +78,7 @@ impl<'a> Sites<'a> {
             matcher: None,
             found: FxHashMap::default(),
             merged: FxHashMap::default(),
-            file_matches: FxHashMap::default(),
+            answers: FxHashMap::default(),
             has_slow_pattern: false,
         }
     }
@@ -133,9 +133,19 @@ impl<'a> Sites<'a> {
     }
 
     pub(super) fn file_matches(&mut self, regexes: &Regexes, module: &Module) -> bool {
-        let key = (module.id(), std::ptr::from_ref(regexes).addr());
         // A BOM would come between `^` and the first line.
-        *self.file_matches.entry(key).or_insert_with(|| regexes.is_match(module.text_without_bom()))
+        self.once(module, regexes, || regexes.is_match(module.text_without_bom()))
+    }
+
+    /// Answers a question about a whole module only the first time that it is asked.
+    pub(super) fn once<Q>(
+        &mut self,
+        module: &Module,
+        question: &Q,
+        answer: impl FnOnce() -> bool,
+    ) -> bool {
+        let key = (module.id(), std::ptr::from_ref(question).addr());
+        *self.answers.entry(key).or_insert_with(answer)
     }
 
     fn search(&mut self, pattern: &Pattern, root: Node<'a>) -> Vec<Match<'a>> {

@@ -254,7 +254,9 @@ pub(super) fn any_word(
 ) -> Compiled {
     let words = arguments.strings()?;
     Ok(decides(move |solver, _| {
-        words.iter().any(|it| is_found(solver.suite, it.as_bytes())).into()
+        let suite = solver.suite;
+        let answer = || words.iter().any(|it| is_found(suite, it.as_bytes()));
+        solver.sites.once(suite.resolver.checked, &words, answer).into()
     }))
 }
 
