@@ -9,7 +9,7 @@ use crate::source::words;
 use crate::syntax::{Definition, Field, Kind, Node};
 
 /// An argument, with the call that is given it.
-type Handover<'a> = (Node<'a>, Node<'a>);
+pub(super) type Handover<'a> = (Node<'a>, Node<'a>);
 
 /// The code that spells a name where it is visible, other than where that is bound.
 pub(super) fn uses_of(name: Node) -> Vec<Node> {
@@ -89,6 +89,10 @@ fn handovers_from(mut waiting: Vec<Node<'_>>, is_async: bool) -> Option<Vec<Hand
 impl<'a> Package<'_, 'a> {
     /// The calls that a function is handed to, if its file does nothing else with it.
     pub fn handovers(self, function: Definition<'a>) -> Option<Vec<Handover<'a>>> {
+        self.known.handovers.get(function, || self.find_handovers(function))
+    }
+
+    fn find_handovers(self, function: Definition<'a>) -> Option<Vec<Handover<'a>>> {
         let is_async = function.node().text().starts_with(b"async");
         let uses = uses_of(function.node().name());
         // An attribute of that name may be another object's.

@@ -5,7 +5,6 @@
 //! rates.current_rate()                   # anywhere: a look-up, which sees the replacement
 //! ```
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
@@ -71,7 +70,7 @@ pub(super) struct Original<'s, 'a> {
     pub(super) site: Node<'a>,
 }
 
-impl<'a> Package<'_, 'a> {
+impl<'s, 'a> Package<'s, 'a> {
     /// The module whose copy of a name the code under test uses, if nothing that the test may reach
     /// looks the name up anew. `target` is a dotted string, or a module with `name` as a string.
     pub fn importer_of(self, target: Node<'a>, name: Option<Node<'a>>) -> Option<Importer<'a>> {
@@ -88,30 +87,27 @@ impl<'a> Package<'_, 'a> {
 
     /// The modules that the checked file imports from the package, and those that they take the
     /// same names from.
-    fn modules_near(self) -> Rc<[Arc<Source>]> {
-        self.suite
-            .near_modules()
-            .get_or_init(|| {
-                let (project, checked) = (self.resolver.project, self.resolver.checked);
-                let taken: FxHashSet<_> =
-                    checked.imports().iter().filter_map(|it| it.member.as_deref()).collect();
-                let is_wanted =
-                    |it: &&Import| it.member.is_some() && taken.contains(it.bound_name());
-                let mut sources = project.library_imported_by(checked);
-                let mut done = 0;
-                while let Some(source) = sources.get(done).cloned() {
-                    for path in
-                        project.files_loaded_by(&source, source.imports().iter().filter(is_wanted))
-                    {
-                        if sources.iter().all(|it| it.path().as_os_str() != path.as_os_str()) {
-                            sources.extend(project.source(&path));
-                        }
-                    }
-                    done += 1;
+    fn modules_near(self) -> &'s [Arc<Source>] {
+        self.known.near_modules.get_or_init(|| self.find_modules_near())
+    }
+
+    fn find_modules_near(self) -> Vec<Arc<Source>> {
+        let (project, checked) = (self.resolver.project, self.resolver.checked);
+        let taken: FxHashSet<_> =
+            checked.imports().iter().filter_map(|it| it.member.as_deref()).collect();
+        let is_wanted = |it: &&Import| it.member.is_some() && taken.contains(it.bound_name());
+        let mut sources = project.library_imported_by(checked);
+        let mut done = 0;
+        while let Some(source) = sources.get(done).cloned() {
+            for path in project.files_loaded_by(&source, source.imports().iter().filter(is_wanted))
+            {
+                if sources.iter().all(|it| it.path().as_os_str() != path.as_os_str()) {
+                    sources.extend(project.source(&path));
                 }
-                sources.into()
-            })
-            .clone()
+            }
+            done += 1;
+        }
+        sources
     }
 
     /// Whether one of those modules has a word. That parses none of them.

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::Package;
 use super::referent::{Inference, Referent, agreed};
 use crate::project::Meaning;
 use crate::syntax::{Definition, Field, Kind, Node};
@@ -53,9 +54,8 @@ impl<'a> Inference<'_, 'a> {
 
     /// Those of the nearest class that declares or assigns `self.name`.
     fn assignments(self, class: Definition<'a>, name: &'a [u8]) -> Option<Rc<[Node<'a>]>> {
-        let suite = self.package.suite;
-        let of_class =
-            |&it| suite.assignments().get((it, name), || assignments_to(it, name).into());
+        let Package { suite, known, .. } = self.package;
+        let of_class = |&it| known.assignments.get((it, name), || assignments_to(it, name).into());
         suite.ancestry(class).classes.iter().map(of_class).find(|it| !it.is_empty())
     }
 

@@ -19,20 +19,32 @@ mod reach;
 mod referent;
 mod variables;
 
+use std::cell::OnceCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
 pub use self::copies::Importer;
 pub use self::outcomes::skipped_by_error;
 use crate::project::Resolver;
-use crate::pytest::Suite;
+use crate::pytest::{Memo, Suite};
+use crate::source::Source;
+use crate::syntax::{Definition, Node};
 
 /// Answers questions about the package, for the check of one file.
 #[derive(Clone, Copy)]
 pub struct Package<'s, 'a> {
-    suite: &'s Suite<'a>,
-    resolver: Resolver<'a>,
+    pub(crate) suite: &'s Suite<'a>,
+    pub(crate) resolver: Resolver<'a>,
+    pub(crate) known: &'s Known<'a>,
 }
 
-impl<'a> Suite<'a> {
-    pub fn package(&self) -> Package<'_, 'a> {
-        Package { suite: self, resolver: self.resolver }
-    }
+/// The answers that many questions need.
+#[derive(Default)]
+pub(crate) struct Known<'a> {
+    near_modules: OnceCell<Vec<Arc<Source>>>,
+    assignments: Memo<Member<'a>, Rc<[Node<'a>]>>,
+    handovers: Memo<Definition<'a>, Option<Vec<callbacks::Handover<'a>>>>,
 }
+
+/// A class, and the name of an attribute.
+type Member<'a> = (Definition<'a>, &'a [u8]);

@@ -26,7 +26,7 @@ mod twins;
 use std::cell::{OnceCell, RefCell};
 use std::hash::Hash;
 use std::rc::Rc;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -41,9 +41,9 @@ pub use self::mentions::Reach;
 pub(crate) use self::setup::{Requests, Setup, Stage};
 use crate::limits::Budget;
 use crate::models::Models;
+use crate::package::Package;
 use crate::project::{Project, Resolver, Surroundings};
 use crate::settings::Settings;
-use crate::source::Source;
 use crate::syntax::{Definition, Module, ModuleId, Node, NodeKey};
 
 /// The model for the check of one file. Clones share it.
@@ -75,8 +75,7 @@ struct Known<'a> {
     injected: Memo<Definition<'a>, Rc<[Injected<'a>]>>,
     ancestries: Memo<Definition<'a>, Rc<classes::Ancestry<'a>>>,
     unfollowed_hooks: Memo<Definition<'a>, Rc<[Definition<'a>]>>,
-    near_modules: OnceCell<Rc<[Arc<Source>]>>,
-    assignments: Assignments<'a>,
+    of_package: crate::package::Known<'a>,
     twins: Memo<NodeKey, Rc<FxHashMap<Definition<'a>, Definition<'a>>>>,
     summaries: Memo<NodeKey, Rc<Summary<'a>>>,
     /// By a test's module and class, and what it asks for.
@@ -84,9 +83,6 @@ struct Known<'a> {
     module_levels: Memo<ModuleId, Rc<Level<'a>>>,
     class_levels: Memo<Definition<'a>, Rc<Level<'a>>>,
 }
-
-/// By a class and the name of an attribute.
-type Assignments<'a> = Memo<(Definition<'a>, &'a [u8]), Rc<[Node<'a>]>>;
 
 /// A parameter's name, and the patch that injects it.
 type Injected<'a> = (Node<'a>, Node<'a>);
@@ -156,14 +152,8 @@ impl<'a> Suite<'a> {
         Self { models, ..self }
     }
 
-    /// Where `package` keeps the modules of the package that are near the checked file.
-    pub(crate) fn near_modules(&self) -> &OnceCell<Rc<[Arc<Source>]>> {
-        &self.known.near_modules
-    }
-
-    /// And where it keeps the assignments of attributes.
-    pub(crate) fn assignments(&self) -> &Assignments<'a> {
-        &self.known.assignments
+    pub fn package(&self) -> Package<'_, 'a> {
+        Package { suite: self, resolver: self.resolver, known: &self.known.of_package }
     }
 
     fn surroundings(&self) -> &'a Surroundings {
