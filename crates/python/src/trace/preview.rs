@@ -1,4 +1,4 @@
-//! Tells which tests and fixtures of a file are worth a whole run.
+//! Tells which tests, fixtures and statements of a file are worth a whole run.
 
 use super::{LEFTOVERS_A_CASE, MAX_LEFTOVERS, Trace};
 use crate::interpret::Interpreter;

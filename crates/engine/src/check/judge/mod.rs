@@ -136,8 +136,10 @@ impl<'a> Judge<'a> {
         let mut hits = Vec::new();
         let mut entered = FxHashSet::default();
         let is_whole_test = |it: &Sought| !self.rules[it.rule].report.is_per_entry();
-        let mut preview =
-            Preview::new(self.suite.clone(), self.following.iter().any(is_whole_test));
+        let new_preview =
+            || Preview::new(self.suite.clone(), self.following.iter().any(is_whole_test));
+        // Statements have their own, so that the tests between them keep their set-up in place.
+        let (mut of_functions, mut of_statements) = (new_preview(), new_preview());
         // An import has no steps but its own, which is neither a call nor a write.
         let may_be_import = |it: &Sought| it.pattern.site_requirement.is_met(&mut |_| false);
         let skips_imports = self.takes_shortcuts && !self.following.iter().any(may_be_import);
@@ -149,9 +151,11 @@ impl<'a> Judge<'a> {
                 if !entered.insert((entry.role, entry.node.key(), entry.class.map(Node::key))) {
                     continue;
                 }
-                if matches!(entry.role, Role::Test | Role::Fixture)
+                let preview =
+                    if entry.role == Role::Import { &mut of_statements } else { &mut of_functions };
+                if entry.role != Role::Helper
                     && self.takes_shortcuts
-                    && !self.may_have_hit(entry, &mut preview)
+                    && !self.may_have_hit(entry, preview)
                 {
                     continue;
                 }
@@ -164,13 +168,13 @@ impl<'a> Judge<'a> {
         hits
     }
 
-    /// False if a test gets to no site that passes the first predicates of its pattern.
-    fn may_have_hit(&mut self, test: Entry<'a>, preview: &mut Preview<'a>) -> bool {
+    /// False if an entry gets to no site that passes the first predicates of its pattern.
+    fn may_have_hit(&mut self, entry: Entry<'a>, preview: &mut Preview<'a>) -> bool {
         let budget = self.budget();
         budget.allow_for_entry();
         let (sought, before) = (self.following.clone(), budget.used());
         let mut judging = 0;
-        let is_found = preview.finds_site(test, |trace| {
+        let is_found = preview.finds_site(entry, |trace| {
             let start = budget.used();
             let is_found = self.sites_in(trace, &sought).into_iter().any(|(step, it, found)| {
                 self.charging(Spender::Rule(it.rule), |judge| {

@@ -114,6 +114,9 @@ impl<'a> Runner<'_, 'a> {
         let mut put_off: Vec<_> = self.run.cleanups.extract_if(.., is_put_off).collect();
         self.run.here.phase = Some(Phase::Import);
         let body = |run: &mut Interpreter<'a>| {
+            if plan.entry.role == Role::Import {
+                return run.run_top_level(plan.entry.node);
+            }
             let decorators = run.runner().active_decorators(&plan);
             match plan.entry.role {
                 Role::Fixture => run.runner().call_fixture(&plan),
