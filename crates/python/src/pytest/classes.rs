@@ -1,5 +1,6 @@
 //! A class's bases, and what it inherits.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
@@ -28,6 +29,8 @@ pub(crate) struct Ancestry<'a> {
     after_test_case: Vec<Definition<'a>>,
     /// It has a metaclass or a decorator that may add or rename members.
     is_altered: bool,
+    is_abstract: OnceCell<bool>,
+    member_names: OnceCell<Vec<&'a [u8]>>,
 }
 
 impl<'a> Ancestry<'a> {
@@ -156,13 +159,15 @@ impl<'a> Suite<'a> {
 
     /// The names that a class and its bases in the project bind, sorted.
     pub(crate) fn member_names(&self, class: Definition<'a>) -> Vec<&'a [u8]> {
-        let mut names = Vec::new();
-        for base in &self.ancestry(class).classes {
-            names.extend(base.node().bound_names());
-        }
-        names.sort_unstable();
-        names.dedup();
-        names
+        let ancestry = self.ancestry(class);
+        let find = || {
+            let mut names: Vec<_> =
+                ancestry.classes.iter().flat_map(|it| it.node().bound_names()).collect();
+            names.sort_unstable();
+            names.dedup();
+            names
+        };
+        ancestry.member_names.get_or_init(find).clone()
     }
 
     pub(crate) fn is_unittest(&self, class: Definition<'a>) -> Truth {
@@ -269,7 +274,8 @@ impl<'a> Suite<'a> {
         let is_abstract = |name| {
             self.method(class, name).is_some_and(|it| it.node().has_decorator(b"abstractmethod"))
         };
-        is_checked && self.member_names(class).into_iter().any(is_abstract)
+        let find = || self.member_names(class).into_iter().any(is_abstract);
+        is_checked && *ancestry.is_abstract.get_or_init(find)
     }
 }
 

@@ -79,8 +79,7 @@ impl<'a> Suite<'a> {
     /// Whether pytest collects a definition of the checked file where it stands, or through a
     /// class of that file.
     pub fn verdict(&self, definition: Definition<'a>) -> Verdict {
-        let own = self.known.verdicts.get(definition, || self.verdict_in_file(definition));
-        match (own, self.file_verdict()) {
+        match (self.verdict_in_file(definition), self.file_verdict()) {
             (_, ignored @ Verdict::PassedOver(Reason::Ignored)) => ignored,
             (Verdict::Collected, file) => file,
             (Verdict::PassedOver(Reason::Name | Reason::Constructor | Reason::Shadowed), _)
@@ -93,6 +92,10 @@ impl<'a> Suite<'a> {
     }
 
     fn verdict_in_file(&self, definition: Definition<'a>) -> Verdict {
+        self.known.verdicts.get(definition, || self.find_verdict(definition))
+    }
+
+    fn find_verdict(&self, definition: Definition<'a>) -> Verdict {
         if definition.is_local() {
             return Verdict::PassedOver(Reason::Nested);
         }
