@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 use self::reader::Reader;
 pub use self::rows::{GuardRow, ResetRow, ResourceRow, Rows, StateRow};
 pub(crate) use self::template::{PlaceTemplate, TemplatePart};
-use crate::project::names::{NamePattern, QualifiedName};
+use crate::project::names::{Endings, NamePattern, QualifiedName};
 
 /// The built-in lists of the calls that may fail a test.
 const CHECK_LISTS: [&str; 3] = ["assertions", "raises", "warns"];
@@ -37,6 +37,10 @@ pub struct Models {
     pub(crate) class_set_ups: Vec<String>,
     /// The last parts of the calls that change or restore anything.
     pub(crate) method_names: FxHashSet<Vec<u8>>,
+    /// Those of the calls in all rows.
+    pub(crate) endings: Endings,
+    /// The last parts of the states' places.
+    pub(crate) place_names: FxHashSet<Vec<u8>>,
     /// The calls in a project's own rows of state and resources. A helper among them does what its row
     /// says, and is not followed.
     pub(crate) declared: Vec<NamePattern>,
@@ -105,20 +109,28 @@ impl Models {
         for row in rows.states {
             let state = reader.state(row)?;
             let calls = state.set_by.iter().chain(&state.read_by).chain(&state.reset_by);
+            self.endings.add(calls.clone());
             self.method_names.extend(calls.filter_map(NamePattern::last_word));
+            let last_names = state.places.iter().filter_map(|it| it.names().pop());
+            self.place_names.extend(last_names.map(Vec::from));
             self.method_names.extend(row.set_by_methods.iter().map(|it| it.clone().into_bytes()));
             self.states.push(state);
         }
         for row in rows.guards {
-            self.guards.push(reader.guard(row)?);
+            let guard = reader.guard(row)?;
+            self.endings.add(&guard.calls);
+            self.guards.push(guard);
         }
         for row in rows.resets {
             let reset = reader.reset(row)?;
             self.method_names.extend(reset.calls.iter().filter_map(NamePattern::last_word));
+            self.endings.add(&reset.calls);
             self.resets.push(reset);
         }
         for row in rows.resources {
-            self.resources.push(reader.resource(row)?);
+            let resource = reader.resource(row)?;
+            self.endings.add(&resource.opened_by);
+            self.resources.push(resource);
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use crate::source::is_word_byte;
 use crate::syntax::Node;
 use crate::truth::Truth;
 
-fn word_set(words: &'static str) -> FxHashSet<&'static [u8]> {
+pub(crate) fn word_set(words: &'static str) -> FxHashSet<&'static [u8]> {
     words.split_whitespace().map(str::as_bytes).collect()
 }
 
@@ -221,6 +221,30 @@ impl NamePattern {
             _ => false,
         };
         name.ends_with(last) && !has_other_owner
+    }
+}
+
+/// Many patterns, by their last words. One look here shows that a name fits none, as most names don't.
+#[derive(Default)]
+pub(crate) struct Endings {
+    words: FxHashSet<Vec<u8>>,
+    /// Those that end in a wildcard.
+    others: Vec<NamePattern>,
+}
+
+impl Endings {
+    pub(crate) fn add<'p>(&mut self, patterns: impl IntoIterator<Item = &'p NamePattern>) {
+        for pattern in patterns {
+            match pattern.last_word() {
+                Some(word) => drop(self.words.insert(word)),
+                None => self.others.push(pattern.clone()),
+            }
+        }
+    }
+
+    pub(crate) fn may_fit(&self, name: &QualifiedName) -> bool {
+        name.parts.last().is_some_and(|it| self.words.contains(&**it))
+            || name.is_any_of(&self.others)
     }
 }
 

@@ -1,11 +1,13 @@
 //! The fixtures that a module or a class offers.
 
 use std::rc::Rc;
+use std::sync::LazyLock;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Subject, Suite};
 use crate::project::Meaning;
+use crate::project::names::word_set;
 use crate::syntax::{Definition, Kind, Module, Node};
 
 /// From the narrowest to the widest.
@@ -44,7 +46,8 @@ const BUILT_IN: &str = "cache capfd capfdbinary caplog capsys capsysbinary capte
     tmpdir_factory";
 
 pub(crate) fn is_built_in(name: &[u8]) -> bool {
-    BUILT_IN.split(' ').any(|known| known.as_bytes() == name)
+    static NAMES: LazyLock<FxHashSet<&[u8]>> = LazyLock::new(|| word_set(BUILT_IN));
+    NAMES.contains(name)
 }
 
 impl<'a> Level<'a> {

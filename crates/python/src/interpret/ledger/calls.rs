@@ -105,6 +105,9 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
         *self.run.ledger.meanings.entry(id).or_insert_with(|| {
             let name = heap.name_of(callee);
+            if !models.endings.may_fit(&name) {
+                return Meaning::default();
+            }
             let is_modelled = name.root == Root::Imported
                 && name.parts.last().is_some_and(|it| models.method_names.contains(&**it));
             let other =

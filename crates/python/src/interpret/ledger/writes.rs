@@ -221,13 +221,23 @@ impl<'a> Bookkeeper<'_, 'a> {
 
     /// The model that names a place.
     pub(crate) fn state_of(&self, address: &[Part]) -> Option<&'a State> {
-        let symbols = &self.run.heap.symbols;
-        let is_same = |(own, wanted): (&Part, &TemplatePart)| matches!((own, wanted), (Part::Name(own), TemplatePart::Name(name)) if symbols.spelling(*own) == name.as_bytes());
+        let (symbols, models) = (&self.run.heap.symbols, self.run.suite.models);
+        let spelling = |part: &Part| match part {
+            Part::Name(name) => Some(symbols.spelling(*name)),
+            _ => None,
+        };
+        if !address.iter().filter_map(spelling).any(|it| models.place_names.contains(it)) {
+            return None;
+        }
+        let is_same = |(own, wanted): (&Part, &TemplatePart)| match wanted {
+            TemplatePart::Name(name) => spelling(own) == Some(name.as_bytes()),
+            _ => false,
+        };
         let is_in = |place: &PlaceTemplate| {
             address.windows(place.parts.len()).any(|it| it.iter().zip(&place.parts).all(is_same))
         };
         let fits = |place: &PlaceTemplate| is_in(place) || self.is_exported_as(address, place);
-        self.run.suite.models.states.iter().find(|state| state.places.iter().any(fits))
+        models.states.iter().find(|state| state.places.iter().any(fits))
     }
 
     /// Whether an address goes through a place that the project's package also has under another name.
