@@ -19,7 +19,7 @@ pub struct Source {
     imports: OnceLock<Vec<Import>>,
     /// The indices of those that import `*`.
     stars: OnceLock<Vec<usize>>,
-    vocabulary: OnceLock<Vocabulary>,
+    pub(super) vocabulary: OnceLock<Vocabulary>,
 }
 
 impl Source {

@@ -52,25 +52,28 @@ impl Vocabulary {
     pub(crate) fn new(source: &Source) -> Self {
         let text = source.text();
         let mut vocabulary = Self(vec![0; (text.len() / 16 + 8).next_power_of_two()]);
+        let mut recent = [0; 256];
         let mut code_start = start_of_text(text);
         for comment in source.comments().iter().chain([&(text.len()..text.len())]) {
-            each_word(text, code_start..comment.start, |it| vocabulary.add_word(source, it));
+            each_word(text, code_start..comment.start, |range| {
+                let (before, word) = text[..range.end].split_at(range.start);
+                let term = Term::word(word);
+                // Most words come again soon, and in the same role.
+                let in_role = if before.ends_with(b".") { term } else { term.as_variable() };
+                let slot = &mut recent[usize::from(in_role.0 as u8)];
+                if *slot == in_role.0 {
+                    return;
+                }
+                let starts = Term::start(word);
+                [term, in_role].into_iter().chain(starts).for_each(|it| vocabulary.add(it));
+                if !source.defines_at(range.start) {
+                    vocabulary.add(term.as_used());
+                    *slot = in_role.0;
+                }
+            });
             code_start = comment.end;
         }
         vocabulary
-    }
-
-    fn add_word(&mut self, source: &Source, range: Range<usize>) {
-        let (before, word) = source.text()[..range.end].split_at(range.start);
-        let term = Term::word(word);
-        self.add(term);
-        let is_defined = before.ends_with(b"def ") || before.ends_with(b"class ");
-        if !is_defined || source.word_at(range.start).is_some_and(|it| !it.is_defined()) {
-            self.add(term.as_used());
-        }
-        // To add the same term again is quicker than to branch.
-        self.add(if before.ends_with(b".") { term } else { term.as_variable() });
-        self.add(Term::start(word).unwrap_or(term));
     }
 
     fn bits_of(&self, Term(hash): Term) -> (usize, u64) {

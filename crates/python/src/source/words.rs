@@ -74,7 +74,9 @@ impl Source {
         word: &[u8],
     ) -> impl Iterator<Item = Occurrence<'s>> {
         let (text, first) = (self.text(), start_of_text(self.text()));
-        let found = memchr::memmem::find_iter(&text[range.clone()], word);
+        let may_have_it = self.vocabulary.get().is_none_or(|it| it.may_have(Term::word(word)));
+        let search = || memchr::memmem::find_iter(&text[range.clone()], word);
+        let found = may_have_it.then(search).into_iter().flatten();
         let is_whole = move |&start: &usize| {
             let is_inside = start > first && is_word_byte(text[start - 1]);
             start >= first && !is_inside && first_word(&text[start..]).len() == word.len()
@@ -82,7 +84,14 @@ impl Source {
         found.map(move |at| range.start + at).filter(is_whole).filter_map(|it| self.word_at(it))
     }
 
-    pub(super) fn word_at(&self, start: usize) -> Option<Occurrence<'_>> {
+    /// Whether a word is the name in a `def` or `class` statement that is spaced as usual.
+    pub(super) fn defines_at(&self, start: usize) -> bool {
+        let before = &self.text()[..start];
+        (before.ends_with(b"def ") || before.ends_with(b"class "))
+            && self.word_at(start).is_some_and(|it| it.is_defined())
+    }
+
+    fn word_at(&self, start: usize) -> Option<Occurrence<'_>> {
         if range_around(self.comments(), start).is_some() {
             return None;
         }
