@@ -39,6 +39,7 @@ pub(super) struct FlatNode {
 
 impl FlatNode {
     /// Takes back the repair that made an operator of an unpacking `*`, in that node or its parts.
+    #[inline(always)]
     pub(super) fn restore_splat(&mut self, earlier: &[Self], text: &[u8]) {
         let id = |name, is_named| KindId(super::language().id_for_node_kind(name, is_named));
         if let Some(splat) =

@@ -181,7 +181,7 @@ impl<'t> Assembly<'t> {
         slot: Slot,
     ) -> Option<()> {
         let room = slot.room.checked_sub(tree.len())?;
-        let mut gaps = outline.gaps.iter().peekable();
+        let (mut gaps, spans) = (outline.gaps.iter().peekable(), outline.spans.as_slice());
         // The copies that are still open, each with the index in `tree` at which it ends.
         let mut open = SmallVec::<[(u32, usize); 16]>::new();
         let mut index = indices.start;
@@ -195,8 +195,8 @@ impl<'t> Assembly<'t> {
                         Inner::Rest(_) => !node.is_named,
                     }
             });
-            node.start = outline.spans[node.start as usize][0];
-            node.end = outline.spans[node.end as usize - 1][1];
+            node.start = spans[node.start as usize][0];
+            node.end = spans[node.end as usize - 1][1];
             match open.last() {
                 Some(&(parent, _)) => node.parent = parent,
                 None => {

@@ -24,14 +24,14 @@ pub(super) fn parser_input(source: &Source) -> (Vec<u8>, Vec<[usize; 2]>) {
         *byte = if *byte == b'\r' { b'\n' } else { *byte };
         *byte = if *byte == b'\\' { b' ' } else { *byte };
     }
-    for line in source.logical_lines() {
+    for (line, is_troubled) in source.logical_lines().iter().zip(troubled_lines(source)) {
         let code = source.flattened(line);
         let target = &mut input[line.range()];
         target.copy_from_slice(&code);
         if !code.is_ascii() {
             target.iter_mut().filter(|it| !it.is_ascii()).for_each(|it| *it = b'_');
         }
-        if may_need_repair(&code) {
+        if is_troubled {
             repair_line(&tokens(&code).collect::<Vec<_>>(), target);
         }
         for [open, close] in super::brackets::needless_pairs(&code) {
@@ -43,19 +43,19 @@ pub(super) fn parser_input(source: &Source) -> (Vec<u8>, Vec<[usize; 2]>) {
     (input, brackets)
 }
 
-/// Most lines have nothing that `repair_line` looks for.
-fn may_need_repair(code: &[u8]) -> bool {
-    let is_trouble = |start: &[u8]| {
-        // As numbers and with no early exit, many are compared at once.
-        let start = u32::from_ne_bytes([start[0], start[1], start[2], start[3]]);
-        let starts = [*b"prin", *b"exec", *b"type", *b"lazy", *b"with"].map(u32::from_ne_bytes);
-        starts.iter().fold(false, |found, &it| found | (it == start))
+/// Whether each logical line has anything that `repair_line` looks for. Most have nothing.
+fn troubled_lines(source: &Source) -> Vec<bool> {
+    let may_have_type_parameters = |line| {
+        let code = source.code_of(line);
+        matches!(first_word(code), b"def" | b"async" | b"class") && code.contains(&b'[')
     };
-    let may_have_type_parameters =
-        matches!(first_word(code), b"def" | b"async" | b"class") && code.contains(&b'[');
-    may_have_type_parameters
-        || code.contains(&b'*')
-        || code.windows(4).fold(false, |found, it| found | is_trouble(it))
+    let mut lines: Vec<_> =
+        (0..source.logical_lines().len()).map(may_have_type_parameters).collect();
+    for trouble in ["print", "exec", "type", "lazy", "with", "*"] {
+        let found = memchr::memmem::find_iter(source.text(), trouble);
+        found.filter_map(|it| source.logical_line_at(it)).for_each(|line| lines[line] = true);
+    }
+    lines
 }
 
 fn repair_line(tokens: &[Token], out: &mut [u8]) {
