@@ -84,7 +84,7 @@ impl<'c, 'r, 'q> Arguments<'c, 'r, 'q> {
         capture: Capture,
         test: impl for<'a> Fn(Node<'a>, &mut Sites<'a>) -> bool + Send + Sync + 'static,
     ) {
-        self.sieve = Some((capture, Box::new(test)));
+        self.sieve = Some((capture, Arc::new(test)));
     }
 
     pub(super) fn models(&self) -> &testvet_python::Models {

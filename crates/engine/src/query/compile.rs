@@ -7,6 +7,7 @@ use std::sync::Arc;
 use testvet_python::{NamePattern, Node};
 
 use super::arguments::{Arguments, Lists};
+use super::bindings::Bindings;
 use super::library::Library;
 use super::pattern::{Match, Shape, Slot};
 use super::predicates::{self, Judge};
@@ -49,8 +50,8 @@ pub(crate) struct Pattern {
     pub(crate) predicates: Vec<Predicate>,
     pub(crate) requirement: Requirement,
     pub(crate) site_requirement: Requirement,
-    /// Two slots whose code the first predicate wants spelt alike.
-    twins: Option<[Slot; 2]>,
+    /// Two captures whose code the first predicate wants spelt alike.
+    twins: Option<[Capture; 2]>,
     /// The slot that the first predicate has a quick test for.
     sifted: Option<Slot>,
 }
@@ -67,9 +68,14 @@ impl Pattern {
             || self.predicates[0].sieve.as_ref().is_none_or(|(_, test)| test(node, sites))
     }
 
-    /// Siblings are matched in every combination, so pairs that differ are better not kept at all.
-    pub(super) fn may_keep(&self, found: &Match) -> bool {
-        match self.twins.map(|slots| slots.map(|it| found.get(it))) {
+    /// False if a match fails a first `#eq?`. Siblings are matched in every combination, and a search
+    /// for one name meets all the others, so most of those end here.
+    pub(super) fn may_hold<'a>(&self, found: &Match<'a>, outer: &Bindings<'_, 'a>) -> bool {
+        let code = |capture| match self.captures.iter().position(|&it| it == capture) {
+            Some(slot) => found.get(Slot(slot as u16)),
+            None => outer.get(capture)?.node,
+        };
+        match self.twins.map(|twins| twins.map(code)) {
             Some([Some(first), Some(second)]) => predicates::is_spelt_alike(first, second),
             _ => true,
         }
@@ -77,13 +83,13 @@ impl Pattern {
 }
 
 pub(super) type Sieve =
-    (Capture, Box<dyn for<'a> Fn(Node<'a>, &mut Sites<'a>) -> bool + Send + Sync>);
+    (Capture, Arc<dyn for<'a> Fn(Node<'a>, &mut Sites<'a>) -> bool + Send + Sync>);
 
 pub(crate) struct Predicate {
     pub(super) is_negated: bool,
     pub(super) judge: Judge,
     pub(super) requirement: Requirement,
-    sieve: Option<Sieve>,
+    pub(super) sieve: Option<Sieve>,
     pub(super) needs: Needs,
     /// As it is written, less the predicates in it.
     pub(crate) text: String,
@@ -264,8 +270,19 @@ impl<'r> Compiler<'r> {
         let sieve = predicates.first().and_then(|it| it.sieve.as_ref());
         let sifted = sieve.and_then(|(capture, _)| captures.iter().position(|it| it == capture));
         let sifted = sifted.map(|it| Slot(it as u16)).filter(|&it| shape.root.uses_of(it) == 1);
-        let twins = written.predicates.first().and_then(|it| compared_slots(it, &names));
+        let twins = written.predicates.first().and_then(|it| self.compared_captures(it));
         Ok(Pattern { shape, captures, predicates, requirement, site_requirement, twins, sifted })
+    }
+
+    /// The captures that a predicate compares, if it is an `#eq?` of two.
+    fn compared_captures(&mut self, predicate: &WrittenPredicate) -> Option<[Capture; 2]> {
+        let mut capture = |token: &Token| Some(self.capture(token.text.strip_prefix('@')?));
+        match (predicate.name.text, &predicate.arguments[..]) {
+            ("#eq?", [Argument::Token(first), Argument::Token(second)]) => {
+                Some([capture(first)?, capture(second)?])
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn predicate(&mut self, written: &WrittenPredicate) -> Result<Predicate, Mistake> {
@@ -408,19 +425,5 @@ impl<'r> Compiler<'r> {
         let mut arguments: Vec<_> = taken.iter().map(|token| self.use_capture(token)).collect();
         arguments.extend(given.iter().map(|token| self.bind_capture(&token.text[1..])));
         Ok(Call { query: shared.query.clone(), arguments })
-    }
-}
-
-/// The two slots that a predicate compares, if it is an `#eq?` of two of the pattern's captures.
-fn compared_slots(predicate: &WrittenPredicate, names: &[&str]) -> Option<[Slot; 2]> {
-    let slot_of = |token: &Token| {
-        let name = token.text.strip_prefix('@')?;
-        Some(Slot(names.iter().position(|&it| it == name)? as u16))
-    };
-    match (predicate.name.text, &predicate.arguments[..]) {
-        ("#eq?", [Argument::Token(first), Argument::Token(second)]) => {
-            Some([slot_of(first)?, slot_of(second)?])
-        }
-        _ => None,
     }
 }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use testvet_python::{Budget, Field, Module, ModuleId, Node, NodeKey, is_anchor};
 
+use super::bindings::Bindings;
 use super::compile::Pattern;
 use super::pattern::{Match, Matcher, Reference, Slot, put_in_order};
 use super::regexes::Regexes;
@@ -166,7 +167,7 @@ impl<'a> Sites<'a> {
         let mut keep = |found| {
             if all.len() == MAX_MATCHES {
                 budget.spend(usize::MAX);
-            } else if pattern.may_keep(&found) {
+            } else if pattern.may_hold(&found, &Bindings::none()) {
                 all.push(found);
             }
         };

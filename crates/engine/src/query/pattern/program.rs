@@ -61,6 +61,7 @@ pub(super) fn has_later_named_sibling(node: Node) -> bool {
 }
 
 impl Visit {
+    #[inline(always)]
     pub(super) fn fits(&self, node: Node, supertypes: &mut Supertypes) -> bool {
         let is_its_kind = match self.test {
             NodeTest::Kind(kind) => node.kind_id() == kind,

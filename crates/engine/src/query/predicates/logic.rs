@@ -14,6 +14,7 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let nested = arguments.predicates()?;
             arguments.require(Requirement::all(nested.iter().map(|it| it.requirement.clone())));
+            arguments.sieve = nested.first().and_then(|it| it.sieve.clone());
             Ok(searches(move |solver, bindings, next| solver.all(&nested, bindings, next)))
         },
     },
@@ -24,6 +25,14 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let nested = arguments.predicates()?;
             arguments.require(Requirement::any(nested.iter().map(|it| it.requirement.clone())));
+            let sieves: Option<Vec<_>> = nested.iter().map(|it| it.sieve.clone()).collect();
+            if let Some(sieves) = sieves
+                && let Some(&(capture, _)) = sieves.first()
+                && sieves.iter().all(|it| it.0 == capture)
+            {
+                arguments
+                    .sift(capture, move |node, sites| sieves.iter().any(|it| it.1(node, sites)));
+            }
             Ok(searches(move |solver, bindings, next| {
                 Truth::any(nested.iter(), |option| solver.predicate(option, bindings, next))
             }))

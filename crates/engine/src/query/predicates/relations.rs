@@ -229,6 +229,9 @@ impl<'s, 'a> Solver<'s, 'a> {
         if !self.budget().spend(1) {
             return Truth::Unknown;
         }
+        if !search.pattern.may_hold(found, search.outer) {
+            return Truth::No;
+        }
         self.pattern(search.pattern, found, near, search.outer, search.next)
     }
 

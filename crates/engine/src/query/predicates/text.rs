@@ -171,8 +171,8 @@ fn is_slip(written: &[u8], word: &str) -> bool {
     let allowed = 1 + word.len() / 11;
     let is_foreign =
         |byte: &&u8| **byte != b'_' && !word.bytes().any(|it| it.eq_ignore_ascii_case(byte));
-    if written.len().abs_diff(word.len()) > 3 || written.iter().filter(is_foreign).count() > allowed
-    {
+    let mut foreign = written.iter().filter(is_foreign);
+    if written.len().abs_diff(word.len()) > 3 || foreign.nth(allowed).is_some() {
         return false;
     }
     let written = String::from_utf8_lossy(written);
