@@ -1,6 +1,6 @@
 //! The shared places that values stand for, or were read from.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::store::{Cell, Tick};
 use super::{Arguments, Atom, Heap, Place, Symbol, SymbolId, TextId, Value};
@@ -185,13 +185,13 @@ impl<'a> Heap<'a> {
         receiver: Atom,
         arguments: &Arguments<'a>,
     ) -> Vec<Address> {
-        let mut addresses = vec![Address::new()];
+        let mut addresses = Vec::new();
         let mut is_whole = false;
         for (index, part) in template.parts.iter().enumerate() {
-            let atoms: Vec<_> = match part {
-                TemplatePart::Name(name) => vec![self.text(name.as_bytes())],
-                TemplatePart::Receiver => vec![receiver],
-                TemplatePart::Any => vec![Atom::Unset],
+            let atoms: SmallVec<[_; 2]> = match part {
+                TemplatePart::Name(name) => smallvec![self.text(name.as_bytes())],
+                TemplatePart::Receiver => smallvec![receiver],
+                TemplatePart::Any => smallvec![Atom::Unset],
                 TemplatePart::Keywords => {
                     let names = arguments.keywords.iter().map(|(name, _)| Atom::Text(*name));
                     names.chain(arguments.has_more_keywords.then_some(Atom::UNKNOWN)).collect()
@@ -205,14 +205,17 @@ impl<'a> Heap<'a> {
                     value.atoms().collect()
                 }
             };
-            let ends: Vec<_> = match index {
-                0 => atoms.into_iter().filter_map(|atom| self.target(atom)).collect(),
-                _ => atoms.into_iter().map(|atom| Address::from_elem(self.part(atom), 1)).collect(),
-            };
-            let joined = addresses.iter().flat_map(|start| {
-                ends.iter().map(|end| start.iter().chain(end).copied().collect())
-            });
-            addresses = joined.collect();
+            if index == 0 {
+                addresses = atoms.into_iter().filter_map(|atom| self.target(atom)).collect();
+                continue;
+            }
+            for start in std::mem::take(&mut addresses) {
+                for &atom in &atoms {
+                    let mut address = Address::from_slice(&start);
+                    address.push(self.part(atom));
+                    addresses.push(address);
+                }
+            }
         }
         addresses
     }

@@ -36,14 +36,15 @@ fn commands_in<'t>(file: &Path, text: &'t [u8]) -> impl Iterator<Item = &'t [u8]
 /// Whether a word is a file's name, a glob such as `e2e_*.py` that picks it from the other Python
 /// files, or its module in a package.
 fn means(word: &[u8], name: &[u8]) -> bool {
-    match word.split_once_str("*") {
+    match word.find_byte(b'*').map(|at| (&word[..at], &word[at + 1..])) {
         Some((start, end)) => {
             start.len() + end.len() > ".py".len()
                 && end.ends_with(b".py")
                 && name.strip_prefix(start).is_some_and(|it| it.ends_with(end))
         }
         None => {
-            word == name || word.rsplit_once_str(".").map(|it| it.1) == name.strip_suffix(b".py")
+            let last_part = word.rfind_byte(b'.').map(|at| &word[at + 1..]);
+            word == name || last_part == name.strip_suffix(b".py")
         }
     }
 }

@@ -1,5 +1,7 @@
 //! What a name in a header or at the top of a module refers to.
 
+use smallvec::SmallVec;
+
 use super::helpers::IMPORTING_CALLS;
 use super::names::{NamePattern, QualifiedName, is_builtin};
 use super::{Imported, Project};
@@ -47,7 +49,7 @@ struct Search<'a> {
     resolver: Resolver<'a>,
     enters_library: bool,
     /// The bindings and the modules' stars that it has been through. This ends cycles.
-    visited: Vec<(NodeKey, &'a [u8])>,
+    visited: SmallVec<[(NodeKey, &'a [u8]); 4]>,
 }
 
 impl<'a> Resolver<'a> {
@@ -76,7 +78,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn search(self, enters_library: bool) -> Search<'a> {
-        Search { resolver: self, enters_library, visited: Vec::new() }
+        Search { resolver: self, enters_library, visited: SmallVec::new() }
     }
 
     pub(crate) fn meaning(self, expression: Node<'a>) -> Meaning<'a> {

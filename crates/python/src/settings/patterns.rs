@@ -36,10 +36,11 @@ pub(super) enum NameFilter {
 
 impl NameFilter {
     pub(super) fn new(text: &str) -> Self {
-        if text.contains(['*', '?', '[']) {
+        let prefix = text.trim_end_matches('*');
+        if prefix.contains(['*', '?', '[']) {
             Self::Glob(fnmatch(text))
         } else {
-            Self::Prefix(text.into())
+            Self::Prefix(prefix.into())
         }
     }
 

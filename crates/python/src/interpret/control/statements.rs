@@ -8,6 +8,13 @@ use crate::syntax::{Field, Kind, Node};
 
 const MAX_NESTED_CLAUSES: usize = 16;
 
+/// Whether a statement is only a string, with no field to evaluate.
+fn is_docstring(statement: Node) -> bool {
+    statement.children().all(|it| {
+        it.kind() == Kind::String && it.children_of_kind(Kind::Interpolation).next().is_none()
+    })
+}
+
 impl<'a> Interpreter<'a> {
     pub(crate) fn block(&mut self, block: Option<Node<'a>>) {
         for statement in block.into_iter().flat_map(Node::children) {
@@ -38,6 +45,7 @@ impl<'a> Interpreter<'a> {
             return self.forget_names_in(node);
         }
         match node.kind() {
+            Kind::ExpressionStatement if is_docstring(node) => {}
             Kind::ExpressionStatement => self.evaluate_children(node),
             Kind::ImportStatement | Kind::ImportFromStatement => {
                 self.may_raise();
