@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::path::Path;
 
+use bstr::ByteSlice;
+
 use crate::source::tokens::tokens;
 use crate::source::words::{Context, Occurrence};
 use crate::source::{Import, Source, first_word, words};
@@ -152,14 +154,18 @@ fn loads(source: &Source, import: &Import, module: &[u8]) -> bool {
     starts.any(|start| own.starts_with(&wanted[start..]))
 }
 
-/// Whether a word is an attribute that is assigned. It may have an annotation, or be one of several targets.
+/// Whether a word is an attribute that is assigned. It may have an annotation, be one of several
+/// targets, or be a keyword of `__dict__.update`.
 fn is_assigned(source: &Source, word: &Occurrence) -> bool {
+    if !word.is_attribute() {
+        let line = &source.text()[source.logical_span_at(word.offset())];
+        return token_after(source, word) == b"=" && line.contains_str("__dict__.update(");
+    }
     let word_end = word.offset() + word.word.len();
     let line_end = source.logical_span_at(word.offset()).end.max(word_end);
     let rest = &source.text()[word_end..line_end];
     let sign = rest.iter().position(|byte| b"=()".contains(byte)).map(|at| &rest[at..]);
-    word.is_attribute()
-        && matches!(token_after(source, word), b"=" | b":" | b",")
+    matches!(token_after(source, word), b"=" | b":" | b",")
         && sign.is_some_and(|it| it.starts_with(b"=") && !it.starts_with(b"=="))
 }
 
