@@ -231,6 +231,25 @@ fn an_unclosed_bracket_is_a_finding() {
 }
 
 #[test]
+fn a_sample_that_pytest_ignores_need_not_parse() {
+    let broken = "import shop\nassert shop.total(\n";
+    let project = Project::new(&[
+        ("pytest.ini", "[pytest]\naddopts = --ignore tests/samples\n"),
+        ("tests/samples/broken.py", broken),
+        ("tests/samples/test_broken.py", broken),
+    ]);
+    assert_eq!(project.findings(&[]), ["tests/samples/test_broken.py:2 unparsed-code"]);
+}
+
+#[test]
+fn a_message_quotes_both_ends_of_long_code() {
+    let code = format!("def test_a():\n    {}.last_part == 1\n", "long_name".repeat(9));
+    let output =
+        Project::new(&[("test_a.py", &code)]).run(&["check", "--output-format", "concise"]);
+    assert_has(&output.stdout, "`long_namelong_namelong_namelong_namelong..._name.last_part == 1`");
+}
+
+#[test]
 fn a_project_template_need_not_parse() {
     let code = "from {{ name }} import run\ndef test_a():\n    assert (run(), 1)\n";
     let project = Project::new(&[("{{name}}/test_a.py", code)]);

@@ -61,7 +61,7 @@ impl<'r> Check<'r> {
             let module = project.checked_module().map_err(refused)?;
             let sought = if skips_nothing { all } else { possible };
             let mut found = self.judge_within_limits(project, module, sought, &mut checked);
-            if is_needed {
+            if is_needed && !project.is_set_aside() {
                 found.extend(self.unparsed(module));
             }
             checked.has_mistakes = !module.mistakes().is_empty();

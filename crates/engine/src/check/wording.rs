@@ -71,14 +71,17 @@ fn test_name(hit: &Hit) -> Option<String> {
     Some(import.node.module().path().file_name()?.to_string_lossy().into_owned())
 }
 
-/// Some code on one short line.
+/// Some code on one short line. Names and strings that start alike differ at their ends, so it loses its middle.
 fn quote(node: Node) -> String {
     let range = node.range();
     let code =
         node.module().without_comments(range.start..range.end.min(range.start + 20 * MAX_QUOTE));
     let line = code.to_str_lossy().split_whitespace().collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(MAX_QUOTE) {
-        Some((cut, _)) => format!("{}...", &line[..cut]),
-        None => line,
+    let letters: Vec<_> = line.chars().collect();
+    if letters.len() <= MAX_QUOTE {
+        return line;
     }
+    let end_length = if range.len() > 20 * MAX_QUOTE { 0 } else { MAX_QUOTE / 3 };
+    let (start, end) = (&letters[..MAX_QUOTE - end_length], &letters[letters.len() - end_length..]);
+    start.iter().chain(&['.'; 3]).chain(end).collect()
 }

@@ -22,4 +22,10 @@ impl Project<'_> {
             && !has_tests()
             && !self.is_in_other_file(path, stem, Sought::Import)
     }
+
+    /// Whether the checked file is no test file, and lies where pytest is told not to look.
+    pub fn is_set_aside(&self) -> bool {
+        let surroundings = self.surroundings(self.path());
+        surroundings.is_left_out && !surroundings.holds_tests
+    }
 }
