@@ -224,6 +224,21 @@ fn a_declared_state_is_put_back_by_set_up_the_package_or_a_literal() {
 }
 
 #[test]
+fn a_dotted_key_also_means_the_attributes_that_it_spells() {
+    let row = "[[state]]\nplaces = ['charts.options']\nset-by = ['charts.set_option']\n\
+        reset-by = ['charts.reset_option']\nplace = 'charts.options.{0}'";
+    let under = |change: &str, way_back: &str| {
+        let start = "import charts\ndef test_a():\n    old = charts.options.axis.width";
+        lines_under(row, &format!("{start}\n    {change}\n    {way_back}\n"))
+    };
+    let (assigned, set) = ("charts.options.axis.width = 2", "charts.set_option('axis.width', 2)");
+    assert_eq!(under(assigned, "charts.reset_option('axis.width')"), [""; 0]);
+    assert_eq!(under(assigned, "charts.set_option('axis.width', old)"), [""; 0]);
+    assert_eq!(under(set, "charts.options.axis.width = old"), [""; 0]);
+    assert_eq!(under(assigned, "charts.reset_option('axis.color')"), ["5 leaked-process-state"]);
+}
+
+#[test]
 fn a_declared_method_counts_on_an_object_of_the_package() {
     let row = "[[state]]\nset-by = ['shop.Registry.register']";
     let test = "def test_a():\n    shop.registry.register('a')\n";

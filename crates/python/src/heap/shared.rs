@@ -95,6 +95,13 @@ impl<'a> Heap<'a> {
         address
     }
 
+    /// For an address that ends in a key such as `"display.width"`, the attributes that the key spells.
+    pub(crate) fn as_attributes(&mut self, address: &[Part]) -> Option<Address> {
+        let [table @ .., Part::Name(key)] = address else { return None };
+        let attributes = self.dotted(*key);
+        (attributes.len() > 1).then(|| table.iter().copied().chain(attributes).collect())
+    }
+
     /// Where an object is, if it is reached from an import.
     pub(crate) fn address_of(&mut self, object: Atom) -> Option<Address> {
         if !self.is_imported(object) {

@@ -156,6 +156,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         change.stores = self.stores_of(state, callee);
         // The row's own place says which entry of such a table it is.
         change.stores.retain(|it| covers(it, &change.address) == Truth::No);
+        let attributes = self.run.heap.as_attributes(&change.address);
+        change.stores.extend(attributes.clone());
         let mut stores = change.stores.iter();
         if stores.any(|it| self.unknown_wrappers(it, super::ATTRIBUTE).is_err())
             || self.is_guarded(&mut change)
@@ -190,6 +192,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             return self.restore(&change.address, saved_at.unwrap_or_default(), Truth::Yes);
         }
         let mut earlier = self.changes_in(&change.address);
+        earlier.extend(attributes.iter().flat_map(|it| self.changes_in(it)));
         earlier.retain(|&(change, _)| self.is_in_force(change));
         if earlier.is_empty() && !self.run.heap.is_lost(&change.value) || self.moves_on(&change) {
             return self.add(change);
@@ -234,6 +237,9 @@ impl<'a> Bookkeeper<'_, 'a> {
                 return;
             };
             reset.state = Some(state);
+            if let Some(attributes) = self.run.heap.as_attributes(&reset.address) {
+                self.restore(&attributes, Tick::default(), Truth::Yes);
+            }
             match state.place {
                 Some(_) => self.restore(&reset.address, Tick::default(), Truth::Yes),
                 None => self.undo_each(|it| reset.resets(it)),
