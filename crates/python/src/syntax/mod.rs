@@ -3,6 +3,7 @@
 //! A [`Module`] is parsed once. A [`Node`] is a place in its tree, and knows its scope
 //! and what binds a name there.
 
+mod annotations;
 mod brackets;
 mod broken;
 mod claims;

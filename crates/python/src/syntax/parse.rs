@@ -87,6 +87,7 @@ pub(super) fn parse_whole(source: &Source) -> Result<(Tree, Parsed), Refusal> {
     let mut tree = run_parser(&input);
     let mut broken = Vec::new();
     if tree.root_node().has_error() {
+        super::annotations::repair(source, &mut input);
         broken = broken::hide(source, 0..source.logical_lines().len(), &mut input);
         tree = run_parser(&input);
     }

@@ -196,7 +196,7 @@ fn is_definition(keyword: &[u8], name: &Token) -> bool {
 }
 
 /// The tokens between the bracket at `open` and its partner.
-fn contents<'t, 'a>(tokens: &'t [Token<'a>], open: usize) -> &'t [Token<'a>] {
+pub(super) fn contents<'t, 'a>(tokens: &'t [Token<'a>], open: usize) -> &'t [Token<'a>] {
     let after = &tokens[open + 1..];
     &after[..after.iter().take_while(|token| token.depth > tokens[open].depth).count()]
 }
