@@ -14,22 +14,30 @@ use crate::syntax::{Definition, Kind, Node};
 impl<'a> Package<'_, 'a> {
     /// Whether a module is surely loaded by the time that some code runs.
     pub(crate) fn is_imported_before(self, module: &[u8], site: Node<'a>) -> bool {
-        self.find_imported_before(site, |source| {
-            let is_above = |it: &Import| {
-                source.path() != site.module().path() || it.offset < site.range().start
-            };
-            let loads_it = |it: &Import| {
-                let member =
-                    module.strip_prefix(&it.module[..]).and_then(|it| it.strip_prefix(b"."));
-                let is_inside =
-                    it.module.strip_prefix(module).is_some_and(|it| it.starts_with(b"."));
-                it.module == module
-                    || is_inside
-                    || member.is_some() && member == it.member.as_deref()
-            };
-            let mut imports = source.imports().iter().filter(|it| loads_it(it) && is_above(it));
-            imports.any(|it| source.headers_around(it.offset).is_empty())
-        })
+        let own = site.module();
+        if own.imports_in(0..site.range().start).iter().any(|it| always_loads(own, it, module)) {
+            return true;
+        }
+        let has_it = |source: &Source| {
+            source.path() != own.path()
+                && source.imports().iter().any(|it| always_loads(source, it, module))
+        };
+        let search = || self.find_imported_before(site, has_it);
+        if is_at_import(site) {
+            return search();
+        }
+        // Most tests of a file start from the same imports.
+        self.known.imported_before.get((module.to_vec(), self.imported_first(site)), search)
+    }
+
+    /// The files that some code's own file, its conftests and its function have imported above it.
+    fn imported_first(self, site: Node<'a>) -> Vec<Arc<Path>> {
+        let (project, module) = (self.resolver.project, site.module());
+        let above = site.top_level().range().start..site.range().start;
+        let mut first = project.files_loaded_by(module, module.imports_in(above));
+        first.push(module.path().into());
+        first.extend(project.surroundings(module.path()).conftests.iter().cloned());
+        first
     }
 
     /// Goes through the files that are surely imported before some code runs, until one is the last needed.
@@ -38,18 +46,12 @@ impl<'a> Package<'_, 'a> {
         site: Node<'a>,
         is_last: impl FnMut(&Source) -> bool,
     ) -> bool {
-        let (project, module) = (self.resolver.project, site.module());
-        let above = site.top_level().range().start..site.range().start;
-        let mut first = project.files_loaded_by(module, module.imports_in(above));
-        first.push(module.path().into());
-        first.extend(project.surroundings(module.path()).conftests.iter().cloned());
         // Code that runs at import comes before the imports below it.
-        let is_at_import =
-            site.ancestors().all(|it| !it.kind().is_function() && it.kind() != Kind::Decorator);
+        let (module, is_at_import) = (site.module(), is_at_import(site));
         let is_reached = |source: &Source, import: &Import| {
             !is_at_import || source.path() != module.path() || import.offset < site.range().start
         };
-        self.find_loaded(first, is_reached, is_last)
+        self.find_loaded(self.imported_first(site), is_reached, is_last)
     }
 
     /// Goes through some files, and all that they load by the imports that count.
@@ -92,6 +94,18 @@ impl<'a> Package<'_, 'a> {
         let defines_its_own = |it: &Source| it.occurrences(&fixture.name).any(|it| it.is_defined());
         project.source(&found).filter(|it| is_served && !defines_its_own(it))
     }
+}
+
+/// Whether an import loads a module or one in it, under no condition.
+fn always_loads(source: &Source, import: &Import, module: &[u8]) -> bool {
+    let member = module.strip_prefix(&import.module[..]).and_then(|it| it.strip_prefix(b"."));
+    let is_inside = import.module.strip_prefix(module).is_some_and(|it| it.starts_with(b"."));
+    (import.module == module || is_inside || member.is_some() && member == import.member.as_deref())
+        && source.headers_around(import.offset).is_empty()
+}
+
+fn is_at_import(code: Node) -> bool {
+    code.ancestors().all(|it| !it.kind().is_function() && it.kind() != Kind::Decorator)
 }
 
 /// Whether the code at an offset runs when its module is imported.

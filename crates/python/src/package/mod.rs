@@ -44,7 +44,11 @@ pub(crate) struct Known<'a> {
     near_modules: OnceCell<Vec<Arc<Source>>>,
     assignments: Memo<Member<'a>, Rc<[Node<'a>]>>,
     handovers: Memo<Definition<'a>, Option<Vec<callbacks::Handover<'a>>>>,
+    imported_before: Memo<ModuleAndFiles, bool>,
 }
+
+/// A dotted name, and the files from which a search for its import starts.
+type ModuleAndFiles = (Vec<u8>, Vec<Arc<std::path::Path>>);
 
 /// A class, and the name of an attribute.
 type Member<'a> = (Definition<'a>, &'a [u8]);
