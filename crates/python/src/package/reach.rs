@@ -48,23 +48,6 @@ impl<'a> Surrounding<'a> {
         let is_in = |code: &Node| is_used(code.module(), word, code.range());
         self.code.iter().any(is_in)
     }
-
-    /// Whether it spells a name only to put a mock in its place.
-    fn only_patches(&self, name: &[u8]) -> bool {
-        let words = self.code.iter().flat_map(|code| {
-            let found = code.module().occurrences_in(code.range(), name);
-            found.map(|it| code.module().token_at(it.offset()))
-        });
-        let mut words = words.peekable();
-        words.peek().is_some() && words.all(|it| it.text().ends_with(name) && is_patched(it))
-    }
-}
-
-/// Whether a token is the text that tells `patch` or `setattr` what to replace.
-fn is_patched(token: Node) -> bool {
-    let call = token.ancestors().nth(3).filter(|_| token.kind() == Kind::StringContent);
-    let callee = call.and_then(|it| it.child(Field::Function));
-    callee.is_some_and(|it| matches!(it.last_name(), b"patch" | b"object" | b"setattr"))
 }
 
 /// How the code at some offset gets to run.
@@ -272,10 +255,6 @@ impl<'a> Package<'_, 'a> {
         let mut seen: FxHashSet<_> = names.iter().cloned().collect();
         let mut answer = Truth::No;
         while let Some((name, home)) = names.pop_front() {
-            if tests.only_patches(&name) {
-                answer = Truth::Unknown;
-                continue;
-            }
             if tests.is_shared || self.may_mean(tests, &name, &home) {
                 return Truth::Yes;
             }
