@@ -20,6 +20,7 @@ mod parse;
 mod pieces;
 mod repair;
 mod scopes;
+mod symmetry;
 mod tautology;
 mod tidy;
 

@@ -21,6 +21,18 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
+        name: "used-alike",
+        usage: "@parameter @other",
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let subjects = [arguments.capture()?, arguments.capture()?];
+            Ok(decides(move |_, bindings| match subjects.map(|it| bindings.get(it)?.node) {
+                [Some(one), Some(other)] => one.is_used_like(other).into(),
+                _ => Truth::Unknown,
+            }))
+        },
+    },
+    Kind {
         name: "earlier",
         usage: "@capture @new",
         needs: Needs::Syntax,
