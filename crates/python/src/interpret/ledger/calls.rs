@@ -208,11 +208,16 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
     }
 
-    /// Whether a setter's value can't be the first one: a new object, or a path down from here.
+    /// Whether a setter's value can't be the first one: a new object or its method, a path down from here, or
+    /// pytest's temporary folder.
     fn moves_on(&self, change: &Change<'a>) -> bool {
         let text =
             self.run.heap.exact_text(&change.value).filter(|_| self.is_of_the_directory(change));
+        let is_temporary = |it: Node| matches!(it.text(), b"tmp_path" | b"tmpdir");
+        let is_a_method = |it| matches!(self.run.heap.symbols.of(it), Some(Symbol::Method { .. }));
         self.is_new(&change.value)
+            || change.value.atoms().all(is_a_method)
+            || change.value.0.iter().all(|it| it.origin.is_some_and(is_temporary))
             || text.is_some_and(|it| it.first().is_some_and(u8::is_ascii_alphanumeric))
     }
 
