@@ -15,7 +15,7 @@ mod test;
 mod text;
 mod values;
 
-use testvet_python::{Fact, Node, Suite, Trace, Truth};
+use testvet_python::{Fact, Node, Package, Suite, Trace, Truth};
 
 pub(super) use self::text::is_spelt_alike;
 use super::arguments::Arguments;
@@ -119,6 +119,18 @@ fn of_code(
         Some(node) => test(solver.suite, node),
         None => Truth::Unknown,
     })
+}
+
+/// A predicate about the code of two captures.
+fn of_two(
+    arguments: &mut Arguments,
+    holds: for<'a> fn(Package<'_, 'a>, Node<'a>, Node<'a>) -> Truth,
+) -> Compiled {
+    let subjects = [arguments.capture()?, arguments.capture()?];
+    Ok(decides(move |solver, bindings| match subjects.map(|it| bindings.get(it)?.node) {
+        [Some(first), Some(second)] => holds(solver.suite.package(), first, second),
+        _ => Truth::Unknown,
+    }))
 }
 
 #[cfg(test)]

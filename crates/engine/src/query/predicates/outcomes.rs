@@ -2,7 +2,7 @@
 
 use testvet_python::{Claim, Node, Package, Truth, skipped_by_error};
 
-use super::{Arguments, Binding, Compiled, Kind, Needs, decides, of_code, searches};
+use super::{Arguments, Binding, Compiled, Kind, Needs, of_code, of_two, searches};
 
 pub(super) const KINDS: &[Kind] = &[
     Kind {
@@ -35,7 +35,7 @@ pub(super) const KINDS: &[Kind] = &[
         name: "may-raise",
         usage: "@assertion @manager",
         needs: Needs::Syntax,
-        compile: |it| of_two(it, |package, code, manager| package.may_raise(code, manager)),
+        compile: |it| of_two(it, |package, code, manager| package.may_raise(code, manager).into()),
     },
     Kind {
         name: "caught-by",
@@ -53,7 +53,7 @@ pub(super) const KINDS: &[Kind] = &[
         name: "noticed-after",
         usage: "@capture @try",
         needs: Needs::Syntax,
-        compile: |it| of_two(it, |package, code, attempt| package.is_noticed(code, attempt)),
+        compile: |it| of_two(it, |package, code, attempt| package.is_noticed(code, attempt).into()),
     },
 ];
 
@@ -65,18 +65,6 @@ fn of_handler(
     let (handler, classes) = (arguments.capture()?, exceptions(arguments)?);
     Ok(of_code(handler, move |suite, code| {
         Truth::any(&classes, |it| holds(suite.package(), code, it.as_bytes()))
-    }))
-}
-
-/// A predicate about the code of two captures.
-fn of_two(
-    arguments: &mut Arguments,
-    holds: for<'a> fn(Package<'_, 'a>, Node<'a>, Node<'a>) -> bool,
-) -> Compiled {
-    let subjects = [arguments.capture()?, arguments.capture()?];
-    Ok(decides(move |solver, bindings| match subjects.map(|it| bindings.get(it)?.node) {
-        [Some(first), Some(second)] => holds(solver.suite.package(), first, second).into(),
-        _ => Truth::Unknown,
     }))
 }
 

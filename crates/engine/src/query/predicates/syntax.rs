@@ -2,7 +2,7 @@
 
 use testvet_python::{KindId, Node, Truth, language};
 
-use super::{Arguments, Binding, Capture, Compiled, Kind, Needs, decides, of_code, searches};
+use super::{Arguments, Binding, Capture, Compiled, Kind, Needs, of_code, of_two, searches};
 
 pub(super) const KINDS: &[Kind] = &[
     Kind { name: "kind", usage: "@capture \"kind\"...", needs: Needs::Syntax, compile: of_kind },
@@ -10,27 +10,20 @@ pub(super) const KINDS: &[Kind] = &[
         name: "before",
         usage: "@capture @other",
         needs: Needs::Syntax,
-        compile: |arguments| {
-            let subjects = [arguments.capture()?, arguments.capture()?];
-            Ok(decides(move |_, bindings| match subjects.map(|it| bindings.get(it)?.node) {
-                [Some(one), Some(other)] if one.is_in(other.module()) => {
-                    (one.range().end <= other.range().start).into()
+        compile: |it| {
+            of_two(it, |_, one, other| {
+                if !one.is_in(other.module()) {
+                    return Truth::Unknown;
                 }
-                _ => Truth::Unknown,
-            }))
+                (one.range().end <= other.range().start).into()
+            })
         },
     },
     Kind {
         name: "used-alike",
         usage: "@parameter @other",
         needs: Needs::Syntax,
-        compile: |arguments| {
-            let subjects = [arguments.capture()?, arguments.capture()?];
-            Ok(decides(move |_, bindings| match subjects.map(|it| bindings.get(it)?.node) {
-                [Some(one), Some(other)] => one.is_used_like(other).into(),
-                _ => Truth::Unknown,
-            }))
-        },
+        compile: |it| of_two(it, |_, one, other| one.is_used_like(other).into()),
     },
     Kind {
         name: "earlier",
