@@ -12,6 +12,8 @@ use crate::rule::{Report, Rule};
 
 /// Code that a message quotes is cut to this many characters.
 const MAX_QUOTE: usize = 60;
+/// Only this many bytes of some code are read for a quote, so that of longer code has no end.
+const MAX_READ: usize = 20 * MAX_QUOTE;
 
 pub(super) fn finding<'a>(rule: &Rule, hit: &Hit<'a>, suite: &Suite<'a>) -> Finding {
     let checked = suite.resolver.checked;
@@ -74,14 +76,13 @@ fn test_name(hit: &Hit) -> Option<String> {
 /// Some code on one short line. Names and strings that start alike differ at their ends, so it loses its middle.
 fn quote(node: Node) -> String {
     let range = node.range();
-    let code =
-        node.module().without_comments(range.start..range.end.min(range.start + 20 * MAX_QUOTE));
+    let code = node.module().without_comments(range.start..range.end.min(range.start + MAX_READ));
     let line = code.to_str_lossy().split_whitespace().collect::<Vec<_>>().join(" ");
     let letters: Vec<_> = line.chars().collect();
     if letters.len() <= MAX_QUOTE {
         return line;
     }
-    let end_length = if range.len() > 20 * MAX_QUOTE { 0 } else { MAX_QUOTE / 3 };
+    let end_length = if range.len() > MAX_READ { 0 } else { MAX_QUOTE / 3 };
     let (start, end) = (&letters[..MAX_QUOTE - end_length], &letters[letters.len() - end_length..]);
     start.iter().chain(&['.'; 3]).chain(end).collect()
 }

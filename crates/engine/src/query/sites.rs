@@ -138,7 +138,8 @@ impl<'a> Sites<'a> {
         self.once(module, regexes, || regexes.is_match(module.text_without_bom()))
     }
 
-    /// Answers a question about a whole module only the first time that it is asked.
+    /// Answers a question about a whole module only the first time that it is asked. A question is
+    /// known by its address, so it must be part of a compiled rule, and stand for one answer only.
     pub(super) fn once<Q>(
         &mut self,
         module: &Module,

@@ -37,7 +37,7 @@ pub struct Models {
     pub(crate) class_set_ups: Vec<String>,
     /// The last parts of the calls that change or restore anything.
     pub(crate) method_names: FxHashSet<Vec<u8>>,
-    /// Those of the calls in all rows.
+    /// The calls in all rows, to tell quickly that a callee is in none.
     pub(crate) endings: Endings,
     /// The last parts of the states' places.
     pub(crate) place_names: FxHashSet<Vec<u8>>,

@@ -104,6 +104,8 @@ fn always_loads(source: &Source, import: &Import, module: &[u8]) -> bool {
         && source.headers_around(import.offset).is_empty()
 }
 
+/// Whether test code stands outside all functions and decorators, and so may come before some of its
+/// file's imports. Unlike `runs_at_import`, this heeds no `if`.
 fn is_at_import(code: Node) -> bool {
     code.ancestors().all(|it| !it.kind().is_function() && it.kind() != Kind::Decorator)
 }

@@ -158,8 +158,8 @@ fn loads(source: &Source, import: &Import, module: &[u8]) -> bool {
 /// targets, or be a keyword of `__dict__.update`.
 fn is_assigned(source: &Source, word: &Occurrence) -> bool {
     if !word.is_attribute() {
-        let line = &source.text()[source.logical_span_at(word.offset())];
-        return token_after(source, word) == b"=" && line.contains_str("__dict__.update(");
+        let line = || &source.text()[source.logical_span_at(word.offset())];
+        return token_after(source, word) == b"=" && line().contains_str("__dict__.update(");
     }
     let word_end = word.offset() + word.word.len();
     let line_end = source.logical_span_at(word.offset()).end.max(word_end);

@@ -52,13 +52,13 @@ impl Vocabulary {
     pub(crate) fn new(source: &Source) -> Self {
         let text = source.text();
         let mut vocabulary = Self(vec![0; (text.len() / 16 + 8).next_power_of_two()]);
+        // Most words come again soon, and in the same role. One that is here has had all its terms added.
         let mut recent = [0; 256];
         let mut code_start = start_of_text(text);
         for comment in source.comments().iter().chain([&(text.len()..text.len())]) {
             each_word(text, code_start..comment.start, |range| {
                 let (before, word) = text[..range.end].split_at(range.start);
                 let term = Term::word(word);
-                // Most words come again soon, and in the same role.
                 let in_role = if before.ends_with(b".") { term } else { term.as_variable() };
                 let slot = &mut recent[usize::from(in_role.0 as u8)];
                 if *slot == in_role.0 {

@@ -25,13 +25,15 @@ pub(super) const KINDS: &[Kind] = &[
         compile: |arguments| {
             let nested = arguments.predicates()?;
             arguments.require(Requirement::any(nested.iter().map(|it| it.requirement.clone())));
+            // A node is turned away only if every option has a sieve for it, and each turns it away.
             let sieves: Option<Vec<_>> = nested.iter().map(|it| it.sieve.clone()).collect();
             if let Some(sieves) = sieves
                 && let Some(&(capture, _)) = sieves.first()
-                && sieves.iter().all(|it| it.0 == capture)
+                && sieves.iter().all(|&(sifted, _)| sifted == capture)
             {
-                arguments
-                    .sift(capture, move |node, sites| sieves.iter().any(|it| it.1(node, sites)));
+                arguments.sift(capture, move |node, sites| {
+                    sieves.iter().any(|(_, passes)| passes(node, sites))
+                });
             }
             Ok(searches(move |solver, bindings, next| {
                 Truth::any(nested.iter(), |option| solver.predicate(option, bindings, next))

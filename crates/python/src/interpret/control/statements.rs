@@ -9,7 +9,7 @@ use crate::syntax::{Field, Kind, Node};
 const MAX_NESTED_CLAUSES: usize = 16;
 
 /// Whether a statement is only a string, with no field to evaluate.
-fn is_docstring(statement: Node) -> bool {
+fn is_inert_text(statement: Node) -> bool {
     statement.children().all(|it| {
         it.kind() == Kind::String && it.children_of_kind(Kind::Interpolation).next().is_none()
     })
@@ -45,7 +45,7 @@ impl<'a> Interpreter<'a> {
             return self.forget_names_in(node);
         }
         match node.kind() {
-            Kind::ExpressionStatement if is_docstring(node) => {}
+            Kind::ExpressionStatement if is_inert_text(node) => {}
             Kind::ExpressionStatement => self.evaluate_children(node),
             Kind::ImportStatement | Kind::ImportFromStatement => {
                 self.may_raise();

@@ -208,17 +208,18 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
     }
 
-    /// Whether a setter's value can't be the first one: a new object or its method, a path down from here, or
-    /// pytest's temporary folder.
+    /// Whether a setter's value can't be the first one: a new object or its method, pytest's temporary
+    /// folder, or a path down from here.
     fn moves_on(&self, change: &Change<'a>) -> bool {
-        let text =
-            self.run.heap.exact_text(&change.value).filter(|_| self.is_of_the_directory(change));
-        let is_temporary = |it: Node| matches!(it.text(), b"tmp_path" | b"tmpdir");
-        let is_a_method = |it| matches!(self.run.heap.symbols.of(it), Some(Symbol::Method { .. }));
-        self.is_new(&change.value)
-            || change.value.atoms().all(is_a_method)
-            || change.value.0.iter().all(|it| it.origin.is_some_and(is_temporary))
-            || text.is_some_and(|it| it.first().is_some_and(u8::is_ascii_alphanumeric))
+        let (heap, value) = (&self.run.heap, &change.value);
+        let is_method =
+            value.atoms().all(|it| matches!(heap.symbols.of(it), Some(Symbol::Method { .. })));
+        let is_temporary_folder = value.0.iter().all(|alternative| {
+            alternative.origin.is_some_and(|it| matches!(it.text(), b"tmp_path" | b"tmpdir"))
+        });
+        let path = heap.exact_text(value).filter(|_| self.is_of_the_directory(change));
+        let leads_down = path.is_some_and(|it| it.first().is_some_and(u8::is_ascii_alphanumeric));
+        self.is_new(value) || is_method || is_temporary_folder || leads_down
     }
 
     fn is_of_the_directory(&self, change: &Change<'a>) -> bool {

@@ -83,7 +83,10 @@ impl<'a> Bookkeeper<'_, 'a> {
         let made = self.run.ledger.guards_by_maker.entry(maker);
         let guard = renewed.or_else(|| {
             *made.or_insert_with(|| {
-                let name = Some(heap.name_of(maker)).filter(|it| models.endings.may_fit(it))?;
+                let name = heap.name_of(maker);
+                if !models.endings.may_fit(&name) {
+                    return None;
+                }
                 models.guards.iter().find(|it| self.run.resolver.is_any_of(&name, &it.calls))
             })
         })?;
