@@ -1,12 +1,12 @@
-//! However a built-in rule's example is laid out, it has the same findings. Their fixes compile in
-//! CPython, remove them, and add none.
+//! However a built-in rule's example is laid out, and whatever it calls its imports, it has the same
+//! findings. Their fixes compile in CPython, remove them, and add none.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
 use serde_json::Value;
 
-use crate::relayout::Dice;
+use crate::relayout::{Dice, with_aliases};
 use crate::support::{Project, files_in, finish, repository};
 
 const LAYOUTS: u64 = 8;
@@ -43,7 +43,11 @@ fn write_examples(project: &Project, rule: &toml::Table, dice: &mut Dice) -> Vec
             {
                 project.write(&format!("{}/{name}", folder(layout)), text.as_str().unwrap());
             }
-            let text = if layout == 0 { code.to_owned() } else { dice.lay_out(code) };
+            let text = match layout {
+                0 => code.to_owned(),
+                1 => with_aliases(code),
+                _ => dice.lay_out(code),
+            };
             project.write(&path(layout), text);
             written.push((path(layout), path(0)));
         }

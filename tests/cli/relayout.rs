@@ -92,6 +92,54 @@ fn statements(code: &str) -> Vec<Statement> {
     all
 }
 
+/// The same program, with an alias for each lone name that it imports from Python's own library or pytest.
+pub(crate) fn with_aliases(code: &str) -> String {
+    let libraries = "asyncio atexit contextlib dataclasses functools os pathlib pytest re sys \
+        threading typing unittest unittest.mock urllib.parse warnings";
+    let mut all = statements(code);
+    for index in 0..all.len() {
+        let line = String::from_iter(all[index].tokens.iter().map(|it| it.0.as_str()));
+        let (module, names) = match line.strip_prefix("from ") {
+            Some(rest) => rest.split_once(" import ").unwrap_or_default(),
+            None => line.strip_prefix("import ").map(|it| (it, it)).unwrap_or_default(),
+        };
+        if all[index].depth == 0 && libraries.split(' ').any(|it| it == module) {
+            for name in names.split(", ").filter(|it| it.chars().all(is_word)) {
+                give_alias(&mut all, index, name);
+            }
+        }
+    }
+    let line = |it: &Statement| {
+        let code = String::from_iter(it.tokens.iter().map(|it| it.0.as_str()));
+        format!("{}{code}{}\n", "    ".repeat(it.depth), it.comment)
+    };
+    all.iter().map(line).collect()
+}
+
+/// Does nothing if another import has the name too, or an f-string does.
+fn give_alias(all: &mut [Statement], import: usize, name: &str) {
+    let has = |it: &Statement, test: &dyn Fn(&str) -> bool| it.tokens.iter().any(|it| test(&it.0));
+    let is_import = |it: &&Statement| matches!(it.first(), "import" | "from");
+    if all.iter().filter(is_import).filter(|it| has(it, &|token| token == name)).count() > 1
+        || all
+            .iter()
+            .any(|it| has(it, &|token| token != name && token.contains(&format!("{{{name}"))))
+    {
+        return;
+    }
+    let alias = format!("alias{import}_{}", name.bytes().map(usize::from).sum::<usize>());
+    for (index, Statement { tokens, .. }) in all.iter_mut().enumerate() {
+        for at in (0..tokens.len()).rev() {
+            let is_attribute = at > 0 && tokens[at - 1].0 == ".";
+            let is_keyword = tokens.get(at + 1).is_some_and(|it| it.0 == "=");
+            if tokens[at].0 == name && !is_attribute && !is_keyword {
+                tokens[at].0 =
+                    if index == import { format!("{name} as {alias}") } else { alias.clone() };
+            }
+        }
+    }
+}
+
 /// A stream of choices.
 pub(crate) struct Dice(pub(crate) u64);
 
@@ -168,4 +216,13 @@ impl Dice {
         }
         self.pick(&["", "\u{feff}"]).to_owned() + &text.replace('\n', self.pick(&["\n", "\r\n"]))
     }
+}
+
+#[test]
+fn an_alias_replaces_each_use_of_its_name() {
+    let code = with_aliases("import re\nimport shop\nre.sub(shop.re, re=re)\n");
+    assert_eq!(
+        code,
+        "import re as alias0_215\nimport shop\nalias0_215.sub(shop.re, re=alias0_215)\n"
+    );
 }

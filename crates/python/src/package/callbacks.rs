@@ -5,7 +5,6 @@ use bstr::ByteSlice;
 use super::Package;
 use super::holders::uses_of_target;
 use crate::limits::MAX_NAME_CHAIN;
-use crate::source::words;
 use crate::syntax::{Definition, Field, Kind, Node};
 
 /// An argument, with the call that is given it.
@@ -40,8 +39,7 @@ fn holders_of(code: Node, is_async: bool) -> Option<Vec<Node>> {
             let variable =
                 Some(mock.unwrap_or(target)).filter(|it| it.kind() == Kind::Identifier)?;
             // A patch's mock is also reached through the patched name.
-            let is_new =
-                |it: Node| it.assigned_value().is_some_and(|it| !it.text().contains_str("patch"));
+            let is_new = |it: Node| it.assigned_value().is_some_and(|it| !names_a_patch(it));
             if !variable.scope_binding(variable.text())?.binders(variable.text()).all(is_new) {
                 return None;
             }
@@ -56,6 +54,12 @@ fn holders_of(code: Node, is_async: bool) -> Option<Vec<Node>> {
     })
 }
 
+/// Whether code has `patch`, `monkeypatch` or a `patcher` in it.
+pub(super) fn names_a_patch(code: Node) -> bool {
+    let mut names = code.descendants().filter(|it| it.kind() == Kind::Identifier);
+    names.any(|it| it.last_name().contains_str("patch"))
+}
+
 fn handover(argument: Node<'_>) -> Option<Handover<'_>> {
     let given =
         argument.parent().filter(|it| it.kind() == Kind::KeywordArgument).unwrap_or(argument);
@@ -64,10 +68,10 @@ fn handover(argument: Node<'_>) -> Option<Handover<'_>> {
 
 /// Whether a call only wraps its argument.
 fn only_wraps((argument, call): Handover) -> bool {
-    let callee = call.child(Field::Function).map_or(&[][..], Node::text);
+    let callee = call.child(Field::Function).map_or(&[][..], Node::last_name);
     let is_effect = argument.parent().is_some_and(|it| it.name().text() == b"side_effect");
-    match words(callee).last() {
-        Some(b"partial") => call.argument("", Some(0)) == Some(argument),
+    match callee {
+        b"partial" => call.argument("", Some(0)) == Some(argument),
         _ => is_effect && (callee.ends_with(b"Mock") || callee.ends_with(b"create_autospec")),
     }
 }
@@ -135,7 +139,9 @@ impl<'a> Package<'_, 'a> {
     /// module looks it up there: it is from an import, or no other spells it.
     fn name_replaced_by(self, argument: Node<'a>) -> Option<Node<'a>> {
         let (_, patch) = handover(argument)?;
-        let words: Vec<_> = words(patch.child(Field::Function)?.text()).collect();
+        let callee = patch.child(Field::Function)?;
+        let words: Vec<_> =
+            callee.child(Field::Object).into_iter().chain([callee]).map(Node::last_name).collect();
         if !matches!(
             words[..],
             [.., b"patch"] | [.., b"patch", b"object"] | [b"monkeypatch", b"setattr"]

@@ -114,50 +114,6 @@ impl<'s, 'a> Package<'s, 'a> {
     pub fn imports_spell(self, word: &[u8]) -> bool {
         self.modules_near().iter().any(|it| it.spells(word))
     }
-
-    /// The dotted name of a patch's owner, which is a string or something imported.
-    pub(super) fn owner_named(self, code: Node<'a>) -> Option<Vec<u8>> {
-        self.infer().text_of(code).or_else(|| self.path_of(code))
-    }
-
-    /// The dotted name by which test code gets to something that it imports.
-    pub(super) fn path_of(self, code: Node<'a>) -> Option<Vec<u8>> {
-        if let Some((owner, name)) = code.child(Field::Object).zip(code.child(Field::Attribute)) {
-            return Some([&self.path_of(owner)?[..], b".", name.text()].concat());
-        }
-        let is_local = code.scope_binding(code.text()).is_some();
-        match if is_local {
-            self.resolver.imported_locally(code)?
-        } else {
-            self.resolver.meaning(code)
-        } {
-            Meaning::Imported(found) => Some(found.path),
-            _ => None,
-        }
-    }
-
-    /// The module that a dotted name leads to, through packages and plain imports. Most patches
-    /// end here, so this parses nothing.
-    pub(super) fn module_named(self, dotted: &[u8]) -> Option<Imported> {
-        let (project, mut parts) = (self.resolver.project, dotted.split_str("."));
-        let mut module = project.named(self.resolver.checked.path(), parts.next()?)?;
-        for part in parts {
-            let inner = project.submodule(&module, part);
-            module = match project.source_of(&module).filter(|_| inner.place.is_none()) {
-                Some(source) => {
-                    let import = source.imports().iter().find(|it| it.bound_name() == part)?;
-                    let outer = project.imported(source.path(), import)?;
-                    let Some(member) = &import.member else {
-                        module = outer;
-                        continue;
-                    };
-                    Some(project.submodule(&outer, member)).filter(|it| it.place.is_some())?
-                }
-                None => inner,
-            };
-        }
-        Some(module)
-    }
 }
 
 impl<'a> Original<'_, 'a> {

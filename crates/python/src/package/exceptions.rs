@@ -101,7 +101,7 @@ impl<'a> Package<'_, 'a> {
         let maker = self.held_by(code);
         let callee = maker.child(Field::Function).filter(|_| handler.kind() != Kind::ExceptClause);
         let given = match callee {
-            Some(callee) if callee.text().ends_with(b"suppress") => {
+            Some(callee) if callee.last_name().ends_with(b"suppress") => {
                 (0..).map_while(|at| maker.argument("", Some(at))).collect()
             }
             Some(_) => vec![maker.argument("expected_exception", Some(0)).unwrap_or(maker)],

@@ -160,7 +160,7 @@ fn answer_of(target: Node<'_>) -> Option<Node<'_>> {
     }
     let variable = target.assigned_value().filter(|it| it.kind() == Kind::Identifier)?;
     let maker = variable.only_value()?.child(Field::Function)?;
-    maker.text().ends_with(b"Mock").then_some(variable)
+    maker.last_name().ends_with(b"Mock").then_some(variable)
 }
 
 /// The call that starts a patcher, and so gives its mock.

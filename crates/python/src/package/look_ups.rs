@@ -1,5 +1,6 @@
 //! The code that would see a replaced name after all, and the tests that deal with its copies.
 
+use super::callbacks::names_a_patch;
 use super::copies::Original;
 use super::import_order::runs_at_import;
 use super::reach::Surrounding;
@@ -157,12 +158,10 @@ impl<'a> Original<'_, 'a> {
     fn hands_on_owner(&self, code: Node<'a>) -> bool {
         let lists = code.descendants().filter(|it| it.kind() == Kind::ArgumentList);
         let is_patch = |list: &Node| {
-            let words = crate::source::words(
-                list.parent().and_then(Node::first_child).map_or(&[], Node::text),
-            );
-            words
-                .into_iter()
-                .any(|it| it.ends_with(b"patch") || matches!(it, b"setattr" | b"delattr" | b"spy"))
+            list.parent().and_then(Node::first_child).is_some_and(|callee| {
+                names_a_patch(callee)
+                    || matches!(callee.last_name(), b"setattr" | b"delattr" | b"spy")
+            })
         };
         let arguments = lists.filter(|it| !is_patch(it)).flat_map(Node::children);
         let values = arguments.map(|it| {

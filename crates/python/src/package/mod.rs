@@ -5,6 +5,7 @@
 
 mod callbacks;
 mod copies;
+mod dotted;
 mod exceptions;
 mod holders;
 mod import_order;

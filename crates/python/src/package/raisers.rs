@@ -117,7 +117,7 @@ impl<'a> Block<'_, 'a> {
         let class = self.package.class_of(attribute.child(Field::Object)?)?;
         let member = self.package.suite.method(class, attribute.child(Field::Attribute)?.text())?;
         let is_property =
-            [&b"property"[..], b".setter"].iter().any(|it| member.node().has_decorator(it));
+            [&b"property"[..], b"setter"].iter().any(|it| member.node().has_decorator(it));
         (is_property || attribute.field() == Field::Function).then_some(member)
     }
 

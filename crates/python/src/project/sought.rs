@@ -82,7 +82,8 @@ impl Sought {
             }
             Self::Stub => {
                 found.any(|it| it.context == Context::QuotedName)
-                    && source.occurrences(b"modules").any(|it| it.before.ends_with(b"sys."))
+                    && source.spells(b"sys")
+                    && source.occurrences(b"modules").any(|it| it.context == Context::Code)
             }
             Self::InPath => found.any(|it| {
                 matches!(it.context, Context::QuotedName | Context::Prose)

@@ -104,7 +104,8 @@ impl<'a> Suite<'a> {
     }
 
     fn find_ancestry(&self, class: Definition<'a>) -> Ancestry<'a> {
-        let has_metaclass = class.metaclass().is_some_and(|it| !it.text().ends_with(b"ABCMeta"));
+        let has_metaclass =
+            class.metaclass().is_some_and(|it| !it.last_name().ends_with(b"ABCMeta"));
         let mut found = Ancestry { is_altered: has_metaclass, ..Ancestry::default() };
         for base in class.bases() {
             match self.meaning_of_base(base) {

@@ -22,7 +22,7 @@ fn writes_a_module(code: Node) -> bool {
         }
         _ => code.assignment_target().and_then(|it| it.child(Field::Value)),
     };
-    table.is_some_and(|it| it.text().ends_with(b"modules"))
+    table.is_some_and(|it| it.last_name().ends_with(b"modules"))
 }
 
 impl Suite<'_> {

@@ -128,7 +128,7 @@ impl Node<'_> {
     }
 
     pub(crate) fn has_decorator(self, suffix: &[u8]) -> bool {
-        self.decorators().any(|decorator| decorator.text().ends_with(suffix))
+        self.decorators().any(|decorator| decorator.last_name().ends_with(suffix))
     }
 
     pub(crate) fn is_static_method(self) -> bool {
@@ -140,7 +140,7 @@ impl Node<'_> {
     pub(crate) fn waits_to_be_driven(self) -> bool {
         let is_inert = |decorator: Self| {
             let names = [&b"contextmanager"[..], b"staticmethod", b"classmethod"];
-            names.iter().any(|name| decorator.text().ends_with(name))
+            names.iter().any(|name| decorator.last_name().ends_with(name))
         };
         (self.is_generator() || self.text().starts_with(b"async"))
             && self.decorators().all(is_inert)

@@ -45,9 +45,15 @@ impl<'a> Node<'a> {
         self.assignment_target().is_some_and(|it| it.kind() == Kind::Subscript)
     }
 
-    /// The `name` in `owner.name`. For any other code, its whole text.
-    pub(crate) fn last_name(self) -> &'a [u8] {
-        self.child(Field::Attribute).unwrap_or(self).text()
+    /// The `name` in `owner.name`, or for an alias, that in `from module import name as alias`. For any
+    /// other code, its whole text.
+    pub fn last_name(self) -> &'a [u8] {
+        if self.kind() != Kind::Identifier {
+            return self.child(Field::Attribute).unwrap_or(self).text();
+        }
+        let mut imports = self.module().imports().iter();
+        let renamed = imports.find(|it| it.alias.as_deref() == Some(self.text()));
+        renamed.and_then(|it| it.member.as_deref()).unwrap_or(self.text())
     }
 
     /// For a binder, whether it is a function's parameter.

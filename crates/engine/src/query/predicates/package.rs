@@ -36,6 +36,17 @@ pub(super) const KINDS: &[Kind] = &[
         },
     },
     Kind {
+        name: "uses",
+        usage: "@capture \"name\"...",
+        needs: Needs::Syntax,
+        compile: |arguments| {
+            let (subject, names) = (arguments.capture()?, arguments.names()?);
+            let own = names.clone();
+            arguments.sift(subject, move |code, _| code.names_that_may_fit(&own).next().is_some());
+            Ok(of_code(subject, move |suite, code| suite.package().uses(code, &names).into()))
+        },
+    },
+    Kind {
         name: "elsewhere",
         usage: "@name \"use\"...",
         needs: Needs::File,

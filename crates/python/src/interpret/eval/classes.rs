@@ -98,7 +98,7 @@ impl<'a> Interpreter<'a> {
                     self.heap.symbols.add(Symbol::Method { function, receiver }, Traits::default());
                 if node.has_decorator(b"property") {
                     self.invoke(Atom::Symbol(method), &Rc::default(), node)
-                } else if node.has_decorator(b".setter") {
+                } else if node.has_decorator(b"setter") {
                     Value::unknown()
                 } else {
                     method.into()

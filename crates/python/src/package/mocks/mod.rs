@@ -71,7 +71,10 @@ impl<'a> Package<'_, 'a> {
     pub fn sole_call_of_a_mock(self, function: Definition<'a>) -> Option<Node<'a>> {
         let is_mocking = |it: Definition| {
             let code = it.node().decorated().text();
-            ["Mock", "patch", "autospec"].iter().any(|word| code.contains_str(word))
+            let of_mock = it.module().imports().iter().filter(|it| it.module.ends_with(b"mock"));
+            let aliases = of_mock.filter_map(|it| it.alias.as_deref());
+            let mut words = [&b"Mock"[..], b"patch", b"autospec"].into_iter().chain(aliases);
+            words.any(|word| code.contains_str(word))
         };
         let parameters = function.parameters();
         let mut fixtures = parameters.iter().filter_map(|it| self.fixture_for(function, it.name));
@@ -82,7 +85,9 @@ impl<'a> Package<'_, 'a> {
         let (test, body) = (Test::of(self, function)?, function.node().child(Field::Body)?);
         let call =
             body.descendants().find(|&it| it.kind() == Kind::Call && test.calls_a_mock(it))?;
-        let decorators = function.decorators().filter(|it| !it.text().starts_with(b"pytest.mark."));
+        let is_mark =
+            |it: &Node<'a>| self.resolver.callee(*it).0.path().starts_with(b"pytest.mark.");
+        let decorators = function.decorators().filter(|it| !is_mark(it));
         decorators.chain([body]).all(|it| test.runs_no_other_code(it)).then_some(call)
     }
 }
@@ -153,7 +158,7 @@ impl<'s, 'a> Test<'s, 'a> {
         let class = attribute.child(Field::Object).and_then(|it| package.class_of(it));
         class.is_some_and(|class| {
             let own = suite.method(class, attribute.last_name());
-            own.is_some_and(|it| it.node().has_decorator(b".setter"))
+            own.is_some_and(|it| it.node().has_decorator(b"setter"))
                 || suite.method(class, b"__setattr__").is_some()
                 || package
                     .class_of(attribute)
@@ -228,8 +233,8 @@ impl<'s, 'a> Test<'s, 'a> {
                 self.holds_a_mock(name) || scope.binders(text).all(|it| self.is_plain_variable(it))
             }
             None => {
-                text == b"pytest"
-                    || name.parent().is_some_and(|it| it.text() == b"asyncio.run")
+                let mut paths = chain().take(2).filter_map(|it| self.package.path_of(it));
+                paths.any(|it| first_word(&it) == b"pytest" || it == b"asyncio.run")
                     || is_builtin(text)
                         && !FAR_REACHING.contains(&text)
                         && !name.module().root().binds(text)

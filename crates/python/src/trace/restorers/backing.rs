@@ -42,7 +42,7 @@ impl<'a> Search<'_, 'a> {
         let suite = &self.trace.run.suite;
         let mut names = Vec::new();
         for method in suite.methods_of(class) {
-            let is_property = method.node().has_decorator(b".setter");
+            let is_property = method.node().has_decorator(b"setter");
             if !is_property && !matches!(method.name(), b"__setitem__" | b"__setattr__") {
                 continue;
             }
