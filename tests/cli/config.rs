@@ -146,3 +146,26 @@ fn a_misspelt_table_is_named_and_another_tools_is_not() {
     }
     assert!(!check("tool.testnet") && !check("tool.testvet"));
 }
+
+#[test]
+fn another_tool_s_template_in_pyproject_hides_no_setting() {
+    let table =
+        "[tool.testvet]\nexclude = ['test_a.py']\n[tool.notes]\nbody = '{% if a %}{% endif %}'";
+    let project = Project::new(&[("test_a.py", UNCAPPED), ("pyproject.toml", table)]);
+    assert_eq!(project.findings(&[]), [""; 0]);
+}
+
+#[test]
+fn a_folder_is_excluded_however_its_path_is_written() {
+    let project =
+        Project::new(&[("tests/data/test_a.py", UNCAPPED), ("tests/test_b.py", UNCAPPED)]);
+    let left = ["tests/test_b.py:3 uncapped-pool"];
+    assert_eq!(project.findings(&["--exclude", "data/"]), left);
+    let whole = project.path("tests/data").display().to_string();
+    for (file, glob) in
+        [("a.toml", &*whole), ("a.toml", "/tests/data/"), ("ci/a.toml", "../tests/data")]
+    {
+        project.write(file, format!("exclude = ['{glob}', '.*']"));
+        assert_eq!(project.findings(&["--config", file]), left, "{glob}");
+    }
+}

@@ -133,24 +133,27 @@ fn write_baseline(
     report: &Report,
     console: &Console,
 ) -> Result<(), Problem> {
-    let named = args.write_baseline.clone().or(args.baseline.clone());
-    let Some(path) = named.or(workspace.configured_baseline()?) else {
+    let paths = match args.write_baseline.as_ref().or(args.baseline.as_ref()) {
+        Some(named) => [workspace.absolute(named)].into(),
+        None => workspace.configured_baselines()?,
+    };
+    if paths.is_empty() {
         let help = "name it with `--baseline FILE`, or with the key `baseline`".to_owned();
         return Err(Problem::new("there is no baseline to prune").with_help(help));
-    };
-    let (absolute, here) = (workspace.absolute(&path), &console.working_directory);
-    let (gained, lost) = Baseline::write(&absolute, here, &report.files, args.prune_baseline)?;
-    console.problems(&report.problems);
-    let path = console.shown_path(&absolute);
-    if args.prune_baseline {
-        console.note(&format!("Dropped {} from {path}.", counted(lost, "finding")));
-        return Ok(());
     }
-    let findings = counted(report.findings().count(), "finding");
-    let files = counted(report.files.len(), "file");
-    console.note(&format!(
-        "Recorded {findings} from {files} in {path}: {gained} new, {lost} dropped."
-    ));
+    console.problems(&report.problems);
+    for path in paths {
+        let here = &console.working_directory;
+        let (gained, lost) = Baseline::write(&path, here, &report.files, args.prune_baseline)?;
+        let path = console.shown_path(&path);
+        let findings = counted(report.findings().count(), "finding");
+        let files = counted(report.files.len(), "file");
+        console.note(&if args.prune_baseline {
+            format!("Dropped {} from {path}.", counted(lost, "finding"))
+        } else {
+            format!("Recorded {findings} from {files} in {path}: {gained} new, {lost} dropped.")
+        });
+    }
     Ok(())
 }
 

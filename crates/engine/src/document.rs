@@ -43,6 +43,14 @@ impl Texts<'_> {
         }
     }
 
+    /// Empty if it can't be read.
+    pub(crate) fn bytes(self, path: &Path) -> Vec<u8> {
+        match self {
+            Self::Overlaid { overlay, .. } if overlay.contains_key(path) => overlay[path].clone(),
+            _ => std::fs::read(path).unwrap_or_default(),
+        }
+    }
+
     pub(crate) fn read(self, path: &Path) -> Result<Document, Problem> {
         if let Self::Overlaid { overlay, .. } = self
             && let Some(text) = overlay.get(path)

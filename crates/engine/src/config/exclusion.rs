@@ -1,10 +1,23 @@
-//! `--exclude` and `--extend-exclude`, which mean what ruff's do.
+//! Globs for paths, and `--exclude` and `--extend-exclude`, which mean what ruff's do.
 
 use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobSet};
 
 use crate::problem::Problem;
+
+/// A glob for absolute paths, from one that starts at a folder.
+pub(crate) fn glob_from(folder: &Path, pattern: &str) -> Result<Glob, globset::Error> {
+    let with_slashes = |it: &str| it.replace(std::path::MAIN_SEPARATOR, "/");
+    let folder = globset::escape(&with_slashes(&folder.to_string_lossy())).replace('\\', "\\\\");
+    Glob::new(&with_slashes(&path_clean::clean(Path::new(&folder).join(pattern)).to_string_lossy()))
+}
+
+/// A path, and the folders on the way to it from another. Each is spelt as [`glob_from`] spells it.
+pub(crate) fn way_to(path: &Path, start: &Path) -> impl Iterator<Item = PathBuf> {
+    let way = path.ancestors().take_while(|it| !start.starts_with(it));
+    way.map(|it| it.to_string_lossy().into_owned().into())
+}
 
 /// Globs from the command line. Each is a path from the working directory, or a name at any depth.
 pub(crate) struct Exclusion {
@@ -18,16 +31,13 @@ impl Exclusion {
         patterns: impl Iterator<Item = &'p String>,
         working_directory: &Path,
     ) -> Result<Self, Problem> {
-        let base = PathBuf::from(globset::escape(&working_directory.to_string_lossy()));
         let (mut paths, mut names) = (Vec::new(), Vec::new());
         for pattern in patterns {
             let invalid = |error: globset::Error| {
                 Problem::new(format!("invalid glob `{pattern}` to exclude: {}", error.kind()))
             };
-            let path = path_clean::clean(base.join(pattern));
-            let path = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-            paths.push(Glob::new(&path).map_err(invalid)?);
-            names.push(Glob::new(pattern).map_err(invalid)?);
+            paths.push(glob_from(working_directory, pattern).map_err(invalid)?);
+            names.push(Glob::new(pattern.trim_end_matches('/')).map_err(invalid)?);
         }
         Ok(Self {
             working_directory: working_directory.to_owned(),
@@ -41,9 +51,8 @@ impl Exclusion {
         if self.paths.is_empty() {
             return false;
         }
-        let mut way = path.ancestors().take_while(|it| !self.working_directory.starts_with(it));
-        way.any(|it| {
-            self.paths.is_match(it) || self.names.is_match(it.file_name().unwrap_or_default())
+        way_to(path, &self.working_directory).any(|it| {
+            self.paths.is_match(&it) || self.names.is_match(it.file_name().unwrap_or_default())
         })
     }
 }

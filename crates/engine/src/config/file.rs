@@ -11,10 +11,8 @@ use testvet_python::{GuardRow, ResetRow, ResourceRow, Rows, StateRow};
 use crate::document::{Document, Text, Texts};
 use crate::problem::Problem;
 
-const DEFAULT_MAX_FILE_SIZE: u32 = 4 << 20;
-
 /// `testvet.toml`, or `[tool.testvet]` in `pyproject.toml`. Paths and globs start at that file.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(title = "testvet configuration")]
 pub(crate) struct Config {
@@ -45,6 +43,7 @@ pub(crate) struct Config {
     /// A file written by `--write-baseline`. Its findings are hidden.
     pub(crate) baseline: Option<String>,
     /// A larger Python file is refused. In bytes.
+    #[serde(default = "default_max_file_size")]
     #[schemars(range(min = 1, max = 4294967295u32))]
     pub(crate) max_file_size: u32,
     /// Entries to add to the rules' name lists.
@@ -63,35 +62,16 @@ pub(crate) struct Config {
     pub(crate) resource: Vec<ResourceRow>,
 }
 
+fn default_max_file_size() -> u32 {
+    4 << 20
+}
+
 /// Python code, or a number.
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a value is a string of Python code, or an integer")]
 pub(crate) enum Code {
     Text(String),
     Integer(i64),
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            select: None,
-            extend_select: Vec::new(),
-            ignore: Vec::new(),
-            include: Vec::new(),
-            exclude: Vec::new(),
-            per_file_ignores: BTreeMap::new(),
-            rule_paths: Vec::new(),
-            helper_paths: Vec::new(),
-            baseline: None,
-            max_file_size: DEFAULT_MAX_FILE_SIZE,
-            names: BTreeMap::new(),
-            values: BTreeMap::new(),
-            state: Vec::new(),
-            guard: Vec::new(),
-            reset: Vec::new(),
-            resource: Vec::new(),
-        }
-    }
 }
 
 #[derive(Default, Deserialize)]
@@ -139,16 +119,14 @@ impl Config {
         }
         // Test data and templates may hold broken pyproject files, which are no concern of testvet's.
         let shared = folder.join("pyproject.toml");
-        let is_ours = texts.has(&shared)
-            && std::fs::read(&shared)
-                .is_ok_and(|it| letters(&it).contains_str("testvet") && !it.contains_str("{%"));
-        if !is_ours {
+        let text = if texts.has(&shared) { texts.bytes(&shared) } else { Vec::new() };
+        let may_be_a_template = text.contains_str("{%") || folder.to_string_lossy().contains("{{");
+        if !letters(&text).contains_str("testvet")
+            || may_be_a_template && toml::from_slice::<toml::Table>(&text).is_err()
+        {
             return Ok(None);
         }
-        match Self::read(&shared, texts) {
-            Err(_) if folder.to_string_lossy().contains("{{") => Ok(None),
-            read => read,
-        }
+        Self::read(&shared, texts)
     }
 }
 

@@ -13,7 +13,7 @@ mod rule_docs;
 mod settings;
 mod tree;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -61,8 +61,19 @@ pub struct Options {
 }
 
 impl Options {
+    /// A shell's `$PWD` may lead to the project through a symlink. Such a path is spelt as the
+    /// working directory is, so that it equals those from git and from a walk.
     pub fn absolute(&self, path: &Path) -> PathBuf {
-        path_clean::clean(self.working_directory.join(path))
+        let whole = path_clean::clean(self.working_directory.join(path));
+        if whole.starts_with(&self.working_directory) {
+            return whole;
+        }
+        let respelt = whole.ancestors().find_map(|start| {
+            let real = dunce::canonicalize(start).ok()?;
+            let rest = whole.strip_prefix(start).ok()?;
+            self.working_directory.starts_with(&real).then(|| path_clean::clean(real.join(rest)))
+        });
+        respelt.unwrap_or(whole)
     }
 }
 
@@ -176,7 +187,10 @@ impl Workspace {
                         Problem::in_file(path, "the file has no `[tool.testvet]` table")
                     })?
                 }
-                _ => (Config::default(), Document::new(PathBuf::new(), "")),
+                _ => {
+                    let empty = Document::new(PathBuf::new(), "");
+                    (empty.parse()?, empty)
+                }
             };
             Settings::load(self, &config, &document)
         };
@@ -202,9 +216,10 @@ impl Workspace {
         self.options.selection.selectors().try_for_each(|it| selection::check(it, &rules))
     }
 
-    /// The baseline that the working directory's configuration names.
-    pub fn configured_baseline(&self) -> Result<Option<PathBuf>, Problem> {
-        Ok(self.settings_in(&self.options.working_directory)?.configured_baseline.clone())
+    /// The baselines that the configurations of the working directory and the checked files name.
+    pub fn configured_baselines(&self) -> Result<BTreeSet<PathBuf>, Problem> {
+        self.settings_in(&self.options.working_directory)?;
+        Ok(self.loaded().iter().filter_map(|it| it.configured_baseline.clone()).collect())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use globset::{Glob, GlobSet};
+use globset::GlobSet;
 use testvet_python::{Digest, Files, digest_of};
 
 use super::cache::Cache;
@@ -11,7 +11,7 @@ use super::{Options, Workspace};
 use crate::check::Selected;
 use crate::check::baseline::Baseline;
 use crate::config::additions;
-use crate::config::exclusion::Exclusion;
+use crate::config::exclusion::{Exclusion, glob_from, way_to};
 use crate::config::file::Config;
 use crate::config::selection::{self, Selection};
 use crate::document::{Document, Text};
@@ -56,7 +56,7 @@ impl Settings {
         if !rules.is_built_in() {
             rules.compiled()?;
         }
-        let per_file_ignores = per_file_ignores(config, document, &sources)?;
+        let per_file_ignores = per_file_ignores(config, document, &root, &sources)?;
         let helper_paths = config.helper_paths.iter().map(|path| existing(path, document, &root));
         let files = Files::new(
             options.working_directory.clone(),
@@ -77,8 +77,8 @@ impl Settings {
             digest_of((options.build, &options.working_directory, document, rules.digest, ids));
         Ok(Arc::new(Self {
             options: options.clone(),
-            include: globs(&config.include, document)?,
-            exclude: globs(exclude, document)?,
+            include: globs(&config.include, document, &root)?,
+            exclude: globs(exclude, document, &root)?,
             excluded_by_flags: Exclusion::new(flags, &options.working_directory)?,
             per_file_ignores,
             baseline: baseline
@@ -97,12 +97,7 @@ impl Settings {
 
     /// Whether a glob matches the path or a folder that it is in.
     fn covers(&self, globs: &GlobSet, path: &Path) -> bool {
-        !globs.is_empty()
-            && path.strip_prefix(&self.root).is_ok_and(|relative| {
-                relative
-                    .ancestors()
-                    .any(|part| !part.as_os_str().is_empty() && globs.is_match(part))
-            })
+        !globs.is_empty() && way_to(path, &self.root).any(|it| globs.is_match(it))
     }
 
     pub(super) fn check_pytest_settings(&self, folder: &Path) -> Result<(), Problem> {
@@ -120,8 +115,8 @@ impl Settings {
 
     /// A glob such as `data/*` covers the folder too, since it matches all that is in it.
     pub(super) fn excludes_folder(&self, folder: &Path) -> bool {
-        let inside = folder.strip_prefix(&self.root).map(|relative| relative.join(""));
-        self.excludes(folder) || inside.is_ok_and(|it| self.exclude.is_match(it))
+        let inside = way_to(folder, &self.root).next().map(|it| it.join(""));
+        self.excludes(folder) || inside.is_some_and(|it| self.exclude.is_match(it))
     }
 
     /// Whether a Python file is one that a folder gives.
@@ -207,6 +202,7 @@ fn select_rules(
 fn per_file_ignores(
     config: &Config,
     document: &Document,
+    root: &Path,
     selected: &[Arc<RuleSource>],
 ) -> Result<Vec<(GlobSet, Vec<usize>)>, Problem> {
     let mut all = Vec::new();
@@ -215,15 +211,17 @@ fn per_file_ignores(
             selectors.iter().any(|it| selection::names(it.get_ref(), &selected[rule]))
         };
         let rules = (0..selected.len()).filter(is_named).collect();
-        all.push((globs(std::slice::from_ref(glob), document)?, rules));
+        all.push((globs(std::slice::from_ref(glob), document, root)?, rules));
     }
     Ok(all)
 }
 
-fn globs(patterns: &[Text], document: &Document) -> Result<GlobSet, Problem> {
+fn globs(patterns: &[Text], document: &Document, root: &Path) -> Result<GlobSet, Problem> {
     let compile = |pattern: &Text| {
-        let anchored = pattern.get_ref().trim_start_matches("./").trim_matches('/');
-        Glob::new(anchored).map_err(|error| {
+        // As in `.gitignore`, a leading slash stands for the root, unless the whole root is spelt out.
+        let written = Path::new(pattern.get_ref());
+        let relative = written.strip_prefix(root).unwrap_or(written).to_string_lossy();
+        glob_from(root, relative.trim_start_matches('/')).map_err(|error| {
             document.problem(pattern.span(), format!("invalid glob: {}", error.kind()))
         })
     };
