@@ -95,3 +95,12 @@ fn a_damaged_unwritable_or_shared_cache_changes_nothing() {
     }
     assert_eq!(project.findings(&["--cache-dir", "test_a.py/cache"]), expected);
 }
+
+#[test]
+fn a_refusal_that_only_a_list_of_tests_meets_is_not_kept() {
+    let project =
+        crate::change::committed(&[("test_a.py", &format!("x = a{}", "+a".repeat(12_000)))]);
+    let status =
+        |flags: &[&str]| project.run(&[&["check", "--select", "cuda"], flags].concat()).status;
+    assert_eq!([status(&["--since", "HEAD"]), status(&[])], [2, 0]);
+}

@@ -21,7 +21,7 @@ fn git(project: &Project, arguments: &[&str]) -> String {
     outcome.stdout
 }
 
-fn committed(files: &[(&str, &str)]) -> Project {
+pub(crate) fn committed(files: &[(&str, &str)]) -> Project {
     let project = Project::new(files);
     for step in [&["init", "--quiet"][..], &["add", "--all"], &["commit", "--quiet", "-mStart"]] {
         git(&project, step);
@@ -254,4 +254,116 @@ fn add_ignore_comments_only_on_what_is_new() {
     assert_eq!(project.run(&["check", "--since", "HEAD", "--add-ignore"]).status, 0);
     let commented = format!("{FAULTY}{new}  # testvet: ignore[always-true-assert]\n");
     assert_eq!(project.read("tests/test_a.py"), commented);
+}
+
+#[test]
+fn a_mended_finding_hides_no_other_and_another_operator_is_an_edit() {
+    let marked = |mark: &str| format!("import pytest\n{mark}\ndef test_a():\n    assert f()\n");
+    let project = committed(&[
+        ("test_a.py", &marked("pytest.mark.skip")),
+        ("test_b.py", &marked("")),
+        ("test_c.py", "def test_c():\n    f() == 4\n"),
+    ]);
+    project.write("test_a.py", marked(""));
+    project.write("test_b.py", marked("pytest.mark.xfail"));
+    project.write("test_c.py", "def test_c():\n    f() != 4\n");
+    let new = ["test_b.py:2 unapplied-mark", "test_c.py:2 discarded-check"];
+    assert_eq!(project.findings(&["--since", "HEAD"]), new);
+}
+
+#[test]
+fn of_two_identical_findings_the_added_one_is_new() {
+    let project = committed(&[("test_a.py", "def test_a():\n    x = f()\n    x == 4\n")]);
+    project.write("test_a.py", "def test_a():\n    x = g()\n    x == 4\n    x = f()\n    x == 4\n");
+    assert_eq!(project.findings(&["--since", "HEAD"]), ["test_a.py:3 discarded-check"]);
+}
+
+#[test]
+fn git_s_settings_for_patterns_hide_no_change() {
+    let project = committed(&[("test_a.py", "")]);
+    project.write("test_a.py", FAULTY);
+    let mut command = project.command(&["check", "--since", "HEAD"]);
+    assert_eq!(finish(command.env("GIT_LITERAL_PATHSPECS", "1"), "").status, 1);
+}
+
+#[test]
+fn a_change_in_a_nested_checkout_is_seen() {
+    let project = committed(&[("test_a.py", "")]);
+    project.write("inner/test_b.py", FAULTY);
+    for step in [&["init", "--quiet"][..], &["add", "--all"], &["commit", "--quiet", "-mStart"]] {
+        git(&project, &[&["-C", "inner"], step].concat());
+    }
+    let new = || project.findings(&["--since", "HEAD"]);
+    for step in [&["status"][..], &["add", "--all"]] {
+        git(&project, step);
+        assert_eq!(new(), ["inner/test_b.py:2 always-true-assert"]);
+    }
+    git(&project, &["commit", "--quiet", "-mAdd"]);
+    project.write("inner/test_b.py", format!("{FAULTY}    xs == []\n"));
+    assert_eq!(new(), ["inner/test_b.py:3 discarded-check"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_change_is_seen_through_a_symlink() {
+    use std::os::unix::fs::symlink;
+
+    let project = committed(&[("shared/checks.py", ""), ("tests/test_a.py", "")]);
+    symlink("../shared/checks.py", project.path("tests/test_b.py")).unwrap();
+    symlink("test_a.py", project.path("tests/test_c.py")).unwrap();
+    git(&project, &["add", "--all"]);
+    git(&project, &["commit", "--quiet", "-mLink"]);
+    project.write("shared/checks.py", FAULTY);
+    std::fs::remove_file(project.path("tests/test_c.py")).unwrap();
+    project.write("tests/test_c.py", "def test_c():\n    f() == 4\n");
+    let link = project.cache.path().join("link");
+    symlink(project.path(""), &link).unwrap();
+    for folder in ["tests", link.join("tests").to_str().unwrap()] {
+        let new = ["tests/test_b.py:2 always-true-assert", "tests/test_c.py:2 discarded-check"];
+        assert_eq!(project.findings(&["--since", "HEAD", folder]), new);
+    }
+}
+
+#[test]
+fn a_refused_file_or_one_outside_a_sparse_checkout_has_lost_no_test() {
+    let project = committed(&[("a/test_a.py", FAULTY), ("b/test_b.py", CALLER)]);
+    project.write("b/test_b.py", format!("{CALLER}    assert f()\n"));
+    git(&project, &["commit", "--quiet", "--all", "-mEdit"]);
+    git(&project, &["sparse-checkout", "set", "a"]);
+    project.write("a/test_a.py", b"\xff\xfed\0e\0f\0");
+    assert_eq!(project.json(&["--since", "HEAD~"])["stopped_tests"], json!([]));
+}
+
+#[test]
+fn to_take_out_a_setting_affects_the_files_that_it_covered() {
+    for setting in ["ignore = ['always-true-assert']", "exclude = ['test_a.py']"] {
+        let table = format!("[tool.testvet]\n{setting}\n");
+        let project = committed(&[("test_a.py", FAULTY), ("pyproject.toml", &table)]);
+        project.write("pyproject.toml", "");
+        let found = project.findings(&["--force-exclude", "--affected", "pyproject.toml"]);
+        assert_eq!(found, ["test_a.py:2 always-true-assert"], "{setting}");
+    }
+}
+
+#[test]
+fn a_baseline_keeps_its_entries_while_a_helper_is_broken() {
+    let project = Project::new(&[("tests/test_b.py", CALLER), ("tests/helpers.py", LEAK)]);
+    project.run(&["check", "--write-baseline", "accepted.json"]);
+    let accepted = project.read("accepted.json");
+    assert_has(&accepted, "leaked-environment");
+    for broken in [LEAK.replace("enter()", "enter(").as_bytes(), b"\xff\xfed\0e\0f\0"] {
+        project.write("tests/helpers.py", broken);
+        project.run(&["check", "--baseline", "accepted.json", "--prune-baseline"]);
+        assert_eq!(project.read("accepted.json"), accepted);
+    }
+}
+
+#[test]
+fn the_baseline_of_a_folder_s_own_configuration_is_pruned() {
+    let project = Project::new(&[("a/test_a.py", FAULTY)]);
+    project.run(&["check", "--write-baseline", "a/accepted.json"]);
+    project.write("a/testvet.toml", "baseline = 'accepted.json'");
+    project.write("a/test_a.py", "");
+    let outcome = project.run(&["check", "a", "--prune-baseline"]);
+    assert_has(&outcome.stderr, "Dropped 1 finding from a/accepted.json");
 }

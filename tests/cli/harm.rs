@@ -153,3 +153,11 @@ fn a_mark_goes_under_a_decorator_that_makes_other_tests() {
     project.run(&["check", "--select", "threads", "--fix"]);
     assert!(project.read("test_a.py").starts_with(&format!("{head}@pytest.mark.thread_unsafe")));
 }
+
+#[test]
+fn a_file_with_two_hard_links_is_fixed_with_no_error() {
+    let project = Project::new(&[("test_a.py", "def test_a():\n    f() == 4\n")]);
+    std::fs::hard_link(project.path("test_a.py"), project.path("test_b.py")).unwrap();
+    assert_eq!(project.run(&["check", "--fix", "--unsafe-fixes"]).status, 0);
+    assert_eq!(project.read("test_b.py"), "def test_a():\n    assert f() == 4\n");
+}

@@ -97,3 +97,26 @@ fn add_ignore_leaves_an_unused_comment_to_be_removed() {
     assert_eq!(project.read("test_a.py"), code);
     project.assert_refused(&["check", "--add-ignore", "--fix"], &["cannot be used with"]);
 }
+
+#[test]
+fn a_comment_counts_at_a_related_place_in_another_file_but_ignore_file_does_not() {
+    let test = "from unittest import mock\nfrom shop.prices import price\ndef test_a():\n    \
+        with mock.patch('shop.rates.rate'):\n        assert price() == 1\n";
+    let project = Project::new(&[
+        ("tests/test_a.py", test),
+        ("shop/__init__.py", ""),
+        ("shop/rates.py", "def rate(): return 1\n"),
+    ]);
+    for (directive, count) in [("ignore", 0), ("ignore-file", 1)] {
+        let import =
+            format!("from shop.rates import rate  # testvet: {directive}[ineffective-patch]");
+        project.write("shop/prices.py", format!("{import}\ndef price(): return rate()\n"));
+        assert_eq!(project.findings(&[]).len(), count, "{directive}");
+    }
+}
+
+#[test]
+fn no_comment_is_called_unused_while_its_file_does_not_parse() {
+    let test = "def test_a():\n    x == (4 +)  # testvet: ignore[discarded-check]\n";
+    assert_eq!(Project::new(&[("test_a.py", test)]).findings(&[]), ["test_a.py:2 unparsed-code"]);
+}

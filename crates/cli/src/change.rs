@@ -107,7 +107,10 @@ impl Since {
         report.files.extend(self.bystanders.iter().cloned());
         drop_old_findings(before, &mut report.files);
         let mut stopped = stopped_tests(before, &report.files);
-        stopped.retain(|test| is_under(&test.path, &self.paths));
+        // Nothing is known of the tests in a file that is refused.
+        let is_refused =
+            |path: &PathBuf| files.contains(path) && report.files.iter().all(|it| it.path != *path);
+        stopped.retain(|test| is_under(&test.path, &self.paths) && !is_refused(&test.path));
         report.files.truncate(own_files);
         report.stopped = Some(stopped);
         report.old = all_findings - report.findings().count();
@@ -122,7 +125,15 @@ impl Affected {
         let mut others: Vec<_> = report.files.extract_if(.., |it| !is_named(&it.path)).collect();
         let before = self.before.get_or_init(|| {
             let faulty = others.iter().filter(|it| !it.findings.is_empty());
-            Report::of(&self.earlier, &Vec::from_iter(faulty.map(|it| it.path.clone()))).files
+            let faulty = Vec::from_iter(faulty.map(|it| it.path.clone()));
+            let mut before = Report::of(&self.earlier, &faulty).files;
+            // A file that was excluded had no findings.
+            if let Ok((included, _)) = self.earlier.discover(&faulty, true) {
+                for file in before.iter_mut().filter(|it| !included.contains(&it.path)) {
+                    file.findings.clear();
+                }
+            }
+            before
         });
         drop_old_findings(before, &mut others);
         // Nor is a file that could not be checked before, since its findings may be old.

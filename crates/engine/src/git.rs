@@ -11,7 +11,9 @@ use testvet_python::Overlay;
 use crate::problem::Problem;
 
 /// The files that can bear on a check.
-const WATCHED: [&str; 4] = ["*.py", "*.toml", "*.ini", "*.cfg"];
+fn is_watched(path: &Path) -> bool {
+    path.extension().is_some_and(|own| ["py", "toml", "ini", "cfg"].iter().any(|it| own == *it))
+}
 
 /// How an earlier commit differs from the working tree.
 #[derive(Default)]
@@ -61,26 +63,48 @@ impl Repository {
         Some(found.ok()?.trim_ascii().to_str_lossy().into_owned())
     }
 
+    fn path_of(&self, name: &[u8]) -> PathBuf {
+        path_clean::clean(self.top.join(name.to_path_lossy()))
+    }
+
+    /// A submodule, or another checkout that lies in this one.
+    fn nested_at(folder: &Path) -> Option<Self> {
+        folder.join(".git").exists().then(|| Self { top: folder.to_owned() })
+    }
+
+    /// The files that `git ls-files` lists with a flag, and the untracked ones.
+    fn files(&self, flag: &str) -> Result<Vec<PathBuf>, Problem> {
+        let names = self.run(&["ls-files", "-z", "--others", "--exclude-standard", flag])?;
+        let names = names.split_str("\0").filter(|name| !name.is_empty());
+        Ok(names.flat_map(|it| files_at(self.path_of(it))).collect())
+    }
+
     fn past(&self, commit: &str) -> Result<Past, Problem> {
         // Unlike `git diff`, this never refreshes the index. It may name a file that is the same.
-        let changed = self.run(
-            &[&["diff-index", "--raw", "-z", "--no-renames", commit, "--"][..], &WATCHED].concat(),
-        )?;
-        let untracked = self.run(
-            &[&["ls-files", "-z", "--others", "--exclude-standard", "--"][..], &WATCHED].concat(),
-        )?;
-        let path = |name: &[u8]| path_clean::clean(self.top.join(name.to_path_lossy()));
+        let changed = self.run(&["diff-index", "--raw", "-z", "--no-renames", commit, "--"])?;
         let mut past = Past::default();
-        past.absent.extend(untracked.split_str("\0").filter(|name| !name.is_empty()).map(path));
+        past.absent.extend(self.files("--others")?);
         let (mut paths, mut request) = (Vec::new(), Vec::new());
         let mut fields = changed.split_str("\0");
         while let (Some(header), Some(name)) = (fields.next(), fields.next()) {
+            let path = self.path_of(name);
             match header.split_str(" ").collect::<Vec<_>>()[..] {
-                [b":000000", ..] => {
-                    past.absent.insert(path(name));
+                // It is new, or was a symlink.
+                [b":000000", ..] | [b":120000", b"100644" | b"100755", ..] => {
+                    past.absent.extend(files_at(path));
                 }
-                [b":100644" | b":100755", _, blob, ..] => {
-                    paths.push(path(name));
+                [b":160000", _, commit, ..] => {
+                    // A shallow submodule lacks that commit, and then counts as unchanged.
+                    let inner = Self::nested_at(&path).map(|it| it.past(&commit.to_str_lossy()));
+                    let inner = inner.and_then(Result::ok).unwrap_or_default();
+                    past.texts.extend(inner.texts);
+                    past.absent.extend(inner.absent);
+                }
+                // A file outside a sparse checkout is not there, but is not deleted either.
+                [b":100644" | b":100755", mode, blob, ..]
+                    if is_watched(&path) && (mode == b"000000" || path.exists()) =>
+                {
+                    paths.push(path);
                     request.extend([blob, b"\n"].concat());
                 }
                 _ => {}
@@ -104,6 +128,15 @@ impl Repository {
         }
         Ok(past)
     }
+}
+
+/// The watched files that one of git's entries stands for.
+fn files_at(path: PathBuf) -> Vec<PathBuf> {
+    if is_watched(&path) {
+        return vec![path];
+    }
+    let nested = Repository::nested_at(&path).filter(|_| !path.is_symlink());
+    nested.and_then(|it| it.files("--cached").ok()).unwrap_or_default()
 }
 
 impl Past {

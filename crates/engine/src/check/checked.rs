@@ -35,7 +35,7 @@ pub struct Checked {
     pub unjudged: Vec<Unjudged>,
     /// Absent if the file was not parsed, since no selected rule could match there.
     pub test_count: Option<usize>,
-    /// Some of the file doesn't parse, so a finding may be absent though its defect is not.
+    /// Some of the file, or of one that it needs, doesn't parse. So a finding may be absent though its defect is not.
     pub(crate) has_mistakes: bool,
     /// Present if that was asked for.
     pub(crate) tests: Option<Vec<Test>>,

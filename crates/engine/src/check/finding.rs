@@ -25,8 +25,10 @@ pub struct Finding {
     /// An edit that hides this finding with a comment.
     pub suppression: Option<Edit>,
     pub(crate) identity: Identity,
-    /// Of the body of the function that it is in, by which it is recognised under another name.
+    /// Of the body of its definition, by which it is recognised under another name, or else of itself.
     pub(crate) body: Digest,
+    /// Tells it from an identical one in its function.
+    pub(crate) line_above: Digest,
     /// Of each site that it stands for. One call of a helper may lead to several.
     pub(crate) sites: Vec<Digest>,
     /// The findings that it stands for too. A change may have brought only one of those.
@@ -117,7 +119,8 @@ impl Identity {
 
 /// The same for code whatever its layout.
 pub(super) fn digest_of_words(code: &[u8]) -> Digest {
-    digest_of(Vec::from_iter(words(code)))
+    let operators = code.iter().filter(|it| b"=!<>+-*/%&|^~".contains(it));
+    digest_of((Vec::from_iter(words(code)), Vec::from_iter(operators)))
 }
 
 impl Finding {
@@ -128,14 +131,18 @@ impl Finding {
         message: String,
         help: String,
     ) -> Self {
+        let code = &module.text()[range.clone()];
+        let line_above = module.logical_line_at(range.start).and_then(|it| it.checked_sub(1));
+        let above = line_above.map_or(0..0, |it| module.logical_lines()[it].range());
         Self {
             rule: rule.id.clone(),
             severity: rule.severity,
             message,
             help,
             identity: Identity::new(module, range.clone()),
-            body: digest_of(module.body_around(range.start).map(|it| digest_of_words(it.text()))),
-            sites: vec![digest_of_words(&module.text()[range.clone()])],
+            body: digest_of_words(module.body_around(range.start).map_or(code, |it| it.text())),
+            line_above: digest_of_words(&module.text()[above]),
+            sites: vec![digest_of_words(code)],
             location: Location::in_module(module, range),
             related: Vec::new(),
             shared_site: None,

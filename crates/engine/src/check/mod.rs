@@ -81,6 +81,7 @@ impl<'r> Check<'r> {
         if checked.findings.iter().any(|finding| finding.fix.is_some()) {
             checked.source = Some(source.text().to_vec());
         }
+        checked.has_mistakes |= project.has_met_broken_code();
         let left_out = (0..rules.len()).filter(|rule| !self.enabled.contains(rule));
         checked.left_out = left_out.map(|rule| rules[rule].id.clone()).collect();
         for (path, refusal) in project.refused_helpers() {
@@ -135,10 +136,12 @@ impl<'r> Check<'r> {
     fn unaccepted<'a>(&self, mut hits: Vec<Hit<'a>>, suite: &Suite<'a>) -> Vec<Hit<'a>> {
         let (rules, mut by_module) = (&self.rules.rules, FxHashMap::default());
         hits.retain(|hit| {
-            !hit.chain().filter(|node| !node.is_in(suite.resolver.checked)).any(|node| {
+            let related = rules[hit.rule].related.iter().filter_map(|it| hit.captures[it.0.0]);
+            let places = hit.chain().chain(related);
+            !places.filter(|node| !node.is_in(suite.resolver.checked)).any(|node| {
                 let comments = by_module
                     .entry(node.module().id())
-                    .or_insert_with(|| Suppressions::find(node.module(), rules));
+                    .or_insert_with(|| Suppressions::for_other_files(node.module(), rules));
                 comments.hides_at(&rules[hit.rule].id, node.range().start)
             })
         });

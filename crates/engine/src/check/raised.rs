@@ -66,8 +66,11 @@ impl Check<'_> {
             return Some(format!("there is no rule `{id}`{}", hint.unwrap_or_default()));
         }
         let rule = self.enabled_rule(id).filter(|_| id != UNUSED_SUPPRESSION)?;
-        // It may hide what the checks of other files find.
-        if rule.follows_calls && project.is_used_by_others(module, suppression.comment.start) {
+        // It may hide what the checks of other files find, or what is there once the code parses.
+        let leads_far = rule.follows_calls || !rule.related.is_empty();
+        if leads_far && project.is_used_by_others(module, suppression.comment.start)
+            || !module.mistakes().is_empty()
+        {
             return None;
         }
         Some(format!("`{id}` finds nothing here"))

@@ -108,6 +108,9 @@ fn defects(files: &[Checked]) -> Vec<Defect<'_>> {
 /// Takes out the findings that were there before.
 pub fn drop_old_findings(before: &[Checked], now: &mut [Checked]) {
     let (mut old, mut new) = (defects(before), defects(now));
+    cancel(&mut old, &mut new, |&Defect { finding: it, .. }| {
+        (&it.rule, &it.identity, &it.location.path, it.line_above)
+    });
     // In place, then moved to another file, then in a class or a function with another name.
     cancel(&mut old, &mut new, |&Defect { finding: it, .. }| {
         (&it.rule, &it.identity, &it.location.path)

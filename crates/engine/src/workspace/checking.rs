@@ -93,7 +93,10 @@ impl Settings {
             return known;
         }
         let (result, reads) = self.check_and_record(path);
-        cache.put(path, &result, reads);
+        // To list its tests a file is parsed, and perhaps refused, where a plain check passes over it.
+        if result.is_ok() || !options.lists_tests {
+            cache.put(path, &result, reads);
+        }
         result
     }
 

@@ -123,9 +123,17 @@ impl Files {
         Self { absent, ..self }
     }
 
+    /// The text that stands in for a file, or for the one that it is a link to.
+    fn overlaid(&self, path: &Path) -> Option<&Vec<u8>> {
+        if self.overlay.is_empty() {
+            return None;
+        }
+        self.overlay.get(path).or_else(|| self.overlay.get(&dunce::canonicalize(path).ok()?))
+    }
+
     pub(super) fn bytes(&self, path: &Path) -> Result<Vec<u8>, Refusal> {
         let too_large = Refusal::TooLarge(self.max_file_size);
-        if let Some(text) = self.overlay.get(path) {
+        if let Some(text) = self.overlaid(path) {
             let fits = text.len() <= self.max_file_size as usize;
             return if fits { Ok(text.clone()) } else { Err(too_large) };
         }

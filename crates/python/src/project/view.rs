@@ -1,6 +1,6 @@
 //! The project as the check of one file sees it.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -44,6 +44,7 @@ pub struct Project<'f> {
     imports: FrozenMap<Vec<u8>, Arc<Digested<Vec<Imported>>>, FxBuildHasher>,
     names: FrozenMap<Vec<u8>, Box<[u8]>, FxBuildHasher>,
     refused: RefCell<BTreeMap<PathBuf, Refusal>>,
+    has_met_a_mistake: Cell<bool>,
     /// Every test of a file may ask for the same search.
     searches: RefCell<FxHashMap<Search, bool>>,
     package_files: RefCell<FxHashMap<WordAndLimit, Option<Sources>>>,
@@ -66,6 +67,7 @@ impl<'f> Project<'f> {
             followed,
             names,
             refused,
+            has_met_a_mistake: Cell::new(false),
             imports: FrozenMap::default(),
             searches: RefCell::default(),
             package_files: RefCell::default(),
@@ -106,6 +108,11 @@ impl<'f> Project<'f> {
         self.refused.borrow().clone()
     }
 
+    /// Whether some other file that was needed doesn't parse, or could not be read.
+    pub fn has_met_broken_code(&self) -> bool {
+        self.has_met_a_mistake.get() || !self.refused.borrow().is_empty()
+    }
+
     /// Notes a question whose answer stays the same for as long as the [`Files`] live.
     fn note(&self, question: Question) {
         if let Some(reads) = &self.reads {
@@ -140,7 +147,9 @@ impl<'f> Project<'f> {
     }
 
     pub(crate) fn module(&self, path: &Path) -> Option<&Module> {
-        self.load(path).module().map_err(|refusal| self.note_refusal(path, refusal)).ok()
+        let module = self.load(path).module().map_err(|it| self.note_refusal(path, it)).ok()?;
+        self.has_met_a_mistake.update(|has| has || !module.mistakes().is_empty());
+        Some(module)
     }
 
     /// The file of a module of the project.

@@ -14,7 +14,12 @@ pub fn write_fixed(path: &Path, before: &[u8], after: &[u8]) -> Result<(), Probl
     if !metadata.is_file() {
         return Err(failed(io::Error::other("it is not a regular file")));
     }
-    if fs::read(path).map_err(failed)? != before {
+    let text = fs::read(path).map_err(failed)?;
+    // It was fixed under another of its hard links.
+    if text == after {
+        return Ok(());
+    }
+    if text != before {
         let message = "the fixes were dropped, because the file changed while it was being checked";
         return Err(Problem::in_file(path, message));
     }

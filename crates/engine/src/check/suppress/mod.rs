@@ -35,7 +35,17 @@ pub(crate) struct Suppressions {
 
 impl Suppressions {
     pub(crate) fn find(source: &Source, rules: &[Rule]) -> Self {
-        let all = in_comments(source, rules);
+        Self::of(in_comments(source, rules))
+    }
+
+    /// Those that also hide the findings of other files, which `ignore-file` doesn't.
+    pub(crate) fn for_other_files(source: &Source, rules: &[Rule]) -> Self {
+        let mut all = in_comments(source, rules);
+        all.retain(|it| it.covers != WHOLE_FILE);
+        Self::of(all)
+    }
+
+    fn of(all: Vec<Suppression>) -> Self {
         let mut covered = FxHashMap::<&str, Vec<_>>::default();
         for suppression in &all {
             covered.entry(&suppression.rule).or_default().push(suppression.covers.clone());
