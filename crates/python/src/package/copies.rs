@@ -322,13 +322,7 @@ impl<'a> Original<'_, 'a> {
         let mut binders = imports
             .filter(|it| runs_at_import(module, it.offset))
             .map(|it| module.token_at(it.offset));
-        binders.find(|&binder| match (resolver.import_in_project(binder), &original) {
-            (Some(Meaning::Definition(copy)), Meaning::Definition(original)) => copy == *original,
-            (Some(Meaning::Value(copy)), Meaning::Value(original)) => copy == *original,
-            (Some(Meaning::Imported(copy)), Meaning::Imported(original)) => {
-                copy.path == original.path
-            }
-            _ => false,
-        })
+        let is_known = original != Meaning::Unknown;
+        binders.find(|&it| is_known && resolver.import_in_project(it).as_ref() == Some(&original))
     }
 }

@@ -11,6 +11,16 @@ fn is_property(function: Definition) -> bool {
     function.node().has_decorator(b"property")
 }
 
+/// Whether its module goes on to say `Class.method = ...`.
+fn is_replaced(method: Definition) -> bool {
+    let (module, Some(class)) = (method.module(), method.class()) else { return false };
+    let rest = class.node().range().end..module.text().len();
+    let words = module.occurrences_in(rest, method.name()).filter(|it| it.is_attribute());
+    words.filter_map(|it| module.token_at(it.offset()).parent()).any(|target| {
+        target.field() == Field::Left && target.first_child().map(Node::text) == Some(class.name())
+    })
+}
+
 impl<'a> Inference<'_, 'a> {
     /// An attribute as it is defined, without calling any property.
     pub(super) fn member(self, owner: Referent<'a>, name: &'a [u8]) -> Option<Referent<'a>> {
@@ -30,7 +40,8 @@ impl<'a> Inference<'_, 'a> {
             Referent::Instance(class) => match suite.member(class, name) {
                 // An attribute of the object itself hides a method.
                 Some(Meaning::Definition(member))
-                    if is_property(member) || self.assignments(class, name).is_none() =>
+                    if is_property(member)
+                        || self.assignments(class, name).is_none() && !is_replaced(member) =>
                 {
                     Some(Referent::Definition(member))
                 }

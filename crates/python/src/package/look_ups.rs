@@ -80,7 +80,7 @@ impl<'a> Original<'_, 'a> {
             .and_then(|it| if it.is_class() { Some(it) } else { it.class() });
         let bases =
             classes.into_iter().flat_map(|it| self.package.suite.ancestry(it).classes.clone());
-        let mut files = self.package.resolver.conftests(module);
+        let mut files = self.package.suite.modules_around(module)[1..].to_vec();
         for other in bases.map(Definition::module).chain(tests.code.iter().map(|it| it.module())) {
             if files.iter().all(|it| it.id() != other.id()) {
                 files.push(other);
@@ -127,16 +127,26 @@ impl<'a> Original<'_, 'a> {
         tests.is_shared && project.is_in_other_file(project.path(), &look_up, Sought::Attribute)
     }
 
+    /// A file's imports of the module itself.
+    fn imports_of_owner<'s>(&self, source: &'s Source) -> impl Iterator<Item = &'s Import> {
+        let project = self.package.resolver.project;
+        source.imports().iter().filter(move |import| {
+            let imported = || {
+                let module = project.imported(source.path(), import)?;
+                Some(
+                    import
+                        .member
+                        .as_ref()
+                        .map_or(module.clone(), |it| project.submodule(&module, it)),
+                )
+            };
+            import.member.as_deref().unwrap_or(&import.module) == self.owner.last_part()
+                && imported().is_some_and(|it| it == self.owner)
+        })
+    }
+
     /// Whether a file has the module itself as a value, through which any code may look the name up.
     pub(super) fn takes_owner_as_a_value(&self, source: &Source) -> bool {
-        let project = self.package.resolver.project;
-        let is_owner = |import: &&Import| {
-            let module = project.imported(source.path(), import);
-            let module = module.map(|it| {
-                import.member.as_ref().map_or(it.clone(), |name| project.submodule(&it, name))
-            });
-            module.is_some_and(|it| it.path == self.owner.path)
-        };
         let is_a_value = |word: Occurrence| {
             let (line, end) =
                 (source.logical_span_at(word.offset()), word.offset() + word.word.len());
@@ -148,10 +158,7 @@ impl<'a> Original<'_, 'a> {
                     Some(b',' | b')' | b']' | b'}')
                 )
         };
-        let spells_it =
-            |it: &&Import| it.member.as_deref().unwrap_or(&it.module) == self.owner.last_part();
-        let mut imports = source.imports().iter().filter(spells_it).filter(is_owner);
-        imports.any(|import| source.occurrences(import.bound_name()).any(is_a_value))
+        self.imports_of_owner(source).any(|it| source.occurrences(it.bound_name()).any(is_a_value))
     }
 
     /// Whether test code gives the module itself to a call that doesn't patch it.
@@ -165,11 +172,7 @@ impl<'a> Original<'_, 'a> {
         };
         let arguments = lists.filter(|it| !is_patch(it)).flat_map(Node::children);
         let values = arguments.map(|it| {
-            if it.kind() == Kind::KeywordArgument {
-                it.child(Field::Value).unwrap_or(it)
-            } else {
-                it
-            }
+            it.child(Field::Value).filter(|_| it.kind() == Kind::KeywordArgument).unwrap_or(it)
         });
         let mut names = values.filter(|it| matches!(it.kind(), Kind::Identifier | Kind::Attribute));
         names.any(|it| self.package.path_of(it).is_some_and(|it| it == self.owner.path))
@@ -219,7 +222,7 @@ impl<'a> Original<'_, 'a> {
             }
             _ => return false,
         };
-        owner.and_then(|it| package.module_named(&it)).is_none_or(|it| it.path != self.owner.path)
+        owner.and_then(|it| package.module_named(&it)).is_none_or(|it| it != self.owner)
     }
 
     /// The code that would see a replacement, or may.
@@ -260,17 +263,27 @@ impl<'a> Original<'_, 'a> {
     fn may_be_owner(&self, object: Option<Node<'a>>) -> bool {
         match object.and_then(|it| self.package.infer().expression(it)) {
             Some(Referent::Imported(module)) => self.may_forward(&module),
-            Some(Referent::Made(_)) | None => object.is_some_and(|it| may_reimport(it.module())),
+            Some(Referent::Made(_)) | None => {
+                object.is_some_and(|it| may_reimport(it.module()) || self.may_be_given_owner(it))
+            }
             Some(_) => false,
         }
+    }
+
+    /// Whether some statement that binds a variable has the module itself, as `source = given or rates` does.
+    fn may_be_given_owner(&self, variable: Node<'a>) -> bool {
+        let statements = variable.local_binders().filter_map(Node::statement);
+        let mut values =
+            statements.flat_map(Node::descendants).filter(|it| it.field() != Field::Object);
+        values.any(|code| {
+            self.imports_of_owner(code.module()).any(|it| it.bound_name() == code.text())
+        })
     }
 
     /// Whether a module is the owner, or has a `__getattr__` that may ask the owner.
     fn may_forward(&self, module: &Imported) -> bool {
         let is_lazy = |it: &Module| it.root().binds(b"__getattr__") && !it.root().binds(self.name);
-        // A repository may hold several projects whose modules have the same names.
-        let places = module.place.as_ref().zip(self.owner.place.as_ref());
-        module.path == self.owner.path && places.is_none_or(|(a, b)| a.identity == b.identity)
+        *module == self.owner
             || self.package.resolver.project.module_of(module).is_some_and(is_lazy)
     }
 }

@@ -160,9 +160,7 @@ impl<'a> Package<'_, 'a> {
         while let Some(&next) = code.get(done).filter(|_| done < MAX_HELPERS) {
             self.resolver.budget.spend(next.size() / 8);
             for callee in next.descendants().filter_map(|it| it.child(Field::Function)) {
-                let is_near = callee.child(Field::Object).is_none_or(|it| it.text() == b"self");
-                let helper = Some(callee).filter(|_| is_near).and_then(|it| self.helper_named(it));
-                code.extend(helper.filter(|new| {
+                code.extend(self.helper_named(callee).filter(|new| {
                     !code.iter().any(|it| new.ancestors().any(|outer| outer == *it))
                 }));
             }
@@ -182,14 +180,16 @@ impl<'a> Package<'_, 'a> {
             let target = it.first_child().and_then(Node::assignment_target);
             target.is_some_and(|it| it.kind() == Kind::Identifier && tests.spells(it.text()))
         });
-        let code = tests.code.iter().copied().chain(fixtures.map(|it| it.node())).chain(constants);
+        let fixtures = self.with_helpers(fixtures.map(|it| it.node()).collect());
+        let code = tests.code.iter().copied().chain(fixtures).chain(constants);
         Surrounding { code: code.collect(), fixtures: tests.fixtures.clone(), ..*tests }
     }
 
     fn helper_named(self, callee: Node<'a>) -> Option<Node<'a>> {
-        let found = match callee.child(Field::Attribute) {
-            Some(name) => self.suite.method(Definition::around(callee)?.class()?, name.text())?,
-            None => self.resolver.meaning(callee).definition()?,
+        let found = if callee.child(Field::Object).is_some_and(|it| it.text() == b"self") {
+            self.suite.method(Definition::around(callee)?.class()?, callee.last_name())?
+        } else {
+            self.resolver.meaning(callee).definition()?
         };
         Some(found.node())
     }

@@ -14,7 +14,7 @@ const MAX_DEPTH: usize = 24;
 /// Functions with several `return`s multiply the chains, so one question has this many steps.
 const MAX_STEPS: usize = 20_000;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) enum Referent<'a> {
     /// A module of the project, or anything from outside it.
     Imported(Imported),
@@ -29,18 +29,13 @@ pub(super) enum Referent<'a> {
     Container,
 }
 
-impl PartialEq for Referent<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Imported(a), Self::Imported(b)) | (Self::Made(a), Self::Made(b)) => {
-                a.path == b.path
-            }
-            (Self::Definition(a), Self::Definition(b))
-            | (Self::Instance(a), Self::Instance(b))
-            | (Self::Coroutine(a), Self::Coroutine(b)) => a == b,
-            (Self::Container, Self::Container) => true,
-            _ => false,
-        }
+impl<'a> Referent<'a> {
+    fn definition(self) -> Option<Definition<'a>> {
+        if let Self::Definition(found) = self { Some(found) } else { None }
+    }
+
+    fn class_of_instance(self) -> Option<Definition<'a>> {
+        if let Self::Instance(class) = self { Some(class) } else { None }
     }
 }
 
@@ -92,18 +87,12 @@ impl<'s, 'a> Package<'s, 'a> {
 
     /// The same for a name that starts at one of the project's modules.
     pub(crate) fn definition_named(self, name: &QualifiedName) -> Option<Definition<'a>> {
-        match self.named(name)? {
-            Referent::Definition(found) => Some(found),
-            _ => None,
-        }
+        self.named(name)?.definition()
     }
 
     /// The class of the object that such a name stands for.
     pub(crate) fn class_named(self, name: &QualifiedName) -> Option<Definition<'a>> {
-        match self.named(name)? {
-            Referent::Instance(class) => Some(class),
-            _ => None,
-        }
+        self.named(name)?.class_of_instance()
     }
 
     /// A method of what calling one of the project's functions or classes gives.
@@ -112,10 +101,7 @@ impl<'s, 'a> Package<'s, 'a> {
         maker: &QualifiedName,
         name: &'a [u8],
     ) -> Option<Definition<'a>> {
-        match self.infer().member(self.infer().call(self.named(maker)?)?, name)? {
-            Referent::Definition(found) => Some(found),
-            _ => None,
-        }
+        self.infer().member(self.infer().call(self.named(maker)?)?, name)?.definition()
     }
 
     /// For a method of an object that a module of the project makes, its name in the object's class.
@@ -167,17 +153,11 @@ impl<'s, 'a> Package<'s, 'a> {
     /// The same for the attribute of `owner` that a string names.
     pub fn member_of(self, owner: Node<'a>, name: Node<'a>) -> Option<Definition<'a>> {
         let name = self.resolver.project.keep(&name.string()?);
-        match self.infer().member(self.infer().expression(owner)?, name)? {
-            Referent::Definition(found) => Some(found),
-            _ => None,
-        }
+        self.infer().member(self.infer().expression(owner)?, name)?.definition()
     }
 
     pub fn class_of(self, code: Node<'a>) -> Option<Definition<'a>> {
-        match self.infer().expression(code)? {
-            Referent::Instance(class) => Some(class),
-            _ => None,
-        }
+        self.infer().expression(code)?.class_of_instance()
     }
 
     /// Whether code is reached from what a call of one of some names from outside the project gave.

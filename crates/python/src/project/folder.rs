@@ -10,7 +10,7 @@ use super::imports::Place;
 use super::plugins::{DECLARING_FILES, entry_points_in};
 use super::reads::Digested;
 use super::{Files, Imported};
-use crate::settings::{ADDS_A_LINE, Settings};
+use crate::settings::{Settings, may_add_lines};
 use crate::syntax::Module;
 
 type ByName<T> = Mutex<FxHashMap<Vec<u8>, T>>;
@@ -38,6 +38,8 @@ pub(super) struct Folder {
     pub(super) entry_points: Vec<String>,
     pub(super) has_test_files: OnceLock<bool>,
     pub(super) census: OnceLock<super::roles::Census>,
+    /// For a project's root, the other folders that hold its packages.
+    pub(super) source_roots: OnceLock<Vec<PathBuf>>,
     pub(super) files_of_commands: OnceLock<Vec<PathBuf>>,
     /// The modules and packages in it, as far as they were asked for.
     pub(super) children: ByName<Option<Place>>,
@@ -129,8 +131,8 @@ impl Folder {
         let outer_settings = || parent.as_ref().map(|it| it.pytest.clone()).unwrap_or_default();
         let mut pytest = own_settings.map_or_else(outer_settings, Arc::new);
         if let Some(text) = read("conftest.py")
-            && memchr::memmem::find(&text, ADDS_A_LINE).is_some()
-            && let Ok(conftest) = Module::new(PathBuf::new(), text)
+            && may_add_lines(&text)
+            && let Ok(conftest) = Module::new(path.join("conftest.py"), text)
         {
             pytest = Arc::new(pytest.with_lines_of(&conftest));
         }
@@ -143,6 +145,7 @@ impl Folder {
             pytest,
             entry_points,
             census: OnceLock::new(),
+            source_roots: OnceLock::new(),
             files_of_commands: OnceLock::new(),
             has_test_files: OnceLock::new(),
             children: Mutex::default(),
@@ -181,6 +184,11 @@ impl Folder {
 
     pub(super) fn is_project_root(&self) -> bool {
         self.project_root.as_ref().is_some_and(|root| root.as_os_str() == self.path.as_os_str())
+    }
+
+    /// Whether it has the file from which a distribution is built.
+    pub(super) fn has_manifest(&self) -> bool {
+        self.has("pyproject.toml", EntryKind::File) || self.has("setup.py", EntryKind::File)
     }
 
     pub(super) fn name(&self) -> &[u8] {

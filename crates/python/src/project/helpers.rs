@@ -84,6 +84,10 @@ impl Project<'_> {
         all.extend(self.surroundings(self.path()).conftests.iter().cloned());
         all.extend(self.configured_plugins(self.path()));
         all.extend(self.plugins_of(&source));
+        // A conftest or a plugin may take its fixtures from any module.
+        if self.path().ends_with("conftest.py") || !self.surroundings(self.path()).is_in_suite {
+            all.extend(source.imports().iter().flat_map(|it| self.way_to_fixtures(&source, it, 0)));
+        }
         all
     }
 

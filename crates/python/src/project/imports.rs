@@ -23,6 +23,10 @@ pub(crate) struct Place {
 }
 
 impl Place {
+    pub(crate) fn file(&self) -> Option<&Arc<Path>> {
+        self.file.as_ref()
+    }
+
     /// Its file, if that belongs to the test suite. The library under test is never followed.
     pub(crate) fn file_in_suite(&self) -> Option<&Arc<Path>> {
         if self.is_beside_tests || self.is_in_suite { self.file.as_ref() } else { None }
@@ -31,6 +35,7 @@ impl Place {
 
 /// A dotted name that starts at a top-level module.
 #[derive(Clone, Hash)]
+#[expect(clippy::derived_hash_with_manual_eq, reason = "the hash is only for digests")]
 pub(crate) struct Imported {
     pub(crate) path: Vec<u8>,
     /// Set if the name is a module or package of the project.
@@ -53,6 +58,24 @@ impl Imported {
             Some(Place { is_beside_tests: package.is_beside_tests, ..found })
         });
         Self { path: [&self.path[..], b".", name].concat(), place }
+    }
+}
+
+/// One module may have two names, as when a relative import starts in a namespace package. And in a
+/// repository of several projects, two may have one.
+impl PartialEq for Imported {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.place, &other.place) {
+            (Some(own), Some(other)) => own.identity == other.identity,
+            _ => self.path == other.path,
+        }
+    }
+}
+
+impl Folder {
+    /// Whether it is the folder of the importing file, or has a conftest.
+    fn holds_tests_for(&self, start: &Self) -> bool {
+        std::ptr::eq(self, start) || self.has("conftest.py", EntryKind::File)
     }
 }
 
@@ -100,6 +123,9 @@ impl Files {
     ) -> impl Iterator<Item = Arc<Folder>> {
         let ancestors =
             start.ancestors_in_project().filter(|it| !it.is_package || it.is_project_root());
+        // pytest adds only the folders of tests and conftests. The others may be there by the way it is run.
+        let (sure, likely): (Vec<_>, Vec<_>) =
+            ancestors.partition(|it| !it.is_project_root() || it.holds_tests_for(start));
         let outside_package = start.ancestors().find(|folder| !folder.is_package);
         let helper_roots = self.helper_paths.iter().flat_map(|path| path.ancestors().take(2));
         let configured = start.pytest.pythonpath.iter().map(PathBuf::as_path).chain(helper_roots);
@@ -109,33 +135,66 @@ impl Files {
         let namespaces = start.ancestors_in_project().filter(move |it| {
             it.name() == name && !it.is_package && !it.is_under_tests && !it.is_project_root()
         });
-        (ancestors.chain(outside_package).cloned())
+        (sure.into_iter().chain(outside_package.filter(|it| !it.is_project_root())).cloned())
             .chain(configured.map(|path| self.folder(path)))
+            .chain(likely.into_iter().cloned())
             .chain(with_sources.map(|folder| self.folder(&folder.path.join("src"))))
             .chain(namespaces.filter_map(|it| it.parent.clone()))
     }
 
     /// Where `import name` leads from a folder.
     fn top_level(&self, start: &Arc<Folder>, name: &[u8]) -> Option<Place> {
-        let mut last_resort = None;
+        let mut namespaces = Vec::new();
         for folder in self.search_path(start, name) {
             let Some(place) = self.place_in(&folder, name) else { continue };
-            let holds_tests =
-                Arc::ptr_eq(&folder, start) || folder.has("conftest.py", EntryKind::File);
-            // A package at the top of a project is the library under test.
-            let is_top = folder.is_project_root()
-                || folder.project_root.is_none() && folder.path == self.working_directory;
-            let is_beside_tests = holds_tests
-                && (place.folder.is_none() || !is_top)
+            let is_library = place.folder.is_some() && self.holds_library(&folder);
+            let is_beside_tests = folder.holds_tests_for(start)
+                && !is_library
                 && !folder.has_test_of(&String::from_utf8_lossy(name));
             let place = Place { is_beside_tests, ..place };
-            // As in Python, a folder without `__init__.py` is the last resort.
             if place.file.is_some() {
                 return Some(place);
             }
-            last_resort.get_or_insert(place);
+            namespaces.push(place);
         }
-        last_resort
+        // As in Python, a folder without `__init__.py` is the last resort. One of tests only mirrors the package.
+        let is_mirror =
+            |it: &Place| it.folder.as_ref().is_some_and(|it| self.has_test_files(&self.folder(it)));
+        self.in_source_root(start, name).or_else(|| namespaces.into_iter().min_by_key(is_mirror))
+    }
+
+    /// Whether the packages in a folder are the code under test, even beside a test or a conftest.
+    fn holds_library(&self, folder: &Folder) -> bool {
+        let is_top_of_a_part = folder.has_manifest() || folder.name() == b"src";
+        folder.is_project_root()
+            || folder.project_root.is_none() && folder.path == self.working_directory
+            || is_top_of_a_part && !folder.is_under_tests
+    }
+
+    /// The only package of a name in `python`, `lib` or a member of the project, which would be installed.
+    fn in_source_root(&self, start: &Folder, name: &[u8]) -> Option<Place> {
+        let root = self.folder(start.project_root.as_ref()?);
+        let folders = root.source_roots.get_or_init(|| self.source_roots(&root)).iter();
+        let mut packages = folders
+            .filter_map(|it| self.submodule(it, name))
+            .filter(|it| it.file.is_some() && it.folder.is_some());
+        packages.next().filter(|_| packages.next().is_none())
+    }
+
+    /// A member lies one or two folders down, as in `backend` or `packages/core`.
+    fn source_roots(&self, root: &Folder) -> Vec<PathBuf> {
+        let inner = |folder: &Folder| {
+            let all = self.entered_subfolders(folder).map(|it| self.folder(&it));
+            Vec::from_iter(all.filter(|it| !it.is_package && !it.is_under_tests))
+        };
+        let children = inner(root);
+        let members = children.iter().flat_map(|it| inner(it)).chain(children.clone());
+        let members = members.filter(|it| it.has_manifest());
+        let mut roots = vec![root.path.join("python"), root.path.join("lib")];
+        roots.extend(members.flat_map(|it| [it.path.join("src"), it.path.clone()]));
+        roots.sort_unstable();
+        roots.dedup();
+        roots
     }
 
     /// The modules that a folder's files load with a name such as `a.b` or `..a`, outermost first.
@@ -182,6 +241,6 @@ impl Files {
         let holds = |path: &Path| {
             self.place_in(&self.folder(path), name).is_some_and(|it| it.file.is_some())
         };
-        holds(root) || holds(&root.join("src"))
+        holds(root) || holds(&root.join("src")) || self.in_source_root(&start, name).is_some()
     }
 }

@@ -10,26 +10,51 @@ use super::Files;
 const FILES: &str = "makefile justfile tox.ini noxfile.py jenkinsfile .gitlab-ci. .travis. taskfile. \
     azure-pipelines bitbucket-pipelines dockerfile docker-compose compose. cmakelists.txt meson.build \
     build.bazel package.json hatch.toml pixi.toml pyproject.toml";
-/// Folders in which any file may hold commands.
-const FOLDERS: [&str; 5] = [".github/workflows", ".circleci", ".buildkite", ".ci", "ci"];
-/// Folders in which only the shell scripts do.
-const FOLDERS_WITH_SCRIPTS: [&str; 3] = ["", "scripts", "tools"];
+/// Folders at the top in which any file may hold commands, at any depth.
+const FOLDERS: [&str; 7] =
+    [".github/workflows", ".github/actions", ".gitlab", ".circleci", ".buildkite", ".ci", "ci"];
+/// Folders in which a file with no extension is a script too.
+const FOLDERS_OF_SCRIPTS: [&str; 3] = ["scripts", "tools", "bin"];
 
 fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
+fn files_below(path: PathBuf) -> Vec<PathBuf> {
+    if path.is_dir() && !path.is_symlink() {
+        entries(path).flat_map(files_below).collect()
+    } else {
+        vec![path]
+    }
+}
+
+/// The files of commands that belong to one folder.
+fn jobs_in(folder: &Path) -> Vec<PathBuf> {
+    let scripts = FOLDERS_OF_SCRIPTS.iter().flat_map(|it| entries(folder.join(it)));
+    let scripts = scripts.filter(|it| it.extension().is_none_or(|it| it == "sh"));
+    entries(folder.to_owned()).filter(|it| has_commands(it)).chain(scripts).collect()
+}
+
 fn has_commands(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().as_encoded_bytes().to_ascii_lowercase();
     let is_other = name.ends_with(b"ignore") || name.ends_with(b".py") && name != b"noxfile.py";
-    !is_other && FILES.split(' ').any(|it| name.starts_with(it.as_bytes()))
+    name.ends_with(b".sh")
+        || !is_other && FILES.split(' ').any(|it| name.starts_with(it.as_bytes()))
 }
 
 /// The lines of such a file. Most of a `pyproject.toml` is settings, which name files for other reasons.
 fn commands_in<'t>(file: &Path, text: &'t [u8]) -> impl Iterator<Item = &'t [u8]> {
     let is_mixed = file.ends_with("pyproject.toml");
+    let mut is_in_table_of_commands = false;
     text.lines().filter(move |line| {
-        !is_mixed || line.contains_str("pytest") || line.contains_str("python ")
+        if line.starts_with(b"[") {
+            is_in_table_of_commands =
+                ["tox", "scripts", "tasks"].iter().any(|it| line.contains_str(it));
+        }
+        !is_mixed
+            || is_in_table_of_commands
+            || line.contains_str("pytest")
+            || line.contains_str("python ")
     })
 }
 
@@ -60,15 +85,11 @@ impl Files {
     pub(super) fn is_named_in_jobs(&self, file: &Path) -> bool {
         let top = self.surroundings(file).value.top.clone();
         let name = file.file_name().unwrap_or_default().as_encoded_bytes();
-        let scripts = FOLDERS_WITH_SCRIPTS.iter().flat_map(|it| entries(top.join(it)));
         let around = file.ancestors().skip(1).take_while(|it| it.starts_with(&top));
-        let listed = |path: &Path| {
-            let list = || entries(path.to_owned()).filter(|it| has_commands(it)).collect();
-            self.folder(path).files_of_commands.get_or_init(list).clone()
-        };
-        let mut jobs = (around.flat_map(listed))
-            .chain(FOLDERS.iter().flat_map(|it| entries(top.join(it))))
-            .chain(scripts.filter(|it| it.extension().is_some_and(|it| it == "sh")));
+        let listed =
+            |path: &Path| self.folder(path).files_of_commands.get_or_init(|| jobs_in(path)).clone();
+        let at_top = FOLDERS.iter().flat_map(|it| files_below(top.join(it)));
+        let mut jobs = around.flat_map(listed).chain(at_top);
         jobs.any(|job| {
             self.bytes(&job).is_ok_and(|text| commands_in(&job, &text).any(|it| names(it, name)))
         })

@@ -1,5 +1,6 @@
 //! What a name in a header or at the top of a module refers to.
 
+use bstr::ByteSlice;
 use smallvec::SmallVec;
 
 use super::helpers::IMPORTING_CALLS;
@@ -16,7 +17,7 @@ pub struct Resolver<'a> {
     pub budget: &'a Budget,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) enum Meaning<'a> {
     Definition(Definition<'a>),
     /// A module, or something in one that is not read.
@@ -55,7 +56,7 @@ struct Search<'a> {
 impl<'a> Resolver<'a> {
     /// The module itself, if it is a helper of the checked file.
     pub(crate) fn enter(self, imported: &Imported) -> Option<&'a Module> {
-        let file = imported.place.as_ref()?.file_in_suite()?;
+        let file = imported.place.as_ref()?.file()?;
         if self.project.is_followed(file) { self.project.module(file) } else { None }
     }
 
@@ -256,6 +257,12 @@ impl<'a> Exports<'a> {
     }
 }
 
+/// As `sys.version_info < (3, 8)` is.
+fn is_for_old_versions(condition: Node) -> bool {
+    let parts: Vec<_> = condition.tokens().map(Node::text).collect();
+    matches!(parts[..], [left, b"<" | b"<=", _] if left.contains_str("version_info"))
+}
+
 impl<'a> Search<'a> {
     fn is_first_visit(&mut self, node: Node, name: &'a [u8]) -> bool {
         let key = (node.key(), name);
@@ -336,6 +343,7 @@ impl<'a> Search<'a> {
     fn bound(&mut self, scope: Node<'a>, name: &'a [u8], before: usize) -> Option<Meaning<'a>> {
         let mut binders = scope.binders(name).rev().filter(|it| it.range().start < before);
         let mut chosen = binders.next()?;
+        let is_from_import = |it: &Node| it.import().is_some_and(|it| it.member.is_some());
         // Of `try: import a` and `except: a = None`, the first is what usually happens.
         for earlier in binders {
             if !chosen.is_conditional()
@@ -344,7 +352,14 @@ impl<'a> Search<'a> {
             {
                 break;
             }
-            chosen = earlier;
+            match earlier.statement()?.parent()?.parent()?.child(Field::Condition) {
+                Some(it) if is_for_old_versions(it) => continue,
+                // The package may offer another function on another platform.
+                Some(_) if self.enters_library && [earlier, chosen].iter().all(is_from_import) => {
+                    return Some(Meaning::Unknown);
+                }
+                _ => chosen = earlier,
+            }
         }
         if let Some(definition) = chosen.parent().and_then(Definition::of) {
             return Some(Meaning::Definition(definition));

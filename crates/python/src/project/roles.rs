@@ -88,8 +88,22 @@ fn defines_test(line: &[u8]) -> bool {
     function_defined_by(line).is_some_and(|name| name.starts_with(b"test"))
 }
 
+/// As `@pytest.fixture`, `@fixture(scope="module")` and `@pytest_asyncio.fixture` do.
+fn makes_a_fixture(line: &[u8]) -> bool {
+    let decorator = line.strip_prefix(b"@").and_then(|it| it.split(|&byte| byte == b'(').next());
+    decorator.is_some_and(|it| it.ends_with(b"fixture"))
+}
+
+/// Whether a module has a fixture, a hook or a list of plugins.
+pub(super) fn is_for_pytest(source: &Source) -> bool {
+    let is_its_own =
+        |line: &[u8]| function_defined_by(line).unwrap_or(line).starts_with(b"pytest_");
+    memchr::memmem::find(source.text(), b"pytest").is_some()
+        && code_of_lines(source).any(|it| makes_a_fixture(it) || is_its_own(it))
+}
+
 fn sets_up_tests(line: &[u8]) -> bool {
-    line.starts_with(b"@pytest.fixture")
+    makes_a_fixture(line)
         || line.starts_with(b"@pytest.mark.usefixtures")
         || function_defined_by(line).is_some_and(|name| HOOKS.contains(&name))
 }
@@ -236,7 +250,7 @@ impl Files {
     }
 
     /// A library may have a module that is only named as one, such as `testing/test_case.py`.
-    fn has_test_files(&self, folder: &Folder) -> bool {
+    pub(super) fn has_test_files(&self, folder: &Folder) -> bool {
         let has_tests =
             |path: PathBuf| self.is_pytest_file(&path) && self.signs(&path).has_test_function;
         *folder.has_test_files.get_or_init(|| folder.paths_of(EntryKind::File).any(has_tests))

@@ -16,6 +16,8 @@ pub enum Sought {
     FirstUse,
     /// A use that is not of the other file's own function or class.
     UseFromOutside,
+    /// A use in a file that doesn't import that name from a package other than the tests'.
+    AsFile,
     /// An import with that word in it.
     Import,
     /// A use as in `pytest.mark.word`.
@@ -70,6 +72,9 @@ impl Sought {
                     && (!found.any(is_defined_at_top)
                         || source.occurrences(word).any(|it| it.is_attribute()))
             }
+            Self::AsFile => {
+                is_used_anywhere() && !source.imports().iter().any(|it| is_from_library(it, word))
+            }
             Self::Import => source.imports().iter().any(|import| {
                 words(&import.module).chain(import.member.as_deref()).any(|it| it == word)
             }),
@@ -113,6 +118,14 @@ pub(crate) fn is_used(source: &Source, word: &[u8], within: Range<usize>) -> boo
     source.occurrences_in(within, word).any(|it| {
         it.context != Context::Docstring && !it.is_defined() && !is_module_in_from(source, &it)
     })
+}
+
+/// As `from shop import word` and `import shop.word` are, but not `from tests import word`.
+fn is_from_library(import: &Import, word: &[u8]) -> bool {
+    let mut inner = words(&import.module).skip(1).chain(import.member.as_deref());
+    !import.module.starts_with(b".")
+        && !import.module.contains_str("test")
+        && inner.any(|it| it == word)
 }
 
 /// Whether a word is part of `a.b` in `from a.b import c`, and so names no class or function.

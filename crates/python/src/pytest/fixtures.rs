@@ -164,12 +164,13 @@ impl<'a> Suite<'a> {
             None => Some(FixtureScope::Function),
             Some(scope) => scope.and_then(|scope| FixtureScope::named(&scope)),
         };
-        let autouse = option("autouse").and_then(|it| self.resolver.literal(it));
+        // One that is computed may well be on.
+        let autouse = option("autouse").map(|it| self.resolver.literal(it).unwrap_or(it).text());
         Some(Fixture {
             name: option("name").and_then(text).map_or_else(|| bound_name.into(), Rc::from),
             function,
             scope,
-            is_autouse: autouse.is_some_and(|it| it.kind() == Kind::True),
+            is_autouse: !matches!(autouse, None | Some(b"False" | b"None" | b"0")),
             params: option("params").filter(|it| it.kind() != Kind::None),
         })
     }

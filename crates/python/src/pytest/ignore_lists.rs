@@ -1,16 +1,13 @@
 //! The paths that conftests list in `collect_ignore` and `collect_ignore_glob`.
 
-use std::cell::Cell;
 use std::path::Path;
 
 use glob::Pattern;
 
-use crate::settings::fnmatch;
+use crate::settings::{fnmatch, path_spelt_by};
 use crate::syntax::{Field, Kind, Module, Node};
 
 pub(super) const IGNORE_LISTS: [&[u8]; 2] = [b"collect_ignore", b"collect_ignore_glob"];
-/// Variables that are built from one another could otherwise double the work at each step.
-const MAX_PATH_STEPS: usize = 100;
 
 /// Whether a list has a file, or a folder around it. For each, only the nearest conftest that has
 /// the list counts.
@@ -58,41 +55,6 @@ fn entries(code: Node) -> Vec<Vec<u8>> {
     if is_list {
         code.children().flat_map(entries).collect()
     } else {
-        Vec::from_iter(path_in(code, &Cell::new(MAX_PATH_STEPS)))
-    }
-}
-
-/// The path that an expression spells out, from the conftest's folder.
-fn path_in(code: Node, steps_left: &Cell<usize>) -> Option<Vec<u8>> {
-    steps_left.set(steps_left.get().checked_sub(1)?);
-    let path = |code: Node| path_in(code, steps_left);
-    let joined = |parts: Node, joint: &[u8]| {
-        Some(parts.children().map(path).collect::<Option<Vec<_>>>()?.join(joint))
-    };
-    let above = |code: Node| Some([&path(code)?[..], b"/.."].concat());
-    match code.kind() {
-        Kind::Identifier if code.text() == b"__file__" => Some(b"conftest.py".to_vec()),
-        Kind::Identifier => {
-            let is_earlier = |it: &Node| it.top_level().index() < code.top_level().index();
-            path(code.module().root().binders(code.text()).rfind(is_earlier)?.assigned_value()?)
-        }
-        Kind::Attribute if code.text().ends_with(b".parent") => above(code.first_child()?),
-        Kind::ParenthesizedExpression => path(code.first_child()?),
-        Kind::BinaryOperator => match code.child(Field::Operator)?.text() {
-            b"/" => joined(code, b"/"),
-            b"+" => joined(code, b""),
-            _ => None,
-        },
-        Kind::Call => {
-            let (callee, arguments) =
-                code.child(Field::Function).zip(code.child(Field::Arguments))?;
-            match callee.text().rsplit(|&it| it == b'.').next()? {
-                b"join" | b"Path" | b"str" | b"abspath" | b"realpath" => joined(arguments, b"/"),
-                b"dirname" => above(arguments.first_child()?),
-                b"resolve" | b"absolute" => path(callee.first_child()?),
-                _ => None,
-            }
-        }
-        _ => code.string(),
+        Vec::from_iter(path_spelt_by(code))
     }
 }

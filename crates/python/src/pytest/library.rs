@@ -78,22 +78,31 @@ impl<'a> Suite<'a> {
             let defined = |name| self.resolver.global(module, name)?.definition();
             hooks.extend(TEST_HOOKS.into_iter().filter_map(defined));
             hooks.extend(Definition::all_in(module).filter(|&it| self.is_added_by_a_hook(it)));
+            hooks.extend(
+                defined(b"pytest_configure").into_iter().flat_map(|it| self.registered_by(it)),
+            );
         }
         hooks
     }
 
-    /// Whether a function of a conftest belongs to a plugin that it registers, is a hook under
-    /// another name, wraps the collected tests, or is a fixture that a hook or a factory gives them all.
+    /// The fixtures and hooks of the classes that a hook names, which it presumably registers.
+    fn registered_by(&self, hook: Definition<'a>) -> impl Iterator<Item = Definition<'a>> {
+        let names =
+            hook.node().descendants().filter(|it| it.field() == Field::Function || it.is_read());
+        let classes = names.filter_map(|it| self.resolver.meaning(it).definition());
+        let methods = classes.filter(|it| it.is_class()).flat_map(|it| self.methods_of(it));
+        methods.filter(|&it| self.is_fixture(it) || TEST_HOOKS.contains(&it.name()))
+    }
+
+    /// Whether a function of a conftest is a hook under another name,
+    /// wraps the collected tests, or is a fixture that a hook or a factory gives them all.
     fn is_added_by_a_hook(&self, function: Definition<'a>) -> bool {
         let in_hook = |name: &[u8], word: &[u8]| {
             let binders = function.module().root().binders(name);
             binders.filter_map(|it| Definition::of(it.parent()?)).any(|it| it.spells(word))
         };
         match function.class() {
-            Some(class) => {
-                in_hook(b"pytest_configure", class.name())
-                    && (self.is_fixture(function) || TEST_HOOKS.contains(&function.name()))
-            }
+            Some(_) => false,
             None if function.is_local() => {
                 self.as_fixture(function).is_some_and(|it| it.is_autouse)
             }

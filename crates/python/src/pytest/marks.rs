@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 
 use super::{Requests, Subject, Suite};
+use crate::limits::MAX_NAME_CHAIN;
 use crate::project::Meaning;
 use crate::syntax::{Definition, Kind, Node};
 
@@ -34,7 +35,7 @@ impl<'a> Suite<'a> {
     }
 
     /// The marks in a `pytestmark` variable.
-    fn listed_marks(&self, variable: Option<Meaning<'a>>) -> Vec<WrittenMark<'a>> {
+    fn listed_marks(&self, variable: Option<Meaning<'a>>, depth: usize) -> Vec<WrittenMark<'a>> {
         let value = match variable {
             Some(Meaning::Value(value)) => value,
             Some(Meaning::Imported(bare)) => {
@@ -42,9 +43,16 @@ impl<'a> Suite<'a> {
             }
             _ => return Vec::new(),
         };
-        let items =
-            if value.kind().is_list_or_tuple() { value.children().collect() } else { vec![value] };
-        items.into_iter().filter_map(|item| self.written_mark(item)).collect()
+        match value.kind() {
+            Kind::List | Kind::Tuple | Kind::BinaryOperator | Kind::ListSplat => {
+                // Lists may be built from one another.
+                let has_budget = depth < MAX_NAME_CHAIN && self.resolver.budget.spend(1);
+                let parts = value.children().filter(|_| has_budget);
+                let marks = |it| self.listed_marks(Some(self.resolver.meaning(it)), depth + 1);
+                parts.flat_map(marks).collect()
+            }
+            _ => Vec::from_iter(self.written_mark(value)),
+        }
     }
 
     /// Closest first.
@@ -54,11 +62,11 @@ impl<'a> Suite<'a> {
         let mut marks: Vec<_> = decorating(test.function).collect();
         for class in test.classes() {
             for &base in self.ancestry(class).classes.iter().rev() {
-                marks.extend(self.listed_marks(self.resolver.own_member(base, b"pytestmark")));
+                marks.extend(self.listed_marks(self.resolver.own_member(base, b"pytestmark"), 0));
                 marks.extend(decorating(base));
             }
         }
-        marks.extend(self.listed_marks(self.resolver.global(test.module(), b"pytestmark")));
+        marks.extend(self.listed_marks(self.resolver.global(test.module(), b"pytestmark"), 0));
         marks
     }
 
@@ -89,6 +97,9 @@ impl<'a> Suite<'a> {
                 requests.direct.extend(direct.map(Into::into));
             } else if let (b"usefixtures", Some(call)) = (&mark.name[..], mark.call) {
                 let arguments = (0..).map_while(|position| call.argument("", Some(position)));
+                let unpacked =
+                    |it: Node<'a>| it.first_child().filter(|_| it.kind() == Kind::ListSplat);
+                let arguments = arguments.map(|it| unpacked(it).unwrap_or(it));
                 let names = arguments.filter_map(|it| self.resolver.strings(it)).flatten();
                 requests.asked.extend(names.map(Into::into));
             }

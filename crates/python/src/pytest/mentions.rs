@@ -93,7 +93,8 @@ impl<'a> Suite<'a> {
         let longest = words(stem).max_by_key(|word| word.len());
         // A job that names an `__init__.py` may mean any package's.
         let has_own_name = named == path;
-        longest.is_some_and(|word| self.resolver.project.is_in_other_file(path, word, Sought::Use))
+        longest
+            .is_some_and(|word| self.resolver.project.is_in_other_file(path, word, Sought::AsFile))
             || has_own_name && self.resolver.project.is_named_in_jobs()
             || has_own_name && longest.is_some_and(|word| self.is_named_by_a_script(stem, word))
             || self.is_in_a_folder_of_inputs()
@@ -126,17 +127,35 @@ impl<'a> Suite<'a> {
         }
         Truth::any(subjects, |test| {
             let setup = self.written_setup(test);
-            Truth::any(setup.fixtures.iter().map(|it| it.function), |fixture| {
+            // The package may have the fixture, which the file imports or the class inherits.
+            let is_imported = |name| test.module().root().binds(name);
+            let has_unread_fixture = setup.unseen(&self.requests(test)).any(is_imported);
+            let hooks = test.class.map(|it| self.unfollowed_hooks(it)).unwrap_or_default();
+            let fixtures = setup.fixtures.iter().map(|it| it.function).chain(hooks.to_vec());
+            Truth::any(fixtures, |fixture| {
                 if is_used(fixture.module(), name, fixture.node().decorated().range()) {
                     Truth::Yes
-                } else if fixture.spells(b"callspec") || fixture.spells(b"funcargs") {
+                } else if may_read_any_parameter(fixture) {
                     Truth::Unknown
                 } else {
                     Truth::No
                 }
             })
+            .or(if has_unread_fixture { Truth::Unknown } else { Truth::No })
         })
     }
+}
+
+/// Whether a fixture asks pytest for values by name, or hands its `request` on in a file that does.
+fn may_read_any_parameter(fixture: Definition) -> bool {
+    let module = fixture.module();
+    let hands_on_request = || {
+        let requests = module.occurrences_in(fixture.node().range(), b"request");
+        let mut around = requests.filter_map(|it| module.token_at(it.offset()).parent());
+        around.any(|it| it.kind() == Kind::ArgumentList)
+    };
+    let mut ways = [&b"callspec"[..], b"funcargs", b"getfixturevalue"].into_iter();
+    ways.any(|it| fixture.spells(it) || module.spells(it) && hands_on_request())
 }
 
 /// Whether a word in a function is no attribute, keyword argument or prose.

@@ -95,9 +95,17 @@ struct Closure<'s, 'a> {
     /// For each name met so far, how many of its definitions are asking for it right now.
     depths: FxHashMap<Rc<[u8]>, usize>,
     entered: FxHashSet<(Definition<'a>, Rc<[u8]>)>,
+    /// The fixtures' names, each after those that it asks for.
+    finished: Vec<Rc<[u8]>>,
 }
 
-impl<'a> Closure<'_, 'a> {
+impl<'s, 'a> Closure<'s, 'a> {
+    fn new(suite: &'s Suite<'a>, subject: Subject<'a>, requests: &'s Requests) -> Self {
+        let setup = Setup { levels: suite.levels(subject), ..Setup::default() };
+        let (depths, entered, finished) = Default::default();
+        Self { suite, setup, requests, depths, entered, finished }
+    }
+
     fn add(&mut self, name: Rc<[u8]>) {
         let depth = *self.depths.entry(name.clone()).or_insert_with(|| {
             self.setup.stages.push(Stage::Fixture(name.clone()));
@@ -115,6 +123,7 @@ impl<'a> Closure<'_, 'a> {
             crate::limits::deeper(|| self.add(asked.into()));
         }
         self.depths.insert(name, depth);
+        self.finished.push(fixture.name);
     }
 
     fn add_hook(&mut self, hook: Option<Hook<'a>>) {
@@ -140,9 +149,7 @@ impl<'a> Suite<'a> {
     }
 
     fn find_setup(&self, subject: Subject<'a>, requests: &Requests) -> Setup<'a> {
-        let setup = Setup { levels: self.levels(subject), ..Setup::default() };
-        let (depths, entered) = Default::default();
-        let mut closure = Closure { suite: self, setup, requests, depths, entered };
+        let mut closure = Closure::new(self, subject, requests);
         for name in self.settings().words("usefixtures") {
             closure.add(name.as_bytes().into());
         }
@@ -191,34 +198,10 @@ impl<'a> Suite<'a> {
 
     /// The fixtures that pytest sets up for a test, in order, as far as they can be seen.
     pub fn fixture_order(&self, test: Subject<'a>) -> Vec<Rc<[u8]>> {
-        fn run<'a>(
-            suite: &Suite<'a>,
-            setup: &Setup<'a>,
-            name: &[u8],
-            active: &mut Vec<Rc<[u8]>>,
-            done: &mut Vec<Fixture<'a>>,
-        ) {
-            let depth = active.iter().filter(|asking| ***asking == *name).count();
-            let Some(fixture) = setup.definitions(name).nth(depth) else { return };
-            let is_it = |other: &Fixture<'a>| {
-                other.function == fixture.function && other.name == fixture.name
-            };
-            if done.iter().any(is_it) || !setup.fixtures.iter().any(is_it) {
-                return;
-            }
-            active.push(fixture.name.clone());
-            for asked in suite.asked_by(Subject::of(fixture.function)).iter() {
-                crate::limits::deeper(|| run(suite, setup, asked, active, done));
-            }
-            active.pop();
-            done.push(fixture);
-        }
-        let setup = self.written_setup(test);
-        let mut done = Vec::new();
-        for name in setup.names() {
-            run(self, &setup, name, &mut Vec::new(), &mut done);
-        }
-        done.into_iter().map(|fixture| fixture.name).collect()
+        let requests = self.requests(test);
+        let mut closure = Closure::new(self, test, &requests);
+        self.setup(test, &requests).names().for_each(|name| closure.add(name.into()));
+        closure.finished
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod ini;
 mod options;
+mod paths;
 mod patterns;
 
 use std::path::{Path, PathBuf};
@@ -11,12 +12,18 @@ use std::path::{Path, PathBuf};
 use glob::Pattern;
 
 use self::options::{FILES, Options, paths_in, values_of};
+pub(crate) use self::paths::path_spelt_by;
 pub(crate) use self::patterns::fnmatch;
 use self::patterns::{NameFilter, PathPattern, covers};
 use crate::syntax::{Field, Module};
 
 /// The method by which a conftest adds to a setting.
-pub(crate) const ADDS_A_LINE: &[u8] = b"addinivalue_line";
+const ADDS_A_LINE: &[u8] = b"addinivalue_line";
+
+/// Whether a conftest is worth parsing for [`Settings::with_lines_of`].
+pub(crate) fn may_add_lines(conftest: &[u8]) -> bool {
+    [ADDS_A_LINE, b"sys.path."].iter().any(|it| memchr::memmem::find(conftest, it).is_some())
+}
 
 /// The folders that pytest doesn't enter by default, besides hidden ones.
 const NOT_ENTERED: [&str; 8] =
@@ -132,10 +139,15 @@ impl Settings {
         Some(self.options.get(name)?.first()?)
     }
 
-    /// The same settings with the lines that a conftest gives to `config.addinivalue_line`.
+    /// The same settings with the lines that a conftest gives to `config.addinivalue_line`, and the
+    /// folders that it adds to `sys.path`.
     pub(crate) fn with_lines_of(&self, conftest: &Module) -> Self {
         let mut options = self.options.clone();
         for call in conftest.root().descendants() {
+            if let Some(added) = paths::added_to_sys_path(call) {
+                let folder = conftest.path().with_file_name(&*String::from_utf8_lossy(&added));
+                options.entry("pythonpath".into()).or_default().push(folder.display().to_string());
+            }
             let callee = call.child(Field::Function).and_then(|it| it.child(Field::Attribute));
             if callee.is_none_or(|it| it.text() != ADDS_A_LINE) {
                 continue;

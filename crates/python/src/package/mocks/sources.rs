@@ -2,6 +2,7 @@
 
 use super::{Package, Test, holder_of, root_of};
 use crate::pytest::Subject;
+use crate::source::first_word;
 use crate::syntax::{Definition, Field, Kind, Node};
 
 impl<'a> Package<'_, 'a> {
@@ -100,19 +101,9 @@ impl<'a> Test<'_, 'a> {
     /// Whether a name is mock's own, or pytest-mock's fixture.
     pub(super) fn is_of_mock(&self, code: Node<'a>) -> bool {
         let root = root_of(code);
-        let is_imported = || {
-            let is_local = root.scope_binding(root.text()).is_some();
-            let meaning = if is_local {
-                self.package.resolver.imported_locally(root)
-            } else {
-                Some(self.package.resolver.meaning(root))
-            };
-            meaning.is_some_and(|it| {
-                it.path().starts_with(b"unittest")
-                    || crate::source::first_word(it.path()) == b"mock"
-            })
-        };
-        root.kind() == Kind::Identifier && (root.text() == b"mocker" || is_imported())
+        let is_its_module = |it: Vec<u8>| matches!(first_word(&it), b"unittest" | b"mock");
+        root.kind() == Kind::Identifier
+            && (root.text() == b"mocker" || self.package.path_of(root).is_some_and(is_its_module))
     }
 
     pub(super) fn makes_a_mock(&self, code: Node<'a>) -> bool {

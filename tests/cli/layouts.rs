@@ -1,0 +1,97 @@
+//! The package, the fixtures and the jobs are found wherever a project keeps them.
+
+use crate::support::Project;
+
+const LEAKING: &str = "import os\ndef test_a():\n    os.environ['MODE'] = 'x'\n    assert f()\n";
+const RESTORE: &str = "import os\nfrom unittest import mock\nfrom pytest import fixture\n\
+    @fixture(autouse=not os.getenv('KEEP'))\ndef restore():\n    \
+    with mock.patch.dict(os.environ):\n        yield\n";
+
+#[test]
+fn the_package_is_read_and_not_followed() {
+    let test = "import shop\ndef test_a():\n    shop.refresh()\n    assert shop.configure()\n";
+    let package =
+        "import os\nasync def refresh(): pass\ndef configure(): os.environ['MODE'] = 'x'\n";
+    let adds_vendor = "import sys, pathlib\n\
+        sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / 'vendor'))";
+    for (root, tests, others) in [
+        ("packages/core/src", "tests", &[("packages/core/pyproject.toml", "")][..]),
+        ("python", "tests", &[]),
+        ("vendor", "tests", &[("tests/conftest.py", adds_vendor)]),
+        ("backend", "backend/tests", &[("backend/conftest.py", ""), ("backend/setup.py", "")]),
+        ("src", "src/tests", &[("src/conftest.py", "")]),
+        ("app", "tests", &[("pytest.ini", "[pytest]\npythonpath = app"), ("shop.py", "")]),
+    ] {
+        let project = Project::new(others);
+        project.write(&format!("{root}/shop/__init__.py"), package);
+        project.write(&format!("{tests}/test_a.py"), test);
+        assert_eq!(
+            project.findings(&[]),
+            [format!("{tests}/test_a.py:3 unawaited-call")],
+            "{root}"
+        );
+    }
+}
+
+#[test]
+fn a_folder_of_tests_does_not_hide_the_namespace_package_that_it_mirrors() {
+    let project = Project::new(&[
+        ("src/shop/feed.py", "async def refresh(): pass"),
+        ("tests/shop/test_a.py", "from shop import feed\ndef test_a():\n    feed.refresh()\n"),
+    ]);
+    assert_eq!(project.findings(&[]), ["tests/shop/test_a.py:3 unawaited-call"]);
+}
+
+#[test]
+fn a_fixture_counts_from_whichever_module_a_conftest_takes_it() {
+    for conftest in [
+        "from shop.devtools.env import restore",
+        "from shop.devtools import restore",
+        "from shop.devtools import *",
+        "pytest_plugins = ['shop.devtools']",
+        "pytest_plugins = [module(it) for it in glob('shop/**/*.py')]",
+        "",
+    ] {
+        let project = Project::new(&[
+            ("tests/test_a.py", LEAKING),
+            ("tests/conftest.py", conftest),
+            ("shop/__init__.py", ""),
+            ("shop/devtools/__init__.py", "from .env import restore"),
+            ("shop/devtools/env.py", RESTORE),
+        ]);
+        assert_eq!(project.findings(&[]).len(), usize::from(conftest.is_empty()), "{conftest}");
+    }
+}
+
+#[test]
+fn a_registered_class_counts_from_another_module() {
+    let guard = "import os, pytest\nclass Guard:\n    @pytest.fixture(autouse=True)\n    \
+        def restore(self):\n        yield\n        os.environ.pop('MODE', None)\n";
+    let conftest = "from isolation import Guard\n\
+        def pytest_configure(config): config.pluginmanager.register(Guard())";
+    let project = Project::new(&[
+        ("tests/test_a.py", LEAKING),
+        ("tests/isolation.py", guard),
+        ("tests/conftest.py", conftest),
+    ]);
+    assert_eq!(project.findings(&[]), [""; 0]);
+}
+
+#[test]
+fn a_file_runs_if_a_job_names_it_but_not_for_a_module_of_its_name() {
+    let command = "pytest tests/smoke.py";
+    for (file, text, count) in [
+        ("bin/check", command, 0),
+        ("tests/run.sh", command, 0),
+        (".github/actions/smoke/action.yml", command, 0),
+        (".gitlab/ci/smoke.yml", command, 0),
+        ("pyproject.toml", "[tool.tox.env.a]\ncommands = [[\n'pytest',\n'tests/smoke.py']]", 0),
+        ("CODEOWNERS", "tests/smoke.py @team", 1),
+        ("tests/test_a.py", "from tests import smoke", 0),
+        ("tests/test_a.py", "from shop import smoke", 1),
+    ] {
+        let project =
+            Project::new(&[("tests/smoke.py", "def test_a():\n    assert f()\n"), (file, text)]);
+        assert_eq!(project.findings(&[]).len(), count, "{file}: {text}");
+    }
+}
