@@ -39,14 +39,8 @@ pub(crate) enum OnYield {
     Fork,
 }
 
-impl OnYield {
-    pub(crate) fn suspends(self) -> bool {
-        matches!(self, Self::Suspend(_))
-    }
-}
-
 /// Steps are numbered in the order that they start.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct StepId(pub(crate) u32);
 
 impl<'a> Heap<'a> {

@@ -85,11 +85,12 @@ impl<'a> Heap<'a> {
         self.store.set(cell, value);
     }
 
-    /// An unknown object with one known attribute.
-    pub(crate) fn object_with(&mut self, name: &[u8], value: Value<'a>) -> SymbolId {
-        let (object, key) = (self.symbols.add(Symbol::Unknown, Traits::default()), self.text(name));
-        self.set_field(object, key, value);
-        object
+    /// The callee and the arguments that made a value. Anything else is its own callee.
+    pub(crate) fn call_behind(&self, value: Atom) -> (Atom, std::rc::Rc<Arguments<'a>>) {
+        match self.symbols.of(value) {
+            Some(Symbol::Result { callee, arguments }) => (*callee, arguments.clone()),
+            _ => (value, Default::default()),
+        }
     }
 
     /// A field's value, which may be unset, unless unseen code may have changed it.
@@ -190,9 +191,5 @@ impl<'a> Heap<'a> {
             };
             self.set_field(id, key, written);
         }
-    }
-
-    pub(crate) fn instance(&mut self, class: SymbolId) -> SymbolId {
-        self.symbols.add(Symbol::Instance { class }, Traits::default())
     }
 }

@@ -61,8 +61,14 @@ impl<'a> Trace<'a> {
         match (kind, &plan.setup) {
             (Unseen::Manager, _) => self.has_unseen_manager(step, known).into(),
             (_, None) => Truth::Unknown,
-            (Unseen::Fixture, _) => self.has_unseen_fixture(known),
-            (Unseen::Base, _) => self.has_unseen_base(known),
+            (Unseen::Fixture, Some(setup)) => {
+                let mut unseen = setup.unseen(&plan.requests).map(QualifiedName::imported);
+                unseen.any(|name| !name.matches_any(known).is_yes()).into()
+            }
+            (Unseen::Base, _) => {
+                let class = plan.entry.class.and_then(Definition::of);
+                class.is_some_and(|class| self.run.suite.has_unseen_base(class, known)).into()
+            }
             (Unseen::Decorator, _) => {
                 let mut decorators = self.decorators(plan.entry.node).into_iter();
                 decorators
@@ -70,21 +76,6 @@ impl<'a> Trace<'a> {
                     .into()
             }
         }
-    }
-
-    fn has_unseen_fixture(&self, known: &[NamePattern]) -> Truth {
-        let Some(plan) = &self.run.plan else { return Truth::Unknown };
-        let Some(setup) = &plan.setup else { return Truth::Unknown };
-        let mut unseen = setup.unseen(&plan.requests).map(QualifiedName::imported);
-        unseen.any(|name| !name.matches_any(known).is_yes()).into()
-    }
-
-    fn has_unseen_base(&self, known: &[NamePattern]) -> Truth {
-        let Some(plan) = self.run.plan.as_ref().filter(|it| it.setup.is_some()) else {
-            return Truth::Unknown;
-        };
-        let class = plan.entry.class.and_then(Definition::of);
-        class.is_some_and(|class| self.run.suite.has_unseen_base(class, known)).into()
     }
 
     fn has_unseen_manager(&mut self, step: StepId, known: &[NamePattern]) -> bool {

@@ -109,7 +109,8 @@ impl<'a> Interpreter<'a> {
             });
         });
         self.ledger.registered_at = outer;
-        if let Owner::Stack(_) = cleanup.owner {
+        let is_on_a_stack = matches!(cleanup.owner, Owner::Stack(_));
+        if is_on_a_stack {
             if failed.point.is_some() {
                 self.may_raise();
             }
@@ -125,15 +126,9 @@ impl<'a> Interpreter<'a> {
             self.paths.link(
                 point,
                 after,
-                if matches!(cleanup.owner, Owner::Stack(_)) {
-                    When::Doubtful
-                } else {
-                    When::Always
-                },
+                if is_on_a_stack { When::Doubtful } else { When::Always },
             );
-            if let Some(path) =
-                failed.into_path().filter(|_| !matches!(cleanup.owner, Owner::Stack(_)))
-            {
+            if let Some(path) = failed.into_path().filter(|_| !is_on_a_stack) {
                 self.books().join_failed_checks(path.changes);
             }
         }
@@ -187,6 +182,13 @@ impl<'a> Interpreter<'a> {
         node: Node<'a>,
     ) -> Option<Value<'a>> {
         let owner = match name {
+            // A stack that the run has lost track of is unwound at some time, by the end at the latest.
+            b"callback"
+                if self.heap.is_lost(&receiver.into())
+                    && self.resolver.project.spells(b"ExitStack") =>
+            {
+                Owner::Test
+            }
             b"callback"
             | b"push_async_callback"
             | b"push"
@@ -225,6 +227,10 @@ impl<'a> Interpreter<'a> {
                     cleanup.owner = Owner::Stack(successor);
                 }
                 return Some(successor.into());
+            }
+            (b"push", [exit]) if exit.atoms().all(|it| self.heap.is_callback(it)) => {
+                let arguments = Rc::new(Arguments::of(vec![Value::unknown(); 3]));
+                self.defer(owner, Action::Call { callee: exit.clone(), arguments, node });
             }
             (_, [manager]) if name.starts_with(b"enter") || name == b"push" => {
                 let entered = match name {

@@ -175,14 +175,18 @@ impl<'a> Interpreter<'a> {
     pub(crate) fn iterated(&mut self, generator: Atom) -> Option<Value<'a>> {
         let (id, frame, _) = self.frame_of(generator)?;
         if !self.claim(id) {
+            self.resume(generator, None);
             return Some(Value::unknown());
         }
         self.set_mode(frame, OnYield::Fork);
         let mut yielded = self.gather(Jump::Yield, |run| drop(run.activate(frame)));
         let items = std::mem::take(&mut yielded.value);
-        // What it does after its last `yield` comes too late for those who use its items.
+        // What it does after its last `yield` comes too late for those who use its items, but in time
+        // to take a change back.
+        let taken_back = self.books().changes_taken_back();
         self.here.is_live &= yielded.point.is_none();
         self.land(yielded);
+        self.books().doubt(taken_back);
         Some(self.heap.some_of(items).into())
     }
 

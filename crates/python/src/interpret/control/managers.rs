@@ -5,7 +5,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::{Action, Jump, Owner};
-use crate::heap::{Arguments, Atom, StepId, Symbol, Value};
+use crate::heap::{Arguments, Atom, OnYield, StepId, Symbol, Value};
 use crate::interpret::paths::When;
 use crate::interpret::{Interpreter, Phase, RaisesBlock};
 use crate::limits::deeper;
@@ -48,7 +48,8 @@ impl<'a> Interpreter<'a> {
     fn with_items(&mut self, items: &[Node<'a>], body: Option<Node<'a>>) {
         let [item, others @ ..] = items else { return self.block(body) };
         let mut step = None;
-        let manager = if self.here.resuming.is_some() {
+        let was_resumed = self.here.resuming.is_some();
+        let manager = if was_resumed {
             self.heap.store.get(self.held(*item))
         } else {
             self.step(*item, |run| {
@@ -57,11 +58,16 @@ impl<'a> Interpreter<'a> {
             })
         };
         let inside = |run: &mut Self| deeper(|| run.with_items(others, body));
-        // A generator's block goes on after its `yield`, and ends when that is resumed.
-        let is_suspended =
-            self.here.resuming.is_none() && self.heap.frame(self.here.frame).on_yield.suspends();
         self.inside(&manager, *item, step, inside);
-        if !is_suspended || self.here.is_live {
+        // A generator's block goes on after its `yield`, and ends when that is resumed.
+        let is_over = match self.heap.frame(self.here.frame).on_yield {
+            OnYield::Suspend(_) => was_resumed || self.here.is_live,
+            OnYield::Fork => {
+                body.is_none_or(|it| it.descendants().all(|it| it.kind() != Kind::Yield))
+            }
+            OnYield::Continue => true,
+        };
+        if is_over {
             self.books().left_block(&manager);
         }
     }
@@ -110,7 +116,15 @@ impl<'a> Interpreter<'a> {
     /// The block's last statement is taken to be the one that raises, so all before it have run.
     fn expecting_an_error(&mut self, block: RaisesBlock<'a>, body: impl FnOnce(&mut Self)) {
         let outer = self.here.expecting.replace(block);
-        let raised = self.gather(Jump::Raise, body);
+        let names = ["SystemExit", "BaseException", ".Exception", "Failed", "Skipped"];
+        let expects_an_exit = names.iter().any(|it| block.maker.text().contains_str(it));
+        let raised = self.gather(Jump::Raise, |run| {
+            if !expects_an_exit {
+                return body(run);
+            }
+            let exited = run.gather(Jump::Abort, body);
+            run.land(exited);
+        });
         self.here.expecting = outer;
         if !self.here.is_live {
             return self.land(raised);
@@ -147,23 +161,15 @@ impl<'a> Interpreter<'a> {
         };
         let hierarchy = self.hierarchy(class);
         let is_stack = |base: &Atom| {
+            let name = self.heap.name_of(*base);
             self.heap.is_standard(*base)
-                && self
-                    .heap
-                    .name_of(*base)
-                    .parts
-                    .last()
-                    .is_some_and(|it| it.ends_with(b"ExitStack"))
+                && (name.ends_with(b"ExitStack") || name.ends_with(b"AsyncExitStack"))
         };
         hierarchy.iter().any(is_stack)
     }
 
     fn first_argument(&self, manager: Atom) -> Value<'a> {
-        match self.heap.symbols.of(manager) {
-            Some(Symbol::Result { arguments, .. }) => arguments.positional.first().cloned(),
-            _ => None,
-        }
-        .unwrap_or_else(Value::unknown)
+        self.heap.call_behind(manager).1.positional.first().cloned().unwrap_or_else(Value::unknown)
     }
 
     /// What `with manager as x` binds.

@@ -3,9 +3,7 @@
 use std::rc::Rc;
 
 use crate::heap::store::Cell;
-use crate::heap::{
-    Arguments, Atom, Frame, FrameId, Items, Symbol, SymbolId, TextId, Traits, Value,
-};
+use crate::heap::{Arguments, Atom, Frame, FrameId, Items, Symbol, SymbolId, Traits, Value};
 use crate::interpret::control::Jump;
 use crate::interpret::{Interpreter, ParameterKind, parameters};
 use crate::limits::{MAX_CALL_DEPTH, MAX_ENTRIES, MAX_HELPER_NODES};
@@ -107,6 +105,9 @@ impl<'a> Interpreter<'a> {
         arguments: &Rc<Arguments<'a>>,
         node: Node<'a>,
     ) -> Value<'a> {
+        if let Some(method) = self.method_of_last_seen(callee) {
+            return self.invoke(method, arguments, node);
+        }
         // A library's function is the one callee that does the same whatever it is given.
         let is_opaque = || {
             matches!(self.heap.symbols.of(callee), Some(Symbol::Imported { .. }))
@@ -138,6 +139,20 @@ impl<'a> Interpreter<'a> {
                 .call_known(callee, arguments, node)
                 .unwrap_or_else(|| self.call_unseen(callee, arguments, node)),
         }
+    }
+
+    /// Once unseen code has had `self`, `self.helper` may be anything. But where `self.helper.close()`
+    /// may be the way back from a change, it is taken for the method of what the run put there.
+    fn method_of_last_seen(&mut self, callee: Atom) -> Option<Atom> {
+        let &Symbol::Attribute { of, name } = self.heap.symbols.of(callee)? else { return None };
+        let object = Some(self.heap.last_seen(of)).filter(|&it| it != of)?;
+        let is_followed = match self.heap.symbols.of(object)? {
+            Symbol::Instance { .. } | Symbol::Generator { .. } => !self.ledger.changes.is_empty(),
+            Symbol::Result { .. } => self.is_exit_stack(object),
+            _ => false,
+        };
+        let name = is_followed.then(|| self.heap.symbols.text(name))?;
+        self.attribute(object, &name).only()
     }
 
     fn call_unseen(
@@ -313,46 +328,31 @@ impl<'a> Interpreter<'a> {
                     self.heap.tuple(Items { known: others.into(), rest }).into()
                 }
                 ParameterKind::OtherKeywords => {
-                    let is_named = |key: &TextId| {
-                        let mut named = parameters.iter().zip(&names).filter(|(other, _)| {
-                            matches!(
-                                other.kind,
-                                ParameterKind::Positional(_) | ParameterKind::KeywordOnly
-                            )
-                        });
-                        named.any(|(_, name)| name == key)
-                    };
-                    let keywords = arguments
-                        .keywords
-                        .iter()
-                        .filter(|(key, _)| !is_named(key))
-                        .cloned()
-                        .collect();
-                    let call = self
-                        .heap
-                        .frame(self.here.frame)
-                        .caller
-                        .map(|step| self.steps.get(step).node);
-                    let dict = self.heap.dict(
-                        call.filter(|call| call.kind() == Kind::Call).unwrap_or(parameter.name),
-                    );
-                    self.heap
-                        .update_from_keywords(dict, &Arguments { keywords, ..arguments.clone() });
+                    let mut others = arguments.clone();
+                    for (other, name) in parameters.iter().zip(&names) {
+                        if let ParameterKind::Positional(_) | ParameterKind::KeywordOnly =
+                            other.kind
+                        {
+                            others.keywords.retain(|(key, _)| key != name);
+                        }
+                    }
+                    let caller = self.heap.frame(self.here.frame).caller;
+                    let call = caller.map(|step| self.steps.get(step).node);
+                    let call = call.filter(|call| call.kind() == Kind::Call);
+                    let dict = self.heap.dict(call.unwrap_or(parameter.name));
+                    self.heap.update_from_keywords(dict, &others);
                     dict.into()
                 }
                 kind => {
-                    let position = if let ParameterKind::Positional(position) = kind {
-                        Some(position)
-                    } else {
-                        None
+                    let position = match kind {
+                        ParameterKind::Positional(position) => Some(position),
+                        _ => None,
                     };
-                    let given = arguments
-                        .find(&[*name], position)
-                        .unwrap_or_else(|| Traits::PENDING.unknown().into());
+                    let given = arguments.find(&[*name], position);
+                    let given = given.unwrap_or_else(|| Traits::PENDING.unknown().into());
+                    let default = parameter.default;
                     given.or_else(|| {
-                        parameter
-                            .default
-                            .map_or_else(Value::unknown, |default| self.default_value(default))
+                        default.map_or_else(Value::unknown, |it| self.default_value(it))
                     })
                 }
             };

@@ -104,6 +104,12 @@ impl<'a> Interpreter<'a> {
                     method.into()
                 }
             }
+            // Each object gets a value of its own for this.
+            (_, Some(&Symbol::Result { callee, .. }))
+                if self.heap.top_module(callee) == Some(b"dataclasses") =>
+            {
+                self.heap.unknown_attribute(Atom::Symbol(receiver), key).into()
+            }
             _ if is_exposed => self.heap.unknown_attribute(Atom::Symbol(receiver), key).into(),
             _ => atom.into(),
         })
@@ -127,11 +133,15 @@ impl<'a> Interpreter<'a> {
         arguments: &Rc<Arguments<'a>>,
         node: Node<'a>,
     ) -> Value<'a> {
-        let instance = self.heap.instance(class.symbol().unwrap_or(SymbolId::UNKNOWN));
-        self.heap.symbols.record_mut(instance).origin = Some(node);
-        self.heap.symbols.record_mut(instance).is_shared = self.heap.asides > 0;
+        let class = class.symbol().unwrap_or(SymbolId::UNKNOWN);
+        let instance = self.heap.build(Symbol::Instance { class }, Traits::default(), node);
         if self.call_method(Atom::Symbol(instance), b"__init__", arguments, node).is_none() {
-            // Most likely a dataclass or named tuple. Only its keywords say which field they fill.
+            // Most likely a dataclass or named tuple, whose fields are likely in the order of its body.
+            for (name, value) in self.declared_fields(class).into_iter().zip(&arguments.positional)
+            {
+                let key = self.heap.text(name);
+                self.heap.set_field(instance, key, value.clone());
+            }
             if !arguments.positional.is_empty() || arguments.has_more_positional {
                 for value in &arguments.positional {
                     self.heap.expose(value, Atom::UNKNOWN);
@@ -142,6 +152,15 @@ impl<'a> Interpreter<'a> {
             self.call_method(Atom::Symbol(instance), b"__post_init__", &Rc::default(), node);
         }
         instance.into()
+    }
+
+    /// The names that a class's body annotates.
+    fn declared_fields(&self, class: SymbolId) -> Vec<&'a [u8]> {
+        let &Symbol::Class { node, .. } = self.heap.symbols.get(class) else { return Vec::new() };
+        let statements = node.child(Field::Body).into_iter().flat_map(Node::children);
+        let declarations =
+            statements.filter_map(Node::first_child).filter(|it| it.child(Field::Type).is_some());
+        declarations.filter_map(|it| Some(it.child(Field::Left)?.text())).collect()
     }
 
     /// Calls a method of an instance, if its class defines one that can be seen.

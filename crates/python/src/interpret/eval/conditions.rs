@@ -74,14 +74,9 @@ impl<'a> Interpreter<'a> {
             if holds == goes_on {
                 return right.insert(run.condition(node.child(Field::Right))).value.clone();
             }
-            Value(
-                left.value
-                    .0
-                    .iter()
-                    .copied()
-                    .filter(|&option| run.heap.truth_of(option) != Some(goes_on))
-                    .collect(),
-            )
+            let mut deciding = left.value.clone();
+            deciding.0.retain(|option| run.heap.truth_of(*option) != Some(goes_on));
+            deciding
         });
         match right {
             None => left,

@@ -46,13 +46,16 @@ impl<'a> Interpreter<'a> {
         let dict = self.heap.dict(node);
         for entry in node.children() {
             if entry.kind() == Kind::Pair {
-                let (key, value) = (
-                    self.evaluate_field(entry, Field::Key),
-                    self.evaluate_field(entry, Field::Value),
-                );
+                let [key, value] =
+                    [Field::Key, Field::Value].map(|it| self.evaluate_field(entry, it));
                 self.heap.set_on_each(&dict.into(), self.heap.key(&key), value);
             } else if let Some(source) = entry.first_child() {
                 let source = self.evaluate(source);
+                let is_table =
+                    |it| matches!(self.heap.symbols.of(it), Some(Symbol::Imported { .. }));
+                if node.children().count() == 1 && source.atoms().all(is_table) {
+                    return source.map(|it| self.heap.copy(it, node));
+                }
                 self.update(dict, &source);
             }
         }

@@ -1,6 +1,6 @@
 //! Expressions.
 
-use crate::heap::{Atom, Items, Value};
+use crate::heap::{Atom, Items, Symbol, Value};
 use crate::interpret::Interpreter;
 use crate::limits::deeper;
 use crate::syntax::{Field, Kind, Node, literal};
@@ -81,17 +81,10 @@ impl<'a> Interpreter<'a> {
             }
             Kind::ComparisonOperator => self.comparison(node),
             Kind::BinaryOperator => {
-                let (left, right) = (
-                    self.evaluate_field(node, Field::Left),
-                    self.evaluate_field(node, Field::Right),
-                );
-                self.arithmetic(
-                    node.child(Field::Operator).unwrap_or(node).text(),
-                    &left,
-                    &right,
-                    node,
-                )
-                .written_at(node)
+                let [left, right] =
+                    [Field::Left, Field::Right].map(|it| self.evaluate_field(node, it));
+                let operator = node.child(Field::Operator).unwrap_or(node).text();
+                self.arithmetic(operator, &left, &right, node).written_at(node)
             }
             Kind::UnaryOperator => {
                 let operand = self.evaluate_field(node, Field::Argument);
@@ -130,11 +123,15 @@ impl<'a> Interpreter<'a> {
             .filter(|key| key.field() == Field::Subscript)
             .map(|key| self.evaluate(key))
             .collect();
-        let is_whole =
-            node.child(Field::Subscript).is_some_and(|it| matches!(it.text(), b":" | b"::"));
+        let slice = node.child(Field::Subscript).map_or(&b""[..], Node::text);
+        let (is_whole, is_reversed) = (matches!(slice, b":" | b"::"), slice == b"::-1");
+        let is_list = |it| matches!(self.heap.symbols.of(it), Some(Symbol::List));
         match keys.as_slice() {
-            [_] if is_whole && owner.atoms().all(|it| self.heap.is_imported(it)) => {
+            [_] if is_whole && owner.atoms().all(|it| self.heap.is_imported(it) || is_list(it)) => {
                 owner.map(|atom| self.heap.copy(atom, node))
+            }
+            [_] if is_reversed && owner.atoms().all(is_list) => {
+                self.sequence_builtin(b"reversed", &[owner], node).unwrap_or_else(Value::unknown)
             }
             [key] => owner.map_pairs(key, |owner, key| self.item(owner, key)).written_at(node),
             _ => {
@@ -161,6 +158,14 @@ impl<'a> Interpreter<'a> {
                     self.heap.set_on_each(&dict, self.heap.key(&pair[0]), pair[1].clone());
                 }
                 return dict;
+            }
+            Kind::DictionaryComprehension => {
+                let table = table_copied_by(node).map(|it| self.evaluate_written(it));
+                if let Some(table) =
+                    table.filter(|it| it.atoms().all(|it| self.heap.is_imported(it)))
+                {
+                    return table.map(|it| self.heap.copy(it, node));
+                }
             }
             Kind::ListComprehension | Kind::SetComprehension if is_kept => {
                 let rest = Some(any_item).filter(|item| !item.0.is_empty());
@@ -206,4 +211,13 @@ impl<'a> Interpreter<'a> {
         };
         is_decided && is_exact
     }
+}
+
+/// The `table` in `{key: value for key, value in table.items()}`.
+fn table_copied_by(comprehension: Node<'_>) -> Option<Node<'_>> {
+    let [pair, clause] = comprehension.children().collect::<Vec<_>>()[..] else { return None };
+    let method = clause.child(Field::Right)?.child(Field::Function)?;
+    let is_copy =
+        pair.children().map(Node::text).eq(clause.first_child()?.children().map(Node::text));
+    method.child(Field::Object).filter(|_| is_copy && method.last_name() == b"items")
 }

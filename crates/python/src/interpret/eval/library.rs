@@ -43,10 +43,16 @@ impl<'a> Interpreter<'a> {
                 let path = [&self.heap.symbols.text(module), &b"."[..], &name].concat();
                 self.call_function(&path, arguments, node)
             }
-            (Some(Symbol::Generator { .. }), b"__enter__" | b"__aenter__" | b"__next__", []) => {
-                Some(self.advance(of))
-            }
-            (Some(Symbol::Generator { .. }), b"__exit__" | b"__aexit__" | b"close", _) => {
+            (
+                Some(Symbol::Generator { .. }),
+                b"__enter__" | b"__aenter__" | b"__next__" | b"__anext__" | b"send",
+                _,
+            ) => Some(self.advance(of)),
+            (
+                Some(Symbol::Generator { .. }),
+                b"__exit__" | b"__aexit__" | b"close" | b"aclose",
+                _,
+            ) => {
                 self.resume(of, None);
                 Some(Value::unknown())
             }
@@ -99,9 +105,11 @@ impl<'a> Interpreter<'a> {
                 self.never_returns(Jump::Abort)
             }
             (b"pytest.exit" | b"sys.exit", _) => self.never_returns(Jump::Abort),
-            (b"builtins.setattr" | b"builtins.delattr", given) if arguments.has_more_positional => {
+            (b"builtins.setattr" | b"builtins.delattr", given) => {
+                let missing =
+                    if arguments.has_more_positional { Atom::UNKNOWN } else { Atom::Unset };
                 let [owner, name, value] =
-                    [0, 1, 2].map(|it| given.get(it).cloned().unwrap_or_else(Value::unknown));
+                    [0, 1, 2].map(|it| given.get(it).cloned().unwrap_or(missing.into()));
                 self.set_attribute(&owner, &name, value);
                 Atom::None.into()
             }
@@ -113,6 +121,12 @@ impl<'a> Interpreter<'a> {
                 let name = self.spelt_name(name).filter(|name| !name.starts_with(b"."))?;
                 let module = self.resolver.project.named(node.module().path(), &name)?;
                 self.heap.imported(module).into()
+            }
+            // That is `HOME` as it is now, and no constant.
+            (b"os.path.expanduser", [path])
+                if self.heap.exact_text(path).is_some_and(|it| *it == *b"~") =>
+            {
+                return None;
             }
             (
                 b"os.fspath"
@@ -132,7 +146,7 @@ impl<'a> Interpreter<'a> {
             )
             | (b"typing.cast", [_, value]) => value.clone(),
             (b"pathlib.Path", []) => self.heap.text(b".").into(),
-            (b"pathlib.Path", [path]) if path.atoms().all(|it| self.heap.is_from_a_getter(it)) => {
+            (b"pathlib.Path", [path]) if path.atoms().all(|it| self.is_saved_value(it)) => {
                 path.clone()
             }
             (
@@ -238,6 +252,7 @@ impl<'a> Interpreter<'a> {
                     Some(Symbol::Result { callee, .. }) if !self.heap.looks_like_class(*callee) => {
                         atom.into()
                     }
+                    _ if self.is_saved_value(atom) => atom.into(),
                     _ => self.join_texts(&[atom.into()], b""),
                 })
             }
@@ -277,19 +292,7 @@ impl<'a> Interpreter<'a> {
                 assumed.iter().find(|assumed| *assumed.as_bytes() == *attribute)?;
                 Atom::Bool(true).into()
             }
-            (b"setattr", [owner, attribute, value]) => {
-                self.set_attribute(owner, attribute, value.clone());
-                Atom::None.into()
-            }
-            (b"delattr", [owner, attribute]) => {
-                self.set_attribute(owner, attribute, Atom::Unset.into());
-                Atom::None.into()
-            }
-            (b"type", [object])
-                if object
-                    .atoms()
-                    .all(|it| self.heap.is_imported(it) || self.maker_of(it).is_some()) =>
-            {
+            (b"type", [object]) if object.atoms().all(|it| self.has_a_known_class(it)) => {
                 object.map(|atom| self.attribute(atom, b"__class__"))
             }
             (b"vars", [owner]) if owner.atoms().all(|it| self.heap.is_imported(it)) => {
@@ -303,7 +306,7 @@ impl<'a> Interpreter<'a> {
                 let known = self.is_instance(value, class);
                 known.map_or_else(|| self.heap.operation(name, value, class), Atom::Bool).into()
             }),
-            (b"next", [source, ..])
+            (b"next" | b"anext", [source, ..])
                 if matches!(
                     self.heap.symbols.of(source.only()?),
                     Some(Symbol::Generator { .. })
@@ -320,6 +323,20 @@ impl<'a> Interpreter<'a> {
             }
             _ => return None,
         })
+    }
+
+    fn has_a_known_class(&self, object: Atom) -> bool {
+        matches!(self.heap.symbols.of(object), Some(Symbol::Instance { .. }))
+            || self.heap.is_imported(object)
+            || self.maker_of(object).is_some()
+    }
+
+    /// Whether a value is only known by where it was read from. As a string or a path, it is the same.
+    fn is_saved_value(&self, value: Atom) -> bool {
+        let is_item = |it| self.heap.symbols.record(it).source.is_some();
+        self.heap.is_from_a_getter(value)
+            || matches!(self.heap.symbols.of(value), Some(Symbol::Unknown))
+                && value.symbol().is_some_and(is_item)
     }
 
     fn is_instance(&mut self, value: Atom, class: Atom) -> Option<bool> {

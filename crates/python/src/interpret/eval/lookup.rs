@@ -41,8 +41,10 @@ impl<'a> Interpreter<'a> {
         if let Some(global) = self.declared_global(node, name) {
             // A callback may set a flag at any time, and a test may leave an object for the next.
             let is_made = |it| {
-                matches!(self.heap.symbols.of(it), Some(Symbol::Result { .. }))
-                    && self.here.phase == Some(Phase::Setup)
+                matches!(
+                    self.heap.symbols.of(it),
+                    Some(Symbol::Result { .. } | Symbol::Instance { .. })
+                ) && self.here.phase == Some(Phase::Setup)
             };
             let kept = if value.atoms().all(is_made) { value.clone() } else { Value::unknown() };
             self.heap.store.set(global, kept);

@@ -11,6 +11,11 @@ impl<'a> Interpreter<'a> {
         if let Some(assumed) = self.assumed_attribute(owner, name) {
             return assumed.into();
         }
+        if let (Some(&Symbol::Instance { class }), b"__class__") =
+            (self.heap.symbols.of(owner), name)
+        {
+            return class.into();
+        }
         let owner =
             if name == b"__class__" { self.maker_of(owner).unwrap_or(owner) } else { owner };
         let key = self.heap.symbols.text_id(name);

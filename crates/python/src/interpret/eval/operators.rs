@@ -58,16 +58,10 @@ impl<'a> Interpreter<'a> {
                 // After `if key not in d: d[key] = x`, both sides have the key, which is more than
                 // can be tracked.
                 if operator.text().ends_with(b"in") && self.heap.truth(&result).is_none() {
-                    let dicts = Value(
-                        right
-                            .0
-                            .iter()
-                            .copied()
-                            .filter(|option| {
-                                matches!(self.heap.symbols.of(option.atom), Some(Symbol::Dict))
-                            })
-                            .collect(),
-                    );
+                    let mut dicts = right.clone();
+                    dicts
+                        .0
+                        .retain(|it| matches!(self.heap.symbols.of(it.atom), Some(Symbol::Dict)));
                     if let Some(key) = self.heap.key(left) {
                         self.heap.set_on_each(&dicts, Some(key), Value::unknown());
                     }

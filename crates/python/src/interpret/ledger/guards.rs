@@ -73,10 +73,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         &mut self,
         wrapper: Atom,
     ) -> Option<(&'a Guard, std::rc::Rc<Arguments<'a>>)> {
-        let (maker, arguments) = match self.run.heap.symbols.of(wrapper)? {
-            Symbol::Result { callee, arguments } => (*callee, arguments.clone()),
-            _ => (wrapper, Default::default()),
-        };
+        let (maker, arguments) = self.run.heap.call_behind(wrapper);
         let renewed =
             self.run.ledger.guards.get(&wrapper.symbol()?).and_then(|it| it.first().copied());
         let (models, heap) = (self.run.suite.models, &mut self.run.heap);
@@ -299,6 +296,14 @@ impl<'a> Bookkeeper<'_, 'a> {
         place: &PlaceTemplate,
         arguments: &Arguments<'a>,
     ) {
+        // A class or an object of the suite has the new value from now on.
+        if !place.is_optional
+            && let [owner, name, value] = &arguments.positional[..]
+            && let (Some(owner), Some(name @ Atom::Text(_))) = (owner.only_symbol(), name.only())
+            && let Symbol::Class { .. } | Symbol::Instance { .. } = self.run.heap.symbols.get(owner)
+        {
+            self.run.heap.set_field(owner, name, value.clone());
+        }
         let raising = self.run.heap.pick(arguments, &["raising"], None);
         let may_be_absent = raising.is_some_and(|it| it.has(Atom::Bool(false)))
             || arguments.positional.last().is_some_and(|it| it.has(Atom::Bool(false)));

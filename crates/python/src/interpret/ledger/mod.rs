@@ -43,6 +43,7 @@ pub(crate) const ATTRIBUTE: &str = "attribute";
 /// Later checks count as the last of these, which keeps a change's states few.
 const MAX_CHECKS: usize = 4;
 
+#[derive(Default)]
 pub(crate) struct Change<'a> {
     pub(crate) address: Address,
     pub(crate) kind: &'a str,
@@ -100,8 +101,9 @@ pub(crate) enum Status {
     Reset,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum WayBack {
+    #[default]
     Other,
     /// A variable's old value is put back if it had one, and it may well have had none.
     OldValueIfAny,
@@ -253,30 +255,25 @@ impl<'a> Bookkeeper<'_, 'a> {
         (first..self.run.ledger.changes.len()).any(|change| self.is_in_force(change))
     }
 
+    /// Those that are no longer in force on the current path.
+    pub(crate) fn changes_taken_back(&self) -> Vec<usize> {
+        let count = if self.is_open() { self.run.ledger.changes.len() } else { 0 };
+        self.run.budget.spend(count / 4);
+        (0..count)
+            .filter(|&it| !fates(&self.run.heap, it).is_empty() && !self.is_in_force(it))
+            .collect()
+    }
+
+    /// Notes that some changes may have been undone.
+    pub(crate) fn doubt(&mut self, mut changes: Vec<usize>) {
+        changes.retain(|&it| self.is_in_force(it));
+        changes.into_iter().for_each(|it| self.settle(it, Status::MaybeUndone));
+    }
+
     fn new_change(&self, address: Address, kind: &'a str, value: Value<'a>) -> Option<Change<'a>> {
         let (step, tick) = (self.run.steps.current?, self.run.heap.store.now());
-        let (state, old_value, patcher, wrappers, checks, undone_by) = Default::default();
         let calls_before = self.run.ledger.unseen_calls.len();
-        Some(Change {
-            calls_before,
-            address,
-            kind,
-            state,
-            stores: Vec::new(),
-            step,
-            value,
-            field: None,
-            old_value,
-            tick,
-            patcher,
-            wrappers,
-            checks,
-            undone_by,
-            last_undone_by: None,
-            is_reset: false,
-            way_back: WayBack::Other,
-            is_guess: false,
-        })
+        Some(Change { calls_before, address, kind, step, value, tick, ..Change::default() })
     }
 
     /// Notes a change, unless it is meant to raise.

@@ -146,23 +146,14 @@ impl Watch {
 impl<'a> Planner<'_, 'a> {
     pub(super) fn parametrize(&mut self, mark: &Mark<'a>) -> Option<Axis<'a>> {
         let mut argument = |name: &str, position| {
-            self.run
-                .heap
-                .pick(&mark.arguments, &[name], Some(position))
-                .unwrap_or_else(Value::unknown)
+            let found = self.run.heap.pick(&mark.arguments, &[name], Some(position));
+            found.unwrap_or_else(Value::unknown)
         };
         let (names, values, indirect) =
             (argument("argnames", 0), argument("argvalues", 1), argument("indirect", 2));
         let texts_in = |value: &Value<'a>| -> Option<Vec<_>> {
-            Some(
-                self.run
-                    .heap
-                    .items(value.only()?)?
-                    .known
-                    .iter()
-                    .filter_map(|it| self.run.heap.exact_text(it))
-                    .collect(),
-            )
+            let items = self.run.heap.items(value.only()?)?;
+            Some(items.known.iter().filter_map(|it| self.run.heap.exact_text(it)).collect())
         };
         let in_one_string = self.run.heap.exact_text(&names);
         let is_single = in_one_string.as_ref().is_some_and(|text| !text.contains(&b','));

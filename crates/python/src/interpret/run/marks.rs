@@ -93,10 +93,7 @@ impl<'a> Planner<'_, 'a> {
     }
 
     fn mark(&mut self, atom: Atom) -> Option<Mark<'a>> {
-        let (callee, arguments) = match self.run.heap.symbols.of(atom)? {
-            Symbol::Result { callee, arguments } => (*callee, arguments.clone()),
-            _ => (atom, Rc::default()),
-        };
+        let (callee, arguments) = self.run.heap.call_behind(atom);
         let name = self.run.heap.name_of(callee);
         let parts: Vec<&[u8]> = name.parts.iter().map(|part| &**part).collect();
         let name: &[u8] = match parts.as_slice() {
@@ -116,31 +113,17 @@ impl<'a> Planner<'_, 'a> {
     pub(super) fn conditions_of(&self, mark: &Mark<'a>) -> Vec<Value<'a>> {
         let mut conditions = mark.arguments.positional.clone();
         // unittest's second argument is the reason.
-        if self
-            .run
-            .heap
-            .top_module(self.callee_of(mark.atom))
-            .is_some_and(|module| *module == *b"unittest")
-        {
+        let heap = &self.run.heap;
+        if heap.top_module(heap.call_behind(mark.atom).0) == Some(b"unittest") {
             conditions.truncate(1);
         }
-        let named = mark
-            .arguments
-            .keywords
-            .iter()
-            .filter(|(name, _)| *self.run.heap.symbols.text(*name) == *b"condition");
+        let keywords = mark.arguments.keywords.iter();
+        let named = keywords.filter(|(name, _)| heap.symbols.spelling(*name) == b"condition");
         conditions.extend(named.map(|(_, value)| value.clone()));
         if mark.arguments.has_more_positional || mark.arguments.has_more_keywords {
             conditions.push(Value::unknown());
         }
         conditions
-    }
-
-    fn callee_of(&self, atom: Atom) -> Atom {
-        match self.run.heap.symbols.of(atom) {
-            Some(Symbol::Result { callee, .. }) => *callee,
-            _ => atom,
-        }
     }
 
     /// Applies a skip mark to the current path, under the run's assumption.

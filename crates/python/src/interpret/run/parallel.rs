@@ -49,18 +49,12 @@ impl<'a> Planner<'_, 'a> {
     /// What the closest mark of a name says, if there is one.
     fn allows_several(&mut self, plan: &Plan<'a>, name: &[u8]) -> Option<Truth> {
         let mark = plan.marks(self.run.case).find(|mark| *mark.name == *name)?;
-        Some(
-            match self
-                .run
-                .heap
-                .pick(&mark.arguments, &["n"], Some(0))
-                .and_then(|count| count.only())
-            {
-                // "auto".
-                Some(Atom::Text(_)) => Truth::Yes,
-                count => count.and_then(Atom::integer).map(|count| count > 1).into(),
-            },
-        )
+        let count = self.run.heap.pick(&mark.arguments, &["n"], Some(0));
+        Some(match count.and_then(|count| count.only()) {
+            // "auto".
+            Some(Atom::Text(_)) => Truth::Yes,
+            count => count.and_then(Atom::integer).map(|count| count > 1).into(),
+        })
     }
 
     fn plugin_finds_unsafe_code(

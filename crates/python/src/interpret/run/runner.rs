@@ -34,8 +34,7 @@ impl<'a> Runner<'_, 'a> {
         let body = |run: &mut Interpreter<'a>| match plan.entry.role {
             Role::Import => run.run_top_level(plan.entry.node),
             Role::Helper => run.runner().run_helper(plan.entry.node),
-            Role::Test => run.runner().run_test(&plan),
-            Role::Fixture => run.runner().run_fixture_alone(&plan),
+            Role::Test | Role::Fixture => run.runner().set_up_and_call(&plan),
         };
         self.run.whatever_happens(body, |run| run.runner().tear_down(&plan));
     }
@@ -75,13 +74,17 @@ impl<'a> Runner<'_, 'a> {
         self.run.activate(frame);
     }
 
-    fn run_test(&mut self, plan: &Plan<'a>) {
+    /// A fixture runs in its place among those that every test around it gets, but with no test.
+    fn set_up_and_call(&mut self, plan: &Plan<'a>) {
         let decorators = self.active_decorators(plan);
         self.run.here.phase = Some(Phase::Setup);
         for stage in plan.setup.iter().flat_map(|setup| &setup.stages) {
             self.run_stage(plan, stage);
         }
-        self.call_test(plan, &decorators);
+        match plan.entry.role {
+            Role::Fixture => self.call_fixture(plan),
+            _ => self.call_test(plan, &decorators),
+        }
     }
 
     pub(super) fn call_test(&mut self, plan: &Plan<'a>, decorators: &[Decorator<'a>]) {
@@ -90,16 +93,6 @@ impl<'a> Runner<'_, 'a> {
         self.run.here.phase = Some(Phase::Test);
         let frame = self.run.entry_frame(plan.entry.node, None, values);
         self.call_decorated(plan, decorators, frame);
-    }
-
-    /// Runs a fixture in its place among those that every test around it gets, but with no test.
-    fn run_fixture_alone(&mut self, plan: &Plan<'a>) {
-        self.active_decorators(plan);
-        self.run.here.phase = Some(Phase::Setup);
-        for stage in plan.setup.iter().flat_map(|setup| &setup.stages) {
-            self.run_stage(plan, stage);
-        }
-        self.call_fixture(plan);
     }
 
     /// Runs the fixture that is the entry, unless one of its stages has.
@@ -187,8 +180,8 @@ impl<'a> Runner<'_, 'a> {
             }
         }
         let values = self.arguments_for(&plan, function, None, Some(request), &mut Asking::new());
-        let frame =
-            self.run.entry_frame(function, request_unless_entry(&plan, function, request), values);
+        let request = (function != plan.entry.node).then_some(request);
+        let frame = self.run.entry_frame(function, request, values);
         self.bounded(|run| run.activate(frame));
     }
 
@@ -240,8 +233,9 @@ impl<'a> Runner<'_, 'a> {
             fixture.and_then(|it| plan.axes.parameter(self.run.case, it, Passing::Indirect));
         self.run.watch.note_all(param.iter().flat_map(Value::atoms));
         let heap = &mut self.run.heap;
-        let request =
-            heap.object_with(b"param", param.unwrap_or_else(|| Traits::PENDING.unknown().into()));
+        let (request, key) =
+            (heap.symbols.add(Symbol::Unknown, Traits::default()), heap.text(b"param"));
+        heap.set_field(request, key, param.unwrap_or_else(|| Traits::PENDING.unknown().into()));
         // The test reads through `self` what is put on either.
         if let Some(instance) = plan.instance.filter(|_| fixture.is_some()) {
             for name in [&b"instance"[..], b"cls"] {
@@ -302,8 +296,8 @@ impl<'a> Runner<'_, 'a> {
         asking.push(fixture.name.clone());
         let values = self.arguments_for(plan, function, Some(&fixture.name), Some(request), asking);
         asking.pop();
-        let frame =
-            self.run.entry_frame(function, request_unless_entry(plan, function, request), values);
+        let request = (function != plan.entry.node).then_some(request);
+        let frame = self.run.entry_frame(function, request, values);
         let outer = self.run.here.phase.replace(Phase::Setup);
         let value = if function.is_generator() {
             let generator = self.run.generator(frame);
@@ -333,13 +327,4 @@ impl<'a> Runner<'_, 'a> {
         self.run.watch.note_all(value.atoms());
         Some(value)
     }
-}
-
-/// Nothing asks for the entry itself.
-fn request_unless_entry<'a>(
-    plan: &Plan<'a>,
-    function: Node<'a>,
-    request: Node<'a>,
-) -> Option<Node<'a>> {
-    if function == plan.entry.node { None } else { Some(request) }
 }
