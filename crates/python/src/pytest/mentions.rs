@@ -135,7 +135,9 @@ impl<'a> Suite<'a> {
             Truth::any(fixtures, |fixture| {
                 if is_used(fixture.module(), name, fixture.node().decorated().range()) {
                     Truth::Yes
-                } else if may_read_any_parameter(fixture) {
+                } else if may_read_any_parameter(fixture)
+                    || fixture.spells(b"getfixturevalue") && self.is_taken_by_a_fixture(test, name)
+                {
                     Truth::Unknown
                 } else {
                     Truth::No
@@ -144,9 +146,16 @@ impl<'a> Suite<'a> {
             .or(if has_unread_fixture { Truth::Unknown } else { Truth::No })
         })
     }
+
+    /// Whether any fixture that a test could get has a parameter of that name.
+    fn is_taken_by_a_fixture(&self, test: Subject<'a>, name: &[u8]) -> bool {
+        let modules = self.modules_around(test.module());
+        let mut functions = modules.iter().flat_map(|it| Definition::all_in(it));
+        functions.any(|it| self.is_fixture(it) && self.asked_by(Subject::of(it)).contains(&name))
+    }
 }
 
-/// Whether a fixture asks pytest for values by name, or hands its `request` on in a file that does.
+/// Whether a fixture reads the parameters by name, or hands its `request` on in a file that does.
 fn may_read_any_parameter(fixture: Definition) -> bool {
     let module = fixture.module();
     let hands_on_request = || {
@@ -154,7 +163,7 @@ fn may_read_any_parameter(fixture: Definition) -> bool {
         let mut around = requests.filter_map(|it| module.token_at(it.offset()).parent());
         around.any(|it| it.kind() == Kind::ArgumentList)
     };
-    let mut ways = [&b"callspec"[..], b"funcargs", b"getfixturevalue"].into_iter();
+    let mut ways = [&b"callspec"[..], b"funcargs"].into_iter();
     ways.any(|it| fixture.spells(it) || module.spells(it) && hands_on_request())
 }
 
