@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use testvet_engine::{Finding, Fix, Location, Position, Problem, StoppedTest, Unjudged};
 
 use super::console::{is_control, relative};
-use super::unjudged::{cause_name, describe_doubt, remedy};
+use super::unjudged::{describe_doubt, remedy};
 use super::{Report, level};
 
 /// JSON itself escapes only the ASCII control characters.
@@ -61,7 +61,7 @@ fn finding(finding: &Finding, folder: &Path) -> Value {
 fn unjudged(Unjudged { rule, location, doubt }: &Unjudged, folder: &Path) -> Value {
     let words = json!({
         "rule": rule,
-        "cause": cause_name(doubt.cause),
+        "cause": doubt.cause,
         "name": doubt.name,
         "message": describe_doubt(doubt),
         "remedy": remedy(doubt),

@@ -6,20 +6,6 @@ use testvet_engine::{Cause, Doubt, Unjudged};
 
 use super::{Console, Report, clean, counted};
 
-pub(super) fn cause_name(cause: Cause) -> &'static str {
-    match cause {
-        Cause::Fixture => "fixture",
-        Cause::Base => "base",
-        Cause::Wrapper => "wrapper",
-        Cause::Call => "call",
-        Cause::Write => "write",
-        Cause::Branch => "branch",
-        Cause::Escape => "escape",
-        Cause::Exposure => "exposure",
-        Cause::Bound => "bound",
-    }
-}
-
 pub(crate) fn describe_doubt(Doubt { cause, name }: &Doubt) -> String {
     let name = clean(name);
     match cause {

@@ -9,6 +9,7 @@ use crate::interpret::ledger::Guarded;
 use crate::syntax::{Definition, Node};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Cause {
     Fixture,
     Base,

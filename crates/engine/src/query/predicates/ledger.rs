@@ -2,94 +2,58 @@
 
 use testvet_python::{Outcome, Truth};
 
-use super::{Arguments, Binding, Compiled, Kind, Needs, Requirement, decides, of_value, searches};
+use super::{
+    Arguments, Binding, Compiled, Kind, Needs, Requirement, decides, kind, of_value, searches,
+};
 
 pub(super) const KINDS: &[Kind] = &[
-    Kind {
-        name: "leaves-changed",
-        usage: "@capture \"kind\"... [@place]",
-        needs: Needs::Step,
-        compile: |arguments| leaks(arguments, Outcome::Passing),
-    },
-    Kind {
-        name: "leaves-changed-on-failure",
-        usage: "@capture \"kind\"... [@place [@check [@restore]]]",
-        needs: Needs::Step,
-        compile: |arguments| leaks(arguments, Outcome::Failing),
-    },
-    Kind {
-        name: "leaves-open",
-        usage: "@call \"kind\"...",
-        needs: Needs::Run,
-        compile: leaves_open,
-    },
-    Kind {
-        name: "skips-teardown",
-        usage: "[@new]",
-        needs: Needs::Run,
-        compile: |arguments| {
-            let gives = arguments.optional_new();
-            Ok(searches(move |solver, bindings, next| {
-                match solver.step.and_then(|it| solver.trace.teardown_that_skips_the_way_back(it)) {
-                    Some(found) => {
-                        solver.go_on_with(gives, Binding::code(found.name(), None), bindings, next)
-                    }
-                    None => Truth::No,
+    kind("leaves-changed", "@capture \"kind\"... [@place]", Needs::Step, |arguments| {
+        leaks(arguments, Outcome::Passing)
+    }),
+    kind(
+        "leaves-changed-on-failure",
+        "@capture \"kind\"... [@place [@check [@restore]]]",
+        Needs::Step,
+        |arguments| leaks(arguments, Outcome::Failing),
+    ),
+    kind("leaves-open", "@call \"kind\"...", Needs::Run, leaves_open),
+    kind("skips-teardown", "[@new]", Needs::Run, |arguments| {
+        let gives = arguments.optional_new();
+        Ok(searches(move |solver, bindings, next| {
+            match solver.step.and_then(|it| solver.trace.teardown_that_skips_the_way_back(it)) {
+                Some(found) => {
+                    solver.go_on_with(gives, Binding::code(found.name(), None), bindings, next)
                 }
-            }))
-        },
-    },
-    Kind {
-        name: "read-at",
-        usage: "@place @new",
-        needs: Needs::Run,
-        compile: |arguments| {
-            let (place, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
-            arguments.require(Requirement::LeavesTheSuite);
-            Ok(searches(move |solver, bindings, next| {
-                solver.any_value(bindings.get(place), |solver, place| {
-                    match solver.trace.reader_of(place) {
-                        Some(node) => {
-                            solver.go_on_with(gives, Binding::code(node, None), bindings, next)
-                        }
-                        None => Truth::Unknown,
+                None => Truth::No,
+            }
+        }))
+    }),
+    kind("read-at", "@place @new", Needs::Run, |arguments| {
+        let (place, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
+        arguments.require(Requirement::LeavesTheSuite);
+        Ok(searches(move |solver, bindings, next| {
+            solver.any_value(bindings.get(place), |solver, place| {
+                match solver.trace.reader_of(place) {
+                    Some(node) => {
+                        solver.go_on_with(gives, Binding::code(node, None), bindings, next)
                     }
-                })
-            }))
-        },
-    },
-    Kind {
-        name: "spelt-elsewhere",
-        usage: "@place",
-        needs: Needs::Run,
-        compile: |arguments| {
-            Ok(of_value(arguments.capture()?, |trace, it| trace.is_spelt_elsewhere(it)))
-        },
-    },
-    Kind {
-        name: "stands-in-for-missing",
-        usage: "@place",
-        needs: Needs::Run,
-        compile: |arguments| {
-            Ok(of_value(arguments.capture()?, |trace, it| trace.stands_in_for_missing(it)))
-        },
-    },
-    Kind {
-        name: "imported-before",
-        usage: "@place",
-        needs: Needs::Run,
-        compile: |arguments| {
-            Ok(of_value(arguments.capture()?, |trace, it| trace.is_imported_before(it)))
-        },
-    },
-    Kind {
-        name: "imported-elsewhere",
-        usage: "@place",
-        needs: Needs::Run,
-        compile: |arguments| {
-            Ok(of_value(arguments.capture()?, |trace, it| trace.is_imported_elsewhere(it)))
-        },
-    },
+                    None => Truth::Unknown,
+                }
+            })
+        }))
+    }),
+    kind("spelt-elsewhere", "@place", Needs::Run, |arguments| {
+        Ok(of_value(arguments.capture()?, |trace, it| trace.is_spelt_elsewhere(it)))
+    }),
+    kind("stands-in-for-missing", "@place", Needs::Run, |arguments| {
+        Ok(of_value(arguments.capture()?, |trace, it| trace.stands_in_for_missing(it)))
+    }),
+    kind("imported-before", "@place", Needs::Run, |arguments| {
+        Ok(of_value(arguments.capture()?, |trace, it| trace.is_imported_before(it)))
+    }),
+    kind("imported-elsewhere", "@place", Needs::Run, |arguments| {
+        Ok(of_value(arguments.capture()?, |trace, it| trace.is_imported_elsewhere(it)))
+    }),
 ];
 
 fn leaks(arguments: &mut Arguments, outcome: Outcome) -> Compiled {

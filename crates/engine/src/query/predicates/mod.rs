@@ -43,6 +43,15 @@ pub(super) struct Kind {
     pub(super) compile: fn(&mut Arguments) -> Compiled,
 }
 
+const fn kind(
+    name: &'static str,
+    usage: &'static str,
+    needs: Needs,
+    compile: fn(&mut Arguments) -> Compiled,
+) -> Kind {
+    Kind { name, usage, needs, compile }
+}
+
 fn all() -> impl Iterator<Item = &'static Kind> {
     [
         logic::KINDS,

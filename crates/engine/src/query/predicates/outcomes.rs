@@ -2,59 +2,27 @@
 
 use testvet_python::{Claim, Node, Package, Truth, skipped_by_error};
 
-use super::{Arguments, Binding, Compiled, Kind, Needs, of_code, of_two, searches};
+use super::{Arguments, Binding, Compiled, Kind, Needs, kind, of_code, of_two, searches};
 
 pub(super) const KINDS: &[Kind] = &[
-    Kind {
-        name: "claims",
-        usage: "@capture \"relation\"... [@left [@right]]",
-        needs: Needs::Syntax,
-        compile: claims,
-    },
-    Kind {
-        name: "always-raises",
-        usage: "@capture",
-        needs: Needs::Syntax,
-        compile: |it| {
-            Ok(of_code(it.capture()?, |suite, code| suite.package().always_raises(code).into()))
-        },
-    },
-    Kind {
-        name: "catches",
-        usage: "@handler \"exception\"...",
-        needs: Needs::Syntax,
-        compile: |it| of_handler(it, |package, handler, class| package.catches(handler, class)),
-    },
-    Kind {
-        name: "expects",
-        usage: "@handler \"exception\"...",
-        needs: Needs::Syntax,
-        compile: |it| of_handler(it, |package, handler, class| package.expects(handler, class)),
-    },
-    Kind {
-        name: "may-raise",
-        usage: "@assertion @manager",
-        needs: Needs::Syntax,
-        compile: |it| of_two(it, |package, code, manager| package.may_raise(code, manager).into()),
-    },
-    Kind {
-        name: "caught-by",
-        usage: "@capture \"exception\" [@new]",
-        needs: Needs::Syntax,
-        compile: caught_by,
-    },
-    Kind {
-        name: "skipped-by-error",
-        usage: "@capture @try @new",
-        needs: Needs::Syntax,
-        compile: skipped,
-    },
-    Kind {
-        name: "noticed-after",
-        usage: "@capture @try",
-        needs: Needs::Syntax,
-        compile: |it| of_two(it, |package, code, attempt| package.is_noticed(code, attempt).into()),
-    },
+    kind("claims", "@capture \"relation\"... [@left [@right]]", Needs::Syntax, claims),
+    kind("always-raises", "@capture", Needs::Syntax, |it| {
+        Ok(of_code(it.capture()?, |suite, code| suite.package().always_raises(code).into()))
+    }),
+    kind("catches", "@handler \"exception\"...", Needs::Syntax, |it| {
+        of_handler(it, |package, handler, class| package.catches(handler, class))
+    }),
+    kind("expects", "@handler \"exception\"...", Needs::Syntax, |it| {
+        of_handler(it, |package, handler, class| package.expects(handler, class))
+    }),
+    kind("may-raise", "@assertion @manager", Needs::Syntax, |it| {
+        of_two(it, |package, code, manager| package.may_raise(code, manager).into())
+    }),
+    kind("caught-by", "@capture \"exception\" [@new]", Needs::Syntax, caught_by),
+    kind("skipped-by-error", "@capture @try @new", Needs::Syntax, skipped),
+    kind("noticed-after", "@capture @try", Needs::Syntax, |it| {
+        of_two(it, |package, code, attempt| package.is_noticed(code, attempt).into())
+    }),
 ];
 
 /// A predicate about a handler and some exceptions. It is enough that it holds for one of them.

@@ -2,158 +2,70 @@
 
 use testvet_python::{Definition, Node, Package, Sought, Truth};
 
-use super::{Arguments, Binding, Compiled, Kind, Needs, Requirement, decides, of_code, searches};
+use super::{Arguments, Binding, Compiled, Kind, Needs, Requirement, kind, of_code, searches};
 
 pub(super) const KINDS: &[Kind] = &[
-    Kind {
-        name: "refers-to",
-        usage: "@capture @new",
-        needs: Needs::File,
-        compile: |it| finds_definition(it, |package, code| package.definition_of(code)),
-    },
-    Kind {
-        name: "class-of",
-        usage: "@capture @new",
-        needs: Needs::File,
-        compile: |it| finds_definition(it, |package, code| package.class_of(code)),
-    },
-    Kind { name: "member-of", usage: "@owner @name @new", needs: Needs::File, compile: member_of },
-    Kind {
-        name: "undefined",
-        usage: "@attribute",
-        needs: Needs::File,
-        compile: |it| {
-            Ok(of_code(it.capture()?, |suite, code| suite.package().is_undefined(code).into()))
-        },
-    },
-    Kind {
-        name: "made-by",
-        usage: "@capture \"name\"...",
-        needs: Needs::File,
-        compile: |arguments| {
-            let (subject, names) = (arguments.capture()?, arguments.names()?);
-            Ok(of_code(subject, move |suite, code| suite.package().is_made_by(code, &names)))
-        },
-    },
-    Kind {
-        name: "uses",
-        usage: "@capture \"name\"...",
-        needs: Needs::Syntax,
-        compile: |arguments| {
-            let (subject, names) = (arguments.capture()?, arguments.names()?);
-            let own = names.clone();
-            arguments.sift(subject, move |code, _| code.names_that_may_fit(&own).next().is_some());
-            Ok(of_code(subject, move |suite, code| suite.package().uses(code, &names).into()))
-        },
-    },
-    Kind {
-        name: "elsewhere",
-        usage: "@name \"use\"...",
-        needs: Needs::File,
-        compile: |arguments| {
-            let (name, uses) = (arguments.capture()?, arguments.choices(&Sought::OF_ATTRIBUTES)?);
-            Ok(of_code(name, move |suite, name| {
-                uses.iter().any(|&it| suite.package().is_elsewhere(name.text(), it)).into()
-            }))
-        },
-    },
-    Kind {
-        name: "imports-spell",
-        usage: "\"word\"...",
-        needs: Needs::File,
-        compile: |it| super::suite::any_word(it, |suite, word| suite.package().imports_spell(word)),
-    },
-    Kind {
-        name: "may-reach",
-        usage: "@capture @definition",
-        needs: Needs::File,
-        compile: |arguments| {
-            let (from, to) = (arguments.capture()?, arguments.capture()?);
-            Ok(decides(move |solver, bindings| {
-                let code = |capture| bindings.get(capture)?.node;
-                let both = code(from).zip(code(to).and_then(Definition::headed_by));
-                both.map(|(from, to)| solver.suite.package().may_reach(from, to)).into()
-            }))
-        },
-    },
-    Kind {
-        name: "copied-by",
-        usage: "@target @name @import @module [@only-module]",
-        needs: Needs::File,
-        compile: copied_by,
-    },
-    Kind {
-        name: "only-calls-mocks",
-        usage: "@definition [@new]",
-        needs: Needs::File,
-        compile: |arguments| {
-            super::suite::gives_code(arguments, |suite, test| {
-                suite.package().sole_call_of_a_mock(test)
-            })
-        },
-    },
-    Kind {
-        name: "mock-held-at",
-        usage: "@patch @new",
-        needs: Needs::File,
-        compile: |it| finds_each(it, |package, patch| Some(package.holders_of_mock(patch))),
-    },
-    Kind {
-        name: "used-at",
-        usage: "@capture @new",
-        needs: Needs::File,
-        compile: |it| finds_each(it, |package, code| Some(package.uses_of_value(code))),
-    },
-    Kind {
-        name: "remembers",
-        usage: "@definition",
-        needs: Needs::File,
-        compile: |it| {
-            super::suite::of_definition(it.capture()?, |suite, function| {
-                suite.package().remembers(function).into()
-            })
-        },
-    },
-    Kind {
-        name: "handed-to",
-        usage: "@definition @argument @call",
-        needs: Needs::Syntax,
-        compile: handed_to,
-    },
-    Kind {
-        name: "passed-on-to",
-        usage: "@argument @new",
-        needs: Needs::File,
-        compile: |arguments| {
-            arguments.require(Requirement::LeavesTheSuite);
-            finds_each(arguments, |package, argument| package.passes_on(argument))
-        },
-    },
-    Kind {
-        name: "called-at",
-        usage: "@argument @new",
-        needs: Needs::File,
-        compile: |arguments| {
-            arguments.require(Requirement::LeavesTheSuite);
-            finds_each(arguments, |package, argument| package.calls_of(argument))
-        },
-    },
+    kind("refers-to", "@capture @new", Needs::File, |it| {
+        finds_definition(it, |package, code| package.definition_of(code))
+    }),
+    kind("class-of", "@capture @new", Needs::File, |it| {
+        finds_definition(it, |package, code| package.class_of(code))
+    }),
+    kind("member-of", "@owner @name @new", Needs::File, member_of),
+    kind("undefined", "@attribute", Needs::File, |it| {
+        Ok(of_code(it.capture()?, |suite, code| suite.package().is_undefined(code).into()))
+    }),
+    kind("made-by", "@capture \"name\"...", Needs::File, |arguments| {
+        let (subject, names) = (arguments.capture()?, arguments.names()?);
+        Ok(of_code(subject, move |suite, code| suite.package().is_made_by(code, &names)))
+    }),
+    kind("uses", "@capture \"name\"...", Needs::Syntax, |arguments| {
+        let (subject, names) = (arguments.capture()?, arguments.names()?);
+        let own = names.clone();
+        arguments.sift(subject, move |code, _| code.names_that_may_fit(&own).next().is_some());
+        Ok(of_code(subject, move |suite, code| suite.package().uses(code, &names).into()))
+    }),
+    kind("elsewhere", "@name \"use\"...", Needs::File, |arguments| {
+        let (name, uses) = (arguments.capture()?, arguments.choices(&Sought::OF_ATTRIBUTES)?);
+        Ok(of_code(name, move |suite, name| {
+            uses.iter().any(|&it| suite.package().is_elsewhere(name.text(), it)).into()
+        }))
+    }),
+    kind("imports-spell", "\"word\"...", Needs::File, |it| {
+        super::suite::any_word(it, |suite, word| suite.package().imports_spell(word))
+    }),
+    kind("copied-by", "@target @name @import @module [@only-module]", Needs::File, copied_by),
+    kind("only-calls-mocks", "@definition [@new]", Needs::File, |arguments| {
+        super::suite::gives_code(arguments, |suite, test| suite.package().sole_call_of_a_mock(test))
+    }),
+    kind("mock-held-at", "@patch @new", Needs::File, |it| {
+        finds_each(it, |package, patch| Some(package.holders_of_mock(patch)))
+    }),
+    kind("used-at", "@capture @new", Needs::File, |it| {
+        finds_each(it, |package, code| Some(package.uses_of_value(code)))
+    }),
+    kind("remembers", "@definition", Needs::File, |it| {
+        super::suite::of_definition(it.capture()?, |suite, function| {
+            suite.package().remembers(function).into()
+        })
+    }),
+    kind("handed-to", "@definition @argument @call", Needs::Syntax, handed_to),
+    kind("passed-on-to", "@argument @new", Needs::File, |arguments| {
+        arguments.require(Requirement::LeavesTheSuite);
+        finds_each(arguments, |package, argument| package.passes_on(argument))
+    }),
+    kind("called-at", "@argument @new", Needs::File, |arguments| {
+        arguments.require(Requirement::LeavesTheSuite);
+        finds_each(arguments, |package, argument| package.calls_of(argument))
+    }),
 ];
 
 fn finds_definition(
     arguments: &mut Arguments,
     find: for<'a> fn(Package<'_, 'a>, Node<'a>) -> Option<Definition<'a>>,
 ) -> Compiled {
-    let (subject, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
     arguments.require(Requirement::LeavesTheSuite);
-    Ok(searches(move |solver, bindings, next| {
-        match bindings.get(subject).and_then(|it| find(solver.suite.package(), it.node?)) {
-            Some(found) => {
-                solver.go_on_with(gives, Binding::code(found.node(), None), bindings, next)
-            }
-            None => Truth::Unknown,
-        }
-    }))
+    finds_each(arguments, move |package, code| Some(vec![find(package, code)?.node()]))
 }
 
 fn member_of(arguments: &mut Arguments) -> Compiled {
@@ -162,15 +74,10 @@ fn member_of(arguments: &mut Arguments) -> Compiled {
     arguments.require(Requirement::LeavesTheSuite);
     Ok(searches(move |solver, bindings, next| {
         let code = |capture| bindings.get(capture)?.node;
-        match code(owner)
-            .zip(code(name))
-            .and_then(|(owner, name)| solver.suite.package().member_of(owner, name))
-        {
-            Some(found) => {
-                solver.go_on_with(gives, Binding::code(found.node(), None), bindings, next)
-            }
-            None => Truth::Unknown,
-        }
+        let both = code(owner).zip(code(name));
+        let found = both.and_then(|(owner, name)| solver.suite.package().member_of(owner, name));
+        let Some(found) = found else { return Truth::Unknown };
+        solver.go_on_with(gives, Binding::code(found.node(), None), bindings, next)
     }))
 }
 
@@ -197,7 +104,7 @@ fn copied_by(arguments: &mut Arguments) -> Compiled {
 /// A predicate that binds a capture to each piece of code that `find` gives, and is unknown with `None`.
 fn finds_each(
     arguments: &mut Arguments,
-    find: for<'a> fn(Package<'_, 'a>, Node<'a>) -> Option<Vec<Node<'a>>>,
+    find: impl for<'a> Fn(Package<'_, 'a>, Node<'a>) -> Option<Vec<Node<'a>>> + Send + Sync + 'static,
 ) -> Compiled {
     let (subject, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
     Ok(searches(move |solver, bindings, next| {

@@ -3,107 +3,68 @@
 use testvet_python::{Fact, Kind as NodeKind};
 use testvet_python::{Trace, Truth};
 
-use super::{Arguments, Binding, Capture, Compiled, Kind, Needs, Solver, decides, searches};
+use super::{Arguments, Binding, Capture, Compiled, Kind, Needs, Solver, decides, kind, searches};
 use crate::query::tokens::Mistake;
 
 const NEW: &str = "@capture @new";
 
 pub(super) const KINDS: &[Kind] = &[
-    Kind {
-        name: "argument",
-        usage: "@call [\"keyword\"...] [POSITION] [@new]",
-        needs: Needs::Values,
-        compile: |arguments| {
-            let (of, names, position) =
-                (arguments.capture()?, arguments.optional_strings()?, arguments.position());
-            if names.is_none() && position.is_none() {
-                return Err(arguments.wrong());
-            }
-            bind_part(
-                Part { of, names: names.unwrap_or_default(), position, source: Source::Argument },
-                arguments,
-            )
-        },
-    },
-    Kind {
-        name: "field",
-        usage: "@object \"name\" [POSITION] [@new]",
-        needs: Needs::Values,
-        compile: |it| bind_part(field(it)?, it),
-    },
-    Kind {
-        name: "unset",
-        usage: "@object \"name\" [POSITION]",
-        needs: Needs::Values,
-        compile: |arguments| {
-            let part = field(arguments)?;
-            Ok(decides(move |solver, bindings| {
-                let Some(subject) = bindings.get(part.of) else { return Truth::Unknown };
-                Truth::any(part.values(solver, subject), |it| {
-                    it.map(|it| it.iter().any(|value| value.is_unset())).into()
-                })
-            }))
-        },
-    },
-    Kind {
-        name: "arguments",
-        usage: "@call @new",
-        needs: Needs::Values,
-        compile: |arguments| {
-            let (of, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
-            Ok(searches(move |solver, bindings, next| {
-                let Some(Binding { node: Some(call), near, .. }) = bindings.get(of) else {
-                    return Truth::Unknown;
-                };
-                let Some(all) = solver.trace.positional_arguments(call, near) else {
-                    return Truth::Unknown;
-                };
-                solver.go_on_with(gives, Binding::value(all, near), bindings, next)
-            }))
-        },
-    },
-    Kind {
-        name: "value",
-        usage: NEW,
-        needs: Needs::Values,
-        compile: |it| bind_each(it, |_, value| Some(vec![value])),
-    },
-    Kind {
-        name: "each-value",
-        usage: "@capture @new PREDICATE...",
-        needs: Needs::Values,
-        compile: each_value,
-    },
-    Kind {
-        name: "item",
-        usage: NEW,
-        needs: Needs::Values,
-        compile: |it| bind_each(it, |trace, value| Some(trace.elements(value))),
-    },
-    Kind {
-        name: "owner",
-        usage: NEW,
-        needs: Needs::Values,
-        compile: |it| bind_each(it, |trace, value| Some(vec![trace.owner(value)?])),
-    },
-    Kind {
-        name: "definition",
-        usage: "@capture [@new]",
-        needs: Needs::Values,
-        compile: |arguments| {
-            let (of, gives) = (arguments.capture()?, arguments.optional_new());
-            Ok(searches(move |solver, bindings, next| {
-                solver.any_value(bindings.get(of), |solver, value| {
-                    match solver.trace.definition(value) {
-                        Some(node) => {
-                            solver.go_on_with(gives, Binding::code(node, None), bindings, next)
-                        }
-                        None => Truth::No,
+    kind("argument", "@call [\"keyword\"...] [POSITION] [@new]", Needs::Values, |arguments| {
+        let (of, names, position) =
+            (arguments.capture()?, arguments.optional_strings()?, arguments.position());
+        if names.is_none() && position.is_none() {
+            return Err(arguments.wrong());
+        }
+        bind_part(
+            Part { of, names: names.unwrap_or_default(), position, source: Source::Argument },
+            arguments,
+        )
+    }),
+    kind("field", "@object \"name\" [POSITION] [@new]", Needs::Values, |it| {
+        bind_part(field(it)?, it)
+    }),
+    kind("unset", "@object \"name\" [POSITION]", Needs::Values, |arguments| {
+        let part = field(arguments)?;
+        Ok(decides(move |solver, bindings| {
+            let Some(subject) = bindings.get(part.of) else { return Truth::Unknown };
+            Truth::any(part.values(solver, subject), |it| {
+                it.map(|it| it.iter().any(|value| value.is_unset())).into()
+            })
+        }))
+    }),
+    kind("arguments", "@call @new", Needs::Values, |arguments| {
+        let (of, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
+        Ok(searches(move |solver, bindings, next| {
+            let Some(Binding { node: Some(call), near, .. }) = bindings.get(of) else {
+                return Truth::Unknown;
+            };
+            let Some(all) = solver.trace.positional_arguments(call, near) else {
+                return Truth::Unknown;
+            };
+            solver.go_on_with(gives, Binding::value(all, near), bindings, next)
+        }))
+    }),
+    kind("value", NEW, Needs::Values, |it| bind_each(it, |_, value| Some(vec![value]))),
+    kind("each-value", "@capture @new PREDICATE...", Needs::Values, each_value),
+    kind("item", NEW, Needs::Values, |it| {
+        bind_each(it, |trace, value| Some(trace.elements(value)))
+    }),
+    kind("owner", NEW, Needs::Values, |it| {
+        bind_each(it, |trace, value| Some(vec![trace.owner(value)?]))
+    }),
+    kind("definition", "@capture [@new]", Needs::Values, |arguments| {
+        let (of, gives) = (arguments.capture()?, arguments.optional_new());
+        Ok(searches(move |solver, bindings, next| {
+            solver.any_value(bindings.get(of), |solver, value| {
+                match solver.trace.definition(value) {
+                    Some(node) => {
+                        solver.go_on_with(gives, Binding::code(node, None), bindings, next)
                     }
-                })
-            }))
-        },
-    },
+                    None => Truth::No,
+                }
+            })
+        }))
+    }),
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]

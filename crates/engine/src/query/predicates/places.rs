@@ -5,53 +5,43 @@ use testvet_python::{Trace, Truth};
 
 use super::{
     Arguments, Binding, Bindings, Capture, Compiled, Kind, Needs, Requirement, Solver, decides,
-    searches,
+    kind, searches,
 };
 use crate::query::tokens::Mistake;
 
 pub(super) const KINDS: &[Kind] = &[
-    Kind { name: "writes", usage: "@capture @place [@value]", needs: Needs::Step, compile: writes },
-    Kind {
-        name: "place",
-        usage: "@owner-or-\"name\" [@key] @new",
-        needs: Needs::Values,
-        compile: |arguments| {
-            let owner = Operand::read(arguments)?;
-            let key = if arguments.remaining() > 1 { Some(arguments.capture()?) } else { None };
-            let gives = Some(arguments.new_capture()?);
-            Ok(searches(move |solver, bindings, next| {
-                Truth::any(owner.values(solver, bindings), |owner| {
-                    let keys = match key.map(|key| bindings.get(key)) {
-                        Some(Some(key)) => solver.values(key).into_iter().map(Some).collect(),
-                        Some(None) => return Truth::Unknown,
-                        None => vec![None],
-                    };
-                    Truth::any(keys, |key| {
-                        let place = solver.trace.place(owner, key);
-                        solver.go_on_with(gives, Binding::value(place, solver.step), bindings, next)
-                    })
-                })
-            }))
-        },
-    },
-    Kind {
-        name: "within",
-        usage: "@place @other-or-\"name\"...",
-        needs: Needs::Values,
-        compile: |arguments| {
-            let (inner, outer) = (arguments.capture()?, Operand::read(arguments)?);
-            Ok(decides(move |solver, bindings| {
-                let outers = outer.values(solver, bindings);
-                let is_within = match outer {
-                    Operand::Capture(_) => Trace::is_within,
-                    Operand::Names(_) => Trace::is_within_named,
+    kind("writes", "@capture @place [@value]", Needs::Step, writes),
+    kind("place", "@owner-or-\"name\" [@key] @new", Needs::Values, |arguments| {
+        let owner = Operand::read(arguments)?;
+        let key = if arguments.remaining() > 1 { Some(arguments.capture()?) } else { None };
+        let gives = Some(arguments.new_capture()?);
+        Ok(searches(move |solver, bindings, next| {
+            Truth::any(owner.values(solver, bindings), |owner| {
+                let keys = match key.map(|key| bindings.get(key)) {
+                    Some(Some(key)) => solver.values(key).into_iter().map(Some).collect(),
+                    Some(None) => return Truth::Unknown,
+                    None => vec![None],
                 };
-                solver.any_value(bindings.get(inner), |solver, inner| {
-                    Truth::any(&outers, |&it| is_within(solver.trace, inner, it))
+                Truth::any(keys, |key| {
+                    let place = solver.trace.place(owner, key);
+                    solver.go_on_with(gives, Binding::value(place, solver.step), bindings, next)
                 })
-            }))
-        },
-    },
+            })
+        }))
+    }),
+    kind("within", "@place @other-or-\"name\"...", Needs::Values, |arguments| {
+        let (inner, outer) = (arguments.capture()?, Operand::read(arguments)?);
+        Ok(decides(move |solver, bindings| {
+            let outers = outer.values(solver, bindings);
+            let is_within = match outer {
+                Operand::Capture(_) => Trace::is_within,
+                Operand::Names(_) => Trace::is_within_named,
+            };
+            solver.any_value(bindings.get(inner), |solver, inner| {
+                Truth::any(&outers, |&it| is_within(solver.trace, inner, it))
+            })
+        }))
+    }),
 ];
 
 /// A capture, or some dotted names.

@@ -3,7 +3,7 @@
 use testvet_python::{Kind as NodeKind, Node, StepId};
 use testvet_python::{PathKind, Truth, is_anchor};
 
-use super::{Arguments, Binding, Bindings, Compiled, Kind, Needs, Next, Solver, searches};
+use super::{Arguments, Binding, Bindings, Compiled, Kind, Needs, Next, Solver, kind, searches};
 use crate::query::compile::Call;
 use crate::query::pattern::Match;
 use crate::query::{Pattern, Requirement};
@@ -27,32 +27,28 @@ enum Relation {
 
 const USAGE: &str = "@capture \"query\" [@capture...]";
 
-const fn kind(name: &'static str, needs: Needs, compile: fn(&mut Arguments) -> Compiled) -> Kind {
-    Kind { name, usage: USAGE, needs, compile }
-}
-
 pub(super) const KINDS: &[Kind] = &[
-    kind("is", Needs::Syntax, |it| related(it, Relation::Is)),
-    kind("inside", Needs::Syntax, |it| related(it, Relation::Inside)),
-    kind("contains", Needs::Syntax, |it| related(it, Relation::Contains)),
-    kind("directly-contains", Needs::Syntax, |it| related(it, Relation::DirectlyContains)),
-    kind("in-file", Needs::Syntax, |it| related(it, Relation::InFile)),
-    kind("preceded-by", Needs::Syntax, |it| related(it, Relation::PrecededBy)),
-    kind("followed-by", Needs::Syntax, |it| related(it, Relation::FollowedBy)),
-    kind("runs-inside", Needs::Run, |it| related(it, Relation::RunsInside)),
-    kind("reaches", Needs::Run, |it| related(it, Relation::Reaches)),
-    kind("runs-after", Needs::Run, |it| related(it, Relation::RunsAfter)),
-    kind("runs-before", Needs::Run, |it| related(it, Relation::RunsBefore)),
-    kind("always-followed-by", Needs::Run, |it| {
+    kind("is", USAGE, Needs::Syntax, |it| related(it, Relation::Is)),
+    kind("inside", USAGE, Needs::Syntax, |it| related(it, Relation::Inside)),
+    kind("contains", USAGE, Needs::Syntax, |it| related(it, Relation::Contains)),
+    kind("directly-contains", USAGE, Needs::Syntax, |it| related(it, Relation::DirectlyContains)),
+    kind("in-file", USAGE, Needs::Syntax, |it| related(it, Relation::InFile)),
+    kind("preceded-by", USAGE, Needs::Syntax, |it| related(it, Relation::PrecededBy)),
+    kind("followed-by", USAGE, Needs::Syntax, |it| related(it, Relation::FollowedBy)),
+    kind("runs-inside", USAGE, Needs::Run, |it| related(it, Relation::RunsInside)),
+    kind("reaches", USAGE, Needs::Run, |it| related(it, Relation::Reaches)),
+    kind("runs-after", USAGE, Needs::Run, |it| related(it, Relation::RunsAfter)),
+    kind("runs-before", USAGE, Needs::Run, |it| related(it, Relation::RunsBefore)),
+    kind("always-followed-by", USAGE, Needs::Run, |it| {
         related(it, Relation::OnEveryPath(PathKind::After))
     }),
-    kind("followed-when-passing-by", Needs::Run, |it| {
+    kind("followed-when-passing-by", USAGE, Needs::Run, |it| {
         related(it, Relation::OnEveryPath(PathKind::Passing))
     }),
-    kind("followed-on-failure-by", Needs::Run, |it| {
+    kind("followed-on-failure-by", USAGE, Needs::Run, |it| {
         related(it, Relation::OnEveryPath(PathKind::Failing))
     }),
-    kind("always-preceded-by", Needs::Run, |it| {
+    kind("always-preceded-by", USAGE, Needs::Run, |it| {
         related(it, Relation::OnEveryPath(PathKind::Before))
     }),
 ];

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use testvet_python::{Definition, Node, Reach, Reason, Suite, Supplier, Truth, Verdict};
 
 use super::{
-    Arguments, Binding, Capture, Compiled, Judge, Kind, Needs, decides, of_code, searches,
+    Arguments, Binding, Capture, Compiled, Judge, Kind, Needs, decides, kind, of_code, searches,
 };
 
 const DEFINITION: &str = "@definition";
@@ -27,185 +27,92 @@ const REACHES: [(&str, Reach); 5] = [
     ("suite", Reach::Suite),
     ("package", Reach::Package),
 ];
-const SUPPLIERS: [(&str, &str); 5] = [
-    ("itself", "itself"),
-    ("fixture", "fixture"),
-    ("parameter", "parameter"),
-    ("patch", "patch"),
-    ("unknown", "unknown"),
-];
+const SUPPLIERS: [&str; 5] = ["itself", "fixture", "parameter", "patch", "unknown"];
 
 pub(super) const KINDS: &[Kind] = &[
-    Kind {
-        name: "collected",
-        usage: DEFINITION,
-        needs: Needs::File,
-        compile: |it| {
-            of_definition(it.capture()?, |suite, definition| {
-                has_verdict(suite, definition, |it| it == Verdict::Collected)
-            })
-        },
-    },
-    Kind {
-        name: "collected-as",
-        usage: "@definition \"prefix\"",
-        needs: Needs::File,
-        compile: |arguments| {
-            let (subject, prefixes) = (arguments.capture()?, arguments.strings()?);
-            of_definition(subject, move |suite, definition| {
-                prefixes.iter().any(|it| suite.is_collected_as(definition, it.as_bytes())).into()
-            })
-        },
-    },
-    Kind {
-        name: "has-member",
-        usage: "@definition \"name\"...",
-        needs: Needs::Syntax,
-        compile: |arguments| {
-            let (subject, names) = (arguments.capture()?, arguments.strings()?);
-            of_definition(subject, move |suite, definition| {
-                let class =
-                    if definition.is_class() { Some(definition) } else { definition.class() };
-                class.map_or(Truth::No, |class| suite.has_member(class, &names))
-            })
-        },
-    },
-    Kind {
-        name: "in-test-module",
-        usage: "",
-        needs: Needs::File,
-        compile: |_| Ok(decides(|solver, _| solver.suite.is_test_module())),
-    },
-    Kind {
-        name: "passed-over",
-        usage: "@definition \"reason\"...",
-        needs: Needs::File,
-        compile: |arguments| {
-            let (subject, reasons) = (arguments.capture()?, arguments.choices(&REASONS)?);
-            of_definition(subject, move |suite, definition| {
-                let is_wanted =
-                    |verdict| matches!(verdict, Verdict::PassedOver(it) if reasons.contains(&it));
-                has_verdict(suite, definition, is_wanted)
-            })
-        },
-    },
-    Kind {
-        name: "has-tests",
-        usage: DEFINITION,
-        needs: Needs::File,
-        compile: |it| {
-            of_definition(it.capture()?, |suite, definition| suite.has_tests(definition).into())
-        },
-    },
-    Kind {
-        name: "overrides",
-        usage: DEFINITION,
-        needs: Needs::Syntax,
-        compile: |it| of_definition(it.capture()?, |suite, definition| suite.overrides(definition)),
-    },
-    Kind {
-        name: "inherits",
-        usage: "@definition \"name\"...",
-        needs: Needs::Syntax,
-        compile: |arguments| {
-            let (subject, names) = (arguments.capture()?, arguments.names()?);
-            of_definition(subject, move |suite, definition| {
-                let class =
-                    if definition.is_class() { Some(definition) } else { definition.class() };
-                class.map_or(Truth::No, |class| suite.inherits(class, &names))
-            })
-        },
-    },
-    Kind {
-        name: "parent",
-        usage: "@definition [@new]",
-        needs: Needs::Syntax,
-        compile: |it| gives_definition(it, |_, definition| definition.parent()),
-    },
-    Kind {
-        name: "replaced-by",
-        usage: "@definition [@new]",
-        needs: Needs::Syntax,
-        compile: |it| {
-            gives_definition(it, |suite, definition| {
-                let code = |it: Definition| it.node().decorated().tidy_text().replace("'", "\"");
-                suite.replacement(definition).filter(|&it| code(it) != code(definition))
-            })
-        },
-    },
-    Kind {
-        name: "repeats",
-        usage: "@definition [@new]",
-        needs: Needs::File,
-        compile: |it| gives_definition(it, |suite, definition| suite.earlier_twin(definition)),
-    },
-    Kind {
-        name: "knows-its-name",
-        usage: DEFINITION,
-        needs: Needs::File,
-        compile: |it| of_definition(it.capture()?, |suite, test| suite.knows_its_name(test).into()),
-    },
-    Kind {
-        name: "has-namesake",
-        usage: "",
-        needs: Needs::File,
-        compile: |_| Ok(decides(|solver, _| solver.suite.resolver.project.has_namesake().into())),
-    },
-    Kind {
-        name: "fails-on-warning",
-        usage: "\"class\"...",
-        needs: Needs::File,
-        compile: |arguments| {
-            let classes = arguments.strings()?;
-            Ok(decides(move |solver, _| {
-                classes.iter().any(|it| solver.suite.fails_on_warning(it)).into()
-            }))
-        },
-    },
-    Kind {
-        name: "mentioned",
-        usage: "@name \"function\"|\"fixtures\"|\"file\"|\"suite\"|\"package\"...",
-        needs: Needs::Syntax,
-        compile: |arguments| {
+    kind("collected", DEFINITION, Needs::File, |it| {
+        of_definition(it.capture()?, |suite, definition| {
+            has_verdict(suite, definition, |it| it == Verdict::Collected)
+        })
+    }),
+    kind("collected-as", "@definition \"prefix\"", Needs::File, |arguments| {
+        let (subject, prefixes) = (arguments.capture()?, arguments.strings()?);
+        of_definition(subject, move |suite, definition| {
+            prefixes.iter().any(|it| suite.is_collected_as(definition, it.as_bytes())).into()
+        })
+    }),
+    kind("has-member", "@definition \"name\"...", Needs::Syntax, |arguments| {
+        let (subject, names) = (arguments.capture()?, arguments.strings()?);
+        of_class(subject, move |suite, class| suite.has_member(class, &names))
+    }),
+    kind("in-test-module", "", Needs::File, |_| {
+        Ok(decides(|solver, _| solver.suite.is_test_module()))
+    }),
+    kind("passed-over", "@definition \"reason\"...", Needs::File, |arguments| {
+        let (subject, reasons) = (arguments.capture()?, arguments.choices(&REASONS)?);
+        of_definition(subject, move |suite, definition| {
+            let is_wanted =
+                |verdict| matches!(verdict, Verdict::PassedOver(it) if reasons.contains(&it));
+            has_verdict(suite, definition, is_wanted)
+        })
+    }),
+    kind("has-tests", DEFINITION, Needs::File, |it| {
+        of_definition(it.capture()?, |suite, definition| suite.has_tests(definition).into())
+    }),
+    kind("overrides", DEFINITION, Needs::Syntax, |it| {
+        of_definition(it.capture()?, |suite, definition| suite.overrides(definition))
+    }),
+    kind("inherits", "@definition \"name\"...", Needs::Syntax, |arguments| {
+        let (subject, names) = (arguments.capture()?, arguments.names()?);
+        of_class(subject, move |suite, class| suite.inherits(class, &names))
+    }),
+    kind("parent", "@definition [@new]", Needs::Syntax, |it| {
+        gives_code(it, |_, definition| Some(definition.parent()?.node().name()))
+    }),
+    kind("replaced-by", "@definition [@new]", Needs::Syntax, |it| {
+        gives_code(it, |suite, definition| {
+            let code = |it: Definition| it.node().decorated().tidy_text().replace("'", "\"");
+            let later = suite.replacement(definition).filter(|&it| code(it) != code(definition))?;
+            Some(later.node().name())
+        })
+    }),
+    kind("repeats", "@definition [@new]", Needs::File, |it| {
+        gives_code(it, |suite, test| Some(suite.earlier_twin(test)?.node().name()))
+    }),
+    kind("knows-its-name", DEFINITION, Needs::File, |it| {
+        of_definition(it.capture()?, |suite, test| suite.knows_its_name(test).into())
+    }),
+    kind("fails-on-warning", "\"class\"...", Needs::File, |arguments| {
+        let classes = arguments.strings()?;
+        Ok(decides(move |solver, _| {
+            classes.iter().any(|it| solver.suite.fails_on_warning(it)).into()
+        }))
+    }),
+    kind(
+        "mentioned",
+        "@name \"function\"|\"fixtures\"|\"file\"|\"suite\"|\"package\"...",
+        Needs::Syntax,
+        |arguments| {
             let (subject, reaches) = (arguments.capture()?, arguments.choices(&REACHES)?);
             Ok(of_code(subject, move |suite, node| {
                 Truth::any(&reaches, |&it| suite.is_mentioned(node, it))
             }))
         },
-    },
-    Kind {
-        name: "conftest-spells",
-        usage: "\"word\"...",
-        needs: Needs::File,
-        compile: |it| any_word(it, |suite, word| suite.conftest_spells(word)),
-    },
-    Kind {
-        name: "project-spells",
-        usage: "\"word\"...",
-        needs: Needs::File,
-        compile: |it| any_word(it, |suite, word| suite.project_spells(word)),
-    },
-    Kind {
-        name: "supplied-by",
-        usage: "@parameter \"supplier\"... [@new]",
-        needs: Needs::File,
-        compile: supplied_by,
-    },
-    Kind {
-        name: "path",
-        usage: "\"regex\"",
-        needs: Needs::File,
-        compile: |arguments| {
-            let regexes = arguments.regexes()?;
-            Ok(decides(move |solver, _| regexes.is_match(&solver.suite.path_in_project()).into()))
-        },
-    },
-    Kind {
-        name: "file-mentioned",
-        usage: "",
-        needs: Needs::File,
-        compile: |_| Ok(decides(|solver, _| solver.suite.is_file_mentioned().into())),
-    },
+    ),
+    kind("conftest-spells", "\"word\"...", Needs::File, |it| {
+        any_word(it, |suite, word| suite.conftest_spells(word))
+    }),
+    kind("project-spells", "\"word\"...", Needs::File, |it| {
+        any_word(it, |suite, word| suite.project_spells(word))
+    }),
+    kind("supplied-by", "@parameter \"supplier\"... [@new]", Needs::File, supplied_by),
+    kind("path", "\"regex\"", Needs::File, |arguments| {
+        let regexes = arguments.regexes()?;
+        Ok(decides(move |solver, _| regexes.is_match(&solver.suite.path_in_project()).into()))
+    }),
+    kind("file-mentioned", "", Needs::File, |_| {
+        Ok(decides(|solver, _| solver.suite.is_file_mentioned().into()))
+    }),
 ];
 
 pub(super) fn of_definition(
@@ -215,6 +122,17 @@ pub(super) fn of_definition(
     Ok(of_code(subject, move |suite, code| {
         Definition::headed_by(code).map_or(Truth::No, |it| test(suite, it))
     }))
+}
+
+/// A predicate about a class, which may be given by one of its members.
+fn of_class(
+    subject: Capture,
+    test: impl for<'a> Fn(&Suite<'a>, Definition<'a>) -> Truth + Send + Sync + 'static,
+) -> Compiled {
+    of_definition(subject, move |suite, definition| {
+        let class = if definition.is_class() { Some(definition) } else { definition.class() };
+        class.map_or(Truth::No, |class| test(suite, class))
+    })
 }
 
 /// A predicate that holds if `find` gives `Some`, and binds a capture to any code in that.
@@ -234,17 +152,6 @@ fn finds_code(
             found => solver.go_on(found.is_some().into(), bindings, next),
         }
     })
-}
-
-/// A predicate that finds another definition, and gives its name.
-fn gives_definition(
-    arguments: &mut Arguments,
-    find: for<'a> fn(&Suite<'a>, Definition<'a>) -> Option<Definition<'a>>,
-) -> Compiled {
-    let (subject, gives) = (arguments.capture()?, arguments.optional_new());
-    Ok(finds_code(subject, gives, move |suite, code| {
-        Some(Some(find(suite, Definition::headed_by(code)?)?.node().name()))
-    }))
 }
 
 /// A predicate that takes words, and holds if one of them is found.
@@ -287,8 +194,11 @@ fn has_verdict<'a>(
 }
 
 fn supplied_by(arguments: &mut Arguments) -> Compiled {
-    let (subject, wanted, gives) =
-        (arguments.capture()?, arguments.choices(&SUPPLIERS)?, arguments.optional_new());
+    let (subject, wanted, gives) = (
+        arguments.capture()?,
+        arguments.choices(&SUPPLIERS.map(|it| (it, it)))?,
+        arguments.optional_new(),
+    );
     Ok(finds_code(subject, gives, move |suite, parameter| {
         let function = Definition::headed_by(parameter)?;
         // It may have been captured with its type or its default.

@@ -2,69 +2,43 @@
 
 use testvet_python::{KindId, Node, Truth, language};
 
-use super::{Arguments, Binding, Capture, Compiled, Kind, Needs, of_code, of_two, searches};
+use super::{Arguments, Binding, Capture, Compiled, Kind, Needs, kind, of_code, of_two, searches};
 
 pub(super) const KINDS: &[Kind] = &[
-    Kind { name: "kind", usage: "@capture \"kind\"...", needs: Needs::Syntax, compile: of_kind },
-    Kind {
-        name: "before",
-        usage: "@capture @other",
-        needs: Needs::Syntax,
-        compile: |it| {
-            of_two(it, |_, one, other| {
-                if !one.is_in(other.module()) {
-                    return Truth::Unknown;
-                }
-                (one.range().end <= other.range().start).into()
-            })
-        },
-    },
-    Kind {
-        name: "used-alike",
-        usage: "@parameter @other",
-        needs: Needs::Syntax,
-        compile: |it| of_two(it, |_, one, other| one.is_used_like(other).into()),
-    },
-    Kind {
-        name: "earlier",
-        usage: "@capture @new",
-        needs: Needs::Syntax,
-        compile: |it| {
-            gives_each(it.capture()?, it, |node| {
-                let mut earlier: Vec<_> = siblings(node).take_while(|&it| it != node).collect();
-                earlier.reverse();
-                earlier
-            })
-        },
-    },
-    Kind {
-        name: "later",
-        usage: "@capture @new",
-        needs: Needs::Syntax,
-        compile: |it| {
-            gives_each(it.capture()?, it, |node| {
-                siblings(node).filter(|it| it.index() > node.index()).collect()
-            })
-        },
-    },
-    Kind {
-        name: "given",
-        usage: "@call \"keyword\"... POSITION @new",
-        needs: Needs::Syntax,
-        compile: |arguments| {
-            let (call, keywords) = (arguments.capture()?, arguments.strings()?);
-            let position = arguments.position();
-            gives_each(call, arguments, move |call| {
-                Vec::from_iter(keywords.iter().find_map(|it| call.argument(it, position)))
-            })
-        },
-    },
-    Kind {
-        name: "always-true",
-        usage: "@capture @new",
-        needs: Needs::Syntax,
-        compile: |it| gives_each(it.capture()?, it, |node| Vec::from_iter(node.always_true_part())),
-    },
+    kind("kind", "@capture \"kind\"...", Needs::Syntax, of_kind),
+    kind("before", "@capture @other", Needs::Syntax, |it| {
+        of_two(it, |_, one, other| {
+            if !one.is_in(other.module()) {
+                return Truth::Unknown;
+            }
+            (one.range().end <= other.range().start).into()
+        })
+    }),
+    kind("used-alike", "@parameter @other", Needs::Syntax, |it| {
+        of_two(it, |_, one, other| one.is_used_like(other).into())
+    }),
+    kind("earlier", "@capture @new", Needs::Syntax, |it| {
+        gives_each(it.capture()?, it, |node| {
+            let mut earlier: Vec<_> = siblings(node).take_while(|&it| it != node).collect();
+            earlier.reverse();
+            earlier
+        })
+    }),
+    kind("later", "@capture @new", Needs::Syntax, |it| {
+        gives_each(it.capture()?, it, |node| {
+            siblings(node).filter(|it| it.index() > node.index()).collect()
+        })
+    }),
+    kind("given", "@call \"keyword\"... POSITION @new", Needs::Syntax, |arguments| {
+        let (call, keywords) = (arguments.capture()?, arguments.strings()?);
+        let position = arguments.position();
+        gives_each(call, arguments, move |call| {
+            Vec::from_iter(keywords.iter().find_map(|it| call.argument(it, position)))
+        })
+    }),
+    kind("always-true", "@capture @new", Needs::Syntax, |it| {
+        gives_each(it.capture()?, it, |node| Vec::from_iter(node.always_true_part()))
+    }),
 ];
 
 fn siblings(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {

@@ -3,7 +3,7 @@
 use testvet_python::{Assumption, Node};
 use testvet_python::{FixtureScope, Phase, Truth, Unseen};
 
-use super::{Arguments, Binding, Compiled, Kind, Needs, decides, searches};
+use super::{Arguments, Binding, Compiled, Kind, Needs, decides, kind, searches};
 use crate::query::{Extent, Requirement};
 
 const PHASES: [(&str, &[Phase]); 5] = [
@@ -21,80 +21,53 @@ const UNSEEN: [(&str, Unseen); 4] = [
 ];
 
 pub(super) const KINDS: &[Kind] = &[
-    Kind { name: "has-mark", usage: "\"mark\"... [@new]", needs: Needs::Run, compile: has_mark },
-    Kind {
-        name: "parallel",
-        usage: "",
-        needs: Needs::Run,
-        compile: |arguments| {
-            arguments.require(Requirement::ParallelTest);
-            Ok(decides(|solver, _| solver.trace.runs_in_parallel()))
-        },
-    },
-    Kind {
-        name: "phase",
-        usage: "[@capture] \"phase\"...",
-        needs: Needs::Run,
-        compile: |arguments| {
-            let (subject, moments) =
-                (arguments.optional_capture(), arguments.choices(&PHASES)?.concat());
-            Ok(decides(move |solver, bindings| {
-                let step = subject.map_or(solver.step, |subject| bindings.get(subject)?.near);
-                step.and_then(|step| solver.trace.phase(step))
-                    .map(|it| moments.contains(&it))
-                    .into()
-            }))
-        },
-    },
-    Kind {
-        name: "scope",
-        usage: "[@capture] \"scope\"...",
-        needs: Needs::Run,
-        compile: |arguments| {
-            let (subject, scopes) =
-                (arguments.optional_capture(), arguments.choices(&FixtureScope::NAMES)?);
-            Ok(decides(move |solver, bindings| {
-                let step = subject.map_or(solver.step, |subject| bindings.get(subject)?.near);
-                step.and_then(|step| solver.trace.scope(step)).map(|it| scopes.contains(&it)).into()
-            }))
-        },
-    },
-    Kind {
-        name: "reachable-when",
-        usage: "\"attribute\"... CONSTANT",
-        needs: Needs::Run,
-        compile: |arguments| {
-            let (attributes, values) = (arguments.strings_but_last(1)?, arguments.constants()?);
-            let assume = |value| Assumption { attributes: attributes.clone(), value: Some(value) };
-            let assumptions: Vec<_> = values.into_iter().map(assume).collect();
-            Ok(decides(move |solver, _| {
-                Truth::any(&assumptions, |assumption| match solver.reached_under(assumption) {
-                    Some(Truth::No) => Truth::No,
-                    Some(Truth::Yes) if solver.has_whole_context() => Truth::Yes,
-                    _ => Truth::Unknown,
-                })
-            }))
-        },
-    },
-    Kind {
-        name: "depends-on",
-        usage: "\"attribute\"...",
-        needs: Needs::Run,
-        compile: |arguments| {
-            let assumption = Assumption { attributes: arguments.strings()?, value: None };
-            Ok(decides(move |solver, _| match solver.reached_under(&assumption) {
-                Some(Truth::Unknown) => Truth::Yes,
-                Some(Truth::Yes) if solver.has_whole_context() => Truth::No,
-                // Or it never runs, whatever the attribute is, as under an unconditional skip.
+    kind("has-mark", "\"mark\"... [@new]", Needs::Run, has_mark),
+    kind("parallel", "", Needs::Run, |arguments| {
+        arguments.require(Requirement::ParallelTest);
+        Ok(decides(|solver, _| solver.trace.runs_in_parallel()))
+    }),
+    kind("phase", "[@capture] \"phase\"...", Needs::Run, |arguments| {
+        let (subject, moments) =
+            (arguments.optional_capture(), arguments.choices(&PHASES)?.concat());
+        Ok(decides(move |solver, bindings| {
+            let step = subject.map_or(solver.step, |subject| bindings.get(subject)?.near);
+            step.and_then(|step| solver.trace.phase(step)).map(|it| moments.contains(&it)).into()
+        }))
+    }),
+    kind("scope", "[@capture] \"scope\"...", Needs::Run, |arguments| {
+        let (subject, scopes) =
+            (arguments.optional_capture(), arguments.choices(&FixtureScope::NAMES)?);
+        Ok(decides(move |solver, bindings| {
+            let step = subject.map_or(solver.step, |subject| bindings.get(subject)?.near);
+            step.and_then(|step| solver.trace.scope(step)).map(|it| scopes.contains(&it)).into()
+        }))
+    }),
+    kind("reachable-when", "\"attribute\"... CONSTANT", Needs::Run, |arguments| {
+        let (attributes, values) = (arguments.strings_but_last(1)?, arguments.constants()?);
+        let assume = |value| Assumption { attributes: attributes.clone(), value: Some(value) };
+        let assumptions: Vec<_> = values.into_iter().map(assume).collect();
+        Ok(decides(move |solver, _| {
+            Truth::any(&assumptions, |assumption| match solver.reached_under(assumption) {
+                Some(Truth::No) => Truth::No,
+                Some(Truth::Yes) if solver.has_whole_context() => Truth::Yes,
                 _ => Truth::Unknown,
-            }))
-        },
-    },
-    Kind {
-        name: "has-unseen",
-        usage: "\"fixture\"|\"base\"|\"decorator\"|\"manager\" [\"name\"...]",
-        needs: Needs::Run,
-        compile: |arguments| {
+            })
+        }))
+    }),
+    kind("depends-on", "\"attribute\"...", Needs::Run, |arguments| {
+        let assumption = Assumption { attributes: arguments.strings()?, value: None };
+        Ok(decides(move |solver, _| match solver.reached_under(&assumption) {
+            Some(Truth::Unknown) => Truth::Yes,
+            Some(Truth::Yes) if solver.has_whole_context() => Truth::No,
+            // Or it never runs, whatever the attribute is, as under an unconditional skip.
+            _ => Truth::Unknown,
+        }))
+    }),
+    kind(
+        "has-unseen",
+        "\"fixture\"|\"base\"|\"decorator\"|\"manager\" [\"name\"...]",
+        Needs::Run,
+        |arguments| {
             let (kinds, known) =
                 (arguments.choice(&UNSEEN)?, arguments.optional_names()?.unwrap_or_default());
             Ok(decides(move |solver, _| match solver.step {
@@ -104,30 +77,25 @@ pub(super) const KINDS: &[Kind] = &[
                 None => Truth::Unknown,
             }))
         },
-    },
-    Kind {
-        name: "decorator",
-        usage: "@function @new",
-        needs: Needs::Syntax,
-        compile: |arguments| {
-            let (function, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
-            Ok(searches(move |solver, bindings, next| {
-                let Some(Binding { node: Some(node), near, .. }) = bindings.get(function) else {
-                    return Truth::Unknown;
-                };
-                let definition = if node.field() == testvet_python::Field::Name {
-                    node.parent()
-                } else {
-                    Some(node)
-                };
-                let decorators: Vec<Node> =
-                    definition.map(|it| solver.trace.decorators(it)).unwrap_or_default();
-                Truth::any(decorators, |it| {
-                    solver.go_on_with(gives, Binding::code(it, near), bindings, next)
-                })
-            }))
-        },
-    },
+    ),
+    kind("decorator", "@function @new", Needs::Syntax, |arguments| {
+        let (function, gives) = (arguments.capture()?, Some(arguments.new_capture()?));
+        Ok(searches(move |solver, bindings, next| {
+            let Some(Binding { node: Some(node), near, .. }) = bindings.get(function) else {
+                return Truth::Unknown;
+            };
+            let definition = if node.field() == testvet_python::Field::Name {
+                node.parent()
+            } else {
+                Some(node)
+            };
+            let decorators: Vec<Node> =
+                definition.map(|it| solver.trace.decorators(it)).unwrap_or_default();
+            Truth::any(decorators, |it| {
+                solver.go_on_with(gives, Binding::code(it, near), bindings, next)
+            })
+        }))
+    }),
 ];
 
 fn has_mark(arguments: &mut Arguments) -> Compiled {

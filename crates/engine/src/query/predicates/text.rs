@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use testvet_python::{Kind as NodeKind, Node, Truth, words};
 
-use super::{Arguments, Capture, Code, Compiled, Kind, Needs, Requirement, decides, of_code};
+use super::{
+    Arguments, Capture, Code, Compiled, Kind, Needs, Requirement, decides, kind, of_code, of_two,
+};
 
 const OTHER_OR_TEXT: &str = "@capture @other-or-\"text\"";
 const REGEX: &str = "@capture \"regex\"";
@@ -12,141 +14,64 @@ const REGEX: &str = "@capture \"regex\"";
 const SHORT: usize = 256;
 
 pub(super) const KINDS: &[Kind] = &[
-    Kind {
-        name: "at",
-        usage: "@capture @other",
-        needs: Needs::Syntax,
-        compile: |arguments| {
-            let (one, other) = (arguments.capture()?, arguments.capture()?);
-            Ok(decides(move |_, bindings| {
-                let code = |capture| bindings.get(capture)?.node;
-                code(one).zip(code(other)).map(|(one, other)| one == other).into()
-            }))
-        },
-    },
-    Kind {
-        name: "misspells",
-        usage: "@capture \"word\"... [@new]",
-        needs: Needs::Syntax,
-        compile: misspells,
-    },
-    Kind { name: "eq", usage: OTHER_OR_TEXT, needs: Needs::Syntax, compile: equal },
-    Kind { name: "spells", usage: "@capture @other", needs: Needs::Syntax, compile: spells },
-    Kind {
-        name: "any-of",
-        usage: "@capture \"text\"...",
-        needs: Needs::Syntax,
-        compile: |arguments| one_of(arguments.capture()?, arguments),
-    },
-    Kind {
-        name: "match",
-        usage: REGEX,
-        needs: Needs::Syntax,
-        compile: |arguments| {
-            let (subject, regexes) = (arguments.capture()?, Arc::new(arguments.regexes()?));
-            let own = regexes.clone();
-            arguments.sift(subject, move |node, _| {
-                node.text().len() > SHORT || own.is_match(node.text())
-            });
-            Ok(of_code(subject, move |suite, node| {
-                let has_effort = suite.resolver.budget.spend(node.text().len() / 64);
-                (has_effort && regexes.is_match(node.text())).into()
-            }))
-        },
-    },
-    Kind {
-        name: "tidy-match",
-        usage: REGEX,
-        needs: Needs::Syntax,
-        compile: |arguments| {
-            let (subject, regexes) = (arguments.capture()?, arguments.regexes()?);
-            Ok(of_code(subject, move |suite, node| {
-                let has_effort = suite.resolver.budget.spend(node.text().len() / 32);
-                (has_effort && regexes.is_match(&node.tidy_text())).into()
-            }))
-        },
-    },
-    Kind {
-        name: "file-match",
-        usage: REGEX,
-        needs: Needs::Syntax,
-        compile: |arguments| {
-            let (subject, regexes) = (arguments.capture()?, Arc::new(arguments.regexes()?));
-            let own = regexes.clone();
-            arguments.sift(subject, move |node, sites| sites.file_matches(&own, node.module()));
-            Ok(decides(move |solver, bindings| {
-                let code = bindings.get(subject).and_then(|it| it.node);
-                code.map(|it| solver.sites.file_matches(&regexes, it.module())).into()
-            }))
-        },
-    },
-    Kind {
-        name: "any-eq",
-        usage: OTHER_OR_TEXT,
-        needs: Needs::Syntax,
-        compile: |it| any_equal(it, Truth::Yes),
-    },
-    Kind {
-        name: "any-not-eq",
-        usage: OTHER_OR_TEXT,
-        needs: Needs::Syntax,
-        compile: |it| any_equal(it, Truth::No),
-    },
-    Kind {
-        name: "any-match",
-        usage: REGEX,
-        needs: Needs::Syntax,
-        compile: |it| any_match(it, Truth::Yes),
-    },
-    Kind {
-        name: "any-not-match",
-        usage: REGEX,
-        needs: Needs::Syntax,
-        compile: |it| any_match(it, Truth::No),
-    },
-    Kind {
-        name: "resembles",
-        usage: "@capture @other",
-        needs: Needs::Syntax,
-        compile: |arguments| {
-            let subjects = [arguments.capture()?, arguments.capture()?];
-            Ok(of_pair(subjects, |name, other| resembles(name.text(), other.text())))
-        },
-    },
-    Kind {
-        name: "abbreviates",
-        usage: "@capture @other",
-        needs: Needs::Syntax,
-        compile: |arguments| {
-            let subjects = [arguments.capture()?, arguments.capture()?];
-            Ok(of_pair(subjects, |name, other| abbreviates(name.text(), other.text())))
-        },
-    },
-    Kind {
-        name: "names-rather",
-        usage: "@name @capture @other",
-        needs: Needs::Syntax,
-        compile: |arguments| {
-            let subjects = [arguments.capture()?, arguments.capture()?, arguments.capture()?];
-            Ok(decides(move |_, bindings| {
-                match subjects.map(|it| Some(bindings.get(it)?.node?.text())) {
-                    [Some(name), Some(one), Some(other)] => names_rather(name, one, other).into(),
-                    _ => Truth::Unknown,
-                }
-            }))
-        },
-    },
-    Kind {
-        name: "comment",
-        usage: REGEX,
-        needs: Needs::Syntax,
-        compile: |arguments| {
-            let (subject, regexes) = (arguments.capture()?, arguments.regexes()?);
-            Ok(of_code(subject, move |_, node| {
-                comments_of(node).any(|it| regexes.is_match(it)).into()
-            }))
-        },
-    },
+    kind("at", "@capture @other", Needs::Syntax, |it| {
+        of_two(it, |_, one, other| (one == other).into())
+    }),
+    kind("misspells", "@capture \"word\"... [@new]", Needs::Syntax, misspells),
+    kind("eq", OTHER_OR_TEXT, Needs::Syntax, equal),
+    kind("spells", "@capture @other", Needs::Syntax, spells),
+    kind("any-of", "@capture \"text\"...", Needs::Syntax, |arguments| {
+        one_of(arguments.capture()?, arguments)
+    }),
+    kind("match", REGEX, Needs::Syntax, |arguments| {
+        let (subject, regexes) = (arguments.capture()?, Arc::new(arguments.regexes()?));
+        let own = regexes.clone();
+        arguments
+            .sift(subject, move |node, _| node.text().len() > SHORT || own.is_match(node.text()));
+        Ok(of_code(subject, move |suite, node| {
+            let has_effort = suite.resolver.budget.spend(node.text().len() / 64);
+            (has_effort && regexes.is_match(node.text())).into()
+        }))
+    }),
+    kind("tidy-match", REGEX, Needs::Syntax, |arguments| {
+        let (subject, regexes) = (arguments.capture()?, arguments.regexes()?);
+        Ok(of_code(subject, move |suite, node| {
+            let has_effort = suite.resolver.budget.spend(node.text().len() / 32);
+            (has_effort && regexes.is_match(&node.tidy_text())).into()
+        }))
+    }),
+    kind("file-match", REGEX, Needs::Syntax, |arguments| {
+        let (subject, regexes) = (arguments.capture()?, Arc::new(arguments.regexes()?));
+        let own = regexes.clone();
+        arguments.sift(subject, move |node, sites| sites.file_matches(&own, node.module()));
+        Ok(decides(move |solver, bindings| {
+            let code = bindings.get(subject).and_then(|it| it.node);
+            code.map(|it| solver.sites.file_matches(&regexes, it.module())).into()
+        }))
+    }),
+    kind("any-eq", OTHER_OR_TEXT, Needs::Syntax, |it| any_equal(it, Truth::Yes)),
+    kind("any-not-eq", OTHER_OR_TEXT, Needs::Syntax, |it| any_equal(it, Truth::No)),
+    kind("any-match", REGEX, Needs::Syntax, |it| any_match(it, Truth::Yes)),
+    kind("any-not-match", REGEX, Needs::Syntax, |it| any_match(it, Truth::No)),
+    kind("resembles", "@capture @other", Needs::Syntax, |it| {
+        of_two(it, |_, name, other| resembles(name.text(), other.text()).into())
+    }),
+    kind("abbreviates", "@capture @other", Needs::Syntax, |it| {
+        of_two(it, |_, name, other| abbreviates(name.text(), other.text()).into())
+    }),
+    kind("names-rather", "@name @capture @other", Needs::Syntax, |arguments| {
+        let subjects = [arguments.capture()?, arguments.capture()?, arguments.capture()?];
+        Ok(decides(move |_, bindings| {
+            match subjects.map(|it| Some(bindings.get(it)?.node?.text())) {
+                [Some(name), Some(one), Some(other)] => names_rather(name, one, other).into(),
+                _ => Truth::Unknown,
+            }
+        }))
+    }),
+    kind("comment", REGEX, Needs::Syntax, |arguments| {
+        let (subject, regexes) = (arguments.capture()?, arguments.regexes()?);
+        Ok(of_code(subject, move |_, node| comments_of(node).any(|it| regexes.is_match(it)).into()))
+    }),
 ];
 
 fn misspells(arguments: &mut Arguments) -> Compiled {
@@ -199,13 +124,6 @@ fn is_spelt(node: Node, text: &str) -> bool {
     written == text || may_be() && node.tidy_text() == text
 }
 
-fn of_pair(subjects: [Capture; 2], test: fn(Node, Node) -> bool) -> super::Judge {
-    decides(move |_, bindings| match subjects.map(|it| bindings.get(it)?.node) {
-        [Some(left), Some(right)] => test(left, right).into(),
-        _ => Truth::Unknown,
-    })
-}
-
 fn spells(arguments: &mut Arguments) -> Compiled {
     let subjects = [arguments.capture()?, arguments.capture()?];
     Ok(decides(move |solver, bindings| {
@@ -224,7 +142,10 @@ fn spells(arguments: &mut Arguments) -> Compiled {
 fn equal(arguments: &mut Arguments) -> Compiled {
     let subject = arguments.capture()?;
     match arguments.optional_capture() {
-        Some(other) => Ok(of_pair([subject, other], is_spelt_alike)),
+        Some(other) => Ok(decides(move |_, bindings| {
+            let code = |capture| bindings.get(capture)?.node;
+            code(subject).zip(code(other)).map(|(one, other)| is_spelt_alike(one, other)).into()
+        })),
         None => one_of(subject, arguments),
     }
 }
