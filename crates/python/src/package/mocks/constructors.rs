@@ -6,7 +6,7 @@ use super::{Replaced, Test, root_of};
 use crate::syntax::{Field, Kind, Node};
 
 /// Whether a mock's attribute tells how it was called.
-fn is_a_question(name: &[u8]) -> bool {
+pub(super) fn is_a_question(name: &[u8]) -> bool {
     name.starts_with(b"assert_") || name.starts_with(b"call")
 }
 

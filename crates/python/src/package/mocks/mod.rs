@@ -11,7 +11,7 @@ use crate::Supplier;
 use crate::project::Meaning;
 use crate::project::names::is_builtin;
 use crate::source::first_word;
-use crate::syntax::{Definition, Field, Kind, Node};
+use crate::syntax::{Claim, Definition, Field, Kind, Node};
 
 /// The builtins that may get at code or data of the project.
 const FAR_REACHING: [&[u8]; 7] =
@@ -67,7 +67,7 @@ fn is_imported_to_be_run(code: Node) -> bool {
 }
 
 impl<'a> Package<'_, 'a> {
-    /// A call in which a test gets its own mock's answer, if it runs no other code.
+    /// A call or an attribute in which a test gets its own mock's answer, if it runs no other code.
     pub fn sole_call_of_a_mock(self, function: Definition<'a>) -> Option<Node<'a>> {
         let is_mocking = |it: Definition| {
             let code = it.node().decorated().text();
@@ -82,9 +82,10 @@ impl<'a> Package<'_, 'a> {
         if !is_mocking(function) && !fixtures.any(is_mocking) && !set_up.any(is_mocking) {
             return None;
         }
-        let (test, body) = (Test::of(self, function)?, function.node().child(Field::Body)?);
-        let call =
-            body.descendants().find(|&it| it.kind() == Kind::Call && test.calls_a_mock(it))?;
+        let (mut test, body) = (Test::of(self, function)?, function.node().child(Field::Body)?);
+        test.replaced.extend(test.replaced_by_fixtures());
+        let call = body.descendants().find(|&it| it.kind() == Kind::Call && test.calls_a_mock(it));
+        let call = call.or_else(|| body.descendants().find(|&it| test.checks_own_setting(it)))?;
         let is_mark =
             |it: &Node<'a>| self.resolver.callee(*it).0.path().starts_with(b"pytest.mark.");
         let decorators = function.decorators().filter(|it| !is_mark(it));
@@ -185,6 +186,20 @@ impl<'s, 'a> Test<'s, 'a> {
         let is_asked = crate::source::words(callee.text()).skip(1).any(is_its_own)
             || matches!(callee.last_name(), b"start" | b"stop");
         self.is_replaced(callee) || !is_asked && self.holds_a_mock(holder_of(callee))
+    }
+
+    /// Whether code is a checked attribute of a mock that the test itself has made and set up.
+    fn checks_own_setting(&self, code: Node<'a>) -> bool {
+        let Some(mock) = code.child(Field::Object).filter(|it| it.kind() == Kind::Identifier)
+        else {
+            return false;
+        };
+        let mut words =
+            code.module().occurrences_in(self.function.node().range(), code.last_name());
+        code.statement().and_then(Claim::of).is_some()
+            && !constructors::is_a_question(code.last_name())
+            && mock.only_value().is_some_and(|it| self.makes_a_mock(it))
+            && words.next().is_some_and(|it| it.offset() < mock.range().start)
     }
 
     fn is_replaced(&self, attribute: Node<'a>) -> bool {

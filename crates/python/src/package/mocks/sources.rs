@@ -1,6 +1,6 @@
 //! Where a test gets a mock from: a call, a patch, a fixture or its set-up method.
 
-use super::{Package, Test, holder_of, root_of};
+use super::{Package, Replaced, Test, holder_of, root_of};
 use crate::pytest::Subject;
 use crate::source::first_word;
 use crate::syntax::{Definition, Field, Kind, Node};
@@ -38,18 +38,36 @@ impl<'a> Test<'_, 'a> {
             && function.binders(name.text()).all(is_mock)
     }
 
-    /// Whether a test's parameter is a fixture that builds a mock from nothing else, and returns it.
-    fn is_given_a_mock(&self, parameter: Node<'a>) -> bool {
-        let Some(function) = self.package.fixture_for(self.function, parameter) else {
-            return false;
-        };
-        let Some(body) = function.node().child(Field::Body) else { return false };
+    /// The fixture behind a parameter, with its `yield` or its last `return`, if it only makes mocks and
+    /// patches for this test.
+    fn fixture_of_mocks(&self, parameter: Node<'a>) -> Option<(Self, Node<'a>)> {
+        let function = self.package.fixture_for(self.function, parameter)?;
+        let body = function.node().child(Field::Body)?;
         let last = body.children().last().filter(|it| it.kind() == Kind::ReturnStatement);
-        let Some(result) = last.and_then(Node::first_child) else { return false };
-        let Some(fixture) = Test::of(self.package, function) else { return false };
-        self.is_sole_user_of(function, parameter.text())
-            && (fixture.makes_a_mock(result) || fixture.holds_a_mock(result))
-            && fixture.runs_no_other_code(body)
+        let end = last.or_else(|| body.descendants().find(|it| it.kind() == Kind::Yield))?;
+        if !self.is_sole_user_of(function, parameter.text()) {
+            return None;
+        }
+        Some((Test::of(self.package, function).filter(|it| it.runs_no_other_code(body))?, end))
+    }
+
+    fn is_given_a_mock(&self, parameter: Node<'a>) -> bool {
+        self.fixture_of_mocks(parameter).is_some_and(|(fixture, end)| {
+            end.first_child().is_some_and(|it| fixture.makes_a_mock(it) || fixture.holds_a_mock(it))
+        })
+    }
+
+    /// What such fixtures replace for the whole test.
+    pub(super) fn replaced_by_fixtures(&self) -> Vec<Replaced<'a>> {
+        let mut all = Vec::new();
+        let parameters = self.function.parameters().into_iter();
+        for (fixture, end) in parameters.filter_map(|it| self.fixture_of_mocks(it.name)) {
+            // What a fixture assigns only builds its own mock.
+            let patches = fixture.replaced.into_iter().filter(|it| it.by.kind() == Kind::Call);
+            let in_force = patches.filter(|it| it.region.contains(&end.range().start));
+            all.extend(in_force.map(|it| Replaced { region: self.function.node().range(), ..it }));
+        }
+        all
     }
 
     /// Whether the class's set-up method puts a mock in `self.name`, and lets no other code get at it.
