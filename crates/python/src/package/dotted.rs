@@ -1,10 +1,13 @@
 //! The dotted names that code gets to through its imports, however those are written.
 
+use std::sync::Arc;
+
 use bstr::ByteSlice;
 
 use super::Package;
 use crate::project::names::{NamePattern, QualifiedName, Root};
 use crate::project::{Imported, Meaning};
+use crate::source::Source;
 use crate::syntax::{Field, Kind, Node};
 
 impl<'a> Node<'a> {
@@ -53,6 +56,12 @@ impl<'a> Package<'_, 'a> {
             Meaning::Imported(found) => Some(found.path),
             _ => None,
         }
+    }
+
+    /// The file of the project from which test code imports what it names or calls.
+    pub(crate) fn home_of(self, code: Node<'a>) -> Option<Arc<Source>> {
+        let path = self.path_of(code.child(Field::Function).unwrap_or(code))?;
+        self.resolver.project.source_of(&self.module_named(path.rsplit_once_str(".")?.0)?)
     }
 
     /// The module that a dotted name leads to, through packages and plain imports. Most patches

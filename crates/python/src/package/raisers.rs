@@ -175,9 +175,16 @@ impl<'a> Block<'_, 'a> {
         let Some(maker) = value.child(Field::Function) else {
             return value.kind() == Kind::GeneratorExpression;
         };
+        let is_lazy_result = |it: Node| {
+            let maker = it.child(Field::Function).map(Node::text);
+            it.parent().is_some_and(|it| it.kind() == Kind::ReturnStatement)
+                && maker.map_or(it.kind() == Kind::GeneratorExpression, |it| LAZY.contains(&it))
+        };
         LAZY.contains(&maker.text())
             || self.package.path_of(maker).is_some_and(|it| it.starts_with(b"itertools."))
-            || self.package.definition_of(maker).is_some_and(|it| it.node().is_generator())
+            || self.package.definition_of(maker).is_some_and(|it| {
+                it.node().is_generator() || it.node().descendants().any(is_lazy_result)
+            })
     }
 
     fn is_made_without_fail(&self, class: Definition<'a>) -> bool {

@@ -4,6 +4,8 @@
 //! Only the parser sees the result. Names and literals are always read from the real source, at the
 //! same offsets.
 
+use bstr::ByteSlice;
+
 use crate::source::tokens::{Token, tokens};
 use crate::source::{BOM, Source, first_word};
 
@@ -51,7 +53,7 @@ fn troubled_lines(source: &Source) -> Vec<bool> {
     };
     let mut lines: Vec<_> =
         (0..source.logical_lines().len()).map(may_have_type_parameters).collect();
-    for trouble in ["print", "exec", "type", "lazy", "with", "*"] {
+    for trouble in ["print", "exec", "type", "lazy", "with", "*", ":="] {
         let found = memchr::memmem::find_iter(source.text(), trouble);
         found.filter_map(|it| source.logical_line_at(it)).for_each(|line| lines[line] = true);
     }
@@ -121,7 +123,18 @@ fn repair_line(tokens: &[Token], out: &mut [u8]) {
             b"*" if !ends_operand(previous) && previous != b"*" => {
                 blanked_until = index + 1 + repair_star(tokens, index, &openers, out);
             }
+            [b'"' | b'\'', ..] => repair_formats(token, out),
             _ => {}
+        }
+    }
+}
+
+/// In `f"{title:=^80}"`, the `:=` starts a format. It is an assignment only in brackets.
+fn repair_formats(string: &Token, out: &mut [u8]) {
+    for at in string.text.find_iter(":=") {
+        let field = string.text[..at].rsplit_str("{").next().unwrap_or_default();
+        if field.find_iter("(").count() == field.find_iter(")").count() {
+            out[string.start + at + 1] = b'_';
         }
     }
 }
@@ -130,6 +143,7 @@ fn repair_line(tokens: &[Token], out: &mut [u8]) {
 fn repair_star(tokens: &[Token], index: usize, openers: &[Bracket], out: &mut [u8]) -> usize {
     let (star, previous) = (tokens[index].start, text_before(tokens, index));
     let Some(next) = tokens.get(index + 1) else { return 0 };
+    let is_a_name = next.is_word() && !matches!(out.get(next.end()), Some(b'"' | b'\''));
     match (openers.last(), next.text) {
         (Some(Bracket::Comprehension), b"*") if previous == b"{" => {
             out[star] = b'0';
@@ -149,7 +163,7 @@ fn repair_star(tokens: &[Token], index: usize, openers: &[Bracket], out: &mut [u
             out[star] = STAR_STAND_IN;
         }
         // Outside displays and calls, the grammar only unpacks plain names.
-        (None | Some(Bracket::Subscript), _) if !next.is_word() && previous != b"except" => {
+        (None | Some(Bracket::Subscript), _) if !is_a_name && previous != b"except" => {
             out[star] = STAR_STAND_IN;
         }
         _ => {}

@@ -84,7 +84,7 @@ fn measured(call: Node) -> Option<Node> {
 
 /// Words are more likely what some other `split` takes apart, or the name of the part that it gives.
 fn is_a_sign(separator: &[u8]) -> bool {
-    separator.len() <= 3 || !separator.iter().any(u8::is_ascii_alphabetic)
+    separator.len() <= 3 || separator.iter().all(|it| it.is_ascii() && !it.is_ascii_alphabetic())
 }
 
 /// Whether a comparison holds for every length, or number of calls, that its operand can have.

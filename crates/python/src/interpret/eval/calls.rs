@@ -165,6 +165,7 @@ impl<'a> Interpreter<'a> {
             self.drive(value);
         }
         self.books().unseen_call(callee);
+        self.note_unseen_skip(node);
         // A cleanup that fails is taken to have done its work, or to have had none.
         let is_cleanup = self.books().is_cleanup();
         if !is_cleanup {
@@ -203,7 +204,7 @@ impl<'a> Interpreter<'a> {
         let traits = self.heap.symbols.traits([callee]) | Traits { is_pending, ..from_arguments };
         let result =
             self.heap.build(Symbol::Result { callee, arguments: arguments.clone() }, traits, node);
-        self.note_container_call(callee, arguments, result);
+        self.note_container_call(callee, arguments, result, node);
         self.books().returned(callee, arguments, result);
         if is_cleanup {
             self.may_raise();

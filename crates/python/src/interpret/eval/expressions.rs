@@ -1,6 +1,6 @@
 //! Expressions.
 
-use crate::heap::{Atom, Items, Symbol, Value};
+use crate::heap::{Atom, Items, Symbol, Traits, Value};
 use crate::interpret::Interpreter;
 use crate::limits::deeper;
 use crate::syntax::{Field, Kind, Node, literal};
@@ -146,6 +146,12 @@ impl<'a> Interpreter<'a> {
             node.children().filter(|clause| clause.field() != Field::Body).collect();
         let mut items = Vec::new();
         let is_exact = self.clauses(node, &clauses, &mut items);
+        let is_filter = |it: &&Node| it.kind() == Kind::IfClause;
+        if clauses.iter().filter(is_filter).any(|it| self.spells_the_assumption(it.text()))
+            && !is_exact
+        {
+            return Traits::ASSUMED.unknown().into();
+        }
         let any_item = items.iter().fold(Value::default(), Value::join);
         let is_kept = !any_item.has(Atom::UNKNOWN) || items.len() == 1;
         match node.kind() {

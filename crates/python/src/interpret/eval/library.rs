@@ -31,7 +31,7 @@ impl<'a> Interpreter<'a> {
         }
         // The entries of a helper's dict are known, but it is shared all the same.
         if *name == *b"pop" && matches!(self.heap.symbols.of(of), Some(Symbol::Dict)) {
-            self.note_container_call(callee, arguments, SymbolId::UNKNOWN);
+            self.note_container_call(callee, arguments, SymbolId::UNKNOWN, node);
         }
         match (self.heap.symbols.of(of), &*name, arguments.positional.as_slice()) {
             (None, ..) => self.text_method(of, &name, arguments, node),
@@ -74,6 +74,14 @@ impl<'a> Interpreter<'a> {
             (b"getfixturevalue", Some(name)) => {
                 let name = self.heap.exact_text(name)?;
                 self.runner().requested_fixture(&name, node)
+            }
+            // A hook may add marks, so only one that is there is known.
+            (b"get_closest_marker", Some(name)) => {
+                let (name, plan) = (self.heap.exact_text(name)?, self.plan.clone()?);
+                self.assumption.as_ref()?;
+                plan.marks(self.case)
+                    .find(|it| it.name == name)
+                    .map(|_| Traits::ASSUMED.unknown().into())
             }
             (b"skipTest", _) => Some(self.skip()),
             (b"fail", _) if self.is_a_test_case(of) => {

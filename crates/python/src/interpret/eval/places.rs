@@ -83,6 +83,7 @@ impl<'a> Interpreter<'a> {
         callee: Atom,
         arguments: &Arguments<'a>,
         result: SymbolId,
+        call: Node,
     ) {
         let Some((owner, name)) = self.heap.unseen_method(callee) else { return };
         let first_key = arguments.positional.first().map(|key| key.only().unwrap_or(Atom::UNKNOWN));
@@ -111,7 +112,8 @@ impl<'a> Interpreter<'a> {
             (b"setdefault" | b"__setitem__", [key, value]) => {
                 self.note_write(&target, Some(key), value)
             }
-            (b"append" | b"extend" | b"insert", [.., value]) => {
+            // A list's give `None`, so one whose result is used is a function, as in `jax.numpy`.
+            (b"append" | b"extend" | b"insert", [.., value]) if !is_used(call) => {
                 self.note_call_write(callee, None, value)
             }
             (b"update", sources) => {
@@ -145,6 +147,13 @@ impl<'a> Interpreter<'a> {
             self.note_call_write(callee, Some(&Value::unknown()), source);
         }
     }
+}
+
+fn is_used(value: Node) -> bool {
+    use Kind::{ArgumentList, Assignment, Attribute, ComparisonOperator};
+    value.parent().is_some_and(|it| {
+        matches!(it.kind(), ArgumentList | Assignment | Attribute | ComparisonOperator)
+    })
 }
 
 /// Whether code starts with a parameter that its function may give another value.

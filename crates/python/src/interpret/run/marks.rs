@@ -1,17 +1,18 @@
 //! Marks, from decorators, classes, bases, modules and parameter sets.
 
 use super::Planner;
+use bstr::ByteSlice;
 use std::rc::Rc;
 
 use super::Entry;
 use crate::heap::{Arguments, Atom, Symbol, Value};
 use crate::interpret::Interpreter;
 use crate::interpret::control::Jump;
-use crate::syntax::{Field, Node};
+use crate::syntax::{Field, Kind, Node};
 
 #[derive(Clone)]
 pub(crate) struct Mark<'a> {
-    pub(super) name: Rc<[u8]>,
+    pub(crate) name: Rc<[u8]>,
     pub(super) arguments: Rc<Arguments<'a>>,
     /// False if it is applied on some paths only.
     pub(super) is_certain: bool,
@@ -25,7 +26,22 @@ impl<'a> Interpreter<'a> {
     pub(super) fn foreign_decorator(&mut self, decorator: Node<'a>) -> Option<Atom> {
         let callee = self.evaluate_written(decorator.child(Field::Function)?).only()?;
         let is_foreign = matches!(self.heap.symbols.of(callee), Some(Symbol::Imported { .. }));
-        if is_foreign { Some(callee) } else { None }
+        is_foreign.then_some(callee)
+    }
+
+    pub(crate) fn spells_the_assumption(&self, code: &[u8]) -> bool {
+        let mut attributes = self.assumption.iter().flat_map(|it| &it.attributes);
+        attributes.any(|it| crate::source::words(code).any(|word| word == it.as_bytes()))
+    }
+
+    /// A decorator or a call from the project's package is not followed, and may skip on what is assumed.
+    pub(crate) fn note_unseen_skip(&mut self, code: Node<'a>) {
+        let home = self.assumption.as_ref().and_then(|_| self.suite.package().home_of(code));
+        let is_skipping = |text: &[u8]| text.contains_str("pytest") && text.contains_str("skip");
+        if home.is_some_and(|it| is_skipping(it.text()) && self.spells_the_assumption(it.text())) {
+            self.set_doubt(true);
+            self.doubtful_ends += 1;
+        }
     }
 }
 
@@ -64,9 +80,7 @@ impl<'a> Planner<'_, 'a> {
                 let arguments = Rc::new(Arguments::of(vec![Value::unknown()]));
                 let results =
                     self.run.results_of(|run| drop(run.invoke(function, &arguments, decorator)));
-                marks.extend(
-                    results.iter().flat_map(|result| self.marks_in(result)).collect::<Vec<_>>(),
-                );
+                marks.extend(results.iter().flat_map(|result| self.marks_in(result)));
             }
         }
         marks
@@ -80,13 +94,9 @@ impl<'a> Planner<'_, 'a> {
             let is_certain = value.only().is_some() && versions.len() <= 1;
             let items = if versions.is_empty() { vec![atom.into()] } else { versions.concat() };
             for item in items {
-                let found = item.atoms().filter_map(|atom| self.mark(atom)).collect::<Vec<_>>();
-                marks.extend(
-                    found.into_iter().map(|mark| Mark {
-                        is_certain: is_certain && item.only().is_some(),
-                        ..mark
-                    }),
-                );
+                let is_certain = is_certain && item.only().is_some();
+                let found = item.atoms().filter_map(|atom| self.mark(atom));
+                marks.extend(found.map(|mark| Mark { is_certain, ..mark }));
             }
         }
         marks
@@ -130,7 +140,8 @@ impl<'a> Planner<'_, 'a> {
     pub(super) fn apply_skip(&mut self, mark: &Mark<'a>) {
         let conditions = self.conditions_of(mark);
         match &*mark.name {
-            b"skip" if mark.is_certain => self.run.jump(Jump::Abort, &Value::default()),
+            b"skip" if !mark.is_certain => self.run.set_doubt(true),
+            b"skip" => self.run.jump(Jump::Abort, &Value::default()),
             b"skipif" if mark.is_certain && conditions.is_empty() => {
                 self.run.jump(Jump::Abort, &Value::default())
             }
@@ -143,23 +154,39 @@ impl<'a> Planner<'_, 'a> {
         }
     }
 
-    /// A definition under an `if` of its module is only there on one side of it.
+    /// A definition under an `if` of its module is only there on one side of it. A decorator may skip it too.
     pub(super) fn apply_conditions_around(&mut self, definition: Node<'a>) {
-        for block in definition.ancestors().filter(|it| it.field() == Field::Consequence) {
-            if let Some(condition) = block.parent().and_then(|it| it.child(Field::Condition)) {
+        for part in definition.ancestors() {
+            let is_else = part.field() == Field::Alternative;
+            let condition = part.parent().and_then(|it| it.child(Field::Condition));
+            if let Some(condition) =
+                condition.filter(|_| is_else || part.field() == Field::Consequence)
+            {
                 let value = self.run.evaluate_written(condition);
                 if self.run.heap.exact_text(&value).is_none() {
-                    self.skip_when(&value, false);
+                    self.skip_when(&value, is_else);
                 }
             }
         }
+        for decorator in self.unseen_decorators(definition) {
+            self.run.note_unseen_skip(decorator);
+        }
+    }
+
+    /// The decorators of a test and of its classes whose code is not followed.
+    pub(super) fn unseen_decorators(&mut self, definition: Node<'a>) -> Vec<Node<'a>> {
+        let is_unseen = |it: &Node<'a>| {
+            let callee = self.run.evaluate_written(it.child(Field::Function).unwrap_or(*it));
+            callee.atoms().all(|it| self.run.heap.is_imported(it))
+        };
+        let owners = definition.ancestors().filter(|it| it.kind() == Kind::ClassDefinition);
+        owners.chain([definition]).flat_map(Node::decorators).filter(is_unseen).collect()
     }
 
     fn skip_when(&mut self, condition: &Value<'a>, outcome: bool) {
         // pytest evaluates a condition that is given as a string.
         if let Some(code) = self.run.heap.exact_text(condition) {
-            let mut attributes = self.run.assumption.iter().flat_map(|it| &it.attributes);
-            if attributes.any(|it| crate::source::words(&code).any(|word| word == it.as_bytes())) {
+            if self.run.spells_the_assumption(&code) {
                 self.run.set_doubt(true);
             }
             return;

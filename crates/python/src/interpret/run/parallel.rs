@@ -7,10 +7,10 @@
 use super::Planner;
 use rustc_hash::FxHashSet;
 
+use super::marks::Mark;
 use super::{Plan, Role};
 use crate::heap::{Atom, Symbol};
 use crate::project::names::Root;
-use crate::settings::Settings;
 use crate::syntax::{Field, Kind, Node, NodeKey};
 use crate::truth::Truth;
 
@@ -28,17 +28,19 @@ impl<'a> Planner<'_, 'a> {
         };
         let suite = self.run.suite.clone();
         let listed = suite.settings().words("thread_unsafe_fixtures").iter().map(String::as_bytes);
-        if plan.marks(self.run.case).any(|mark| *mark.name == *b"thread_unsafe")
+        let is_off =
+            |it: &Mark| *it.name == *b"thread_unsafe" || *it.name == *b"skip" && it.is_certain;
+        if plan.marks(self.run.case).any(is_off)
             || UNSAFE_FIXTURES.into_iter().chain(listed).any(|name| plan.needs_fixture(name))
             || skips_itself(&plan)
-            || self.plugin_finds_unsafe_code(
-                plan.entry.node,
-                0,
-                suite.settings(),
-                &mut FxHashSet::default(),
-            )
+            || self.plugin_finds_unsafe_code(plan.entry.node, 0, &mut FxHashSet::default())
         {
             return Truth::No;
+        }
+        let unseen = self.unseen_decorators(plan.entry.node).into_iter();
+        let mut homes = unseen.filter_map(|it| suite.package().home_of(it));
+        if homes.any(|it| it.spells(b"thread_unsafe")) {
+            return Truth::Unknown;
         }
         self.allows_several(&plan, b"force_parallel_threads").unwrap_or_else(|| {
             let limits = [&b"parallel_threads"[..], b"parallel_threads_limit"];
@@ -61,7 +63,6 @@ impl<'a> Planner<'_, 'a> {
         &mut self,
         definition: Node<'a>,
         depth: usize,
-        settings: &Settings,
         seen: &mut FxHashSet<(NodeKey, usize)>,
     ) -> bool {
         if !seen.insert((definition.key(), depth)) {
@@ -74,18 +75,21 @@ impl<'a> Planner<'_, 'a> {
                         && node.child(Field::Right).is_some_and(|value| value.kind() == Kind::False)
                 }
                 (Kind::Call, Some(callee)) => {
-                    let Some((value, is_unsafe)) = self.plugin_reads_callee(callee, settings)
-                    else {
+                    let Some((value, is_unsafe)) = self.plugin_reads_callee(callee) else {
                         return false;
                     };
-                    is_unsafe
-                        || depth < PLUGIN_DEPTH
-                            && match self.run.heap.symbols.of(value) {
-                                Some(
-                                    &(Symbol::Function { node, .. } | Symbol::Class { node, .. }),
-                                ) => self.plugin_finds_unsafe_code(node, depth + 1, settings, seen),
-                                _ => false,
-                            }
+                    match self
+                        .run
+                        .heap
+                        .symbols
+                        .of(value)
+                        .filter(|_| !is_unsafe && depth < PLUGIN_DEPTH)
+                    {
+                        Some(&(Symbol::Function { node, .. } | Symbol::Class { node, .. })) => {
+                            self.plugin_finds_unsafe_code(node, depth + 1, seen)
+                        }
+                        _ => is_unsafe,
+                    }
                 }
                 _ => false,
             }
@@ -94,11 +98,7 @@ impl<'a> Planner<'_, 'a> {
 
     /// What a callee is among its module's globals, which is all that the plugin looks at, and
     /// whether it is listed.
-    fn plugin_reads_callee(
-        &mut self,
-        callee: Node<'a>,
-        settings: &Settings,
-    ) -> Option<(Atom, bool)> {
+    fn plugin_reads_callee(&mut self, callee: Node<'a>) -> Option<(Atom, bool)> {
         let owner = |node: &Node<'a>| node.child(Field::Object);
         let mut chain: Vec<_> = std::iter::successors(Some(callee), owner)
             .map(|node| node.child(Field::Attribute).unwrap_or(node))
@@ -107,11 +107,8 @@ impl<'a> Planner<'_, 'a> {
         let (first, attributes) =
             chain.split_first().filter(|(first, _)| first.kind() == Kind::Identifier)?;
         self.run.budget.spend(chain.len());
-        let root = self
-            .run
-            .global(callee.module(), first.text(), usize::MAX)
-            .only()
-            .unwrap_or(Atom::UNKNOWN);
+        let root = self.run.global(callee.module(), first.text(), usize::MAX);
+        let root = root.only().unwrap_or(Atom::UNKNOWN);
         let root_name = self.run.heap.name_of(root);
         let real: Vec<&[u8]> = match root_name.root {
             Root::Imported => root_name.parts.iter().map(|part| &**part).collect(),
@@ -122,13 +119,10 @@ impl<'a> Planner<'_, 'a> {
         };
         let is_listed = |parts: &[&[u8]]| {
             let name = parts.join(&b'.');
-            let mut entries = UNSAFE_FUNCTIONS
-                .into_iter()
-                .chain(settings.words("thread_unsafe_functions").iter().map(String::as_str));
-            entries.any(|entry| {
-                entry
-                    .strip_suffix('*')
-                    .map_or(name == entry.as_bytes(), |prefix| name.starts_with(prefix.as_bytes()))
+            let listed = self.run.suite.settings().words("thread_unsafe_functions");
+            UNSAFE_FUNCTIONS.into_iter().chain(listed.iter().map(String::as_str)).any(|entry| {
+                let prefix = entry.strip_suffix('*');
+                prefix.map_or(name == entry.as_bytes(), |it| name.starts_with(it.as_bytes()))
             })
         };
         let is_unsafe = match attributes {
@@ -166,17 +160,18 @@ fn skips_itself(plan: &Plan) -> bool {
     if !plan.needs_fixture(COUNT) {
         return false;
     }
-    let has_word = |node: Option<Node>, wanted: &[&[u8]]| {
-        node.is_some_and(|node| {
-            crate::source::words(node.text()).any(|word| wanted.contains(&word))
-        })
-    };
+    let has_count = |it: Node| crate::source::words(it.text()).any(|word| word == COUNT);
     let fixtures = plan.setup.iter().flat_map(|setup| &setup.fixtures).map(|it| it.function.node());
     fixtures.chain([plan.entry.node]).flat_map(Node::descendants).any(|node| {
-        has_word(node.child(Field::Condition), &[COUNT])
-            && has_word(
-                node.child(Field::Consequence),
-                &[b"skip", b"skipTest", b"xfail", b"return"],
-            )
+        let ends = [&b"skip"[..], b"skipTest", b"SkipTest", b"xfail", b"return"];
+        let is_ending = |it: Node| crate::source::words(it.text()).any(|word| ends.contains(&word));
+        // A helper that is given the count, as a statement, is there to skip.
+        let helper = node.first_child().filter(|_| node.kind() == Kind::ExpressionStatement);
+        node.child(Field::Condition).is_some_and(has_count)
+            && node.child(Field::Consequence).is_some_and(is_ending)
+            || helper.and_then(|it| it.argument("", Some(0))).is_some_and(|it| it.text() == COUNT)
+                && helper
+                    .and_then(|it| it.child(Field::Function))
+                    .is_some_and(|it| it.text() != b"print")
     })
 }

@@ -24,7 +24,7 @@ pub(crate) struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     /// The marks in one case, closest first.
-    pub(super) fn marks(&self, case: usize) -> impl Iterator<Item = &Mark<'a>> {
+    pub(crate) fn marks(&self, case: usize) -> impl Iterator<Item = &Mark<'a>> {
         let of_parameters = self.axes.chosen(case).flat_map(|(_, case)| &case.marks);
         self.marks[0].iter().chain(of_parameters).chain(&self.marks[1])
     }
