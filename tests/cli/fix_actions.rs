@@ -149,6 +149,15 @@ fn a_name_in_the_text_must_mean_what_the_rule_means() {
     let imported = Fixer::new(query, "replace = 'pytest.fail'\nimports = ['pytest']");
     imported.turns("old()\nimport pytest\n", "import pytest\npytest.fail()\nimport pytest\n");
     imported.leaves(&["def f():\n    old()\n    import pytest\n", "pytest = 1\nold()\n"]);
+    let member = Fixer::new(query, "replace = 'sleep'\nimports = ['from time import sleep']");
+    member.turns("old()\n", "from time import sleep\nsleep()\n");
+    member
+        .turns("from time import sleep, time\nold()\n", "from time import sleep, time\nsleep()\n");
+    member.leaves(&[
+        "from asyncio import sleep\nold()\n",
+        "from time.a import sleep\nold()\n",
+        "import sleep\nold()\n",
+    ]);
 }
 
 #[test]

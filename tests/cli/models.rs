@@ -337,3 +337,33 @@ fn a_declared_method_opens_a_resource_wherever_its_object_is_made() {
     let test = "def test_a():\n    core.MAIN.begin()\n    core.make().begin()\n    core.RACE.begin()\n    core.MAIN.begin().close()\n";
     assert_eq!(lines_with_core(row, core, test), ["3 unclosed-resource", "4 unclosed-resource"]);
 }
+
+#[test]
+fn a_row_holds_under_each_name_of_an_exported_object() {
+    let code = "import shop.features\nfrom shop import flags\n\
+        def test_a():\n    flags.enable('a')  # expect: leaked-process-state\n\
+        def test_b():\n    shop.features.flags.enable('a')\n    flags.disable('a')\n";
+    for owner in ["shop.flags", "shop.features.flags"] {
+        let rows =
+            format!("[[state]]\nset-by = ['{owner}.enable']\nreset-by = ['{owner}.disable']");
+        let project = Project::new(&[
+            ("testvet.toml", &rows),
+            ("shop/__init__.py", "from .features import flags"),
+            ("shop/features.py", "from library import Flags\nflags = Flags()"),
+            ("test_a.py", code),
+        ]);
+        assert_eq!(project.findings(&[]), labels(&project), "{owner}");
+    }
+}
+
+#[test]
+fn a_fixture_may_be_named_with_its_plugin_and_a_function_may_close() {
+    let rows = "[[guard]]\nfixtures = ['pytest_box.box']\n\
+        [[resource]]\nopened-by = ['db.connect']\n[[reset]]\ncalls = ['db.disconnect']\nundoes = ['resource']";
+    let code = "import os, db\n\
+        def test_a(box):\n    os.environ['A'] = '1'  # expect: leaked-environment\n\
+        def test_b():\n    db.disconnect(db.connect())\n\
+        def test_c():\n    link = db.connect()  # expect: unclosed-resource\n    assert link.ping()\n";
+    let project = Project::new(&[("testvet.toml", rows), ("test_a.py", code)]);
+    assert_eq!(project.findings(&[]), labels(&project));
+}

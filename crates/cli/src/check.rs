@@ -65,7 +65,8 @@ pub(crate) fn run(
     if args.fix || args.diff {
         let changes = fix::until_stable(&workspace, check, &mut report, args.unsafe_fixes);
         if args.diff {
-            return Ok(exit_status(args, fix::show_diff(&changes, &report, console), &report));
+            let has_changes = fix::show_diff(&changes, &report, args.unsafe_fixes, console);
+            return Ok(exit_status(args, has_changes, &report));
         }
         if let Some((path, text)) = &stdin {
             // The fixed source takes standard output, as a formatter's would.

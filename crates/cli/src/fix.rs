@@ -42,7 +42,12 @@ pub(crate) fn write(workspace: &Workspace, changes: &Changes, report: &mut Repor
 }
 
 /// Returns whether there is any change.
-pub(crate) fn show_diff(changes: &Changes, report: &Report, console: &mut Console) -> bool {
+pub(crate) fn show_diff(
+    changes: &Changes,
+    report: &Report,
+    includes_unsafe: bool,
+    console: &mut Console,
+) -> bool {
     for (path, change) in changes {
         let name = console.shown_path(path);
         // As git does, end a name that has a space, or `patch` would stop at that.
@@ -61,7 +66,7 @@ pub(crate) fn show_diff(changes: &Changes, report: &Report, console: &mut Consol
     console.note(&format!("Would fix {findings} in {files}."));
     let fixes = report.findings().filter_map(|it| it.fix.as_ref());
     let left = fixes.filter(|fix| !fix.is_safe).count();
-    if left > 0 {
+    if left > 0 && !includes_unsafe {
         let left = counted(left, "finding");
         console.note(&format!("{left} can be fixed only with `--unsafe-fixes`."));
     }

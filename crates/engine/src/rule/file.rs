@@ -185,7 +185,7 @@ pub(crate) struct FixFile {
     /// A capture. Moves the statements from `at` to the end of their block to just below it.
     #[schemars(with = "Option<String>")]
     pub(crate) move_after: Option<Text>,
-    /// Modules to import, if the file doesn't already.
+    /// What to import, if the file doesn't already: `MODULE`, or `from MODULE import NAME`.
     #[serde(default)]
     pub(crate) imports: Vec<String>,
     /// Fixtures to add to the parameters of the test or fixture that the edit is in.

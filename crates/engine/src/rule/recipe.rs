@@ -16,7 +16,7 @@ pub(crate) struct FixRecipe {
     pub(crate) at: Capture,
     pub(crate) action: Action,
     pub(crate) text: Template,
-    pub(crate) imports: Vec<String>,
+    pub(crate) imports: Vec<WantedImport>,
     pub(crate) parameters: Vec<String>,
 }
 
@@ -68,12 +68,32 @@ impl RuleSource {
             at: fix.at.as_ref().map_or(Ok(Capture::SITE), |name| self.capture(name, queries))?,
             action,
             text: text.unwrap_or_default(),
-            imports: fix
-                .imports
-                .iter()
-                .map(|it| it.trim_start_matches("import ").to_owned())
-                .collect(),
+            imports: fix.imports.iter().map(|it| WantedImport::new(it)).collect(),
             parameters: fix.parameters.clone(),
         })
+    }
+}
+
+/// `import module`, or `from module import member`.
+pub(crate) struct WantedImport {
+    pub(crate) module: String,
+    pub(crate) member: Option<String>,
+}
+
+impl WantedImport {
+    fn new(text: &str) -> Self {
+        match text.split_whitespace().collect::<Vec<_>>()[..] {
+            ["from", module, "import", member] => {
+                Self { module: module.into(), member: Some(member.into()) }
+            }
+            _ => Self { module: text.trim_start_matches("import ").into(), member: None },
+        }
+    }
+
+    pub(crate) fn statement(&self) -> String {
+        match &self.member {
+            Some(member) => format!("from {} import {member}", self.module),
+            None => format!("import {}", self.module),
+        }
     }
 }

@@ -31,7 +31,7 @@ impl Reader<'_> {
     }
 
     fn names(&self, texts: &[String]) -> Result<Vec<NamePattern>, String> {
-        self.each(texts, |it| NamePattern::new(it).ok_or(format!("`{it}` is not a Python name")))
+        self.each(texts, name)
     }
 
     /// The names of methods.
@@ -43,7 +43,9 @@ impl Reader<'_> {
     }
 
     fn restores(&self, places: &[String], kinds: &[String]) -> Result<Restores, String> {
-        if let Some(kind) = places.iter().find(|it| matches!(&it[..], "environment" | "process")) {
+        if let Some(kind) =
+            places.iter().find(|it| matches!(&it[..], "environment" | "process" | "all"))
+        {
             return Err(format!("`{kind}` is a kind of change, so it belongs in `undoes`"));
         }
         Ok(Restores { places: self.each(places, place)?, kinds: kinds.to_vec() })
@@ -85,7 +87,7 @@ impl Reader<'_> {
         methods.extend(row.enters.iter().map(|it| (named(it), Method::Enters)));
         Ok(Guard {
             calls: self.names(&row.calls)?,
-            fixtures: self.names(&row.fixtures)?,
+            fixtures: self.each(&row.fixtures, |it| name(it.rsplit('.').next().unwrap_or(it)))?,
             stands_for: row.stands_for.clone(),
             bases: self.names(&row.bases)?,
             restores: self.restores(&row.restores, &row.undoes)?,
@@ -122,6 +124,10 @@ fn require<const N: usize>(row: &str, keys: &str, lists: [&Vec<String>; N]) -> R
         true => Err(format!("a `[[{row}]]` row needs {keys}")),
         false => Ok(()),
     }
+}
+
+fn name(text: &str) -> Result<NamePattern, String> {
+    NamePattern::new(text).ok_or(format!("`{text}` is not a Python name"))
 }
 
 fn place(text: &str) -> Result<PlaceTemplate, String> {

@@ -104,7 +104,12 @@ impl<'a> Resolver<'a> {
     /// `shop.connect` may to `shop.db.connect`.
     pub(crate) fn is_exported_as(self, name: &QualifiedName, patterns: &[NamePattern]) -> bool {
         let mut others = patterns.iter().filter_map(|it| it.other_way_to(name));
-        others.any(|other| self.is_one_object(&other, &name.parts))
+        // A method of an object has no definition here, but the object has.
+        let owner = &name.parts[..name.parts.len().saturating_sub(1)];
+        others.any(|other| {
+            self.is_one_object(&other, &name.parts)
+                || self.is_one_object(&other[..other.len() - 1], owner)
+        })
     }
 
     /// Whether two dotted names lead to one definition or value in the project's package.

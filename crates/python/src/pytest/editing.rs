@@ -53,9 +53,11 @@ pub fn names_bound_by<'a>(code: Node<'a>) -> Vec<&'a [u8]> {
     names
 }
 
-/// Whether `import a.b` is what binds the name, and whether it loads all of `dotted`.
-fn plain_import(import: &Import, dotted: &[u8]) -> Option<bool> {
-    if import.member.is_some() || import.alias.is_some() {
+/// Whether an import is of the wanted form, `import a.b` or `from a.b import member`, and if so
+/// whether it loads all of `dotted`.
+fn plain_import(import: &Import, dotted: &[u8], member: Option<&[u8]>) -> Option<bool> {
+    let is_another = member.is_some() && import.module != dotted;
+    if import.member.as_deref() != member || import.alias.is_some() || is_another {
         return None;
     }
     Some(matches!(import.module.strip_prefix(dotted), Some([] | [b'.', ..])))
@@ -89,12 +91,18 @@ impl<'a> Suite<'a> {
                 && self.resolver.names_in(module).binary_search(&name).is_ok()
     }
 
-    pub fn availability(&self, place: Node<'a>, dotted: &[u8]) -> Availability {
-        let name = crate::source::first_word(dotted);
+    pub fn availability(
+        &self,
+        place: Node<'a>,
+        dotted: &[u8],
+        member: Option<&[u8]>,
+    ) -> Availability {
+        let name = member.unwrap_or(crate::source::first_word(dotted));
         let (start, local) = (place.range().start, place.scope_binding(name));
         let mut is_imported = false;
         for binder in local.unwrap_or(place.module().root()).binders(name) {
-            let Some(loads_all) = binder.import().and_then(|it| plain_import(it, dotted)) else {
+            let Some(loads_all) = binder.import().and_then(|it| plain_import(it, dotted, member))
+            else {
                 return Availability::Hidden;
             };
             let block = binder.statement().and_then(Node::parent);

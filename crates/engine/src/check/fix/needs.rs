@@ -16,17 +16,22 @@ pub(super) fn supply<'a>(
     names: &[Vec<u8>],
 ) -> Option<Vec<Edit>> {
     let mut edits = Vec::new();
-    for name in &recipe.imports {
-        match suite.availability(place, name.as_bytes()) {
+    for wanted in &recipe.imports {
+        let member = wanted.member.as_ref().map(String::as_bytes);
+        match suite.availability(place, wanted.module.as_bytes(), member) {
             Availability::Imported => {}
-            Availability::Missing => edits.push(import(place, name)?),
+            Availability::Missing => edits.push(import(place, &wanted.statement())?),
             Availability::Hidden => return None,
         }
     }
     if !recipe.parameters.is_empty() {
         edits.extend(parameters(suite, place, &recipe.parameters)?);
     }
-    let supplied = recipe.imports.iter().chain(&recipe.parameters);
+    let supplied = recipe
+        .imports
+        .iter()
+        .map(|it| it.member.as_ref().unwrap_or(&it.module))
+        .chain(&recipe.parameters);
     let supplied: Vec<_> = supplied.filter_map(|name| name.split('.').next()).collect();
     for name in names {
         if !supplied.iter().any(|it| it.as_bytes() == name) && !is_usable(suite, place, name) {
@@ -38,7 +43,7 @@ pub(super) fn supply<'a>(
 
 fn is_usable<'a>(suite: &Suite<'a>, place: Node<'a>, name: &[u8]) -> bool {
     if name == b"pytest" {
-        return suite.availability(place, name) == Availability::Imported;
+        return suite.availability(place, name, None) == Availability::Imported;
     }
     match suite.origin(place, name) {
         Origin::Builtin | Origin::Bound => true,
@@ -47,8 +52,8 @@ fn is_usable<'a>(suite: &Suite<'a>, place: Node<'a>, name: &[u8]) -> bool {
 }
 
 /// Adds an import after the file's docstring and first imports.
-fn import(place: Node, name: &str) -> Option<Edit> {
-    let (module, statement) = (place.module(), format!("import {name}"));
+fn import(place: Node, statement: &str) -> Option<Edit> {
+    let module = place.module();
     let mut opening = None;
     for (index, statement) in module.root().children().enumerate() {
         let span = layout::logical_span(statement);

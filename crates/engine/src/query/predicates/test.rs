@@ -100,6 +100,8 @@ pub(super) const KINDS: &[Kind] = &[
 
 fn has_mark(arguments: &mut Arguments) -> Compiled {
     let (names, gives) = (arguments.strings()?, arguments.optional_new());
+    let names: Vec<_> =
+        names.iter().map(|it| it.trim_start_matches("pytest.mark.").into()).collect();
     Ok(searches(move |solver, bindings, next| {
         let Some(marks) = solver.trace.marks(&names) else {
             return if solver.extent == Extent::Entry { Truth::No } else { Truth::Unknown };
