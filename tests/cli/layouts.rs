@@ -86,6 +86,9 @@ fn a_file_runs_if_a_job_names_it_but_not_for_a_module_of_its_name() {
         (".github/actions/smoke/action.yml", command, 0),
         (".gitlab/ci/smoke.yml", command, 0),
         ("pyproject.toml", "[tool.tox.env.a]\ncommands = [[\n'pytest',\n'tests/smoke.py']]", 0),
+        ("pyproject.toml", "[project.scripts]\nshop = 'shop.smoke:main'", 1),
+        ("tests/test_a.py", "from e2e.smoke import *", 0),
+        ("tests/test_a.py", "from e2e.smoke import test_a", 0),
         ("CODEOWNERS", "tests/smoke.py @team", 1),
         ("tests/test_a.py", "from tests import smoke", 0),
         ("tests/test_a.py", "from shop import smoke", 1),
@@ -94,4 +97,57 @@ fn a_file_runs_if_a_job_names_it_but_not_for_a_module_of_its_name() {
             Project::new(&[("tests/smoke.py", "def test_a():\n    assert f()\n"), (file, text)]);
         assert_eq!(project.findings(&[]).len(), count, "{file}: {text}");
     }
+}
+
+#[test]
+fn of_two_modules_with_one_name_the_one_that_python_takes_counts() {
+    let test = "from app.jobs import refresh\ndef test_a():\n    refresh()\n    assert f()\n";
+    let call = |method: &str, folder: &str| {
+        format!(
+            "import sys, pathlib\nsys.path.{method}str(pathlib.Path(__file__).parents[1] / '{folder}'))\n"
+        )
+    };
+    for (taken, other, conftest) in [
+        (".", "examples/demo", String::new()),
+        ("src", "legacy", call("append(", "legacy")),
+        ("api", "worker", call("insert(0, ", "worker") + &call("insert(0, ", "api")),
+    ] {
+        let project = Project::new(&[("tests/test_a.py", test), ("tests/conftest.py", &conftest)]);
+        project.write(&format!("{taken}/app/jobs.py"), "async def refresh(): pass");
+        project.write(&format!("{other}/app/jobs.py"), "def refresh(): pass");
+        project.write(&format!("{other}/app/__init__.py"), "");
+        project.write(&format!("{other}/pyproject.toml"), "");
+        if taken != "." {
+            project.write(&format!("{taken}/app/__init__.py"), "");
+        }
+        assert_eq!(project.findings(&[]), ["tests/test_a.py:3 unawaited-call"], "{taken}");
+    }
+}
+
+#[test]
+fn a_members_tests_do_not_hide_those_at_the_top() {
+    let project = Project::new(&[
+        ("conftest.py", "pytest_plugins = ['tests.isolation']"),
+        ("tests/test_a.py", LEAKING),
+        ("tests/isolation.py", RESTORE),
+        ("packages/core/pyproject.toml", ""),
+        ("packages/core/tests/__init__.py", ""),
+    ]);
+    assert_eq!(project.findings(&[]), [""; 0]);
+}
+
+#[test]
+fn a_module_with_a_hook_stays_a_library_if_a_conftest_takes_something_else() {
+    let core = "import os\nclass Config: pass\ndef pytest_addoption(parser): pass\n\
+        def configure(): os.environ['MODE'] = 'x'\n";
+    let project = Project::new(&[
+        (
+            "tests/test_a.py",
+            "from shop.core import configure\ndef test_a():\n    assert configure()\n",
+        ),
+        ("tests/conftest.py", "from shop.core import Config"),
+        ("shop/__init__.py", ""),
+        ("shop/core.py", core),
+    ]);
+    assert_eq!(project.findings(&[]), [""; 0]);
 }

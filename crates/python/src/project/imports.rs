@@ -123,7 +123,7 @@ impl Files {
     ) -> impl Iterator<Item = Arc<Folder>> {
         let ancestors =
             start.ancestors_in_project().filter(|it| !it.is_package || it.is_project_root());
-        // pytest adds only the folders of tests and conftests. The others may be there by the way it is run.
+        // The project's root is there only by the way pytest is run, unless it has the test or a conftest.
         let (sure, likely): (Vec<_>, Vec<_>) =
             ancestors.partition(|it| !it.is_project_root() || it.holds_tests_for(start));
         let outside_package = start.ancestors().find(|folder| !folder.is_package);
@@ -140,6 +140,7 @@ impl Files {
             .chain(likely.into_iter().cloned())
             .chain(with_sources.map(|folder| self.folder(&folder.path.join("src"))))
             .chain(namespaces.filter_map(|it| it.parent.clone()))
+            .chain(start.pytest.appended_paths.iter().map(|path| self.folder(path)))
     }
 
     /// Where `import name` leads from a folder.
@@ -158,9 +159,15 @@ impl Files {
             namespaces.push(place);
         }
         // As in Python, a folder without `__init__.py` is the last resort. One of tests only mirrors the package.
-        let is_mirror =
-            |it: &Place| it.folder.as_ref().is_some_and(|it| self.has_test_files(&self.folder(it)));
-        self.in_source_root(start, name).or_else(|| namespaces.into_iter().min_by_key(is_mirror))
+        let folder_of = |it: &Place| it.folder.as_ref().map(|it| self.folder(it));
+        let is_mirror = |it: &Place| folder_of(it).is_some_and(|it| self.has_test_files(&it));
+        let namespace = namespaces.into_iter().min_by_key(is_mirror);
+        // A member of the project may have a package of the same name, as it has its own `tests`.
+        let is_meant = namespace.as_ref().and_then(folder_of).is_some_and(|it| {
+            let has_modules = it.python_files().next().is_some() && !it.has_manifest();
+            matches!(name, b"tests" | b"test") || has_modules && !self.has_test_files(&it)
+        });
+        if is_meant { namespace } else { self.in_source_root(start, name).or(namespace) }
     }
 
     /// Whether the packages in a folder are the code under test, even beside a test or a conftest.
@@ -168,7 +175,7 @@ impl Files {
         let is_top_of_a_part = folder.has_manifest() || folder.name() == b"src";
         folder.is_project_root()
             || folder.project_root.is_none() && folder.path == self.working_directory
-            || is_top_of_a_part && !folder.is_under_tests
+            || is_top_of_a_part && !folder.is_under_tests && !self.has_test_files(folder)
     }
 
     /// The only package of a name in `python`, `lib` or a member of the project, which would be installed.

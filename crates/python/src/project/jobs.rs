@@ -48,8 +48,10 @@ fn commands_in<'t>(file: &Path, text: &'t [u8]) -> impl Iterator<Item = &'t [u8]
     let mut is_in_table_of_commands = false;
     text.lines().filter(move |line| {
         if line.starts_with(b"[") {
-            is_in_table_of_commands =
-                ["tox", "scripts", "tasks"].iter().any(|it| line.contains_str(it));
+            // The project's own scripts are entry points, and no commands.
+            is_in_table_of_commands = line.starts_with(b"[tool.")
+                && !line.starts_with(b"[tool.poetry.scripts")
+                && ["tox", "scripts", "tasks"].iter().any(|it| line.contains_str(it));
         }
         !is_mixed
             || is_in_table_of_commands

@@ -79,6 +79,7 @@ impl Project<'_> {
         let mut files: Vec<_> = names.filter_map(file_of).collect();
         if source.path().ends_with("conftest.py") {
             let starred = source.star_imports();
+            // The last on the way is the imported module itself.
             files.extend(starred.filter_map(|it| self.way_to_fixtures(source, it, 0).pop()));
             files.extend(self.computed_plugins(source, &lines));
         }
@@ -102,7 +103,7 @@ impl Project<'_> {
         let onward = source.imports().iter().filter(hands_on);
         let mut way: Vec<_> =
             onward.flat_map(|it| self.way_to_fixtures(&source, it, depth + 1)).collect();
-        if !way.is_empty() || is_for_pytest(&source) {
+        if !way.is_empty() || is_for_pytest(&source, member) {
             way.push(source.path().into());
         }
         way

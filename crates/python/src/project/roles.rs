@@ -94,12 +94,21 @@ fn makes_a_fixture(line: &[u8]) -> bool {
     decorator.is_some_and(|it| it.ends_with(b"fixture"))
 }
 
-/// Whether a module has a fixture, a hook or a list of plugins.
-pub(super) fn is_for_pytest(source: &Source) -> bool {
-    let is_its_own =
-        |line: &[u8]| function_defined_by(line).unwrap_or(line).starts_with(b"pytest_");
+/// Whether to import a member of a module, or `*`, may bring in a fixture, a hook or a list of plugins.
+pub(super) fn is_for_pytest(source: &Source, member: &[u8]) -> bool {
+    let is_hook =
+        |line: &[u8]| function_defined_by(line).is_some_and(|it| it.starts_with(b"pytest_"));
+    let has_any = || {
+        source.spells(b"fixture")
+            || source.spells(b"pytest_plugins")
+            || code_of_lines(source).any(is_hook)
+    };
     memchr::memmem::find(source.text(), b"pytest").is_some()
-        && code_of_lines(source).any(|it| makes_a_fixture(it) || is_its_own(it))
+        && if member == b"*" || member.starts_with(b"pytest_") {
+            has_any()
+        } else {
+            code_of_lines(source).any(makes_a_fixture)
+        }
 }
 
 fn sets_up_tests(line: &[u8]) -> bool {

@@ -73,7 +73,8 @@ impl Sought {
                         || source.occurrences(word).any(|it| it.is_attribute()))
             }
             Self::AsFile => {
-                is_used_anywhere() && !source.imports().iter().any(|it| is_from_library(it, word))
+                is_used_anywhere()
+                    && !source.imports().iter().any(|it| is_from_library(source, it, word))
             }
             Self::Import => source.imports().iter().any(|import| {
                 words(&import.module).chain(import.member.as_deref()).any(|it| it == word)
@@ -120,12 +121,18 @@ pub(crate) fn is_used(source: &Source, word: &[u8], within: Range<usize>) -> boo
     })
 }
 
-/// As `from shop import word` and `import shop.word` are, but not `from tests import word`.
-fn is_from_library(import: &Import, word: &[u8]) -> bool {
-    let mut inner = words(&import.module).skip(1).chain(import.member.as_deref());
-    !import.module.starts_with(b".")
+/// As `from shop import word` and `import shop.word` are, but not `from tests import word`, an
+/// import from the file's own folder, or one that may bring in tests.
+fn is_from_library(source: &Source, import: &Import, word: &[u8]) -> bool {
+    let member = import.member.as_deref();
+    let own_folder = source.path().parent().and_then(Path::file_name).unwrap_or_default();
+    words(&import.module).skip(1).chain(member).any(|it| it == word)
+        && !import.module.starts_with(b".")
         && !import.module.contains_str("test")
-        && inner.any(|it| it == word)
+        && first_word(&import.module) != own_folder.as_encoded_bytes()
+        && !member.is_some_and(|it| {
+            it == b"*" || it != word && it.to_ascii_lowercase().contains_str("test")
+        })
 }
 
 /// Whether a word is part of `a.b` in `from a.b import c`, and so names no class or function.

@@ -19,6 +19,8 @@ use crate::syntax::{Field, Module};
 
 /// The method by which a conftest adds to a setting.
 const ADDS_A_LINE: &[u8] = b"addinivalue_line";
+/// The call whose folders are kept among the options, under its own name.
+const APPENDED: &str = "sys.path.append";
 
 /// Whether a conftest is worth parsing for [`Settings::with_lines_of`].
 pub(crate) fn may_add_lines(conftest: &[u8]) -> bool {
@@ -47,6 +49,8 @@ pub(crate) struct Settings {
     pub(crate) plugins: Vec<String>,
     pub(crate) collects_imported_tests: bool,
     pub(crate) pythonpath: Vec<PathBuf>,
+    /// What conftests put at the end of `sys.path`.
+    pub(crate) appended_paths: Vec<PathBuf>,
     pub(crate) error: Option<(PathBuf, String)>,
 }
 
@@ -116,6 +120,7 @@ impl Settings {
             plugins,
             collects_imported_tests: !words("collect_imported_tests").iter().any(|it| is_off(it)),
             pythonpath: words("pythonpath").iter().map(in_folder).collect(),
+            appended_paths: words(APPENDED).iter().map(in_folder).collect(),
             error: None,
             options,
         }
@@ -146,7 +151,11 @@ impl Settings {
         for call in conftest.root().descendants() {
             if let Some(added) = paths::added_to_sys_path(call) {
                 let folder = conftest.path().with_file_name(&*String::from_utf8_lossy(&added));
-                options.entry("pythonpath".into()).or_default().push(folder.display().to_string());
+                let is_last = call.text().starts_with(APPENDED.as_bytes());
+                let list = options
+                    .entry(if is_last { APPENDED } else { "pythonpath" }.into())
+                    .or_default();
+                list.insert(if is_last { list.len() } else { 0 }, folder.display().to_string());
             }
             let callee = call.child(Field::Function).and_then(|it| it.child(Field::Attribute));
             if callee.is_none_or(|it| it.text() != ADDS_A_LINE) {

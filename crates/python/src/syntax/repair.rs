@@ -133,7 +133,8 @@ fn repair_line(tokens: &[Token], out: &mut [u8]) {
 fn repair_formats(string: &Token, out: &mut [u8]) {
     for at in string.text.find_iter(":=") {
         let field = string.text[..at].rsplit_str("{").next().unwrap_or_default();
-        if field.find_iter("(").count() == field.find_iter(")").count() {
+        let count = |brackets: &[u8]| field.iter().filter(|it| brackets.contains(it)).count();
+        if count(b"([") == count(b")]") {
             out[string.start + at + 1] = b'_';
         }
     }

@@ -39,7 +39,25 @@ impl<'a> Interpreter<'a> {
             _ => self.heap.symbols.add(Symbol::Unknown, self.heap.symbols.traits([owner, key])),
         };
         self.heap.note_source(item, owner, Some(key));
+        if key.symbol().is_none() && self.keeps_its_entries(owner) {
+            self.note_home(item, owner, key);
+        }
         item.into()
+    }
+
+    /// Whether an object's entries last as it does. Those of Python's own tables are known in other
+    /// ways, and a class with a `__getitem__` of its own may renew them.
+    fn keeps_its_entries(&mut self, object: Atom) -> bool {
+        if !self.heap.is_imported(object) || self.heap.is_standard(object) {
+            return false;
+        }
+        let is_an_entry = !matches!(
+            self.heap.symbols.of(object),
+            Some(Symbol::Imported { .. } | Symbol::Attribute { .. })
+        );
+        is_an_entry
+            || self.heap.address_of(object).is_some_and(|it| self.books().state_of(&it).is_some())
+            || self.is_container(object)
     }
 
     pub(crate) fn dict_display(&mut self, node: Node<'a>) -> Value<'a> {

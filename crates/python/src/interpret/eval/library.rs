@@ -113,7 +113,7 @@ impl<'a> Interpreter<'a> {
                 self.never_returns(Jump::Abort)
             }
             (b"pytest.exit" | b"sys.exit", _) => self.never_returns(Jump::Abort),
-            (b"builtins.setattr" | b"builtins.delattr", given) => {
+            (b"builtins.setattr" | b"builtins.delattr" | b"builtins.object.__setattr__", given) => {
                 let missing =
                     if arguments.has_more_positional { Atom::UNKNOWN } else { Atom::Unset };
                 let [owner, name, value] =

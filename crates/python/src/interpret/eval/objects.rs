@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::heap::store::Cell;
-use crate::heap::{Atom, Symbol, Traits, Value};
+use crate::heap::{Atom, Symbol, SymbolId, Traits, Value};
 use crate::interpret::Interpreter;
 
 impl<'a> Interpreter<'a> {
@@ -61,17 +61,21 @@ impl<'a> Interpreter<'a> {
         if matches!(self.heap.symbols.get(id), Symbol::Imported { .. })
             || self.heap.symbols.record(id).is_imported
         {
-            for inner in default.symbols().into_iter().filter(|inner| !inner.is_anonymous()) {
-                let record = self.heap.symbols.record_mut(inner);
-                // A property may make a new object each time.
-                if record.origin.is_some() && !record.is_shared {
-                    continue;
-                }
-                record.is_imported = true;
-                record.home.get_or_insert(crate::heap::Place { owner, key: Some(Atom::Text(key)) });
+            for inner in default.symbols() {
+                self.note_home(inner, owner, Atom::Text(key));
             }
         }
         field.or_else(|| default)
+    }
+
+    /// Notes that an attribute or an entry of an imported object is as shared as that is.
+    pub(super) fn note_home(&mut self, inner: SymbolId, owner: Atom, key: Atom) {
+        let record = self.heap.symbols.record_mut(inner);
+        // A property may make a new object each time.
+        if !inner.is_anonymous() && (record.origin.is_none() || record.is_shared) {
+            record.is_imported = true;
+            record.home.get_or_insert(crate::heap::Place { owner, key: Some(key) });
+        }
     }
 
     /// The imported class that was called to make an object. A mock has a new class all to itself.

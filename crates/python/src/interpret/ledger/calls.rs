@@ -214,9 +214,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         let (heap, value) = (&self.run.heap, &change.value);
         let is_method =
             value.atoms().all(|it| matches!(heap.symbols.of(it), Some(Symbol::Method { .. })));
-        let is_temporary_folder = value.0.iter().all(|alternative| {
-            alternative.origin.is_some_and(|it| matches!(it.text(), b"tmp_path" | b"tmpdir"))
-        });
+        let is_temporary_folder =
+            value.0.iter().all(|it| it.origin.is_some_and(is_in_a_temporary_folder));
         let path = heap.exact_text(value).filter(|_| self.is_of_the_directory(change));
         let leads_down = path.is_some_and(|it| it.first().is_some_and(u8::is_ascii_alphanumeric));
         self.is_new(value) || is_method || is_temporary_folder || leads_down
@@ -277,4 +276,11 @@ impl<'a> Bookkeeper<'_, 'a> {
             }
         }
     }
+}
+
+/// Whether a path starts with one of pytest's fixtures for temporary folders.
+fn is_in_a_temporary_folder(path: Node) -> bool {
+    let only_joins = |word: &&[u8]| matches!(*word, b"str" | b"os" | b"path" | b"join" | b"Path");
+    let start = crate::source::words(path.text()).find(|it| !only_joins(it));
+    matches!(start, Some(b"tmp_path" | b"tmpdir"))
 }

@@ -116,7 +116,7 @@ impl<'a> Bookkeeper<'_, 'a> {
                 });
                 Status::Undone
             }
-            _ if self.is_new(value) => return false,
+            _ if self.is_new(value) && !self.may_be_as_at_first(write) => return false,
             _ => Status::MaybeUndone,
         };
         for &(change, is_there) in &earlier {
@@ -138,6 +138,19 @@ impl<'a> Bookkeeper<'_, 'a> {
             );
         }
         !earlier.is_empty() || self.run.heap.is_lost(value)
+    }
+
+    /// Whether a new object may be as good as a place's first: a real one of the project's, or for a
+    /// list such as `sys.argv`, its first item and at most what was unpacked.
+    fn may_be_as_at_first(&self, write: &Change<'a>) -> bool {
+        let (heap, Some(value)) = (&self.run.heap, write.value.only()) else { return false };
+        match (write.state, heap.symbols.of(value)) {
+            (Some(_), _) => heap.items(value).is_some_and(|it| it.known.len() == 1),
+            (None, Some(&Symbol::Result { callee, .. })) => heap
+                .top_module(callee)
+                .is_some_and(|it| self.run.resolver.project.is_own_package(it)),
+            _ => false,
+        }
     }
 
     /// Whether all that the run has done to a place is a removal that would fail if it were absent.
@@ -217,6 +230,9 @@ impl<'a> Bookkeeper<'_, 'a> {
     fn is_as_after_import(&mut self, write: &Change<'a>) -> bool {
         let callee = self.run.steps.get(write.step).node.child(Field::Function);
         let is_default = callee.is_some_and(|it| it.text().ends_with(b".setdefault"));
+        if is_default && write.kind == "environment" && self.is_set_from_the_start(&write.address) {
+            return true;
+        }
         let value = self.run.heap.exact_text(&write.value);
         let configured = match write.address.last() {
             Some(&Part::Name(key)) if write.kind == "environment" => {
@@ -286,14 +302,26 @@ impl<'a> Bookkeeper<'_, 'a> {
 
     /// Whether a value was made by this run, and so is no place's original.
     pub(super) fn is_new(&self, value: &Value<'a>) -> bool {
-        value.atoms().all(|atom| match self.run.heap.symbols.of(atom) {
+        let symbols = &self.run.heap.symbols;
+        let makes_a_mock = |callee| match symbols.of(callee) {
+            Some(&(Symbol::Imported { last_part: name, .. } | Symbol::Attribute { name, .. })) => {
+                matches!(
+                    symbols.spelling(name),
+                    b"Mock" | b"MagicMock" | b"AsyncMock" | b"mock_open" | b"create_autospec"
+                )
+            }
+            _ => false,
+        };
+        value.atoms().all(|atom| match symbols.of(atom) {
             Some(Symbol::Function { .. } | Symbol::Instance { .. } | Symbol::Partial { .. }) => {
                 true
             }
             Some(Symbol::List | Symbol::Dict) => {
                 atom.symbol().is_some_and(|it| self.run.heap.symbols.record(it).source.is_none())
             }
-            Some(&Symbol::Result { callee, .. }) => self.run.heap.looks_like_class(callee),
+            Some(&Symbol::Result { callee, .. }) => {
+                self.run.heap.looks_like_class(callee) || makes_a_mock(callee)
+            }
             _ => false,
         })
     }

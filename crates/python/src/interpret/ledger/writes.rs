@@ -274,7 +274,7 @@ impl<'a> Bookkeeper<'_, 'a> {
 /// Whether code is `[item for item in items if ...]`, which only removes.
 fn is_filter(node: Node) -> bool {
     let clause = node.children_of_kind(Kind::ForInClause).next();
-    node.kind() == Kind::ListComprehension
+    matches!(node.kind(), Kind::ListComprehension | Kind::GeneratorExpression)
         && node.child(Field::Body).map(Node::text)
             == clause.and_then(|it| it.child(Field::Left)).map(Node::text)
 }
