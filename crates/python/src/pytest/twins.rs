@@ -48,9 +48,9 @@ fn statements(function: Definition<'_>) -> impl Iterator<Item = Node<'_>> {
 /// The nodes of a function, without its name and docstring, and without what a formatter may change.
 fn tokens(function: Definition<'_>) -> impl Iterator<Item = (KindId, &[u8], usize)> {
     let node = function.node();
-    let header = node
-        .tokens()
-        .filter(|it| !matches!(it.field(), Field::Name | Field::Body | Field::ReturnType));
+    let header = node.tokens().filter(|it| {
+        !matches!(it.field(), Field::Name | Field::Body | Field::ReturnType) && it.text() != b"->"
+    });
     let parts = function.decorators().chain(header).chain(statements(function));
     // In a subscript, a last comma makes a tuple.
     let is_layout = |it: &Node| {
@@ -80,7 +80,11 @@ impl<'a> Suite<'a> {
     pub fn knows_its_name(&self, test: Definition<'a>) -> bool {
         let subject = Subject::of(test);
         let setup = self.written_setup(subject);
-        let fixtures = setup.fixtures.iter().filter(|it| !it.is_autouse).map(|it| it.function);
+        let fixtures = setup
+            .fixtures
+            .iter()
+            .filter(|it| !it.is_autouse || sets_what_is_used(it.function, test));
+        let fixtures = fixtures.map(|it| it.function);
         let classes = subject.classes().flat_map(|it| self.ancestry(it).classes.clone());
         let members = classes.flat_map(|it| it.node().child(Field::Body)).flat_map(Node::children);
         let methods = members.filter_map(Definition::headed_by).filter(|&it| {

@@ -78,6 +78,8 @@ pub(crate) struct Change<'a> {
     pub(crate) way_back: WayBack,
     /// Only a method's name suggests it, which is not enough unless the test also takes it back.
     pub(crate) is_guess: bool,
+    /// The name of the table in one of whose entries it lies, as `CACHES` in `CACHES["a"]["b"] = 1`.
+    pub(crate) table: Option<Part>,
 }
 
 impl Change<'_> {

@@ -72,6 +72,13 @@ impl<'a> Bookkeeper<'_, 'a> {
             self.restore(address, Tick::default(), Truth::Yes);
             return true;
         }
+        if is_in_a_test
+            && write.kind == "environment"
+            && self.is_a_default(write)
+            && self.is_set_from_the_start(address)
+        {
+            return true;
+        }
         let mut earlier = self.changes_in(address);
         // After `x = 1` and `x = 2`, another `x = 1` shows that the 2 was no way back.
         let is_made_again = |&&(index, _): &&(usize, Truth)| {
@@ -140,15 +147,31 @@ impl<'a> Bookkeeper<'_, 'a> {
         !earlier.is_empty() || self.run.heap.is_lost(value)
     }
 
-    /// Whether a new object may be as good as a place's first: a real one of the project's, or for a
-    /// list such as `sys.argv`, its first item and at most what was unpacked.
+    /// Whether a new object may be as good as a place's first: a real one of the project's, or for
+    /// `sys.argv`, one word and at most what was unpacked.
     fn may_be_as_at_first(&self, write: &Change<'a>) -> bool {
         let (heap, Some(value)) = (&self.run.heap, write.value.only()) else { return false };
         match (write.state, heap.symbols.of(value)) {
-            (Some(_), _) => heap.items(value).is_some_and(|it| it.known.len() == 1),
-            (None, Some(&Symbol::Result { callee, .. })) => heap
-                .top_module(callee)
-                .is_some_and(|it| self.run.resolver.project.is_own_package(it)),
+            (Some(_), _) => {
+                let is_a_display =
+                    write.value.0[0].origin.is_some_and(|it| it.kind() == Kind::List);
+                is_a_display
+                    && heap.name_of_address(&write.address).ends_with(b"argv")
+                    && heap.items(value).is_some_and(|it| it.known.len() == 1)
+            }
+            (None, Some(&Symbol::Result { callee, .. })) => match heap.symbols.of(callee) {
+                Some(Symbol::Imported { source, .. }) => {
+                    let path = source.path.to_ascii_lowercase();
+                    self.run
+                        .resolver
+                        .project
+                        .is_own_package(crate::source::first_word(&source.path))
+                        && !["fake", "mock", "stub", "dummy", "test"]
+                            .iter()
+                            .any(|it| path.contains_str(it))
+                }
+                _ => false,
+            },
             _ => false,
         }
     }
@@ -228,11 +251,7 @@ impl<'a> Bookkeeper<'_, 'a> {
 
     /// Whether a variable gets the value that the settings or importing the tests give it, or a default beside that.
     fn is_as_after_import(&mut self, write: &Change<'a>) -> bool {
-        let callee = self.run.steps.get(write.step).node.child(Field::Function);
-        let is_default = callee.is_some_and(|it| it.text().ends_with(b".setdefault"));
-        if is_default && write.kind == "environment" && self.is_set_from_the_start(&write.address) {
-            return true;
-        }
+        let is_default = self.is_a_default(write);
         let value = self.run.heap.exact_text(&write.value);
         let configured = match write.address.last() {
             Some(&Part::Name(key)) if write.kind == "environment" => {
@@ -243,6 +262,11 @@ impl<'a> Bookkeeper<'_, 'a> {
         let at_import = self.values_at_import(&write.address).iter().map(|it| it.string());
         let mut earlier = at_import.chain(configured.map(|it| Some(it.into())));
         earlier.any(|it| is_default || it.is_some_and(|it| value.as_deref() == Some(&it[..])))
+    }
+
+    fn is_a_default(&self, write: &Change<'a>) -> bool {
+        let callee = self.run.steps.get(write.step).node.child(Field::Function);
+        callee.is_some_and(|it| it.text().ends_with(b".setdefault"))
     }
 
     /// For an environment variable, what importing the tests gives it.

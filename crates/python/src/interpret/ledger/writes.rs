@@ -4,6 +4,7 @@ use super::{ATTRIBUTE, Bookkeeper, Change, Status, WayBack};
 use crate::heap::shared::{Address, Part};
 use crate::heap::store::{Cell, Tick};
 use crate::heap::{Atom, Guard, Place, Symbol, Value};
+use crate::limits::MAX_NAME_CHAIN;
 use crate::models::{PlaceTemplate, State, TemplatePart};
 use crate::project::names::is_standard_module;
 use crate::syntax::{Field, Kind, Node};
@@ -96,8 +97,19 @@ impl<'a> Bookkeeper<'_, 'a> {
         if is_change && !is_guarded && !self.is_cleanup() {
             change.is_guess = evidence == Evidence::Guess && state.is_none();
             change.old_value = self.visible_value(owner, key);
+            change.table = self.table_around(owner);
             self.add(change);
         }
+    }
+
+    /// The last part of the outermost table that has an object in or below an entry.
+    fn table_around(&mut self, object: Atom) -> Option<Part> {
+        let symbols = &self.run.heap.symbols;
+        let holder = |it: &Atom| Some(symbols.record(it.symbol()?).home?.owner);
+        let is_an_entry = |it: &Atom| matches!(symbols.of(*it), Some(Symbol::Unknown));
+        let way = std::iter::successors(Some(object), holder).take(MAX_NAME_CHAIN);
+        let table = holder(&way.filter(is_an_entry).last()?)?;
+        self.run.heap.address_of(table)?.pop()
     }
 
     /// The module that was taken from `sys.modules`, unless that may be a stub.

@@ -6,6 +6,7 @@
 
 mod backing;
 mod calls;
+mod entries;
 mod objects;
 mod surroundings;
 
@@ -68,6 +69,7 @@ impl<'a> Trace<'a> {
             || search.by_a_handler()
             || search.by_companion()
             || search.by_its_owner()
+            || search.by_another_way_to_its_entry()
             || search.is_in_a_stub();
         if may { Truth::Unknown } else { Truth::No }
     }

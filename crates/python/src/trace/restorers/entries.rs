@@ -1,0 +1,47 @@
+//! A change below an entry of a table. The run knows an entry only by its literal key.
+
+use super::Search;
+use crate::heap::StepId;
+use crate::heap::shared::Part;
+use crate::syntax::{Definition, Field, Kind, Node};
+
+impl Search<'_, '_> {
+    /// Whether the run gets at the table in another way, as with `get` or a loop, or calls code of the
+    /// project that writes to it or hands out an entry.
+    pub(super) fn by_another_way_to_its_entry(&mut self) -> bool {
+        let Some(Part::Name(table)) = self.change().table else { return false };
+        let (run, table) = (&self.trace.run, self.trace.run.heap.symbols.text(table));
+        let steps = (0..run.steps.next().0).map(|it| run.steps.get(StepId(it)).node);
+        let mut functions: Vec<_> = steps.filter_map(Definition::around).collect();
+        functions.dedup();
+        if functions.iter().any(|it| uses_without_a_literal_key(*it, &table)) {
+            return true;
+        }
+        let callees: Vec<_> = run.ledger.unseen_calls.iter().map(|it| it.callee).collect();
+        let mut called = callees.into_iter().filter_map(|it| self.definition_of(it));
+        called.any(|it| it.descendants().any(|it| writes_or_gives_an_entry(it, &table)))
+    }
+}
+
+fn uses_without_a_literal_key(function: Definition, table: &[u8]) -> bool {
+    let text = function.module().text();
+    function.module().occurrences_in(function.node().range(), table).any(|it| {
+        let rest = text[it.offset() + table.len()..].strip_prefix(b"[").unwrap_or_default();
+        !matches!(rest.trim_ascii_start(), [b'"' | b'\'' | b'0'..=b'9', ..])
+    })
+}
+
+/// As `table[a][b] = c` and `return table[a]` do.
+fn writes_or_gives_an_entry(code: Node, table: &[u8]) -> bool {
+    let is_table = |it: Node| it.last_name() == table;
+    match code.kind() {
+        Kind::Assignment => {
+            code.child(Field::Left).is_some_and(|it| it.descendants().any(is_table))
+        }
+        Kind::DeleteStatement | Kind::ForStatement => code.descendants().any(is_table),
+        Kind::ReturnStatement => {
+            code.first_child().and_then(|it| it.child(Field::Value)).is_some_and(is_table)
+        }
+        _ => false,
+    }
+}
