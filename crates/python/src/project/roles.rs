@@ -70,6 +70,12 @@ impl Signs {
     }
 }
 
+/// Each sign has one of these in it. Most of a library has none, and need not be split into lines.
+fn may_have_signs(text: &[u8]) -> bool {
+    let parts = ["test", "mock", "fixture", "etUp", "earDown", "up_method", "down_method"];
+    parts.iter().any(|it| memchr::memmem::find(text, it.as_bytes()).is_some())
+}
+
 fn code_of_lines(source: &Source) -> impl Iterator<Item = &[u8]> {
     source.logical_lines().iter().map(|it| &source.text()[it.range()])
 }
@@ -187,7 +193,11 @@ impl Files {
     }
 
     fn signs(&self, path: &Path) -> Signs {
-        let read = || self.read(path).map(|it| Signs::of(&it)).unwrap_or_default();
+        let read = || {
+            let text = self.text(path).0.ok().filter(|it| may_have_signs(it));
+            let source = text.and_then(|it| Source::new(path.to_owned(), it).ok());
+            source.map(|it| Signs::of(&it)).unwrap_or_default()
+        };
         remember(&self.roles, path.as_os_str(), read)
     }
 
