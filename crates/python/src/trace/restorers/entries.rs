@@ -24,11 +24,17 @@ impl Search<'_, '_> {
 }
 
 fn uses_without_a_literal_key(function: Definition, table: &[u8]) -> bool {
-    let text = function.module().text();
-    function.module().occurrences_in(function.node().range(), table).any(|it| {
-        let rest = text[it.offset() + table.len()..].strip_prefix(b"[").unwrap_or_default();
-        !matches!(rest.trim_ascii_start(), [b'"' | b'\'' | b'0'..=b'9', ..])
-    })
+    let mut uses =
+        function.node().descendants().filter(|it| it.is_read() || it.kind() == Kind::Attribute);
+    function.spells(table)
+        && uses.any(|it| {
+            let key = it
+                .parent()
+                .filter(|_| it.field() == Field::Value)
+                .and_then(|it| it.child(Field::Subscript));
+            it.last_name() == table
+                && !key.is_some_and(|it| matches!(it.kind(), Kind::String | Kind::Integer))
+        })
 }
 
 /// As `table[a][b] = c` and `return table[a]` do.
