@@ -94,7 +94,7 @@ fn way_to(source: &Source, offset: usize) -> Way {
 
 impl<'a> Package<'_, 'a> {
     /// Whether the tests that run some code may also get to a definition of the package.
-    pub(crate) fn may_reach(self, code: Node<'a>, definition: Definition<'a>) -> bool {
+    pub fn may_reach(self, code: Node<'a>, definition: Definition<'a>) -> bool {
         let start = definition.node().child(Field::Body).unwrap_or(definition.node()).range().start;
         let surrounding = self.surrounding(code);
         surrounding.spells(definition.name())

@@ -102,6 +102,12 @@ impl Files {
         file.words.get_or_init(read_words).as_ref().is_some_and(|it| it.may_have(term))
     }
 
+    pub(super) fn namesakes(&self, scope: &Scope, own: &Path) -> Vec<PathBuf> {
+        let index = self.index(scope);
+        let paths = index.all.iter().map(|it| &it.path);
+        paths.filter(|it| *it != own && it.file_name() == own.file_name()).cloned().collect()
+    }
+
     pub(super) fn is_searched(&self, scope: &Scope, file: &Path) -> bool {
         self.index(scope)
             .all

@@ -266,6 +266,18 @@ impl<'f> Project<'f> {
         self.files.has_own_runner(self.path())
     }
 
+    /// Whether another file under the same settings of pytest's would be imported under the
+    /// checked file's name.
+    pub fn has_namesake(&self) -> bool {
+        let around = self.surroundings(self.path());
+        let scope = self.scope_around(self.path(), false);
+        let others = self.files.namesakes(&scope, self.path());
+        self.note(Question::Suite(scope));
+        let clashes =
+            |other: &Surroundings| other.packages == 0 && other.pytest.root == around.pytest.root;
+        around.packages == 0 && others.iter().any(|it| clashes(self.surroundings(it)))
+    }
+
     /// Whether a Makefile, a CI job or the like names the checked file.
     pub(crate) fn is_named_in_jobs(&self) -> bool {
         let is_named = self.files.is_named_in_jobs(self.path());

@@ -48,6 +48,9 @@ pub(super) const KINDS: &[Kind] = &[
     kind("in-test-module", "", Needs::File, |_| {
         Ok(decides(|solver, _| solver.suite.is_test_module()))
     }),
+    kind("has-namesake", "", Needs::File, |_| {
+        Ok(decides(|solver, _| solver.suite.resolver.project.has_namesake().into()))
+    }),
     kind("passed-over", "@definition \"reason\"...", Needs::File, |arguments| {
         let (subject, reasons) = (arguments.capture()?, arguments.choices(&REASONS)?);
         of_definition(subject, move |suite, definition| {
