@@ -143,12 +143,12 @@ fn write_baseline(
         return Err(Problem::new("there is no baseline to prune").with_help(help));
     }
     console.problems(&report.problems);
+    let findings = counted(report.findings().count(), "finding");
+    let files = counted(report.files.len(), "file");
+    let here = &console.working_directory;
     for path in paths {
-        let here = &console.working_directory;
         let (gained, lost) = Baseline::write(&path, here, &report.files, args.prune_baseline)?;
         let path = console.shown_path(&path);
-        let findings = counted(report.findings().count(), "finding");
-        let files = counted(report.files.len(), "file");
         console.note(&if args.prune_baseline {
             format!("Dropped {} from {path}.", counted(lost, "finding"))
         } else {

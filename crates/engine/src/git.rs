@@ -6,14 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use bstr::ByteSlice;
-use testvet_python::Overlay;
+use testvet_python::{Overlay, is_python_or_settings};
 
 use crate::problem::Problem;
-
-/// The files that can bear on a check.
-fn is_watched(path: &Path) -> bool {
-    path.extension().is_some_and(|own| ["py", "toml", "ini", "cfg"].iter().any(|it| own == *it))
-}
 
 /// How an earlier commit differs from the working tree.
 #[derive(Default)]
@@ -102,7 +97,7 @@ impl Repository {
                 }
                 // A file outside a sparse checkout is not there, but is not deleted either.
                 [b":100644" | b":100755", mode, blob, ..]
-                    if is_watched(&path) && (mode == b"000000" || path.exists()) =>
+                    if is_python_or_settings(&path) && (mode == b"000000" || path.exists()) =>
                 {
                     paths.push(path);
                     request.extend([blob, b"\n"].concat());
@@ -130,9 +125,9 @@ impl Repository {
     }
 }
 
-/// The watched files that one of git's entries stands for.
+/// The Python and settings files that one of git's entries stands for.
 fn files_at(path: PathBuf) -> Vec<PathBuf> {
-    if is_watched(&path) {
+    if is_python_or_settings(&path) {
         return vec![path];
     }
     let nested = Repository::nested_at(&path).filter(|_| !path.is_symlink());

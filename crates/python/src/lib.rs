@@ -38,7 +38,7 @@ pub use models::{GuardRow, Models, ResetRow, ResourceRow, Rows, StateRow};
 pub use package::{Importer, Package, skipped_by_error};
 pub use project::names::NamePattern;
 pub use project::{Digest, Files, Overlay, Project, Question, Reads, Resolver, Shelf, Sought};
-pub use project::{digest_of, is_sidecar, lock};
+pub use project::{digest_of, is_python_or_settings, is_sidecar, lock};
 pub use pytest::editing::{Availability, Origin, names_bound_by};
 pub use pytest::{FixtureScope, Listed, Reach, Reason, Subject, Suite, Supplier, Verdict};
 pub use source::scan::LogicalLine;

@@ -90,6 +90,11 @@ impl WantedImport {
         }
     }
 
+    /// What the fix's text calls it.
+    pub(crate) fn name(&self) -> &String {
+        self.member.as_ref().unwrap_or(&self.module)
+    }
+
     pub(crate) fn statement(&self) -> String {
         match &self.member {
             Some(member) => format!("from {} import {member}", self.module),

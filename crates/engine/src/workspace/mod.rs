@@ -188,6 +188,7 @@ impl Workspace {
                     })?
                 }
                 _ => {
+                    // The defaults are those of an empty file. `Config::default` lacks `max-file-size`.
                     let empty = Document::new(PathBuf::new(), "");
                     (empty.parse()?, empty)
                 }

@@ -87,6 +87,7 @@ impl Reader<'_> {
         methods.extend(row.enters.iter().map(|it| (named(it), Method::Enters)));
         Ok(Guard {
             calls: self.names(&row.calls)?,
+            // A test asks for a fixture by its last name, even if the row has its plugin's before that.
             fixtures: self.each(&row.fixtures, |it| name(it.rsplit('.').next().unwrap_or(it)))?,
             stands_for: row.stands_for.clone(),
             bases: self.names(&row.bases)?,

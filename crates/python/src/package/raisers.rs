@@ -53,6 +53,12 @@ impl<'a> Package<'_, 'a> {
     }
 }
 
+/// Whether code is a generator expression, or a call of a builtin such as `map`.
+fn is_lazy_as_written(code: Node) -> bool {
+    code.kind() == Kind::GeneratorExpression
+        || code.child(Field::Function).is_some_and(|it| LAZY.contains(&it.text()))
+}
+
 impl<'a> Block<'_, 'a> {
     fn expects(&self, classes: &[&str]) -> bool {
         self.package.expects_one_of(self.manager, classes)
@@ -172,16 +178,15 @@ impl<'a> Block<'_, 'a> {
     }
 
     fn is_lazy(&self, value: Node<'a>) -> bool {
-        let Some(maker) = value.child(Field::Function) else {
-            return value.kind() == Kind::GeneratorExpression;
-        };
+        if is_lazy_as_written(value) {
+            return true;
+        }
+        let Some(maker) = value.child(Field::Function) else { return false };
         let is_lazy_result = |it: Node| {
-            let maker = it.child(Field::Function).map(Node::text);
             it.parent().is_some_and(|it| it.kind() == Kind::ReturnStatement)
-                && maker.map_or(it.kind() == Kind::GeneratorExpression, |it| LAZY.contains(&it))
+                && is_lazy_as_written(it)
         };
-        LAZY.contains(&maker.text())
-            || self.package.path_of(maker).is_some_and(|it| it.starts_with(b"itertools."))
+        self.package.path_of(maker).is_some_and(|it| it.starts_with(b"itertools."))
             || self.package.definition_of(maker).is_some_and(|it| {
                 it.node().is_generator() || it.node().descendants().any(is_lazy_result)
             })

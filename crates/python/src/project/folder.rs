@@ -22,6 +22,14 @@ pub(super) enum EntryKind {
     Other,
 }
 
+/// The files from which a distribution is built.
+const MANIFESTS: [&str; 2] = ["pyproject.toml", "setup.py"];
+
+/// Whether a file is of a sort that a folder's listing keeps, and whose changes git is asked for.
+pub fn is_python_or_settings(path: &Path) -> bool {
+    matches!(path.extension().and_then(OsStr::to_str), Some("py" | "toml" | "ini" | "cfg"))
+}
+
 pub(super) struct Folder {
     pub(super) path: PathBuf,
     pub(super) parent: Option<Arc<Folder>>,
@@ -67,13 +75,10 @@ fn list(files: &Files, folder: &Path) -> FxHashMap<OsString, EntryKind> {
             kind => kind,
         };
         let name = entry.file_name();
-        let extension = Path::new(&name).extension().and_then(OsStr::to_str);
         let kind = match kind {
             _ if is_sidecar(&name) => continue,
             Ok(kind) if kind.is_dir() => EntryKind::Folder,
-            Ok(kind)
-                if kind.is_file() && matches!(extension, Some("py" | "toml" | "ini" | "cfg")) =>
-            {
+            Ok(kind) if kind.is_file() && is_python_or_settings(Path::new(&name)) => {
                 EntryKind::File
             }
             _ if name == ".git" => EntryKind::Other,
@@ -101,8 +106,7 @@ impl Folder {
         let outer_root = parent.as_ref().and_then(|parent| parent.project_root.clone());
         let is_outermost = outer_root.is_none();
         let is_repository = entries.contains_key(OsStr::new(".git"));
-        let is_checkout =
-            is_repository || is_outermost && (has("pyproject.toml") || has("setup.py"));
+        let is_checkout = is_repository || is_outermost && MANIFESTS.into_iter().any(has);
         let is_root =
             is_checkout || is_outermost && (own_settings.is_some() || has("testvet.toml"));
         // Without a repository, the working directory is the best sign of where the project starts.
@@ -186,9 +190,8 @@ impl Folder {
         self.project_root.as_ref().is_some_and(|root| root.as_os_str() == self.path.as_os_str())
     }
 
-    /// Whether it has the file from which a distribution is built.
     pub(super) fn has_manifest(&self) -> bool {
-        self.has("pyproject.toml", EntryKind::File) || self.has("setup.py", EntryKind::File)
+        MANIFESTS.iter().any(|it| self.has(it, EntryKind::File))
     }
 
     pub(super) fn name(&self) -> &[u8] {

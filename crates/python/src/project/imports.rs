@@ -162,12 +162,16 @@ impl Files {
         let folder_of = |it: &Place| it.folder.as_ref().map(|it| self.folder(it));
         let is_mirror = |it: &Place| folder_of(it).is_some_and(|it| self.has_test_files(&it));
         let namespace = namespaces.into_iter().min_by_key(is_mirror);
-        // A member of the project may have a package of the same name, as it has its own `tests`.
-        let is_meant = namespace.as_ref().and_then(folder_of).is_some_and(|it| {
-            let has_modules = it.python_files().next().is_some() && !it.has_manifest();
-            matches!(name, b"tests" | b"test") || has_modules && !self.has_test_files(&it)
-        });
-        if is_meant { namespace } else { self.in_source_root(start, name).or(namespace) }
+        match namespace.as_ref().and_then(folder_of) {
+            Some(folder) if self.is_surely_a_namespace_package(&folder) => namespace,
+            _ => self.in_source_root(start, name).or(namespace),
+        }
+    }
+
+    /// Such a folder goes before a member's package of its name, as each member may have its own `tests`.
+    fn is_surely_a_namespace_package(&self, folder: &Folder) -> bool {
+        let has_modules = folder.python_files().next().is_some() && !folder.has_manifest();
+        matches!(folder.name(), b"tests" | b"test") || has_modules && !self.has_test_files(folder)
     }
 
     /// Whether the packages in a folder are the code under test, even beside a test or a conftest.

@@ -20,7 +20,7 @@ mod sought;
 mod view;
 
 pub use files::{Files, Overlay, Shelf};
-pub use folder::is_sidecar;
+pub use folder::{is_python_or_settings, is_sidecar};
 pub(crate) use imports::Imported;
 pub use reads::{Digest, Question, Reads, digest_of};
 pub use resolver::Resolver;

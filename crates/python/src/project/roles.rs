@@ -102,19 +102,17 @@ fn makes_a_fixture(line: &[u8]) -> bool {
 
 /// Whether to import a member of a module, or `*`, may bring in a fixture, a hook or a list of plugins.
 pub(super) fn is_for_pytest(source: &Source, member: &[u8]) -> bool {
-    let is_hook =
-        |line: &[u8]| function_defined_by(line).is_some_and(|it| it.starts_with(b"pytest_"));
-    let has_any = || {
-        source.spells(b"fixture")
-            || source.spells(b"pytest_plugins")
-            || code_of_lines(source).any(is_hook)
-    };
-    memchr::memmem::find(source.text(), b"pytest").is_some()
-        && if member == b"*" || member.starts_with(b"pytest_") {
-            has_any()
-        } else {
-            code_of_lines(source).any(makes_a_fixture)
-        }
+    if memchr::memmem::find(source.text(), b"pytest").is_none() {
+        return false;
+    }
+    // A hook or a list of plugins counts only under its own name. A fixture may come with a class.
+    if member != b"*" && !member.starts_with(b"pytest_") {
+        return code_of_lines(source).any(makes_a_fixture);
+    }
+    let is_hook = |line| function_defined_by(line).is_some_and(|it| it.starts_with(b"pytest_"));
+    source.spells(b"fixture")
+        || source.spells(b"pytest_plugins")
+        || code_of_lines(source).any(is_hook)
 }
 
 fn sets_up_tests(line: &[u8]) -> bool {

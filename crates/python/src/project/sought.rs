@@ -126,13 +126,14 @@ pub(crate) fn is_used(source: &Source, word: &[u8], within: Range<usize>) -> boo
 fn is_from_library(source: &Source, import: &Import, word: &[u8]) -> bool {
     let member = import.member.as_deref();
     let own_folder = source.path().parent().and_then(Path::file_name).unwrap_or_default();
-    words(&import.module).skip(1).chain(member).any(|it| it == word)
-        && !import.module.starts_with(b".")
-        && !import.module.contains_str("test")
-        && first_word(&import.module) != own_folder.as_encoded_bytes()
-        && !member.is_some_and(|it| {
-            it == b"*" || it != word && it.to_ascii_lowercase().contains_str("test")
-        })
+    let is_from_the_tests = import.module.starts_with(b".")
+        || import.module.contains_str("test")
+        || first_word(&import.module) == own_folder.as_encoded_bytes();
+    let may_bring_tests = |name: &[u8]| {
+        name == b"*" || name != word && name.to_ascii_lowercase().contains_str("test")
+    };
+    let has_word = words(&import.module).skip(1).chain(member).any(|it| it == word);
+    has_word && !is_from_the_tests && !member.is_some_and(may_bring_tests)
 }
 
 /// Whether a word is part of `a.b` in `from a.b import c`, and so names no class or function.

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use glob::Pattern;
 
 use self::options::{FILES, Options, paths_in, values_of};
+use self::paths::End;
 pub(crate) use self::paths::path_spelt_by;
 pub(crate) use self::patterns::fnmatch;
 use self::patterns::{NameFilter, PathPattern, covers};
@@ -19,7 +20,7 @@ use crate::syntax::{Field, Module};
 
 /// The method by which a conftest adds to a setting.
 const ADDS_A_LINE: &[u8] = b"addinivalue_line";
-/// The call whose folders are kept among the options, under its own name.
+/// The key, among the options, of the folders that conftests append to `sys.path`.
 const APPENDED: &str = "sys.path.append";
 
 /// Whether a conftest is worth parsing for [`Settings::with_lines_of`].
@@ -149,13 +150,13 @@ impl Settings {
     pub(crate) fn with_lines_of(&self, conftest: &Module) -> Self {
         let mut options = self.options.clone();
         for call in conftest.root().descendants() {
-            if let Some(added) = paths::added_to_sys_path(call) {
+            if let Some((added, end)) = paths::added_to_sys_path(call) {
                 let folder = conftest.path().with_file_name(&*String::from_utf8_lossy(&added));
-                let is_last = call.text().starts_with(APPENDED.as_bytes());
-                let list = options
-                    .entry(if is_last { APPENDED } else { "pythonpath" }.into())
-                    .or_default();
-                list.insert(if is_last { list.len() } else { 0 }, folder.display().to_string());
+                let folder = folder.display().to_string();
+                match end {
+                    End::Front => options.entry("pythonpath".into()).or_default().insert(0, folder),
+                    End::Back => options.entry(APPENDED.into()).or_default().push(folder),
+                }
             }
             let callee = call.child(Field::Function).and_then(|it| it.child(Field::Attribute));
             if callee.is_none_or(|it| it.text() != ADDS_A_LINE) {

@@ -12,14 +12,20 @@ pub(crate) fn path_spelt_by(code: Node) -> Option<Vec<u8>> {
     path_in(code, &Cell::new(MAX_PATH_STEPS))
 }
 
-/// The folder that a call such as `sys.path.insert(0, folder)` adds.
-pub(super) fn added_to_sys_path(call: Node) -> Option<Vec<u8>> {
-    let position = match call.child(Field::Function)?.text() {
-        b"sys.path.insert" => 1,
-        b"sys.path.append" => 0,
+pub(super) enum End {
+    Front,
+    Back,
+}
+
+/// The folder that a call such as `sys.path.insert(0, folder)` adds, and where. Any `insert` is taken
+/// to be at the front.
+pub(super) fn added_to_sys_path(call: Node) -> Option<(Vec<u8>, End)> {
+    let (position, end) = match call.child(Field::Function)?.text() {
+        b"sys.path.insert" => (1, End::Front),
+        b"sys.path.append" => (0, End::Back),
         _ => return None,
     };
-    path_spelt_by(call.argument("", Some(position))?)
+    Some((path_spelt_by(call.argument("", Some(position))?)?, end))
 }
 
 fn path_in(code: Node, steps_left: &Cell<usize>) -> Option<Vec<u8>> {

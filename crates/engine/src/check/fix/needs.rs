@@ -27,11 +27,7 @@ pub(super) fn supply<'a>(
     if !recipe.parameters.is_empty() {
         edits.extend(parameters(suite, place, &recipe.parameters)?);
     }
-    let supplied = recipe
-        .imports
-        .iter()
-        .map(|it| it.member.as_ref().unwrap_or(&it.module))
-        .chain(&recipe.parameters);
+    let supplied = recipe.imports.iter().map(|it| it.name()).chain(&recipe.parameters);
     let supplied: Vec<_> = supplied.filter_map(|name| name.split('.').next()).collect();
     for name in names {
         if !supplied.iter().any(|it| it.as_bytes() == name) && !is_usable(suite, place, name) {

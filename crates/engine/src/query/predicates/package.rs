@@ -3,7 +3,7 @@
 use testvet_python::{Definition, Node, Package, Sought, Truth};
 
 use super::{
-    Arguments, Binding, Compiled, Kind, Needs, Requirement, decides, kind, of_code, searches,
+    Arguments, Binding, Compiled, Kind, Needs, Requirement, kind, of_code, of_two, searches,
 };
 
 pub(super) const KINDS: &[Kind] = &[
@@ -36,13 +36,10 @@ pub(super) const KINDS: &[Kind] = &[
     kind("imports-spell", "\"word\"...", Needs::File, |it| {
         super::suite::any_word(it, |suite, word| suite.package().imports_spell(word))
     }),
-    kind("may-reach", "@capture @definition", Needs::File, |arguments| {
-        let (from, to) = (arguments.capture()?, arguments.capture()?);
-        Ok(decides(move |solver, bindings| {
-            let code = |capture| bindings.get(capture)?.node;
-            let both = code(from).zip(code(to).and_then(Definition::headed_by));
-            both.map(|(from, to)| solver.suite.package().may_reach(from, to)).into()
-        }))
+    kind("may-reach", "@capture @definition", Needs::File, |it| {
+        of_two(it, |package, from, to| {
+            Definition::headed_by(to).map(|to| package.may_reach(from, to)).into()
+        })
     }),
     kind("copied-by", "@target @name @import @module [@only-module]", Needs::File, copied_by),
     kind("only-calls-mocks", "@definition [@new]", Needs::File, |arguments| {

@@ -51,11 +51,12 @@ impl<'a> Interpreter<'a> {
         if !self.heap.is_imported(object) || self.heap.is_standard(object) {
             return false;
         }
-        let is_an_entry = !matches!(
+        // Only what is reached by a name can be looked up. The rest, such as an entry, is taken to.
+        let has_a_name = matches!(
             self.heap.symbols.of(object),
             Some(Symbol::Imported { .. } | Symbol::Attribute { .. })
         );
-        is_an_entry
+        !has_a_name
             || self.heap.address_of(object).is_some_and(|it| self.books().state_of(&it).is_some())
             || self.is_container(object)
     }

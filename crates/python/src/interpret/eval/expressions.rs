@@ -146,10 +146,10 @@ impl<'a> Interpreter<'a> {
             node.children().filter(|clause| clause.field() != Field::Body).collect();
         let mut items = Vec::new();
         let is_exact = self.clauses(node, &clauses, &mut items);
-        let is_filter = |it: &&Node| it.kind() == Kind::IfClause;
-        if clauses.iter().filter(is_filter).any(|it| self.spells_the_assumption(it.text()))
-            && !is_exact
-        {
+        // A filter that asks about what is assumed decides which items there are.
+        let filters_on_the_assumption =
+            |it: &Node| it.kind() == Kind::IfClause && self.spells_the_assumption(it.text());
+        if !is_exact && clauses.iter().any(filters_on_the_assumption) {
             return Traits::ASSUMED.unknown().into();
         }
         let any_item = items.iter().fold(Value::default(), Value::join);

@@ -75,13 +75,12 @@ impl<'a> Interpreter<'a> {
                 let name = self.heap.exact_text(name)?;
                 self.runner().requested_fixture(&name, node)
             }
-            // A hook may add marks, so only one that is there is known.
-            (b"get_closest_marker", Some(name)) => {
-                let (name, plan) = (self.heap.exact_text(name)?, self.plan.clone()?);
-                self.assumption.as_ref()?;
-                plan.marks(self.case)
-                    .find(|it| it.name == name)
-                    .map(|_| Traits::ASSUMED.unknown().into())
+            // A fixture may skip on what is assumed for the tests that have a mark. A hook may add
+            // marks, so only one that is there is known.
+            (b"get_closest_marker", Some(name)) if self.assumption.is_some() => {
+                let name = self.heap.exact_text(name)?;
+                let has_mark = self.plan.as_ref()?.marks(self.case).any(|it| it.name == name);
+                has_mark.then(|| Traits::ASSUMED.unknown().into())
             }
             (b"skipTest", _) => Some(self.skip()),
             (b"fail", _) if self.is_a_test_case(of) => {

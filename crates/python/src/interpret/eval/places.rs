@@ -112,8 +112,8 @@ impl<'a> Interpreter<'a> {
             (b"setdefault" | b"__setitem__", [key, value]) => {
                 self.note_write(&target, Some(key), value)
             }
-            // A list's give `None`, so one whose result is used is a function, as in `jax.numpy`.
-            (b"append" | b"extend" | b"insert", [.., value]) if !is_used(call) => {
+            // A list's methods give `None`, so one whose result is used is a function, as in `jax.numpy`.
+            (b"append" | b"extend" | b"insert", [.., value]) if !is_result_used(call) => {
                 self.note_call_write(callee, None, value)
             }
             (b"update", sources) => {
@@ -149,7 +149,7 @@ impl<'a> Interpreter<'a> {
     }
 }
 
-fn is_used(value: Node) -> bool {
+fn is_result_used(value: Node) -> bool {
     use Kind::{ArgumentList, Assignment, Attribute, ComparisonOperator};
     value.parent().is_some_and(|it| {
         matches!(it.kind(), ArgumentList | Assignment | Attribute | ComparisonOperator)

@@ -269,7 +269,9 @@ impl<'a> Bookkeeper<'_, 'a> {
     /// Notes that some changes may have been undone.
     pub(crate) fn doubt(&mut self, mut changes: Vec<usize>) {
         changes.retain(|&it| self.is_in_force(it));
-        changes.into_iter().for_each(|it| self.settle(it, Status::MaybeUndone));
+        for change in changes {
+            self.settle(change, Status::MaybeUndone);
+        }
     }
 
     fn new_change(&self, address: Address, kind: &'a str, value: Value<'a>) -> Option<Change<'a>> {

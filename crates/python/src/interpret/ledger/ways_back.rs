@@ -72,6 +72,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             self.restore(address, Tick::default(), Truth::Yes);
             return true;
         }
+        // A default for a variable that is always set, such as `HOME`, neither changes nor restores it.
         if is_in_a_test
             && write.kind == "environment"
             && self.is_a_default(write)
@@ -147,33 +148,29 @@ impl<'a> Bookkeeper<'_, 'a> {
         !earlier.is_empty() || self.run.heap.is_lost(value)
     }
 
-    /// Whether a new object may be as good as a place's first: a real one of the project's, or for
-    /// `sys.argv`, one word and at most what was unpacked.
+    /// Whether a new object may be as good as the one that its place had at first.
     fn may_be_as_at_first(&self, write: &Change<'a>) -> bool {
-        let (heap, Some(value)) = (&self.run.heap, write.value.only()) else { return false };
-        match (write.state, heap.symbols.of(value)) {
-            (Some(_), _) => {
-                let is_a_display =
-                    write.value.0[0].origin.is_some_and(|it| it.kind() == Kind::List);
-                is_a_display
-                    && heap.name_of_address(&write.address).ends_with(b"argv")
-                    && heap.items(value).is_some_and(|it| it.known.len() == 1)
-            }
-            (None, Some(&Symbol::Result { callee, .. })) => match heap.symbols.of(callee) {
-                Some(Symbol::Imported { source, .. }) => {
-                    let path = source.path.to_ascii_lowercase();
-                    self.run
-                        .resolver
-                        .project
-                        .is_own_package(crate::source::first_word(&source.path))
-                        && !["fake", "mock", "stub", "dummy", "test"]
-                            .iter()
-                            .any(|it| path.contains_str(it))
-                }
-                _ => false,
-            },
-            _ => false,
+        let Some(value) = write.value.only() else { return false };
+        if write.state.is_none() {
+            return self.is_real_object_of_the_package(value);
         }
+        // As in `sys.argv = ["prog"]` or `sys.argv = [prog, *rest]`.
+        let heap = &self.run.heap;
+        write.value.0[0].origin.is_some_and(|it| it.kind() == Kind::List)
+            && heap.name_of_address(&write.address).ends_with(b"argv")
+            && heap.items(value).is_some_and(|it| it.known.len() == 1)
+    }
+
+    /// Whether a value is made by something in the project's package that is not named as a fake.
+    fn is_real_object_of_the_package(&self, value: Atom) -> bool {
+        let symbols = &self.run.heap.symbols;
+        let Some(&Symbol::Result { callee, .. }) = symbols.of(value) else { return false };
+        let Some(Symbol::Imported { source, .. }) = symbols.of(callee) else { return false };
+        let (package, name) =
+            (crate::source::first_word(&source.path), source.path.to_ascii_lowercase());
+        let is_a_fake =
+            ["fake", "mock", "stub", "dummy", "test"].iter().any(|it| name.contains_str(it));
+        self.run.resolver.project.is_own_package(package) && !is_a_fake
     }
 
     /// Whether all that the run has done to a place is a removal that would fail if it were absent.

@@ -102,10 +102,11 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
     }
 
-    /// The last part of the outermost table that has an object in or below an entry.
+    /// The name of the outermost table on the way to an object: `CACHES` for `CACHES["a"].options`.
     fn table_around(&mut self, object: Atom) -> Option<Part> {
         let symbols = &self.run.heap.symbols;
         let holder = |it: &Atom| Some(symbols.record(it.symbol()?).home?.owner);
+        // What a subscript gives has no symbol of its own.
         let is_an_entry = |it: &Atom| matches!(symbols.of(*it), Some(Symbol::Unknown));
         let way = std::iter::successors(Some(object), holder).take(MAX_NAME_CHAIN);
         let table = holder(&way.filter(is_an_entry).last()?)?;

@@ -157,14 +157,16 @@ impl<'a> Planner<'_, 'a> {
     /// A definition under an `if` of its module is only there on one side of it. A decorator may skip it too.
     pub(super) fn apply_conditions_around(&mut self, definition: Node<'a>) {
         for part in definition.ancestors() {
-            let is_else = part.field() == Field::Alternative;
-            let condition = part.parent().and_then(|it| it.child(Field::Condition));
-            if let Some(condition) =
-                condition.filter(|_| is_else || part.field() == Field::Consequence)
-            {
+            // The outcome of the condition for which this side is left out.
+            let left_out_when = match part.field() {
+                Field::Consequence => false,
+                Field::Alternative => true,
+                _ => continue,
+            };
+            if let Some(condition) = part.parent().and_then(|it| it.child(Field::Condition)) {
                 let value = self.run.evaluate_written(condition);
                 if self.run.heap.exact_text(&value).is_none() {
-                    self.skip_when(&value, is_else);
+                    self.skip_when(&value, left_out_when);
                 }
             }
         }

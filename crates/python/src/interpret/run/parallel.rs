@@ -19,6 +19,8 @@ const UNSAFE_FIXTURES: [&[u8]; 6] =
 const UNSAFE_FUNCTIONS: [&str; 3] = ["unittest.mock.*", "mock.*", "gc.collect"];
 /// The plugin reads the functions that a test calls, and those that they call.
 const PLUGIN_DEPTH: usize = 2;
+/// The plugin's fixture that tells a test how many threads run it.
+const COUNT: &[u8] = b"num_parallel_threads";
 
 impl<'a> Planner<'_, 'a> {
     /// Only a test can tell.
@@ -37,6 +39,7 @@ impl<'a> Planner<'_, 'a> {
         {
             return Truth::No;
         }
+        // A decorator from the project's package may be that mark under another name.
         let unseen = self.unseen_decorators(plan.entry.node).into_iter();
         let mut homes = unseen.filter_map(|it| suite.package().home_of(it));
         if homes.any(|it| it.spells(b"thread_unsafe")) {
@@ -78,18 +81,15 @@ impl<'a> Planner<'_, 'a> {
                     let Some((value, is_unsafe)) = self.plugin_reads_callee(callee) else {
                         return false;
                     };
-                    match self
-                        .run
-                        .heap
-                        .symbols
-                        .of(value)
-                        .filter(|_| !is_unsafe && depth < PLUGIN_DEPTH)
-                    {
-                        Some(&(Symbol::Function { node, .. } | Symbol::Class { node, .. })) => {
-                            self.plugin_finds_unsafe_code(node, depth + 1, seen)
-                        }
-                        _ => is_unsafe,
+                    if is_unsafe {
+                        return true;
                     }
+                    let Some(&(Symbol::Function { node, .. } | Symbol::Class { node, .. })) =
+                        self.run.heap.symbols.of(value)
+                    else {
+                        return false;
+                    };
+                    depth < PLUGIN_DEPTH && self.plugin_finds_unsafe_code(node, depth + 1, seen)
                 }
                 _ => false,
             }
@@ -156,22 +156,28 @@ impl<'a> Planner<'_, 'a> {
 
 /// Whether the test, or a fixture of it, skips or returns on the plugin's count of threads.
 fn skips_itself(plan: &Plan) -> bool {
-    const COUNT: &[u8] = b"num_parallel_threads";
     if !plan.needs_fixture(COUNT) {
         return false;
     }
-    let has_count = |it: Node| crate::source::words(it.text()).any(|word| word == COUNT);
     let fixtures = plan.setup.iter().flat_map(|setup| &setup.fixtures).map(|it| it.function.node());
-    fixtures.chain([plan.entry.node]).flat_map(Node::descendants).any(|node| {
-        let ends = [&b"skip"[..], b"skipTest", b"SkipTest", b"xfail", b"return"];
-        let is_ending = |it: Node| crate::source::words(it.text()).any(|word| ends.contains(&word));
-        // A helper that is given the count, as a statement, is there to skip.
-        let helper = node.first_child().filter(|_| node.kind() == Kind::ExpressionStatement);
-        node.child(Field::Condition).is_some_and(has_count)
-            && node.child(Field::Consequence).is_some_and(is_ending)
-            || helper.and_then(|it| it.argument("", Some(0))).is_some_and(|it| it.text() == COUNT)
-                && helper
-                    .and_then(|it| it.child(Field::Function))
-                    .is_some_and(|it| it.text() != b"print")
-    })
+    let mut code = fixtures.chain([plan.entry.node]).flat_map(Node::descendants);
+    code.any(|it| ends_on_the_count(it) || hands_the_count_to_a_helper(it))
+}
+
+/// As `if num_parallel_threads > 1: pytest.skip()` does.
+fn ends_on_the_count(code: Node) -> bool {
+    let has_word = |part: Field, wanted: &[&[u8]]| {
+        code.child(part)
+            .is_some_and(|it| crate::source::words(it.text()).any(|word| wanted.contains(&word)))
+    };
+    has_word(Field::Condition, &[COUNT])
+        && has_word(Field::Consequence, &[b"skip", b"skipTest", b"SkipTest", b"xfail", b"return"])
+}
+
+/// A helper that is given the count, as a statement, is there to skip.
+fn hands_the_count_to_a_helper(code: Node) -> bool {
+    let Some(call) = code.first_child() else { return false };
+    code.kind() == Kind::ExpressionStatement
+        && call.argument("", Some(0)).is_some_and(|it| it.text() == COUNT)
+        && call.child(Field::Function).is_some_and(|it| it.text() != b"print")
 }

@@ -8,6 +8,7 @@ use super::marks::Mark;
 use super::{Entry, Role};
 use crate::heap::{Symbol, SymbolId, Traits};
 use crate::pytest::{Requests, Setup, Subject, Suite};
+use crate::syntax::Node;
 use crate::truth::Truth;
 
 pub(crate) struct Plan<'a> {
@@ -38,6 +39,11 @@ impl<'a> Plan<'a> {
         let mut fixtures = self.setup.iter().flat_map(|it| &it.fixtures);
         self.entry.subject().is_some_and(|it| suite.hook_scope(it.function).is_some())
             || fixtures.any(|it| it.function.node() == self.entry.node)
+    }
+
+    /// The code that asks for a fixture or a hook. Nothing asks for the entry itself.
+    pub(super) fn request_for(&self, function: Node<'a>, request: Node<'a>) -> Option<Node<'a>> {
+        (function != self.entry.node).then_some(request)
     }
 
     pub(crate) fn case_count(&self) -> usize {

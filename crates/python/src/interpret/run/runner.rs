@@ -180,8 +180,7 @@ impl<'a> Runner<'_, 'a> {
             }
         }
         let values = self.arguments_for(&plan, function, None, Some(request), &mut Asking::new());
-        let request = (function != plan.entry.node).then_some(request);
-        let frame = self.run.entry_frame(function, request, values);
+        let frame = self.run.entry_frame(function, plan.request_for(function, request), values);
         self.bounded(|run| run.activate(frame));
     }
 
@@ -296,8 +295,7 @@ impl<'a> Runner<'_, 'a> {
         asking.push(fixture.name.clone());
         let values = self.arguments_for(plan, function, Some(&fixture.name), Some(request), asking);
         asking.pop();
-        let request = (function != plan.entry.node).then_some(request);
-        let frame = self.run.entry_frame(function, request, values);
+        let frame = self.run.entry_frame(function, plan.request_for(function, request), values);
         let outer = self.run.here.phase.replace(Phase::Setup);
         let value = if function.is_generator() {
             let generator = self.run.generator(frame);

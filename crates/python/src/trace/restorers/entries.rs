@@ -1,5 +1,7 @@
 //! A change below an entry of a table. The run knows an entry only by its literal key.
 
+use rustc_hash::FxHashSet;
+
 use super::Search;
 use crate::heap::StepId;
 use crate::heap::shared::Part;
@@ -12,8 +14,7 @@ impl Search<'_, '_> {
         let Some(Part::Name(table)) = self.change().table else { return false };
         let (run, table) = (&self.trace.run, self.trace.run.heap.symbols.text(table));
         let steps = (0..run.steps.next().0).map(|it| run.steps.get(StepId(it)).node);
-        let mut functions: Vec<_> = steps.filter_map(Definition::around).collect();
-        functions.dedup();
+        let functions: FxHashSet<_> = steps.filter_map(Definition::around).collect();
         if functions.iter().any(|it| uses_without_a_literal_key(*it, &table)) {
             return true;
         }
@@ -24,17 +25,17 @@ impl Search<'_, '_> {
 }
 
 fn uses_without_a_literal_key(function: Definition, table: &[u8]) -> bool {
-    let mut uses =
-        function.node().descendants().filter(|it| it.is_read() || it.kind() == Kind::Attribute);
+    let is_a_use =
+        |it: Node| (it.is_read() || it.kind() == Kind::Attribute) && it.last_name() == table;
     function.spells(table)
-        && uses.any(|it| {
-            let key = it
-                .parent()
-                .filter(|_| it.field() == Field::Value)
-                .and_then(|it| it.child(Field::Subscript));
-            it.last_name() == table
-                && !key.is_some_and(|it| matches!(it.kind(), Kind::String | Kind::Integer))
-        })
+        && function.node().descendants().any(|it| is_a_use(it) && !has_a_literal_key(it))
+}
+
+/// Whether code is the `table` in `table["a"]` or `table[0]`.
+fn has_a_literal_key(table: Node) -> bool {
+    let key = table.parent().and_then(|it| it.child(Field::Subscript));
+    table.field() == Field::Value
+        && key.is_some_and(|it| matches!(it.kind(), Kind::String | Kind::Integer))
 }
 
 /// As `table[a][b] = c` and `return table[a]` do.
