@@ -173,6 +173,7 @@ fn an_import_goes_below_the_opening_and_above_a_statements_comments() {
     for (opening, comments) in [
         ("('''Doc.''')\nfrom __future__ import annotations\n", ""),
         ("'Doc' 'string.'; from __future__ import annotations\n", "# Why.\n"),
+        ("import sys \\\n\n", ""),
         ("# Licence.\n\n", "# Why,\n# at length.\n"),
         ("#!/usr/bin/env python\n# coding: utf-8\n", "# Why.\n"),
     ] {
@@ -226,4 +227,19 @@ fn a_diff_keeps_the_bytes_of_its_file_and_ends_a_name_with_a_space() {
     let diff = project.command(&["check", "--diff", "--unsafe-fixes"]).output().unwrap().stdout;
     assert!(diff.starts_with(b"--- test_a b.py\t\n+++ test_a b.py\t\n@@"));
     assert!(diff.windows(4).any(|it| it == b"caf\xe9"));
+}
+
+#[test]
+fn a_diff_takes_only_lf_for_a_line_end() {
+    let project =
+        Project::new(&[("test_a.py", "def test_a(xs):\r    assert (x > 1 for x in xs)\r")]);
+    let end = "\r\n\\ No newline at end of file\n";
+    assert_eq!(
+        project.run(&["check", "--diff", "--unsafe-fixes"]).stdout,
+        format!(
+            "--- test_a.py\n+++ test_a.py\n@@ -1 +1 @@\n\
+            -def test_a(xs):\r    assert (x > 1 for x in xs){end}\
+            +def test_a(xs):\r    assert all(x > 1 for x in xs){end}"
+        )
+    );
 }

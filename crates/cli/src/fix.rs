@@ -52,13 +52,8 @@ pub(crate) fn show_diff(
         let name = console.shown_path(path);
         // As git does, end a name that has a space, or `patch` would stop at that.
         let end = if name.contains(' ') { "\t" } else { "" };
-        let mut patch = format!("--- {name}{end}\n+++ {name}{end}\n").into_bytes();
-        // Only a hunk is written byte for byte.
-        for hunk in TextDiff::from_lines(&change.before, &change.after).unified_diff().iter_hunks()
-        {
-            hunk.to_writer(&mut patch).expect("writing to memory can't fail");
-        }
-        console.print_source(&patch);
+        let header = format!("--- {name}{end}\n+++ {name}{end}\n");
+        console.print_source(&[header.into_bytes(), hunks(change)].concat());
     }
     console.problems(&report.problems);
     let count = changes.values().map(|change| change.count).sum();
@@ -71,4 +66,22 @@ pub(crate) fn show_diff(
         console.note(&format!("{left} can be fixed only with `--unsafe-fixes`."));
     }
     !changes.is_empty()
+}
+
+/// The file's own bytes, as `patch` reads them: only LF ends a line.
+fn hunks(change: &Change) -> Vec<u8> {
+    let [before, after] = [&change.before, &change.after]
+        .map(|text| Vec::from_iter(text.split_inclusive(|&byte| byte == b'\n')));
+    let mut patch = Vec::new();
+    for hunk in TextDiff::from_slices(&before, &after).unified_diff().iter_hunks() {
+        patch.extend(format!("{}\n", hunk.header()).bytes());
+        for line in hunk.iter_changes() {
+            patch.extend(line.tag().to_string().bytes());
+            patch.extend(line.value());
+            if !line.value().ends_with(b"\n") {
+                patch.extend(b"\n\\ No newline at end of file\n");
+            }
+        }
+    }
+    patch
 }

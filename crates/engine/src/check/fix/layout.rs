@@ -89,6 +89,10 @@ pub(crate) fn line_before(source: &Source, offset: usize, text: &[u8]) -> Option
 
 /// Adds a line below some code, indented as its start is.
 pub(crate) fn line_after(source: &Source, code: Range<usize>, text: &[u8]) -> Edit {
-    let (first, last) = (line_at(source, code.start), line_at(source, code.end));
+    let (first, mut last) = (line_at(source, code.start), line_at(source, code.end));
+    // A final backslash joins the blank line below to the statement.
+    if source.text()[code].ends_with(b"\\") {
+        last = line_below(source, &last).unwrap_or(last);
+    }
     Edit::new(source, last.end..last.end, [last.line_end, first.indentation, text].concat())
 }
