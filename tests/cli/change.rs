@@ -367,3 +367,15 @@ fn the_baseline_of_a_folder_s_own_configuration_is_pruned() {
     let outcome = project.run(&["check", "a", "--prune-baseline"]);
     assert_has(&outcome.stderr, "Dropped 1 finding from a/accepted.json");
 }
+
+#[test]
+fn a_folder_that_moves_with_its_configuration_brings_nothing_new() {
+    let opt_in = "def test_a(x):\n    if x.a:\n        assert x.b\n";
+    let project = committed(&[
+        ("old/tests/test_a.py", opt_in),
+        ("old/testvet.toml", "extend-select = ['conditional-checks']\n"),
+    ]);
+    git(&project, &["mv", "old", "new"]);
+    assert_eq!(project.findings(&[]), ["new/tests/test_a.py:1 conditional-checks"]);
+    assert_eq!(project.findings(&["--since", "HEAD"]), [""; 0]);
+}

@@ -145,8 +145,11 @@ impl Workspace {
     }
 
     fn rule_texts(&self) -> Texts<'_> {
-        let Options { overlay, absent, overlays_rules, .. } = &*self.options;
-        if *overlays_rules { Texts::Overlaid { overlay, absent } } else { Texts::Disk }
+        if self.options.overlays_rules { self.overlaid_texts() } else { Texts::Disk }
+    }
+
+    fn overlaid_texts(&self) -> Texts<'_> {
+        Texts::Overlaid { overlay: &self.options.overlay, absent: &self.options.absent }
     }
 
     fn built_in(&self) -> Result<Catalog, Problem> {
@@ -165,13 +168,15 @@ impl Workspace {
         if let Some(known) = lock(&self.by_folder).get(folder) {
             return known.clone();
         }
-        let loaded = Config::in_folder(folder, self.rule_texts()).and_then(|own| {
-            match (own, folder.parent()) {
+        // A folder that has moved since took its configuration along.
+        let has_moved = self.options.is_past && !folder.exists();
+        let texts = if has_moved { self.overlaid_texts() } else { self.rule_texts() };
+        let loaded =
+            Config::in_folder(folder, texts).and_then(|own| match (own, folder.parent()) {
                 (Some((config, document)), _) => Settings::load(self, &config, &document),
                 (None, Some(parent)) => self.settings_in(parent),
                 (None, None) => self.fallback_settings(),
-            }
-        });
+            });
         lock(&self.by_folder).entry(folder.to_owned()).or_insert(loaded).clone()
     }
 
