@@ -7,6 +7,7 @@ use super::helpers::IMPORTING_CALLS;
 use super::names::{NamePattern, QualifiedName, is_builtin};
 use super::{Imported, Project};
 use crate::limits::{Budget, MAX_NAME_CHAIN, deeper};
+use crate::source::Import;
 use crate::syntax::{Definition, Field, Kind, Module, Node, NodeKey};
 
 /// Resolves names for the check of one file.
@@ -331,15 +332,26 @@ impl<'a> Search<'a> {
     }
 
     fn global(&mut self, module: &'a Module, name: &'a [u8], before: usize) -> Option<Meaning<'a>> {
-        if let Some(own) = self.bound(module.root(), name, before) {
-            return Some(own);
-        }
-        let sources = self.resolver.star_sources(module);
-        if sources.is_empty() || !self.is_first_visit(module.root(), name) {
+        // An `import *` below the module's own binding replaces that.
+        let own = module.root().binders(name).map(|it| it.range().start).rfind(|&it| it < before);
+        let has_a_say = |star: &&Import| own.is_none_or(|it| (it..before).contains(&star.offset));
+        let stars: Vec<_> = module.star_imports().filter(has_a_say).collect();
+        self.starred(module, &stars, name).or_else(|| self.bound(module.root(), name, before))
+    }
+
+    /// A name as the last of a module's `import *` to have it gives it.
+    fn starred(
+        &mut self,
+        module: &Module,
+        stars: &[&Import],
+        name: &'a [u8],
+    ) -> Option<Meaning<'a>> {
+        if stars.is_empty() || !self.is_first_visit(module.root(), name) {
             return None;
         }
-        sources.iter().rev().find_map(|source| {
-            let source = self.enter(source).filter(|it| Exports::of(it).may_have(name))?;
+        stars.iter().rev().find_map(|star| {
+            let source = self.resolver.project.imported(module.path(), star)?;
+            let source = self.enter(&source).filter(|it| Exports::of(it).may_have(name))?;
             deeper(|| self.global(source, name, usize::MAX))
         })
     }
