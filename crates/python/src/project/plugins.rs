@@ -28,16 +28,20 @@ pub(super) fn entry_points_in(text: &[u8]) -> Vec<String> {
     let mut modules = Vec::new();
     for (index, line) in after.lines().enumerate() {
         // The next table or group starts.
-        let line = line.trim_ascii();
-        if index > 0 && (line.is_empty() || b"[]}".contains(&line[0]) || line.ends_with(b"=")) {
+        let line = line[..line.find_byte(b'#').unwrap_or(line.len())].trim_ascii();
+        if index > 0 && matches!(line, [b'[' | b']' | b'}', ..] | [.., b'=']) {
             break;
         }
         let is_of_a_name = |byte: &u8| is_word_byte(*byte) || b".:".contains(byte);
-        for value in line.split_str("#").take(1).flat_map(|it| it.split_str("=").skip(1)) {
+        for value in line.split_str("=").skip(1) {
             let name = value.split(|it| !is_of_a_name(it)).find(|it| !it.is_empty());
             // A script has a colon.
             modules
                 .extend(name.filter(|it| !it.contains(&b':')).map(|it| it.to_str_lossy().into()));
+        }
+        // The group's own list or inline table ends.
+        if !modules.is_empty() && line.find_byteset("]}").is_some() {
+            break;
         }
     }
     modules
@@ -156,6 +160,7 @@ mod tests {
             "[project.entry-points.pytest11]\r\nshop = 'shop.plugin'\r\n[tool.a]\r\nb = 'c'",
             "[project]\nentry-points.pytest11 = { shop = \"shop.plugin\" }\n\nb = 'c'",
             "# See pytest11.\n\n[project.entry-points.pytest11]\nshop = 'shop.plugin'",
+            "[project.entry-points.pytest11]\n\n# See [1].\nshop = 'shop.plugin'\n\n[tool.a]\nb = 'c'",
             "[options.entry_points]\npytest11 =\n  shop = shop.plugin\nscripts =\n  b = c",
             "setup(entry_points={'pytest11': ['shop = shop.plugin'], 'scripts': ['b=c:d']})",
         ] {
