@@ -10,26 +10,38 @@ use crate::truth::Truth;
 const MAX_NESTING: usize = 8;
 
 /// Each builtin or pytest exception whose base is not `Exception`, after that base.
-const BASES: [(&str, &str); 10] = [
+const BASES: [(&str, &str); 14] = [
     (
         "BaseException",
-        "Exception GeneratorExit KeyboardInterrupt SystemExit CancelledError Failed Skipped",
+        "Exception BaseExceptionGroup GeneratorExit KeyboardInterrupt SystemExit CancelledError \
+        Failed Skipped",
     ),
     ("ArithmeticError", "FloatingPointError OverflowError ZeroDivisionError"),
+    ("AttributeError", "FrozenInstanceError"),
     (
         "ConnectionError",
         "BrokenPipeError ConnectionAbortedError ConnectionRefusedError ConnectionResetError",
     ),
-    ("AttributeError", "FrozenInstanceError"),
     ("ImportError", "ModuleNotFoundError"),
+    ("IndentationError", "TabError"),
     ("LookupError", "IndexError KeyError"),
     ("NameError", "UnboundLocalError"),
     (
         "OSError",
-        "ConnectionError FileExistsError FileNotFoundError IsADirectoryError PermissionError TimeoutError",
+        "BlockingIOError ChildProcessError ConnectionError FileExistsError FileNotFoundError \
+        InterruptedError IsADirectoryError NotADirectoryError PermissionError ProcessLookupError \
+        TimeoutError",
     ),
-    ("RuntimeError", "NotImplementedError RecursionError"),
-    ("ValueError", "JSONDecodeError UnicodeError UnicodeDecodeError UnicodeEncodeError"),
+    ("RuntimeError", "NotImplementedError PythonFinalizationError RecursionError"),
+    ("SyntaxError", "IndentationError"),
+    ("UnicodeError", "UnicodeDecodeError UnicodeEncodeError UnicodeTranslateError"),
+    ("ValueError", "JSONDecodeError UnicodeError"),
+    (
+        "Warning",
+        "BytesWarning DeprecationWarning EncodingWarning FutureWarning ImportWarning \
+        PendingDeprecationWarning ResourceWarning RuntimeWarning SyntaxWarning UnicodeWarning \
+        UserWarning",
+    ),
 ];
 
 fn is_or_derives_from(class: &[u8], base: &[u8]) -> bool {
@@ -219,5 +231,27 @@ mod tests {
                 [[Truth::Yes; 3].as_slice(), &[Truth::Unknown], &[Truth::No; 4]].concat()
             );
         });
+    }
+
+    #[test]
+    fn builtin_exceptions_have_the_bases_that_python_gives_them() {
+        for (class, base, derives) in [
+            ("NotADirectoryError", "IOError", true),
+            ("BrokenPipeError", "OSError", true),
+            ("UnicodeDecodeError", "UnicodeError", true),
+            ("UnicodeDecodeError", "ValueError", true),
+            ("TabError", "SyntaxError", true),
+            ("DeprecationWarning", "Warning", true),
+            ("ExceptionGroup", "Exception", true),
+            ("BaseExceptionGroup", "Exception", false),
+            ("Failed", "Exception", false),
+            ("OSError", "TimeoutError", false),
+        ] {
+            assert_eq!(
+                super::is_or_derives_from(class.as_bytes(), base.as_bytes()),
+                derives,
+                "{class}"
+            );
+        }
     }
 }

@@ -125,6 +125,19 @@ fn changes_something(code: Node, attempt: Node) -> bool {
     })
 }
 
+/// Whether a parser's only argument is text that spells no number and no JSON, as in `int("many")`.
+fn is_given_no_value(call: Node) -> bool {
+    let text = call.argument("", Some(0)).and_then(Node::string);
+    let Some(text) = text.filter(|_| call.argument("base", Some(1)).is_none()) else {
+        return false;
+    };
+    let text = String::from_utf8_lossy(&text);
+    let is_a_number =
+        text.trim().parse::<f64>().is_ok() || text.contains(|it: char| it.is_numeric());
+    let is_json = matches!(text.trim(), "true" | "false" | "null" | "[]" | "{}");
+    !is_a_number && !is_json && !text.contains('"')
+}
+
 impl<'a> Package<'_, 'a> {
     /// Whether code in a `try` jumps, raises or keeps something, so that the rest of the test may
     /// go differently.
@@ -218,10 +231,7 @@ impl<'a> Package<'_, 'a> {
             Kind::Subscript => part(Field::Value)
                 .is_some_and(|it| it.kind().is_list_or_tuple() || it.kind() == Kind::Dictionary),
             Kind::Call => part(Field::Function).is_some_and(|callee| match callee.text() {
-                b"int" | b"float" | b"json.loads" => {
-                    let text = code.argument("", Some(0)).and_then(Node::string);
-                    text.is_some_and(|it| !it.iter().any(u8::is_ascii_digit))
-                }
+                b"int" | b"float" | b"json.loads" => is_given_no_value(code),
                 _ => self.definition_of(callee).is_some_and(|it| self.never_returns(it)),
             }),
             _ => false,
