@@ -19,6 +19,20 @@ impl<'a> Heap<'a> {
         arguments.find(&names, position)
     }
 
+    pub(crate) fn is_dict(&self, atom: Atom) -> bool {
+        matches!(self.symbols.of(atom), Some(Symbol::Dict))
+    }
+
+    /// Whether nothing is known of what a value is. Where it was read from may be.
+    pub(crate) fn is_unknown(&self, atom: Atom) -> bool {
+        matches!(self.symbols.of(atom), Some(Symbol::Unknown))
+    }
+
+    /// Whether a value is known only by its name, as a builtin or anything in a library is.
+    pub(crate) fn is_dotted_name(&self, atom: Atom) -> bool {
+        matches!(self.symbols.of(atom), Some(Symbol::Imported { .. }))
+    }
+
     pub(crate) fn is_callback(&self, atom: Atom) -> bool {
         match self.symbols.of(atom) {
             Some(Symbol::Function { .. } | Symbol::Method { .. } | Symbol::Partial { .. }) => true,

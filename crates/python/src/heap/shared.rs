@@ -84,6 +84,15 @@ impl<'a> Heap<'a> {
         }
     }
 
+    pub(crate) fn part_named(&mut self, name: &[u8]) -> Part {
+        Part::Name(self.symbols.text_id(name))
+    }
+
+    /// The address that a name gives once it is imported.
+    pub(crate) fn address_named(&mut self, name: &QualifiedName) -> Address {
+        name.importable().iter().map(|it| self.part_named(it)).collect()
+    }
+
     pub(crate) fn dotted(&mut self, name: TextId) -> Address {
         let name = self.symbols.text(name);
         let parts = name.split(|&byte| matches!(byte, b'.' | b':'));
@@ -114,8 +123,7 @@ impl<'a> Heap<'a> {
                 (&Symbol::Imported { path, .. }, _) => break self.dotted(path),
                 (Symbol::Class { .. } | Symbol::Function { .. }, _) => {
                     let name = self.name_of(atom);
-                    let parts = name.importable().iter();
-                    break parts.map(|it| Part::Name(self.symbols.text_id(it))).collect();
+                    break self.address_named(&name);
                 }
                 (_, Some(Place { owner, key })) if keys.len() < MAX_CHAIN => {
                     keys.extend(key);

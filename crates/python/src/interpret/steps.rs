@@ -87,6 +87,11 @@ impl<'a> Steps<'a> {
         self.all.truncate(count as usize);
     }
 
+    /// The code of the innermost step under way.
+    pub(crate) fn current_node(&self) -> Option<Node<'a>> {
+        self.current.map(|it| self.get(it).node)
+    }
+
     pub(crate) fn get(&self, id: StepId) -> &Step<'a> {
         &self.all[id.0 as usize]
     }

@@ -12,10 +12,8 @@ pub(super) type Handover<'a> = (Node<'a>, Node<'a>);
 
 /// The code that spells a name where it is visible, other than where that is bound.
 pub(super) fn uses_of(name: Node) -> Vec<Node> {
-    let module = name.module();
     let scope = name.scope_binding(name.text()).filter(|it| it.kind().is_function());
-    let found = module.occurrences_in(scope.unwrap_or(module.root()).range(), name.text());
-    let words = found.map(|it| module.token_at(it.offset()));
+    let words = scope.unwrap_or(name.module().root()).tokens_with(name.text());
     let uses = words.filter(|it| it.is_read() || it.field() == Field::Attribute && scope.is_none());
     uses.map(|it| it.parent().filter(|_| it.field() == Field::Attribute).unwrap_or(it)).collect()
 }
@@ -56,14 +54,13 @@ fn holders_of(code: Node, is_async: bool) -> Option<Vec<Node>> {
 
 /// Whether code has `patch`, `monkeypatch` or a `patcher` in it.
 pub(super) fn names_a_patch(code: Node) -> bool {
-    let mut names = code.descendants().filter(|it| it.kind() == Kind::Identifier);
+    let mut names = code.descendants_of_kind(Kind::Identifier);
     names.any(|it| it.last_name().contains_str("patch"))
 }
 
 fn handover(argument: Node<'_>) -> Option<Handover<'_>> {
-    let given =
-        argument.parent().filter(|it| it.kind() == Kind::KeywordArgument).unwrap_or(argument);
-    Some((argument, given.parent().filter(|it| it.kind() == Kind::ArgumentList)?.parent()?))
+    let given = argument.parent_of_kind(Kind::KeywordArgument).unwrap_or(argument);
+    Some((argument, given.parent_of_kind(Kind::ArgumentList)?.parent()?))
 }
 
 /// Whether a call only wraps its argument.
@@ -97,7 +94,7 @@ impl<'a> Package<'_, 'a> {
     }
 
     fn find_handovers(self, function: Definition<'a>) -> Option<Vec<Handover<'a>>> {
-        let is_async = function.node().text().starts_with(b"async");
+        let is_async = function.node().is_async();
         let uses = uses_of(function.node().name());
         // An attribute of that name may be another object's.
         for &code in uses.iter().filter(|it| it.kind() == Kind::Attribute) {
@@ -200,7 +197,5 @@ fn kept_by_self(code: Node<'_>) -> Option<Vec<Node<'_>>> {
         _ => return None,
     };
     let mut owners = std::iter::successors(Some(store), |it| it.first_child());
-    owners
-        .find(|it| it.child(Field::Object).is_some_and(|it| it.text() == b"self"))
-        .map(uses_of_target)
+    owners.find(|it| it.is_attribute_of_self()).map(uses_of_target)
 }

@@ -250,8 +250,7 @@ impl<'a> Original<'_, 'a> {
             project.source(&holder.path().with_file_name("__init__.py")).is_some_and(|it| {
                 it.imports().iter().any(|it| it.bound_name() == stem && it.module.ends_with(stem))
             });
-        !is_hidden
-            && !holder.occurrences(binder.text()).any(|it| is_a_type(holder.token_at(it.offset())))
+        !is_hidden && !holder.root().tokens_with(binder.text()).any(is_a_type)
     }
 
     /// Whether the test, or a function beside one of the holders, imports one of the late ones. One

@@ -198,12 +198,7 @@ mod tests {
         let code = "Missing = LookupError\nBOTH = (OSError, Missing)\ndef f(other):\n try: pass\n\
             \x20except ValueError: pass\n except BOTH as e: pass\n except other: pass\n except: pass";
         with_suite(&[("test_a.py", code)], |suite| {
-            let handlers = suite
-                .resolver
-                .checked
-                .root()
-                .descendants()
-                .filter(|it| it.kind() == Kind::ExceptClause);
+            let handlers = suite.resolver.checked.root().descendants_of_kind(Kind::ExceptClause);
             let found: Vec<_> =
                 handlers.map(|it| suite.package().catches(it, b"KeyError")).collect();
             assert_eq!(found, [Truth::No, Truth::Yes, Truth::Unknown, Truth::Yes]);

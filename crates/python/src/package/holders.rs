@@ -165,7 +165,7 @@ fn answer_of(target: Node<'_>) -> Option<Node<'_>> {
 
 /// The call that starts a patcher, and so gives its mock.
 fn started(patcher: Node<'_>) -> Option<Node<'_>> {
-    let call = patcher.parent()?.parent().filter(|it| it.kind() == Kind::Call)?;
+    let call = patcher.parent()?.parent_of_kind(Kind::Call)?;
     let method = call.child(Field::Function)?.child(Field::Attribute)?.text();
     let starts = match patcher.field() {
         Field::Object => method == b"start",
@@ -186,10 +186,9 @@ pub(super) fn uses_of_target(target: Node<'_>) -> Vec<Node<'_>> {
     else {
         return Vec::new();
     };
-    let module = class.module();
     let family = with_subclasses(class);
-    let words = family.iter().flat_map(|it| module.occurrences_in(it.node().range(), name.text()));
-    let attributes = words.filter_map(|it| module.token_at(it.offset()).parent());
+    let attributes =
+        family.iter().flat_map(|it| it.node().tokens_with(name.text())).filter_map(Node::parent);
     attributes.filter(|&it| is_own(it) && it.field() != Field::Left).collect()
 }
 
@@ -220,9 +219,7 @@ fn reads_of(target: Node<'_>) -> Option<Vec<Node<'_>>> {
         Kind::Identifier => {
             let scope = target.scope_binding(target.text())?;
             let is_given = target.local_binders().any(Node::is_parameter);
-            let words = scope.module().occurrences_in(scope.range(), target.text());
-            let reads =
-                words.map(|it| scope.module().token_at(it.offset())).filter(|it| it.is_read());
+            let reads = scope.tokens_with(target.text()).filter(|it| it.is_read());
             (!is_given && scope.kind() != Kind::ClassDefinition).then(|| reads.collect())
         }
         _ => None,

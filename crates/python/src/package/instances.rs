@@ -94,7 +94,7 @@ impl<'a> Inference<'_, 'a> {
         if callee.is_class() {
             return Some(Referent::Instance(callee));
         }
-        match (callee.node().is_generator(), callee.node().text().starts_with(b"async")) {
+        match (callee.node().is_generator(), callee.node().is_async()) {
             // What `with` makes of it is asked of the function.
             (true, _) => callee
                 .node()
@@ -181,9 +181,6 @@ impl<'a> Inference<'_, 'a> {
 
 /// The assignments and declarations of an attribute, in a class's body and through `self`.
 fn assignments_to<'a>(class: Definition<'a>, name: &[u8]) -> Vec<Node<'a>> {
-    let module = class.module();
-    let words =
-        module.occurrences_in(class.node().range(), name).map(|it| module.token_at(it.offset()));
     let assignment = |word: Node<'a>| {
         let target = word.parent().filter(|_| word.field() == Field::Attribute).unwrap_or(word);
         let is_own = match target.child(Field::Object) {
@@ -196,5 +193,5 @@ fn assignments_to<'a>(class: Definition<'a>, name: &[u8]) -> Vec<Node<'a>> {
             .parent()
             .filter(|it| is_own && it.kind() == Kind::Assignment && target.field() == Field::Left)
     };
-    words.filter_map(assignment).collect()
+    class.node().tokens_with(name).filter_map(assignment).collect()
 }

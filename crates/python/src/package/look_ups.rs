@@ -163,7 +163,7 @@ impl<'a> Original<'_, 'a> {
 
     /// Whether test code gives the module itself to a call that doesn't patch it.
     fn hands_on_owner(&self, code: Node<'a>) -> bool {
-        let lists = code.descendants().filter(|it| it.kind() == Kind::ArgumentList);
+        let lists = code.descendants_of_kind(Kind::ArgumentList);
         let is_patch = |list: &Node| {
             list.parent().and_then(Node::first_child).is_some_and(|callee| {
                 names_a_patch(callee)

@@ -99,7 +99,7 @@ impl<'a> Package<'_, 'a> {
 
     /// The function that some code calls, or the property of `self` that it reads.
     fn function_run_by(self, code: Node<'a>, caller: Definition<'a>) -> Option<Definition<'a>> {
-        if code.child(Field::Object).is_some_and(|it| it.text() == b"self") {
+        if code.is_attribute_of_self() {
             return self.suite.method(caller.class()?, code.child(Field::Attribute)?.text());
         }
         // Only the objects that `self` holds are sure to be there at the next call too.

@@ -62,7 +62,7 @@ pub fn skipped_by_error<'a>(code: Node<'a>, attempt: Node<'a>) -> Vec<Node<'a>> 
 /// Whether a local variable, or the object in it, may be read after a `try`, in its `finally` or in
 /// a later round. An object may also have been handed to other code before.
 fn is_read_outside(variable: Node, scope: Node, attempt: Node) -> bool {
-    let (name, module) = (variable.text(), variable.module());
+    let name = variable.text();
     let cleanup = attempt.children_of_kind(Kind::FinallyClause).next();
     let inside = attempt.range().start..cleanup.map_or(attempt.range().end, |it| it.range().start);
     let rebinds = |statement: &Node| {
@@ -72,9 +72,8 @@ fn is_read_outside(variable: Node, scope: Node, attempt: Node) -> bool {
     let end = rest_of(attempt, None).find(rebinds).map_or(usize::MAX, |it| it.range().end);
     let outermost = around(attempt).filter(is_loop).last().unwrap_or(attempt);
     let later = outermost.range().start..end;
-    let words = module.occurrences_in(scope.range(), name).map(|it| it.offset());
-    words.filter(|it| !inside.contains(it)).map(|it| module.token_at(it)).any(|word| {
-        let is_counted_up = word.parent().is_some_and(|it| it.kind() == Kind::AugmentedAssignment);
+    scope.tokens_with(name).filter(|it| !inside.contains(&it.range().start)).any(|word| {
+        let is_counted_up = word.is_child_of(Kind::AugmentedAssignment);
         let is_handed_on = variable.is_read() && word.is_read() && word.field() != Field::Object;
         // A function may be called at any time.
         word.running_scope() != Some(scope)

@@ -103,9 +103,7 @@ impl<'a> Block<'_, 'a> {
     }
 
     fn has_used_the_key_of(&self, item: Node<'a>) -> bool {
-        let mut arguments = self
-            .earlier_code()
-            .filter(|it| it.parent().is_some_and(|it| it.kind() == Kind::ArgumentList));
+        let mut arguments = self.earlier_code().filter(|it| it.is_child_of(Kind::ArgumentList));
         item.child(Field::Subscript).is_some_and(|key| arguments.any(|it| it.is_spelt_as(key)))
     }
 
@@ -131,14 +129,14 @@ impl<'a> Block<'_, 'a> {
     fn has_a_raise(&self, method: Definition<'a>) -> bool {
         let own = method.node().descendants().filter(|it| it.text().starts_with(b"self."));
         let mut methods = own.filter_map(|it| self.code_run_by(it)).chain([method]);
-        methods.any(|it| it.node().descendants().any(|it| it.kind() == Kind::RaiseStatement))
+        methods.any(|it| it.node().has(Kind::RaiseStatement))
     }
 
     /// Whether a variable's class has a `raise` in the method for the operator that is applied to it.
     fn has_a_raising_operator(&self, variable: Node<'a>) -> bool {
         let methods: &[&str] = match variable.parent().map(|it| (it.kind(), it.parent())) {
             Some((Kind::BinaryOperator, _)) => &["__add__", "__sub__", "__mul__", "__truediv__"],
-            Some((Kind::ArgumentList, Some(call))) if is_a_length(call) => &["__len__"],
+            Some((Kind::ArgumentList, Some(call))) if call.is_call_of(b"len") => &["__len__"],
             _ => return false,
         };
         let class = self.package.class_of(variable);
@@ -182,10 +180,8 @@ impl<'a> Block<'_, 'a> {
             return true;
         }
         let Some(maker) = value.child(Field::Function) else { return false };
-        let is_lazy_result = |it: Node| {
-            it.parent().is_some_and(|it| it.kind() == Kind::ReturnStatement)
-                && is_lazy_as_written(it)
-        };
+        let is_lazy_result =
+            |it: Node| it.is_child_of(Kind::ReturnStatement) && is_lazy_as_written(it);
         self.package.path_of(maker).is_some_and(|it| it.starts_with(b"itertools."))
             || self.package.definition_of(maker).is_some_and(|it| {
                 it.node().is_generator() || it.node().descendants().any(is_lazy_result)
@@ -217,13 +213,11 @@ impl<'a> Block<'_, 'a> {
         };
         match code.kind() {
             Kind::Subscript => self.expects(&["KeyError", "IndexError", "TypeError"]),
-            Kind::Attribute => self
-                .code_run_by(code)
-                .is_some_and(|it| it.node().descendants().any(|it| it.kind() == Kind::Call)),
+            Kind::Attribute => self.code_run_by(code).is_some_and(|it| it.node().has(Kind::Call)),
             Kind::ComparisonOperator => {
                 code.tokens().any(needs_a_type) && self.expects(&["TypeError"])
             }
-            _ => is_a_length(code) && self.expects(&["TypeError"]),
+            _ => code.is_call_of(b"len") && self.expects(&["TypeError"]),
         }
     }
 
@@ -238,15 +232,11 @@ impl<'a> Block<'_, 'a> {
             ("true" | "false", Kind::Attribute | Kind::Subscript | Kind::BinaryOperator) => true,
             ("true" | "false", kind) if kind.is_comprehension() => true,
             ("true" | "false", Kind::Identifier) => self.earlier_code().any(is_built_up),
-            ("true" | "false", _) => is_a_length(claim.left),
+            ("true" | "false", _) => claim.left.is_call_of(b"len"),
             (">" | ">=" | "in" | "not in", _) => self.expects(&["TypeError"]),
             _ => false,
         }
     }
-}
-
-fn is_a_length(code: Node) -> bool {
-    code.child(Field::Function).is_some_and(|it| it.text() == b"len")
 }
 
 /// A class that can't be read is known only by its capital letter.

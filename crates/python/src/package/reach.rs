@@ -136,8 +136,7 @@ impl<'a> Package<'_, 'a> {
         // A loop's or a block's header is not a statement of its own.
         let is_header = |it: &Node| {
             matches!(it.kind(), Kind::WithItem)
-                || it.field() == Field::Right
-                    && it.parent().is_some_and(|it| it.kind() == Kind::ForStatement)
+                || it.field() == Field::Right && it.is_child_of(Kind::ForStatement)
         };
         let is_earlier = |it: &Node| {
             it.range().end <= block.range().start && (it.is_statement() || is_header(it))
@@ -186,7 +185,7 @@ impl<'a> Package<'_, 'a> {
     }
 
     fn helper_named(self, callee: Node<'a>) -> Option<Node<'a>> {
-        let found = if callee.child(Field::Object).is_some_and(|it| it.text() == b"self") {
+        let found = if callee.is_attribute_of_self() {
             self.suite.method(Definition::around(callee)?.class()?, callee.last_name())?
         } else {
             self.resolver.meaning(callee).definition()?
@@ -216,8 +215,7 @@ impl<'a> Package<'_, 'a> {
         };
         tests.code.iter().any(|code| {
             let module = code.module();
-            let mut words =
-                module.occurrences_in(code.range(), name).map(|it| module.token_at(it.offset()));
+            let mut words = code.tokens_with(name);
             let imports = module.imports().iter().filter(|it| it.member.as_deref() == Some(name));
             words.any(|it| is_used(module, name, it.range()) && !is_another(it))
                 || imports

@@ -291,7 +291,7 @@ impl<'a> Inference<'_, 'a> {
         }
         match code.kind() {
             Kind::Identifier => inner.name(code),
-            Kind::Attribute if code.child(Field::Object)?.is_super() => {
+            Kind::Attribute if code.child(Field::Object)?.is_call_of(b"super") => {
                 let (name, class) =
                     (code.child(Field::Attribute)?.text(), Definition::around(code)?.class()?);
                 let bases = self.package.suite.ancestry(class);

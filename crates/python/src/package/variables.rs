@@ -63,7 +63,7 @@ impl<'a> Package<'_, 'a> {
 
     /// Whether a function picks its keys with `startswith`, and would pick this one.
     pub(crate) fn picks_by_prefix(self, function: Definition<'a>, key: &[u8]) -> bool {
-        let is_negated = |it: &Node| it.parent().is_some_and(|it| it.kind() == Kind::NotOperator);
+        let is_negated = |it: &Node| it.is_child_of(Kind::NotOperator);
         let calls = function.node().descendants().filter(|it| !is_negated(it));
         calls.filter_map(|it| self.prefixes_in(it)).flatten().any(|it| key.starts_with(&it))
     }

@@ -10,8 +10,7 @@ impl<'a> Suite<'a> {
     /// Whether a plugin's settings or a conftest may set a variable, or a skip may ask for it.
     pub(crate) fn may_insist_on_variable(&self, name: &[u8]) -> bool {
         let checked = self.resolver.checked;
-        let mut statements =
-            checked.occurrences(name).map(|it| checked.token_at(it.offset()).top_level());
+        let mut statements = checked.root().tokens_with(name).map(Node::top_level);
         self.settings().sets_variables()
             || statements.any(|it| it.text().contains_str("skip"))
             || self.conftest_spells(name)

@@ -158,11 +158,8 @@ impl<'a> Suite<'a> {
 /// Whether a fixture reads the parameters by name, or hands its `request` on in a file that does.
 fn may_read_any_parameter(fixture: Definition) -> bool {
     let module = fixture.module();
-    let hands_on_request = || {
-        let requests = module.occurrences_in(fixture.node().range(), b"request");
-        let mut around = requests.filter_map(|it| module.token_at(it.offset()).parent());
-        around.any(|it| it.kind() == Kind::ArgumentList)
-    };
+    let hands_on_request =
+        || fixture.node().tokens_with(b"request").any(|it| it.is_child_of(Kind::ArgumentList));
     let mut ways = [&b"callspec"[..], b"funcargs"].into_iter();
     ways.any(|it| fixture.spells(it) || module.spells(it) && hands_on_request())
 }
@@ -172,8 +169,7 @@ fn may_be_variable(function: Definition, found: &Occurrence) -> bool {
     match found.context {
         Context::Code => {
             let word = function.module().token_at(found.offset());
-            let is_keyword = word.field() == Field::Name
-                && word.parent().is_some_and(|it| it.kind() == Kind::KeywordArgument);
+            let is_keyword = word.field() == Field::Name && word.is_child_of(Kind::KeywordArgument);
             !is_keyword && word.field() != Field::Attribute
         }
         Context::QuotedName => true,

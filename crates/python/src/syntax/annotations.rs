@@ -69,8 +69,7 @@ mod tests {
                 let code = form.replace('_', annotation);
                 let module = Module::of(&code);
                 assert!(module.mistakes().is_empty(), "{code}");
-                let mut numbers =
-                    module.root().descendants().filter(|it| it.kind() == Kind::Integer);
+                let mut numbers = module.root().descendants_of_kind(Kind::Integer);
                 assert!(numbers.all(|it| it.text() != b"b"), "{code}");
             }
         }

@@ -90,7 +90,7 @@ mod tests {
         assert!(module.mistakes().is_empty(), "{code}");
         let statement = module.root().first_child().unwrap();
         assert_eq!(statement.text(), code.as_bytes());
-        statement.descendants().filter(|it| it.kind() == Kind::ParenthesizedExpression).count()
+        statement.descendants_of_kind(Kind::ParenthesizedExpression).count()
     }
 
     #[test]
@@ -115,6 +115,6 @@ mod tests {
     #[test]
     fn a_tuple_stays_one() {
         let module = Module::of("assert (a, 'b')");
-        assert!(module.root().descendants().any(|it| it.kind() == Kind::Tuple));
+        assert!(module.root().has(Kind::Tuple));
     }
 }

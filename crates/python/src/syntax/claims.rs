@@ -103,7 +103,7 @@ impl<'a> Claim<'a> {
             Kind::ComparisonOperator => parts_of(code).and_then(|[left, operator, right]| {
                 Self::between(left, &operator.tidy_text(), right)
             }),
-            _ if code.child(Field::Function).is_some_and(|it| it.text() == b"isinstance") => {
+            _ if code.is_call_of(b"isinstance") => {
                 let both = code.argument("", Some(0)).zip(code.argument("", Some(1)));
                 both.and_then(|(left, right)| Self::between(left, b"isinstance", right))
             }

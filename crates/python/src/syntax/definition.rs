@@ -142,7 +142,6 @@ impl Node<'_> {
             let names = [&b"contextmanager"[..], b"staticmethod", b"classmethod"];
             names.iter().any(|name| decorator.last_name().ends_with(name))
         };
-        (self.is_generator() || self.text().starts_with(b"async"))
-            && self.decorators().all(is_inert)
+        (self.is_generator() || self.is_async()) && self.decorators().all(is_inert)
     }
 }

@@ -11,7 +11,7 @@ impl<'a> Node<'a> {
 
     /// For a binder, the value in `name = value`.
     pub(crate) fn assigned_value(self) -> Option<Self> {
-        let mut value = self.parent().filter(|it| it.kind() == Kind::Assignment)?;
+        let mut value = self.parent_of_kind(Kind::Assignment)?;
         while value.kind() == Kind::Assignment {
             value = value.child(Field::Right)?;
         }
@@ -33,7 +33,7 @@ impl<'a> Node<'a> {
 
     /// The owner and the name in `owner.name = value` or `setattr(owner, "name", value)`.
     pub(crate) fn assigned_attribute(self) -> Option<(Self, &'a [u8])> {
-        if self.child(Field::Function).is_some_and(|it| it.text() == b"setattr") {
+        if self.is_call_of(b"setattr") {
             return self.argument("", Some(0)).zip(self.argument("", Some(1))?.verbatim_string());
         }
         let target = self.assignment_target()?;

@@ -79,6 +79,14 @@ impl<'a> Node<'a> {
         if self.index == 0 { None } else { Some(self.at(self.flat().parent)) }
     }
 
+    pub(crate) fn parent_of_kind(self, kind: Kind) -> Option<Self> {
+        self.parent().filter(|parent| parent.kind() == kind)
+    }
+
+    pub(crate) fn is_child_of(self, kind: Kind) -> bool {
+        self.parent_of_kind(kind).is_some()
+    }
+
     /// The node itself, then its parents.
     pub fn ancestors(self) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(self), |node| node.parent())
@@ -123,7 +131,22 @@ impl<'a> Node<'a> {
         self.subtree().filter(|node| node.is_named())
     }
 
-    /// The same, without some nodes and all that is in them.
+    pub(crate) fn descendants_of_kind(self, kind: Kind) -> impl Iterator<Item = Self> {
+        self.descendants().filter(move |node| node.kind() == kind)
+    }
+
+    /// Whether it is or holds a node of some kind.
+    pub(crate) fn has(self, kind: Kind) -> bool {
+        self.descendants_of_kind(kind).next().is_some()
+    }
+
+    /// The tokens in it that have a word, strings included.
+    pub(crate) fn tokens_with(self, word: &[u8]) -> impl Iterator<Item = Self> {
+        let found = self.module.occurrences_in(self.range(), word);
+        found.map(move |it| self.module.token_at(it.offset()))
+    }
+
+    /// Its descendants, without some nodes and all that is in them.
     pub(crate) fn descendants_outside(
         self,
         is_left_out: impl Fn(Self) -> bool,
@@ -169,7 +192,7 @@ impl<'a> Node<'a> {
 
     /// A definition together with its decorators.
     pub fn decorated(self) -> Self {
-        self.parent().filter(|parent| parent.kind() == Kind::DecoratedDefinition).unwrap_or(self)
+        self.parent_of_kind(Kind::DecoratedDefinition).unwrap_or(self)
     }
 
     /// The expressions of a definition's decorators, outermost first.
@@ -203,9 +226,18 @@ impl<'a> Node<'a> {
         self.children_of_kind(Kind::ExceptClause).next().is_some()
     }
 
-    /// Whether it is `super()`, or the older `super(Class, self)`.
-    pub(crate) fn is_super(self) -> bool {
-        self.child(Field::Function).is_some_and(|it| it.text() == b"super")
+    /// Whether it is a call of a bare name, such as `len`.
+    pub(crate) fn is_call_of(self, name: &[u8]) -> bool {
+        self.child(Field::Function).is_some_and(|callee| callee.text() == name)
+    }
+
+    pub(crate) fn is_attribute_of_self(self) -> bool {
+        self.child(Field::Object).is_some_and(|owner| owner.text() == b"self")
+    }
+
+    /// For a function, whether it is an `async def`.
+    pub(crate) fn is_async(self) -> bool {
+        self.text().starts_with(b"async")
     }
 
     /// Whether it is under `if TYPE_CHECKING:`, and so never runs.

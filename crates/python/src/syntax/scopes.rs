@@ -282,7 +282,7 @@ impl<'a> Node<'a> {
     /// For a function, whether its variables may still be read after a call has returned.
     pub(crate) fn may_outlive_its_call(self) -> bool {
         self.is_generator()
-            || self.text().starts_with(b"async")
+            || self.is_async()
             || self.module().scopes().enclosing.contains(&self.index)
     }
 }

@@ -46,8 +46,9 @@ pub struct Remark<'a> {
 
 impl<'a> Trace<'a> {
     /// Notes a doubt. Returns whether it stands: it doesn't while unseen code is taken to do nothing.
-    pub(super) fn doubts(&mut self, cause: Cause, name: String) -> bool {
-        self.doubt.get_or_insert(Doubt { cause, name });
+    pub(super) fn doubts(&mut self, cause: Cause, name: impl AsRef<[u8]>) -> bool {
+        self.doubt
+            .get_or_insert_with(|| Doubt { cause, name: name.as_ref().to_str_lossy().into() });
         !self.ignores_unseen
     }
 
@@ -71,10 +72,7 @@ impl<'a> Trace<'a> {
             return false;
         };
         let callee = self.node(step).child(crate::Field::Function).unwrap_or(self.node(step));
-        self.doubts(
-            Cause::Bound,
-            callee.text().lines().next().unwrap_or_default().to_str_lossy().into_owned(),
-        )
+        self.doubts(Cause::Bound, callee.text().lines().next().unwrap_or_default())
     }
 
     pub(super) fn remark_on(&mut self, verb: &str, step: StepId) {

@@ -136,7 +136,7 @@ impl<'a> Trace<'a> {
         let Change { undone_by, last_undone_by, .. } = self.run.ledger.changes[index];
         let step = undone_by.or(last_undone_by).filter(|_| is_left || !has_sure_way);
         let function = step.and_then(|it| Definition::around(self.node(it)));
-        function.is_some_and(|it| !self.doubts(cause, String::from_utf8_lossy(it.name()).into()))
+        function.is_some_and(|it| !self.doubts(cause, it.name()))
     }
 
     /// Whether an earlier change of the place is the mistake, or set-up clears it for each test.

@@ -170,9 +170,7 @@ impl<'a> Trace<'a> {
     /// Notes a doubt about whether a step closes the resource. Returns whether it is being taken not to.
     fn ignores_closing(&mut self, step: StepId) -> bool {
         let function = Definition::around(self.node(step));
-        function.is_some_and(|it| {
-            !self.doubts(Cause::Branch, String::from_utf8_lossy(it.name()).into())
-        })
+        function.is_some_and(|it| !self.doubts(Cause::Branch, it.name()))
     }
 }
 

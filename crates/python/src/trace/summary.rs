@@ -45,9 +45,7 @@ pub(super) fn summarise<'a>(suite: &Suite<'a>, definition: Node<'a>) -> Rc<Summa
             reader.read(node);
             for effect in &mut reader.summary.effects[earlier..] {
                 effect.is_put_back = writes_back_what_it_found(node);
-                effect.is_of_self =
-                    node.child(Field::Object).is_some_and(|it| it.text() == b"self")
-                        && effect.parts[0].is_none();
+                effect.is_of_self = node.is_attribute_of_self() && effect.parts[0].is_none();
             }
         }
         reader.summary
@@ -94,7 +92,7 @@ pub(super) fn definition_of<'a>(run: &mut Interpreter<'a>, atom: Atom) -> Option
 }
 
 fn is_loop_variable(code: Node) -> bool {
-    code.local_binders().any(|it| it.parent().is_some_and(|it| it.kind() == Kind::ForStatement))
+    code.local_binders().any(|it| it.is_child_of(Kind::ForStatement))
 }
 
 /// What a variable is given in its function: its default, and each side of a choice.
@@ -124,7 +122,7 @@ fn is_own_table(code: Node) -> bool {
 
 /// The `x` in `vars(x)` or `x.__dict__`.
 fn holder_of_attributes(code: Node) -> Option<Node> {
-    let is_vars = code.child(Field::Function).is_some_and(|it| it.text() == b"vars");
+    let is_vars = code.is_call_of(b"vars");
     let object = code.child(Field::Object).filter(|_| code.text().ends_with(b".__dict__"));
     if is_vars { code.argument("", Some(0)) } else { object }
 }
@@ -143,7 +141,7 @@ fn is_kept(value: Node) -> bool {
 /// as `os.chdir(old)` does after `old = os.getcwd()`.
 fn writes_back_what_it_found(write: Node) -> bool {
     let Some(statement) = write.statement() else { return false };
-    let variable = statement.descendants().filter(|it| it.kind() == Kind::Identifier).last();
+    let variable = statement.descendants_of_kind(Kind::Identifier).last();
     let mut binders = variable.into_iter().flat_map(Node::local_binders).peekable();
     let is_read_there = |value: Node| first_word(value.text()) == first_word(write.text());
     statement.parent().and_then(Node::parent).is_some_and(|it| it.kind() == Kind::FinallyClause)
@@ -188,7 +186,7 @@ impl<'a> Reader<'a> {
             let name = node
                 .child(Field::Attribute)
                 .or(Some(node).filter(|it| it.scope_binding(it.text()).is_none()));
-            let name = name.map(|it| Part::Name(self.run.heap.symbols.text_id(it.text())));
+            let name = name.map(|it| self.run.heap.part_named(it.text()));
             [Part::UNKNOWN].into_iter().chain(name).collect()
         })
     }
@@ -261,16 +259,13 @@ impl<'a> Reader<'a> {
                 let (module, first) = self.run.resolver.project.dotted_path(node.module().path());
                 for name in node.children() {
                     let parts = module[first..].iter().copied().chain([name.text()]);
-                    let address: Address =
-                        parts.map(|it| Part::Name(self.run.heap.symbols.text_id(it))).collect();
+                    let address: Address = parts.map(|it| self.run.heap.part_named(it)).collect();
                     self.add(&address, false);
                 }
             }
             Kind::Call => self.call(node),
             // A method or a function that is handed on, as to `addCleanup`.
-            Kind::Attribute | Kind::Identifier
-                if node.parent().is_some_and(|it| it.kind() == Kind::ArgumentList) =>
-            {
+            Kind::Attribute | Kind::Identifier if node.is_child_of(Kind::ArgumentList) => {
                 self.callee(node, None);
             }
             _ => {}
@@ -300,8 +295,7 @@ impl<'a> Reader<'a> {
             // A loop may well go through the tables of its own module.
             Some(b"clear") if owner.is_some_and(is_loop_variable) => {
                 let mut parts = self.run.resolver.project.dotted_path(node.module().path()).0;
-                let module =
-                    Part::Name(self.run.heap.symbols.text_id(parts.pop().unwrap_or_default()));
+                let module = self.run.heap.part_named(parts.pop().unwrap_or_default());
                 self.add(&[module, Part::UNKNOWN], false);
             }
             Some(b"clear" | b"remove" | b"popitem") => self.write(owner, None, false),
@@ -312,12 +306,13 @@ impl<'a> Reader<'a> {
             }
             _ => {}
         }
-        let is_own = owner.is_some_and(|it| matches!(it.text(), b"self" | b"cls") || it.is_super());
+        let is_own = owner
+            .is_some_and(|it| matches!(it.text(), b"self" | b"cls") || it.is_call_of(b"super"));
         let class = self.function.owning_class().and_then(Definition::of).filter(|_| is_own);
         let suite = &self.run.suite;
         let own = class.zip(method).and_then(|(class, name)| {
             // The ancestry starts with the class itself, which `super()` passes over.
-            let first = usize::from(owner.is_some_and(Node::is_super));
+            let first = usize::from(owner.is_some_and(|it| it.is_call_of(b"super")));
             suite.ancestry(class).classes.iter().skip(first).find_map(|&it| suite.method(it, name))
         });
         let own = own.map(Definition::node);

@@ -61,9 +61,7 @@ impl<'a> Interpreter<'a> {
             Kind::Subscript => {
                 let owner = self.evaluate_field(target, Field::Value);
                 let key = self.evaluate_field(target, Field::Subscript);
-                let is_dict = owner
-                    .atoms()
-                    .all(|atom| matches!(self.heap.symbols.of(atom), Some(Symbol::Dict)));
+                let is_dict = owner.atoms().all(|atom| self.heap.is_dict(atom));
                 let is_slice = target
                     .child(Field::Subscript)
                     .is_some_and(|it| it.tokens().any(|token| token.text() == b":"));

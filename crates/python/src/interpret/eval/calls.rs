@@ -110,7 +110,7 @@ impl<'a> Interpreter<'a> {
         }
         // A library's function is the one callee that does the same whatever it is given.
         let is_opaque = || {
-            matches!(self.heap.symbols.of(callee), Some(Symbol::Imported { .. }))
+            self.heap.is_dotted_name(callee)
                 && !self.heap.is_standard(callee)
                 && !self.heap.is_pytest(callee)
         };

@@ -67,9 +67,7 @@ impl<'a> Interpreter<'a> {
         let class = self.class_or_itself(receiver);
         let (hierarchy, key) = (self.hierarchy(class), self.heap.symbols.text_id(name));
         let bases = &hierarchy[skipped..];
-        let library_base = bases
-            .iter()
-            .find(|&&base| matches!(self.heap.symbols.of(base), Some(Symbol::Imported { .. })));
+        let library_base = bases.iter().find(|&&base| self.heap.is_dotted_name(base));
         let found = bases.iter().find_map(|&base| Some((base, self.own_member(base, name)?)));
         let Some((_, member)) =
             found.filter(|&(base, _)| library_base.is_none() || !self.is_hidden(class, base, name))

@@ -70,8 +70,7 @@ impl<'a> Interpreter<'a> {
                 self.heap.set_on_each(&dict.into(), self.heap.key(&key), value);
             } else if let Some(source) = entry.first_child() {
                 let source = self.evaluate(source);
-                let is_table =
-                    |it| matches!(self.heap.symbols.of(it), Some(Symbol::Imported { .. }));
+                let is_table = |it| self.heap.is_dotted_name(it);
                 if node.children().count() == 1 && source.atoms().all(is_table) {
                     return source.map(|it| self.heap.copy(it, node));
                 }

@@ -30,7 +30,7 @@ impl<'a> Interpreter<'a> {
             self.books().removed_from(of);
         }
         // The entries of a helper's dict are known, but it is shared all the same.
-        if *name == *b"pop" && matches!(self.heap.symbols.of(of), Some(Symbol::Dict)) {
+        if *name == *b"pop" && self.heap.is_dict(of) {
             self.note_container_call(callee, arguments, SymbolId::UNKNOWN, node);
         }
         match (self.heap.symbols.of(of), &*name, arguments.positional.as_slice()) {
@@ -224,7 +224,7 @@ impl<'a> Interpreter<'a> {
 
     /// Whether a value is imported, and its entries are not known.
     fn is_shared_table(&self, value: &Value<'a>) -> bool {
-        value.atoms().all(|it| matches!(self.heap.symbols.of(it), Some(Symbol::Imported { .. })))
+        value.atoms().all(|it| self.heap.is_dotted_name(it))
     }
 
     fn skip(&mut self) -> Value<'a> {
@@ -342,15 +342,13 @@ impl<'a> Interpreter<'a> {
     fn is_saved_value(&self, value: Atom) -> bool {
         let is_item = |it| self.heap.symbols.record(it).source.is_some();
         self.heap.is_from_a_getter(value)
-            || matches!(self.heap.symbols.of(value), Some(Symbol::Unknown))
-                && value.symbol().is_some_and(is_item)
+            || self.heap.is_unknown(value) && value.symbol().is_some_and(is_item)
     }
 
     fn is_instance(&mut self, value: Atom, class: Atom) -> Option<bool> {
         let own_class = self.heap.class_name_of(value);
         let wanted = self.heap.name_of(class);
-        if !self.heap.is_an_object(value) && value != Atom::None
-            || !matches!(self.heap.symbols.of(class), Some(Symbol::Imported { .. }))
+        if !self.heap.is_an_object(value) && value != Atom::None || !self.heap.is_dotted_name(class)
         {
             return None;
         }
@@ -359,8 +357,7 @@ impl<'a> Interpreter<'a> {
         }
         // Only a dict, `None` and a library's own objects are told apart; a string here may stand
         // for a path.
-        let is_plain =
-            value == Atom::None || matches!(self.heap.symbols.of(value), Some(Symbol::Dict));
+        let is_plain = value == Atom::None || self.heap.is_dict(value);
         let is_dict = wanted.parts.last().is_some_and(|name| **name == *b"dict");
         let is_library_object = match self.heap.symbols.of(value) {
             Some(Symbol::Result { callee, .. }) => !self.heap.is_standard(*callee),

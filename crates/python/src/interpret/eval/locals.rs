@@ -31,8 +31,7 @@ fn reaching_binder<'a>(scope: Node<'a>, used: Node<'a>) -> Option<Node<'a>> {
     let binder = scope.binders(name).rfind(has_ended)?;
     let is_parameter = binder.ancestors().any(|it| it.field() == Field::Parameters);
     // A `with` block always runs, so what it binds holds after it too.
-    let is_in_with =
-        |block: &Node| block.parent().is_some_and(|it| it.kind() == Kind::WithStatement);
+    let is_in_with = |block: &Node| block.is_child_of(Kind::WithStatement);
     let block = binder.ancestors().find(|it| it.kind() == Kind::Block && !is_in_with(it));
     let region = if is_parameter { scope } else { block? };
     let is_loop = |node: &Node| matches!(node.kind(), Kind::ForStatement | Kind::WhileStatement);

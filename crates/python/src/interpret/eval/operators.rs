@@ -59,9 +59,7 @@ impl<'a> Interpreter<'a> {
                 // can be tracked.
                 if operator.text().ends_with(b"in") && self.heap.truth(&result).is_none() {
                     let mut dicts = right.clone();
-                    dicts
-                        .0
-                        .retain(|it| matches!(self.heap.symbols.of(it.atom), Some(Symbol::Dict)));
+                    dicts.0.retain(|it| self.heap.is_dict(it.atom));
                     if let Some(key) = self.heap.key(left) {
                         self.heap.set_on_each(&dicts, Some(key), Value::unknown());
                     }

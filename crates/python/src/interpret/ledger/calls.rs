@@ -94,7 +94,7 @@ impl<'a> Bookkeeper<'_, 'a> {
                 |state: &&State| state.set_by_methods.iter().any(|it| it.as_bytes() == name);
             if let Some(state) = models.states.iter().find(has_method) {
                 // Any class may have a method of this name, such as one that makes a context manager.
-                let call = self.run.steps.current.map(|it| self.run.steps.get(it).node);
+                let call = self.run.steps.current_node();
                 let may_be_entered = call
                     .and_then(Node::parent)
                     .is_some_and(|it| it.kind().is_with_item() || it.kind() == Kind::ArgumentList);

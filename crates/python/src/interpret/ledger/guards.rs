@@ -282,7 +282,7 @@ impl<'a> Bookkeeper<'_, 'a> {
                 .into_iter()
                 .flatten()
                 .any(|it| matches!(it.methods.get(name), Some(Method::Stops)));
-            let is_unknown = matches!(self.run.heap.symbols.of(of), Some(Symbol::Unknown));
+            let is_unknown = self.run.heap.is_unknown(of);
             if stops && (is_unknown || self.run.heap.is_lost(&of.into())) {
                 self.settle(index, Status::MaybeUndone);
             }
@@ -363,5 +363,5 @@ fn rewind(heap: &mut Heap, fields: &[Cell], tick: Tick) {
 }
 
 fn is_decorator(call: Node) -> bool {
-    call.parent().is_some_and(|it| it.kind() == Kind::Decorator)
+    call.is_child_of(Kind::Decorator)
 }

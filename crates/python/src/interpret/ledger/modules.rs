@@ -22,7 +22,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             return;
         }
         let entry = [b"sys", &b"modules"[..], package];
-        let entry = entry.map(|it| Part::Name(self.run.heap.symbols.text_id(it)));
+        let entry = entry.map(|it| self.run.heap.part_named(it));
         let is_patched = |(index, change): (usize, &Change)| {
             change.patcher.is_some()
                 && covers(&change.address, &entry).is_yes()

@@ -18,8 +18,7 @@ impl<'a> Bookkeeper<'_, 'a> {
     /// can't be what raises. The test passes only if it never runs.
     pub(super) fn is_after_what_raises(&self) -> bool {
         let Some(block) = self.run.here.expecting else { return false };
-        let statement =
-            self.run.steps.current.and_then(|it| self.run.steps.get(it).node.statement());
+        let statement = self.run.steps.current_node().and_then(Node::statement);
         let Some(statement) = statement.filter(|it| it.ancestors().nth(2) == block.statement)
         else {
             return false;
@@ -54,8 +53,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             Kind::Call => self.expects(block, &OWN_ERRORS) || self.expects(block, &["ValueError"]),
             _ => self.expects(block, &["TypeError", "AttributeError"]),
         };
-        let may_raise =
-            |it: Node| !gives_up(it) && it.descendants().any(|it| it.kind() == Kind::Call);
+        let may_raise = |it: Node| !gives_up(it) && it.has(Kind::Call);
         let Some(statement) = node.statement() else { return false };
         let is_in_a_helper = node.ancestors().all(|it| Some(it) != block.statement);
         let siblings = statement.parent().into_iter().flat_map(Node::children);

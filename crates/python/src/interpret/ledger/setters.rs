@@ -25,12 +25,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         let function =
             self.run.suite.package().definition_named(&name).filter(|it| it.class().is_none())?;
         let name = QualifiedName::defined(self.run.resolver.project, function.node());
-        Some(
-            name.importable()
-                .iter()
-                .map(|it| Part::Name(self.run.heap.symbols.text_id(it)))
-                .collect(),
-        )
+        Some(self.run.heap.address_named(&name))
     }
 
     /// The places that a guard or a reset puts back in one call.
@@ -80,7 +75,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         let module = self.run.resolver.project.dotted_path(setter.module().path()).0;
         let receiver = self.run.heap.address_of(self.run.heap.receiver_of(callee));
         let stores = self.run.suite.package().stores_of(setter);
-        let mut part = |name: &[u8]| Part::Name(self.run.heap.symbols.text_id(name));
+        let mut part = |name: &[u8]| self.run.heap.part_named(name);
         let addresses = stores.into_iter().filter_map(|store| {
             let (mut address, rest) =
                 match store.strip_prefix(b"self.").or(store.strip_prefix(b"cls.")) {

@@ -230,7 +230,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         let Some(&Part::Name(key)) = address.last() else { return false };
         let key = self.run.heap.symbols.spelling(key);
         if self.key_in_modules(address).is_some() {
-            let site = self.run.steps.current.map(|it| self.run.steps.get(it).node);
+            let site = self.run.steps.current_node();
             return site.is_some_and(|it| self.run.suite.package().is_imported_before(key, it));
         }
         matches!(key, b"HOME" | b"PATH" | b"USER") || !self.values_at_import(address).is_empty()
@@ -305,8 +305,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             _ => false,
         };
         let is_saved = value.0[0].origin.is_some_and(|it| {
-            it.statement()
-                != self.run.steps.current.and_then(|it| self.run.steps.get(it).node.statement())
+            it.statement() != self.run.steps.current_node().and_then(Node::statement)
         });
         is_neighbour && is_saved && self.has_a_value_of_its_own(address)
             || self.run.ledger.changes.iter().any(|it| it.address == source)

@@ -162,7 +162,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             return;
         }
         let (heap, step) = (&self.run.heap, self.run.steps.current);
-        let is_unknown = |it| matches!(heap.symbols.of(it), Some(Symbol::Unknown));
+        let is_unknown = |it| heap.is_unknown(it);
         // `setattr` has no other use there, wherever its arguments were kept.
         let callee = step.and_then(|it| self.run.steps.get(it).node.child(Field::Function));
         let is_setattr = callee.is_some_and(|it| matches!(it.text(), b"setattr" | b"delattr"));
@@ -280,7 +280,7 @@ impl<'a> Bookkeeper<'_, 'a> {
 
     pub(super) fn address_of_call(&mut self, callee: Atom) -> Address {
         let name = self.run.heap.name_of(callee);
-        name.importable().iter().map(|it| Part::Name(self.run.heap.symbols.text_id(it))).collect()
+        self.run.heap.address_named(&name)
     }
 }
 

@@ -25,7 +25,7 @@ impl<'a> Interpreter<'a> {
     /// about what it is.
     pub(super) fn foreign_decorator(&mut self, decorator: Node<'a>) -> Option<Atom> {
         let callee = self.evaluate_written(decorator.child(Field::Function)?).only()?;
-        let is_foreign = matches!(self.heap.symbols.of(callee), Some(Symbol::Imported { .. }));
+        let is_foreign = self.heap.is_dotted_name(callee);
         is_foreign.then_some(callee)
     }
 

@@ -60,7 +60,7 @@ impl<'a> Test<'_, 'a> {
     fn may_call_when_built(&self, class: Node<'a>) -> bool {
         let class = self.package.definition_of(class);
         let init = class.and_then(|it| self.package.suite.method(it, b"__init__"));
-        init.is_none_or(|it| it.node().descendants().any(|it| it.kind() == Kind::Call))
+        init.is_none_or(|it| it.node().has(Kind::Call))
     }
 
     /// Whether code is part of `owner = Class(...)`, where the test patches that object or its class.

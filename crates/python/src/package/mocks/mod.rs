@@ -277,10 +277,7 @@ impl<'s, 'a> Test<'s, 'a> {
 
     /// Whether code is only the owner in a patch, or a mock's `spec`.
     fn is_only_patched(&self, code: Node<'a>) -> bool {
-        let keyword = code
-            .parent()
-            .filter(|it| it.kind() == Kind::KeywordArgument)
-            .map(|it| it.name().text());
+        let keyword = code.parent_of_kind(Kind::KeywordArgument).map(|it| it.name().text());
         let is_assigned = |it: &Replaced| it.by.child(Field::Left) == Some(code);
         let call = code
             .parent()

@@ -21,10 +21,7 @@ impl<'a> Test<'_, 'a> {
             return self.is_set_up_as_a_mock(name);
         }
         let function = self.function.node();
-        let is_mock = |binder: Node<'a>| match binder
-            .parent()
-            .filter(|it| it.kind() == Kind::AsPatternTarget)
-        {
+        let is_mock = |binder: Node<'a>| match binder.parent_of_kind(Kind::AsPatternTarget) {
             Some(target) => {
                 target.parent().and_then(Node::first_child).is_some_and(|it| self.makes_a_mock(it))
             }

@@ -32,7 +32,7 @@ impl<'a> Search<'_, 'a> {
         let is_assigned =
             |name: &&&[u8]| modules.iter().any(|it| Sought::AssignmentInProject.is_in(it, name));
         if let Some(other) = others.iter().find(is_assigned) {
-            return self.trace.doubts(Cause::Write, String::from_utf8_lossy(other).into());
+            return self.trace.doubts(Cause::Write, other);
         }
         (is_entry || !others.is_empty()) && self.calls_a_tidier(&others)
     }

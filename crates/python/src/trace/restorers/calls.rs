@@ -48,9 +48,9 @@ impl<'a> Search<'_, 'a> {
         }
         let (suite, changer) = (self.trace.run.suite.clone(), self.trace.node(self.change().step));
         let remover = suite.package().remover_of(self.trace.run.heap.symbols.spelling(key));
-        remover.filter(|&it| suite.package().may_reach(changer, it)).is_some_and(|it| {
-            self.trace.doubts(Cause::Write, String::from_utf8_lossy(it.name()).into())
-        })
+        remover
+            .filter(|&it| suite.package().may_reach(changer, it))
+            .is_some_and(|it| self.trace.doubts(Cause::Write, it.name()))
     }
 
     /// A framework that the test drives may run any decorated function of the package, such as a
@@ -180,8 +180,7 @@ impl<'a> Search<'_, 'a> {
                 && heap
                     .read_from(atom)
                     .is_some_and(|(source, _)| covers(&source, &self.address).is_yes());
-            let is_callback = heap.is_callback(atom)
-                || matches!(heap.symbols.of(atom), Some(Symbol::Imported { .. }));
+            let is_callback = heap.is_callback(atom) || heap.is_dotted_name(atom);
             if is_saved && !is_standard && self.doubts(Cause::Call, callee)
                 || is_callback
                     && self.definition_of(atom).is_some_and(|it| {
@@ -202,7 +201,7 @@ impl<'a> Search<'_, 'a> {
             None => {
                 // What is taken from a list of callbacks may be any of them.
                 let heap = &self.trace.run.heap;
-                let is_callback = matches!(heap.symbols.of(callee), Some(Symbol::Unknown))
+                let is_callback = heap.is_unknown(callee)
                     || heap.unseen_method(callee).is_none() && heap.is_lost(&callee.into());
                 is_cleanup
                     && (is_callback || !is_standard && self.is_of_owner(callee))

@@ -130,9 +130,8 @@ impl<'a> Search<'_, 'a> {
 
     fn is_written_at(&mut self, effect: &Effect) -> Truth {
         let run = &mut self.trace.run;
-        let part = |it: &Option<_>| {
-            it.as_deref().map_or(Part::UNKNOWN, |it| Part::Name(run.heap.symbols.text_id(it)))
-        };
+        let part =
+            |it: &Option<_>| it.as_deref().map_or(Part::UNKNOWN, |it| run.heap.part_named(it));
         let written: Address = effect.parts.iter().map(part).collect();
         if let [Part::UNKNOWN, name @ Part::Name(_)] = written[..] {
             // To assign `self.config` puts nothing back in the module `config`, or in a class.

@@ -16,9 +16,7 @@ impl<'a> Search<'_, 'a> {
         while name.parts.len() > 2 {
             let getter = self.trace.run.suite.package().definition_named(&name);
             if let Some(getter) = getter.filter(|it| is_a_making_property(*it)) {
-                return self
-                    .trace
-                    .doubts(Cause::Call, String::from_utf8_lossy(getter.name()).into());
+                return self.trace.doubts(Cause::Call, getter.name());
             }
             name.parts.pop();
         }
@@ -34,7 +32,7 @@ impl<'a> Search<'_, 'a> {
         name.parts.push(b"__setitem__"[..].into());
         let setter = self.trace.run.suite.package().definition_named(&name);
         setter.is_some_and(|it| !keeps_its_value(it))
-            && self.trace.doubts(Cause::Write, "__setitem__".into())
+            && self.trace.doubts(Cause::Write, "__setitem__")
     }
 
     /// What a modelled place holds under a private name is none of its settings, and may pass an
@@ -45,7 +43,7 @@ impl<'a> Search<'_, 'a> {
         is_private
             && self.trace.node(self.change().step).assigned_attribute().is_some()
             && self.trace.run.books().state_of(outer).is_some()
-            && self.trace.doubts(Cause::Write, "__setattr__".into())
+            && self.trace.doubts(Cause::Write, "__setattr__")
     }
 
     /// A stub of a module has no real thing to put back.
@@ -66,7 +64,7 @@ impl<'a> Search<'_, 'a> {
             && self.trace.entry().is_some_and(is_for_other_files)
             && self.trace.run.hands_out(holder)
             && (stack.is_some() || project.is_in_other_file(project.path(), b"stop", Sought::Use));
-        is_left_to_tests && self.trace.doubts(Cause::Escape, "a test of another file".into())
+        is_left_to_tests && self.trace.doubts(Cause::Escape, "a test of another file")
             || self.trace.may_be_ended_unseen(Atom::Symbol(holder), &[])
     }
 
@@ -115,9 +113,8 @@ fn has_the_same_target(code: Node, assignment: Node) -> bool {
 
 /// Whether a function is a plain property that returns what some call gives.
 fn is_a_making_property(getter: Definition) -> bool {
-    let returns_a_call = |it: Node| {
-        it.kind() == Kind::Call && it.parent().is_some_and(|it| it.kind() == Kind::ReturnStatement)
-    };
+    let returns_a_call =
+        |it: Node| it.kind() == Kind::Call && it.is_child_of(Kind::ReturnStatement);
     getter.decorators().any(|it| it.text() == b"property")
         && getter.node().descendants().any(returns_a_call)
 }

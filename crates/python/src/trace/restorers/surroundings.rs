@@ -31,12 +31,11 @@ impl<'a> Search<'_, 'a> {
         let unseen = unmodelled.find(|name| {
             suite.fixture_elsewhere(name).is_none_or(|it| self.is_written_by(it.node(), true))
         });
-        unseen.is_some_and(|name| {
-            self.trace.doubts(Cause::Fixture, String::from_utf8_lossy(name).into())
-        }) || suite
-            .test_hooks()
-            .into_iter()
-            .any(|hook| self.is_written_by(hook.node(), true) || self.is_told_the_place(hook))
+        unseen.is_some_and(|name| self.trace.doubts(Cause::Fixture, name))
+            || suite
+                .test_hooks()
+                .into_iter()
+                .any(|hook| self.is_written_by(hook.node(), true) || self.is_told_the_place(hook))
     }
 
     /// Whether a factory's fixture sets whatever attribute it is told, and its file names this one.
@@ -48,7 +47,7 @@ impl<'a> Search<'_, 'a> {
         fixture.is_local()
             && fixture.spells(b"setattr")
             && is_named
-            && self.trace.doubts(Cause::Write, String::from_utf8_lossy(fixture.name()).into())
+            && self.trace.doubts(Cause::Write, fixture.name())
     }
 
     /// A conftest's fixture is judged alone, but its tests may all get another that cleans up after it.
@@ -69,9 +68,7 @@ impl<'a> Search<'_, 'a> {
             }
         }
         // Other files may use the fixture without it.
-        restorer.is_some_and(|it| {
-            self.trace.doubts(Cause::Branch, String::from_utf8_lossy(it.name()).into())
-        })
+        restorer.is_some_and(|it| self.trace.doubts(Cause::Branch, it.name()))
     }
 
     pub(super) fn by_base(&mut self) -> bool {
@@ -88,12 +85,9 @@ impl<'a> Search<'_, 'a> {
                     || self.is_known_to(&name.parts[0]))
         };
         let unknown = suite.base_names(class).into_iter().find(is_unknown);
-        unknown.is_some_and(|(name, _)| {
-            self.trace.doubts(Cause::Base, String::from_utf8_lossy(&name.parts.join(&b'.')).into())
-        }) || suite.unfollowed_hooks(class).iter().any(|&hook| self.by_hook(hook))
-            || suite
-                .assigned_teardown(class)
-                .is_some_and(|it| self.trace.doubts(Cause::Call, it.into()))
+        unknown.is_some_and(|(name, _)| self.trace.doubts(Cause::Base, name.parts.join(&b'.')))
+            || suite.unfollowed_hooks(class).iter().any(|&hook| self.by_hook(hook))
+            || suite.assigned_teardown(class).is_some_and(|it| self.trace.doubts(Cause::Call, it))
     }
 
     /// A summary can't tell whose `stop` or `undo` a method calls, so any may be the patcher's.
@@ -103,7 +97,7 @@ impl<'a> Search<'_, 'a> {
         }
         self.change().patcher.is_some()
             && ["stop", "undo", "close"].iter().any(|it| hook.spells(it.as_bytes()))
-            && self.trace.doubts(Cause::Call, String::from_utf8_lossy(hook.name()).into())
+            && self.trace.doubts(Cause::Call, hook.name())
     }
 
     pub(super) fn by_wrapper(&mut self) -> bool {
@@ -146,9 +140,7 @@ impl<'a> Search<'_, 'a> {
         let mut values = definitions
             .flat_map(|it| it.node().scope().binders(it.name()).filter_map(Node::assigned_value));
         let wrapper = values.find_map(|it| it.child(Field::Function));
-        wrapper.is_some_and(|it| {
-            self.trace.doubts(Cause::Wrapper, String::from_utf8_lossy(it.text()).into())
-        })
+        wrapper.is_some_and(|it| self.trace.doubts(Cause::Wrapper, it.text()))
     }
 
     /// Whether a class may inherit a way back, as a subclass of Django's `override_settings` does.
