@@ -5,6 +5,7 @@
 
 mod callbacks;
 mod copies;
+mod definitions;
 mod dotted;
 mod exceptions;
 mod holders;

@@ -1,6 +1,8 @@
 //! What expressions evaluate to, and what assignments and calls do to objects.
 
+mod arguments;
 mod assign;
+mod builtins;
 mod calls;
 mod classes;
 mod conditions;
