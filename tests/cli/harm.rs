@@ -19,6 +19,9 @@ fn a_mark_is_safe_only_where_the_project_knows_it() {
         ("pytest.ini", "[pytest]", Some(false)),
         ("pytest.ini", "[pytest]\naddopts = --strict-markers", None),
         ("pytest.ini", "[pytest]\nfilterwarnings = error", None),
+        ("pytest.ini", "[pytest]\nfilterwarnings = ignore:an error", Some(false)),
+        ("pytest.ini", "[pytest]\naddopts = --pythonwarnings=error", None),
+        ("pytest.ini", "[pytest]\nstrict = true\nmarkers = slow, thread_unsafe", None),
         (
             "pytest.ini",
             "[pytest]\nstrict = true\nmarkers =\n  slow\n  thread_unsafe: alone",

@@ -1,6 +1,6 @@
 //! The INI dialect of iniconfig, which pytest uses and no crate reads.
 
-use super::options::{Options, split};
+use super::options::{Options, entries_of};
 
 /// One section's options, if the file has that section. Fails where iniconfig would.
 pub(super) fn section(text: &str, wanted: &str) -> Result<Option<Options>, String> {
@@ -35,8 +35,9 @@ pub(super) fn section(text: &str, wanted: &str) -> Result<Option<Options>, Strin
         entries.push((key.trim(), value.trim().to_owned()));
     }
     let entries = sections.into_iter().find(|(name, _)| *name == wanted).map(|(_, it)| it);
-    Ok(entries
-        .map(|it| it.into_iter().map(|(key, value)| (key.to_owned(), split(&value))).collect()))
+    Ok(entries.map(|it| {
+        it.into_iter().map(|(key, value)| (key.to_owned(), entries_of(key, &value))).collect()
+    }))
 }
 
 #[cfg(test)]

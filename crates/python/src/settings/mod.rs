@@ -175,7 +175,8 @@ impl Settings {
 
     /// Whether the settings register a mark, or show that the plugin which does so is there.
     pub(crate) fn knows_mark(&self, name: &str) -> bool {
-        let is_its_line = |line: &String| line.split([':', '(', ' ']).next() == Some(name);
+        let is_its_line =
+            |line: &String| line.split([':', '(']).next().map(str::trim) == Some(name);
         let words = self.options.values().flatten();
         let is_parallel = words.chain(self.options.keys()).any(|it| {
             it.starts_with("--parallel-threads")
@@ -199,8 +200,9 @@ impl Settings {
     /// Whether `filterwarnings` or `-W` may make a warning of pytest's an error.
     pub(crate) fn fails_on_warning(&self, class: &str) -> bool {
         let class = class.rsplit('.').next().unwrap_or(class);
+        let given = |option| values_of(option, self.words("addopts"));
         let filters =
-            [self.words("filterwarnings"), &values_of("-W", self.words("addopts"))].concat();
+            [self.words("filterwarnings"), &given("-W"), &given("--pythonwarnings")].concat();
         filters.iter().filter_map(|it| it.strip_prefix("error")).any(|rest| {
             let category = rest.rsplit([':', '.']).next().unwrap_or_default();
             ["", "Warning", "UserWarning", "PytestWarning", class].contains(&category)

@@ -58,14 +58,14 @@ fn read_toml(text: &str, tables: &[&str]) -> Result<Option<Options>, String> {
         Some(table) => table.get("ini_options").map_or(Some(table), toml::Value::as_table),
         None => None,
     };
-    let words = |value: &toml::Value| match value {
+    let words = |key: &str, value: &toml::Value| match value {
         toml::Value::Array(items) => {
             items.iter().filter_map(|it| it.as_str().map(str::to_owned)).collect()
         }
-        toml::Value::String(text) => split(text),
+        toml::Value::String(text) => entries_of(key, text),
         other => vec![other.to_string()],
     };
-    Ok(section.map(|it| it.iter().map(|(key, value)| (key.clone(), words(value))).collect()))
+    Ok(section.map(|it| it.iter().map(|(key, value)| (key.clone(), words(key, value))).collect()))
 }
 
 /// The options once each `-o name=value` in `addopts` has replaced one.
@@ -73,7 +73,7 @@ fn with_overrides(mut options: Options) -> Options {
     let addopts = options.get("addopts").cloned().unwrap_or_default();
     for option in [values_of("-o", &addopts), values_of("--override-ini", &addopts)].concat() {
         if let Some((name, value)) = option.split_once('=').filter(|it| it.0 != "addopts") {
-            options.insert(name.to_owned(), split(value));
+            options.insert(name.to_owned(), entries_of(name, value));
         }
     }
     options
@@ -94,7 +94,11 @@ pub(super) fn values_of(option: &str, arguments: &[String]) -> Vec<String> {
     values
 }
 
-pub(super) fn split(text: &str) -> Vec<String> {
+/// An option's text as a list. Most options have words, but a mark or a filter takes a line.
+pub(super) fn entries_of(key: &str, text: &str) -> Vec<String> {
+    if matches!(key, "markers" | "filterwarnings") {
+        return text.lines().map(str::trim).filter(|it| !it.is_empty()).map(String::from).collect();
+    }
     // Python's `shlex.split` knows no comments.
     shlex::Shlex::new(&text.replace('#', "\0")).map(|word| word.replace('\0', "#")).collect()
 }
