@@ -20,10 +20,14 @@ pub(super) const DECLARING_FILES: [&str; 3] = ["pyproject.toml", "setup.cfg", "s
 /// The modules after `pytest11` in one of those, which pytest loads once the project is installed.
 /// Each format writes one as `name = module`.
 pub(super) fn entry_points_in(text: &[u8]) -> Vec<String> {
-    let is_code = |&at: &usize| {
-        text[..at].iter().rev().take_while(|&&byte| byte != b'\n').all(|&byte| byte != b'#')
+    let names_the_group = |&at: &usize| {
+        let before = text[..at].rsplit_str("\n").next().unwrap_or_default();
+        let after = text[at + "pytest11".len()..].trim_start_with(|it| " \t'\"".contains(it));
+        let is_a_header =
+            before.ends_with(b"[") || before.trim_end_with(|it| "'\"".contains(it)).ends_with(b".");
+        !before.contains(&b'#') && (is_a_header || matches!(after, [b'=' | b':', ..]))
     };
-    let Some(start) = text.find_iter("pytest11").find(is_code) else { return Vec::new() };
+    let Some(start) = text.find_iter("pytest11").find(names_the_group) else { return Vec::new() };
     let after = text[start + "pytest11".len()..].trim_start_with(|it| " =".contains(it));
     let mut modules = Vec::new();
     for (index, line) in after.lines().enumerate() {
@@ -161,6 +165,7 @@ mod tests {
             "[project]\nentry-points.pytest11 = { shop = \"shop.plugin\" }\n\nb = 'c'",
             "# See pytest11.\n\n[project.entry-points.pytest11]\nshop = 'shop.plugin'",
             "[project.entry-points.pytest11]\n\n# See [1].\nshop = 'shop.plugin'\n\n[tool.a]\nb = 'c'",
+            "keywords = ['pytest11']\nb = 'c'\n[tool.poetry.plugins.'pytest11']\nshop = 'shop.plugin'",
             "[options.entry_points]\npytest11 =\n  shop = shop.plugin\nscripts =\n  b = c",
             "setup(entry_points={'pytest11': ['shop = shop.plugin'], 'scripts': ['b=c:d']})",
         ] {
