@@ -379,3 +379,47 @@ fn a_folder_that_moves_with_its_configuration_brings_nothing_new() {
     assert_eq!(project.findings(&[]), ["new/tests/test_a.py:1 conditional-checks"]);
     assert_eq!(project.findings(&["--since", "HEAD"]), [""; 0]);
 }
+
+#[test]
+fn what_a_merge_under_way_brings_from_the_base_is_not_new() {
+    let project = committed(&[("tests/test_b.py", "")]);
+    git(&project, &["branch", "feature"]);
+    git(&project, &["checkout", "--quiet", "-b", "base"]);
+    project.write("tests/test_a.py", FAULTY);
+    git(&project, &["add", "--all"]);
+    git(&project, &["commit", "--quiet", "-mFaulty"]);
+    git(&project, &["checkout", "--quiet", "feature"]);
+    git(&project, &["merge", "--quiet", "--no-commit", "--no-ff", "base"]);
+    assert_eq!(project.findings(&[]), ["tests/test_a.py:2 always-true-assert"]);
+    assert_eq!(project.findings(&["--since", "base"]), [""; 0]);
+}
+
+#[test]
+fn a_run_in_a_subfolder_takes_no_moved_or_outer_test_for_deleted() {
+    let other = "def test_b(x):\n    assert x\n";
+    let project = committed(&[
+        ("shop/tests/test_a.py", FAULTY),
+        ("shop/tests/test_b.py", other),
+        ("tests/test_c.py", "def test_c(y):\n    assert y\n"),
+    ]);
+    git(&project, &["mv", "shop/tests/test_b.py", "tests"]);
+    let mut command = project.command(&["check", "--since", "HEAD", "--output-format", "json"]);
+    // git sets this for the hooks of a linked worktree.
+    command.current_dir(project.path("shop")).env("GIT_DIR", project.path(".git"));
+    let report = finish(&mut command, "").json();
+    assert_eq!((&report["findings"], &report["stopped_tests"]), (&json!([]), &json!([])));
+}
+
+#[test]
+fn pruning_keeps_the_entries_of_files_that_a_sparse_checkout_leaves_out() {
+    let project = committed(&[("shop/tests/test_a.py", FAULTY), ("tests/test_a.py", FAULTY)]);
+    project.run(&["check", "--write-baseline", "accepted.json"]);
+    let whole = project.read("accepted.json");
+    git(&project, &["sparse-checkout", "set", "shop"]);
+    assert!(!project.path("tests").exists());
+    assert_eq!(
+        project.run(&["check", "--baseline", "accepted.json", "--prune-baseline"]).status,
+        0
+    );
+    assert_eq!(project.read("accepted.json"), whole);
+}

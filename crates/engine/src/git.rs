@@ -23,7 +23,12 @@ struct Repository {
 
 fn git(folder: &Path, arguments: &[&str], input: Vec<u8>) -> Result<Vec<u8>, Problem> {
     let failed = |error| Problem::new(format!("cannot run git: {error}"));
-    let mut child = Command::new("git")
+    let mut command = Command::new("git");
+    // A hook is given these for the top of its checkout, and they would hold in any other folder too.
+    if std::env::var_os("GIT_WORK_TREE").is_none() {
+        command.env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE");
+    }
+    let mut child = command
         .arg("--no-optional-locks")
         .args(arguments)
         .current_dir(folder)
@@ -149,7 +154,10 @@ impl Past {
             return Err(Problem::new(format!("git knows no commit `{}`", name.escape_debug()))
                 .with_help(help.to_owned()));
         };
-        let base = repository.run(&["merge-base", &commit, "HEAD"]).map_err(|_| {
+        // While a merge is under way, the files hold the other side's commits too.
+        let merged = repository.commit("MERGE_HEAD");
+        let arguments = ["merge-base", &commit, "HEAD", merged.as_deref().unwrap_or("HEAD")];
+        let base = repository.run(&arguments).map_err(|_| {
             let help = "if the clone is shallow, run `git fetch --unshallow`, or give `actions/checkout` `fetch-depth: 0`";
             Problem::new(format!("`{name}` and `HEAD` have no merge base here")).with_help(help.to_owned())
         })?;
@@ -173,6 +181,19 @@ impl Past {
     pub fn is_same(&self) -> bool {
         self.texts.is_empty() && self.absent.is_empty()
     }
+}
+
+/// The tracked files that a sparse checkout leaves out, and the submodules that are not checked out.
+pub(crate) fn left_out_of_checkout(folder: &Path) -> Option<HashSet<PathBuf>> {
+    let repository = Repository::around(folder).ok()?;
+    let entries = repository.run(&["ls-files", "-z", "-t", "--stage"]).ok()?;
+    let left_out = entries.split_str("\0").filter_map(|entry| {
+        let (header, name) = entry.split_once_str("\t")?;
+        let path = repository.path_of(name);
+        let is_empty_submodule = header.starts_with(b"H 160000") && !path.join(".git").exists();
+        (header.starts_with(b"S") || is_empty_submodule).then_some(path)
+    });
+    Some(left_out.collect())
 }
 
 /// The nearest folder at or around this one that has a `.git`. It doesn't run git.

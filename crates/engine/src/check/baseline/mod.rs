@@ -2,6 +2,7 @@
 
 mod paths;
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -12,6 +13,7 @@ use self::paths::Paths;
 use super::checked::Checked;
 use crate::check::finding::{Finding, Identity};
 use crate::check::fix::write_safely;
+use crate::git::left_out_of_checkout;
 use crate::problem::Problem;
 
 const VERSION: u32 = 1;
@@ -166,9 +168,7 @@ impl Baseline {
             Self::empty(path, working_directory)
         };
         let (before, mut gained) = (baseline.count(), 0);
-        baseline
-            .files
-            .retain(|file, _| path_clean::clean(baseline.paths.folder.join(file)).exists());
+        baseline.drop_deleted_files();
         for file in checked {
             let entries = baseline.files.entry(baseline.paths.key(&file.path)).or_default();
             let was_there = take_entries(entries, &file.findings);
@@ -189,6 +189,15 @@ impl Baseline {
             Problem::in_file(path, format!("cannot write the baseline: {error}"))
         })?;
         Ok((gained, lost))
+    }
+
+    fn drop_deleted_files(&mut self) {
+        let folder = &self.paths.folder;
+        let left_out = LazyCell::new(|| left_out_of_checkout(folder).unwrap_or_default());
+        self.files.retain(|file, _| {
+            let path = path_clean::clean(folder.join(file));
+            path.exists() || path.ancestors().any(|it| left_out.contains(it))
+        });
     }
 
     fn count(&self) -> usize {
