@@ -164,6 +164,11 @@ impl<'a> Suite<'a> {
         self.known.settings.get_or_init(|| &self.surroundings().pytest)
     }
 
+    /// Whether pytest's settings always give it an argument, with or without a value.
+    pub fn has_option(&self, option: &str) -> bool {
+        self.settings().words("addopts").iter().any(|it| it.split('=').next() == Some(option))
+    }
+
     /// The checked file's path from the top of its project, with `/`.
     pub fn path_in_project(&self) -> Vec<u8> {
         let path = self.resolver.checked.path();

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::hooks::{CLASS, FUNCTION, METHOD, MODULE, UNITTEST, UNITTEST_ASYNC, UNITTEST_CLASS};
 use super::{Fixture, FixtureScope, Hook, Level, Levels, Subject, Suite};
 use crate::models::{Guard, Models};
-use crate::syntax::Definition;
+use crate::syntax::{Definition, Module};
 
 /// A fixture's name, and its model.
 type NamedGuard<'a> = (Rc<[u8]>, &'a Guard);
@@ -130,6 +130,16 @@ impl<'s, 'a> Closure<'s, 'a> {
         self.setup.stages.extend(hook.map(Stage::Hook));
     }
 
+    /// What the settings, and some conftests and plugins, closest first, give every test.
+    fn add_suite_wide(&mut self, modules: &[&'a Module]) {
+        for name in self.suite.settings().words("usefixtures") {
+            self.add(name.as_bytes().into());
+        }
+        for outer in modules.iter().rev() {
+            self.add_automatic(&self.suite.module_level(outer));
+        }
+    }
+
     fn add_automatic(&mut self, level: &Level) {
         for name in &level.automatic {
             self.add(name.clone());
@@ -150,12 +160,7 @@ impl<'a> Suite<'a> {
 
     fn find_setup(&self, subject: Subject<'a>, requests: &Requests) -> Setup<'a> {
         let mut closure = Closure::new(self, subject, requests);
-        for name in self.settings().words("usefixtures") {
-            closure.add(name.as_bytes().into());
-        }
-        for outer in self.modules_around(subject.module())[1..].iter().rev() {
-            closure.add_automatic(&self.module_level(outer));
-        }
+        closure.add_suite_wide(&self.modules_around(subject.module())[1..]);
         closure.add_hook(self.module_hook(subject.module(), MODULE));
         if subject.class.is_none() {
             closure.add_hook(self.module_hook(subject.module(), FUNCTION));
@@ -194,6 +199,19 @@ impl<'a> Suite<'a> {
             }
         }
         Setup { stages, ..setup }
+    }
+
+    /// Whether a fixture outside the test files runs though no test asks for it.
+    pub fn is_for_every_test(&self, function: Definition<'a>) -> bool {
+        let module = function.module();
+        let Some(fixture) = self.as_fixture(function) else { return false };
+        if self.resolver.project.surroundings(module.path()).holds_tests {
+            return false;
+        }
+        let none = Requests::default();
+        let mut closure = Closure::new(self, Subject::of(function), &none);
+        closure.add_suite_wide(&self.modules_around(module));
+        fixture.is_autouse || closure.setup.functions().any(|it| it == function)
     }
 
     /// The fixtures that pytest sets up for a test, in order, as far as they can be seen.

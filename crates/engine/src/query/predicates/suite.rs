@@ -85,6 +85,13 @@ pub(super) const KINDS: &[Kind] = &[
     kind("knows-its-name", DEFINITION, Needs::File, |it| {
         of_definition(it.capture()?, |suite, test| suite.knows_its_name(test).into())
     }),
+    kind("for-every-test", DEFINITION, Needs::File, |it| {
+        of_definition(it.capture()?, |suite, fixture| suite.is_for_every_test(fixture).into())
+    }),
+    kind("pytest-option", "\"option\"...", Needs::File, |arguments| {
+        let options = arguments.strings()?;
+        Ok(decides(move |solver, _| options.iter().any(|it| solver.suite.has_option(it)).into()))
+    }),
     kind("fails-on-warning", "\"class\"...", Needs::File, |arguments| {
         let classes = arguments.strings()?;
         Ok(decides(move |solver, _| {
