@@ -246,6 +246,10 @@ impl<'a> Bookkeeper<'_, 'a> {
                 self.restore(&attributes, Tick::default(), Truth::Yes);
             }
             match state.place {
+                // `os.unsetenv` takes back a `putenv`, but leaves `os.environ` as it is.
+                Some(_) if self.run.heap.is_standard(callee) => self.undo_each(|it| {
+                    it.field.is_none() && covers(&reset.address, &it.address) != Truth::No
+                }),
                 Some(_) => self.restore(&reset.address, Tick::default(), Truth::Yes),
                 None => self.undo_each(|it| reset.resets(it)),
             }

@@ -276,7 +276,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         }
     }
 
-    fn is_empty_container(&self, value: &Value<'a>) -> bool {
+    pub(super) fn is_empty_container(&self, value: &Value<'a>) -> bool {
         let (heap, Some(id)) = (&self.run.heap, value.only_symbol()) else { return false };
         match heap.symbols.get(id) {
             Symbol::Dict => heap.has_entries(id) == Some(false),

@@ -62,7 +62,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         address.extend(part);
         let is_removal = value.may_be_unset()
             || value.0.iter().any(|it| it.origin.is_some_and(is_filter))
-            || self.is_slice_of(&address, value);
+            || self.is_slice_of(&address, value)
+            || key.is_none() && self.is_empty_container(value);
         // One more item of a list, unless it is all that the list held before.
         if key.is_none() && !is_removal && self.saved_at(&address, value).is_none() {
             address.push(Part::UNKNOWN);
