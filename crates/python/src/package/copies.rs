@@ -24,7 +24,7 @@ use crate::truth::Truth;
 const MAX_FILES: usize = 60;
 
 /// Names of Python's own library, each with the functions there that look it up.
-const USED_THROUGH: [(&str, &[&str]); 24] = [
+const USED_THROUGH: [(&str, &[&str]); 29] = [
     ("sys.argv", &["parse_args", "parse_known_args"]),
     ("sys.exit", &["parse_args", "parse_known_args"]),
     ("sys.stdin", &["input", "fileinput"]),
@@ -32,8 +32,13 @@ const USED_THROUGH: [(&str, &[&str]); 24] = [
     ("sys.stderr", &["parse_args", "print_exc", "logging", "warnings"]),
     ("time.time", &["logging", "today"]),
     ("os.mkdir", &["makedirs", "mkdtemp", "TemporaryDirectory"]),
-    ("os.rename", &["move", "renames"]),
-    ("os.rmdir", &["rmtree", "removedirs"]),
+    ("os.rename", &["move", "renames", "Path"]),
+    ("os.replace", &["Path", "with_name", "with_suffix"]),
+    ("os.rmdir", &["rmtree", "removedirs", "Path"]),
+    ("os.unlink", &["rmtree", "move", "Path", "TemporaryDirectory", "NamedTemporaryFile"]),
+    ("os.chmod", &["copy", "copy2", "copymode", "copystat", "Path"]),
+    ("os.access", &["which"]),
+    ("socket.gethostname", &["getfqdn"]),
     ("os.listdir", &["iterdir"]),
     ("os.scandir", &["iterdir", "glob", "rglob", "walk"]),
     ("os.urandom", &["uuid4"]),

@@ -97,8 +97,10 @@ impl<'s, 'a> Test<'s, 'a> {
     fn of(package: Package<'s, 'a>, function: Definition<'a>) -> Option<Self> {
         let (whole, body) = (function.node().decorated(), function.node().child(Field::Body)?);
         package.resolver.budget.spend(whole.size() / 8);
-        let undoings =
-            body.descendants().filter(|it| matches!(it.text(), b"undo" | b"stopall")).collect();
+        let undoings = body
+            .descendants()
+            .filter(|it| matches!(it.text(), b"undo" | b"stopall" | b"mocker.stop"))
+            .collect();
         let mut test = Test { package, function, replaced: Vec::new(), undoings };
         test.replaced = whole.descendants().filter_map(|it| test.replacement(it)).collect();
         Some(test)
