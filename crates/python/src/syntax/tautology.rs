@@ -82,6 +82,20 @@ fn measured(call: Node) -> Option<Node> {
     call.child(Field::Function).filter(|it| it.text() == b"len").and(call.argument("", Some(0)))
 }
 
+/// The value that `:=` gives, or that the statement above has put in a variable. Any other code is itself.
+fn fresh_value(code: Node<'_>) -> Node<'_> {
+    let code = code.without_parentheses();
+    let is_just_above = |value: &Node| {
+        value.statement().and_then(|it| it.later_siblings().next()) == code.statement()
+    };
+    match code.kind() {
+        Kind::NamedExpression => code.child(Field::Value),
+        Kind::Identifier => code.only_value().filter(is_just_above),
+        _ => None,
+    }
+    .unwrap_or(code)
+}
+
 /// Words are more likely what some other `split` takes apart, or the name of the part that it gives.
 fn is_a_sign(separator: &[u8]) -> bool {
     separator.len() <= 3 || separator.iter().all(|it| it.is_ascii() && !it.is_ascii_alphabetic())
@@ -90,10 +104,13 @@ fn is_a_sign(separator: &[u8]) -> bool {
 /// Whether a comparison holds for every length, or number of calls, that its operand can have.
 fn is_any_length(comparison: Node) -> bool {
     let Some([left, operator, right]) = parts_of(comparison) else { return false };
-    let is_a_count = |it: Node| measured(it).is_some() || it.text().ends_with(b".call_count");
+    let is_a_count =
+        |it: Node| measured(fresh_value(it)).is_some() || it.text().ends_with(b".call_count");
     match (left.text(), operator.text(), right.text()) {
         (_, b">=", b"0") | (_, b">", b"-1") => is_a_count(left),
-        (_, b">=", b"1") | (_, b">", b"0") => measured(left).and_then(is_never_empty) == Some(true),
+        (_, b">=", b"1") | (_, b">", b"0") => {
+            measured(left).map(fresh_value).and_then(is_never_empty) == Some(true)
+        }
         (b"0", b"<=", _) => is_a_count(right),
         _ => false,
     }
