@@ -81,7 +81,8 @@ impl Project<'_> {
         let Some(source) = self.source(self.path()) else { return Vec::new() };
         let imported = self.imported_places(&source);
         let mut all: Vec<_> = imported.iter().filter_map(Place::file_in_suite).cloned().collect();
-        all.extend(self.surroundings(self.path()).conftests.iter().cloned());
+        // The nearest, which may be this file, and the next. That leads on to the others.
+        all.extend(self.surroundings(self.path()).conftests.iter().take(2).cloned());
         all.extend(self.configured_plugins(self.path()));
         all.extend(self.plugins_of(&source));
         // A conftest or a plugin may take its fixtures from any module.

@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use rustc_hash::FxHashMap;
+
 use super::imports::{self, Import};
 use super::scan::{LogicalLine, Scan, scan};
 use super::vocabulary::Vocabulary;
@@ -19,6 +21,8 @@ pub struct Source {
     imports: OnceLock<Vec<Import>>,
     /// The indices of those that import `*`.
     stars: OnceLock<Vec<usize>>,
+    /// The indices of those that rename a member, by the new name.
+    aliases: OnceLock<FxHashMap<Vec<u8>, usize>>,
     pub(super) vocabulary: OnceLock<Vocabulary>,
 }
 
@@ -27,8 +31,8 @@ impl Source {
         if memchr::memchr(0, &text).is_some() {
             return Err(Refusal::NotText);
         }
-        let (line_index, imports, stars, vocabulary) = Default::default();
-        Ok(Self { path, scan: scan(&text)?, text, line_index, imports, stars, vocabulary })
+        let (line_index, imports, stars, aliases, vocabulary) = Default::default();
+        Ok(Self { path, scan: scan(&text)?, text, line_index, imports, stars, aliases, vocabulary })
     }
 
     #[cfg(test)]
@@ -154,6 +158,16 @@ impl Source {
         let all = self.imports();
         let later = &all[all.partition_point(|it| it.offset < range.start)..];
         &later[..later.partition_point(|it| it.offset < range.end)]
+    }
+
+    /// The `name` in the first `from module import name as alias`.
+    pub(crate) fn member_imported_as(&self, alias: &[u8]) -> Option<&[u8]> {
+        let all = self.imports();
+        let aliases = self.aliases.get_or_init(|| {
+            let renaming = all.iter().enumerate().rev().filter(|(_, it)| it.member.is_some());
+            renaming.filter_map(|(index, it)| Some((it.alias.clone()?, index))).collect()
+        });
+        all[*aliases.get(alias)?].member.as_deref()
     }
 
     pub(crate) fn star_imports(&self) -> impl Iterator<Item = &Import> {

@@ -51,9 +51,8 @@ impl<'a> Node<'a> {
         if self.kind() != Kind::Identifier {
             return self.child(Field::Attribute).unwrap_or(self).text();
         }
-        let mut imports = self.module().imports().iter();
-        let renamed = imports.find(|it| it.alias.as_deref() == Some(self.text()));
-        renamed.and_then(|it| it.member.as_deref()).unwrap_or(self.text())
+        let is_the_import = |_: &&[u8]| self.local_binders().all(|it| it.import().is_some());
+        self.module().member_imported_as(self.text()).filter(is_the_import).unwrap_or(self.text())
     }
 
     /// For a binder, whether it is a function's parameter.
@@ -110,5 +109,17 @@ impl<'a> Node<'a> {
             | Kind::ParenthesizedExpression => parent.is_target(),
             _ => false,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::syntax::Module;
+
+    #[test]
+    fn an_alias_has_its_members_name_unless_a_variable_hides_it() {
+        let module = Module::of("from mock import patch as p\np()\ndef f(p):\n    p()\n");
+        let reads = module.root().descendants().filter(|it| it.is_read());
+        assert_eq!(Vec::from_iter(reads.map(|it| it.last_name())), [&b"patch"[..], b"p"]);
     }
 }

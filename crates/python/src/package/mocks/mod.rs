@@ -10,7 +10,7 @@ use super::referent::Referent;
 use crate::Supplier;
 use crate::project::Meaning;
 use crate::project::names::is_builtin;
-use crate::source::first_word;
+use crate::source::{first_word, words};
 use crate::syntax::{Claim, Definition, Field, Kind, Node};
 
 /// The builtins that may get at code or data of the project.
@@ -71,10 +71,10 @@ impl<'a> Package<'_, 'a> {
     pub fn sole_call_of_a_mock(self, function: Definition<'a>) -> Option<Node<'a>> {
         let is_mocking = |it: Definition| {
             let code = it.node().decorated().text();
-            let of_mock = it.module().imports().iter().filter(|it| it.module.ends_with(b"mock"));
-            let aliases = of_mock.filter_map(|it| it.alias.as_deref());
-            let mut words = [&b"Mock"[..], b"patch", b"autospec"].into_iter().chain(aliases);
-            words.any(|word| code.contains_str(word))
+            let has_a_sign =
+                |text: &[u8]| ["Mock", "patch", "autospec"].iter().any(|it| text.contains_str(it));
+            let mut renamed = words(code).filter_map(|word| it.module().member_imported_as(word));
+            has_a_sign(code) || renamed.any(has_a_sign)
         };
         let parameters = function.parameters();
         let mut fixtures = parameters.iter().filter_map(|it| self.fixture_for(function, it.name));
@@ -185,7 +185,7 @@ impl<'s, 'a> Test<'s, 'a> {
                 || word.ends_with(b"_mock")
                 || word.starts_with(b"mock_")
         };
-        let is_asked = crate::source::words(callee.text()).skip(1).any(is_its_own)
+        let is_asked = words(callee.text()).skip(1).any(is_its_own)
             || matches!(callee.last_name(), b"start" | b"stop");
         self.is_replaced(callee) || !is_asked && self.holds_a_mock(holder_of(callee))
     }
