@@ -374,9 +374,18 @@ fn a_folder_that_moves_with_its_configuration_brings_nothing_new() {
     let project = committed(&[
         ("old/tests/test_a.py", opt_in),
         ("old/testvet.toml", "extend-select = ['conditional-checks']\n"),
+        ("old/shop/tests/test_b.py", FAULTY),
+        ("old/shop/support/__init__.py", ""),
+        ("old/shop/testvet.toml", "helper-paths = ['support']\n"),
     ]);
     git(&project, &["mv", "old", "new"]);
-    assert_eq!(project.findings(&[]), ["new/tests/test_a.py:1 conditional-checks"]);
+    assert_eq!(
+        project.findings(&[]),
+        [
+            "new/shop/tests/test_b.py:2 always-true-assert",
+            "new/tests/test_a.py:1 conditional-checks"
+        ]
+    );
     assert_eq!(project.findings(&["--since", "HEAD"]), [""; 0]);
 }
 
@@ -395,14 +404,9 @@ fn what_a_merge_under_way_brings_from_the_base_is_not_new() {
 }
 
 #[test]
-fn a_run_in_a_subfolder_takes_no_moved_or_outer_test_for_deleted() {
+fn a_hook_in_a_subfolder_takes_no_outer_test_for_deleted() {
     let other = "def test_b(x):\n    assert x\n";
-    let project = committed(&[
-        ("shop/tests/test_a.py", FAULTY),
-        ("shop/tests/test_b.py", other),
-        ("tests/test_c.py", "def test_c(y):\n    assert y\n"),
-    ]);
-    git(&project, &["mv", "shop/tests/test_b.py", "tests"]);
+    let project = committed(&[("shop/tests/test_a.py", FAULTY), ("tests/test_b.py", other)]);
     let mut command = project.command(&["check", "--since", "HEAD", "--output-format", "json"]);
     // git sets this for the hooks of a linked worktree.
     command.current_dir(project.path("shop")).env("GIT_DIR", project.path(".git"));

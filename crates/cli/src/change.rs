@@ -46,12 +46,14 @@ impl Comparison {
             if args.affected {
                 add_files_in(&here, workspace, files)?;
             }
+            let mut bystanders = Vec::new();
             if paths.is_empty() || args.affected {
                 paths.push(here);
+            } else {
+                let mut changed = workspace.changed_files(&past);
+                changed.retain(|file| !is_under(file, &paths));
+                bystanders = Report::of(workspace, &changed).files;
             }
-            let mut changed = workspace.changed_files(&past);
-            changed.retain(|file| !is_under(file, &paths));
-            let bystanders = Report::of(workspace, &changed).files;
             let (earlier, before) = (workspace.in_past(past, false), OnceCell::new());
             return Ok(Some(Self::Since(Since { earlier, paths, bystanders, before })));
         }

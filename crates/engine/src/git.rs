@@ -25,8 +25,8 @@ fn git(folder: &Path, arguments: &[&str], input: Vec<u8>) -> Result<Vec<u8>, Pro
     let failed = |error| Problem::new(format!("cannot run git: {error}"));
     let mut command = Command::new("git");
     // A hook is given these for the top of its checkout, and they would hold in any other folder too.
-    if std::env::var_os("GIT_WORK_TREE").is_none() {
-        command.env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE");
+    if checkout_top(folder).is_some() {
+        command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
     }
     let mut child = command
         .arg("--no-optional-locks")

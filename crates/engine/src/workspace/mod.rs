@@ -168,15 +168,22 @@ impl Workspace {
         if let Some(known) = lock(&self.by_folder).get(folder) {
             return known.clone();
         }
-        // A folder that has moved since took its configuration along.
+        let load = |texts| {
+            let own = Config::in_folder(folder, texts)?;
+            own.map(|(config, document)| Settings::load(self, &config, &document)).transpose()
+        };
+        // A folder that has moved since took its configuration along. That is of no use if the
+        // files which it names went too.
         let has_moved = self.options.is_past && !folder.exists();
-        let texts = if has_moved { self.overlaid_texts() } else { self.rule_texts() };
-        let loaded =
-            Config::in_folder(folder, texts).and_then(|own| match (own, folder.parent()) {
-                (Some((config, document)), _) => Settings::load(self, &config, &document),
-                (None, Some(parent)) => self.settings_in(parent),
-                (None, None) => self.fallback_settings(),
-            });
+        let own = if has_moved {
+            Ok(load(self.overlaid_texts()).unwrap_or(None))
+        } else {
+            load(self.rule_texts())
+        };
+        let loaded = own.transpose().unwrap_or_else(|| match folder.parent() {
+            Some(parent) => self.settings_in(parent),
+            None => self.fallback_settings(),
+        });
         lock(&self.by_folder).entry(folder.to_owned()).or_insert(loaded).clone()
     }
 
