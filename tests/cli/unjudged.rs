@@ -34,6 +34,26 @@ fn a_teardown_that_removes_unknown_keys_leaves_the_place_unjudged() {
 }
 
 #[test]
+fn a_way_back_that_is_only_possible_leaves_the_place_unjudged() {
+    let package = "import os\ndef run(job):\n    if job:\n        finish()\n\
+        def finish():\n    os.environ.pop('MODE')\n";
+    for (before, after, name) in [
+        ("monkeypatch.setenv(shop.key(), 'a')", "pass", "test_a"),
+        ("pass", "shop.run(None)", "shop.finish"),
+    ] {
+        let test = format!(
+            "import os, shop\ndef test_a(monkeypatch):\n    {before}\n    os.environ['MODE'] = 'demo'\n    {after}\n"
+        );
+        let report =
+            Project::new(&[("tests/test_a.py", &test), ("shop/__init__.py", package)]).json(&[]);
+        assert_eq!(
+            (&report["findings"], &report["unjudged"][0]["name"]),
+            (&json!([]), &json!(name))
+        );
+    }
+}
+
+#[test]
 fn explain_names_the_fixture_that_restores() {
     let conftest = "import os, pytest\nfrom unittest import mock\n@pytest.fixture\ndef sandbox():\n    \
         with mock.patch.dict(os.environ):\n        yield\n";

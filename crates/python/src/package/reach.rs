@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
 use super::Package;
@@ -28,7 +29,7 @@ const MAX_HELPERS: usize = 50;
 /// The test code that runs along with some code.
 pub(super) struct Surrounding<'a> {
     pub(super) code: Vec<Node<'a>>,
-    /// For a test, the fixtures that it gets.
+    /// For a test, the fixtures and set-up methods that it gets.
     fixtures: Option<Vec<Definition<'a>>>,
     /// It is a conftest's or a helper's, so any test may run with it.
     pub(super) is_shared: bool,
@@ -79,7 +80,10 @@ fn way_to(source: &Source, offset: usize) -> Way {
         let decorators =
             (0..line).rev().map(|it| source.code_of(it)).take_while(|it| it.starts_with(b"@"));
         let is_inert = |it: &[u8]| {
-            [&b"method"[..], b"property", b"contextmanager"].iter().any(|end| it.ends_with(end))
+            let name = it.split_str("(").next().unwrap_or(it);
+            ["method", "property", "contextmanager", "cache"]
+                .iter()
+                .any(|end| name.ends_with_str(end))
         };
         if names.is_empty() && !decorators.into_iter().all(is_inert) {
             return Way::Any;
@@ -109,7 +113,7 @@ impl<'a> Package<'_, 'a> {
         let mut code = vec![own];
         let test = function.filter(|&it| self.suite.has_tests(it)).map(Subject::of);
         let setup = test.map(|it| self.suite.setup(it, &self.suite.requests(it)));
-        let fixtures = setup.map(|it| it.fixtures.iter().map(|it| it.function).collect());
+        let fixtures = setup.map(|it| it.functions().collect());
         if test.is_none() {
             let is_import = |it: &Node| it.kind().is_import();
             code.extend(own.module().root().children().filter(|it| !is_import(it)));
@@ -168,12 +172,12 @@ impl<'a> Package<'_, 'a> {
         code
     }
 
-    /// The same with the fixtures that it names and its file's constants, which may hand it code to run.
+    /// The same with its set-up methods, the fixtures that it asks for and its file's constants, which may hand it code to run.
     pub(super) fn with_its_inputs(self, tests: &Surrounding<'a>) -> Surrounding<'a> {
-        let is_named = |it: &&Definition<'a>| {
-            self.suite.as_fixture(**it).is_some_and(|it| tests.spells(&it.name))
+        let is_asked_for = |it: &&Definition<'a>| {
+            self.suite.as_fixture(**it).is_none_or(|it| !it.is_autouse || tests.spells(&it.name))
         };
-        let fixtures = tests.fixtures.iter().flatten().filter(is_named);
+        let fixtures = tests.fixtures.iter().flatten().filter(is_asked_for);
         let statements = tests.code[0].module().top_level_statements();
         let constants = statements.filter(|it| {
             let target = it.first_child().and_then(Node::assignment_target);

@@ -38,6 +38,7 @@ pub(crate) struct Summary<'a> {
 }
 
 /// A write to a place. `None` is a part that is computed.
+#[derive(Default)]
 pub(crate) struct Effect {
     pub(crate) parts: Vec<Option<Rc<[u8]>>>,
     /// It puts a value there, and neither removes nor saves one.
@@ -46,6 +47,8 @@ pub(crate) struct Effect {
     pub(crate) is_put_back: bool,
     /// It assigns an attribute of `self`.
     pub(crate) is_of_self: bool,
+    /// It is made only while the place is empty, as a lazy getter's is.
+    pub(crate) only_fills_a_gap: bool,
 }
 
 /// As with `@pytest.hookimpl(specname="pytest_runtest_call")`.

@@ -201,17 +201,19 @@ impl<'a> Suite<'a> {
         Setup { stages, ..setup }
     }
 
-    /// Whether a fixture outside the test files runs though no test asks for it.
+    /// Whether the settings, a conftest or a plugin has a fixture run though no test asks for it.
     pub fn is_for_every_test(&self, function: Definition<'a>) -> bool {
-        let module = function.module();
         let Some(fixture) = self.as_fixture(function) else { return false };
-        if self.resolver.project.surroundings(module.path()).holds_tests {
-            return false;
-        }
+        let (project, path) = (self.resolver.project, function.module().path());
+        let modules = self.modules_around(function.module());
+        let listed = modules.iter().flat_map(|it| project.plugins_of(it));
+        let is_loaded_for_all = path.ends_with("conftest.py")
+            || listed.chain(project.configured_plugins(path)).any(|it| *it == *path);
         let none = Requests::default();
         let mut closure = Closure::new(self, Subject::of(function), &none);
-        closure.add_suite_wide(&self.modules_around(module));
-        fixture.is_autouse || closure.setup.functions().any(|it| it == function)
+        closure.add_suite_wide(&modules[usize::from(!is_loaded_for_all)..]);
+        is_loaded_for_all && fixture.is_autouse
+            || closure.setup.functions().any(|it| it == function)
     }
 
     /// The fixtures that pytest sets up for a test, in order, as far as they can be seen.

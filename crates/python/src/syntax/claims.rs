@@ -94,7 +94,7 @@ impl<'a> Claim<'a> {
         }
     }
 
-    fn that(condition: Node<'a>) -> Self {
+    pub(crate) fn that(condition: Node<'a>) -> Self {
         let code = condition.without_parentheses();
         let claim = match code.kind() {
             Kind::NotOperator => {

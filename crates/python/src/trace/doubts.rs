@@ -94,7 +94,9 @@ impl<'a> Trace<'a> {
 
     pub(super) fn remark_on_guard(&mut self, guard: Guarded<'a>) {
         let (text, node) = match guard {
-            Guarded::Since(step) => return self.remark_on("restored", step),
+            Guarded::Since(step) | Guarded::Perhaps(step) => {
+                return self.remark_on("restored", step);
+            }
             Guarded::Decorator(node) => ("restored by a decorator".to_owned(), Some(node)),
             Guarded::Fixture(name) => {
                 (format!("restored by the fixture `{}`", String::from_utf8_lossy(&name)), None)

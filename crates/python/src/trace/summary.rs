@@ -9,7 +9,7 @@ use crate::models::{Method, Restores};
 use crate::project::names::{QualifiedName, Root};
 use crate::pytest::{Effect, Suite, Summary};
 use crate::source::{first_word, words};
-use crate::syntax::{Definition, Field, Kind, Node};
+use crate::syntax::{Claim, Definition, Field, Kind, Node};
 
 /// What runs when a class is used as an object, a context manager or a fixture.
 const LIFE_CYCLE: [&[u8]; 9] = [
@@ -45,6 +45,7 @@ pub(super) fn summarise<'a>(suite: &Suite<'a>, definition: Node<'a>) -> Rc<Summa
             reader.read(node);
             for effect in &mut reader.summary.effects[earlier..] {
                 effect.is_put_back = writes_back_what_it_found(node);
+                effect.only_fills_a_gap |= only_fills_a_gap(node);
                 effect.is_of_self = node.is_attribute_of_self() && effect.parts[0].is_none();
             }
         }
@@ -149,6 +150,13 @@ fn writes_back_what_it_found(write: Node) -> bool {
         && binders.all(|it| it.assigned_value().is_some_and(is_read_there))
 }
 
+/// Whether a target is assigned only under `if target is None:` or `if not target:`.
+fn only_fills_a_gap(target: Node) -> bool {
+    let blocks = target.ancestors().filter(|it| it.field() == Field::Consequence);
+    let mut claims = blocks.filter_map(|it| it.parent()?.child(Field::Condition)).map(Claim::that);
+    claims.any(|it| matches!(it.relation, "is None" | "false") && it.left.is_spelt_as(target))
+}
+
 fn is_parameter_of_init(default: Node) -> bool {
     let function = default.ancestors().nth(3).and_then(Definition::of);
     function.is_some_and(|it| it.name() == b"__init__")
@@ -171,8 +179,11 @@ impl<'a> Reader<'a> {
             Part::Name(name) => Some(symbols.text(*name)),
             _ => None,
         });
-        let (parts, is_put_back, is_of_self) = (parts.collect(), false, false);
-        self.summary.effects.push(Effect { parts, only_sets, is_put_back, is_of_self });
+        self.summary.effects.push(Effect {
+            parts: parts.collect(),
+            only_sets,
+            ..Effect::default()
+        });
     }
 
     /// Where an object is. One that is not imported is known by its name, if it has one.
@@ -261,6 +272,11 @@ impl<'a> Reader<'a> {
                     let parts = module[first..].iter().copied().chain([name.text()]);
                     let address: Address = parts.map(|it| self.run.heap.part_named(it)).collect();
                     self.add(&address, false);
+                    let mut targets =
+                        self.function.tokens_with(name.text()).filter(|it| it.is_target());
+                    if let Some(effect) = self.summary.effects.last_mut() {
+                        effect.only_fills_a_gap = targets.all(only_fills_a_gap);
+                    }
                 }
             }
             Kind::Call => self.call(node),

@@ -25,6 +25,10 @@ impl<'a> Bookkeeper<'_, 'a> {
                 change.wrappers = wrappers;
                 false
             }
+            Err(Guarded::Perhaps(step)) => {
+                change.possible_guard = Some(step);
+                false
+            }
             Err(guard) => {
                 self.write_under(guard, change);
                 true
@@ -39,7 +43,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         address: &[Part],
         kind: &str,
     ) -> Result<Vec<Atom>, Guarded<'a>> {
-        let mut wrappers = self.decorators();
+        let (mut wrappers, mut possible) = (self.decorators(), None);
         self.run.budget.spend(self.run.ledger.guardings.len() / 16);
         for (index, guarding) in (0..).zip(&self.run.ledger.guardings) {
             if guarding.is_over || !self.run.heap.read(Cell::Guarding(index)).has(Atom::Bool(true))
@@ -52,9 +56,10 @@ impl<'a> Bookkeeper<'_, 'a> {
                 continue;
             }
             let why = Guarded::Since(guarding.step);
-            match &guarding.address {
-                Some(patched) if covers(patched, address) != Truth::No => return Err(why),
-                Some(_) => {}
+            match guarding.address.as_ref().map(|patched| covers(patched, address)) {
+                Some(Truth::Yes) => return Err(why),
+                Some(Truth::Unknown) => possible = Some(Guarded::Perhaps(guarding.step)),
+                Some(Truth::No) => {}
                 None => wrappers.push((guarding.guard, true, why)),
             }
         }
@@ -76,7 +81,7 @@ impl<'a> Bookkeeper<'_, 'a> {
                 return Err(why);
             }
         }
-        Ok(unknown)
+        possible.map_or(Ok(unknown), Err)
     }
 
     fn restores(

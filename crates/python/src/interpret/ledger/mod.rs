@@ -61,6 +61,8 @@ pub(crate) struct Change<'a> {
     tick: Tick,
     /// The guard that made it, and that has to be stopped.
     pub(crate) patcher: Option<SymbolId>,
+    /// The step that has patched a place which may be this one.
+    pub(crate) possible_guard: Option<StepId>,
     /// The context managers and decorators around it that no model knows.
     pub(crate) wrappers: Vec<Atom>,
     /// The checks that ran while it was in force.
@@ -137,6 +139,8 @@ impl Fate {
 pub(crate) enum Guarded<'a> {
     /// By what this step entered or patched.
     Since(StepId),
+    /// The same, under a key that is not known.
+    Perhaps(StepId),
     Decorator(Node<'a>),
     Fixture(std::rc::Rc<[u8]>),
     Base,

@@ -7,6 +7,7 @@ use crate::heap::shared::{Part, covers};
 use crate::heap::store::Tick;
 use crate::heap::{Atom, Symbol, Value};
 use crate::project::names::is_standard_module;
+use crate::source::first_word;
 use crate::syntax::{Field, Kind, Node};
 use crate::truth::Truth;
 
@@ -17,6 +18,16 @@ fn is_strict_removal(code: Node) -> bool {
     let is_dropped = code.parent() == code.statement();
     code.kind() == Kind::DeleteStatement
         || is_pop && is_dropped && code.argument("default", Some(1)).is_none()
+}
+
+/// Whether a part of a name starts with such a word, as in `shop.testing.Client` but not `LatestClient`.
+fn is_named_as_a_fake(name: &[u8]) -> bool {
+    let starts_a_part =
+        |at: usize| at == 0 || name[at].is_ascii_uppercase() || !name[at - 1].is_ascii_alphabetic();
+    let lower = name.to_ascii_lowercase();
+    ["fake", "mock", "stub", "dummy", "test"]
+        .iter()
+        .any(|it| lower.find_iter(it).any(starts_a_part))
 }
 
 impl<'a> Bookkeeper<'_, 'a> {
@@ -166,11 +177,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         let symbols = &self.run.heap.symbols;
         let Some(&Symbol::Result { callee, .. }) = symbols.of(value) else { return false };
         let Some(Symbol::Imported { source, .. }) = symbols.of(callee) else { return false };
-        let (package, name) =
-            (crate::source::first_word(&source.path), source.path.to_ascii_lowercase());
-        let is_a_fake =
-            ["fake", "mock", "stub", "dummy", "test"].iter().any(|it| name.contains_str(it));
-        self.run.resolver.project.is_own_package(package) && !is_a_fake
+        self.run.resolver.project.is_own_package(first_word(&source.path))
+            && !is_named_as_a_fake(&source.path)
     }
 
     /// Whether all that the run has done to a place is a removal that would fail if it were absent.

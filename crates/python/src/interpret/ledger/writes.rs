@@ -63,7 +63,8 @@ impl<'a> Bookkeeper<'_, 'a> {
         let is_removal = value.may_be_unset()
             || value.0.iter().any(|it| it.origin.is_some_and(is_filter))
             || self.is_slice_of(&address, value)
-            || key.is_none() && self.is_empty_container(value);
+            || self.is_empty_container(value)
+                && self.run.steps.current_node().is_some_and(assigns_a_part);
         // One more item of a list, unless it is all that the list held before.
         if key.is_none() && !is_removal && self.saved_at(&address, value).is_none() {
             address.push(Part::UNKNOWN);
@@ -291,4 +292,10 @@ fn is_filter(node: Node) -> bool {
     matches!(node.kind(), Kind::ListComprehension | Kind::GeneratorExpression)
         && node.child(Field::Body).map(Node::text)
             == clause.and_then(|it| it.child(Field::Left)).map(Node::text)
+}
+
+/// Whether code assigns to a slice that has a bound, as `sys.path[:1] = []` does.
+fn assigns_a_part(code: Node) -> bool {
+    let key = code.assignment_target().and_then(|it| it.child(Field::Subscript));
+    key.is_some_and(|it| it.first_child().is_some() && it.tokens().any(|it| it.text() == b":"))
 }

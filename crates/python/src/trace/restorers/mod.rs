@@ -54,7 +54,8 @@ impl<'a> Trace<'a> {
     pub(super) fn may_be_restored(&mut self, index: usize, outcome: Outcome) -> Truth {
         let address = self.run.ledger.changes[index].address.clone();
         let mut search = Search { trace: self, index, address, read: FxHashSet::default() };
-        let may = search.by_fixture()
+        let may = search.by_a_patch_of_an_unknown_key()
+            || search.by_fixture()
             || search.by_base()
             || search.by_wrapper()
             || search.by_later_wrapper()
@@ -123,7 +124,8 @@ impl<'a> Search<'_, 'a> {
         let sets_any_key = |it: &Effect| it.only_sets && it.parts.last() == Some(&None);
         let is_kept_as_found =
             |own: &Effect| summary.effects.iter().any(|it| it.is_put_back && it.parts == own.parts);
-        let effects = summary.effects.iter();
+        let holds_an_object = !self.change().value.symbols().is_empty();
+        let effects = summary.effects.iter().filter(|it| !(it.only_fills_a_gap && holds_an_object));
         let effects = effects.filter(|it| is_cleanup || !sets_any_key(it) && !is_kept_as_found(it));
         Truth::from(undoes).or(Truth::any(effects, |it| self.is_written_at(it)))
     }
@@ -168,12 +170,15 @@ impl<'a> Search<'_, 'a> {
             } else {
                 Truth::No
             }) {
-                Truth::Yes => {
+                // What a test's own call does further down, it may do on some paths only.
+                Truth::Yes if is_cleanup || depth == 0 => {
                     let text = format!("`{}` may put it back", name());
                     self.trace.remark = Some(Remark { text, node: Some(definition.name()) });
                     return true;
                 }
-                Truth::Unknown if self.trace.doubts(Cause::Call, name()) => return true,
+                Truth::Yes | Truth::Unknown if self.trace.doubts(Cause::Call, name()) => {
+                    return true;
+                }
                 _ => {}
             }
             if depth < MAX_DEPTH {

@@ -10,6 +10,14 @@ use crate::syntax::{Definition, Field, Node};
 use crate::trace::Cause;
 
 impl<'a> Search<'_, 'a> {
+    pub(super) fn by_a_patch_of_an_unknown_key(&mut self) -> bool {
+        let patch = self.change().possible_guard.map(|it| self.trace.node(it));
+        patch.is_some_and(|patch| {
+            let name = Definition::around(patch).map_or(patch.text(), Definition::name);
+            self.trace.doubts(Cause::Write, name)
+        })
+    }
+
     pub(super) fn by_fixture(&mut self) -> bool {
         let (suite, plan) = (self.trace.run.suite.clone(), self.trace.run.plan.clone());
         let Some((setup, requests)) =
