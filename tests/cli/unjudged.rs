@@ -112,3 +112,27 @@ fn a_doubt_is_counted_whatever_checks_come_after_it() {
     let outcome = Project::new(&[("test_a.py", code)]).run(&["check", "--show-unjudged"]);
     assert_has(&outcome.stdout, "1 place not judged, because `tidy`");
 }
+
+#[test]
+fn a_patch_is_unjudged_if_too_much_code_may_lead_to_the_copy() {
+    let test = "from unittest import mock\nfrom shop import page_0\ndef test_a():\n    \
+        with mock.patch('shop.rates.rate', return_value=2):\n        assert page_0.show() == 2\n";
+    let project = Project::new(&[
+        ("tests/test_a.py", test),
+        ("shop/__init__.py", ""),
+        ("shop/rates.py", "def rate():\n    return 1\n"),
+        ("shop/cart.py", "from shop.rates import rate\ndef total():\n    return rate()\n"),
+    ]);
+    let page = "from shop.cart import total\ndef show():\n    return total()\n";
+    project.write("shop/page_0.py", page);
+    assert_eq!(project.findings(&[]), ["tests/test_a.py:4 ineffective-patch"]);
+    for number in 1..40 {
+        project.write(&format!("shop/page_{number}.py"), page);
+    }
+    let report = project.json(&[]);
+    assert_eq!(report["findings"], json!([]));
+    assert_eq!(
+        [&report["unjudged"][0]["cause"], &report["unjudged"][0]["name"]],
+        ["reach", "total"]
+    );
+}

@@ -21,6 +21,7 @@ pub(crate) fn describe_doubt(Doubt { cause, name }: &Doubt) -> String {
         Cause::Escape => format!("`{name}` is handed it, and may close or stop it"),
         Cause::Exposure => format!("`{name}` is handed the object, and may change it"),
         Cause::Bound => format!("`{name}` lies past a bound on calls"),
+        Cause::Reach => format!("it is not known whether the test reaches `{name}`"),
     }
 }
 
@@ -39,7 +40,9 @@ pub(super) fn remedy(Doubt { cause, name }: &Doubt) -> Option<String> {
                 "[[reset]]\ncalls = [\"{name}\"]  # if it closes and stops nothing"
             ));
         }
-        Cause::Write | Cause::Branch | Cause::Exposure | Cause::Bound => return None,
+        Cause::Write | Cause::Branch | Cause::Exposure | Cause::Bound | Cause::Reach => {
+            return None;
+        }
     };
     Some(format!(
         "{row} = [\"{name}\"]\nrestores = []  # the places that it puts back, such as \"os.environ\""

@@ -5,6 +5,7 @@
 //! rates.current_rate()                   # anywhere: a look-up, which sees the replacement
 //! ```
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
@@ -64,6 +65,8 @@ pub struct Importer<'a> {
     pub module: String,
     /// No other module that the test may reach has a copy, and a patch of this one would work.
     pub is_the_one_to_patch: bool,
+    /// A function on which all this rests, if it is not known whether the test reaches that.
+    pub in_doubt: Option<Definition<'a>>,
 }
 
 /// A name in a module, which a test replaces.
@@ -76,7 +79,7 @@ pub(super) struct Original<'s, 'a> {
 }
 
 impl<'s, 'a> Package<'s, 'a> {
-    /// The module whose copy of a name the code under test uses, if nothing that the test may reach
+    /// The module whose copy of a name the code under test uses, if nothing that the test surely reaches
     /// looks the name up anew. `target` is a dotted string, or a module with `name` as a string.
     pub fn importer_of(self, target: Node<'a>, name: Option<Node<'a>>) -> Option<Importer<'a>> {
         let keyword = name.filter(|it| it.field() == Field::Name).map(|it| it.text().to_vec());
@@ -142,9 +145,6 @@ impl<'a> Original<'_, 'a> {
         let tests = self.package.surrounding(self.site);
         let patched = self.package.under_patch(&tests, self.site);
         let patched = patched.as_ref().unwrap_or(&tests);
-        let is_reached = |code: &Node| {
-            self.package.leads_to(patched, code.module(), code.range().start).is_yes()
-        };
         if self.is_handled_by(&tests)
             || self.is_used_by_other_tests(&tests)
             || self.may_be_read_through_globals()
@@ -153,25 +153,17 @@ impl<'a> Original<'_, 'a> {
         {
             return None;
         }
-        let widely = self.package.with_its_inputs(&tests);
-        let may_be_reached = |code: &Node| {
-            self.package.leads_to(&widely, code.module(), code.range().start) != Truth::No
-        };
-        if self.is_looked_up(&users, &may_be_reached) {
+        let (sees_the_patch, look_up) =
+            self.reach_of_look_ups(&users, &self.package.with_its_inputs(&tests));
+        if sees_the_patch {
             return None;
         }
         let is_near = |source: &&Arc<Source>| {
             near.as_ref().is_none_or(|near| near.iter().any(|it| it.path() == source.path()))
         };
         let copiers = users.iter().filter(is_near).filter(|it| has_copy(it));
-        let mut holders: Vec<_> =
-            copiers.filter_map(|it| self.copy_in(project.module(it.path())?)).collect();
-        holders.retain(|&binder| {
-            self.copy_at(binder).is_some_and(|copy| copy.is_looked_up(&users, &is_reached))
-        });
-        if holders.is_empty() {
-            return None;
-        }
+        let binders = copiers.filter_map(|it| self.copy_in(project.module(it.path())?));
+        let (mut holders, user) = self.copies_in_use(binders, &users, patched)?;
         // A module that is first imported under the patch gets the replacement.
         let late = self.not_yet_imported(holders.clone());
         holders.retain(|it| !late.contains(it));
@@ -195,7 +187,49 @@ impl<'a> Original<'_, 'a> {
         let is_the_one_to_patch =
             name.is_some() && holders.len() == 1 && self.can_be_patched(binder);
         let module = name.unwrap_or_else(|| self.dotted_name_of(binder.module()));
-        Some(Importer { binder, module: module.to_str_lossy().into_owned(), is_the_one_to_patch })
+        Some(Importer {
+            binder,
+            module: module.to_str_lossy().into_owned(),
+            is_the_one_to_patch,
+            in_doubt: look_up.or(user),
+        })
+    }
+
+    /// Whether some test code surely leads to a look-up of the name, and else a function with one that it may lead to.
+    fn reach_of_look_ups(
+        &self,
+        users: &[Arc<Source>],
+        tests: &Surrounding<'a>,
+    ) -> (bool, Option<Definition<'a>>) {
+        let possible = Cell::new(None);
+        let is_sure = self.is_looked_up(users, &|code| {
+            let answer = self.package.leads_to(tests, code.module(), code.range().start);
+            if answer == Truth::Unknown && possible.get().is_none() {
+                possible.set(Definition::around(*code));
+            }
+            answer.is_yes()
+        });
+        (is_sure, possible.get())
+    }
+
+    /// The copies that some test code surely gets to use. With none, one that it may, and the function that uses that.
+    fn copies_in_use(
+        &self,
+        binders: impl Iterator<Item = Node<'a>>,
+        users: &[Arc<Source>],
+        tests: &Surrounding<'a>,
+    ) -> Option<(Vec<Node<'a>>, Option<Definition<'a>>)> {
+        let (mut sure, mut possible) = (Vec::new(), None);
+        for binder in binders {
+            match self.copy_at(binder).map(|copy| copy.reach_of_look_ups(users, tests)) {
+                Some((true, _)) => sure.push(binder),
+                Some((false, Some(user))) => {
+                    possible = possible.or(Some((vec![binder], Some(user))))
+                }
+                _ => {}
+            }
+        }
+        if sure.is_empty() { possible } else { Some((sure, None)) }
     }
 
     /// Those of the holders that nothing shows to be loaded when the patch starts.

@@ -27,6 +27,8 @@ pub enum Cause {
     Exposure,
     /// A helper past a bound on calls.
     Bound,
+    /// A function of the package that the test may or may not reach.
+    Reach,
 }
 
 /// Code that can't be seen, without which a question would have had an answer.
@@ -46,7 +48,7 @@ pub struct Remark<'a> {
 
 impl<'a> Trace<'a> {
     /// Notes a doubt. Returns whether it stands: it doesn't while unseen code is taken to do nothing.
-    pub(super) fn doubts(&mut self, cause: Cause, name: impl AsRef<[u8]>) -> bool {
+    pub fn doubts(&mut self, cause: Cause, name: impl AsRef<[u8]>) -> bool {
         self.doubt
             .get_or_insert_with(|| Doubt { cause, name: name.as_ref().to_str_lossy().into() });
         !self.ignores_unseen

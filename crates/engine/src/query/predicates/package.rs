@@ -1,6 +1,6 @@
 //! Predicates that read the project's own package.
 
-use testvet_python::{Definition, Node, Package, Sought, Truth};
+use testvet_python::{Cause, Definition, Node, Package, Sought, Truth};
 
 use super::{
     Arguments, Binding, Compiled, Kind, Needs, Requirement, kind, of_code, of_two, searches,
@@ -100,6 +100,9 @@ fn copied_by(arguments: &mut Arguments) -> Compiled {
         else {
             return Truth::Unknown;
         };
+        if found.in_doubt.is_some_and(|it| solver.trace.doubts(Cause::Reach, it.name())) {
+            return Truth::Unknown;
+        }
         let (binder, words) = (Binding::code(found.binder, None), solver.say(found.module.into()));
         let mut bindings = bindings.copy();
         bindings.set(import, Some(&binder));
