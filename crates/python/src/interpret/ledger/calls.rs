@@ -116,8 +116,10 @@ impl<'a> Bookkeeper<'_, 'a> {
                 self.run.resolver.is_any_of(&name, patterns)
                     || other.as_ref().is_some_and(|it| it.is_any_of(patterns))
             };
+            // After `import *`, a bare `disable` or `start` may be any module's.
+            let is_a_guess = name.root == Root::Unbound && name.parts.len() == 1;
             Meaning {
-                sets: models.states.iter().find(|it| is_in(&it.set_by)),
+                sets: models.states.iter().find(|it| !is_a_guess && is_in(&it.set_by)),
                 resets: models.states.iter().find(|it| is_in(&it.reset_by)),
                 restores: models.resets.iter().find(|it| is_in(&it.calls)).map(|it| &it.restores),
                 reads: models.states.iter().any(|it| is_in(&it.read_by)),
