@@ -79,6 +79,20 @@ impl<'a> Resolver<'a> {
         module.star_imports().filter_map(|it| self.project.imported(module.path(), it)).collect()
     }
 
+    /// Where `import *` is known to get a name: a module of the project that defines it, or else Python's own
+    /// library, if that is the only source. Any other module may well hand on names from elsewhere.
+    pub(crate) fn star_source_of(self, module: &Module, name: &[u8]) -> Option<Imported> {
+        let mut sources = self.star_sources(module);
+        if matches!(&sources[..], [only] if only.is_standard()) {
+            return sources.pop();
+        }
+        sources.into_iter().rfind(|source| {
+            let source = self.project.module_of(source).filter(|it| Exports::of(it).may_have(name));
+            let meaning = source.and_then(|it| self.global_in_project(it, self.project.keep(name)));
+            meaning.and_then(Meaning::definition).is_some()
+        })
+    }
+
     fn search(self, enters_library: bool) -> Search<'a> {
         Search { resolver: self, enters_library, visited: SmallVec::new() }
     }

@@ -121,13 +121,10 @@ impl<'a> Interpreter<'a> {
         })
     }
 
-    /// If a module's only `import *` is from Python's own library, that is where the name is from.
-    /// Any other module may well hand on names from elsewhere.
+    /// A name that no statement of a module, or of the helpers that it imports `*` from, binds.
     fn unbound(&mut self, module: &'a Module, name: &[u8]) -> Value<'a> {
-        if let [only] = &self.resolver.star_sources(module)[..]
-            && only.is_standard()
-        {
-            let source = self.heap.imported(only.clone());
+        if let Some(source) = self.resolver.star_source_of(module, name) {
+            let source = self.heap.imported(source);
             return self.heap.submodule(source, name).into();
         }
         let name = self.heap.symbols.text_id(name);
