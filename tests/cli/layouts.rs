@@ -151,3 +151,25 @@ fn a_module_with_a_hook_stays_a_library_if_a_conftest_takes_something_else() {
     ]);
     assert_eq!(project.findings(&[]), [""; 0]);
 }
+
+#[test]
+fn an_application_beside_a_conftest_is_not_test_code_but_its_helpers_are() {
+    let setter = "import os\ndef configure():\n    os.environ['MODE'] = 'x'\n    return 1\n";
+    for (top, tests, module, is_a_helper) in [
+        ("", "tests", "config", false),
+        ("backend/", "tests", "app.config", false),
+        ("backend/", "app/tests", "app.config", false),
+        ("backend/", "unit_tests", "config", false),
+        ("backend/", "tests", "env_helpers", true),
+        ("backend/", "smoke", "config", true),
+        ("system-tests/", "tests", "config", true),
+    ] {
+        let test = format!("import {module}\ndef test_a():\n    assert {module}.configure()\n");
+        let project = Project::new(&[
+            (&format!("{top}conftest.py"), ""),
+            (&format!("{top}{tests}/test_a.py"), &test),
+            (&format!("{top}{}.py", module.replace('.', "/")), setter),
+        ]);
+        assert_eq!(project.findings(&[]).len(), usize::from(is_a_helper), "{top}{tests} {module}");
+    }
+}

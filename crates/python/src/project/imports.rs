@@ -148,10 +148,8 @@ impl Files {
         let mut namespaces = Vec::new();
         for folder in self.search_path(start, name) {
             let Some(place) = self.place_in(&folder, name) else { continue };
-            let is_library = place.folder.is_some() && self.holds_library(&folder);
-            let is_beside_tests = folder.holds_tests_for(start)
-                && !is_library
-                && !folder.has_test_of(&String::from_utf8_lossy(name));
+            let is_beside_tests =
+                folder.holds_tests_for(start) && !self.is_under_test(&folder, name, &place);
             let place = Place { is_beside_tests, ..place };
             if place.file.is_some() {
                 return Some(place);
@@ -172,14 +170,6 @@ impl Files {
     fn is_surely_a_namespace_package(&self, folder: &Folder) -> bool {
         let has_modules = folder.python_files().next().is_some() && !folder.has_manifest();
         matches!(folder.name(), b"tests" | b"test") || has_modules && !self.has_test_files(folder)
-    }
-
-    /// Whether the packages in a folder are the code under test, even beside a test or a conftest.
-    fn holds_library(&self, folder: &Folder) -> bool {
-        let is_top_of_a_part = folder.has_manifest() || folder.name() == b"src";
-        folder.is_project_root()
-            || folder.project_root.is_none() && folder.path == self.working_directory
-            || is_top_of_a_part && !folder.is_under_tests && !self.has_test_files(folder)
     }
 
     /// The only package of a name in `python`, `lib` or a member of the project, which would be installed.
