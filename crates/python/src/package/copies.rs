@@ -178,7 +178,7 @@ impl<'a> Original<'_, 'a> {
             let is_imported = imported_by_test.iter().any(|it| it.path() == binder.module().path());
             let definitions = Definition::all_in(binder.module());
             let spelt = definitions.filter(|it| tests.spells(it.name())).count();
-            let prefix = [&self.dotted_name_of(binder.module())[..], b"."].concat();
+            let prefix = [&self.package.dotted_name_of(binder.module())[..], b"."].concat();
             let is_patched_too = self.site.top_level().text().contains_str(prefix);
             (is_patched_too, is_imported && spelt > 0, spelt)
         };
@@ -186,7 +186,7 @@ impl<'a> Original<'_, 'a> {
         let name = self.name_for_the_test(binder.module());
         let is_the_one_to_patch =
             name.is_some() && holders.len() == 1 && self.can_be_patched(binder);
-        let module = name.unwrap_or_else(|| self.dotted_name_of(binder.module()));
+        let module = name.unwrap_or_else(|| self.package.dotted_name_of(binder.module()));
         Some(Importer {
             binder,
             module: module.to_str_lossy().into_owned(),
@@ -302,7 +302,8 @@ impl<'a> Original<'_, 'a> {
         let test = self.site.top_level();
         let mut importers = holders.iter().map(|it| it.module().root()).chain([test]);
         let is_loaded_by_name = |holder: &Node<'a>| {
-            let (path, name) = (holder.module().path(), self.dotted_name_of(holder.module()));
+            let (path, name) =
+                (holder.module().path(), self.package.dotted_name_of(holder.module()));
             !project.is_in_other_file(path, &name, Sought::ImportInProject)
         };
         let imports_one = |code: Node<'a>| {
@@ -326,15 +327,10 @@ impl<'a> Original<'_, 'a> {
         alias.name == self.name || !alias.is_handled_by(tests)
     }
 
-    fn dotted_name_of(&self, module: &Module) -> Vec<u8> {
-        let (parts, first) = self.package.resolver.project.dotted_path(module.path());
-        parts[first..].join(&b'.')
-    }
-
     /// A copy, as a name of its own module that others may look up there, as through a package.
     fn copy_at(&self, binder: Node<'a>) -> Option<Self> {
         let (project, holder) = (self.package.resolver.project, binder.module());
-        let owner = project.named(holder.path(), &self.dotted_name_of(holder))?;
+        let owner = project.named(holder.path(), &self.package.dotted_name_of(holder))?;
         Some(Original { owner, name: binder.text(), ..*self })
     }
 

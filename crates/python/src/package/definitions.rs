@@ -25,7 +25,15 @@ impl<'a> Package<'_, 'a> {
         self.named(name)?.definition()
     }
 
-    /// The class of the object that such a name stands for.
+    /// The dotted name of the module, or of the thing from outside the project, that some code gives.
+    pub(crate) fn import_behind(self, code: Node<'a>) -> Option<QualifiedName> {
+        match self.infer().expression(code)? {
+            Referent::Imported(found) => Some(QualifiedName::imported(&found.path)),
+            _ => None,
+        }
+    }
+
+    /// The class of the object that a name of the project's stands for.
     pub(crate) fn class_named(self, name: &QualifiedName) -> Option<Definition<'a>> {
         self.named(name)?.class_of_instance()
     }

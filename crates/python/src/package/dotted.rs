@@ -58,6 +58,11 @@ impl<'a> Package<'_, 'a> {
         }
     }
 
+    pub(super) fn dotted_name_of(self, module: &crate::syntax::Module) -> Vec<u8> {
+        let (parts, first) = self.resolver.project.dotted_path(module.path());
+        parts[first..].join(&b'.')
+    }
+
     /// The file of the project from which test code imports what it names or calls.
     pub(crate) fn home_of(self, code: Node<'a>) -> Option<Arc<Source>> {
         let path = self.path_of(code.child(Field::Function).unwrap_or(code))?;

@@ -61,6 +61,13 @@ enum Way {
     Any,
 }
 
+/// Whether a decorator hands its function to no other code. `@rpc.method("name")` does.
+fn is_inert(decorator: &[u8]) -> bool {
+    let name = decorator.split_str("(").next().unwrap_or(decorator);
+    name.ends_with(b"cache")
+        || ["method", "property", "contextmanager"].iter().any(|end| decorator.ends_with_str(end))
+}
+
 fn way_to(source: &Source, offset: usize) -> Way {
     let (mut names, mut is_in_function) = (Vec::new(), false);
     for line in source.headers_around(offset).into_iter().rev() {
@@ -79,12 +86,6 @@ fn way_to(source: &Source, offset: usize) -> Way {
         is_in_function = true;
         let decorators =
             (0..line).rev().map(|it| source.code_of(it)).take_while(|it| it.starts_with(b"@"));
-        let is_inert = |it: &[u8]| {
-            let name = it.split_str("(").next().unwrap_or(it);
-            ["method", "property", "contextmanager", "cache"]
-                .iter()
-                .any(|end| name.ends_with_str(end))
-        };
         if names.is_empty() && !decorators.into_iter().all(is_inert) {
             return Way::Any;
         }

@@ -173,6 +173,9 @@ impl<'a> Inference<'_, 'a> {
                 let left = inner.expression(code.child(Field::Left)?)?;
                 inner.call(inner.member(left, b"__truediv__")?)
             }
+            Kind::Subscript if code.text() == b"sys.modules[__name__]" => {
+                inner.dotted(&self.package.dotted_name_of(code.module()))
+            }
             Kind::List | Kind::Set | Kind::Dictionary => Some(Referent::Container),
             Kind::ListComprehension | Kind::SetComprehension | Kind::DictionaryComprehension => {
                 Some(Referent::Container)

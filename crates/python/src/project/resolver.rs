@@ -79,17 +79,23 @@ impl<'a> Resolver<'a> {
         module.star_imports().filter_map(|it| self.project.imported(module.path(), it)).collect()
     }
 
-    /// Where `import *` is known to get a name: a module of the project that defines it, or else Python's own
+    /// What `import *` is known to give a name: what a module of the project has, or else Python's own
     /// library, if that is the only source. Any other module may well hand on names from elsewhere.
-    pub(crate) fn star_source_of(self, module: &Module, name: &[u8]) -> Option<Imported> {
-        let mut sources = self.star_sources(module);
-        if matches!(&sources[..], [only] if only.is_standard()) {
-            return sources.pop();
+    pub(crate) fn starred_import(self, module: &Module, name: &[u8]) -> Option<Imported> {
+        let sources = self.star_sources(module);
+        if let [only] = &sources[..]
+            && only.is_standard()
+        {
+            return Some(self.project.submodule(only, name));
         }
-        sources.into_iter().rfind(|source| {
-            let source = self.project.module_of(source).filter(|it| Exports::of(it).may_have(name));
-            let meaning = source.and_then(|it| self.global_in_project(it, self.project.keep(name)));
-            meaning.and_then(Meaning::definition).is_some()
+        sources.iter().rev().find_map(|source| {
+            let file =
+                self.project.module_of(source).filter(|it| Exports::of(it).may_have(name))?;
+            match self.global_in_project(file, self.project.keep(name))? {
+                Meaning::Definition(_) => Some(self.project.submodule(source, name)),
+                Meaning::Imported(handed_on) => Some(handed_on),
+                _ => None,
+            }
         })
     }
 
@@ -127,14 +133,14 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    /// Whether two dotted names lead to one definition or value in the project's package.
+    /// Whether two dotted names lead to one module, definition or value in the project's package.
     pub(crate) fn is_one_object(
         self,
         one: &[impl AsRef<[u8]>],
         other: &[impl AsRef<[u8]>],
     ) -> bool {
         one.first().is_some_and(|it| self.project.is_own_package(it.as_ref()))
-            && self.code_at(one).is_some_and(|it| Some(it) == self.code_at(other))
+            && self.object_at(one).is_some_and(|it| Some(it) == self.object_at(other))
     }
 
     /// The name from outside the project that one of its modules has imported, as `shop.config.environ` is.
@@ -146,12 +152,12 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// The definition or the value that the parts of a dotted name lead to.
-    fn code_at(self, parts: &[impl AsRef<[u8]>]) -> Option<Node<'a>> {
-        match self.meaning_at(parts)? {
-            Meaning::Definition(definition) => Some(definition.node()),
-            other => other.value(),
-        }
+    /// The module, definition or value of the project that the parts of a dotted name lead to.
+    fn object_at(self, parts: &[impl AsRef<[u8]>]) -> Option<Meaning<'a>> {
+        self.meaning_at(parts).filter(|it| match it {
+            Meaning::Imported(module) => module.place.is_some(),
+            other => *other != Meaning::Unknown,
+        })
     }
 
     fn meaning_at(self, parts: &[impl AsRef<[u8]>]) -> Option<Meaning<'a>> {
@@ -309,6 +315,10 @@ impl<'a> Search<'a> {
             expression.child(Field::Object).zip(expression.child(Field::Attribute))
         {
             let owner = deeper(|| self.expression(owner));
+            // As in `send = _client.send`, which takes the class of `_client` to work out.
+            if self.enters_library && matches!(owner, Meaning::Value(_)) {
+                return Meaning::Value(expression);
+            }
             return self.attribute(owner, name.text());
         }
         self.imported_by(expression).map_or(Meaning::Value(expression), Meaning::Imported)

@@ -193,7 +193,11 @@ impl<'a> Reader<'a> {
             let value = self.value(Some(it));
             self.run.heap.address_of(value)
         });
-        found.next().unwrap_or_else(|| {
+        let found = found.next().or_else(|| {
+            let name = self.run.suite.package().import_behind(node)?;
+            Some(self.run.heap.address_named(&name))
+        });
+        found.unwrap_or_else(|| {
             let name = node
                 .child(Field::Attribute)
                 .or(Some(node).filter(|it| it.scope_binding(it.text()).is_none()));

@@ -123,9 +123,8 @@ impl<'a> Interpreter<'a> {
 
     /// A name that no statement of a module, or of the helpers that it imports `*` from, binds.
     fn unbound(&mut self, module: &'a Module, name: &[u8]) -> Value<'a> {
-        if let Some(source) = self.resolver.star_source_of(module, name) {
-            let source = self.heap.imported(source);
-            return self.heap.submodule(source, name).into();
+        if let Some(found) = self.resolver.starred_import(module, name) {
+            return self.heap.imported(found).into();
         }
         let name = self.heap.symbols.text_id(name);
         let symbols = &mut self.heap.symbols;

@@ -116,10 +116,8 @@ impl<'a> Bookkeeper<'_, 'a> {
                 self.run.resolver.is_any_of(&name, patterns)
                     || other.as_ref().is_some_and(|it| it.is_any_of(patterns))
             };
-            // After `import *`, a bare `disable` or `start` may be any module's.
-            let is_a_guess = name.root == Root::Unbound && name.parts.len() == 1;
             Meaning {
-                sets: models.states.iter().find(|it| !is_a_guess && is_in(&it.set_by)),
+                sets: models.states.iter().find(|it| is_in(&it.set_by)),
                 resets: models.states.iter().find(|it| is_in(&it.reset_by)),
                 restores: models.resets.iter().find(|it| is_in(&it.calls)).map(|it| &it.restores),
                 reads: models.states.iter().any(|it| is_in(&it.read_by)),
@@ -197,7 +195,11 @@ impl<'a> Bookkeeper<'_, 'a> {
         earlier.extend(attributes.iter().flat_map(|it| self.changes_in(it)));
         earlier.retain(|&(change, _)| self.is_in_force(change));
         if earlier.is_empty() && !self.run.heap.is_lost(&change.value) || self.moves_on(&change) {
-            return self.add(change);
+            // After `import *`, a bare `disable` or `start` may be any module's.
+            if !matches!(self.run.heap.symbols.of(callee), Some(Symbol::Unbound(_))) {
+                self.add(change);
+            }
+            return;
         }
         let is_text = self.run.heap.exact_text(&change.value).is_some();
         let status = if is_text && !self.is_of_the_directory(&change) {
@@ -288,5 +290,5 @@ impl<'a> Bookkeeper<'_, 'a> {
 fn is_in_a_temporary_folder(path: Node) -> bool {
     let only_joins = |word: &&[u8]| matches!(*word, b"str" | b"os" | b"path" | b"join" | b"Path");
     let start = crate::source::words(path.text()).find(|it| !only_joins(it));
-    matches!(start, Some(b"tmp_path" | b"tmpdir"))
+    matches!(start, Some(b"tmp_path" | b"tmpdir" | b"tmp_path_factory" | b"tmpdir_factory"))
 }

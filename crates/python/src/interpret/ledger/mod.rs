@@ -196,6 +196,11 @@ impl Ledger<'_> {
         self.changes.len() + self.guardings.len()
     }
 
+    /// What the guards' methods have patched.
+    pub(crate) fn patched_places(&self) -> impl Iterator<Item = &Address> {
+        self.guardings.iter().filter_map(|it| it.address.as_ref())
+    }
+
     pub(crate) fn has_own_changes(&self) -> bool {
         self.changes.len() > self.shared_changes
     }

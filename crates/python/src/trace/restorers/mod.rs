@@ -4,6 +4,7 @@
 //! know about: an unknown fixture may well save the whole environment, but not an attribute of some
 //! unrelated module.
 
+mod aliases;
 mod backing;
 mod calls;
 mod entries;
@@ -71,6 +72,7 @@ impl<'a> Trace<'a> {
             || search.by_companion()
             || search.by_its_owner()
             || search.by_another_way_to_its_entry()
+            || search.by_another_name()
             || search.is_in_a_stub();
         if may { Truth::Unknown } else { Truth::No }
     }
@@ -146,7 +148,7 @@ impl<'a> Search<'_, 'a> {
                 return Truth::No;
             }
         }
-        covers(&written, &self.address)
+        covers(&written, &self.address).or(self.is_another_name(&written).into())
     }
 
     /// Whether a function, or what it uses, writes to the place in a way that could put it back.
