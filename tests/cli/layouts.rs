@@ -157,19 +157,39 @@ fn an_application_beside_a_conftest_is_not_test_code_but_its_helpers_are() {
     let setter = "import os\ndef configure():\n    os.environ['MODE'] = 'x'\n    return 1\n";
     for (top, tests, module, is_a_helper) in [
         ("", "tests", "config", false),
+        ("", "tests", "pools", true),
+        ("", "tests", "till_roll", false),
         ("backend/", "tests", "app.config", false),
-        ("backend/", "app/tests", "app.config", false),
+        ("backend/", "app/users/tests", "app.config", false),
         ("backend/", "unit_tests", "config", false),
-        ("backend/", "tests", "env_helpers", true),
+        ("backend/", "tests", "common.config", true),
         ("backend/", "smoke", "config", true),
-        ("system-tests/", "tests", "config", true),
+        ("e2e/", "tests", "pages.config", true),
     ] {
         let test = format!("import {module}\ndef test_a():\n    assert {module}.configure()\n");
         let project = Project::new(&[
             (&format!("{top}conftest.py"), ""),
+            (&format!("{top}main.py"), "import config"),
+            ("pyproject.toml", "[project]\nname = 'till-roll'\n"),
             (&format!("{top}{tests}/test_a.py"), &test),
             (&format!("{top}{}.py", module.replace('.', "/")), setter),
         ]);
         assert_eq!(project.findings(&[]).len(), usize::from(is_a_helper), "{top}{tests} {module}");
+    }
+}
+
+#[test]
+fn another_app_of_a_site_is_the_projects_own_package() {
+    let test = "from unittest.mock import Mock\nfrom billing import views\n\
+        def test_a():\n    views.g.user = Mock()\n    views.pay = Mock()\n";
+    for (top, tests) in [("", "orders"), ("backend/", "tests")] {
+        let path = format!("{top}{tests}/test_a.py");
+        let project = Project::new(&[
+            (&path, test),
+            (&format!("{top}orders/__init__.py"), ""),
+            (&format!("{top}billing/__init__.py"), ""),
+            (&format!("{top}billing/views.py"), "from flask import g\ndef pay(): return g.user\n"),
+        ]);
+        assert_eq!(project.findings(&[]), [format!("{path}:5 leaked-mock")]);
     }
 }

@@ -229,19 +229,28 @@ impl Files {
         std::iter::successors(first, next).collect()
     }
 
-    /// Whether `name` is the package that a folder lies in or, for a test tree outside any, one that
-    /// its project holds.
+    /// Whether `name` is the package that a folder lies in, or another that its project holds.
     pub(super) fn is_own_package(&self, folder: &Path, name: &[u8]) -> bool {
         let start = self.folder(folder);
+        // As another app of a Django site is, or one beside `backend/tests`.
+        let is_found_in_the_project = || {
+            let loaded = self.loaded_by(folder, name);
+            let place = loaded.value.first().and_then(|it| it.place.as_ref());
+            let file = place.filter(|it| it.file_in_suite().is_none()).and_then(Place::file);
+            file.zip(start.project_root.as_ref()).is_some_and(|(it, root)| it.starts_with(root))
+        };
         let packages =
             start.ancestors_in_project().filter(|it| it.is_package && !it.is_under_tests);
         if let Some(package) = packages.last() {
-            return package.name() == name;
+            return package.name() == name || is_found_in_the_project();
         }
         let Some(root) = &start.project_root else { return false };
         let holds = |path: &Path| {
             self.place_in(&self.folder(path), name).is_some_and(|it| it.file.is_some())
         };
-        holds(root) || holds(&root.join("src")) || self.in_source_root(&start, name).is_some()
+        holds(root)
+            || holds(&root.join("src"))
+            || self.in_source_root(&start, name).is_some()
+            || is_found_in_the_project()
     }
 }

@@ -4,6 +4,7 @@
 //! [`Project`], which notes each question and a digest of the answer. Those [`Reads`] are all that
 //! the check's result rests on: while they hold, it need not be made again.
 
+mod application;
 mod files;
 mod folder;
 mod helpers;

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use super::Files;
 use super::files::remember;
 use super::folder::{EntryKind, Folder, is_python};
-use super::imports::Place;
 use super::reads::Digested;
 use crate::settings::Settings;
 use crate::source::{Source, first_word};
@@ -139,19 +138,28 @@ fn stem_of(path: &Path) -> Cow<'_, str> {
     path.file_stem().unwrap_or_default().to_string_lossy()
 }
 
-fn has_support_name(module: &Path) -> bool {
+/// As `tests`, `tests_unit`, `unit_tests` and `testing` are, and `test_data` is not.
+pub(super) fn is_named_for_tests(folder: &Path) -> bool {
+    let name = stem_of(folder).to_ascii_lowercase();
+    name.starts_with("tests")
+        || matches!(name.rsplit(['_', '-']).next(), Some("test" | "tests" | "testing"))
+}
+
+pub(super) fn has_support_name(module: &Path) -> bool {
     stem_of(module).split('_').any(|word| SUPPORT_WORDS.iter().any(|it| word.starts_with(it)))
 }
 
 impl Folder {
-    /// The packages around it, itself included, whose names start with `test`.
+    /// The packages around it, itself included, whose names start or end with `test`.
     fn packages_named_for_tests(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
         let packages = self.ancestors().take_while(|it| it.is_package && !it.is_project_root());
-        packages.filter(|it| it.name().to_ascii_lowercase().starts_with(b"test"))
+        packages.filter(|it| {
+            it.name().to_ascii_lowercase().starts_with(b"test") || is_named_for_tests(&it.path)
+        })
     }
 
     /// Whether a test file here is named after a module, which is then the code under test.
-    fn has_test_of(&self, module: &str) -> bool {
+    pub(super) fn has_test_of(&self, module: &str) -> bool {
         let module = module.trim_start_matches('_');
         let names = [format!("test_{module}.py"), format!("{module}_test.py")];
         names.iter().any(|name| self.has(name, EntryKind::File))
@@ -258,43 +266,8 @@ impl Files {
                 && (has_support_name(path) || self.signs(path).imports_test_framework)
     }
 
-    /// Whether a module or package that lies beside a test or a conftest is the code under test all the same.
-    pub(super) fn is_under_test(&self, folder: &Folder, name: &[u8], place: &Place) -> bool {
-        let name = String::from_utf8_lossy(name);
-        let is_there_for_tests = || {
-            has_support_name(Path::new(&*name))
-                || place.file().is_some_and(|it| self.signs(it).imports_test_framework)
-        };
-        let is_an_application = || {
-            let package = place.folder.as_ref().map(|it| self.folder(it));
-            self.is_top_of_an_application(folder)
-                || package.is_some_and(|it| self.is_top_of_an_application(&it))
-        };
-        folder.has_test_of(&name)
-            || place.folder.is_some() && self.holds_library(folder)
-            || is_an_application() && !is_there_for_tests()
-    }
-
-    /// Whether any package in a folder is the code under test.
-    fn holds_library(&self, folder: &Folder) -> bool {
-        let is_top_of_a_part = folder.has_manifest() || folder.name() == b"src";
-        folder.is_project_root()
-            || folder.project_root.is_none() && folder.path == self.working_directory
-            || is_top_of_a_part && !folder.is_under_tests && !self.has_test_files(folder)
-    }
-
-    /// Whether a folder keeps its tests apart, as a repository's `backend` may. A conftest there is
-    /// often only a way to put the application on `sys.path`.
-    fn is_top_of_an_application(&self, folder: &Folder) -> bool {
-        let is_for_tests = |path: &Path| {
-            let name = stem_of(path).to_ascii_lowercase();
-            matches!(name.rsplit(['_', '-']).next(), Some("test" | "tests" | "testing"))
-        };
-        let is_of_tests =
-            folder.is_under_tests || is_for_tests(&folder.path) && !folder.is_project_root();
-        let keeps_tests_apart = folder.has("manage.py", EntryKind::File)
-            || folder.paths_of(EntryKind::Folder).any(|it| is_for_tests(&it));
-        keeps_tests_apart && !is_of_tests && !self.has_test_files(folder)
+    pub(super) fn imports_test_framework(&self, path: &Path) -> bool {
+        self.signs(path).imports_test_framework
     }
 
     /// Whether a module outside the test tree has fixtures or a base class for tests. Only one that is

@@ -64,7 +64,7 @@ impl<'a> Bookkeeper<'_, 'a> {
             || value.0.iter().any(|it| it.origin.is_some_and(is_filter))
             || self.is_slice_of(&address, value)
             || self.is_empty_container(value)
-                && (key.is_none() && self.is_cleanup()
+                && (key.is_none() && self.is_cleanup() && !self.run.heap.is_standard(owner)
                     || self.run.steps.current_node().is_some_and(assigns_a_part));
         // One more item of a list, unless it is all that the list held before.
         if key.is_none() && !is_removal && self.saved_at(&address, value).is_none() {
