@@ -212,7 +212,13 @@ impl<'a> Suite<'a> {
         let none = Requests::default();
         let mut closure = Closure::new(self, Subject::of(function), &none);
         closure.add_suite_wide(&modules[usize::from(!is_loaded_for_all)..]);
-        is_loaded_for_all && fixture.is_autouse
+        // A conftest in another folder may load a helper's, as a plugin or with `import *`.
+        let is_loaded_from_afar = || {
+            function.class().is_none()
+                && !project.surroundings(path).holds_tests
+                && !project.is_in_other_file(path, function.name(), crate::project::Sought::Import)
+        };
+        fixture.is_autouse && (is_loaded_for_all || is_loaded_from_afar())
             || closure.setup.functions().any(|it| it == function)
     }
 
