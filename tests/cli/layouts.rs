@@ -186,6 +186,7 @@ fn another_app_of_a_site_is_the_projects_own_package() {
         let path = format!("{top}{tests}/test_a.py");
         let project = Project::new(&[
             (&path, test),
+            (&format!("{top}manage.py"), ""),
             (&format!("{top}orders/__init__.py"), ""),
             (&format!("{top}billing/__init__.py"), ""),
             (&format!("{top}billing/views.py"), "from flask import g\ndef pay(): return g.user\n"),

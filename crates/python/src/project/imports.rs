@@ -232,7 +232,6 @@ impl Files {
     /// Whether `name` is the package that a folder lies in, or another that its project holds.
     pub(super) fn is_own_package(&self, folder: &Path, name: &[u8]) -> bool {
         let start = self.folder(folder);
-        // As another app of a Django site is, or one beside `backend/tests`.
         let is_found_in_the_project = || {
             let loaded = self.loaded_by(folder, name);
             let place = loaded.value.first().and_then(|it| it.place.as_ref());
@@ -242,7 +241,10 @@ impl Files {
         let packages =
             start.ancestors_in_project().filter(|it| it.is_package && !it.is_under_tests);
         if let Some(package) = packages.last() {
-            return package.name() == name || is_found_in_the_project();
+            // A Django site's apps are one program. Other packages side by side may be strangers.
+            let is_an_app =
+                package.ancestors_in_project().any(|it| it.has("manage.py", EntryKind::File));
+            return package.name() == name || is_an_app && is_found_in_the_project();
         }
         let Some(root) = &start.project_root else { return false };
         let holds = |path: &Path| {
