@@ -69,6 +69,14 @@ pub struct Importer<'a> {
     pub in_doubt: Option<Definition<'a>>,
 }
 
+/// Whether some test code leads to a look-up of a name.
+enum LookUp<'a> {
+    Reached,
+    /// There is one in this function, and the search for a way there passed a bound.
+    InDoubt(Definition<'a>),
+    NotReached,
+}
+
 /// A name in a module, which a test replaces.
 pub(super) struct Original<'s, 'a> {
     pub(super) package: Package<'s, 'a>,
@@ -153,17 +161,18 @@ impl<'a> Original<'_, 'a> {
         {
             return None;
         }
-        let (sees_the_patch, look_up) =
-            self.reach_of_look_ups(&users, &self.package.with_its_inputs(&tests));
-        if sees_the_patch {
-            return None;
-        }
+        let widely = self.package.with_its_inputs(&tests);
+        let may_see_the_patch = match self.reach_of_look_ups(&users, &widely) {
+            LookUp::Reached => return None,
+            LookUp::InDoubt(function) => Some(function),
+            LookUp::NotReached => None,
+        };
         let is_near = |source: &&Arc<Source>| {
             near.as_ref().is_none_or(|near| near.iter().any(|it| it.path() == source.path()))
         };
         let copiers = users.iter().filter(is_near).filter(|it| has_copy(it));
         let binders = copiers.filter_map(|it| self.copy_in(project.module(it.path())?));
-        let (mut holders, user) = self.copies_in_use(binders, &users, patched)?;
+        let (mut holders, may_use_the_copy) = self.copies_in_use(binders, &users, patched)?;
         // A module that is first imported under the patch gets the replacement.
         let late = self.not_yet_imported(holders.clone());
         holders.retain(|it| !late.contains(it));
@@ -191,16 +200,11 @@ impl<'a> Original<'_, 'a> {
             binder,
             module: module.to_str_lossy().into_owned(),
             is_the_one_to_patch,
-            in_doubt: look_up.or(user),
+            in_doubt: may_see_the_patch.or(may_use_the_copy),
         })
     }
 
-    /// Whether some test code surely leads to a look-up of the name, and else a function with one that it may lead to.
-    fn reach_of_look_ups(
-        &self,
-        users: &[Arc<Source>],
-        tests: &Surrounding<'a>,
-    ) -> (bool, Option<Definition<'a>>) {
+    fn reach_of_look_ups(&self, users: &[Arc<Source>], tests: &Surrounding<'a>) -> LookUp<'a> {
         let possible = Cell::new(None);
         let is_sure = self.is_looked_up(users, &|code| {
             let answer = self.package.leads_to(tests, code.module(), code.range().start);
@@ -209,7 +213,11 @@ impl<'a> Original<'_, 'a> {
             }
             answer.is_yes()
         });
-        (is_sure, possible.get())
+        match possible.get() {
+            _ if is_sure => LookUp::Reached,
+            Some(function) => LookUp::InDoubt(function),
+            None => LookUp::NotReached,
+        }
     }
 
     /// The copies that some test code surely gets to use. With none, one that it may, and the function that uses that.
@@ -222,9 +230,9 @@ impl<'a> Original<'_, 'a> {
         let (mut sure, mut possible) = (Vec::new(), None);
         for binder in binders {
             match self.copy_at(binder).map(|copy| copy.reach_of_look_ups(users, tests)) {
-                Some((true, _)) => sure.push(binder),
-                Some((false, Some(user))) => {
-                    possible = possible.or(Some((vec![binder], Some(user))))
+                Some(LookUp::Reached) => sure.push(binder),
+                Some(LookUp::InDoubt(user)) if possible.is_none() => {
+                    possible = Some((vec![binder], Some(user)));
                 }
                 _ => {}
             }

@@ -93,7 +93,7 @@ impl<'a> Package<'_, 'a> {
         self.infer().dotted(&name.parts.join(&b'.'))
     }
 
-    /// The same for the attribute of `owner` that a string names.
+    /// The function or class that is the attribute of `owner` which a string names.
     pub fn member_of(self, owner: Node<'a>, name: Node<'a>) -> Option<Definition<'a>> {
         let name = self.resolver.project.keep(&name.string()?);
         self.infer().member(self.infer().expression(owner)?, name)?.definition()

@@ -356,6 +356,9 @@ impl<'a> Search<'a> {
     }
 
     fn global(&mut self, module: &'a Module, name: &'a [u8], before: usize) -> Option<Meaning<'a>> {
+        if module.star_imports().next().is_none() {
+            return self.bound(module.root(), name, before);
+        }
         // An `import *` below the module's own binding replaces that.
         let own = module.root().binders(name).map(|it| it.range().start).rfind(|&it| it < before);
         let has_a_say = |star: &&Import| own.is_none_or(|it| (it..before).contains(&star.offset));

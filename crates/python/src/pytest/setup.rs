@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::hooks::{CLASS, FUNCTION, METHOD, MODULE, UNITTEST, UNITTEST_ASYNC, UNITTEST_CLASS};
 use super::{Fixture, FixtureScope, Hook, Level, Levels, Subject, Suite};
 use crate::models::{Guard, Models};
+use crate::project::Sought;
 use crate::syntax::{Definition, Module};
 
 /// A fixture's name, and its model.
@@ -209,17 +210,21 @@ impl<'a> Suite<'a> {
         let listed = modules.iter().flat_map(|it| project.plugins_of(it));
         let is_loaded_for_all = path.ends_with("conftest.py")
             || listed.chain(project.configured_plugins(path)).any(|it| *it == *path);
-        let none = Requests::default();
-        let mut closure = Closure::new(self, Subject::of(function), &none);
-        closure.add_suite_wide(&modules[usize::from(!is_loaded_for_all)..]);
         // A conftest in another folder may load a helper's, as a plugin or with `import *`.
         let is_loaded_from_afar = || {
             function.class().is_none()
                 && !project.surroundings(path).holds_tests
-                && !project.is_in_other_file(path, function.name(), crate::project::Sought::Import)
+                && !project.is_in_other_file(path, function.name(), Sought::Import)
         };
-        fixture.is_autouse && (is_loaded_for_all || is_loaded_from_afar())
-            || closure.setup.functions().any(|it| it == function)
+        if fixture.is_autouse && (is_loaded_for_all || is_loaded_from_afar()) {
+            return true;
+        }
+        // Or else a fixture that is for every test asks for it. The first module is its own.
+        let for_all = if is_loaded_for_all { &modules[..] } else { &modules[1..] };
+        let none = Requests::default();
+        let mut closure = Closure::new(self, Subject::of(function), &none);
+        closure.add_suite_wide(for_all);
+        closure.setup.functions().any(|it| it == function)
     }
 
     /// The fixtures that pytest sets up for a test, in order, as far as they can be seen.

@@ -1,10 +1,11 @@
 //! Python's builtins, as far as their results matter to tests' values.
 
+use std::rc::Rc;
+
 use crate::heap::store::Cell;
 use crate::heap::{Arguments, Atom, Symbol, Value};
 use crate::interpret::Interpreter;
 use crate::syntax::Node;
-use std::rc::Rc;
 
 impl<'a> Interpreter<'a> {
     pub(super) fn call_builtin(

@@ -40,6 +40,7 @@ use crate::truth::Truth;
 
 /// The kind of any place that no model names.
 pub(crate) const ATTRIBUTE: &str = "attribute";
+
 #[derive(Default)]
 pub(crate) struct Change<'a> {
     pub(crate) address: Address,

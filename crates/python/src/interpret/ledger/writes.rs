@@ -63,9 +63,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         let is_removal = value.may_be_unset()
             || value.0.iter().any(|it| it.origin.is_some_and(is_filter))
             || self.is_slice_of(&address, value)
-            || self.is_empty_container(value)
-                && (key.is_none() && self.is_cleanup() && !self.run.heap.is_standard(owner)
-                    || self.run.steps.current_node().is_some_and(assigns_a_part));
+            || self.empties_a_list(Place { owner, key }, value);
         // One more item of a list, unless it is all that the list held before.
         if key.is_none() && !is_removal && self.saved_at(&address, value).is_none() {
             address.push(Part::UNKNOWN);
@@ -110,7 +108,7 @@ impl<'a> Bookkeeper<'_, 'a> {
         let symbols = &self.run.heap.symbols;
         let holder = |it: &Atom| Some(symbols.record(it.symbol()?).home?.owner);
         // What a subscript gives has no symbol of its own.
-        let is_an_entry = |it: &Atom| matches!(symbols.of(*it), Some(Symbol::Unknown));
+        let is_an_entry = |it: &Atom| self.run.heap.is_unknown(*it);
         let way = std::iter::successors(Some(object), holder).take(MAX_NAME_CHAIN);
         let table = holder(&way.filter(is_an_entry).last()?)?;
         self.run.heap.address_of(table)?.pop()
@@ -186,6 +184,16 @@ impl<'a> Bookkeeper<'_, 'a> {
                 self.settle(index, Status::MaybeUndone);
             }
         }
+    }
+
+    /// Whether a write empties a part of a list or, in a cleanup, all of it. Python's own lists, such as
+    /// `sys.argv`, never start empty, so to empty one whole is no way back.
+    fn empties_a_list(&self, Place { owner, key }: Place, value: &Value<'a>) -> bool {
+        if !self.is_empty_container(value) {
+            return false;
+        }
+        let clears_up = key.is_none() && self.is_cleanup() && !self.run.heap.is_standard(owner);
+        clears_up || self.run.steps.current_node().is_some_and(assigns_a_part)
     }
 
     /// Whether a value is a slice of this list, as `sys.path[1:]` is, and so only leaves items out.

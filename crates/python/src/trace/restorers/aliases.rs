@@ -25,10 +25,11 @@ impl Search<'_, '_> {
             address.extend(key.map(|it| run.heap.part(it)));
             addresses.push(address);
         }
-        addresses.iter().any(|it| self.is_another_name(it)) && {
-            let name = self.trace.run.heap.name_of_address(&self.address).parts.join(&b'.');
-            self.trace.doubts(Cause::Write, name)
+        if !addresses.iter().any(|it| self.is_another_name(it)) {
+            return false;
         }
+        let name = self.trace.run.heap.name_of_address(&self.address).parts.join(&b'.');
+        self.trace.doubts(Cause::Write, name)
     }
 
     /// Whether an address is that of the changed place or of what holds it, by another name for that holder.
@@ -41,13 +42,14 @@ impl Search<'_, '_> {
         })
     }
 
-    /// Names that end alike are taken for one anyway.
+    /// Whether two addresses that end differently are one object. `covers` takes those that end alike for one.
     fn are_two_names(&self, one: &[Part], other: &[Part]) -> bool {
         if one.last() == other.last() || one.first() != other.first() {
             return false;
         }
         let run = &self.trace.run;
         let names = [one, other].map(|it| run.heap.name_of_address(it).parts);
+        // A name stops short at a computed key.
         names[0].len() == one.len()
             && names[1].len() == other.len()
             && run.resolver.is_one_object(&names[0], &names[1])
